@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(remora VERSION 0.1.0 LANGUAGES C CXX)
+
+option(REMORA_SERVER "Build the server and the baker" ${PROJECT_IS_TOP_LEVEL})
+option(REMORA_TOOLS "Build the remora command and its preview" ${PROJECT_IS_TOP_LEVEL})
+option(REMORA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(REMORA_CUDA "Build the CUDA back end if a toolkit is present" ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(shaders)
+add_subdirectory(proto)
+add_subdirectory(client)
+if(REMORA_SERVER)
+  add_subdirectory(kernels)
+  add_subdirectory(server)
+endif()
+if(REMORA_TESTS AND REMORA_SERVER AND REMORA_TOOLS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,27 @@
+# remora_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...])
+# An internal static library, whose headers are included by their path from the project's root.
+function(remora_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# remora_test(NAME SOURCES ... LIBRARIES ...)
+# A GoogleTest program in bin/, which CTest runs whole.
+function(remora_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} remora_test_support GTest::gmock_main)
+  # Test bodies spend their time in the libraries, and compile in half the time like this.
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+# remora_benchmark(SOURCES ... LIBRARIES ...)
+# Adds Google Benchmark cases to remora-bench.
+function(remora_benchmark)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  target_sources(remora-bench PRIVATE ${ARG_SOURCES})
+  target_link_libraries(remora-bench PRIVATE ${ARG_LIBRARIES})
+endfunction()

@@ -1,0 +1,2 @@
+add_subdirectory(scene)
+add_subdirectory(world)

@@ -1,0 +1,128 @@
+// A scene as plain arrays, in metres and photometric units. A copy is cheap: the meshes and images
+// are shared and never change, so an edit makes a new Scene from the last.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <glm/glm.hpp>
+
+namespace remora {
+
+// 8-bit RGBA, top row first. Colour is sRGB-encoded, except in normal and transmission maps.
+struct Image {
+  int width = 0;
+  int height = 0;
+  std::vector<uint8_t> rgba;
+};
+
+enum class Wrap : uint8_t { kRepeat, kClamp, kMirror };
+
+struct Texture {
+  int image = -1;                 // Index into Scene::images, or -1 for none.
+  int uv_set = 0;                 // 0 or 1.
+  glm::mat3x2 uv_transform{1.f};  // Applied to (u, v, 1).
+  Wrap wrap_u = Wrap::kRepeat;
+  Wrap wrap_v = Wrap::kRepeat;
+
+  bool operator==(const Texture&) const = default;
+};
+
+enum class AlphaMode : uint8_t { kOpaque, kMask, kBlend };
+
+struct Material {
+  std::string name;
+  glm::vec4 base_color{1};
+  Texture base_color_texture;
+  Texture normal_texture;
+  float normal_scale = 1;
+  glm::vec3 emission_nits{0};  // Factor times strength.
+  Texture emission_texture;
+  AlphaMode alpha_mode = AlphaMode::kOpaque;
+  float alpha_cutoff = 0.5f;
+  float transmission = 0;  // The share of light that passes straight through.
+  bool double_sided = false;
+
+  bool operator==(const Material&) const = default;
+};
+
+// Indexed triangles, counter-clockwise from the front. Positions are finite and indices in range.
+// Every other array is empty or as long as `positions`.
+struct Primitive {
+  std::vector<glm::vec3> positions;
+  std::vector<glm::vec3> normals;
+  std::array<std::vector<glm::vec2>, 2> uvs;
+  std::vector<glm::vec4> colors;
+  std::vector<uint32_t> indices;
+  int material = 0;  // Always an index into Scene::materials.
+};
+
+struct Mesh {
+  std::vector<Primitive> primitives;
+};
+
+// One placed copy of a mesh. A transform that mirrors also swaps which winding is the front.
+struct Instance {
+  uint64_t id = 0;  // Stable across edits.
+  int mesh = 0;     // Index into Scene::meshes.
+  glm::dmat4 to_world{1};
+
+  bool operator==(const Instance&) const = default;
+};
+
+enum class LightType : uint8_t { kDirectional, kPoint, kSpot };
+
+// A KHR_lights_punctual light, placed in the world.
+struct Light {
+  uint32_t id = 0;  // Stable across edits.
+  std::string name;
+  LightType type = LightType::kPoint;
+  glm::vec3 color{1};
+  float intensity = 0;  // Lux if directional, else candela.
+  glm::dvec3 position_m{0};
+  glm::vec3 direction{0, 0, -1};  // The way the light travels.
+  float range_m = 0;              // 0 is unlimited.
+  float inner_cone_rad = 0;
+  float outer_cone_rad = 0.7853982f;
+  bool baked = false;  // Its direct light goes into the cache too.
+
+  bool operator==(const Light&) const = default;
+};
+
+struct Camera {
+  std::string name;
+  glm::dvec3 position_m{0};
+  glm::vec3 forward{0, 0, -1};
+  glm::vec3 up{0, 1, 0};
+  float vertical_fov_rad = 0.7853982f;
+};
+
+// Equirectangular radiance, top row first. Direction d is at u = 0.5 + atan2(d.x, -d.z) / 2 pi and
+// v = acos(d.y) / pi.
+struct Panorama {
+  int width = 0;
+  int height = 0;
+  std::vector<glm::vec3> texels;
+};
+
+struct Sky {
+  glm::vec3 radiance_nits{0};  // Uniform, or the factor on the panorama.
+  std::shared_ptr<const Panorama> panorama;
+
+  bool operator==(const Sky&) const = default;
+};
+
+struct Scene {
+  std::vector<std::shared_ptr<const Mesh>> meshes;
+  std::vector<std::shared_ptr<const Image>> images;
+  std::vector<Material> materials;
+  std::vector<Instance> instances;  // The visible ones.
+  std::vector<Light> lights;
+  std::vector<Camera> cameras;
+  Sky sky;
+};
+
+}  // namespace remora

@@ -1,0 +1,133 @@
+// One scene and its cache of light. It knows nothing of streams: callers say what they are
+// interested in, tick it, and get the cells that changed.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/scene/scene.h"
+#include "shaders/maths.h"
+
+namespace remora {
+
+enum class Backend : uint8_t { kCuda, kCpu };
+
+// The name of the GPU that Backend::kCuda would use, or why there is none.
+absl::StatusOr<std::string> FindCudaDevice();
+
+struct WorldOptions {
+  Backend backend = Backend::kCpu;
+  uint32_t cells = 1 << 22;  // Rounded up to a power of two, 1,024 or more.
+  float cell_size_m = 0.0625f;
+  std::optional<dvec3> origin_m;  // The lattice of a saved cache. By default the scene picks it.
+  float settled_error = 0.01f;    // The relative error at which a cell in view sleeps.
+  bool trace = true;              // Off, only submitted samples light the cells.
+};
+
+// Wants the cells that can be seen from a position, all the way round, and the air between.
+struct Viewer {
+  dvec3 position_m{0};
+  vec3 forward{0};  // A unit vector. What lies ahead is lit first; zero prefers nothing.
+  vec3 velocity_m_s{0};
+  float resolution_scale = 1;  // Footprints are RemoraFootprintAt(distance) / resolution_scale.
+
+  bool operator==(const Viewer&) const = default;
+};
+
+// Wants the cells that a look-up at one point reads: surface cells if a surface is there, and
+// otherwise, or with a zero normal, air cells.
+struct Spot {
+  dvec3 position_m{0};
+  vec3 normal{0};
+  float footprint_m = 0;
+
+  bool operator==(const Spot&) const = default;
+};
+
+// What one client needs. Clients share the budget equally, however much each asks for.
+struct Interest {
+  std::vector<Viewer> viewers;
+  std::vector<Spot> spots;
+};
+
+struct SubmittedRay {
+  dvec3 origin_m{0};
+  vec3 direction{0};  // A unit vector.
+  float footprint_m = 0;
+};
+
+// Radiance that arrives at a surface point, from a client's own tracer. All values are finite.
+struct SubmittedSample {
+  dvec3 position_m{0};
+  vec3 normal{0};
+  float footprint_m = 0;
+  vec3 direction{0};  // A unit vector, towards where the light comes from.
+  vec3 radiance_nits{0};
+  float density_per_sr = 0;  // Positive.
+};
+
+// Totals since the world was made, except where a field says otherwise.
+struct WorldStats {
+  uint64_t ticks = 0;
+  uint64_t rays = 0;
+  uint64_t paths = 0;
+  uint64_t evictions = 0;
+  uint64_t capacity = 0;     // Slots in the table.
+  uint64_t cells = 0;        // Slots in use now.
+  uint64_t awake_cells = 0;  // Cells that the last tick found unsettled.
+  uint64_t device_bytes = 0;
+  double busy_ms = 0;  // Time that the back end has worked.
+  double last_tick_ms = 0;
+};
+
+struct TickResult {
+  // Cells whose light moved by more than its noise, gained confidence, or were withdrawn. They
+  // apply in order.
+  std::vector<KeyedCell> changes;
+  // The newest revision whose light has reached the cells of every interest.
+  uint64_t lit_revision = 0;
+  // The interests have been explored and all their cells have settled.
+  bool settled = false;
+  // Nothing at all is left to do: until the next call that changes something, ticks are free.
+  bool idle = false;
+};
+
+// Not thread-safe: one thread at a time calls it. Separate worlds are independent.
+class World {
+ public:
+  // RESOURCE_EXHAUSTED if it does not fit the device's memory. The revision starts at 0.
+  static absl::StatusOr<std::unique_ptr<World>> Create(const Scene& scene,
+                                                       const WorldOptions& options);
+  virtual ~World() = default;
+
+  [[nodiscard]] virtual const Lattice& lattice() const = 0;
+  [[nodiscard]] virtual WorldStats stats() const = 0;
+
+  // Replaces the scene with an edited or an altogether new one, on the same lattice. The work
+  // follows what differs. Revisions must grow. On an error the last scene stays.
+  virtual absl::Status SetScene(const Scene& scene, uint64_t revision) = 0;
+
+  // Replaces a client's interest. An empty one forgets the client.
+  virtual void SetInterest(uint64_t client, Interest interest) = 0;
+
+  // Where each ray lands, as a spot to put into an interest. Empty for a ray that meets the sky.
+  virtual absl::StatusOr<std::vector<std::optional<Spot>>> Cast(
+      std::span<const SubmittedRay> rays) = 0;
+
+  // Queues samples of the present scene for the next tick.
+  virtual void Submit(std::span<const SubmittedSample> samples) = 0;
+
+  // Starts from saved cells of the present scene, as if earlier ticks had returned them. Any that
+  // do not fit the table come back withdrawn from the next tick.
+  virtual absl::Status Restore(std::span<const KeyedCell> cells) = 0;
+
+  // Works for about `budget_ms`. An error is a fault of the device, and the world is lost.
+  virtual absl::StatusOr<TickResult> Tick(double budget_ms) = 0;
+};
+
+}  // namespace remora

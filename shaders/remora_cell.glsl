@@ -1,0 +1,117 @@
+// What a cell holds. Written in the subset that GLSL, C++ and CUDA all compile.
+#ifndef REMORA_CELL_GLSL
+#define REMORA_CELL_GLSL
+
+#include "remora_key.glsl"
+
+// Six half floats in units of 64 lux, low half first: (Y, Yx), (Yy, Yz), (Co, Cg). Luminance at a
+// unit normal n is Y + (Yx, Yy, Yz) . n: spherical harmonics L0 and L1 with their constants and
+// the cosine lobe folded in. Y = (R + 2G + B) / 4, Co = (R - B) / 2, Cg = (2G - R - B) / 4.
+//
+// Each word of `walls` holds a wall in its low 30 bits, or zero; used words come first. The top
+// two bits of the three words are, from x to z, the low to high bits of the flags.
+struct RemoraCell {
+  uvec3 light;
+  uvec3 walls;
+};
+
+REMORA_CONST float kRemoraLuxPerUnit = 64.0f;
+REMORA_CONST float kRemoraMaxLux = 4.0e6f;
+REMORA_CONST uint kRemoraWallMask = 0x3fffffffu;
+
+// Flags. Confidence c says that the light's relative error is about 2^-c.
+REMORA_CONST uint kRemoraConfidenceMask = 7u;
+REMORA_CONST uint kRemoraSettled = 7u;    // The confidence of a cell that the server is done with.
+REMORA_CONST uint kRemoraNextPart = 8u;   // The cell has a further part, under the next key.
+REMORA_CONST uint kRemoraPresent = 16u;   // Clear in a cell that is missing or withdrawn.
+
+REMORA_FN uint RemoraFlags(RemoraCell cell) {
+  return (cell.walls.x >> 30) | ((cell.walls.y >> 30) << 2) | ((cell.walls.z >> 30) << 4);
+}
+
+REMORA_FN RemoraCell RemoraMakeCell(uvec3 light, uvec3 walls, uint flags) {
+  RemoraCell cell;
+  cell.light = light;
+  cell.walls = (walls & kRemoraWallMask) | (uvec3(flags, flags >> 2, flags >> 4) << 30u);
+  return cell;
+}
+
+REMORA_FN RemoraCell RemoraNoCell() { return RemoraMakeCell(uvec3(0u), uvec3(0u), 0u); }
+
+REMORA_FN float RemoraLuminance(vec3 rgb) { return 0.25f * (rgb.x + rgb.z) + 0.5f * rgb.y; }
+
+// Packs the L0 colour and the L1 luminance. Light beyond the scale saturates and keeps its hue.
+REMORA_FN uvec3 RemoraPackLight(vec3 rgb_lux, vec3 slope_lux) {
+  float peak = max(max(rgb_lux.x, rgb_lux.y), max(rgb_lux.z, kRemoraMaxLux));
+  float scale = kRemoraMaxLux / peak / kRemoraLuxPerUnit;
+  vec3 c = rgb_lux * scale;
+  vec3 slope = clamp(slope_lux * scale, -65504.0f, 65504.0f);
+  float y = RemoraLuminance(c);
+  return uvec3(packHalf2x16(vec2(y, slope.x)), packHalf2x16(vec2(slope.y, slope.z)),
+               packHalf2x16(vec2(0.5f * (c.x - c.z), c.y - y)));
+}
+
+// The L0 colour, in lux.
+REMORA_FN vec3 RemoraLightColor(uvec3 light) {
+  float y = unpackHalf2x16(light.x).x;
+  vec2 c = unpackHalf2x16(light.z);
+  return max(vec3(y + c.x - c.y, y + c.y, y - c.x - c.y), 0.0f) * kRemoraLuxPerUnit;
+}
+
+// The L1 luminance, in lux.
+REMORA_FN vec3 RemoraLightSlope(uvec3 light) {
+  return vec3(unpackHalf2x16(light.x).y, unpackHalf2x16(light.y)) * kRemoraLuxPerUnit;
+}
+
+// Irradiance in lux at a unit normal. Never negative, even opposite a bright light.
+REMORA_FN vec3 RemoraEvaluate(uvec3 light, vec3 normal) {
+  float y = unpackHalf2x16(light.x).x * kRemoraLuxPerUnit;
+  float lit = max(y + dot(RemoraLightSlope(light), normal), 0.0f);
+  return RemoraLightColor(light) * (lit / max(y, 1.0e-12f));
+}
+
+// Unit vectors on the octahedron, unfolded to [-1, 1]^2.
+REMORA_FN vec2 RemoraToOctahedron(vec3 v) {
+  vec2 p = vec2(v.x, v.y) / (abs(v.x) + abs(v.y) + abs(v.z));
+  if (v.z >= 0.0f) return p;
+  return (1.0f - abs(vec2(p.y, p.x))) * vec2(p.x < 0.0f ? -1.0f : 1.0f, p.y < 0.0f ? -1.0f : 1.0f);
+}
+
+REMORA_FN vec3 RemoraFromOctahedron(vec2 p) {
+  float z = 1.0f - abs(p.x) - abs(p.y);
+  float fold = max(-z, 0.0f);
+  return normalize(vec3(p.x + (p.x < 0.0f ? fold : -fold), p.y + (p.y < 0.0f ? fold : -fold), z));
+}
+
+// A wall is a plane that the cell's light does not pass. Its normal points to the lit side and
+// takes bits 0-9 and 10-19, as 512 + 511 x octahedral coordinates. Bits 20-29 are 512 + 256 x the
+// distance of the cell's centre in front of it. All lengths are in cells, from the cell's centre.
+REMORA_FN vec3 RemoraWallNormal(uint wall) {
+  return RemoraFromOctahedron((vec2(uvec2(wall, wall >> 10) & 1023u) - 512.0f) / 511.0f);
+}
+
+REMORA_FN float RemoraWallDistance(uint wall, vec3 point) {
+  return dot(RemoraWallNormal(wall), point) + (float((wall >> 20) & 1023u) - 512.0f) / 256.0f;
+}
+
+REMORA_FN uint RemoraPackWall(vec3 normal, vec3 point_on_wall) {
+  uvec2 octahedron = uvec2(RemoraToOctahedron(normal) * 511.0f + 512.5f);
+  uint wall = octahedron.x | (octahedron.y << 10);
+  float offset = -dot(RemoraWallNormal(wall), point_on_wall);
+  return wall | (uint(clamp(offset * 256.0f + 512.5f, 0.0f, 1023.0f)) << 20);
+}
+
+// How far a point is in front of the nearest wall: negative behind one, and 1 at most.
+REMORA_FN float RemoraClearance(uvec3 walls, vec3 point) {
+  float clearance = 1.0f;
+  for (int i = 0; i < 3; ++i) {
+    if ((walls[i] & kRemoraWallMask) == 0u) break;
+    clearance = min(clearance, RemoraWallDistance(walls[i], point));
+  }
+  return clearance;
+}
+
+// A point is tested against walls this far off its surface, in cells, as it may lie on one.
+REMORA_CONST float kRemoraLift = 0.02f;
+
+#endif

@@ -1,0 +1,105 @@
+// The filter: from cells to the light at a point. Written in the subset that GLSL and C++ both
+// compile. Whoever includes it first defines the table look-up,
+//
+//   RemoraCell RemoraFind(uvec2 key);  // RemoraNoCell() for a key that is zero or absent
+//
+// In C++ it is included inside a class, so it has no include guard: see filter.h.
+
+// What the cache knows about a point.
+struct RemoraLight {
+  vec3 irradiance;   // Lux, linear Rec. 709. Zero for a miss.
+  float level;       // The mean level that was read.
+  float confidence;  // The mean confidence of the cells read, 0 to kRemoraSettled.
+  bool found;        // False for a miss: no cell of any level covers the point.
+};
+
+// A weighted sum of cells.
+struct RemoraSum {
+  vec4 light;      // Irradiance and confidence, times weight.
+  float weight;
+  float coverage;  // The weight that the cells would have without fading towards their walls.
+};
+
+// Adds the eight cells around a place, each part as far as its walls let it reach. A part fades
+// towards its walls, so a wall that stands for a small obstacle draws no edge beside it.
+REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, int facing,
+                                 float share, vec3 lift, vec3 normal) {
+  vec3 low = floor(place.fraction - 0.5f);
+  for (int corner = 0; corner < 8; ++corner) {
+    vec3 step = low + vec3(ivec3(corner, corner >> 1, corner >> 2) & 1);
+    vec3 point = place.fraction - 0.5f - step;
+    vec3 tent = 1.0f - abs(point);
+    float weight = share * tent.x * tent.y * tent.z;
+    uvec2 key = RemoraKey(place.cell + ivec3(step), level, facing);
+    for (int part = 0; part < kRemoraParts; ++part) {
+      RemoraCell cell = RemoraFind(key);
+      uint flags = RemoraFlags(cell);
+      if ((flags & kRemoraPresent) == 0u) break;
+      float clearance = RemoraClearance(cell.walls, point + lift);
+      if (clearance > 0.0f) {
+        float faded = weight * min(0.02f + 3.0f * clearance, 1.0f);
+        float confidence = float(flags & kRemoraConfidenceMask);
+        sum.light += faded * vec4(RemoraEvaluate(cell.light, normal), confidence);
+        sum.weight += faded;
+        sum.coverage += weight;
+      }
+      if ((flags & kRemoraNextPart) == 0u) break;
+      key = RemoraKeyWithPart(key, part + 1);
+    }
+  }
+  return sum;
+}
+
+// Reads the cache at a place on level 0, for a footprint of `lod`. Each source takes as much of the
+// answer as it covers and leaves the rest to the next:
+//
+//   steps 0 to 2   surface cells of the footprint's level and the two above, by the normal's facings
+//   step 3         the footprint's level by the facings that a surface 30 degrees off would have
+//   then in turn   air cells and surface cells, ever coarser
+//
+// A zero `geometric_normal` reads air cells alone.
+REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3 shading_normal,
+                                   float lod, float cells_per_m) {
+  bool on_surface = dot(geometric_normal, geometric_normal) > 0.0f;
+  float air_lod = RemoraAirLod(lod, cells_per_m);
+  vec3 facings = on_surface ? RemoraFacingWeights(geometric_normal) : vec3(0.0f);
+  vec4 light = vec4(0.0f);
+  float mean_level = 0.0f;
+  float open = 1.0f;
+  for (int step = on_surface ? 0 : 4; open > 0.001f; ++step) {
+    bool air = step >= 4 && (step & 1) == 0;
+    int level = int(lod) + (step < 3 ? step : (step == 3 ? 0 : (step + 1) / 2));
+    if (air) level = int(air_lod) + (step - 4) / 2;
+    if (step >= 4 + 2 * kRemoraLevels) break;
+    if (level >= kRemoraLevels) continue;
+
+    vec3 shares = air ? vec3(1.0f, 0.0f, 0.0f) : facings;
+    if (step == 3) shares = max(abs(geometric_normal) - 0.25f, 0.0f) * 2.0f;
+    RemoraPlace place = RemoraCoarsen(fine, level);
+    RemoraSum sum;
+    sum.light = vec4(0.0f);
+    sum.weight = 0.0f;
+    sum.coverage = 0.0f;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (shares[axis] <= 0.0f) continue;
+      int facing = air ? kRemoraAir : RemoraFacingOnAxis(geometric_normal, axis);
+      sum = RemoraGather(sum, place, level, facing, shares[axis], geometric_normal * kRemoraLift,
+                         shading_normal);
+    }
+    if (sum.weight <= 0.0f) continue;
+
+    float taken = open * min(sum.coverage * 8.0f, 1.0f);
+    if (step == 0) taken *= 1.0f - 0.998f * RemoraLevelBlend(lod);
+    if (step == 4) taken *= 1.0f - 0.998f * RemoraLevelBlend(air_lod);
+    light += sum.light * (taken / sum.weight);
+    mean_level += float(level) * taken;
+    open -= taken;
+  }
+  RemoraLight result;
+  result.found = open < 1.0f;
+  float scale = result.found ? 1.0f / (1.0f - open) : 0.0f;
+  result.irradiance = vec3(light) * scale;
+  result.confidence = light.w * scale;
+  result.level = mean_level * scale;
+  return result;
+}
