@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <glm/glm.hpp>
+#include <glm/gtc/quaternion.hpp>
 
 namespace remora {
 
@@ -17,6 +18,7 @@ struct Image {
   int width = 0;
   int height = 0;
   std::vector<uint8_t> rgba;
+  std::string file{};  // The PNG or JPEG that it came from, if any, which previews get as it is.
 };
 
 enum class Wrap : uint8_t { kRepeat, kClamp, kMirror };
@@ -64,6 +66,33 @@ struct Mesh {
   std::vector<Primitive> primitives;
 };
 
+// Scales, shears, rotates and then translates.
+struct Transform {
+  glm::dvec3 translation_m{0};
+  glm::dquat rotation{1, 0, 0, 0};
+  glm::dvec3 scale{1};
+  glm::dvec3 shear{0};  // x by y, x by z, y by z. Only a node given as a matrix can have any.
+
+  bool operator==(const Transform&) const = default;
+};
+
+// Where the copies of a node's mesh stand in the node's space.
+using Placements = std::vector<glm::mat4x3>;
+
+// A part of the hierarchy that edits work on. Place() derives instances and lights from it.
+struct Node {
+  uint32_t id = 0;  // Stable across edits, and never 0.
+  std::string name;
+  uint32_t parent = 0;  // An id, or 0 for a root.
+  Transform transform;
+  int mesh = -1;                                 // Index into Scene::meshes, or -1 for none.
+  std::shared_ptr<const Placements> placements;  // Null for one copy, at the node itself.
+  bool hidden = false;
+  uint32_t like = 0;  // For a node that an edit added, the id of the loaded one that it copies.
+
+  bool operator==(const Node&) const = default;
+};
+
 // One placed copy of a mesh. A transform that mirrors also swaps which winding is the front.
 struct Instance {
   uint64_t id = 0;  // Stable across edits.
@@ -88,6 +117,10 @@ struct Light {
   float inner_cone_rad = 0;
   float outer_cone_rad = 0.7853982f;
   bool baked = false;  // Its direct light goes into the cache too.
+  // If not 0, the id of the node that it moves with, and its place in that node's space.
+  uint32_t node = 0;
+  glm::dvec3 local_position_m{0};
+  glm::dvec3 local_direction{0, 0, -1};
 
   bool operator==(const Light&) const = default;
 };
@@ -98,6 +131,7 @@ struct Camera {
   glm::vec3 forward{0, 0, -1};
   glm::vec3 up{0, 1, 0};
   float vertical_fov_rad = 0.7853982f;
+  uint32_t node = 0;  // If not 0, the id of the node that it looks from, along -z.
 };
 
 // Equirectangular radiance, top row first. Direction d is at u = 0.5 + atan2(d.x, -d.z) / 2 pi and
@@ -118,9 +152,11 @@ struct Sky {
 struct Scene {
   std::vector<std::shared_ptr<const Mesh>> meshes;
   std::vector<std::shared_ptr<const Image>> images;
-  std::vector<Material> materials;
+  std::vector<Material> materials;  // The id of each is its index plus one.
+  std::vector<Node> nodes;          // Parents come before their children.
   std::vector<Instance> instances;  // The visible ones.
-  std::vector<Light> lights;
+  std::vector<Light> lights;        // Those that shine.
+  std::vector<Light> hidden_lights;
   std::vector<Camera> cameras;
   Sky sky;
 };

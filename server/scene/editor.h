@@ -1,0 +1,59 @@
+// A scene as it was loaded, and as edits have left it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/scene/load.h"
+#include "server/scene/scene.h"
+
+namespace remora {
+
+namespace v1 {
+class EditBatch;
+class EditResult;
+}  // namespace v1
+
+// A value that is cheap to copy: to take a batch back, edit a copy and drop it. It keeps no
+// history, so its size follows the scene however many edits pass through.
+class SceneEditor {
+ public:
+  explicit SceneEditor(Scene loaded);
+
+  [[nodiscard]] const Scene& loaded() const { return *loaded_; }
+  [[nodiscard]] const Scene& scene() const { return *scene_; }
+
+  // 16 bytes that name the loaded scene, scene flags included and edits not. A cache file belongs
+  // to a fingerprint and holds the NetEdits() that its light has.
+  [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
+
+  // Applies all of a batch or none of it, and fills `result` but for its revision.
+  absl::Status Apply(const v1::EditBatch& batch, v1::EditResult* result = nullptr);
+
+  // The same for an edits file. Errors name the file.
+  absl::Status ApplyFile(const std::filesystem::path& path);
+
+  // The shortest way from loaded() to scene(): at most two edits for each thing in either.
+  [[nodiscard]] v1::EditBatch NetEdits() const;
+
+ private:
+  std::shared_ptr<const Scene> loaded_;
+  std::shared_ptr<const Scene> scene_;
+  std::string fingerprint_;
+  uint32_t next_id_;
+};
+
+struct OpenedScene {
+  SceneEditor editor;
+  std::vector<std::string> warnings;
+};
+
+// LoadScene, and then the edits file of `options` if it names one.
+absl::StatusOr<OpenedScene> OpenScene(const std::filesystem::path& path,
+                                      const SceneOptions& options = {});
+
+}  // namespace remora

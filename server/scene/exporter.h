@@ -1,0 +1,43 @@
+// A scene as scene.proto gives it to a preview.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/scene/editor.h"
+
+namespace remora {
+
+namespace v1 {
+class PackedScene;
+class SceneChunk;
+}  // namespace v1
+
+// Serves one loaded scene under any edits. Immutable, cheap to copy and safe from any thread.
+// Packing is work for the caller's thread, so keep it off the tick's.
+class SceneExporter {
+ public:
+  // Hashes the assets of `editor.loaded()`, and shares rather than copies them.
+  explicit SceneExporter(const SceneEditor& editor);
+
+  // The chunks of the SceneState. `editor` has the same loaded scene as the constructor's.
+  [[nodiscard]] std::vector<v1::SceneChunk> PackState(const SceneEditor& editor,
+                                                      uint64_t revision) const;
+
+  // The chunks of one Asset, or NOT_FOUND.
+  [[nodiscard]] absl::StatusOr<std::vector<v1::SceneChunk>> PackAsset(std::string_view id) const;
+
+  // The state and every asset, for a baked file.
+  [[nodiscard]] absl::StatusOr<v1::PackedScene> PackAll(const SceneEditor& editor,
+                                                        uint64_t revision) const;
+
+ private:
+  struct Assets;
+  std::shared_ptr<const Assets> assets_;
+};
+
+}  // namespace remora

@@ -1,0 +1,15 @@
+// The scene flags that remora-server and remora-bake share.
+#pragma once
+
+#include "server/scene/load.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}  // namespace CLI
+
+namespace remora {
+
+// Adds a flag for each field of `options`, which must outlive the parse. SCENE is the caller's.
+void AddSceneFlags(CLI::App& app, SceneOptions& options);
+
+}  // namespace remora

@@ -1,0 +1,39 @@
+// From a scene's nodes to what stands in the world.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/container/flat_hash_map.h"
+#include "server/scene/scene.h"
+
+namespace remora {
+
+glm::dmat4 ToMatrix(const Transform& transform);
+
+// The inverse of ToMatrix, for any affine matrix. A mirror becomes a negative scale along z.
+Transform ToTransform(const glm::dmat4& matrix);
+
+struct Pose {
+  glm::dmat4 to_world{1};
+  bool visible = true;
+};
+
+// The pose of every node by its id, and the world's own under 0.
+absl::flat_hash_map<uint32_t, Pose> NodePoses(const Scene& scene);
+
+// Rebuilds the instances from the nodes, and moves and hides the lights and cameras on nodes. An
+// instance's id is its node's id in the high 32 bits and its placement in the low.
+void Place(Scene& scene);
+
+struct Bounds {
+  glm::dvec3 low_m{0};
+  glm::dvec3 high_m{0};
+};
+
+// A box around the instances, all zero if there are none. It reads each mesh once.
+Bounds SceneBounds(const Scene& scene);
+
+// The triangles of all instances.
+uint64_t CountTriangles(const Scene& scene);
+
+}  // namespace remora
