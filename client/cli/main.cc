@@ -1,0 +1,141 @@
+// The `remora` program: parses the command line and runs one command.
+#include <cmath>
+#include <cstdio>
+#include <exception>
+#include <type_traits>
+
+#include <CLI/CLI.hpp>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/commands.h"
+
+namespace remora::cli {
+namespace {
+
+struct CommandEntry {
+  const char* name;
+  const char* summary;
+  std::unique_ptr<Command> command;
+};
+
+std::vector<CommandEntry> AllCommands() {
+  std::vector<CommandEntry> all;
+  // all.push_back({"probe", "Measure the light at points", MakeProbeCommand()});
+
+  // all.push_back({"render", "Draw one picture", MakeRenderCommand()});
+
+  // all.push_back({"edit", "Change a world", MakeEditCommand()});
+
+  // all.push_back({"swarm", "Simulate players", MakeSwarmCommand()});
+
+  return all;
+}
+
+// Reads `count` numbers with commas between them.
+glm::dvec4 ParseNumbers(const Flag& flag, const std::string& text, size_t count) {
+  const std::vector<std::string> words = absl::StrSplit(text, ',');
+  glm::dvec4 numbers{0};
+  for (size_t i = 0; i < count; ++i) {
+    double& number = numbers[static_cast<int>(i)];
+    if (words.size() != count || !absl::SimpleAtod(words[i], &number) || !std::isfinite(number)) {
+      const std::string wanted =
+          count == 1 ? "a finite number" : absl::StrCat(count, " finite numbers with commas");
+      throw CLI::ValidationError(flag.name, absl::StrCat("'", text, "' is not ", wanted));
+    }
+    if (number < flag.lowest || number > flag.highest) {
+      throw CLI::ValidationError(flag.name, absl::StrCat(words[i], " is not between ", flag.lowest,
+                                                         " and ", flag.highest));
+    }
+  }
+  return numbers;
+}
+
+void Assign(const Flag& /*flag*/, const std::string& text, std::string& value) { value = text; }
+
+void Assign(const Flag& flag, const std::string& text, double& value) {
+  value = ParseNumbers(flag, text, 1).x;
+}
+
+void Assign(const Flag& flag, const std::string& text, int& value) {
+  ParseNumbers(flag, text, 1);
+  if (!absl::SimpleAtoi(text, &value)) {
+    throw CLI::ValidationError(flag.name, absl::StrCat("'", text, "' is not a whole number"));
+  }
+}
+
+template <int N>
+void Assign(const Flag& flag, const std::string& text, glm::vec<N, double>& value) {
+  value = glm::vec<N, double>(ParseNumbers(flag, text, N));
+}
+
+template <typename T>
+void Assign(const Flag& flag, const std::string& text, std::optional<T>& value) {
+  Assign(flag, text, value.emplace());
+}
+
+template <typename T>
+CLI::Option* AddOption(CLI::App& app, const Flag& flag, T& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return app.add_flag_callback(
+        flag.name, [&value] { value = true; }, flag.help);
+  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    return app.add_option(flag.name, value, flag.help)->type_name(flag.value_name);
+  } else {
+    const auto assign = [flag, &value](const std::string& text) { Assign(flag, text, value); };
+    CLI::Option* option = app.add_option_function<std::string>(flag.name, assign, flag.help);
+    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+      if (!flag.required) option->default_str(absl::StrCat(value));
+    }
+    return option->type_name(flag.value_name);
+  }
+}
+
+void AddFlags(CLI::App& app, Command& command) {
+  Flags flags;
+  command.Declare(flags);
+  for (const Flag& flag : flags.all()) {
+    CLI::Option* option =
+        std::visit([&](auto* value) { return AddOption(app, flag, *value); }, flag.target);
+    option->required(flag.required);
+    if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices));
+  }
+}
+
+absl::Status RunCommandLine(int argc, char** argv) {
+  CLI::App app("Global illumination as a service: the client's tools.", "remora");
+  app.set_version_flag("--version", "remora " REMORA_VERSION);
+  app.require_subcommand(0, 1);
+  const std::vector<CommandEntry> all = AllCommands();
+  for (const CommandEntry& entry : all) {
+    AddFlags(*app.add_subcommand(entry.name, entry.summary), *entry.command);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return absl::OkStatus();
+  }
+  for (const CommandEntry& entry : all) {
+    if (app.got_subcommand(entry.name)) return entry.command->Run();
+  }
+  return absl::InvalidArgumentError("no command given; `remora --help` lists them");
+}
+
+}  // namespace
+}  // namespace remora::cli
+
+int main(int argc, char** argv) {
+  absl::Status status;
+  try {
+    status = remora::cli::RunCommandLine(argc, argv);
+  } catch (const std::exception& error) {
+    status = absl::InvalidArgumentError(error.what());
+  }
+  if (status.ok()) return 0;
+  const std::string line = absl::StrReplaceAll(status.message(), {{"\n", " "}, {"\r", " "}});
+  std::fprintf(stderr, "remora: %s\n", line.c_str());
+  return 1;
+}
