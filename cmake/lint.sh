@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# `./run lint [PATH...]`: checks the files under the paths, and the targets that compile them.
+set -euo pipefail
+root=$(pwd -P)
+lint_dir=$BUILD_DIR/lint
+status=0
+
+mapfile -t files < <(git ls-files --cached --others --exclude-standard -- "$@")
+matching() { printf '%s\n' "${files[@]}" | grep -E "$1" || true; }
+((${#files[@]})) || { echo "No files under $*" >&2 && exit 2; }
+
+matching '\.(c|cc|h|cu|cuh)$' | xargs -r -d '\n' clang-format-14 --dry-run --Werror || status=1
+matching '(^|/)run$|\.sh$' | xargs -r -d '\n' shellcheck || status=1
+
+# clang-tidy spends nearly all its time in third-party headers. In a unity build it reads them once
+# for each target rather than for each file. CUDA's shared headers are seen by the CPU back end.
+cmake -S "$root" -B "$lint_dir" -G Ninja --log-level=ERROR -DREMORA_CUDA=OFF \
+  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
+# These targets stand for the generated headers, so nothing is compiled.
+ninja -C "$lint_dir" -t targets all | grep -o '^cmake_object_order_depends_target_[^:]*' |
+  xargs ninja -C "$lint_dir" >/dev/null
+
+# Prints the translation units that hold one of the sources, those with the most sources first.
+units() {
+  local unit count sources
+  sources=$(matching '\.(c|cc)$' | sed "s|^|$root/|")
+  [[ -n $sources ]] || return 0
+  sed -nE 's/^ *"file": "(.*)",?$/\1/p' "$lint_dir/compile_commands.json" | sort -u |
+    while read -r unit; do
+      count=$( (echo "$unit" && cat "$unit") | grep -cF "$sources") && echo "$count $unit"
+    done | sort -rn | cut -d ' ' -f 2-
+}
+
+tidy() {
+  local output start=$SECONDS result=0
+  output=$(clang-tidy -p "$lint_dir" --quiet --config-file=.clang-tidy \
+    --header-filter="^$root/(client|kernels|proto|server|shaders|tests)/" "$1" 2>&1) || result=1
+  echo "clang-tidy $(sed -E "s|.*/([^/]+)\.dir/Unity/.*|\1|; s|^$root/||" <<<"$1"):" \
+    "$((SECONDS - start)) s"
+  ((result == 0)) || echo "$output"
+  return "$result"
+}
+export -f tidy
+export root lint_dir
+# shellcheck disable=SC2016 # The inner shell expands it.
+(units || true) | xargs -r -d '\n' -n 1 -P "$JOBS" bash -c 'tidy "$1"' - || status=1
+exit "$status"
