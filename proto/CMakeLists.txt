@@ -1,0 +1,36 @@
+find_package(Protobuf REQUIRED)
+find_program(REMORA_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+file(GLOB protos CONFIGURE_DEPENDS remora/v1/*.proto)
+foreach(proto IN LISTS protos)
+  cmake_path(GET proto STEM name)
+  set(outputs ${generated}/remora/v1/${name}.pb.cc ${generated}/remora/v1/${name}.pb.h)
+  list(APPEND messages ${outputs})
+  set(plugin)
+  if(name STREQUAL service)
+    set(stubs ${generated}/remora/v1/service.grpc.pb.cc ${generated}/remora/v1/service.grpc.pb.h)
+    list(APPEND outputs ${stubs})
+    set(plugin --grpc_out=${generated} --plugin=protoc-gen-grpc=${REMORA_GRPC_PLUGIN})
+  endif()
+  add_custom_command(
+    OUTPUT ${outputs}
+    COMMAND protobuf::protoc -I${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${generated} ${plugin} ${proto}
+    DEPENDS ${protos}
+    VERBATIM)
+endforeach()
+
+# Every message, with no gRPC: #include "remora/v1/NAME.pb.h".
+remora_library(remora_messages SOURCES ${messages} PUBLIC protobuf::libprotobuf)
+target_include_directories(remora_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
+target_compile_options(remora_messages PRIVATE -O1 -w)
+
+# The service's stubs: #include "remora/v1/service.grpc.pb.h".
+if(stubs)
+  remora_library(remora_service SOURCES ${stubs} PUBLIC remora_messages PkgConfig::grpc)
+  target_compile_options(remora_service PRIVATE -O1 -w)
+endif()

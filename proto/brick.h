@@ -1,0 +1,68 @@
+// Bricks: blocks of 8x8x8 quantised cells of one level and facing. They are the unit of the stream
+// and of the cache file. docs/formats.md specifies everything here.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "shaders/maths.h"
+
+namespace remora {
+
+// Bits 0-2 are the facing, 3-47 the Morton code of the brick's coordinates, and 48-51 the level.
+using BrickId = uint64_t;
+
+// The bricks of all facings in a block of 32x32x32 cells of one level: a BrickId's high bits.
+using RegionId = uint64_t;
+
+inline constexpr int kBrickWidth = 8;
+inline constexpr int kRegionWidth = 32;
+inline constexpr int kBrickSlots = kBrickWidth * kBrickWidth * kBrickWidth * kRemoraParts;
+
+// `cell` is any cell of the brick, within the lattice.
+BrickId MakeBrickId(ivec3 cell, int level, int facing);
+ivec3 BrickLowCell(BrickId id);
+inline int BrickLevel(BrickId id) { return static_cast<int>(id >> 48); }
+inline int BrickFacing(BrickId id) { return static_cast<int>(id & 7); }
+inline bool IsBrickId(BrickId id) { return (id >> 52) == 0 && BrickFacing(id) <= kRemoraAir; }
+inline RegionId RegionOf(BrickId id) { return id >> 9; }
+inline BrickId FirstBrickOf(RegionId region) { return region << 9; }
+
+// A key is a brick and a slot in it: part x 512 + z x 64 + y x 8 + x.
+BrickId BrickOf(Key key);
+uint16_t SlotOf(Key key);
+Key KeyOf(BrickId id, uint16_t slot);
+
+// A cell as both ends of a stream hold it. Its bytes are what a brick's hash covers.
+struct QuantizedCell {
+  uint16_t slot = 0;
+  uint16_t flags = 0;  // The confidence and kRemoraNextPart.
+  std::array<int16_t, 6> light{};
+  std::array<uint32_t, 3> walls{};
+
+  bool operator==(const QuantizedCell&) const = default;
+};
+
+// Rounds light to steps that follow the cell's confidence. Walls and flags are kept exactly.
+QuantizedCell Quantize(const KeyedCell& cell);
+KeyedCell Dequantize(BrickId id, const QuantizedCell& cell);
+
+struct Brick {
+  BrickId id = 0;
+  std::vector<QuantizedCell> cells;  // By ascending slot.
+
+  bool operator==(const Brick&) const = default;
+
+  // Null if the slot is empty.
+  [[nodiscard]] const QuantizedCell* Find(uint16_t slot) const;
+
+  // Adds or replaces a cell of this brick, or removes a withdrawn one.
+  void Apply(const KeyedCell& change);
+
+  // The same for the same id and cells, on any machine and in any release.
+  [[nodiscard]] uint64_t Hash() const;
+};
+
+}  // namespace remora
