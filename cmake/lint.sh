@@ -31,6 +31,7 @@ units() {
     done | sort -rn | cut -d ' ' -f 2-
 }
 
+# shellcheck disable=SC2317 # xargs calls it.
 tidy() {
   local output start=$SECONDS result=0
   output=$(clang-tidy -p "$lint_dir" --quiet --config-file=.clang-tidy \
