@@ -1,9 +1,9 @@
 find_package(CLI11 CONFIG REQUIRED)
 
 # The `remora` program. Its target has another name, since `remora` is the package's.
-add_executable(remora_cli main.cc)
+add_executable(remora_cli connection_flags.cc main.cc)
 set_target_properties(remora_cli PROPERTIES OUTPUT_NAME remora)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS REMORA_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0)  # CLI11 takes three times as long to compile with optimisation.
-target_link_libraries(remora_cli PRIVATE remora_maths CLI11::CLI11 absl::status absl::strings)
+target_link_libraries(remora_cli PRIVATE remora_maths CLI11::CLI11 absl::statusor absl::strings)

@@ -1,0 +1,34 @@
+// The flags of every command that talks to a server.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/cli/command.h"
+#include "client/stream/connection.h"
+
+namespace remora::cli {
+
+// A small file of text, without the byte-order mark and the white space that editors put around it.
+absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+
+class ConnectionFlags {
+ public:
+  // Adds --world, --token-file, --tls, --tls-ca and --tls-name. The address is the command's own.
+  void Declare(Flags& flags);
+
+  // Reads the files that the flags name. Without --token-file, the token is $REMORA_TOKEN.
+  [[nodiscard]] absl::StatusOr<ConnectionOptions> Options(const std::string& address) const;
+
+  [[nodiscard]] const std::string& world() const { return world_; }
+
+ private:
+  std::string world_;
+  std::string token_file_;
+  bool tls_ = false;
+  std::string ca_file_;
+  std::string server_name_;
+};
+
+}  // namespace remora::cli
