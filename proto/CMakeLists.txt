@@ -34,3 +34,9 @@ if(stubs)
   remora_library(remora_service SOURCES ${stubs} PUBLIC remora_messages PkgConfig::grpc)
   target_compile_options(remora_service PRIVATE -O1 -w)
 endif()
+
+# Bricks, their bytes and the cache file.
+remora_library(remora_codec
+  SOURCES brick.cc brick_decoder.cc brick_encoder.cc cache_file.cc compression.cc demand.cc wire.cc
+  PUBLIC remora_maths remora_messages absl::flat_hash_map absl::statusor
+  PRIVATE absl::cleanup absl::random_random absl::strings PkgConfig::xxhash PkgConfig::zstd)

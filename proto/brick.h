@@ -30,16 +30,26 @@ inline bool IsBrickId(BrickId id) { return (id >> 52) == 0 && BrickFacing(id) <=
 inline RegionId RegionOf(BrickId id) { return id >> 9; }
 inline BrickId FirstBrickOf(RegionId region) { return region << 9; }
 
-// A key is a brick and a slot in it: part x 512 + z x 64 + y x 8 + x.
+// A key is a brick and a slot in it: 512 part + 64 w + 8 v + u. The coordinate w runs along the
+// facing's axis (x for air), and u and v along the next two, so a flat surface fills whole rows.
 BrickId BrickOf(Key key);
 uint16_t SlotOf(Key key);
 Key KeyOf(BrickId id, uint16_t slot);
+
+// Log luminance, or 0 for black; its slope along u, v and w; two log ratios of the colour channels.
+using QuantizedLight = std::array<int16_t, 6>;
+
+// The light of a cell with these flags is in multiples of 2 to this power.
+inline int StepShift(uint32_t flags) {
+  constexpr std::array<int, 8> kShifts = {4, 4, 4, 3, 2, 1, 1, 0};
+  return kShifts[flags & kRemoraConfidenceMask];
+}
 
 // A cell as both ends of a stream hold it. Its bytes are what a brick's hash covers.
 struct QuantizedCell {
   uint16_t slot = 0;
   uint16_t flags = 0;  // The confidence and kRemoraNextPart.
-  std::array<int16_t, 6> light{};
+  QuantizedLight light{};
   std::array<uint32_t, 3> walls{};
 
   bool operator==(const QuantizedCell&) const = default;
@@ -60,6 +70,7 @@ struct Brick {
 
   // Adds or replaces a cell of this brick, or removes a withdrawn one.
   void Apply(const KeyedCell& change);
+  void Put(const QuantizedCell& cell);
 
   // The same for the same id and cells, on any machine and in any release.
   [[nodiscard]] uint64_t Hash() const;

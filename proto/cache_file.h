@@ -67,7 +67,6 @@ class CacheReader {
 
   CacheReader(std::string name, int descriptor);
   absl::Status ReadIndex();
-  [[nodiscard]] absl::StatusOr<std::string> ReadAt(uint64_t offset, uint64_t bytes) const;
   [[nodiscard]] absl::StatusOr<std::string> ReadChecked(const Extent& extent) const;
   [[nodiscard]] absl::Status Damaged(std::string_view how) const;
 

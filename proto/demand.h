@@ -31,6 +31,10 @@ struct ViewRequest {
   float resolution_scale = 1;  // From 1/16 to 4.
 
   bool operator==(const ViewRequest&) const = default;
+
+  [[nodiscard]] float bounded_scale() const {
+    return resolution_scale == 0 ? 1 : clamp(resolution_scale, 1.0f / 16, 4.0f);
+  }
 };
 
 // Wants the cells that a look-up at one point reads.
@@ -40,6 +44,49 @@ struct SpotRequest {
   float footprint_m = 0;  // Zero asks for the finest cells.
 
   bool operator==(const SpotRequest&) const = default;
+};
+
+// A brick's remoteness is its distance from the nearest view, over the distance up to which a view
+// reads its level. So bricks up to 1 are wanted, a parent is never more remote than its children,
+// and keeping the least remote ones lowers the resolution evenly. Spots count as near views.
+class Demand {
+ public:
+  Demand() = default;
+  // All numbers must be finite.
+  Demand(const Lattice& lattice, std::span<const ViewRequest> views,
+         std::span<const SpotRequest> spots);
+
+  // Moves the views and keeps the spots.
+  void SetViews(std::span<const ViewRequest> views);
+
+  // Infinite if there is neither a view nor a spot that reads the brick.
+  [[nodiscard]] float Remoteness(BrickId id) const;
+
+  // Whether a spot reads the brick or it lies in front of a view.
+  [[nodiscard]] bool IsAhead(BrickId id) const;
+
+  // Every region that may hold a brick of at most this remoteness, once, ascending.
+  [[nodiscard]] std::vector<RegionId> Regions(float remoteness) const;
+
+  // Whether the views differ enough from these to change which bricks are wanted. A client sends
+  // its views, and the server searches for them, only then.
+  static bool Differ(std::span<const ViewRequest> a, std::span<const ViewRequest> b,
+                     float cell_size_m);
+
+ private:
+  // Where a view is, or is about to be.
+  struct Eye {
+    dvec3 position{0};  // In cells of level 0.
+    dvec3 forward{0};
+    double reach = 0;  // How far away it reads the surface cells of a level, in those cells.
+  };
+
+  void AddSpot(const SpotRequest& spot);
+
+  Lattice lattice_;
+  std::vector<Eye> eyes_;
+  // By the id of the brick's first facing, or of its air.
+  absl::flat_hash_map<BrickId, float> spot_remoteness_;
 };
 
 }  // namespace remora

@@ -1,0 +1,318 @@
+#include "proto/cache_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/random/random.h"
+#include "absl/strings/str_cat.h"
+#include "proto/brick_codec.h"
+#include "proto/compression.h"
+#include "proto/wire.h"
+#include "remora/v1/cache.pb.h"
+
+namespace remora {
+namespace {
+
+// The line ends and the high bit show up a transfer that treated the file as text.
+constexpr std::array<char, 12> kCacheMagic = {'\x89', 'R',  'E',  'M',    'O',  'R',
+                                              'A',    '\r', '\n', '\x1a', '\n', '\0'};
+constexpr uint32_t kCacheVersion = 1;
+constexpr size_t kMaxIndexBytes = size_t{1} << 28;
+constexpr size_t kMaxAttachmentBytes = size_t{1} << 31;
+
+// The file's first bytes. The index follows, then the pages, then the attachments.
+struct CacheHeader {
+  std::array<char, 12> magic = kCacheMagic;
+  uint32_t version = kCacheVersion;
+  uint64_t index_bytes = 0;
+  uint64_t index_checksum = 0;
+};
+static_assert(sizeof(CacheHeader) == 32);
+
+uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+}  // namespace
+
+CacheReader::CacheReader(std::string name, int descriptor)
+    : name_(std::move(name)), descriptor_(descriptor) {}
+
+CacheReader::~CacheReader() { close(descriptor_); }
+
+absl::StatusOr<std::unique_ptr<CacheReader>> CacheReader::Open(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return absl::ErrnoToStatus(errno, absl::StrCat("can't open ", path.string()));
+  std::unique_ptr<CacheReader> reader(new CacheReader(path.string(), descriptor));
+  if (absl::Status status = reader->ReadIndex(); !status.ok()) return status;
+  return reader;
+}
+
+absl::Status CacheReader::ReadIndex() {
+  struct stat facts {};
+  CacheHeader header;
+  const bool regular = fstat(descriptor_, &facts) == 0 && S_ISREG(facts.st_mode);
+  // A short file leaves the rest of the header as it should be, and is found to be cut below.
+  if (!regular || pread(descriptor_, &header, sizeof header, 0) < 0 ||
+      header.magic != kCacheMagic) {
+    return absl::InvalidArgumentError(absl::StrCat(name_, " is not a Remora cache file"));
+  }
+  if (header.version > kCacheVersion) {
+    return absl::UnimplementedError(absl::StrCat(name_, " has format version ", header.version,
+                                                 ", from a newer release; this one reads up to ",
+                                                 kCacheVersion));
+  }
+  const auto file_bytes = static_cast<uint64_t>(facts.st_size);
+  uint64_t offset = 0;
+  bool cut = false;
+  const auto take = [&](uint64_t bytes, uint64_t checksum) {
+    cut |= bytes > file_bytes - offset;
+    return cut ? Extent{} : Extent{std::exchange(offset, offset + bytes), bytes, checksum};
+  };
+  take(sizeof header, 0);
+  const Extent index_extent = take(header.index_bytes, header.index_checksum);
+  if (cut) return Damaged("it is cut short");
+  if (header.version == 0 || header.index_bytes > kMaxIndexBytes) {
+    return Damaged("its header makes no sense");
+  }
+
+  absl::StatusOr<std::string> bytes = ReadChecked(index_extent);
+  if (!bytes.ok()) return bytes.status();
+  bytes = Decompress(*bytes, kMaxIndexBytes);
+  v1::CacheIndex index;
+  if (!bytes.ok() || !index.ParseFromString(*bytes)) return Damaged("its index can't be read");
+  const absl::StatusOr<Lattice> lattice = ReadLattice(index.lattice());
+  const int pages = index.page_regions_size();
+  if (!lattice.ok() || index.page_bytes_size() != pages || index.page_cells_size() != pages ||
+      index.page_checksums_size() != pages) {
+    return Damaged("its index makes no sense");
+  }
+  info_ = {*lattice, index.scene_fingerprint(), index.scene_name()};
+
+  RegionId region = 0;
+  for (int i = 0; i < pages; ++i) {
+    region += index.page_regions(i);
+    if ((region >> 43) != 0 || (i > 0 && region <= regions_.back())) {
+      return Damaged("its index is out of order");
+    }
+    regions_.push_back(region);
+    pages_.push_back(take(index.page_bytes(i), index.page_checksums(i)));
+    cell_count_ += index.page_cells(i);
+  }
+  for (const v1::CacheAttachment& attachment : index.attachments()) {
+    attachments_[attachment.name()] = take(attachment.stored_bytes(), attachment.checksum());
+  }
+  if (cut) return Damaged("it is cut short");
+  if (offset != file_bytes) return Damaged("it has bytes after its end");
+  return absl::OkStatus();
+}
+
+absl::Status CacheReader::Damaged(std::string_view how) const {
+  return absl::DataLossError(absl::StrCat(name_, " is damaged: ", std::string(how)));
+}
+
+absl::StatusOr<std::string> CacheReader::ReadChecked(const Extent& extent) const {
+  std::string bytes(extent.bytes, 0);
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t count = pread(descriptor_, &bytes[done], bytes.size() - done,
+                                static_cast<off_t>(extent.offset + done));
+    if (count < 0) return absl::ErrnoToStatus(errno, absl::StrCat("can't read ", name_));
+    if (count == 0) return Damaged("it is cut short");
+    done += count;
+  }
+  if (Checksum(bytes) != extent.checksum) {
+    return Damaged(absl::StrCat("the bytes from ", extent.offset, " on fail their checksum"));
+  }
+  return bytes;
+}
+
+absl::Status CacheReader::CheckScene(std::string_view scene_fingerprint) const {
+  if (scene_fingerprint == info_.scene_fingerprint) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      name_, " holds the light of another scene, or another export of it: ", info_.scene_name));
+}
+
+absl::Status CacheReader::Verify() const {
+  absl::Status status;
+  for (const Extent& page : pages_) status.Update(ReadChecked(page).status());
+  for (const auto& [name, extent] : attachments_) status.Update(ReadChecked(extent).status());
+  return status;
+}
+
+absl::StatusOr<std::vector<Brick>> CacheReader::ReadBricks(RegionId region) const {
+  const auto place = std::lower_bound(regions_.begin(), regions_.end(), region);
+  if (place == regions_.end() || *place != region) return std::vector<Brick>();
+  const absl::StatusOr<std::string> page = ReadChecked(pages_[place - regions_.begin()]);
+  if (!page.ok()) return page.status();
+  absl::StatusOr<std::vector<Brick>> bricks = DecodeBatch(*page, kMaxPageCells);
+  if (!bricks.ok()) return Damaged(std::string(bricks.status().message()));
+  for (const Brick& brick : *bricks) {
+    if (RegionOf(brick.id) != region) return Damaged("a page has another region's brick");
+  }
+  return bricks;
+}
+
+absl::StatusOr<std::vector<KeyedCell>> CacheReader::ReadCells(RegionId region) const {
+  const absl::StatusOr<std::vector<Brick>> bricks = ReadBricks(region);
+  if (!bricks.ok()) return bricks.status();
+  std::vector<KeyedCell> cells;
+  for (const Brick& brick : *bricks) {
+    for (const QuantizedCell& cell : brick.cells) cells.push_back(Dequantize(brick.id, cell));
+  }
+  return cells;
+}
+
+absl::StatusOr<std::string> CacheReader::ReadAttachment(std::string_view name) const {
+  const auto attachment = attachments_.find(name);
+  if (attachment == attachments_.end()) {
+    return absl::NotFoundError(absl::StrCat(name_, " has no ", std::string(name), " in it"));
+  }
+  absl::StatusOr<std::string> bytes = ReadChecked(attachment->second);
+  if (!bytes.ok()) return bytes;
+  bytes = Decompress(*bytes, kMaxAttachmentBytes);
+  if (!bytes.ok()) return Damaged(std::string(bytes.status().message()));
+  return bytes;
+}
+
+CacheWriter::BrickMap CacheWriter::Unpack(RegionId region) const {
+  BrickMap bricks;
+  if (const auto page = pages_.find(region); page != pages_.end()) {
+    std::vector<Brick> decoded = DecodeBatch(page->second.bytes, kMaxPageCells).value();
+    for (Brick& brick : decoded) bricks[brick.id] = std::move(brick);
+  }
+  return bricks;
+}
+
+void CacheWriter::Pack(RegionId region, const BrickMap& bricks) {
+  std::vector<EncodedBrick> encoded;
+  encoded.reserve(bricks.size());
+  std::vector<const EncodedBrick*> batch;
+  uint32_t cells = 0;
+  for (const auto& [id, brick] : bricks) {
+    if (!brick.cells.empty()) batch.push_back(&encoded.emplace_back(EncodeBrick(brick)));
+    cells += brick.cells.size();
+  }
+  if (batch.empty()) {
+    pages_.erase(region);
+  } else {
+    pages_[region] = {EncodeBatch(batch), cells};
+  }
+}
+
+void CacheWriter::AddCells(std::span<const KeyedCell> cells) {
+  std::map<RegionId, std::vector<const KeyedCell*>> regions;
+  for (const KeyedCell& cell : cells) regions[RegionOf(BrickOf(cell.key))].push_back(&cell);
+  for (const auto& [region, changes] : regions) {
+    BrickMap bricks = Unpack(region);
+    for (const KeyedCell* change : changes) {
+      const BrickId id = BrickOf(change->key);
+      bricks.try_emplace(id, Brick{id, {}}).first->second.Apply(*change);
+    }
+    Pack(region, bricks);
+  }
+}
+
+void CacheWriter::AddBricks(std::span<const Brick* const> bricks) {
+  std::map<RegionId, std::vector<const Brick*>> regions;
+  for (const Brick* brick : bricks) regions[RegionOf(brick->id)].push_back(brick);
+  for (const auto& [region, additions] : regions) {
+    BrickMap merged = Unpack(region);
+    for (const Brick* brick : additions) {
+      const auto [place, is_new] = merged.try_emplace(brick->id, *brick);
+      if (is_new) continue;
+      for (const QuantizedCell& cell : brick->cells) place->second.Put(cell);
+    }
+    Pack(region, merged);
+  }
+}
+
+void CacheWriter::SetAttachment(std::string_view name, std::string_view bytes) {
+  attachments_[std::string(name)] = Compress(bytes);
+}
+
+uint64_t CacheWriter::cell_count() const {
+  uint64_t cells = 0;
+  for (const auto& [region, page] : pages_) cells += page.cells;
+  return cells;
+}
+
+std::string CacheWriter::Serialize() const {
+  v1::CacheIndex index;
+  WriteLattice(info_.lattice, index.mutable_lattice());
+  index.set_scene_fingerprint(info_.scene_fingerprint);
+  index.set_scene_name(info_.scene_name);
+  RegionId last = 0;
+  for (const auto& [region, page] : pages_) {
+    index.add_page_regions(region - std::exchange(last, region));
+    index.add_page_bytes(page.bytes.size());
+    index.add_page_cells(page.cells);
+    index.add_page_checksums(Checksum(page.bytes));
+  }
+  for (const auto& [name, bytes] : attachments_) {
+    v1::CacheAttachment& attachment = *index.add_attachments();
+    attachment.set_name(name);
+    attachment.set_stored_bytes(bytes.size());
+    attachment.set_checksum(Checksum(bytes));
+  }
+  const std::string packed_index = Compress(index.SerializeAsString());
+  const CacheHeader header{.index_bytes = packed_index.size(),
+                           .index_checksum = Checksum(packed_index)};
+
+  std::string file(sizeof header, 0);
+  std::memcpy(file.data(), &header, sizeof header);
+  file += packed_index;
+  for (const auto& [region, page] : pages_) file += page.bytes;
+  for (const auto& [name, bytes] : attachments_) file += bytes;
+  return file;
+}
+
+absl::Status CacheWriter::Commit(const std::filesystem::path& path) const {
+  return WriteFileAtomically(path, Serialize());
+}
+
+absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes) {
+  const auto failure = [&] {
+    return absl::ErrnoToStatus(errno, absl::StrCat("can't write ", path.string()));
+  };
+  // Through a link, it is the link's target that is replaced.
+  std::error_code error;
+  const std::filesystem::path target =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  struct stat old {};
+  const bool replaces = stat(path.c_str(), &old) == 0;
+  if (error || (replaces && !S_ISREG(old.st_mode))) {
+    return absl::InvalidArgumentError(absl::StrCat("can't write ", path.string(), ": ",
+                                                   error ? error.message() : "not a regular file"));
+  }
+  const std::string draft = absl::StrCat(
+      target.string(), ".", absl::Hex(absl::Uniform<uint32_t>(absl::BitGen())), ".tmp");
+  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) return failure();
+  const absl::Cleanup close_file = [&] { close(file); };
+  absl::Cleanup remove_draft = [&] { unlink(draft.c_str()); };
+
+  if (replaces) fchmod(file, old.st_mode & 0777);
+  while (!bytes.empty()) {
+    const ssize_t count = write(file, bytes.data(), bytes.size());
+    if (count < 0) return failure();
+    bytes.remove_prefix(count);
+  }
+  if (fsync(file) != 0 || rename(draft.c_str(), target.c_str()) != 0) return failure();
+  std::move(remove_draft).Cancel();
+
+  // The new name outlives a power cut only once its folder is on the disk too.
+  if (const int folder = open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace remora

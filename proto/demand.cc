@@ -1,0 +1,152 @@
+#include "proto/demand.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace remora {
+namespace {
+
+// A moving view wants what it will see this much later too, up to a few bricks ahead.
+constexpr double kLookAheadS = 0.5;
+constexpr double kMaxTravelCells = 64;
+
+// A view may move this far before it counts as moved, in cells of level 0.
+constexpr double kSlackCells = 2;
+
+// The filter reads a cell from up to this far outside it, and the view may have used its slack.
+constexpr double kMarginCells = 1 + kSlackCells;
+
+// A spot ranks with what lies at half of a view's reach.
+constexpr float kSpotRemoteness = 0.5f;
+
+dvec3 InCells(dvec3 metres, float cell_size_m) {
+  return clamp(metres / double{cell_size_m}, -1.0e12, 1.0e12);
+}
+
+dvec3 TravelCells(const ViewRequest& view, float cell_size_m) {
+  const dvec3 travel = InCells(dvec3(view.velocity_m_s) * kLookAheadS, cell_size_m);
+  return travel * (kMaxTravelCells / std::max(length(travel), kMaxTravelCells));
+}
+
+// Visits the low corner of each aligned block of `width` cells that meets a box, within the
+// lattice.
+template <typename Visit>
+void ForEachBlock(dvec3 low, dvec3 high, int width, Visit visit) {
+  constexpr double kLimit = kRemoraCoordinateLimit;
+  const ivec3 first = ivec3(floor(clamp(low, -kLimit, kLimit))) & -width;
+  const ivec3 last = ivec3(floor(clamp(high, -kLimit - 1, kLimit - 1)));
+  for (int z = first.z; z <= last.z; z += width) {
+    for (int y = first.y; y <= last.y; y += width) {
+      for (int x = first.x; x <= last.x; x += width) visit(ivec3(x, y, z));
+    }
+  }
+}
+
+double DistanceToBlock(dvec3 point, dvec3 low, int width) {
+  return length(point - clamp(point, low, low + static_cast<double>(width)));
+}
+
+double CellsPerFineCell(int level) { return 1.0 / (1 << level); }
+
+BrickId SpotKey(BrickId id) { return BrickFacing(id) == kRemoraAir ? id : id & ~BrickId{7}; }
+
+}  // namespace
+
+Demand::Demand(const Lattice& lattice, std::span<const ViewRequest> views,
+               std::span<const SpotRequest> spots)
+    : lattice_(lattice) {
+  SetViews(views);
+  for (const SpotRequest& spot : spots) AddSpot(spot);
+}
+
+void Demand::SetViews(std::span<const ViewRequest> views) {
+  eyes_.clear();
+  for (const ViewRequest& view : views) {
+    const dvec3 position = InCells(view.position_m - lattice_.origin_m, lattice_.cell_size_m);
+    // A level serves footprints of up to two of its cells.
+    const double reach = 2 / RemoraFootprintAt(1) * view.bounded_scale();
+    eyes_.push_back({position, view.forward, reach});
+    const dvec3 travel = TravelCells(view, lattice_.cell_size_m);
+    if (length(travel) > kSlackCells) eyes_.push_back({position + travel, view.forward, reach});
+  }
+}
+
+void Demand::AddSpot(const SpotRequest& spot) {
+  const dvec3 position = InCells(spot.position_m - lattice_.origin_m, lattice_.cell_size_m);
+  const float lod = RemoraLod(spot.footprint_m, lattice_.cells_per_m());
+  const auto add = [&](int facing, int finest) {
+    float remoteness = kSpotRemoteness;
+    for (int level = finest; level < kRemoraLevels; ++level, remoteness /= 2) {
+      const dvec3 cell = position * CellsPerFineCell(level);
+      ForEachBlock(cell - 0.6, cell + 0.6, kBrickWidth, [&](ivec3 low) {
+        float& least =
+            spot_remoteness_.try_emplace(MakeBrickId(low, level, facing), remoteness).first->second;
+        least = std::min(least, remoteness);
+      });
+    }
+  };
+  if (spot.normal != vec3(0)) add(0, static_cast<int>(lod));
+  add(kRemoraAir, static_cast<int>(RemoraAirLod(lod, lattice_.cells_per_m())));
+}
+
+float Demand::Remoteness(BrickId id) const {
+  double least = std::numeric_limits<double>::infinity();
+  if (const auto spot = spot_remoteness_.find(SpotKey(id)); spot != spot_remoteness_.end()) {
+    least = spot->second;
+  }
+  const dvec3 low = BrickLowCell(id);
+  const double scale = CellsPerFineCell(BrickLevel(id));
+  // Air cells are two levels coarser than the surface cells beside them.
+  const double air = BrickFacing(id) == kRemoraAir ? 4 : 1;
+  for (const Eye& eye : eyes_) {
+    const double distance = DistanceToBlock(eye.position * scale, low, kBrickWidth);
+    least = std::min(least, distance / (eye.reach / air + kMarginCells));
+  }
+  return static_cast<float>(least);
+}
+
+bool Demand::IsAhead(BrickId id) const {
+  const dvec3 center = dvec3(BrickLowCell(id)) + kBrickWidth / 2.0;
+  const double scale = CellsPerFineCell(BrickLevel(id));
+  return spot_remoteness_.contains(SpotKey(id)) ||
+         std::any_of(eyes_.begin(), eyes_.end(), [&](const Eye& eye) {
+           // Within 60 degrees of the view's direction, give or take the brick's own size.
+           const dvec3 offset = center - eye.position * scale;
+           return dot(offset, eye.forward) + kBrickWidth * length(eye.forward) >=
+                  0.5 * length(offset) * length(eye.forward);
+         });
+}
+
+std::vector<RegionId> Demand::Regions(float remoteness) const {
+  std::vector<RegionId> regions;
+  for (const auto& [id, unused] : spot_remoteness_) regions.push_back(RegionOf(id));
+  for (const Eye& eye : eyes_) {
+    const double radius = remoteness * (eye.reach + kMarginCells);
+    for (int level = 0; level < kRemoraLevels; ++level) {
+      const dvec3 center = eye.position * CellsPerFineCell(level);
+      ForEachBlock(center - radius - 1.0, center + radius, kRegionWidth, [&](ivec3 low) {
+        if (DistanceToBlock(center, low, kRegionWidth) <= radius + 1) {
+          regions.push_back(RegionOf(MakeBrickId(low, level, 0)));
+        }
+      });
+    }
+  }
+  std::sort(regions.begin(), regions.end());
+  regions.erase(std::unique(regions.begin(), regions.end()), regions.end());
+  return regions;
+}
+
+bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest> b,
+                    float cell_size_m) {
+  const auto alike = [&](const ViewRequest& p, const ViewRequest& q) {
+    const bool turned = dot(p.forward, q.forward) < 0.98f * length(p.forward) * length(q.forward);
+    return !turned && (p.forward == vec3(0)) == (q.forward == vec3(0)) &&
+           p.bounded_scale() == q.bounded_scale() &&
+           length(InCells(p.position_m - q.position_m, cell_size_m)) < kSlackCells &&
+           length(TravelCells(p, cell_size_m) - TravelCells(q, cell_size_m)) < 2 * kSlackCells;
+  };
+  return !std::equal(a.begin(), a.end(), b.begin(), b.end(), alike);
+}
+
+}  // namespace remora
