@@ -101,17 +101,19 @@ REMORA_FN uint RemoraPackWall(vec3 normal, vec3 point_on_wall) {
   return wall | (uint(clamp(offset * 256.0f + 512.5f, 0.0f, 1023.0f)) << 20);
 }
 
-// How far a point is in front of the nearest wall: negative behind one, and 1 at most.
-REMORA_FN float RemoraClearance(uvec3 walls, vec3 point) {
-  float clearance = 1.0f;
+// How much of a cell's light reaches a point on a surface, or in the air if `normal` is zero: none
+// behind a wall. It fades towards a wall, so one that stands for a small obstacle draws no edge
+// beside it. The point is lifted a little, as its own surface may be one of the walls.
+REMORA_FN float RemoraReach(uvec3 walls, vec3 point, vec3 normal) {
+  float reach = 1.0f;
   for (int i = 0; i < 3; ++i) {
     if ((walls[i] & kRemoraWallMask) == 0u) break;
-    clearance = min(clearance, RemoraWallDistance(walls[i], point));
+    float upright = dot(RemoraWallNormal(walls[i]), normal);
+    float clearance = RemoraWallDistance(walls[i], point) + 0.02f * upright;
+    if (clearance <= 0.0f) return 0.0f;
+    reach = min(reach, 0.02f + 3.0f * clearance + max(upright, 0.0f));
   }
-  return clearance;
+  return reach;
 }
-
-// A point is tested against walls this far off its surface, in cells, as it may lie on one.
-REMORA_CONST float kRemoraLift = 0.02f;
 
 #endif

@@ -20,10 +20,9 @@ struct RemoraSum {
   float coverage;  // The weight that the cells would have without fading towards their walls.
 };
 
-// Adds the eight cells around a place, each part as far as its walls let it reach. A part fades
-// towards its walls, so a wall that stands for a small obstacle draws no edge beside it.
+// Adds the eight cells around a place, each part as far as its walls let it reach.
 REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, int facing,
-                                 float share, vec3 lift, vec3 normal) {
+                                 float share, vec3 geometric_normal, vec3 shading_normal) {
   vec3 low = floor(place.fraction - 0.5f);
   for (int corner = 0; corner < 8; ++corner) {
     vec3 step = low + vec3(ivec3(corner, corner >> 1, corner >> 2) & 1);
@@ -35,11 +34,10 @@ REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, in
       RemoraCell cell = RemoraFind(key);
       uint flags = RemoraFlags(cell);
       if ((flags & kRemoraPresent) == 0u) break;
-      float clearance = RemoraClearance(cell.walls, point + lift);
-      if (clearance > 0.0f) {
-        float faded = weight * min(0.02f + 3.0f * clearance, 1.0f);
+      float faded = weight * RemoraReach(cell.walls, point, geometric_normal);
+      if (faded > 0.0f) {
         float confidence = float(flags & kRemoraConfidenceMask);
-        sum.light += faded * vec4(RemoraEvaluate(cell.light, normal), confidence);
+        sum.light += faded * vec4(RemoraEvaluate(cell.light, shading_normal), confidence);
         sum.weight += faded;
         sum.coverage += weight;
       }
@@ -83,8 +81,7 @@ REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3
     for (int axis = 0; axis < 3; ++axis) {
       if (shares[axis] <= 0.0f) continue;
       int facing = air ? kRemoraAir : RemoraFacingOnAxis(geometric_normal, axis);
-      sum = RemoraGather(sum, place, level, facing, shares[axis], geometric_normal * kRemoraLift,
-                         shading_normal);
+      sum = RemoraGather(sum, place, level, facing, shares[axis], geometric_normal, shading_normal);
     }
     if (sum.weight <= 0.0f) continue;
 
