@@ -1,0 +1,70 @@
+// The streaming half of the library. It needs no Vulkan: see mirror.h for the GPU's half.
+//
+// Threads: any thread may call any method at any time. The network and the decoder run on the
+// library's own threads, and only Open, Apply and Wait block.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "remora/status.h"
+#include "remora/types.h"
+
+namespace remora {
+
+class EditBatch;
+
+// Holds the cells around its views in host memory and keeps them fresh. When the connection is
+// lost it keeps what it has, and reconnects by itself.
+class Client {
+ public:
+  // Reads a baked file's index, but does not wait for a server: see state() and status().
+  static Result<Client> Open(const RemoraClientOptions& options);
+
+  Client(Client&&) noexcept;
+  Client& operator=(Client&&) noexcept;
+  ~Client();
+
+  // Replaces the views, of which there are REMORA_MAX_VIEWS at most. Call it every frame.
+  Status SetViews(std::span<const RemoraView> views);
+  Status SetView(const RemoraView& view) { return SetViews({&view, 1}); }
+
+  // Replaces the points that are kept lit whether or not a view sees them.
+  Status SetSpots(std::span<const RemoraSpot> spots);
+
+  // Queue a batch for the server. Samples are of the world at `revision`, and the server drops
+  // stale ones. They need a contributor's token.
+  Status SubmitRays(std::span<const RemoraRay> rays);
+  Status SubmitSamples(std::span<const RemoraLightSample> samples, uint64_t revision);
+
+  // Applies all the edits or none, for everyone, and returns the world's new revision. The light
+  // has caught up once state().lit_revision reaches it. Needs an editor's token.
+  Result<uint64_t> Apply(const EditBatch& edits, double timeout_s = 10);
+
+  // What remora.glsl's RemoraSampleAt gives there, computed on the CPU. A zero `shading_normal`
+  // means the spot's own, or for a spot in mid-air the mean over all directions.
+  [[nodiscard]] RemoraReading Lookup(const RemoraSpot& spot,
+                                     RemoraFloat3 shading_normal = {}) const;
+
+  // The footprint that the views have at a point: the finest that they keep lit there.
+  [[nodiscard]] float FootprintAt(RemoraDouble3 position_m) const;
+
+  [[nodiscard]] RemoraClientState state() const;
+
+  // Why the source is not delivering, if it is not. The client keeps trying.
+  Status status() const;
+
+  // Blocks until the light is settled, as for a loading screen, or fails with the reason why not.
+  Status Wait(double timeout_s) const;
+
+  class Impl;
+  [[nodiscard]] const std::shared_ptr<Impl>& impl() const { return impl_; }  // Not for callers.
+
+ private:
+  explicit Client(std::shared_ptr<Impl> impl);
+
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace remora

@@ -1,0 +1,132 @@
+// The plain data of the C and the C++ API.
+//
+// Units are glTF's: metres, Y up, lux and cd/m², in linear Rec. 709.
+//
+// Start every struct zeroed (`= {0}` in C; C++ does it for you) and set fields by name. Zero
+// selects a field's default. Later releases take new fields out of `reserved`, so sizes and
+// offsets never change.
+#ifndef REMORA_TYPES_H_
+#define REMORA_TYPES_H_
+
+// NOLINTBEGIN(modernize-*, performance-enum-size): this is C.
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define REMORA_ZERO \
+  {}
+#else
+#define REMORA_ZERO
+#endif
+
+#define REMORA_MAX_VIEWS 8
+
+// The numbers are gRPC's status codes, and a server may send any of those.
+typedef enum RemoraCode {
+  kRemoraOk = 0,
+  kRemoraInvalidArgument = 3,
+  kRemoraDeadlineExceeded = 4,
+  kRemoraNotFound = 5,
+  kRemoraPermissionDenied = 7,
+  kRemoraResourceExhausted = 8,
+  kRemoraFailedPrecondition = 9,
+  kRemoraInternal = 13,
+  kRemoraUnavailable = 14,
+  kRemoraDataLoss = 15,
+  kRemoraUnauthenticated = 16,
+  kRemoraCodeLimit = 0x7fffffff
+} RemoraCode;
+
+typedef struct RemoraFloat3 {
+  float x REMORA_ZERO;
+  float y REMORA_ZERO;
+  float z REMORA_ZERO;
+} RemoraFloat3;
+
+typedef struct RemoraDouble3 {
+  double x REMORA_ZERO;
+  double y REMORA_ZERO;
+  double z REMORA_ZERO;
+} RemoraDouble3;
+
+// Give an address, a baked file or both. With both, the client starts from the file and the server
+// sends what differs. Strings are copied.
+typedef struct RemoraClientOptions {
+  const char* address REMORA_ZERO;     // HOST:PORT.
+  const char* baked_file REMORA_ZERO;  // From remora-bake or `remora pull`.
+  const char* world REMORA_ZERO;       // Default: "default".
+  const char* token REMORA_ZERO;       // Default: $REMORA_TOKEN.
+  const char* ca_file REMORA_ZERO;     // PEM roots to trust. Turns TLS on.
+  uint32_t tls REMORA_ZERO;            // Nonzero: TLS, with the system's roots unless `ca_file`.
+  // Slots in the client's table, at 36 bytes of GPU memory each. Rounded up to a power of two,
+  // from 1,024 to 2^24. Default: 2^19.
+  uint32_t table_slots REMORA_ZERO;
+  uint64_t bytes_per_s REMORA_ZERO;  // The most that the server may send. Default: no limit.
+  uint64_t reserved[16] REMORA_ZERO;
+} RemoraClientOptions;
+
+// A camera: one player of a split screen, or one eye. It gets light all the way round.
+typedef struct RemoraView {
+  RemoraDouble3 position_m REMORA_ZERO;
+  RemoraFloat3 forward REMORA_ZERO;       // What lies ahead is lit first. Default: no preference.
+  RemoraFloat3 velocity_m_s REMORA_ZERO;  // Light is fetched ahead of a moving view.
+  // At 1, the default, cells span 1/64 to 1/32 of their distance. 2 halves them.
+  float resolution_scale REMORA_ZERO;
+  uint32_t reserved[7] REMORA_ZERO;
+} RemoraView;
+
+// A point at which light is wanted or read.
+typedef struct RemoraSpot {
+  RemoraDouble3 position_m REMORA_ZERO;
+  RemoraFloat3 normal REMORA_ZERO;  // The geometric normal. Zero: the point is in mid-air.
+  float footprint_m REMORA_ZERO;    // Cells of about this size serve it. Zero: the finest.
+  uint32_t reserved[4] REMORA_ZERO;
+} RemoraSpot;
+
+// Asks for the cells where a ray lands: a mirror's view, a teleport target, a miss.
+typedef struct RemoraRay {
+  RemoraDouble3 origin_m REMORA_ZERO;
+  RemoraFloat3 direction REMORA_ZERO;
+  float footprint_m REMORA_ZERO;  // At the hit. Zero: the finest.
+  float lifetime_s REMORA_ZERO;   // How long those cells are kept fresh. Zero: the server's choice.
+  uint32_t reserved[3] REMORA_ZERO;
+} RemoraRay;
+
+// Radiance that arrives at a surface, from the caller's own tracer or screen-space pass. Like the
+// cache, it leaves out light that comes straight from punctual lights.
+typedef struct RemoraLightSample {
+  RemoraDouble3 position_m REMORA_ZERO;
+  RemoraFloat3 normal REMORA_ZERO;
+  float footprint_m REMORA_ZERO;
+  RemoraFloat3 direction REMORA_ZERO;  // Towards where the light comes from.
+  RemoraFloat3 radiance_nits REMORA_ZERO;
+  float density_per_sr REMORA_ZERO;  // The density with which `direction` was drawn.
+  uint32_t reserved[3] REMORA_ZERO;
+} RemoraLightSample;
+
+// The light at a point: from the sky, emissive surfaces and every bounce, but not straight from
+// punctual lights. A diffuse surface shows albedo / π × (direct + irradiance).
+typedef struct RemoraReading {
+  RemoraFloat3 irradiance_lux REMORA_ZERO;
+  uint32_t found REMORA_ZERO;    // Zero for a miss, and then so is the rest.
+  float level REMORA_ZERO;       // The mean level read. 0 is the finest; each doubles the cell.
+  float confidence REMORA_ZERO;  // The relative error is about 2^-confidence; 7 is settled.
+  uint32_t reserved[6] REMORA_ZERO;
+} RemoraReading;
+
+typedef struct RemoraClientState {
+  uint32_t connected REMORA_ZERO;  // A server is streaming now.
+  // All the light for the present views and spots has arrived and is final, until the next edit.
+  uint32_t settled REMORA_ZERO;
+  uint64_t revision REMORA_ZERO;      // The world's newest edit that the client has heard of.
+  uint64_t lit_revision REMORA_ZERO;  // The newest edit that the client's light has caught up with.
+  uint64_t cells REMORA_ZERO;         // Held now.
+  uint64_t bytes_received REMORA_ZERO;
+  uint64_t reconnects REMORA_ZERO;
+  float round_trip_ms REMORA_ZERO;
+  float cell_size_m REMORA_ZERO;  // Of level 0. Zero until the source has answered.
+  uint64_t reserved[16] REMORA_ZERO;
+} RemoraClientState;
+// NOLINTEND(modernize-*, performance-enum-size)
+
+#endif

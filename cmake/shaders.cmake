@@ -1,0 +1,26 @@
+# remora_shaders(TARGET FILE...)
+# Compiles GLSL for Vulkan 1.1, with Remora's shader headers on the include path. The target embeds
+# the SPIR-V of blur.comp like this:
+#
+#   constexpr uint32_t kBlur[] = {
+#   #include "blur.comp.inc"
+#   };
+function(remora_shaders target)
+  find_program(REMORA_GLSLC glslc REQUIRED)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}_spirv)
+  file(MAKE_DIRECTORY ${folder})
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source FILENAME name)
+    set(output ${folder}/${name}.inc)
+    add_custom_command(
+      OUTPUT ${output}
+      COMMAND ${REMORA_GLSLC} --target-env=vulkan1.1 -O -Werror -mfmt=num -MD -MF ${output}.d
+              -I ${REMORA_SHADER_DIR} ${source} -o ${output}
+      DEPENDS ${source}
+      DEPFILE ${output}.d
+      VERBATIM)
+    target_sources(${target} PRIVATE ${output})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()
