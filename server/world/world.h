@@ -27,6 +27,7 @@ struct WorldOptions {
   std::optional<dvec3> origin_m;  // The lattice of a saved cache. By default the scene picks it.
   float settled_error = 0.01f;    // The relative error at which a cell in view sleeps.
   bool trace = true;              // Off, only submitted samples light the cells.
+  bool plain = false;  // Plain path tracing into the same cells, as a baseline for benchmarks.
 };
 
 // Wants the cells that can be seen from a position, all the way round, and the air between.

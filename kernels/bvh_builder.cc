@@ -1,0 +1,255 @@
+// Embree builds a binary tree with spatial splits. It is then collapsed to the eight-wide tree of
+// least surface-area cost, by dynamic programming, and its boxes are rounded outwards to bytes.
+
+#include "kernels/bvh_builder.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/container/inlined_vector.h"
+#include "kernels/embree.h"
+#include "kernels/frame.h"
+
+namespace remora {
+namespace {
+
+constexpr int kWidth = 8;
+constexpr uint32_t kMaxLeafTriangles = 3;
+constexpr float kTriangleCost = 0.6f;  // Against 1 for a node.
+
+struct BinaryNode {
+  Box box;
+  std::array<BinaryNode*, 2> children{};
+  uint32_t triangle = kNone;  // In a leaf.
+  uint32_t triangle_count = 1;
+  // For this subtree spread over at most n + 1 slots of a wide node: the least cost, and how many
+  // of the slots the first child gets. 0 means that it takes one slot.
+  std::array<float, kWidth> cost{};
+  std::array<uint8_t, kWidth> split{};
+  bool is_wide_leaf = true;
+};
+
+using Children = absl::InlinedVector<const BinaryNode*, kWidth>;
+
+Box ToBox(const RTCBounds& b) {
+  return {{b.lower_x, b.lower_y, b.lower_z}, {b.upper_x, b.upper_y, b.upper_z}};
+}
+
+RTCBounds ToBounds(const Box& b) {
+  return {b.low.x, b.low.y, b.low.z, 0, b.high.x, b.high.y, b.high.z, 0};
+}
+
+float HalfArea(const Box& box) {
+  const vec3 size = max(box.high - box.low, 0.0f);
+  return size.x * size.y + size.y * size.z + size.z * size.x;
+}
+
+// The boxes of the two pieces into which a plane cuts a triangle, within its box so far.
+void SplitTriangle(const RTCBuildPrimitive* primitive, unsigned axis, float position,
+                   RTCBounds* below, RTCBounds* above, void* triangles) {
+  const Triangle& triangle = static_cast<const Triangle*>(triangles)[primitive->primID];
+  const std::array<vec3, 3> corners{triangle.a, triangle.b, triangle.c};
+  std::array<Box, 2> pieces;
+  for (int i = 0; i < 3; ++i) {
+    const vec3 from = corners[i];
+    const vec3 to = corners[(i + 1) % 3];
+    const float before = from[static_cast<int>(axis)] - position;
+    const float after = to[static_cast<int>(axis)] - position;
+    if (before <= 0) pieces[0].Include(from);
+    if (before >= 0) pieces[1].Include(from);
+    if ((before < 0) == (after < 0)) continue;
+    for (Box& piece : pieces) piece.Include(mix(from, to, before / (before - after)));
+  }
+  const vec3 low(primitive->lower_x, primitive->lower_y, primitive->lower_z);
+  const vec3 high(primitive->upper_x, primitive->upper_y, primitive->upper_z);
+  *below = ToBounds({max(pieces[0].low, low), min(pieces[0].high, high)});
+  *above = ToBounds({max(pieces[1].low, low), min(pieces[1].high, high)});
+}
+
+BinaryNode* NewNode(RTCThreadLocalAllocator allocator) {
+  return new (rtcThreadLocalAlloc(allocator, sizeof(BinaryNode), alignof(BinaryNode))) BinaryNode;
+}
+
+// The nodes live as long as `owner`. Null if memory ran out.
+BinaryNode* BuildBinary(RTCBVH owner, std::span<const Triangle> triangles) {
+  std::vector<RTCBuildPrimitive> primitives(triangles.size() * 3 / 2 + 1);  // With room to split.
+  for (uint32_t i = 0; i < triangles.size(); ++i) {
+    const vec3 low = min(triangles[i].a, min(triangles[i].b, triangles[i].c));
+    const vec3 high = max(triangles[i].a, max(triangles[i].b, triangles[i].c));
+    primitives[i] = {low.x, low.y, low.z, 0, high.x, high.y, high.z, i};
+  }
+  RTCBuildArguments build = rtcDefaultBuildArguments();
+  build.buildQuality = RTC_BUILD_QUALITY_HIGH;
+  build.maxDepth = kBvhMaxDepth - 1;
+  build.maxLeafSize = 1;
+  build.bvh = owner;
+  build.primitives = primitives.data();
+  build.primitiveCount = triangles.size();
+  build.primitiveArrayCapacity = primitives.size();
+  build.userPtr = const_cast<Triangle*>(triangles.data());
+  build.splitPrimitive = SplitTriangle;
+  build.createNode = [](RTCThreadLocalAllocator allocator, unsigned, void*) -> void* {
+    return NewNode(allocator);
+  };
+  build.setNodeChildren = [](void* node, void** children, unsigned, void*) {
+    static_cast<BinaryNode*>(node)->children = {static_cast<BinaryNode*>(children[0]),
+                                                static_cast<BinaryNode*>(children[1])};
+  };
+  build.setNodeBounds = [](void*, const RTCBounds**, unsigned, void*) {};
+  build.createLeaf = [](RTCThreadLocalAllocator allocator, const RTCBuildPrimitive* primitive,
+                        size_t, void*) -> void* {
+    BinaryNode* leaf = NewNode(allocator);
+    leaf->box = ToBox(*reinterpret_cast<const RTCBounds*>(primitive));
+    leaf->triangle = primitive->primID;
+    return leaf;
+  };
+  return static_cast<BinaryNode*>(rtcBuildBVH(&build));
+}
+
+void PlanCollapse(BinaryNode& node) {
+  if (node.triangle != kNone) return node.cost.fill(HalfArea(node.box) * kTriangleCost);
+  BinaryNode& first = *node.children[0];
+  BinaryNode& second = *node.children[1];
+  PlanCollapse(first);
+  PlanCollapse(second);
+  node.box = {min(first.box.low, second.box.low), max(first.box.high, second.box.high)};
+  node.triangle_count = first.triangle_count + second.triangle_count;
+
+  for (int n = 1; n < kWidth; ++n) {
+    for (int k = 0; k < n; ++k) {
+      const float cost = first.cost[k] + second.cost[n - 1 - k];
+      if (k > 0 && !(cost < node.cost[n])) continue;
+      node.cost[n] = cost;
+      node.split[n] = k + 1;
+    }
+  }
+  const float as_node = HalfArea(node.box) + node.cost[kWidth - 1];
+  const float as_leaf =
+      HalfArea(node.box) * kTriangleCost * static_cast<float>(node.triangle_count);
+  node.is_wide_leaf = node.triangle_count <= kMaxLeafTriangles && as_leaf <= as_node;
+  node.cost[0] = node.is_wide_leaf ? as_leaf : as_node;
+  for (int n = 1; n < kWidth - 1; ++n) {
+    if (node.cost[0] >= node.cost[n]) continue;
+    node.cost[n] = node.cost[0];
+    node.split[n] = 0;
+  }
+}
+
+void Spread(const BinaryNode& node, int slots, Children& children) {
+  const int first = node.split[slots - 1];
+  if (first == 0) return children.push_back(&node);
+  Spread(*node.children[0], first, children);
+  Spread(*node.children[1], slots - first, children);
+}
+
+// Greedily gives each child the slot of the octant that it lies furthest towards.
+std::array<const BinaryNode*, kWidth> AssignSlots(const Box& box, Children children) {
+  std::array<const BinaryNode*, kWidth> slots{};
+  while (!children.empty()) {
+    float best = 0;
+    size_t best_child = 0;
+    int best_slot = -1;
+    for (size_t child = 0; child < children.size(); ++child) {
+      const vec3 offset = children[child]->box.low + children[child]->box.high - box.low - box.high;
+      for (int slot = 0; slot < kWidth; ++slot) {
+        const float fit = dot(offset, vec3(ivec3(slot, slot >> 1, slot >> 2) & 1) - 0.5f);
+        if (slots[slot] != nullptr || (best_slot >= 0 && fit <= best)) continue;
+        best = fit;
+        best_child = child;
+        best_slot = slot;
+      }
+    }
+    slots[best_slot] = children[best_child];
+    children.erase(children.begin() + best_child);
+  }
+  return slots;
+}
+
+class Compressor {
+ public:
+  Compressor(std::span<const Triangle> triangles, uint32_t first_node, uint32_t first_triangle)
+      : triangles_(triangles), first_node_(first_node), first_triangle_(first_triangle) {}
+
+  Bvh Run(const BinaryNode& root) && {
+    bvh_.root = Compress(root);
+    return std::move(bvh_);
+  }
+
+ private:
+  void AppendTriangles(const BinaryNode& node) {
+    if (node.triangle != kNone) return bvh_.triangles.push_back(triangles_[node.triangle]);
+    for (const BinaryNode* child : node.children) AppendTriangles(*child);
+  }
+
+  static void Quantise(BvhNode& wide, int slot, const Box& box) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const double step = std::ldexp(1.0, wide.exponent[axis] - 127);
+      const double low = std::floor((double{box.low[axis]} - wide.origin[axis]) / step);
+      const double high = std::ceil((double{box.high[axis]} - wide.origin[axis]) / step);
+      wide.low[axis][slot / 4] |= static_cast<uint32_t>(std::clamp(low, 0.0, 255.0))
+                                  << slot % 4 * 8;
+      wide.high[axis][slot / 4] |= static_cast<uint32_t>(std::clamp(high, 0.0, 255.0))
+                                   << slot % 4 * 8;
+    }
+  }
+
+  BvhNode Compress(const BinaryNode& node) {
+    BvhNode wide{};
+    wide.origin = node.box.low;
+    for (int axis = 0; axis < 3; ++axis) {
+      const float step = std::max((node.box.high[axis] - node.box.low[axis]) / 254, 1e-9f);
+      wide.exponent[axis] = std::ilogb(step) + 1 + 127;
+    }
+    const size_t first_child = bvh_.nodes.size();
+    const size_t first_triangle = bvh_.triangles.size();
+    wide.first_child = first_node_ + first_child;
+    wide.first_triangle = first_triangle_ + first_triangle;
+
+    Children children;
+    Spread(node, kWidth, children);
+    const auto slots = AssignSlots(node.box, children);
+    children.clear();
+    for (int slot = 0; slot < kWidth; ++slot) {
+      const BinaryNode* child = slots[slot];
+      if (child == nullptr) continue;
+      Quantise(wide, slot, child->box);
+      uint32_t meta = 1 << 5 | (24 + slot);
+      if (child->is_wide_leaf) {
+        meta = ((1 << child->triangle_count) - 1) << 5 | (bvh_.triangles.size() - first_triangle);
+        AppendTriangles(*child);
+      } else {
+        wide.inner_mask |= 1 << slot;
+        children.push_back(child);
+      }
+      wide.meta[slot / 4] |= meta << slot % 4 * 8;
+    }
+    bvh_.nodes.resize(first_child + children.size());
+    for (size_t i = 0; i < children.size(); ++i) {
+      const BvhNode child = Compress(*children[i]);  // Grows the array.
+      bvh_.nodes[first_child + i] = child;
+    }
+    return wide;
+  }
+
+  std::span<const Triangle> triangles_;
+  uint32_t first_node_;
+  uint32_t first_triangle_;
+  Bvh bvh_;
+};
+
+}  // namespace
+
+absl::StatusOr<Bvh> BuildBvh(std::span<const Triangle> triangles, uint32_t first_node,
+                             uint32_t first_triangle) {
+  if (triangles.empty()) return Bvh{};
+  static RTCDevice device =
+      MakeEmbreeDevice().release();  // Slow to make, and shared by all builds.
+  const EmbreeBvh owner(rtcNewBVH(device), rtcReleaseBVH);
+  BinaryNode* root = BuildBinary(owner.get(), triangles);
+  if (root == nullptr) return absl::ResourceExhaustedError("out of memory while building the BVH");
+  PlanCollapse(*root);
+  return Compressor(triangles, first_node, first_triangle).Run(*root);
+}
+
+}  // namespace remora

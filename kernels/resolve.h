@@ -1,0 +1,144 @@
+// The stages that turn samples into light, and light into changes for clients.
+#pragma once
+
+#include "kernels/discover.h"
+#include "kernels/estimate.h"
+#include "kernels/schedule.h"
+
+namespace remora {
+
+// A submitted sample counts for the cell of its footprint and the cells above.
+inline constexpr uint32_t kLevelsPerSample = 4;
+
+REMORA_FN Key KeyOfSample(const Frame& frame, uint32_t index) {
+  const SampleView& sample = frame.samples[index / kLevelsPerSample];
+  const int level = static_cast<int>(RemoraLod(sample.footprint_m, frame.cache.cells_per_m())) +
+                    static_cast<int>(index % kLevelsPerSample);
+  if (level >= kRemoraLevels) return 0;
+  return KeyAt(frame.cache, sample.position, level, RemoraFacing(sample.normal));
+}
+
+struct WantSampledCells {
+  REMORA_FN static uint32_t Count(const Frame& frame) {
+    return frame.samples.size * kLevelsPerSample;
+  }
+
+  template <typename Tracer>
+  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t index) {
+    const SampleView& sample = frame.samples[index / kLevelsPerSample];
+    Want(frame, KeyOfSample(frame, index), {sample.position, sample.normal},
+         MakeRank(kTopImportance - 10, 128, false));
+  }
+};
+
+struct DepositSamples {
+  REMORA_FN static uint32_t Count(const Frame& frame) { return WantSampledCells::Count(frame); }
+
+  template <typename Tracer>
+  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t index) {
+    const CacheView& cache = frame.cache;
+    const SampleView& sample = frame.samples[index / kLevelsPerSample];
+    const uint32_t record =
+        FindPart(cache, KeyOfSample(frame, index), sample.position, sample.normal, [](uint32_t) {
+        }).record;
+    if (record == kNone || cache.state[record].points == 0) return;
+    // Bounded by the cell's light so far, so that wild values can't spoil group after group.
+    const float known = MaxComponent(RemoraLightColor(cache.published[record].light));
+    const vec3 irradiance = min(sample.irradiance, known > 0 ? 256 * known : 1e9f);
+    AtomicAdd(cache.submitted[record].groups[Hash(index, frame.tick) % 3],
+              vec4(irradiance, 1) * sample.weight);
+    AtomicStore(cache.state[record].touched, uint16_t{1});
+  }
+};
+
+struct Resolve {
+  REMORA_FN static uint32_t Count(const Frame& frame) { return *frame.cache.records; }
+
+  template <typename Tracer>
+  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t record) {
+    const CacheView& cache = frame.cache;
+    CellState& state = cache.state[record];
+    if (state.touched == 0) return;
+    state.touched = 0;
+
+    cache.history[record].Add(cache.fresh[record]);
+    cache.fresh[record] = {};
+    const Estimate traced = Mean(cache.history[record]);
+    Estimate shown = Reconcile(cache.prior[record], traced);
+    if (traced.paths > 0) {
+      const Estimate& present = state.Is(CellState::kRestored) ? shown : traced;
+      state.variance = RelativeVariance(present);
+      cache.bounce[record].irradiance = min(present.color, kRemoraMaxLux);
+      cache.bounce[record].flags |= CellBounce::kLit;
+    }
+    if (cache.submitted != nullptr) {
+      const Estimate submitted = Mean(cache.submitted[record]);
+      shown = frame.trace ? AddSubmitted(shown, submitted) : submitted;
+    }
+    const bool is_for_clients = UnpackRank(state.rank).importance > 0;
+    if (shown.paths == 0 || !is_for_clients) return;
+    if (!Publish(frame, record, shown)) {
+      state.touched = 1;
+    } else if (HasCaughtUp(frame, state)) {
+      state.flags &= ~CellState::kStale;
+    }
+  }
+
+ private:
+  REMORA_FN static bool HasCaughtUp(const Frame& frame, const CellState& state) {
+    return !frame.trace || state.paths >= 2048 ||
+           state.variance <= fmaxf(Square(0.06f), frame.settled_variance);
+  }
+
+  REMORA_FN static uint32_t Confidence(const Frame& frame, const CellState& state, float variance) {
+    if (variance <= frame.settled_variance || state.paths >= kMaxPathsPerCell)
+      return kRemoraSettled;
+    return static_cast<uint32_t>(clamp(-0.5f * log2f(variance), 0.0f, kRemoraSettled - 1.0f));
+  }
+
+  REMORA_FN static vec3 MeanNormal(const CacheView& cache, uint32_t record) {
+    const CellState& state = cache.state[record];
+    vec3 sum(0);
+    if (RemoraKeyFacing(SplitKey(state.key)) == kRemoraAir) return sum;
+    for (uint32_t i = 0; i < state.points; ++i)
+      sum += cache.points[record * kPointsPerCell + i].normal();
+    return sum / fmaxf(state.points, 1);
+  }
+
+  // Tells clients of the cell, unless what they hold is within its noise. False if there is no
+  // room.
+  REMORA_FN static bool Publish(const Frame& frame, uint32_t record, const Estimate& light) {
+    const CacheView& cache = frame.cache;
+    CellState& state = cache.state[record];
+    const float variance = RelativeVariance(light);
+    const uint32_t confidence = Confidence(frame, state, variance);
+
+    // L0 is fitted so that the cell's own normal gets the irradiance that was measured.
+    const float luminance = RemoraLuminance(light.color);
+    const float along = dot(light.slope, MeanNormal(cache, record)) / fmaxf(luminance, 1e-20f);
+    const vec3 color = light.color * (1 - clamp(along, -0.5f, 0.5f));
+    const CellBounce& bounce = cache.bounce[record];
+    const bool has_next = (bounce.flags & CellBounce::kNextPart) != 0;
+    const RemoraCell cell =
+        RemoraMakeCell(RemoraPackLight(color, light.slope), bounce.walls,
+                       kRemoraPresent | confidence | (has_next ? kRemoraNextPart : 0));
+
+    if (state.Is(CellState::kPublished)) {
+      const RemoraCell& held = cache.published[record];
+      const uint32_t held_flags = RemoraFlags(held);
+      const float moved =
+          MaxComponent(abs(RemoraLightColor(cell.light) - RemoraLightColor(held.light)));
+      const bool is_news = moved > fmaxf(2 * sqrtf(variance), 0.015f) * MaxComponent(color) ||
+                           confidence > (held_flags & kRemoraConfidenceMask) ||
+                           has_next != ((held_flags & kRemoraNextPart) != 0) ||
+                           (held.walls & kRemoraWallMask) != bounce.walls;
+      if (!is_news) return true;
+    }
+    if (frame.changes.Push({state.key, cell}) == kNone) return false;
+    cache.published[record] = cell;
+    state.flags |= CellState::kPublished;
+    return true;
+  }
+};
+
+}  // namespace remora
