@@ -7,3 +7,9 @@ set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS REMORA_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0)  # CLI11 takes three times as long to compile with optimisation.
 target_link_libraries(remora_cli PRIVATE remora_maths CLI11::CLI11 absl::statusor absl::strings)
+
+find_library(REMORA_CSV_LIBRARY csv REQUIRED)
+remora_library(remora_points_csv
+  SOURCES points_csv.cc
+  PUBLIC absl::statusor glm::glm
+  PRIVATE absl::strings ${REMORA_CSV_LIBRARY})

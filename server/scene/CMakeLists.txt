@@ -1,0 +1,21 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(meshoptimizer CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(tinyexr CONFIG REQUIRED)
+pkg_check_modules(scene_libraries REQUIRED IMPORTED_TARGET draco libwebp stb)
+
+remora_library(remora_scene
+  SOURCES
+    built_in.cc files.cc hierarchy.cc images.cc load.cc shapes.cc text.cc
+    gltf/accessor.cc gltf/document.cc gltf/draco.cc gltf/json.cc gltf/materials.cc gltf/meshes.cc
+    gltf/reader.cc
+  PUBLIC absl::flat_hash_map absl::statusor glm::glm
+  PRIVATE absl::str_format absl::strings meshoptimizer::meshoptimizer nlohmann_json::nlohmann_json
+    PkgConfig::scene_libraries tinyexr::tinyexr)
+
+remora_library(remora_scene_edit
+  SOURCES difference.cc draft.cc editor.cc exporter.cc fingerprint.cc messages.cc values.cc
+  PUBLIC remora_messages remora_scene
+  PRIVATE absl::flat_hash_set absl::strings PkgConfig::xxhash remora_codec)
+
+remora_library(remora_scene_flags SOURCES flags.cc PUBLIC remora_scene PRIVATE CLI11::CLI11)

@@ -5,9 +5,11 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/scene/hierarchy.h"
 #include "server/scene/load.h"
 #include "server/scene/scene.h"
 
@@ -22,7 +24,7 @@ class EditResult;
 // history, so its size follows the scene however many edits pass through.
 class SceneEditor {
  public:
-  explicit SceneEditor(Scene loaded);
+  explicit SceneEditor(Scene loaded, const SceneLimits& limits = {});
 
   [[nodiscard]] const Scene& loaded() const { return *loaded_; }
   [[nodiscard]] const Scene& scene() const { return *scene_; }
@@ -36,14 +38,20 @@ class SceneEditor {
 
   // The same for an edits file. Errors name the file.
   absl::Status ApplyFile(const std::filesystem::path& path);
+  absl::Status ApplyJson(std::string_view edits_file);
 
   // The shortest way from loaded() to scene(): at most two edits for each thing in either.
   [[nodiscard]] v1::EditBatch NetEdits() const;
+  [[nodiscard]] std::string NetEditsJson() const;  // As an edits file.
+
+  [[nodiscard]] Bounds bounds() const { return SceneBounds(*scene_, *mesh_bounds_); }
 
  private:
   std::shared_ptr<const Scene> loaded_;
   std::shared_ptr<const Scene> scene_;
+  std::shared_ptr<const std::vector<Bounds>> mesh_bounds_;
   std::string fingerprint_;
+  SceneLimits limits_;
   uint32_t next_id_;
 };
 

@@ -15,6 +15,7 @@ namespace remora {
 namespace v1 {
 class PackedScene;
 class SceneChunk;
+class SceneState;
 }  // namespace v1
 
 // Serves one loaded scene under any edits. Immutable, cheap to copy and safe from any thread.
@@ -24,7 +25,10 @@ class SceneExporter {
   // Hashes the assets of `editor.loaded()`, and shares rather than copies them.
   explicit SceneExporter(const SceneEditor& editor);
 
-  // The chunks of the SceneState. `editor` has the same loaded scene as the constructor's.
+  // `editor` has the same loaded scene as the constructor's.
+  [[nodiscard]] v1::SceneState State(const SceneEditor& editor, uint64_t revision) const;
+
+  // The chunks of the same.
   [[nodiscard]] std::vector<v1::SceneChunk> PackState(const SceneEditor& editor,
                                                       uint64_t revision) const;
 

@@ -12,8 +12,8 @@ std::string ContentId(const Image& image);
 std::string ContentId(const Placements& placements);
 std::string ContentId(const Panorama& panorama);
 
-// Covers all that decides a scene's light and what edits can refer to, so it ignores cameras and
-// how the files were laid out. It reads every vertex and texel. Cache files hold it, so it must
+// Covers all that decides a scene's light and what edits can refer to, but not where cameras stand
+// or how the files were laid out. It reads every vertex and texel. Cache files hold it, so it must
 // stay the same from release to release.
 std::string SceneFingerprint(const Scene& scene);
 

@@ -9,7 +9,7 @@ class App;
 
 namespace remora {
 
-// Adds a flag for each field of `options`, which must outlive the parse. SCENE is the caller's.
+// Adds the flags that set `options`, which must outlive the parse. SCENE is the caller's.
 void AddSceneFlags(CLI::App& app, SceneOptions& options);
 
 }  // namespace remora

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "server/scene/limits.h"
 #include "server/scene/scene.h"
 
 namespace remora {
@@ -30,8 +33,17 @@ struct Bounds {
   glm::dvec3 high_m{0};
 };
 
-// A box around the instances, all zero if there are none. It reads each mesh once.
-Bounds SceneBounds(const Scene& scene);
+// A box around each mesh. It reads every vertex, and no edit changes it, so keep the result.
+std::vector<Bounds> MeshBounds(const Scene& scene);
+
+// A box around the instances, all zero if there are none.
+Bounds SceneBounds(const Scene& scene, const std::vector<Bounds>& meshes);
+inline Bounds SceneBounds(const Scene& scene) { return SceneBounds(scene, MeshBounds(scene)); }
+
+// Place(), for nodes that nobody has vouched for: an error if the scene would be larger than the
+// limits, or reach beyond kMaxSceneReachM.
+absl::Status PlaceWithinLimits(Scene& scene, const std::vector<Bounds>& meshes,
+                               const SceneLimits& limits);
 
 // The triangles of all instances.
 uint64_t CountTriangles(const Scene& scene);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/scene/limits.h"
 #include "server/scene/scene.h"
 
 namespace remora {
@@ -25,6 +26,7 @@ struct SceneOptions {
   std::vector<std::string> baked_lights;  // --baked-light: names, or "*" for all.
   std::filesystem::path edits;            // --edits: read by OpenScene, not by LoadScene.
   bool allow_outside_uris = false;        // --allow-outside-uris
+  SceneLimits limits;
 };
 
 struct LoadedScene {

@@ -88,7 +88,7 @@ struct Node {
   int mesh = -1;                                 // Index into Scene::meshes, or -1 for none.
   std::shared_ptr<const Placements> placements;  // Null for one copy, at the node itself.
   bool hidden = false;
-  uint32_t like = 0;  // For a node that an edit added, the id of the loaded one that it copies.
+  uint32_t like = 0;  // For SceneEditor: the id of the loaded node that this is, or copies.
 
   bool operator==(const Node&) const = default;
 };

@@ -2,3 +2,7 @@ remora_library(remora_test_support
   SOURCES paths.cc server_process.cc
   PUBLIC remora_maths absl::statusor
   PRIVATE absl::strings)
+
+find_package(nlohmann_json CONFIG REQUIRED)
+remora_library(remora_test_glb SOURCES write_glb.cc PUBLIC nlohmann_json::nlohmann_json remora_scene)
+target_compile_options(remora_test_glb PRIVATE -O0)

@@ -1,0 +1,17 @@
+// The edits that lie between two states of a scene. Undo, the edits file and what a stream tells
+// its clients are all this, which is why nothing keeps a history.
+#pragma once
+
+#include "remora/v1/edit.pb.h"
+#include "server/scene/scene.h"
+
+namespace remora {
+
+// Whether a light that only moved with its node gets an edit, which changes nothing when applied.
+enum class CarriedLights : uint8_t { kOmit, kReport };
+
+// `from` and `to` are both edits of `loaded`.
+v1::EditBatch Difference(const Scene& loaded, const Scene& from, const Scene& to,
+                         CarriedLights carried);
+
+}  // namespace remora

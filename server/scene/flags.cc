@@ -1,0 +1,57 @@
+#include "server/scene/flags.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "server/scene/text.h"
+
+namespace remora {
+namespace {
+
+glm::vec3 ParseSkyFlag(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, ',');
+  glm::vec3 nits(0);
+  for (int c = 0; c < 3; ++c) {
+    if (parts.size() != 3 || !absl::SimpleAtof(parts[c], &nits[c])) {
+      throw CLI::ValidationError("--sky", "takes three numbers as R,G,B, not " + Quoted(text));
+    }
+  }
+  return nits;
+}
+
+}  // namespace
+
+void AddSceneFlags(CLI::App& app, SceneOptions& options) {
+  const auto add = [&](const char* flag, const char* value,
+                       const std::function<void(const std::string&)>& set, const char* help) {
+    return app.add_option_function<std::string>(flag, set, help)->type_name(value)->group("Scene");
+  };
+  const auto add_scale = [&](const char* flag, auto& scale, const char* help) {
+    app.add_option(flag, scale, help)->type_name("F")->group("Scene")->capture_default_str();
+  };
+  add(
+      "--sky", "R,G,B", [&](const std::string& text) { options.sky_nits = ParseSkyFlag(text); },
+      "Radiance of a uniform sky in cd/m2, or the factor on --sky-panorama");
+  add(
+      "--sky-panorama", "FILE", [&](const std::string& path) { options.sky_panorama = path; },
+      "An equirectangular .hdr or .exr as the sky, in cd/m2");
+  add_scale("--unit-scale", options.unit_scale, "Metres for each unit of the scene");
+  add_scale("--light-scale", options.light_scale, "Factor on the scene's punctual lights");
+  add_scale("--emissive-scale", options.emissive_scale, "Factor on the scene's emissive materials");
+  app.add_option("--baked-light", options.baked_lights,
+                 "Put this light's direct light into the cache too; repeatable, '*' for all")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->group("Scene");
+  add(
+      "--edits", "FILE", [&](const std::string& path) { options.edits = path; },
+      "Apply an edits file, such as `remora view` saves");
+  app.add_flag("--allow-outside-uris", options.allow_outside_uris,
+               "Let the scene refer to files outside its folder")
+      ->group("Scene");
+}
+
+}  // namespace remora

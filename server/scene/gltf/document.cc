@@ -1,0 +1,257 @@
+#include "server/scene/gltf/document.h"
+
+#include <meshoptimizer.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "server/scene/text.h"
+
+namespace remora::gltf {
+namespace {
+
+constexpr size_t kMaxWarnings = 50;
+
+constexpr std::string_view kKnownExtensions[] = {
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission",
+    "KHR_mesh_quantization",
+    "KHR_node_visibility",
+    "KHR_texture_transform",
+    // These change nothing that Lambertian bounces depend on.
+    "KHR_materials_anisotropy",
+    "KHR_materials_clearcoat",
+    "KHR_materials_dispersion",
+    "KHR_materials_ior",
+    "KHR_materials_iridescence",
+    "KHR_materials_sheen",
+    "KHR_materials_specular",
+    "KHR_materials_unlit",
+    "KHR_materials_variants",
+    "KHR_materials_volume",
+};
+
+[[noreturn]] void RefuseFile(const std::string& why) {
+  throw Error(why, absl::StatusCode::kInvalidArgument);
+}
+
+uint32_t WordAt(std::string_view bytes, size_t offset) {
+  if (bytes.size() < offset + 4) RefuseFile("the file is cut short");
+  uint32_t word = 0;
+  std::memcpy(&word, bytes.data() + offset, 4);
+  return word;
+}
+
+struct Chunks {
+  std::string_view json;
+  std::string_view binary;
+};
+
+Chunks SplitGlb(std::string_view file) {
+  if (WordAt(file, 4) != 2) {
+    RefuseFile(absl::StrCat("the file is binary glTF version ", WordAt(file, 4), ", not 2"));
+  }
+  const uint32_t length = WordAt(file, 8);
+  if (length > file.size()) {
+    RefuseFile(
+        absl::StrCat("the file is cut short: it has ", file.size(), " of ", length, " bytes"));
+  }
+  Chunks chunks;
+  for (uint64_t at = 12; at + 8 <= length; at += 8 + uint64_t{WordAt(file, at)}) {
+    if (at + 8 + WordAt(file, at) > length) RefuseFile("a chunk runs past the end of the file");
+    const std::string_view type = file.substr(at + 4, 4);
+    const std::string_view content = file.substr(at + 8, WordAt(file, at));
+    if (type == "JSON") chunks.json = content;
+    if (type.starts_with("BIN")) chunks.binary = content;
+  }
+  return chunks;
+}
+
+// A '%' that starts no escape stands for itself.
+std::string UnescapeUri(std::string_view uri) {
+  std::string text;
+  for (size_t i = 0; i < uri.size(); ++i) {
+    if (uri[i] == '%' && i + 2 < uri.size() && absl::ascii_isxdigit(uri[i + 1]) &&
+        absl::ascii_isxdigit(uri[i + 2])) {
+      text += absl::HexStringToBytes({&uri[i + 1], 2});
+      i += 2;
+    } else {
+      text += uri[i];
+    }
+  }
+  return text;
+}
+
+absl::StatusOr<FileContent> DecodeDataUri(std::string_view uri) {
+  const size_t comma = uri.find(',');
+  auto content = std::make_shared<std::string>();
+  if (comma == std::string_view::npos || !uri.substr(0, comma).ends_with(";base64") ||
+      !absl::Base64Unescape({uri.data() + comma + 1, uri.size() - comma - 1}, content.get())) {
+    return absl::InvalidArgumentError("is not valid base64");
+  }
+  return content;
+}
+
+}  // namespace
+
+Document::Document(std::string_view file, FileSource source, const SceneLimits& limits)
+    : source_(std::move(source)), limits_(limits) {
+  if (file.empty()) RefuseFile("the file is empty");
+  const bool binary = file.starts_with("glTF");
+  if (!binary && file.substr(0, 4096).find('{') > file.find_first_not_of(" \t\r\n\xef\xbb\xbf")) {
+    RefuseFile("the file is neither a .gltf in UTF-8 nor a .glb");
+  }
+  const Chunks chunks = binary ? SplitGlb(file) : Chunks{file, {}};
+  root().CheckLimit(chunks.json.size(), limits.json_bytes, "bytes of JSON");
+  tree_ = Json::Parse(chunks.json, limits.nesting);
+  binary_chunk_ = chunks.binary;
+
+  const Json version = root()["asset"]["version"];
+  if (!version) version.Fail("is missing, so this is not glTF");
+  if (!version.String().starts_with("2.")) {
+    version.Fail(absl::StrCat("is ", Quoted(version.String()), "; only glTF 2 is supported"));
+  }
+  const Json required = root()["extensionsRequired"];
+  for (size_t i = 0; i < required.size(); ++i) {
+    if (std::ranges::count(kKnownExtensions, required[i].String()) == 0) {
+      RefuseFile(absl::StrCat("the scene requires the extension ", Quoted(required[i].String()),
+                              ", which is not supported"));
+    }
+  }
+}
+
+Json Document::Follow(const Json& index, std::string_view array) const {
+  const Json elements = root()[array];
+  return elements[index.IndexInto(elements)];
+}
+
+absl::StatusOr<FileContent> Document::FetchFile(std::string_view uri) {
+  if (uri.find("://") != std::string_view::npos) {
+    return absl::InvalidArgumentError("is a URL, and only files are read");
+  }
+  std::string path = UnescapeUri(uri);
+  if (path.find('\0') != std::string::npos) return absl::InvalidArgumentError("is no file name");
+  std::ranges::replace(path, '\\', '/');
+  auto content = source_(path);
+  // Some exporters don't escape, so "a%20b.bin" may be the file's very name.
+  if (absl::IsNotFound(content.status()) && path != uri) {
+    if (auto literal = source_(std::string(uri)); literal.ok()) return literal;
+  }
+  return content;
+}
+
+absl::StatusOr<std::string_view> Document::Fetch(const Json& uri) {
+  const std::string_view text = uri.String();
+  FileContent& kept = fetched_[text];
+  if (!kept) {
+    const bool inline_data = text.starts_with("data:");
+    const auto content = inline_data ? DecodeDataUri(text) : FetchFile(text);
+    if (!content.ok()) {
+      return absl::Status(
+          content.status().code(),
+          absl::StrCat(inline_data ? "" : Quoted(text) + " ", content.status().message()));
+    }
+    kept = *content;
+    Charge(kept->size());
+  }
+  return *kept;
+}
+
+std::string_view Document::Slice(const Json& range) {
+  const size_t index = range["buffer"].IndexInto(root()["buffers"]);
+  if (!buffers_.contains(index)) {
+    const Json buffer = root()["buffers"][index];
+    const Json uri = buffer["uri"];
+    if (!uri && (index != 0 || binary_chunk_.empty())) uri.Fail("is missing");
+    const auto bytes = uri ? Fetch(uri) : binary_chunk_;
+    if (!bytes.ok()) uri.Fail(std::string(bytes.status().message()));
+    const uint64_t length = buffer["byteLength"].Count();
+    if (bytes->size() < length) {
+      buffer.Fail(absl::StrCat("is cut short: it has ", bytes->size(), " of ", length, " bytes"));
+    }
+    buffers_[index] = *bytes;
+  }
+  const std::string_view buffer = buffers_[index];
+  const uint64_t offset = range["byteOffset"].Count(0);
+  const uint64_t length = range["byteLength"].Count();
+  if (offset + length > buffer.size()) {
+    range.Fail(absl::StrCat("runs past the end of buffers[", index, "]"));
+  }
+  return buffer.substr(offset, length);
+}
+
+// meshoptimizer is safe on any bytes, but asserts what is checked here.
+std::string_view Document::Decompress(const Json& meshopt) {
+  const auto [entry, is_new] = decompressed_.try_emplace(meshopt.place());
+  std::string& out = entry->second;
+  if (!is_new) return out;
+
+  const std::string_view mode = meshopt["mode"].String();
+  const std::string_view filter = meshopt["filter"].String("NONE");
+  const uint64_t count = meshopt["count"].Count();
+  const uint64_t stride = meshopt["byteStride"].Count();
+  const auto require = [&](bool fits) {
+    if (!fits) meshopt.Fail("has a mode, filter, count and byteStride that don't go together");
+  };
+  auto* decode = meshopt_decodeVertexBuffer;
+  if (mode == "ATTRIBUTES") {
+    require(stride > 0 && stride <= 256 && stride % 4 == 0);
+  } else {
+    require((stride == 2 || stride == 4) && filter == "NONE");
+    require(mode == "INDICES" || (mode == "TRIANGLES" && count % 3 == 0));
+    decode = meshopt_decodeIndexBuffer;
+    if (mode == "INDICES") decode = meshopt_decodeIndexSequence;
+  }
+  const std::string_view packed = Slice(meshopt);
+  // No mode shrinks data more than 64 times.
+  if (count == 0 || count * stride / 64 > packed.size()) meshopt.Fail("is damaged");
+  Charge(count * stride);
+  out.resize(count * stride);
+  if (decode(out.data(), count, stride, reinterpret_cast<const uint8_t*>(packed.data()),
+             packed.size()) != 0) {
+    meshopt.Fail("is damaged, or of a newer version");
+  }
+  if (filter == "OCTAHEDRAL" && (stride == 4 || stride == 8)) {
+    meshopt_decodeFilterOct(out.data(), count, stride);
+  } else if (filter == "QUATERNION" && stride == 8) {
+    meshopt_decodeFilterQuat(out.data(), count, stride);
+  } else if (filter == "EXPONENTIAL") {
+    meshopt_decodeFilterExp(out.data(), count, stride);
+  } else {
+    require(filter == "NONE");
+  }
+  return out;
+}
+
+std::string_view Document::View(const Json& index) {
+  const Json view = Follow(index, "bufferViews");
+  const Json meshopt = view.Extension("EXT_meshopt_compression");
+  return meshopt ? Decompress(meshopt) : Slice(view);
+}
+
+void Document::Charge(uint64_t bytes) {
+  charged_bytes_ += bytes;
+  root().CheckLimit(charged_bytes_, limits_.decoded_bytes, "decoded bytes or more");
+}
+
+void Document::Warn(std::string warning) {
+  if (++warning_count_ <= kMaxWarnings) warnings_.push_back(std::move(warning));
+}
+
+std::vector<std::string> Document::TakeWarnings() {
+  if (warning_count_ > kMaxWarnings) {
+    warnings_.push_back(absl::StrCat("and ", warning_count_ - kMaxWarnings, " more warnings"));
+  }
+  return std::move(warnings_);
+}
+
+}  // namespace remora::gltf

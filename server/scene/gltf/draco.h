@@ -1,0 +1,28 @@
+// A primitive under KHR_draco_mesh_compression, decoded.
+#pragma once
+
+#include <memory>
+
+#include "server/scene/gltf/accessor.h"
+
+namespace draco {
+class Mesh;
+}  // namespace draco
+
+namespace remora::gltf {
+
+// Functions throw Error.
+class DracoMesh {
+ public:
+  DracoMesh(Document& document, const Json& extension);
+
+  [[nodiscard]] Accessor Indices() const;
+
+  // `id` is a value of the extension's "attributes".
+  [[nodiscard]] Accessor Attribute(const Json& id, bool normalized) const;
+
+ private:
+  std::shared_ptr<const draco::Mesh> mesh_;
+};
+
+}  // namespace remora::gltf

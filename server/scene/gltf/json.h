@@ -1,0 +1,69 @@
+// A cursor into glTF's JSON that knows where it is, so that every error names its place.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include <glm/glm.hpp>
+#include <nlohmann/json_fwd.hpp>
+
+#include "absl/status/status.h"
+
+namespace remora::gltf {
+
+// Nearly every line of the reader can meet a bad file, so it unwinds with this, which never gets
+// past ReadScene.
+struct Error : std::runtime_error {
+  Error(const std::string& message, absl::StatusCode code) : runtime_error(message), code(code) {}
+  absl::StatusCode code;
+};
+
+// May stand for a value that is absent. Getters give `fallback` for that, and throw for a value of
+// the wrong kind.
+class Json {
+ public:
+  using Tree = std::shared_ptr<const nlohmann::json>;
+  static Tree Parse(std::string_view text, uint64_t max_nesting);
+
+  // The tree must outlive the cursor and all that come from it.
+  explicit Json(const Tree& tree) : value_(tree.get()) {}
+
+  explicit operator bool() const { return value_ != nullptr; }
+  [[nodiscard]] const std::string& place() const { return place_; }
+
+  Json operator[](std::string_view key) const;
+  Json operator[](size_t index) const;
+  [[nodiscard]] Json Extension(std::string_view name) const { return (*this)["extensions"][name]; }
+  [[nodiscard]] size_t size() const;  // Of an array; 0 if absent.
+
+  [[nodiscard]] bool Bool(bool fallback) const;
+  [[nodiscard]] std::string_view String(std::string_view fallback = "") const;
+  [[nodiscard]] double Number(double fallback) const;  // Within what a float holds.
+  [[nodiscard]] float Clamped(float fallback, float low, float high) const;
+  [[nodiscard]] uint64_t Count() const;  // A whole number below 2^40, which must be there.
+  [[nodiscard]] uint64_t Count(uint64_t fallback) const { return *this ? Count() : fallback; }
+  [[nodiscard]] size_t IndexInto(const Json& array) const;
+
+  template <int N>
+  [[nodiscard]] glm::vec<N, double> Vector(glm::vec<N, double> fallback) const {
+    if (*this && size() != N) Fail("must have " + std::to_string(N) + " numbers");
+    for (int i = 0; i < N; ++i) fallback[i] = (*this)[i].Number(fallback[i]);
+    return fallback;
+  }
+
+  // `what` continues a sentence that starts with the place.
+  [[noreturn]] void Fail(const std::string& what) const;
+  void CheckLimit(uint64_t count, uint64_t limit, const std::string& unit) const;
+
+ private:
+  Json(const nlohmann::json* value, std::string place) : value_(value), place_(std::move(place)) {}
+  [[nodiscard]] std::string Subject() const { return place_.empty() ? "the scene " : place_ + " "; }
+
+  const nlohmann::json* value_;
+  std::string place_;
+};
+
+}  // namespace remora::gltf

@@ -1,0 +1,170 @@
+#include "server/scene/images.h"
+
+#include <stb_image.h>
+#include <stb_image_write.h>
+#include <tinyexr.h>
+#include <webp/decode.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <memory>
+
+#include "absl/strings/str_cat.h"
+#include "server/scene/limits.h"
+
+namespace remora {
+namespace {
+
+template <typename T>
+using Malloced = std::unique_ptr<T, decltype([](T* p) { std::free(p); })>;
+
+const uint8_t* FileBytes(std::string_view file) {
+  return reinterpret_cast<const uint8_t*>(file.data());
+}
+
+int FileLength(std::string_view file) {
+  return static_cast<int>(std::min<size_t>(file.size(), std::numeric_limits<int>::max()));
+}
+
+// stb reads many more formats than glTF allows, and those are its least tested code.
+bool IsPngOrJpeg(std::string_view file) {
+  return file.starts_with("\x89PNG") || file.starts_with("\xff\xd8\xff");
+}
+
+absl::Status DamagedImage() { return absl::InvalidArgumentError("is damaged or cut short"); }
+
+absl::Status CheckPanoramaSize(int64_t width, int64_t height, uint64_t max_height) {
+  if (width < 1 || height < 1) return DamagedImage();
+  if (static_cast<uint64_t>(height) <= max_height &&
+      static_cast<uint64_t>(width) <= 2 * max_height) {
+    return absl::OkStatus();
+  }
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "has ", width, " x ", height, " texels; the limit is ", 2 * max_height, " x ", max_height));
+}
+
+Panorama ToPanorama(int width, int height, const float* rgba) {
+  Panorama panorama{width, height, std::vector<glm::vec3>(static_cast<size_t>(width) * height)};
+  float brightest = 0;
+  for (size_t i = 0; i < 4 * panorama.texels.size(); ++i) {
+    if (i % 4 < 3 && rgba[i] <= kMaxLightQuantity) brightest = std::max(brightest, rgba[i]);
+  }
+  for (glm::vec3& texel : panorama.texels) {
+    for (int c = 0; c < 3; ++c) texel[c] = rgba[c] > 0 ? std::min(rgba[c], brightest) : 0;
+    rgba += 4;
+  }
+  return panorama;
+}
+
+// Feeds stb a file and then filler: its run-length loop never ends on the zeros that it would
+// otherwise read from a cut file, and it does not report the cut.
+struct HdrSource {
+  std::string_view rest;
+  bool overrun = false;
+
+  static int Read(void* self, char* out, int size) {
+    auto& source = *static_cast<HdrSource*>(self);
+    if (source.rest.empty()) {
+      source.overrun = true;
+      std::memset(out, 0x81, size);
+      return size;
+    }
+    const size_t count = source.rest.copy(out, size);
+    source.rest.remove_prefix(count);
+    return static_cast<int>(count);
+  }
+  static void Skip(void* /*self*/, int /*count*/) {}
+  static int AtEnd(void* self) { return static_cast<HdrSource*>(self)->overrun ? 1 : 0; }
+};
+
+absl::StatusOr<Panorama> DecodeHdr(std::string_view file, uint64_t max_height) {
+  int width = 0;
+  int height = 0;
+  int channels = 0;
+  stbi_info_from_memory(FileBytes(file), FileLength(file), &width, &height, &channels);
+  if (auto status = CheckPanoramaSize(width, height, max_height); !status.ok()) return status;
+  HdrSource source{file};
+  const stbi_io_callbacks io{HdrSource::Read, HdrSource::Skip, HdrSource::AtEnd};
+  const Malloced<float> rgba(
+      stbi_loadf_from_callbacks(&io, &source, &width, &height, &channels, 4));
+  if (!rgba || source.overrun) return DamagedImage();
+  return ToPanorama(width, height, rgba.get());
+}
+
+absl::StatusOr<Panorama> DecodeExr(std::string_view file, uint64_t max_height) {
+  EXRVersion version;
+  EXRHeader header;
+  InitEXRHeader(&header);
+  const char* error = nullptr;
+  const auto failure = [&] {
+    const std::string why = error != nullptr ? error : "damaged";
+    FreeEXRErrorMessage(error);
+    return absl::InvalidArgumentError(
+        absl::StrCat("can't be read as OpenEXR: ", why.substr(0, why.find('\n'))));
+  };
+  const bool parsed =
+      ParseEXRVersionFromMemory(&version, FileBytes(file), file.size()) == TINYEXR_SUCCESS &&
+      ParseEXRHeaderFromMemory(&header, &version, FileBytes(file), file.size(), &error) ==
+          TINYEXR_SUCCESS;
+  const EXRBox2i box = header.data_window;
+  FreeEXRHeader(&header);
+  if (!parsed) return failure();
+  const absl::Status size = CheckPanoramaSize(int64_t{box.max_x} - box.min_x + 1,
+                                              int64_t{box.max_y} - box.min_y + 1, max_height);
+  if (!size.ok()) return size;
+
+  float* rgba = nullptr;
+  int width = 0;
+  int height = 0;
+  if (LoadEXRFromMemory(&rgba, &width, &height, FileBytes(file), file.size(), &error) !=
+      TINYEXR_SUCCESS) {
+    return failure();
+  }
+  return ToPanorama(width, height, Malloced<float>(rgba).get());
+}
+
+}  // namespace
+
+absl::StatusOr<glm::ivec2> ImageSize(std::string_view file) {
+  glm::ivec2 size{0};
+  int channels = 0;
+  if (IsPngOrJpeg(file)) {
+    stbi_info_from_memory(FileBytes(file), FileLength(file), &size.x, &size.y, &channels);
+  } else if (WebPGetInfo(FileBytes(file), file.size(), &size.x, &size.y) == 0) {
+    return absl::InvalidArgumentError("is not a PNG, JPEG or WebP file");
+  }
+  if (size.x < 1 || size.y < 1) return DamagedImage();
+  return size;
+}
+
+absl::StatusOr<Image> DecodeImage(std::string_view file) {
+  Image image;
+  int channels = 0;
+  const bool webp = !IsPngOrJpeg(file);
+  const Malloced<uint8_t> rgba(
+      webp ? WebPDecodeRGBA(FileBytes(file), file.size(), &image.width, &image.height)
+           : stbi_load_from_memory(FileBytes(file), FileLength(file), &image.width, &image.height,
+                                   &channels, 4));
+  if (!rgba) return DamagedImage();
+  image.rgba.assign(rgba.get(), rgba.get() + size_t{4} * image.width * image.height);
+  if (!webp) image.file = file;
+  return image;
+}
+
+std::string EncodePng(const Image& image) {
+  std::string png;
+  const auto append = [](void* out, void* data, int size) {
+    static_cast<std::string*>(out)->append(static_cast<char*>(data), size);
+  };
+  stbi_write_png_to_func(append, &png, image.width, image.height, 4, image.rgba.data(), 0);
+  return png;
+}
+
+absl::StatusOr<Panorama> DecodePanorama(std::string_view file, uint64_t max_height) {
+  if (file.starts_with("#?R")) return DecodeHdr(file, max_height);
+  if (file.starts_with("\x76\x2f\x31\x01")) return DecodeExr(file, max_height);
+  return absl::InvalidArgumentError("is not a Radiance HDR or OpenEXR file");
+}
+
+}  // namespace remora

@@ -1,0 +1,188 @@
+#include "server/scene/load.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "server/scene/built_in.h"
+#include "server/scene/files.h"
+#include "server/scene/gltf/reader.h"
+#include "server/scene/hierarchy.h"
+#include "server/scene/images.h"
+#include "server/scene/shapes.h"
+#include "server/scene/text.h"
+
+namespace remora {
+namespace {
+
+// Few scenes span a kilometre, and any room does if its millimetres are read as metres.
+constexpr double kSuspectSpanM = 1000;
+
+absl::Status Prefixed(const std::string& prefix, const absl::Status& status) {
+  return {status.code(), absl::StrCat(prefix, status.message())};
+}
+
+absl::Status CheckSceneOptions(const SceneOptions& options) {
+  const auto check = [](const char* flag, double value, double low, double high) {
+    if (value >= low && value <= high) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        absl::StrCat(flag, " must be between ", low, " and ", high, ", not ", value));
+  };
+  absl::Status status = check("--unit-scale", options.unit_scale, 1e-6, 1e6);
+  status.Update(check("--light-scale", options.light_scale, 0, 1e9));
+  status.Update(check("--emissive-scale", options.emissive_scale, 0, 1e9));
+  for (int c = 0; options.sky_nits && c < 3; ++c) {
+    status.Update(check("--sky", (*options.sky_nits)[c], 0, kMaxLightQuantity));
+  }
+  return status;
+}
+
+bool GivesLight(const Scene& scene) {
+  if (!scene.lights.empty() || scene.sky.radiance_nits != glm::vec3(0)) return true;
+  return std::ranges::any_of(scene.meshes, [&](const auto& mesh) {
+    return std::ranges::any_of(mesh->primitives, [&](const Primitive& primitive) {
+      return scene.materials[primitive.material].emission_nits != glm::vec3(0);
+    });
+  });
+}
+
+// Scales every length rather than the roots, so that an edit to any node is in metres too.
+void ScaleLengths(Scene& scene, double scale) {
+  const auto factor = static_cast<float>(scale);
+  for (auto& mesh : scene.meshes) {
+    auto scaled = std::make_shared<Mesh>(*mesh);
+    for (Primitive& primitive : scaled->primitives) {
+      for (glm::vec3& position : primitive.positions) position = glm::dvec3(position) * scale;
+    }
+    mesh = std::move(scaled);
+  }
+  for (Node& node : scene.nodes) {
+    node.transform.translation_m *= scale;
+    if (!node.placements) continue;
+    auto scaled = std::make_shared<Placements>(*node.placements);
+    for (glm::mat4x3& placement : *scaled) placement[3] *= factor;
+    node.placements = std::move(scaled);
+  }
+  for (Light& light : scene.lights) {
+    light.position_m *= scale;
+    light.local_position_m *= scale;
+    light.range_m = std::min<float>(light.range_m * factor, kMaxSceneReachM);
+  }
+  for (Camera& camera : scene.cameras) camera.position_m *= scale;
+}
+
+void ScaleLight(Scene& scene, const SceneOptions& options) {
+  for (Light& light : scene.lights) {
+    light.intensity = std::min(light.intensity * options.light_scale, kMaxLightQuantity);
+  }
+  for (Material& material : scene.materials) {
+    material.emission_nits =
+        glm::min(material.emission_nits * options.emissive_scale, kMaxLightQuantity);
+  }
+}
+
+absl::Status SetSkyFromOptions(Sky& sky, const SceneOptions& options) {
+  if (!options.sky_panorama.empty()) {
+    const auto file = ReadWholeFile(options.sky_panorama, options.limits.decoded_bytes);
+    auto panorama = file.ok() ? DecodePanorama(**file, options.limits.texture_side) : file.status();
+    if (!panorama.ok()) {
+      return Prefixed("--sky-panorama " + Quoted(options.sky_panorama.string()) + " ",
+                      panorama.status());
+    }
+    sky = {glm::vec3(1), std::make_shared<Panorama>(*std::move(panorama))};
+  }
+  sky.radiance_nits = options.sky_nits.value_or(sky.radiance_nits);
+  return absl::OkStatus();
+}
+
+absl::Status MarkBakedLights(Scene& scene, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    std::vector<std::string_view> others;
+    for (Light& light : scene.lights) {
+      if (name == "*" || name == light.name) {
+        light.baked = true;
+      } else {
+        others.push_back(light.name);
+      }
+    }
+    if (name != "*" && others.size() == scene.lights.size()) {
+      return absl::NotFoundError(absl::StrCat("--baked-light: no light is named ", Quoted(name),
+                                              "; ", SuggestNames(name, others)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void AddDaylight(LoadedScene& loaded) {
+  loaded.scene.sky.radiance_nits = {4000, 5000, 7000};
+  AddSun(loaded.scene, "Sun", {-0.4f, -0.8f, -0.45f}, 80000).color = {1, 0.95f, 0.88f};
+  loaded.warnings.emplace_back(
+      "the scene has no light, so it gets daylight: a sky and a light \"Sun\"; --sky replaces "
+      "both");
+}
+
+void WarnOfOddSize(LoadedScene& loaded, const SceneOptions& options) {
+  if (loaded.scene.instances.empty()) loaded.warnings.emplace_back("the scene has no triangles");
+  const Bounds bounds = SceneBounds(loaded.scene);
+  const glm::dvec3 size_m = bounds.high_m - bounds.low_m;
+  const double span_m = std::max({size_m.x, size_m.y, size_m.z});
+  if (span_m < kSuspectSpanM || options.unit_scale != 1) return;
+  loaded.warnings.push_back(
+      absl::StrFormat("the scene spans %.0f m; if its unit is the millimetre, pass --unit-scale "
+                      "0.001 (0.01 for the centimetre)",
+                      span_m));
+}
+
+// From what a file holds to what the flags ask for.
+absl::StatusOr<LoadedScene> ApplySceneOptions(absl::StatusOr<LoadedScene> loaded,
+                                              const std::string& name,
+                                              const SceneOptions& options) {
+  if (!loaded.ok()) return Prefixed(name + ": ", loaded.status());
+  Scene& scene = loaded->scene;
+  const bool unlit = !GivesLight(scene) && !options.sky_nits && options.sky_panorama.empty();
+  if (options.unit_scale != 1) ScaleLengths(scene, options.unit_scale);
+  ScaleLight(scene, options);
+  if (unlit) AddDaylight(*loaded);
+  absl::Status status = SetSkyFromOptions(scene.sky, options);
+  status.Update(MarkBakedLights(scene, options.baked_lights));
+  status.Update(Prefixed(name + ": ", PlaceWithinLimits(scene, MeshBounds(scene), options.limits)));
+  if (!status.ok()) return status;
+  WarnOfOddSize(*loaded, options);
+  return loaded;
+}
+
+absl::StatusOr<LoadedScene> LoadFrom(const std::string& name, absl::StatusOr<FileContent> file,
+                                     FileSource source, const SceneOptions& options) {
+  if (!file.ok()) return Prefixed(Quoted(name) + " ", file.status());
+  auto loaded = gltf::ReadScene(**file, std::move(source), options.limits);
+  file->reset();
+  return ApplySceneOptions(std::move(loaded), Quoted(name), options);
+}
+
+}  // namespace
+
+absl::StatusOr<LoadedScene> LoadScene(const std::filesystem::path& path,
+                                      const SceneOptions& options) {
+  if (absl::Status status = CheckSceneOptions(options); !status.ok()) return status;
+  if (path.empty()) {
+    return ApplySceneOptions(LoadedScene{BuiltInScene(), {}}, "the built-in scene", options);
+  }
+  const uint64_t max_bytes = options.limits.decoded_bytes;
+  return LoadFrom(path.string(), ReadWholeFile(path, max_bytes),
+                  FolderSource(path.parent_path(), options.allow_outside_uris, max_bytes), options);
+}
+
+absl::StatusOr<LoadedScene> LoadUploadedScene(std::string_view root, const UploadedFiles& files,
+                                              const SceneOptions& options) {
+  if (absl::Status status = CheckSceneOptions(options); !status.ok()) return status;
+  const auto find = [&](const std::string& path) -> absl::StatusOr<FileContent> {
+    auto file = files.find(path);
+    if (file == files.end())
+      file = files.find(std::filesystem::path(path).lexically_normal().string());
+    if (file == files.end()) return absl::NotFoundError("was not uploaded");
+    return file->second;
+  };
+  return LoadFrom(std::string(root), find(std::string(root)), find, options);
+}
+
+}  // namespace remora
