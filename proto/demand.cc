@@ -149,4 +149,19 @@ bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest>
   return !std::equal(a.begin(), a.end(), b.begin(), b.end(), alike);
 }
 
+size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells) {
+  // Among equals, coarser bricks have the larger ids.
+  std::sort(bricks.begin(), bricks.end(), [](const RankedBrick& a, const RankedBrick& b) {
+    return a.remoteness != b.remoteness ? a.remoteness < b.remoteness : a.id > b.id;
+  });
+  uint64_t cells = 0;
+  for (size_t kept = 0; kept < bricks.size(); ++kept) {
+    cells += TableCost(bricks[kept].cells);
+    if (cells > (bricks[kept].remoteness <= 1 ? table_cells : table_cells - table_cells / 8)) {
+      return kept;
+    }
+  }
+  return bricks.size();
+}
+
 }  // namespace remora

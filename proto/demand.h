@@ -19,7 +19,7 @@ inline constexpr size_t kMaxBatchSamples = 32768;
 inline constexpr size_t kMaxListedBricks = 131072;
 inline constexpr uint32_t kMinBytesPerSecond = 1000;
 inline constexpr uint32_t kDefaultBytesPerSecond = 480000;
-inline constexpr uint32_t kMinTableCells = 1024;
+inline constexpr uint32_t kMinTableCells = 4096;
 inline constexpr uint32_t kDefaultTableCells = 393216;
 inline constexpr uint32_t kMaxTableCells = 1 << 22;
 
@@ -88,5 +88,18 @@ class Demand {
   // By the id of the brick's first facing, or of its air.
   absl::flat_hash_map<BrickId, float> spot_remoteness_;
 };
+
+struct RankedBrick {
+  BrickId id = 0;
+  float remoteness = 0;
+  uint32_t cells = 0;
+};
+
+// The room that a brick takes in a table. A nearly empty one still has its bookkeeping.
+inline uint32_t TableCost(size_t cells) { return cells < 16 ? 16 : static_cast<uint32_t>(cells); }
+
+// Sorts bricks by remoteness and returns how many of the first a table keeps. Those that are not
+// wanted leave it some room, so that it need not be trimmed again at once.
+size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells);
 
 }  // namespace remora

@@ -1,0 +1,6 @@
+find_package(TBB CONFIG REQUIRED)
+
+remora_library(remora_publisher
+  SOURCES brick_store.cc holdings.cc inbox.cc publisher.cc sender.cc
+  PUBLIC remora_codec
+  PRIVATE absl::flat_hash_set absl::random_random absl::strings TBB::tbb Threads::Threads)

@@ -1,0 +1,143 @@
+#include "server/stream/brick_store.h"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace remora {
+namespace {
+
+constexpr size_t kMaxEncodings = 6;
+
+// A cell that came, went or has other walls counts as wholly changed.
+double MeanChange(const Brick& before, const Brick& after) {
+  constexpr double kChangePerStep = 0.011;
+  const size_t cells = std::max(before.cells.size(), after.cells.size());
+  auto sum = static_cast<double>(cells);
+  auto old = before.cells.begin();
+  for (const QuantizedCell& cell : after.cells) {
+    while (old != before.cells.end() && old->slot < cell.slot) ++old;
+    if (old == before.cells.end() || old->slot != cell.slot || old->walls != cell.walls) continue;
+    const auto steps = [&](int i) { return std::abs(cell.light[i] - old->light[i]); };
+    sum -= 1 - std::min(std::max({steps(0), steps(4) / 2, steps(5) / 2}) * kChangePerStep, 1.0);
+  }
+  return sum / static_cast<double>(cells);
+}
+
+}  // namespace
+
+BrickVersion::BrickVersion(Brick brick, double drift, uint64_t tick_time_us)
+    : brick_(std::move(brick)),
+      hash_(brick_.Hash()),
+      cells_(brick_.cells.size()),
+      drift_(drift),
+      tick_time_us_(tick_time_us) {}
+
+BrickVersion::BrickVersion(BrickId id, uint64_t hash, uint32_t cells)
+    : brick_{id, {}}, hash_(hash), cells_(cells) {}
+
+std::shared_ptr<const EncodedBrick> BrickVersion::EncodeFrom(const BrickVersion* base,
+                                                             uint64_t& encoded) const {
+  const bool whole = base == nullptr || !base->known();
+  const uint64_t base_hash = whole ? 0 : base->hash();
+  const std::lock_guard lock(mutex_);
+  for (const auto& [hash, encoding] : encodings_) {
+    if (hash == base_hash) return encoding;
+  }
+  ++encoded;
+  if (encodings_.size() == kMaxEncodings) encodings_.erase(encodings_.begin());
+  auto encoding =
+      std::make_shared<const EncodedBrick>(EncodeBrick(brick_, whole ? nullptr : &base->brick_));
+  encodings_.emplace_back(base_hash, encoding);
+  return encoding;
+}
+
+void BrickVersion::Retire() const {
+  const std::lock_guard lock(mutex_);
+  encodings_.clear();
+  encodings_.shrink_to_fit();
+}
+
+bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us) {
+  const BrickId id = brick.id;
+  const auto place = bricks.find(id);
+  const BrickVersionPtr old = place == bricks.end() ? nullptr : place->second;
+  if (old ? old->brick() == brick : brick.cells.empty()) return false;
+
+  ++generation;
+  cell_count += brick.cells.size() - (old ? old->cells() : 0);
+  if (old) old->Retire();
+  if (brick.cells.empty()) {
+    bricks.erase(id);
+    std::erase(regions[RegionOf(id)], id);
+    if (regions[RegionOf(id)].empty()) regions.erase(RegionOf(id));
+  } else {
+    const double drift = old ? old->drift() + MeanChange(old->brick(), brick) : 0;
+    brick.cells.shrink_to_fit();
+    bricks[id] = std::make_shared<const BrickVersion>(std::move(brick), drift, tick_time_us);
+    if (!old) regions[RegionOf(id)].push_back(id);
+  }
+  brick_count = bricks.size();
+  return !old;
+}
+
+std::vector<BrickId> BrickStore::Apply(std::span<const std::vector<KeyedCell>> lists,
+                                       uint64_t tick_time_us) {
+  std::array<std::vector<std::pair<BrickId, const KeyedCell*>>, kShards> changes;
+  for (const std::vector<KeyedCell>& list : lists) {
+    for (const KeyedCell& change : list) {
+      const BrickId id = BrickOf(change.key);
+      changes[ShardOf(RegionOf(id))].emplace_back(id, &change);
+    }
+  }
+
+  std::array<std::vector<BrickId>, kShards> created;
+  tbb::parallel_for(size_t{0}, kShards, [&](size_t shard) {
+    absl::flat_hash_map<BrickId, Brick> drafts;
+    for (const auto& [id, change] : changes[shard]) {
+      const auto [draft, is_new] = drafts.try_emplace(id);
+      if (is_new) {
+        const BrickVersionPtr* old = Find(id);
+        draft->second = old != nullptr ? (*old)->brick() : Brick{id, {}};
+      }
+      draft->second.Apply(*change);
+    }
+    for (auto& [id, draft] : drafts) {
+      if (shards_[shard].Put(std::move(draft), tick_time_us)) created[shard].push_back(id);
+    }
+  });
+
+  std::vector<BrickId> all;
+  for (const std::vector<BrickId>& ids : created) all.insert(all.end(), ids.begin(), ids.end());
+  return all;
+}
+
+void BrickStore::Put(Brick brick) {
+  Shard& shard = shards_[ShardOf(RegionOf(brick.id))];
+  shard.Put(std::move(brick), 0);
+}
+
+std::span<const BrickId> BrickStore::InRegion(RegionId region) const {
+  const Shard& shard = shards_[ShardOf(region)];
+  const auto place = shard.regions.find(region);
+  if (place == shard.regions.end()) return {};
+  return place->second;
+}
+
+std::vector<BrickVersionPtr> BrickStore::Snapshot() const {
+  std::vector<BrickVersionPtr> versions;
+  versions.reserve(brick_count());
+  for (const Shard& shard : shards_) {
+    for (const auto& [id, version] : shard.bricks) versions.push_back(version);
+  }
+  return versions;
+}
+
+uint64_t BrickStore::Sum(uint64_t Shard::*count) const {
+  uint64_t sum = 0;
+  for (const Shard& shard : shards_) sum += shard.*count;
+  return sum;
+}
+
+}  // namespace remora
