@@ -1,2 +1,3 @@
 add_subdirectory(scene)
 add_subdirectory(world)
+add_subdirectory(stream)

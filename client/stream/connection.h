@@ -30,6 +30,9 @@ class Call {
  public:
   virtual ~Call() = default;
 
+  // Waits until the server is reached or the call has failed. The other methods do so themselves.
+  virtual void Connect() = 0;
+
   // False once the call has ended; Finish tells why.
   virtual bool Write(const google::protobuf::MessageLite& message) = 0;
   virtual bool Read(google::protobuf::MessageLite* message) = 0;
@@ -54,7 +57,7 @@ class Connection {
   static absl::StatusOr<std::shared_ptr<Connection>> Create(const ConnectionOptions& options);
   virtual ~Connection() = default;
 
-  // Starts a call. The timeout is for the whole of it. Nothing blocks before its first Write.
+  // Starts a call. The timeout is for the whole of it. This does not block.
   virtual std::unique_ptr<Call> Start(std::string_view method, Timeout timeout = {}) = 0;
 
   // A call with one request and one response.

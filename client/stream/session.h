@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,6 +33,9 @@ struct SessionOptions {
   uint32_t bytes_per_second = kDefaultBytesPerSecond;
 
   bool follow_scene = true;  // Off, scene() stays null.
+
+  // Told each new SessionState::latency_ms, on one of the session's threads.
+  std::function<void(double)> on_latency;
 };
 
 // Asks for the cells where a ray lands.

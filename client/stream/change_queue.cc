@@ -1,0 +1,64 @@
+#include "client/stream/change_queue.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace remora {
+
+void ChangeQueue::Push(BrickId id, std::vector<KeyedCell> cells) {
+  if (cells.empty()) return;
+  const auto by_key = [](const KeyedCell& a, const KeyedCell& b) { return a.key < b.key; };
+  std::sort(cells.begin(), cells.end(), by_key);
+
+  const std::lock_guard lock(mutex_);
+  std::vector<KeyedCell>& waiting = waiting_[id];
+  if (waiting.empty()) {
+    order_.push_back(id);
+  } else {
+    std::vector<KeyedCell> merged;
+    merged.reserve(std::max(cells.size(), waiting.size()));
+    std::set_union(cells.begin(), cells.end(), waiting.begin(), waiting.end(),
+                   std::back_inserter(merged), by_key);
+    cells = std::move(merged);
+  }
+  size_ += cells.size() - waiting.size();
+  cells.shrink_to_fit();
+  waiting = std::move(cells);
+}
+
+void ChangeQueue::Restart(const Lattice& lattice) {
+  decltype(waiting_) forgotten;  // Freed after the lock is.
+  const std::lock_guard lock(mutex_);
+  forgotten.swap(waiting_);
+  order_.clear();
+  size_ = 0;
+  clear_ = true;
+  lattice_ = lattice;
+}
+
+TakenChanges ChangeQueue::Take(std::span<KeyedCell> out) {
+  const std::lock_guard lock(mutex_);
+  size_t count = 0;
+  while (!order_.empty() && count < out.size()) {
+    const auto brick = waiting_.find(order_.front());
+    std::vector<KeyedCell>& cells = brick->second;
+    const size_t taken = std::min(cells.size(), out.size() - count);
+    std::copy_n(cells.data() + cells.size() - taken, taken, &out[count]);
+    cells.resize(cells.size() - taken);
+    count += taken;
+    if (cells.empty()) {
+      waiting_.erase(brick);
+      order_.pop_front();
+    }
+  }
+  size_ -= count;
+  return {count, std::exchange(clear_, false), size_ > 0, lattice_};
+}
+
+size_t ChangeQueue::size() const {
+  const std::lock_guard lock(mutex_);
+  return size_;
+}
+
+}  // namespace remora
