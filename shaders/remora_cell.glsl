@@ -15,6 +15,14 @@ struct RemoraCell {
   uvec3 walls;
 };
 
+// What the cache knows about a point.
+struct RemoraLight {
+  vec3 irradiance;   // Lux, linear Rec. 709. Zero for a miss.
+  float level;       // The mean level that was read.
+  float confidence;  // The mean confidence of the cells read, 0 to kRemoraSettled.
+  bool found;        // False for a miss: no cell of any level covers the point.
+};
+
 REMORA_CONST float kRemoraLuxPerUnit = 64.0f;
 REMORA_CONST float kRemoraMaxLux = 4.0e6f;
 REMORA_CONST uint kRemoraWallMask = 0x3fffffffu;

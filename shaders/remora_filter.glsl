@@ -5,14 +5,6 @@
 //
 // In C++ it is included inside a class, so it has no include guard: see filter.h.
 
-// What the cache knows about a point.
-struct RemoraLight {
-  vec3 irradiance;   // Lux, linear Rec. 709. Zero for a miss.
-  float level;       // The mean level that was read.
-  float confidence;  // The mean confidence of the cells read, 0 to kRemoraSettled.
-  bool found;        // False for a miss: no cell of any level covers the point.
-};
-
 // A weighted sum of cells.
 struct RemoraSum {
   vec4 light;      // Irradiance and confidence, times weight.

@@ -1,0 +1,112 @@
+#include "tests/bench/ground_truth.h"
+
+#include <chrono>
+#include <cstdlib>
+#include <fstream>
+
+#include "absl/strings/str_cat.h"
+#include "server/scene/load.h"
+#include "server/world/device_scene.h"
+#include "tests/support/paths.h"
+
+namespace remora::test {
+namespace {
+
+constexpr int kViewPixels = 2000;
+constexpr float kLiftM = 2e-4f;  // Points are given on their surfaces, give or take rounding.
+
+ViewTruth PickPixels(const Scene& scene, const Camera& camera) {
+  const float half_height = std::tan(camera.vertical_fov_rad / 2);
+  const vec3 right = normalize(cross(camera.forward, camera.up));
+  const vec3 up = cross(right, camera.forward);
+  Random random(1);
+  std::vector<ivec2> pixels;
+  std::vector<SubmittedRay> rays;
+  for (int i = 0; i < kViewPixels; ++i) {
+    pixels.emplace_back(random.Next2() * vec2(kViewSize));
+    const vec2 at =
+        (2.0f * (vec2(pixels.back()) + 0.5f) - vec2(kViewSize)) * (half_height / kViewSize.y);
+    rays.push_back({camera.position_m, normalize(camera.forward + at.x * right - at.y * up)});
+  }
+  WorldOptions options;
+  options.cells = 1024;
+  const auto landings = World::Create(scene, options).value()->Cast(rays).value();
+  ViewTruth view;
+  for (int i = 0; i < kViewPixels; ++i) {
+    if (!landings[i]) continue;
+    Spot spot = *landings[i];
+    spot.footprint_m =
+        RemoraFootprintAt(static_cast<float>(length(spot.position_m - camera.position_m)));
+    view.pixels.push_back(pixels[i]);
+    view.spots.push_back(spot);
+  }
+  return view;
+}
+
+}  // namespace
+
+TracedTruth TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t paths) {
+  const std::unique_ptr<Device> device =
+      BestBackend() == Backend::kCuda ? MakeCudaDevice().value() : MakeCpuDevice();
+  const dvec3 origin_m = ChooseOrigin(scene, 0.0625f);
+  DeviceScene device_scene(*device, origin_m);
+  device_scene.Set(scene).value();
+  std::vector<Receiver> receivers;
+  for (const Spot& spot : spots) {
+    receivers.push_back({vec3(spot.position_m - origin_m) + spot.normal * kLiftM, spot.normal});
+  }
+  const Buffer<Receiver> points(*device, receivers);
+  const Buffer<Tally> tallies(*device, receivers.size());
+  const Buffer<Counters> counters(*device, 1);
+  Frame frame;
+  device_scene.Fill(frame);
+  frame.counters = counters.data();
+  frame.receivers = points.view();
+  frame.receiver_tallies = tallies.data();
+  // In rounds, summed as doubles: a float can't take in a million samples.
+  frame.jobs_per_receiver = std::clamp(paths / kPathsPerJob, 1u, 1024u);
+  const uint32_t rounds = std::max(paths / (frame.jobs_per_receiver * kPathsPerJob), 1u);
+
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<dvec3> sums(spots.size(), dvec3(0));
+  for (; frame.seed < rounds; ++frame.seed) {
+    device->Zero(tallies.data(), tallies.size() * sizeof(Tally));
+    device->Run(TraceReceivers{}, frame);
+    const std::vector<Tally> round = tallies.Download(tallies.size());
+    for (size_t i = 0; i < sums.size(); ++i)
+      sums[i] += dvec3(Mean(round[i]).color) / double(rounds);
+  }
+  const uint64_t rays = counters.Download(1)[0].tick.rays;
+  if (const absl::Status status = device->Finish(); !status.ok())
+    throw absl::BadStatusOrAccess(status);
+  return {{sums.begin(), sums.end()},
+          rays,
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+}
+
+ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view name,
+                    uint32_t paths) {
+  ViewTruth view = PickPixels(scene, camera);
+  const char* folder = std::getenv("REMORA_TRUTH");
+  const std::string path =
+      folder == nullptr ? "" : absl::StrCat(folder, "/", std::string(name), "-", paths, ".txt");
+  std::ifstream kept(path);
+  for (vec3 lux; kept >> lux.x >> lux.y >> lux.z;) view.lux.push_back(lux);
+  if (view.lux.size() == view.spots.size()) return view;
+
+  view.lux = TraceTruth(scene, view.spots, paths).lux;
+  std::ofstream keep(path);
+  for (const vec3 lux : view.lux) keep << lux.x << ' ' << lux.y << ' ' << lux.z << '\n';
+  return view;
+}
+
+std::optional<Scene> LoadReferenceScene(std::string_view name) {
+  const auto path = ReferenceScene(name);
+  if (!path) return std::nullopt;
+  SceneOptions options;
+  options.sky_nits =
+      name == "sponza" || name == "breakfast_room" ? vec3(4000, 5000, 7000) : vec3(0);
+  return LoadScene(*path, options).value().scene;
+}
+
+}  // namespace remora::test

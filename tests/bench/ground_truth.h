@@ -1,0 +1,38 @@
+// A plain path tracer, with no cache and no guides: the true irradiance at any point.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "tests/support/lit_world.h"
+
+namespace remora::test {
+
+struct TracedTruth {
+  std::vector<vec3> lux;
+  uint64_t rays = 0;
+  double seconds = 0;
+};
+
+// The normals need not be those of a surface. On BestBackend().
+TracedTruth TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t paths);
+
+inline constexpr ivec2 kViewSize{1920, 1080};
+
+// 2,000 seeded pixels of a camera's 1080p picture, less those that see the sky. Each spot has the
+// footprint of a viewer at the camera. Compare(measured, truth.lux).median is the view error.
+struct ViewTruth : Reference {
+  std::vector<ivec2> pixels;
+};
+
+// 2^20 paths a pixel take seconds on a GPU, so results are kept in the folder $REMORA_TRUTH, if
+// that is set, under `name`. The name must say which scene, which edits and which camera.
+ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view name,
+                    uint32_t paths = 1 << 20);
+
+// A reference scene under the sky that its reference.csv assumes. Empty where it is not at hand.
+std::optional<Scene> LoadReferenceScene(std::string_view name);
+
+}  // namespace remora::test

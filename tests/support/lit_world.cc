@@ -1,0 +1,105 @@
+#include "tests/support/lit_world.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <string_view>
+
+namespace remora::test {
+
+Backend BestBackend() {
+  const char* asked = std::getenv("REMORA_BACKEND");
+  const bool cpu_asked = asked != nullptr && std::string_view(asked) == "cpu";
+  return !cpu_asked && FindCudaDevice().ok() ? Backend::kCuda : Backend::kCpu;
+}
+
+LitWorld::LitWorld(const Scene& scene, const WorldOptions& options)
+    : world_(World::Create(scene, options).value()),
+      budget_ms_(options.backend == Backend::kCuda ? 10 : 50) {}
+
+TickResult LitWorld::Tick() {
+  TickResult result = world_->Tick(budget_ms_).value();
+  for (const auto& [key, cell] : result.changes) {
+    if ((RemoraFlags(cell) & kRemoraPresent) != 0) {
+      cells_[key] = cell;
+    } else {
+      cells_.erase(key);
+    }
+  }
+  return result;
+}
+
+bool LitWorld::TickUntil(const std::function<bool(const TickResult&)>& done, double seconds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+  while (!done(Tick())) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+  }
+  return true;
+}
+
+bool LitWorld::Settle(double seconds) {
+  return TickUntil([](const TickResult& result) { return result.settled; }, seconds);
+}
+
+void LitWorld::Edit(const Scene& scene) {
+  const absl::Status status = world_->SetScene(scene, ++revision_);
+  if (!status.ok()) throw absl::BadStatusOrAccess(status);
+}
+
+bool LitWorld::CatchUp(double seconds) {
+  return TickUntil([&](const TickResult& result) { return result.lit_revision == revision_; },
+                   seconds);
+}
+
+RemoraLight LitWorld::Read(const Spot& spot, vec3 shading_normal) const {
+  Filter filter(world_->lattice(), [&](Key key) {
+    const auto found = cells_.find(key);
+    return found == cells_.end() ? RemoraNoCell() : found->second;
+  });
+  return filter.Sample(spot.position_m, spot.normal, shading_normal, spot.footprint_m);
+}
+
+std::vector<vec3> LitWorld::Read(std::span<const Spot> spots) const {
+  std::vector<vec3> lux;
+  lux.reserve(spots.size());
+  for (const Spot& spot : spots) lux.push_back(Read(spot).irradiance);
+  return lux;
+}
+
+Reference ReadReference(const std::filesystem::path& path) {
+  Reference reference;
+  std::ifstream file(path);
+  std::string line;
+  for (std::getline(file, line); std::getline(file, line);) {
+    std::ranges::replace(line, ',', ' ');
+    dvec3 p;
+    vec3 n;
+    vec3 lux;
+    std::istringstream(line) >> p.x >> p.y >> p.z >> n.x >> n.y >> n.z >> lux.x >> lux.y >> lux.z;
+    reference.spots.push_back({p, normalize(n)});
+    reference.lux.push_back(lux);
+  }
+  return reference;
+}
+
+Errors Compare(std::span<const vec3> measured, std::span<const vec3> truth) {
+  const auto sum = [](vec3 v) { return double{v.x} + v.y + v.z; };
+  double measured_total = 0;
+  double true_total = 0;
+  for (size_t i = 0; i < truth.size(); ++i) {
+    measured_total += sum(measured[i]);
+    true_total += sum(truth[i]);
+  }
+  const double floor = 0.01 * true_total / static_cast<double>(truth.size());
+  std::vector<double> errors;
+  for (size_t i = 0; i < truth.size(); ++i) {
+    errors.push_back(100 * sum(abs(measured[i] - truth[i])) / (sum(truth[i]) + floor));
+  }
+  std::ranges::sort(errors);
+  return {errors[errors.size() / 2], errors[errors.size() * 9 / 10],
+          100 * (measured_total / true_total - 1)};
+}
+
+}  // namespace remora::test

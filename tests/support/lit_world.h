@@ -1,0 +1,65 @@
+// A world with the cells that it has published, read as a client would but with no stream between.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "server/world/world.h"
+#include "shaders/filter.h"
+
+namespace remora::test {
+
+// CUDA where there is a device, unless $REMORA_BACKEND is "cpu".
+Backend BestBackend();
+
+// Throws where the world reports an error.
+class LitWorld {
+ public:
+  LitWorld(const Scene& scene, const WorldOptions& options);
+
+  World& world() { return *world_; }
+  [[nodiscard]] const std::unordered_map<Key, RemoraCell>& cells() const { return cells_; }
+
+  TickResult Tick();
+  // False if `done` has not held within the time.
+  bool TickUntil(const std::function<bool(const TickResult&)>& done, double seconds = 120);
+  bool Settle(double seconds = 120);
+
+  // Applies the next revision.
+  void Edit(const Scene& scene);
+  bool CatchUp(double seconds = 120);
+
+  [[nodiscard]] RemoraLight Read(const Spot& spot) const { return Read(spot, spot.normal); }
+  [[nodiscard]] RemoraLight Read(const Spot& spot, vec3 shading_normal) const;
+  [[nodiscard]] std::vector<vec3> Read(std::span<const Spot> spots) const;
+
+ private:
+  std::unique_ptr<World> world_;
+  double budget_ms_;
+  uint64_t revision_ = 0;
+  std::unordered_map<Key, RemoraCell> cells_;
+};
+
+// Points with their true irradiance.
+struct Reference {
+  std::vector<Spot> spots;
+  std::vector<vec3> lux;
+};
+
+// Reads a table with the columns x,y,z,nx,ny,nz,r,g,b, in that order.
+Reference ReadReference(const std::filesystem::path& path);
+
+// In per cent. A point's error is the sum of its channels' errors, over the sum of its channels
+// plus 1% of the mean point's. Bias compares the totals.
+struct Errors {
+  double median = 0;
+  double p90 = 0;
+  double bias = 0;
+};
+Errors Compare(std::span<const vec3> measured, std::span<const vec3> truth);
+
+}  // namespace remora::test
