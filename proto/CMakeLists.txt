@@ -40,3 +40,13 @@ remora_library(remora_codec
   SOURCES brick.cc brick_decoder.cc brick_encoder.cc cache_file.cc compression.cc demand.cc wire.cc
   PUBLIC remora_maths remora_messages absl::flat_hash_map absl::statusor
   PRIVATE absl::cleanup absl::random_random absl::strings PkgConfig::xxhash PkgConfig::zstd)
+
+# Signed tokens and SHA-256, for the programs alone.
+if(REMORA_SERVER OR REMORA_TOOLS)
+  find_package(nlohmann_json CONFIG REQUIRED)
+  find_package(OpenSSL REQUIRED GLOBAL)
+  remora_library(remora_token
+    SOURCES digest.cc token.cc
+    PUBLIC absl::statusor absl::time
+    PRIVATE absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto)
+endif()

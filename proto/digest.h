@@ -1,0 +1,16 @@
+// The cryptographic hashes of the protocol, 32 bytes each.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace remora {
+
+std::string Sha256(std::string_view bytes);
+
+std::string HmacSha256(std::string_view key, std::string_view bytes);
+
+// Takes a time that depends on the lengths alone.
+bool EqualInConstantTime(std::string_view a, std::string_view b);
+
+}  // namespace remora

@@ -1,0 +1,305 @@
+#include "server/host/hosted_world.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "remora/v1/service.pb.h"
+#include "server/host/log.h"
+#include "server/scene/hierarchy.h"
+
+namespace remora {
+namespace {
+
+constexpr size_t kMaxQueuedChanges = 1024;
+
+// A world that only waits, as for samples, returns from its ticks at once.
+constexpr absl::Duration kShortestTick = absl::Milliseconds(4);
+
+uint64_t ResidentBytes() {
+  uint64_t size_pages = 0;
+  uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> size_pages >> resident_pages;
+  return resident_pages * getpagesize();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<HostedWorld>> HostedWorld::Start(WorldSpec spec,
+                                                                SharedDevice& device) {
+  auto world = std::make_shared<HostedWorld>(std::move(spec), device);
+  if (absl::Status status = world->Load(); !status.ok()) return status;
+  world->thread_ = std::thread(&HostedWorld::Run, world.get());
+  return world;
+}
+
+HostedWorld::HostedWorld(WorldSpec spec, SharedDevice& device)
+    : spec_(std::move(spec)), device_(device) {}
+
+HostedWorld::~HostedWorld() { Stop(); }
+
+absl::Status HostedWorld::Load() {
+  const absl::StatusOr<OpenedScene> opened = OpenScene(spec_.scene, spec_.scene_options);
+  if (!opened.ok()) return opened.status();
+  const SceneEditor& started = opened->editor;
+  if (!spec_.cache.empty()) {
+    absl::StatusOr<WorldCache> cache = WorldCache::Open(spec_, started);
+    if (!cache.ok()) return cache.status();
+    cache_ = *std::move(cache);
+  }
+
+  const auto warm = [&] { return cache_ && cache_->file() != nullptr; };
+  absl::Status status;
+  if (warm()) {
+    status = MakeWorld(cache_->lit_scene(), cache_->file());
+    const bool bad_file = absl::IsDataLoss(status) || absl::IsInvalidArgument(status);
+    if (bad_file) status = cache_->SetAside(status);
+  }
+  if (status.ok() && !warm()) status = MakeWorld(started, nullptr);
+  if (!status.ok()) return status;
+
+  const SceneEditor& editor = warm() ? cache_->lit_scene() : started;
+  Announce({editor, SceneExporter(editor), spec_.scene.filename(), 0});
+  world_stats_ = world_->stats();
+  for (const std::string& warning : opened->warnings) Log(Severity::kWarning, spec_.name, warning);
+  Log(Severity::kInfo, spec_.name,
+      absl::StrCat("serving ", spec_.scene.empty() ? "the built-in scene" : spec_.scene.string(),
+                   ", ", triangles_, " triangles"));
+  if (!warm()) return absl::OkStatus();
+
+  Log(Severity::kInfo, spec_.name,
+      absl::StrCat("starting warm with ", cache_->file()->cell_count(), " cells from ",
+                   spec_.cache.string()));
+  if (!cache_->edits_superseded()) return absl::OkStatus();
+  Log(Severity::kWarning, spec_.name,
+      spec_.scene_options.edits.string() + " is new to the cache, and replaces its edits");
+  if (status = world_->SetScene(started.scene(), 1); !status.ok()) return status;
+  Announce({started, scene_->exporter, scene_->name, 1});
+  Wake();
+  return absl::OkStatus();
+}
+
+absl::Status HostedWorld::MakeWorld(const SceneEditor& editor, const CacheReader* file) {
+  WorldOptions options;
+  options.cells = spec_.cells;
+  options.cell_size_m = spec_.cell_size_m.value_or(options.cell_size_m);
+  options.trace = spec_.trace;
+  if (file != nullptr) {
+    options.origin_m = file->info().lattice.origin_m;
+    options.cell_size_m = file->info().lattice.cell_size_m;
+  }
+  world_.reset();
+  absl::StatusOr<std::unique_ptr<World>> world = device_.MakeWorld(editor.scene(), options);
+  if (!world.ok()) return world.status();
+  world_ = *std::move(world);
+  lattice_ = world_->lattice();
+  publisher_ = Publisher::Create(lattice_, [this] { Wake(); });
+  return file != nullptr ? publisher_->Restore(*file, *world_) : absl::OkStatus();
+}
+
+void HostedWorld::Announce(SceneSnapshot scene) {
+  publisher_->SetScene(scene.exporter.State(scene.editor, scene.revision), scene.revision);
+  const uint64_t triangles = CountTriangles(scene.editor.scene());
+  auto snapshot = std::make_shared<const SceneSnapshot>(std::move(scene));
+  const std::lock_guard lock(mutex_);
+  unsaved_ |= snapshot->revision > 0;
+  settled_ = false;
+  triangles_ = triangles;
+  scene_.swap(snapshot);
+}
+
+void HostedWorld::Wake() {
+  const std::lock_guard lock(mutex_);
+  woken_ = true;
+  wake_.notify_one();
+}
+
+void HostedWorld::Run() {
+  absl::Duration rest = absl::InfiniteDuration();
+  std::unique_lock lock(mutex_);
+  while (!changes_.empty() || !stopped_) {
+    const auto wanted = [&] { return woken_ || stopped_ || !changes_.empty(); };
+    if (rest == absl::InfiniteDuration()) wake_.wait(lock, wanted);
+    if (rest > absl::ZeroDuration() && !wanted()) {
+      wake_.wait_for(lock, absl::ToChronoMicroseconds(rest), wanted);
+    }
+    woken_ = false;
+    std::vector<SceneUpdate> changes = std::exchange(changes_, {});
+    const bool lost = !fault_.ok();
+    lock.unlock();
+    absl::StatusOr<absl::Duration> outcome = absl::InfiniteDuration();
+    if (lost) {
+      for (SceneUpdate& change : changes) change.done(absl::UnavailableError("the device failed"));
+    } else {
+      outcome = Tick(changes);
+    }
+    changes.clear();
+    lock.lock();
+    fault_.Update(outcome.status());
+    rest = outcome.value_or(absl::InfiniteDuration());
+  }
+}
+
+absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes) {
+  absl::Time start = absl::Now();
+  ApplyChanges(changes);
+  if (absl::Status status = publisher_->Feed(*world_); !status.ok()) return status;
+
+  const absl::Time queued = absl::Now();
+  std::optional<SharedDevice::Turn> turn(std::in_place, device_);
+  start += absl::Now() - queued;
+  absl::StatusOr<TickResult> result = world_->Tick(turn->budget_ms());
+  turn.reset();
+  if (!result.ok()) return result.status();
+
+  const bool changed = !result->changes.empty();
+  const bool idle = result->idle;
+  const bool settled = result->settled;
+  const uint64_t lit_revision = result->lit_revision;
+  publisher_->Publish(*std::move(result));
+  const bool watched = publisher_->stats().subscribers > 0;
+  const WorldStats world_stats = world_->stats();
+  const absl::Duration spent = absl::Now() - start;
+
+  const std::lock_guard lock(mutex_);
+  unsaved_ |= changed;
+  settled_ = settled;
+  lit_revision_ = lit_revision;
+  world_stats_ = world_stats;
+  last_tick_ms_ = absl::ToDoubleMilliseconds(spent);
+  const auto& bounds = TickHistogram::kBoundsMs;
+  ++tick_times_.counts[std::ranges::lower_bound(bounds, last_tick_ms_) - bounds.begin()];
+  tick_times_.total_ms += last_tick_ms_;
+  // Even with no client an edit is seen through, or the cache would keep light that it made wrong.
+  if (idle) idle_revision_ = scene_->revision;
+  const bool needed = watched || idle_revision_ != scene_->revision;
+  return idle || !needed ? absl::InfiniteDuration() : kShortestTick - spent;
+}
+
+void HostedWorld::ApplyChanges(std::span<SceneUpdate> changes) {
+  if (changes.empty()) return;
+  SceneSnapshot next = *scene();
+  const uint64_t last_revision = next.revision;
+  std::vector<absl::StatusOr<uint64_t>> outcomes;
+  for (SceneUpdate& change : changes) {
+    const absl::Status status = change.apply(next);
+    outcomes.push_back(status.ok() ? absl::StatusOr<uint64_t>(++next.revision) : status);
+  }
+  if (next.revision != last_revision) {
+    const absl::Status status = world_->SetScene(next.editor.scene(), next.revision);
+    if (status.ok()) {
+      Announce(std::move(next));
+    } else if (changes.size() == 1) {
+      outcomes[0] = status;
+    } else {
+      // One change that the device has no room for must not take the others with it.
+      for (size_t i = 0; i < changes.size(); ++i) ApplyChanges(changes.subspan(i, 1));
+      return;
+    }
+  }
+  for (size_t i = 0; i < changes.size(); ++i) changes[i].done(outcomes[i]);
+}
+
+void HostedWorld::Change(SceneUpdate change) {
+  std::unique_lock lock(mutex_);
+  if (!stopped_ && changes_.size() < kMaxQueuedChanges) {
+    changes_.push_back(std::move(change));
+    wake_.notify_one();
+    return;
+  }
+  const bool stopped = stopped_;
+  lock.unlock();
+  change.done(stopped ? absl::UnavailableError("the world is stopping")
+                      : absl::ResourceExhaustedError(absl::StrCat(
+                            "the limit of ", kMaxQueuedChanges, " waiting edits is reached")));
+}
+
+absl::Status HostedWorld::Save() {
+  if (!cache_) return absl::OkStatus();
+  const std::lock_guard saving(save_mutex_);
+  if (const std::lock_guard lock(mutex_); !std::exchange(unsaved_, false)) return absl::OkStatus();
+  absl::Status status = cache_->Save(*scene(), lattice_, *publisher_);
+  const std::lock_guard lock(mutex_);
+  unsaved_ |= !status.ok();
+  return status;
+}
+
+void HostedWorld::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopped_ = true;
+    wake_.notify_one();
+  }
+  std::call_once(joined_, [this] {
+    if (thread_.joinable()) thread_.join();
+    world_.reset();
+  });
+}
+
+std::shared_ptr<const SceneSnapshot> HostedWorld::scene() const {
+  const std::lock_guard lock(mutex_);
+  return scene_;
+}
+
+TickHistogram HostedWorld::tick_times() const {
+  const std::lock_guard lock(mutex_);
+  return tick_times_;
+}
+
+absl::Status HostedWorld::fault() const {
+  const std::lock_guard lock(mutex_);
+  return fault_;
+}
+
+bool HostedWorld::stopped() const {
+  const std::lock_guard lock(mutex_);
+  return stopped_;
+}
+
+v1::Stats HostedWorld::stats() const {
+  v1::Stats stats;
+  stats.set_world(spec_.name);
+  stats.set_backend(device_.backend() == Backend::kCuda ? "cuda" : "cpu");
+  stats.set_device(device_.name());
+  stats.set_uptime_s(absl::ToDoubleSeconds(absl::Now() - started_));
+  stats.set_resident_bytes(ResidentBytes());
+
+  const PublisherStats stream = publisher_->stats();
+  stats.set_clients(stream.subscribers);
+  stats.set_bytes_sent(stream.bytes_sent);
+  stats.set_bricks_sent(stream.bricks_sent);
+  stats.set_bricks_encoded(stream.bricks_encoded);
+  stats.set_cells_sent(stream.cells_sent);
+  stats.set_lag_ms(stream.max_lag_ms);
+  stats.set_rays_accepted(stream.rays_accepted);
+  stats.set_rays_invalid(stream.rays_invalid);
+  stats.set_samples_accepted(stream.samples_accepted);
+  stats.set_samples_stale(stream.samples_stale);
+  stats.set_samples_invalid(stream.samples_invalid);
+  stats.set_samples_overflowed(stream.samples_overflowed);
+
+  const std::lock_guard lock(mutex_);
+  stats.set_revision(scene_->revision);
+  stats.set_lit_revision(lit_revision_);
+  stats.set_settled(settled_);
+  stats.set_triangles(triangles_);
+  stats.set_last_tick_ms(last_tick_ms_);
+  stats.set_ticks(world_stats_.ticks);
+  stats.set_busy_ms(world_stats_.busy_ms);
+  stats.set_rays(world_stats_.rays);
+  stats.set_paths(world_stats_.paths);
+  stats.set_capacity(world_stats_.capacity);
+  stats.set_cells(world_stats_.cells);
+  stats.set_table_load(static_cast<double>(world_stats_.cells) /
+                       static_cast<double>(world_stats_.capacity));
+  stats.set_awake_cells(world_stats_.awake_cells);
+  stats.set_evictions(world_stats_.evictions);
+  stats.set_device_bytes(world_stats_.device_bytes);
+  return stats;
+}
+
+}  // namespace remora

@@ -1,0 +1,114 @@
+// A world at work: its scene, its publisher, its cache file and the thread that ticks it.
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "server/host/shared_device.h"
+#include "server/host/world_cache.h"
+#include "server/host/world_spec.h"
+#include "server/stream/publisher.h"
+
+namespace remora {
+
+namespace v1 {
+class Stats;
+}  // namespace v1
+
+// How long ticks have taken.
+struct TickHistogram {
+  static constexpr std::array<double, 10> kBoundsMs = {1, 2, 4, 8, 16, 33, 66, 125, 250, 1000};
+
+  std::array<uint64_t, kBoundsMs.size() + 1> counts{};  // The last is for longer ticks.
+  double total_ms = 0;
+};
+
+// An edit or an upload. Both functions run on the tick thread, and must not block.
+struct SceneUpdate {
+  // Changes the scene, or fails and leaves it as it was. It may run more than once.
+  std::function<absl::Status(SceneSnapshot&)> apply;
+  // Runs once: with the first revision that has the change, or with why there is none.
+  std::function<void(const absl::StatusOr<uint64_t>& revision)> done;
+};
+
+// Thread-safe.
+class HostedWorld {
+ public:
+  // Loads the scene and the cache. `device` must outlive Stop.
+  static absl::StatusOr<std::shared_ptr<HostedWorld>> Start(WorldSpec spec, SharedDevice& device);
+
+  HostedWorld(WorldSpec spec, SharedDevice& device);
+  ~HostedWorld();
+
+  [[nodiscard]] const WorldSpec& spec() const { return spec_; }
+  [[nodiscard]] const Lattice& lattice() const { return lattice_; }
+  [[nodiscard]] Publisher& publisher() const { return *publisher_; }
+  [[nodiscard]] std::shared_ptr<const SceneSnapshot> scene() const;
+  [[nodiscard]] v1::Stats stats() const;
+  [[nodiscard]] TickHistogram tick_times() const;
+
+  // Not OK once the device has failed. Nothing from the failed tick or after it is published.
+  [[nodiscard]] absl::Status fault() const;
+  [[nodiscard]] bool stopped() const;
+
+  // Queues a change for the next tick. If that can't be, `done` runs at once.
+  void Change(SceneUpdate change);
+
+  // Writes the cache file, if there is one and anything is new since the last time.
+  absl::Status Save();
+
+  // Applies the changes that are queued, ends the thread and frees the device's memory.
+  void Stop();
+
+ private:
+  absl::Status Load();
+  absl::Status MakeWorld(const SceneEditor& editor, const CacheReader* file);
+  void Announce(SceneSnapshot scene);
+
+  void Wake();
+  void Run();
+  void ApplyChanges(std::span<SceneUpdate> changes);
+  // The result is how long the thread may then rest, unless it is woken.
+  absl::StatusOr<absl::Duration> Tick(std::span<SceneUpdate> changes);
+
+  const WorldSpec spec_;
+  SharedDevice& device_;
+  const absl::Time started_ = absl::Now();
+  Lattice lattice_;
+  std::unique_ptr<World> world_;  // The tick thread's.
+
+  std::mutex save_mutex_;
+  std::optional<WorldCache> cache_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  std::shared_ptr<const SceneSnapshot> scene_;
+  std::vector<SceneUpdate> changes_;
+  bool woken_ = false;
+  bool stopped_ = false;
+  bool unsaved_ = false;
+  absl::Status fault_;
+  WorldStats world_stats_;
+  uint64_t triangles_ = 0;
+  uint64_t lit_revision_ = 0;
+  uint64_t idle_revision_ = 0;  // The newest at which the world had nothing left to do.
+  bool settled_ = false;
+  double last_tick_ms_ = 0;
+  TickHistogram tick_times_;
+
+  std::unique_ptr<Publisher> publisher_;  // Its thread calls Wake, so it is destroyed first.
+  std::once_flag joined_;
+  std::thread thread_;
+};
+
+}  // namespace remora

@@ -1,0 +1,18 @@
+// The server's log, on stderr: one line an event, whatever text users put into it.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace remora {
+
+enum class Severity : uint8_t { kDebug, kInfo, kWarning, kError };
+enum class LogFormat : uint8_t { kPlain, kJson };
+
+// Call it before any other thread starts.
+void ConfigureLog(LogFormat format, Severity least);
+
+// `world` is empty for an event of the whole server.
+void Log(Severity severity, std::string_view world, std::string_view message);
+
+}  // namespace remora

@@ -1,0 +1,74 @@
+// The GPU or the CPU that all of a server's worlds share.
+#pragma once
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "server/world/world.h"
+
+namespace remora {
+
+// Worlds take turns in the order in which they ask, so each that has work gets the same time.
+class SharedDevice {
+ public:
+  using WorldFactory =
+      std::function<absl::StatusOr<std::unique_ptr<World>>(const Scene&, const WorldOptions&)>;
+
+  // The device is its holder's until it is destroyed.
+  class Turn {
+   public:
+    explicit Turn(SharedDevice& device) : device_(device) {
+      std::unique_lock lock(device_.mutex_);
+      const uint64_t ticket = device_.next_ticket_++;
+      device_.turn_ended_.wait(lock, [&] { return device_.serving_ == ticket; });
+      contenders_ = static_cast<double>(device_.next_ticket_ - ticket);
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+      const std::lock_guard lock(device_.mutex_);
+      ++device_.serving_;
+      device_.turn_ended_.notify_all();
+    }
+
+    // Turns shorten as more worlds wait. On a GPU, six busy worlds still tick 30 times a second.
+    [[nodiscard]] double budget_ms() const {
+      return device_.backend_ == Backend::kCuda ? std::clamp(24 / contenders_, 4.0, 12.0)
+                                                : std::clamp(100 / contenders_, 10.0, 50.0);
+    }
+
+   private:
+    SharedDevice& device_;
+    double contenders_ = 1;
+  };
+
+  SharedDevice(Backend backend, std::string name, WorldFactory make_world = &World::Create)
+      : backend_(backend), name_(std::move(name)), make_world_(std::move(make_world)) {}
+
+  [[nodiscard]] Backend backend() const { return backend_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  [[nodiscard]] absl::StatusOr<std::unique_ptr<World>> MakeWorld(const Scene& scene,
+                                                                 WorldOptions options) const {
+    options.backend = backend_;
+    return make_world_(scene, options);
+  }
+
+ private:
+  Backend backend_;
+  std::string name_;
+  WorldFactory make_world_;
+
+  std::mutex mutex_;
+  std::condition_variable turn_ended_;
+  uint64_t next_ticket_ = 0;
+  uint64_t serving_ = 0;
+};
+
+}  // namespace remora

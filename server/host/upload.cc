@@ -1,0 +1,119 @@
+#include "server/host/upload.h"
+
+#include <future>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "proto/digest.h"
+#include "server/host/log.h"
+#include "server/scene/hierarchy.h"
+
+namespace remora {
+namespace {
+
+constexpr int kMaxUploadedFiles = 16384;
+constexpr size_t kMaxUploadWarnings = 100;
+
+// Returns a warning for each edit that the new scene refuses.
+std::vector<std::string> CarryEditsOver(const SceneEditor& from, SceneEditor& to) {
+  const v1::EditBatch edits = from.NetEdits();
+  std::vector<std::string> warnings;
+  if (to.Apply(edits).ok()) return warnings;
+  for (const v1::Edit& edit : edits.edits()) {
+    v1::EditBatch one;
+    *one.add_edits() = edit;
+    const absl::Status status = to.Apply(one);
+    if (!status.ok()) warnings.push_back(absl::StrCat("an edit is dropped: ", status.message()));
+  }
+  return warnings;
+}
+
+}  // namespace
+
+absl::StatusOr<Upload> Upload::Begin(v1::SceneFiles offer, const FileContents& earlier,
+                                     uint64_t limit_bytes) {
+  if (offer.files_size() > kMaxUploadedFiles) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the scene has more than the limit of ", kMaxUploadedFiles, " files"));
+  }
+  Upload upload;
+  upload.contents_[Sha256("")] = std::make_shared<const std::string>();
+  std::set<std::string> hashes;
+  uint64_t total_bytes = 0;
+  for (int i = 0; i < offer.files_size(); ++i) {
+    const v1::SceneFile& file = offer.files(i);
+    if (file.size() > limit_bytes - total_bytes) {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "the scene is larger than the server's limit of ", limit_bytes >> 20, " MiB"));
+    }
+    total_bytes += file.size();
+    if (const auto known = earlier.find(file.sha256()); known != earlier.end()) {
+      upload.contents_.insert(*known);
+    }
+    const auto held = upload.contents_.find(file.sha256());
+    const bool wanted = held == upload.contents_.end();
+    if (wanted ? file.size() == 0 : file.size() != held->second->size()) {
+      return absl::InvalidArgumentError("the size and the hash of " + file.path() + " disagree");
+    }
+    if (wanted && hashes.insert(file.sha256()).second) upload.wanted_.push_back(i);
+  }
+  upload.offer_ = std::move(offer);
+  return upload;
+}
+
+absl::Status Upload::Add(std::string_view data) {
+  while (!data.empty()) {
+    if (complete()) return absl::InvalidArgumentError("more data came than was offered");
+    const v1::SceneFile& file = offer_.files(static_cast<int>(wanted_[received_]));
+    const std::string_view piece = data.substr(0, file.size() - partial_.size());
+    partial_.reserve(file.size());
+    partial_ += piece;
+    data.remove_prefix(piece.size());
+    if (partial_.size() < file.size()) break;
+    if (Sha256(partial_) != file.sha256()) {
+      return absl::DataLossError(file.path() + " changed while it was being sent");
+    }
+    contents_[file.sha256()] = std::make_shared<const std::string>(std::exchange(partial_, {}));
+    ++received_;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) const {
+  UploadedFiles files;
+  for (const v1::SceneFile& file : offer_.files()) files[file.path()] = contents_.at(file.sha256());
+  absl::StatusOr<LoadedScene> loaded =
+      LoadUploadedScene(offer_.root(), files, world.spec().scene_options);
+  if (!loaded.ok()) return loaded.status();
+  v1::PushResponse::Result result;
+  result.set_triangles(CountTriangles(loaded->scene));
+  const SceneEditor editor(std::move(loaded->scene));
+  const SceneExporter exporter(editor);
+
+  std::vector<std::string> dropped;
+  const auto swap_scene = [&](SceneSnapshot& scene) {
+    SceneEditor edited = editor;
+    dropped = CarryEditsOver(scene.editor, edited);
+    scene = {edited, exporter, offer_.root(), scene.revision};
+    return absl::OkStatus();
+  };
+  auto done = std::make_shared<std::promise<absl::StatusOr<uint64_t>>>();
+  world.Change({swap_scene, [done](const auto& outcome) { done->set_value(outcome); }});
+  const absl::StatusOr<uint64_t> revision = done->get_future().get();
+  if (!revision.ok()) return revision.status();
+
+  result.set_revision(*revision);
+  std::vector<std::string>& warnings = loaded->warnings;
+  warnings.insert(warnings.end(), dropped.begin(), dropped.end());
+  if (const size_t count = warnings.size(); count > kMaxUploadWarnings) {
+    warnings.resize(kMaxUploadWarnings);
+    warnings.push_back(absl::StrCat(count - kMaxUploadWarnings, " more warnings"));
+  }
+  result.mutable_warnings()->Assign(warnings.begin(), warnings.end());
+  Log(Severity::kInfo, world.spec().name,
+      absl::StrCat("serving the uploaded ", offer_.root(), ", ", result.triangles(), " triangles"));
+  return result;
+}
+
+}  // namespace remora

@@ -1,0 +1,34 @@
+// What a world is made from, as flags, a config file or an RPC describe it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "server/scene/load.h"
+#include "server/world/world.h"
+
+namespace remora {
+
+inline constexpr std::string_view kDefaultWorld = "default";
+
+struct WorldSpec {
+  std::string name{kDefaultWorld};
+  std::filesystem::path scene;  // Empty for the built-in scene.
+  SceneOptions scene_options;
+  uint32_t cells = WorldOptions().cells;
+  std::optional<float> cell_size_m;  // By default the cache file's, or else WorldOptions'.
+  bool trace = true;
+  std::filesystem::path cache;  // Empty for none.
+};
+
+// A name is safe in a header, a file's name and a metric's label.
+absl::Status CheckWorldName(std::string_view name);
+
+// Checks the name and the numbers.
+absl::Status CheckWorldSpec(const WorldSpec& spec);
+
+}  // namespace remora

@@ -1,0 +1,97 @@
+#include "server/rpc/gate.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "proto/digest.h"
+#include "server/host/world_spec.h"
+#include "server/rpc/endpoint.h"
+
+namespace remora {
+
+absl::Status RateLimit::Spend(double requests, absl::Time now) {
+  const absl::Time full_at = std::max(full_at_, now) + absl::Seconds(requests / requests_per_s_);
+  if (!full(now) && full_at > now + absl::Seconds(5)) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("over the server's limit of ", requests_per_s_, " requests a second"));
+  }
+  full_at_ = full_at;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Gate::Refresh() {
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(rates_, [now = absl::Now()](const auto& rate) { return rate.second.full(now); });
+  }
+  if (token_file_.empty()) return false;
+  const absl::StatusOr<std::string> text = ReadSettingsFile(token_file_);
+  if (last_read_ == text) return false;
+  last_read_ = text;
+  if (!text.ok()) return text.status();
+  absl::StatusOr<Keyring> keyring = Keyring::Parse(*text, token_file_);
+  if (!keyring.ok()) return keyring.status();
+  const std::lock_guard lock(mutex_);
+  keyring_ = std::make_shared<const Keyring>(*std::move(keyring));
+  return true;
+}
+
+absl::StatusOr<Grant> Gate::Check(const Caller& caller, Role role) const {
+  absl::StatusOr<Grant> grant = Grant{Role::kEditor, {"*"}, "", absl::InfiniteFuture()};
+  if (!token_file_.empty()) {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<const Keyring> keyring = keyring_;
+    lock.unlock();
+    grant = keyring->Authenticate(caller.token, absl::Now());
+    if (!grant.ok()) return grant;
+  }
+  if (caller.world) {
+    if (absl::Status status = CheckWorldName(*caller.world); !status.ok()) return status;
+    if (!grant->Names(*caller.world)) {
+      return absl::PermissionDeniedError("the token is not for the world '" + *caller.world + "'");
+    }
+  }
+  if (grant->role < role) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        "this needs the role ", RoleName(role), ", and the token's is ", RoleName(grant->role)));
+  }
+  return grant;
+}
+
+absl::StatusOr<Grant> Gate::Admit(const Caller& caller, Role role, size_t request_bytes) {
+  absl::StatusOr<Grant> grant = Check(caller, role);
+  if (!grant.ok()) return grant;
+  const std::string who = grant->subject.empty()
+                              ? absl::StrCat("connection ", caller.peer, Sha256(caller.token))
+                              : absl::StrCat("player ", grant->subject);
+  const std::lock_guard lock(mutex_);
+  RateLimit& rate = rates_.try_emplace(who, requests_per_s_).first->second;
+  const absl::Status status = rate.Spend(RateLimit::Cost(request_bytes), absl::Now());
+  return status.ok() ? grant : status;
+}
+
+absl::StatusOr<Gate::Place> Gate::Occupy(const std::string& what, int limit) {
+  const std::lock_guard lock(mutex_);
+  if (occupied_[what] >= limit) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the server's limit on ", what, " is reached: ", limit));
+  }
+  ++occupied_[what];
+  return Place(nullptr, [this, what](void*) {
+    const std::lock_guard leaving(mutex_);
+    if (--occupied_[what] == 0) occupied_.erase(what);
+  });
+}
+
+void Gate::CountRefusal(const absl::Status& status) {
+  const std::lock_guard lock(mutex_);
+  ++refusals_[absl::StatusCodeToString(status.code())];
+}
+
+std::map<std::string, uint64_t> Gate::refusals() const {
+  const std::lock_guard lock(mutex_);
+  return refusals_;
+}
+
+}  // namespace remora

@@ -1,0 +1,81 @@
+// Who may call, how often, and how many at once. It knows nothing of gRPC.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "server/rpc/keyring.h"
+
+namespace remora {
+
+// A token bucket of requests that holds five seconds' worth.
+class RateLimit {
+ public:
+  explicit RateLimit(double requests_per_s) : requests_per_s_(requests_per_s) {}
+
+  // A message of `bytes` counts as one request, and one more for each 64 KiB.
+  static double Cost(size_t bytes) { return 1 + static_cast<double>(bytes >> 16); }
+
+  // A refusal costs nothing.
+  absl::Status Spend(double requests, absl::Time now);
+
+  [[nodiscard]] bool full(absl::Time now) const { return full_at_ <= now; }
+
+ private:
+  double requests_per_s_;
+  absl::Time full_at_ = absl::InfinitePast();
+};
+
+struct Caller {
+  std::string token;
+  std::string peer;                  // Tells connections apart.
+  std::optional<std::string> world;  // Absent for a call that concerns no one world.
+};
+
+// Thread-safe.
+class Gate {
+ public:
+  // A place among a limited number, free again once it is destroyed. The gate must outlive it.
+  using Place = std::shared_ptr<void>;
+
+  // With no token file, everyone is an editor of every world.
+  Gate(std::filesystem::path token_file, double requests_per_s)
+      : token_file_(std::move(token_file)), requests_per_s_(requests_per_s) {}
+
+  // Reads the token file, before the first call and then now and again; true if it has changed.
+  // After an error the last good tokens stay, and the same error is not reported twice.
+  absl::StatusOr<bool> Refresh();
+
+  // Checks the token, its role and its worlds.
+  [[nodiscard]] absl::StatusOr<Grant> Check(const Caller& caller, Role role) const;
+
+  // Check, and then the rate of the token's player or, if it names none, of its connection.
+  absl::StatusOr<Grant> Admit(const Caller& caller, Role role, size_t request_bytes);
+
+  // `what` names the things that `limit` counts, such as "clients".
+  absl::StatusOr<Place> Occupy(const std::string& what, int limit);
+
+  void CountRefusal(const absl::Status& status);
+  [[nodiscard]] std::map<std::string, uint64_t> refusals() const;
+
+ private:
+  const std::filesystem::path token_file_;
+  const double requests_per_s_;
+  std::optional<absl::StatusOr<std::string>> last_read_;  // Refresh's own.
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Keyring> keyring_ = std::make_shared<Keyring>();
+  std::map<std::string, RateLimit> rates_;
+  std::map<std::string, int> occupied_;
+  std::map<std::string, uint64_t> refusals_;
+};
+
+}  // namespace remora

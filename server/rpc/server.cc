@@ -1,0 +1,218 @@
+#include "server/rpc/server.h"
+
+#include <chrono>
+#include <future>
+
+#include <grpc/support/log.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server_builder.h>
+
+#include "absl/strings/str_cat.h"
+#include "server/host/log.h"
+#include "server/host/metrics.h"
+#include "server/rpc/endpoint.h"
+#include "server/rpc/service.h"
+
+namespace remora {
+namespace {
+
+constexpr int kMaxMessageBytes = 4 << 20;
+constexpr int kMaxBlockingCalls = 256;
+constexpr absl::Duration kSweepInterval = absl::Milliseconds(100);
+constexpr absl::Duration kRefreshInterval = absl::Seconds(1);
+constexpr std::chrono::seconds kDrainTime(2);
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const ServerOptions& options) {
+  if (options.tls_certificates.empty()) return grpc::InsecureServerCredentials();
+  const absl::StatusOr<TlsIdentity> identity =
+      ReadTlsIdentity(options.tls_certificates, options.tls_key);
+  if (!identity.ok()) return identity.status();
+  grpc::SslServerCredentialsOptions tls;
+  tls.pem_key_cert_pairs.push_back({identity->key_pem, identity->certificates_pem});
+  return grpc::SslServerCredentials(tls);
+}
+
+void ConfigureTransport(grpc::ServerBuilder& builder) {
+  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
+  // By default a second server on the same port would silently take half of the clients.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // A settled stream is silent, so both ends need pings to tell it from a dead one.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 20000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 4000);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300000);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20000);
+}
+
+class GrpcServer final : public Server {
+ public:
+  GrpcServer(const ServerOptions& options, SharedDevice& device)
+      : options_(options),
+        gate_(options.tokens, options.limits.requests_per_s),
+        host_(options.host, device),
+        service_(host_, gate_, options.limits) {}
+
+  ~GrpcServer() override { Drain(); }
+
+  // The port comes first: a second server must fail before it touches the first one's caches.
+  absl::Status Start() {
+    if (absl::Status status = CheckExposure(options_); !status.ok()) return status;
+    if (absl::Status status = gate_.Refresh().status(); !status.ok()) return status;
+    if (absl::Status status = Listen(); !status.ok()) return status;
+    if (absl::Status status = ServeMetrics(); !status.ok()) return status;
+    for (const WorldSpec& spec : options_.worlds) {
+      const absl::Status status = host_.Create(spec).status();
+      if (status.ok()) continue;
+      if (spec.name == kDefaultWorld) return status;
+      const std::string message = absl::StrCat("world '", spec.name, "': ", status.message());
+      if (!absl::IsResourceExhausted(status) || host_.worlds().empty())
+        return {status.code(), message};
+      Log(Severity::kError, "", message + "; going on without it");
+    }
+    SetServing(true);
+    return absl::OkStatus();
+  }
+
+  [[nodiscard]] const std::string& address() const override { return address_; }
+  [[nodiscard]] const std::string& metrics_address() const override { return metrics_address_; }
+
+  absl::Status Run(const std::atomic<bool>& stop) override {
+    const absl::Duration save_interval = absl::Seconds(options_.save_interval_s);
+    absl::Time refreshed = absl::Now();
+    absl::Time saved = refreshed;
+    std::future<absl::Status> saving;
+    absl::Status fault;
+    for (; !stop && fault.ok(); fault = FindFault()) {
+      absl::SleepFor(kSweepInterval);
+      const absl::Time now = absl::Now();
+      const bool refresh = now - refreshed >= kRefreshInterval;
+      if (refresh) refreshed = now;
+      service_.Sweep(refresh && RefreshTokens());
+      const bool busy =
+          saving.valid() && saving.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+      if (busy) saved = now;
+      if (now - saved < save_interval) continue;
+      saving = std::async(std::launch::async, &Host::SaveAll, &host_);
+      saved = now;
+    }
+    Log(fault.ok() ? Severity::kInfo : Severity::kError, "",
+        fault.ok() ? "stopping" : absl::StrCat("stopping: ", fault.message()));
+    Drain();
+    // Saving needs no device, and takes only what sound ticks have published.
+    fault.Update(host_.SaveAll());
+    return fault;
+  }
+
+ private:
+  absl::Status Listen() {
+    const absl::StatusOr<ListenAddress> address = ResolveListenAddress(options_.listen);
+    if (!address.ok()) return address.status();
+    const auto credentials = Credentials(options_);
+    if (!credentials.ok()) return credentials.status();
+    // gRPC calls a stranger's failed handshake an error.
+    gpr_set_log_function(
+        [](gpr_log_func_args* event) { Log(Severity::kDebug, "", event->message); });
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    ConfigureTransport(builder);
+    int port = 0;
+    builder.AddListeningPort(absl::StrCat(address->numeric_host, ":", address->port), *credentials,
+                             &port);
+    server_ = builder.RegisterService(&service_).BuildAndStart();
+    if (server_ == nullptr) {
+      return absl::UnavailableError(absl::StrCat(
+          "cannot listen on ", options_.listen, ": the port is in use, or the address isn't ours"));
+    }
+    SetServing(false);
+    address_ = absl::StrCat(address->host, ":", port);
+    return absl::OkStatus();
+  }
+
+  absl::Status ServeMetrics() {
+    if (options_.metrics.empty()) return absl::OkStatus();
+    const absl::StatusOr<ListenAddress> address = ResolveListenAddress(options_.metrics);
+    if (!address.ok()) return address.status();
+    auto metrics = MetricsServer::Start(
+        absl::StrCat(address->numeric_host, ":", address->port),
+        {&host_, [this] { return service_.serving(); }, [this] { return gate_.refusals(); }});
+    if (!metrics.ok()) return metrics.status();
+    metrics_ = *std::move(metrics);
+    metrics_address_ = absl::StrCat(address->host, ":", metrics_->port());
+    return absl::OkStatus();
+  }
+
+  void SetServing(bool serving) {
+    service_.set_serving(serving);
+    server_->GetHealthCheckService()->SetServingStatus("", serving);
+    server_->GetHealthCheckService()->SetServingStatus(v1::Remora::service_full_name(), serving);
+  }
+
+  bool RefreshTokens() {
+    const absl::StatusOr<bool> changed = gate_.Refresh();
+    if (!changed.ok()) {
+      Log(Severity::kError, "", absl::StrCat(changed.status().message(), "; the last tokens stay"));
+    } else if (*changed) {
+      Log(Severity::kInfo, "", "reloaded " + options_.tokens.string());
+    }
+    return changed.value_or(false);
+  }
+
+  // A CUDA fault outlasts the world that met it, so it ends the whole server.
+  [[nodiscard]] absl::Status FindFault() const {
+    for (const std::shared_ptr<HostedWorld>& world : host_.worlds()) {
+      if (const absl::Status fault = world->fault(); !fault.ok()) {
+        return absl::InternalError(absl::StrCat("the device failed in world '", world->spec().name,
+                                                "': ", fault.message()));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Refuses new calls, applies the edits that were accepted, and ends the streams.
+  void Drain() {
+    if (server_ == nullptr) return;
+    SetServing(false);
+    for (const std::shared_ptr<HostedWorld>& world : host_.worlds()) world->Stop();
+    service_.Sweep(false);
+    server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
+    server_.reset();
+  }
+
+  const ServerOptions options_;
+  Gate gate_;
+  Host host_;
+  Service service_;
+  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<MetricsServer> metrics_;
+  std::string address_;
+  std::string metrics_address_;
+};
+
+}  // namespace
+
+absl::Status CheckExposure(const ServerOptions& options) {
+  const absl::StatusOr<ListenAddress> address = ResolveListenAddress(options.listen);
+  if (!address.ok()) return address.status();
+  const bool tls = !options.tls_certificates.empty();
+  const bool tokens = !options.tokens.empty();
+  if (address->loopback || options.insecure || (tls && tokens)) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat(options.listen, " is open to other machines, so it needs ",
+                   tls ? "" : "--tls-cert with --tls-key", tls || tokens ? "" : " and ",
+                   tokens ? "" : "--tokens", ", or else --insecure"));
+}
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
+                                                      SharedDevice& device) {
+  auto server = std::make_unique<GrpcServer>(options, device);
+  if (absl::Status status = server->Start(); !status.ok()) return status;
+  return server;
+}
+
+}  // namespace remora

@@ -1,0 +1,230 @@
+#include "server/rpc/service.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "server/host/log.h"
+
+namespace remora {
+namespace {
+
+constexpr int kMaxPlacesOfPlayer = 8;
+constexpr int kMaxEditsInBatch = 10000;
+constexpr int kMaxSceneDownloads = 64;
+constexpr int kMaxUploads = 4;
+
+absl::StatusOr<Caller> ReadCaller(const grpc::ServerContextBase& context) {
+  Caller caller;
+  caller.peer = context.peer();
+  for (const auto& [key, value] : context.client_metadata()) {
+    const std::string text(value.data(), value.size());
+    if (key == "authorization" && absl::StartsWithIgnoreCase(text, "bearer ")) {
+      caller.token = text.substr(7);
+    } else if (key == "remora-world") {
+      // A proxy might have routed on the other one.
+      if (caller.world) return absl::InvalidArgumentError("the call names two worlds");
+      caller.world = text;
+    }
+  }
+  return caller;
+}
+
+grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context, const absl::Status& status) {
+  grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+  reactor->Finish(ToGrpc(status));
+  return reactor;
+}
+
+v1::WorldInfo DescribeWorld(const HostedWorld& world) {
+  const v1::Stats stats = world.stats();
+  v1::WorldInfo info;
+  info.set_name(stats.world());
+  info.set_scene(world.scene()->name);
+  info.set_revision(stats.revision());
+  info.set_clients(stats.clients());
+  info.set_device_bytes(stats.device_bytes());
+  return info;
+}
+
+}  // namespace
+
+absl::StatusOr<Admission> Service::Admit(const grpc::ServerContextBase& context,
+                                         const Needs& needs) {
+  absl::StatusOr<Admission> admission = Examine(context, needs);
+  if (!admission.ok()) {
+    gate_.CountRefusal(admission.status());
+    Log(Severity::kDebug, "",
+        absl::StrCat("refused ", context.peer(), ": ", admission.status().message()));
+  }
+  return admission;
+}
+
+absl::StatusOr<Admission> Service::Examine(const grpc::ServerContextBase& context,
+                                           const Needs& needs) {
+  absl::StatusOr<Caller> caller = ReadCaller(context);
+  if (!caller.ok()) return caller.status();
+  if (!caller->world && needs.scope != Needs::Scope::kServer) caller->world = kDefaultWorld;
+  absl::StatusOr<Grant> grant = gate_.Admit(*caller, needs.role, needs.request_bytes);
+  if (!grant.ok()) return grant.status();
+  if (!serving_) return absl::UnavailableError("the server is starting or stopping");
+
+  Admission admission{*std::move(caller), *std::move(grant), nullptr, {}};
+  if (needs.scope == Needs::Scope::kWorld) {
+    absl::StatusOr<std::shared_ptr<HostedWorld>> world = host_.Find(*admission.caller.world);
+    if (!world.ok()) return world.status();
+    admission.world = *std::move(world);
+  }
+  if (needs.place == nullptr) return admission;
+  std::vector<std::pair<std::string, int>> limits = {{needs.place, needs.places}};
+  // One player's token must not be able to take all the places.
+  if (const std::string& player = admission.grant.subject; !player.empty()) {
+    limits.emplace_back(absl::StrCat(needs.place, " of player '", player, "'"), kMaxPlacesOfPlayer);
+  }
+  for (const auto& [what, limit] : limits) {
+    absl::StatusOr<Gate::Place> place = gate_.Occupy(what, limit);
+    if (!place.ok()) return place.status();
+    admission.places.push_back(*std::move(place));
+  }
+  return admission;
+}
+
+void Service::Sweep(bool tokens_changed) {
+  subscriptions_.Sweep(tokens_changed);
+  const std::lock_guard lock(uploads_mutex_);
+  std::erase_if(last_uploads_, [](const auto& upload) { return upload.first->stopped(); });
+}
+
+Subscriptions::Reactor* Service::Subscribe(Context* context) {
+  return subscriptions_.Open(
+      context,
+      Admit(*context, {.role = Role::kViewer, .place = "clients", .places = limits_.clients}));
+}
+
+Service::Reply* Service::SubmitSamples(Context* context, const v1::SampleBatch* batch,
+                                       v1::SubmitCounts* counts) {
+  const auto call = Admit(*context, {Role::kContributor, batch->ByteSizeLong()});
+  return Answer(context,
+                call.ok() ? call->world->publisher().SubmitSamples(*batch, counts) : call.status());
+}
+
+Service::Reply* Service::GetStats(Context* context, const v1::StatsRequest* request,
+                                  v1::Stats* stats) {
+  const auto call = Admit(*context, {Role::kViewer, request->ByteSizeLong()});
+  if (call.ok()) *stats = call->world->stats();
+  return Answer(context, call.status());
+}
+
+Service::Reply* Service::Edit(Context* context, const v1::EditBatch* batch,
+                              v1::EditResult* result) {
+  const auto call = Admit(*context, {Role::kEditor, batch->ByteSizeLong()});
+  if (!call.ok()) return Answer(context, call.status());
+  if (batch->edits_size() > kMaxEditsInBatch) {
+    return Answer(context,
+                  absl::ResourceExhaustedError(absl::StrCat("the batch has more than the limit of ",
+                                                            kMaxEditsInBatch, " edits")));
+  }
+  Reply* reply = context->DefaultReactor();
+  const auto apply = [batch, result](SceneSnapshot& scene) {
+    result->Clear();
+    return scene.editor.Apply(*batch, result);
+  };
+  const auto done = [reply, result](const absl::StatusOr<uint64_t>& revision) {
+    result->set_revision(revision.value_or(0));
+    reply->Finish(ToGrpc(revision.status()));
+  };
+  call->world->Change({apply, done});
+  return reply;
+}
+
+Service::Reply* Service::ListWorlds(Context* context, const v1::ListWorldsRequest* request,
+                                    v1::WorldList* list) {
+  const auto call =
+      Admit(*context, {Role::kViewer, request->ByteSizeLong(), Needs::Scope::kServer});
+  if (!call.ok()) return Answer(context, call.status());
+  for (const std::shared_ptr<HostedWorld>& world : host_.worlds()) {
+    const std::string& name = world->spec().name;
+    if (call->grant.Names(name) && call->caller.world.value_or(name) == name) {
+      *list->add_worlds() = DescribeWorld(*world);
+    }
+  }
+  return Answer(context, absl::OkStatus());
+}
+
+grpc::Status Service::GetScene(grpc::ServerContext* context, const v1::SceneRequest* request,
+                               grpc::ServerWriter<v1::SceneChunk>* writer) {
+  const auto call = Admit(*context, {Role::kViewer, request->ByteSizeLong(), Needs::Scope::kWorld,
+                                     "downloads of scenes", kMaxSceneDownloads});
+  if (!call.ok()) return ToGrpc(call.status());
+  const auto send = [&](const std::vector<v1::SceneChunk>& chunks) {
+    return std::ranges::all_of(chunks, [&](const auto& chunk) { return writer->Write(chunk); });
+  };
+  const std::shared_ptr<const SceneSnapshot> scene = call->world->scene();
+  if (request->asset_ids().empty()) send(scene->exporter.PackState(scene->editor, scene->revision));
+  for (const std::string& id : request->asset_ids()) {
+    const absl::StatusOr<std::vector<v1::SceneChunk>> chunks = scene->exporter.PackAsset(id);
+    if (!chunks.ok()) return ToGrpc(chunks.status());
+    if (!send(*chunks)) return grpc::Status::CANCELLED;
+  }
+  return grpc::Status::OK;
+}
+
+grpc::Status Service::PushScene(grpc::ServerContext* context, PushStream* stream) {
+  const auto call =
+      Admit(*context, {.role = Role::kEditor, .place = "uploads", .places = kMaxUploads});
+  return ToGrpc(call.ok() ? ReceiveScene(call->world, *stream) : call.status());
+}
+
+absl::Status Service::ReceiveScene(const std::shared_ptr<HostedWorld>& world, PushStream& stream) {
+  v1::PushRequest request;
+  if (!stream.Read(&request) || !request.has_offer()) {
+    return absl::InvalidArgumentError("an upload must start with an offer");
+  }
+  std::unique_lock lock(uploads_mutex_);
+  absl::StatusOr<Upload> upload = Upload::Begin(request.offer(), last_uploads_[world],
+                                                static_cast<uint64_t>(limits_.upload_mib) << 20);
+  lock.unlock();
+  if (!upload.ok()) return upload.status();
+
+  v1::PushResponse response;
+  response.mutable_wanted()->mutable_files()->Add(upload->wanted().begin(), upload->wanted().end());
+  stream.Write(response);
+  while (!upload->complete()) {
+    if (!stream.Read(&request) || request.data().empty()) {
+      return absl::InvalidArgumentError("the upload ended before all its files had come");
+    }
+    if (absl::Status status = upload->Add(request.data()); !status.ok()) return status;
+  }
+  // Even if the scene is broken, the next try will share most of its files.
+  lock.lock();
+  last_uploads_[world] = upload->contents();
+  lock.unlock();
+
+  absl::StatusOr<v1::PushResponse::Result> result = upload->Install(*world);
+  if (!result.ok()) return result.status();
+  *response.mutable_result() = *std::move(result);
+  stream.Write(response);
+  return absl::OkStatus();
+}
+
+grpc::Status Service::PullCache(grpc::ServerContext* context, const v1::PullRequest* request,
+                                grpc::ServerWriter<v1::PullResponse>* writer) {
+  return ServiceBase::PullCache(context, request, writer);
+}
+
+grpc::Status Service::CreateWorld(grpc::ServerContext* context,
+                                  const v1::CreateWorldRequest* request, v1::WorldInfo* info) {
+  const auto call =
+      Admit(*context, {Role::kEditor, request->ByteSizeLong(), Needs::Scope::kWorldName});
+  if (!call.ok()) return ToGrpc(call.status());
+  const auto world = host_.Create(*call->caller.world, *request);
+  if (world.ok()) *info = DescribeWorld(**world);
+  return ToGrpc(world.status());
+}
+
+grpc::Status Service::RemoveWorld(grpc::ServerContext* context,
+                                  const v1::RemoveWorldRequest* request,
+                                  v1::RemoveWorldResponse* /*response*/) {
+  const auto call = Admit(*context, {Role::kEditor, request->ByteSizeLong()});
+  return ToGrpc(call.ok() ? host_.Remove(*call->caller.world) : call.status());
+}
+
+}  // namespace remora
