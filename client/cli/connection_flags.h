@@ -21,8 +21,6 @@ class ConnectionFlags {
   // Reads the files that the flags name. Without --token-file, the token is $REMORA_TOKEN.
   [[nodiscard]] absl::StatusOr<ConnectionOptions> Options(const std::string& address) const;
 
-  [[nodiscard]] const std::string& world() const { return world_; }
-
  private:
   std::string world_;
   std::string token_file_;

@@ -27,7 +27,12 @@ std::vector<CommandEntry> AllCommands() {
 
   // all.push_back({"render", "Draw one picture", MakeRenderCommand()});
 
-  // all.push_back({"edit", "Change a world", MakeEditCommand()});
+  all.push_back({"edit", "Change a world's lights, sky, nodes or materials", MakeEditCommand()});
+  all.push_back({"push", "Upload a scene in place of a world's", MakePushCommand()});
+  all.push_back({"pull", "Have a server bake its world, and download the file", MakePullCommand()});
+  all.push_back({"stats", "Print a world's counters", MakeStatsCommand()});
+  all.push_back({"worlds", "List, create or remove a server's worlds", MakeWorldsCommand()});
+  all.push_back({"token", "Sign a short-lived token for a player", MakeTokenCommand()});
 
   // all.push_back({"swarm", "Simulate players", MakeSwarmCommand()});
 

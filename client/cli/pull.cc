@@ -1,0 +1,70 @@
+// remora pull
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "absl/strings/str_format.h"
+#include "client/cli/commands.h"
+#include "client/cli/remote_command.h"
+#include "proto/cache_file.h"
+#include "remora/v1/service.pb.h"
+
+namespace remora::cli {
+namespace {
+
+class PullCommand final : public RemoteCommand {
+  void DeclareOwn(Flags& flags) override {
+    flags.Add("--out", &out_, "The baked file to write").Value("FILE").Required();
+    flags.Add("--seconds", &seconds_, "Bake for no longer than this, if the light hasn't settled")
+        .Value("S")
+        .Within(0.1, 1e6);
+    flags.Add("--no-meshes", &no_meshes_, "Leave out the scene, which `render` and `view` need");
+  }
+
+  absl::Status RunWith(Connection& connection) override {
+    // Better to learn this before the bake than after it.
+    if (access(std::filesystem::absolute(out_).parent_path().c_str(), W_OK) != 0) {
+      return absl::ErrnoToStatus(errno, "cannot write " + out_);
+    }
+    const absl::StatusOr<std::string> file = Download(connection);
+    if (!file.ok()) return file.status();
+    absl::Status status = WriteFileAtomically(out_, *file);
+    if (status.ok()) absl::PrintF("wrote %s, %d bytes\n", out_, file->size());
+    return status;
+  }
+
+  absl::StatusOr<std::string> Download(Connection& connection) const {
+    v1::PullRequest request;
+    request.set_seconds(seconds_);
+    request.set_meshes(!no_meshes_);
+    const std::unique_ptr<Call> call = connection.Start("PullCache");
+    call->Write(request);
+    call->CloseWrites();
+
+    const bool terminal = isatty(STDERR_FILENO) != 0;
+    std::string file;
+    uint64_t size = 0;
+    for (v1::PullResponse response; call->Read(&response);) {
+      if (response.has_progress() && terminal) {
+        absl::FPrintF(stderr, "\rbaking %3.0f%%", 100 * response.progress());
+      }
+      if (response.has_size()) size = response.size();
+      file += response.data();
+    }
+    if (terminal) absl::FPrintF(stderr, "\r           \r");
+    if (absl::Status status = call->Finish(); !status.ok()) return status;
+    if (size == 0 || file.size() != size) return absl::DataLossError("the download was cut short");
+    return file;
+  }
+
+  std::string out_;
+  double seconds_ = 30;
+  bool no_meshes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakePullCommand() { return std::make_unique<PullCommand>(); }
+
+}  // namespace remora::cli

@@ -1,0 +1,46 @@
+// What the commands that make plain calls to a server have in common.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "client/cli/command.h"
+#include "client/cli/connection_flags.h"
+
+namespace google::protobuf {
+class Message;
+}
+
+namespace remora::cli {
+
+class RemoteCommand : public Command {
+ public:
+  void Declare(Flags& flags) final;
+  absl::Status Run() final;
+
+ protected:
+  static constexpr std::chrono::seconds kCallTimeout{60};
+
+  virtual void DeclareOwn(Flags& flags) = 0;
+  virtual absl::Status RunWith(Connection& connection) = 0;
+
+  // The world that the command's own flags name, if they do.
+  [[nodiscard]] virtual std::string OwnWorld() const { return ""; }
+
+ private:
+  std::string address_;
+  ConnectionFlags connection_;
+};
+
+// One line of JSON with every field. Unlike in Protocol Buffers' mapping, counts are numbers.
+std::string ToPlainJson(const google::protobuf::Message& message);
+
+// Sets the fields of a v1::Rgb.
+template <typename Rgb>
+void SetRgb(const glm::dvec3& value, Rgb* rgb) {
+  rgb->set_r(static_cast<float>(value.x));
+  rgb->set_g(static_cast<float>(value.y));
+  rgb->set_b(static_cast<float>(value.z));
+}
+
+}  // namespace remora::cli
