@@ -1,0 +1,11 @@
+{{- range $pod := .Values.pods }}
+---
+apiVersion: v1
+kind: Service
+{{ include "remora.metadata" (list $ $pod) }}
+spec:
+  selector:
+    {{- include "remora.labels" (list $ $pod) | nindent 4 }}
+  ports:
+    - {name: grpc, port: 7400, targetPort: grpc}
+{{- end }}
