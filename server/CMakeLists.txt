@@ -1,5 +1,6 @@
 add_subdirectory(scene)
 add_subdirectory(world)
+add_subdirectory(bake)
 add_subdirectory(stream)
 add_subdirectory(host)
 add_subdirectory(rpc)

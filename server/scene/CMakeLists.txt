@@ -19,3 +19,4 @@ remora_library(remora_scene_edit
   PRIVATE absl::flat_hash_set absl::strings PkgConfig::xxhash remora_codec)
 
 remora_library(remora_scene_flags SOURCES flags.cc PUBLIC remora_scene PRIVATE CLI11::CLI11)
+target_compile_options(remora_scene_flags PRIVATE -O0)  # CLI11 is slow to optimise, for no gain.

@@ -5,24 +5,32 @@
 #include <CLI/Formatter.hpp>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "server/scene/text.h"
 
 namespace remora {
-namespace {
 
-glm::vec3 ParseSkyFlag(const std::string& text) {
+glm::dvec3 ParseTriple(const std::string& flag, const std::string& text) {
   const std::vector<std::string> parts = absl::StrSplit(text, ',');
-  glm::vec3 nits(0);
-  for (int c = 0; c < 3; ++c) {
-    if (parts.size() != 3 || !absl::SimpleAtof(parts[c], &nits[c])) {
-      throw CLI::ValidationError("--sky", "takes three numbers as R,G,B, not " + Quoted(text));
+  glm::dvec3 triple(0);
+  for (int i = 0; i < 3; ++i) {
+    if (parts.size() != 3 || !absl::SimpleAtod(parts[i], &triple[i]) ||
+        !(std::abs(triple[i]) < 1e30)) {
+      throw CLI::ValidationError(
+          flag, "takes three finite numbers with commas between, not " + Quoted(text));
     }
   }
-  return nits;
+  return triple;
 }
 
-}  // namespace
+std::function<std::string(const std::string&)> NumberBetween(double low, double high) {
+  return [=](const std::string& text) {
+    double number = 0;
+    const bool valid = absl::SimpleAtod(text, &number) && number >= low && number <= high;
+    return valid ? "" : absl::StrCat(Quoted(text), " is not a number from ", low, " to ", high);
+  };
+}
 
 void AddSceneFlags(CLI::App& app, SceneOptions& options) {
   const auto add = [&](const char* flag, const char* value,
@@ -33,7 +41,8 @@ void AddSceneFlags(CLI::App& app, SceneOptions& options) {
     app.add_option(flag, scale, help)->type_name("F")->group("Scene")->capture_default_str();
   };
   add(
-      "--sky", "R,G,B", [&](const std::string& text) { options.sky_nits = ParseSkyFlag(text); },
+      "--sky", "R,G,B",
+      [&](const std::string& text) { options.sky_nits = ParseTriple("--sky", text); },
       "Radiance of a uniform sky in cd/m2, or the factor on --sky-panorama");
   add(
       "--sky-panorama", "FILE", [&](const std::string& path) { options.sky_panorama = path; },

@@ -16,8 +16,11 @@
 namespace remora {
 namespace {
 
+struct Free {
+  void operator()(void* memory) const { std::free(memory); }
+};
 template <typename T>
-using Malloced = std::unique_ptr<T, decltype([](T* p) { std::free(p); })>;
+using Malloced = std::unique_ptr<T, Free>;
 
 const uint8_t* FileBytes(std::string_view file) {
   return reinterpret_cast<const uint8_t*>(file.data());

@@ -1,0 +1,81 @@
+// Lights a whole scene with no viewer, for a cache file. remora-bake and `remora pull` both use it.
+//
+//   Baker baker(editor, options);
+//   absl::Status status = baker.Run([](const BakeProgress&) { return true; });
+//   absl::StatusOr<CacheWriter> file = baker.ToFile();
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "proto/cache_file.h"
+#include "server/bake/plan.h"
+#include "server/bake/store.h"
+#include "server/scene/editor.h"
+#include "server/world/world.h"
+
+namespace remora {
+
+struct BakeOptions {
+  WorldOptions world;  // Its settled_error is the quality target. Its table bounds a part.
+  double seconds = 0;  // The longest that Run takes, or 0 to go on until the target is met.
+  std::optional<dvec3> from_m;  // Bake only what can be reached from here.
+  float darker_than_lux = 0;    // Cells below this read as black, and most are left out.
+  bool meshes = false;          // Include the scene, for previews.
+  std::string scene_name;
+  double tick_ms = 100;
+};
+
+struct BakeProgress {
+  double fraction = 0;  // It never falls.
+  std::optional<double> seconds_left;
+  size_t part = 0;  // From 1, or 0 while the bake is being planned.
+  size_t parts = 0;
+};
+
+// One thread at a time. It makes worlds of its own, and has one at a time.
+class Baker {
+ public:
+  // Called between ticks. It may call ToFile, and returns false to end the bake where it is.
+  using Observer = std::function<bool(const BakeProgress&)>;
+
+  Baker(SceneEditor editor, BakeOptions options);
+
+  // Goes on from a file. FAILED_PRECONDITION if that has another scene, other edits or another
+  // cell size.
+  absl::Status Resume(const CacheReader& file);
+
+  // Ending early is no error. After an error, ToFile still has what was baked before it.
+  absl::Status Run(const Observer& observer);
+
+  // Whether Run met the quality target everywhere.
+  [[nodiscard]] bool settled() const { return settled_; }
+
+  // All the light so far. FAILED_PRECONDITION before there is any.
+  absl::StatusOr<CacheWriter> ToFile();
+
+ private:
+  absl::Status NewWorld();
+  absl::Status BakeParts(const BakePlan& plan);
+  absl::StatusOr<bool> BakePart(const BakePlan& plan, size_t index, double until_s);
+  [[nodiscard]] double ElapsedSeconds() const;
+  bool GoOn(double work_done);
+
+  SceneEditor editor_;
+  BakeOptions options_;
+  std::unique_ptr<World> world_;
+  BakeStore store_;
+  std::optional<std::string> preview_;
+
+  const Observer* observer_ = nullptr;
+  double start_s_ = 0;
+  BakeProgress progress_;
+  bool stopped_ = false;
+  bool settled_ = false;
+};
+
+}  // namespace remora

@@ -1,0 +1,90 @@
+#include "server/bake/plan.h"
+
+#include <algorithm>
+
+#include "server/bake/reach.h"
+
+namespace remora {
+namespace {
+
+// The rest of the table is for the cells that paths end in, and for keeping buckets from filling.
+constexpr double kTableShareOfPart = 0.45;
+
+// Levels from here on are few cells, yet what all others fall back on. They get parts of their own
+// and more than their share of the time.
+constexpr int kFirstCoarseLevel = 2;
+constexpr double kCoarseFavour = 2;
+
+}  // namespace
+
+absl::StatusOr<BakePlan> BakePlan::Make(const Scene& scene, World& world,
+                                        std::optional<dvec3> from_m, const KeepGoing& keep_going) {
+  BakePlan plan;
+  const Lattice& lattice = plan.lattice_ = world.lattice();
+  absl::StatusOr<std::vector<Site>> fronts = SurfaceSites(scene, lattice, keep_going);
+  if (!fronts.ok()) return fronts.status();
+  absl::StatusOr<Reach> sites =
+      from_m ? FindReach(world, *fronts, *from_m, keep_going) : Reach{*std::move(fronts), {}};
+  if (!sites.ok()) return sites.status();
+
+  for (int level = 0; level < kRemoraLevels && keep_going(); ++level) {
+    if (level >= FinestAirLevel(lattice)) {
+      sites->air =
+          from_m ? ThinSites(sites->air, lattice, level) : AirSites(sites->surface, lattice, level);
+      plan.Add(sites->air, level, false);
+    }
+    if (level > 0) sites->surface = ThinSites(sites->surface, lattice, level);
+    plan.Add(sites->surface, level, !from_m);
+  }
+  if (!keep_going()) return absl::CancelledError("the bake ended while it was being planned");
+  if (plan.entries_.empty()) {
+    return absl::InvalidArgumentError(from_m ? "no surface can be reached from the --from point"
+                                             : "the scene has no surface to bake");
+  }
+  plan.Divide(static_cast<size_t>(kTableShareOfPart * static_cast<double>(world.stats().capacity)));
+  return plan;
+}
+
+void BakePlan::Add(const std::vector<Site>& sites, int level, bool backs_too) {
+  for (const Site& site : sites) {
+    if (AirKeyAt(lattice_, site.position_m, level) == 0) continue;
+    const BrickId block = MakeBrickId(CellAt(lattice_, site.position_m, level), level, 0);
+    entries_.push_back({block, site});
+    if (backs_too) entries_.push_back({block, {site.position_m, -site.normal}});
+  }
+}
+
+void BakePlan::Divide(size_t sites_per_part) {
+  std::ranges::sort(entries_, std::greater(), &Entry::block);
+  const size_t coarse = std::ranges::count_if(
+      entries_, [](const Entry& entry) { return BrickLevel(entry.block) >= kFirstCoarseLevel; });
+  const double total =
+      static_cast<double>(entries_.size()) + (kCoarseFavour - 1) * static_cast<double>(coarse);
+  const auto divide = [&](size_t begin, size_t end, double favour) {
+    const size_t count = (end - begin + sites_per_part - 1) / sites_per_part;
+    for (size_t i = 0; i < count; ++i) {
+      Part& part = parts_.emplace_back();
+      part.begin = begin + (end - begin) * i / count;
+      part.end = begin + (end - begin) * (i + 1) / count;
+      part.bricks = {entries_[part.end - 1].block, entries_[part.begin].block + kRemoraAir};
+      part.share = favour * static_cast<double>(part.end - part.begin) / total;
+    }
+  };
+  divide(0, coarse, kCoarseFavour);
+  divide(coarse, entries_.size(), 1);
+}
+
+Interest BakePlan::InterestOf(const Part& part) const {
+  Interest interest;
+  interest.spots.reserve(part.end - part.begin);
+  for (size_t i = part.begin; i < part.end; ++i) {
+    const auto& [block, site] = entries_[i];
+    // Air cells serve footprints two levels finer than themselves.
+    const int level = BrickLevel(block) - (site.normal == vec3(0) ? 2 : 0);
+    interest.spots.push_back({lattice_.origin_m + dvec3(site.position_m), site.normal,
+                              1.01f * CellSizeM(lattice_, level)});
+  }
+  return interest;
+}
+
+}  // namespace remora

@@ -1,0 +1,88 @@
+#include "server/bake/store.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace remora {
+
+void BakeStore::AddSaved(Brick brick) {
+  const BrickId id = brick.id;
+  bricks_[id] = std::move(brick);
+}
+
+std::vector<KeyedCell> BakeStore::BeginPart(BrickRange own, size_t coarse_quota) {
+  Bricks();
+  part_.clear();
+  part_work_ = 0;
+  own_ = own;
+
+  std::vector<KeyedCell> cells;
+  const auto add = [&](const Brick& brick) {
+    for (const QuantizedCell& cell : brick.cells) {
+      // Black may stand for "darker than an earlier run's threshold", and is quick to find again.
+      if (cell.light[0] != 0) cells.push_back(Dequantize(brick.id, cell));
+    }
+  };
+  const auto end = bricks_.upper_bound(own.last);
+  for (auto at = bricks_.lower_bound(own.first); at != end; ++at) add(at->second);
+  Apply(cells);
+  const size_t most = cells.size() + coarse_quota;
+  for (auto at = bricks_.rbegin(); at != bricks_.rend() && at->first > own.last; ++at) {
+    if (cells.size() + at->second.cells.size() > most) break;
+    add(at->second);
+  }
+  return cells;
+}
+
+void BakeStore::Apply(std::span<const KeyedCell> changes) {
+  for (const auto& [key, cell] : changes) {
+    if ((RemoraFlags(cell) & kRemoraPresent) == 0) continue;
+    const auto [entry, is_new] = part_.try_emplace(key, cell);
+    part_work_ += WorkIn(cell) - (is_new ? 0 : WorkIn(entry->second));
+    entry->second = cell;
+  }
+}
+
+// Halving the error takes four times the paths.
+double BakeStore::WorkIn(const RemoraCell& cell) const {
+  const uint32_t confidence = RemoraFlags(cell) & kRemoraConfidenceMask;
+  if (confidence == kRemoraSettled) return 1;
+  return std::min(2.0 * (1 << 2 * confidence) * target_error_ * target_error_, 0.9);
+}
+
+double BakeStore::PartProgress(size_t sites) const {
+  return part_work_ / static_cast<double>(std::max(part_.size(), sites / 2 + 1));
+}
+
+const BakedBricks& BakeStore::Bricks() {
+  // A cell that met a loose target must not pass for settled with a server or a stricter bake.
+  const uint32_t settled = target_error_ <= WorldOptions().settled_error
+                               ? kRemoraSettled
+                               : static_cast<uint32_t>(std::max(-std::log2(target_error_), 0.f));
+  std::vector<std::pair<uint64_t, const RemoraCell*>> sorted;  // By brick, then slot.
+  sorted.reserve(part_.size());
+  for (const auto& [key, cell] : part_)
+    sorted.emplace_back(BrickOf(key) * kBrickSlots + SlotOf(key), &cell);
+  std::ranges::sort(sorted);
+
+  Brick* brick = nullptr;
+  for (const auto& [place, cell] : sorted) {
+    const BrickId id = place / kBrickSlots;
+    const uint16_t slot = place % kBrickSlots;
+    if (brick == nullptr || brick->id != id)
+      brick = &bricks_.try_emplace(id, Brick{id, {}}).first->second;
+    const uint32_t flags = RemoraFlags(*cell);
+    const uint32_t confidence = std::min(flags & kRemoraConfidenceMask, settled);
+    // The world may have started a cell afresh, and then know it less well than we do. A small fall
+    // in one of the part's own is news, though: it found light that earlier paths had missed.
+    const QuantizedCell* known = brick->Find(slot);
+    const uint32_t slack = own_.Contains(id) ? 1 : 0;
+    if (known != nullptr && (known->flags & kRemoraConfidenceMask) > confidence + slack) continue;
+    brick->Put(
+        Quantize({KeyOf(id, slot), RemoraMakeCell(cell->light, cell->walls,
+                                                  (flags & ~kRemoraConfidenceMask) | confidence)}));
+  }
+  return bricks_;
+}
+
+}  // namespace remora
