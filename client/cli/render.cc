@@ -1,0 +1,165 @@
+// remora render: one picture, with no display.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <thread>
+
+#include "client/cli/commands.h"
+#include "client/cli/picture_flags.h"
+#include "client/cli/source.h"
+#include "client/preview/image_file.h"
+#include "client/preview/stage_loader.h"
+#include "client/preview/still.h"
+
+namespace remora::cli {
+namespace {
+
+using preview::ImageFormat;
+using preview::ViewMode;
+
+// --timeout is for the light. Even at zero, the server has this long to name its scene.
+constexpr double kLeastSceneWaitS = 10;
+constexpr std::chrono::milliseconds kLightPollInterval(100);
+
+class RenderCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Add("--out", &out_, "A .png, or an .exr in cd/m² (lux for the irradiance and lux views)")
+        .Value("FILE")
+        .Required();
+    flags.Add("--timeout", &timeout_s_, "Seconds after which to draw with the light so far")
+        .Value("S")
+        .Within(0, 1e7);
+    picture_.Declare(flags);
+    flags.Add("--eye", &eye_m_, "Move the camera here").Value("X,Y,Z").Within(-1e9, 1e9);
+    flags.Add("--target", &target_m_, "Turn the camera to this point")
+        .Value("X,Y,Z")
+        .Within(-1e9, 1e9);
+    flags.Add("--fov", &fov_deg_, "The vertical field of view").Value("DEGREES").Within(0.1, 170);
+    flags.Add("--samples", &samples_, "Per pixel. 0 means 8, or 1 for misses and for an EXR in lux")
+        .Value("N")
+        .Within(0, 1024);
+    source_.Declare(flags);
+  }
+
+  absl::Status Run() override {
+    ivec2 size;
+    ImageFormat format{};
+    REMORA_GET(size, picture_.Size());
+    REMORA_GET(format, preview::FormatFor(out_));
+    REMORA_GET(shot_.appearance, picture_.MakeAppearance());
+    absl::StatusOr<Client> client = source_.Open({.bytes_per_second = kPictureBytesPerSecond});
+    REMORA_PREVIEW_TRY(client.status());
+    REMORA_PREVIEW_TRY(source_.AwaitAnswer(*client, std::max(timeout_s_, kLeastSceneWaitS)));
+
+    // The server lights the view while the meshes download and the shaders compile.
+    preview::StageLoader loader(client->impl()->session());
+    preview::StageLoader::State state;
+    REMORA_GET(state, loader.Await(ToTimeout(std::max(timeout_s_, kLeastSceneWaitS))));
+    REMORA_GET(shot_.camera, PickCamera(preview::CamerasOf(*state)));
+    REMORA_PREVIEW_TRY(ToAbsl(client->SetView(
+        preview::ViewOf(shot_.camera, static_cast<float>(picture_.resolution_scale)))));
+    std::shared_ptr<const preview::Stage> stage;
+    REMORA_GET(stage, loader.Load(state));
+    std::unique_ptr<gpu::Gpu> gpu;
+    REMORA_GET(gpu, gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
+    std::unique_ptr<preview::Renderer> renderer;
+    REMORA_GET(renderer, preview::Renderer::Create(*gpu, *client));
+    REMORA_PREVIEW_TRY(renderer->SetStage(stage));
+    REMORA_PREVIEW_TRY(renderer->Resize(size));
+    REMORA_PREVIEW_TRY(renderer->Draw(shot_));
+
+    bool settled = false;
+    REMORA_GET(settled, AwaitLight(*client, *renderer));
+    const double waited_s = SecondsSpent();
+    // The light is that of the world as it is now, which an edit may have changed meanwhile.
+    REMORA_GET(state, loader.Await({}));
+    REMORA_GET(stage, loader.Load(state));
+    REMORA_PREVIEW_TRY(renderer->SetStage(stage));
+    REMORA_PREVIEW_TRY(Meter(*renderer));
+    double missed = 0;
+    REMORA_GET(missed, preview::SaveStill(*renderer, shot_, Samples(format),
+                                          client->state().cell_size_m, out_));
+    std::printf("%s: %dx%d, EV %.1f, %.3f%% misses, %s after %.1f s\n", out_.c_str(), size.x,
+                size.y, shot_.appearance.ev100, 100 * missed, settled ? "settled" : "not settled",
+                waited_s);
+    if (const int count = renderer->unshadowed_lights(); count > 0) {
+      std::fprintf(stderr, "remora: the %d lights that matter least cast no shadow\n", count);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  [[nodiscard]] double SecondsSpent() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+  [[nodiscard]] absl::StatusOr<preview::Camera> PickCamera(
+      std::span<const preview::Camera> cameras) const {
+    preview::Camera camera;
+    REMORA_GET(camera, preview::FindCamera(cameras, picture_.camera));
+    camera.position_m = eye_m_.value_or(camera.position_m);
+    if (fov_deg_) camera.vertical_fov_rad = glm::radians(*fov_deg_);
+    if (target_m_) {
+      if (length(*target_m_ - camera.position_m) < 1e-9) {
+        return absl::InvalidArgumentError("--target is where the camera stands");
+      }
+      camera.forward = normalize(*target_m_ - camera.position_m);
+      camera.up = {0, 1, 0};
+    }
+    return camera;
+  }
+
+  // True if the light settled in time. It draws nothing, which leaves the machine to a server.
+  absl::StatusOr<bool> AwaitLight(const Client& client, preview::Renderer& renderer) const {
+    while (true) {
+      const SessionState link = client.impl()->session().state();
+      // A server that is lost after it has delivered leaves a picture all the same.
+      const bool late = SecondsSpent() >= timeout_s_;
+      if (!link.error.ok() && (!absl::IsUnavailable(link.error) || (late && link.cells == 0))) {
+        return link.error;
+      }
+      REMORA_PREVIEW_TRY(renderer.TakeLight().status());
+      if (link.settled || late) return link.settled;
+      if (link.connected) REMORA_PREVIEW_TRY(renderer.RequestMisses());
+      std::this_thread::sleep_for(kLightPollInterval);
+    }
+  }
+
+  absl::Status Meter(preview::Renderer& renderer) {
+    REMORA_PREVIEW_TRY(renderer.Draw(shot_));
+    preview::Appearance& look = shot_.appearance;
+    if (!picture_.ev100) {
+      look.ev100 = preview::MeterExposure(look.view, renderer.grid()).value_or(look.ev100);
+    }
+    if (!picture_.lux_max) {
+      look.lux_decades = preview::MeterLuxDecades(renderer.grid()).value_or(look.lux_decades);
+    }
+    return absl::OkStatus();
+  }
+
+  // A measurement is of the pixel's centre, and a miss is pure red.
+  [[nodiscard]] int Samples(ImageFormat format) const {
+    if (samples_ > 0) return samples_;
+    const ViewMode view = shot_.appearance.view;
+    const bool in_lux = view == ViewMode::kIrradiance || view == ViewMode::kLux;
+    return view == ViewMode::kMisses || (in_lux && format == ImageFormat::kExr) ? 1 : 8;
+  }
+
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  SourceFlags source_;
+  PictureFlags picture_;
+  std::string out_;
+  double timeout_s_ = 30;
+  std::optional<dvec3> eye_m_;
+  std::optional<dvec3> target_m_;
+  std::optional<double> fov_deg_;
+  int samples_ = 0;
+  preview::Shot shot_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeRenderCommand() { return std::make_unique<RenderCommand>(); }
+
+}  // namespace remora::cli

@@ -1,0 +1,16 @@
+find_package(tinyexr CONFIG REQUIRED)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+find_file(REMORA_FONT DejaVuSans.ttf PATHS /usr/share/fonts PATH_SUFFIXES truetype/dejavu REQUIRED)
+
+# The renderer, which needs no display.
+remora_library(remora_preview
+  SOURCES appearance.cc assets.cc camera.cc font.cc gpu_stage.cc graphics.cc image_file.cc
+          light_plan.cc passes.cc renderer.cc stage.cc stage_loader.cc still.cc
+  PUBLIC remora_client remora_gpu
+  PRIVATE remora_codec remora_messages absl::str_format PkgConfig::stb tinyexr::tinyexr)
+target_compile_definitions(remora_preview PRIVATE REMORA_FONT_PATH="${REMORA_FONT}")
+remora_shaders(remora_preview
+  shaders/glass.frag shaders/mesh.vert shaders/resolve.comp shaders/shade.comp
+  shaders/shadow.frag shaders/shadow.vert shaders/surface.frag)
+
+add_subdirectory(window)

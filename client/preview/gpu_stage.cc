@@ -1,0 +1,210 @@
+#include "client/preview/gpu_stage.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <tuple>
+
+#include <glm/gtc/packing.hpp>
+
+#include "absl/strings/str_cat.h"
+
+namespace remora::preview {
+namespace {
+
+// No device asks for a coarser alignment of uniform buffers.
+struct alignas(256) AlignedMaterial {
+  MaterialData data;
+};
+
+std::shared_ptr<const Geometry> MakeBall() {
+  constexpr uint32_t kRings = 32;
+  constexpr uint32_t kColumns = 2 * kRings + 1;
+  auto ball = std::make_shared<Geometry>(Geometry{.low = vec3(-1), .high = vec3(1)});
+  for (uint32_t ring = 0; ring <= kRings; ++ring) {
+    for (uint32_t column = 0; column < kColumns; ++column) {
+      const vec2 angles = vec2(column, ring) * std::numbers::pi_v<float> / float{kRings};
+      const vec3 point(std::sin(angles.y) * std::cos(angles.x), std::cos(angles.y),
+                       std::sin(angles.y) * std::sin(angles.x));
+      ball->vertices.push_back({point, point});
+      if (ring == 0 || column == 0) continue;
+      const uint32_t i = ring * kColumns + column;
+      ball->indices.insert(ball->indices.end(),
+                           {i, i - 1, i - kColumns, i - 1, i - kColumns - 1, i - kColumns});
+    }
+  }
+  return ball;
+}
+
+VkSamplerAddressMode AddressMode(Wrap wrap) {
+  if (wrap == Wrap::kClamp) return VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE;
+  return wrap == Wrap::kMirror ? VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT
+                               : VK_SAMPLER_ADDRESS_MODE_REPEAT;
+}
+
+struct QueuedDraw {
+  int phase = 0;  // Opaque, cut-out, glass.
+  double order = 0;
+  const Instance* instance = nullptr;
+  uint32_t object = 0;
+};
+
+}  // namespace
+
+GpuStage::GpuStage(const gpu::Gpu& gpu, const SetLayout& material_set)
+    : gpu_(gpu), material_set_(material_set), ball_(MakeBall()) {}
+
+absl::Status GpuStage::Set(std::shared_ptr<const Stage> stage) {
+  const std::shared_ptr<const Stage> last = std::exchange(stage_, std::move(stage));
+  const auto is_uploaded = [&](const Instance& one) { return ranges_.contains(one.geometry); };
+  if (!last || !std::ranges::all_of(stage_->instances, is_uploaded)) {
+    REMORA_PREVIEW_TRY(SetGeometry());
+  }
+  if (!last || last->materials != stage_->materials) REMORA_PREVIEW_TRY(SetMaterials());
+  if (!last || last->panorama != stage_->panorama) REMORA_PREVIEW_TRY(SetPanorama());
+  return absl::OkStatus();
+}
+
+bool GpuStage::has_glass() const { return std::ranges::any_of(materials_, &Material::is_glass); }
+
+absl::Status GpuStage::SetGeometry() {
+  ranges_.clear();
+  std::vector<Vertex> vertices;
+  std::vector<uint32_t> indices;
+  const auto add = [&](const std::shared_ptr<const Geometry>& geometry) {
+    const Range range{static_cast<uint32_t>(indices.size()), static_cast<int32_t>(vertices.size())};
+    if (!ranges_.emplace(geometry, range).second) return;
+    vertices.insert(vertices.end(), geometry->vertices.begin(), geometry->vertices.end());
+    indices.insert(indices.end(), geometry->indices.begin(), geometry->indices.end());
+  };
+  add(ball_);
+  for (const Instance& instance : stage_->instances) add(instance.geometry);
+  REMORA_GET(vertices_,
+             gpu_.Upload(std::as_bytes(std::span(vertices)), VK_BUFFER_USAGE_VERTEX_BUFFER_BIT));
+  REMORA_GET(indices_,
+             gpu_.Upload(std::as_bytes(std::span(indices)), VK_BUFFER_USAGE_INDEX_BUFFER_BIT));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<VkDescriptorImageInfo> GpuStage::Use(const Texture& texture, VkFormat format,
+                                                    Textures& unused) {
+  const TextureKey key{texture.bitmap, format};
+  if (auto kept = unused.extract(key)) textures_.insert(std::move(kept));
+  if (!textures_.contains(key)) {
+    const Bitmap white{{1, 1}, {glm::u8vec4(255)}};
+    const Bitmap& bitmap = texture.bitmap ? *texture.bitmap : white;
+    const uint32_t limit = gpu_.device().properties.limits.maxImageDimension2D;
+    if (static_cast<uint32_t>(std::max(bitmap.size.x, bitmap.size.y)) > limit) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("a texture is larger than this GPU's limit of ", limit, " pixels"));
+    }
+    REMORA_GET(textures_[key], Image::Upload(gpu_, bitmap.size, format,
+                                             std::as_bytes(std::span(bitmap.texels)), true));
+  }
+  Owned<VkSampler>& sampler = samplers_[{texture.wrap_u, texture.wrap_v}];
+  if (sampler.get() == VK_NULL_HANDLE) {
+    REMORA_GET(sampler, CreateSampler(gpu_, {.wrap_u = AddressMode(texture.wrap_u),
+                                             .wrap_v = AddressMode(texture.wrap_v),
+                                             .anisotropic = true}));
+  }
+  return textures_[key].descriptor(sampler.get());
+}
+
+absl::Status GpuStage::SetMaterials() {
+  materials_ = stage_->materials;
+  materials_.push_back({.data = {.base_color = {0.8f, 0.8f, 0.8f, 1}}});
+  std::vector<AlignedMaterial> data;
+  data.reserve(materials_.size());
+  for (const Material& material : materials_) data.push_back({material.data});
+  REMORA_GET(material_data_,
+             gpu_.Upload(std::as_bytes(std::span(data)), VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT));
+
+  constexpr std::array kFormats = {VK_FORMAT_R8G8B8A8_SRGB, VK_FORMAT_R8G8B8A8_UNORM,
+                                   VK_FORMAT_R8G8B8A8_SRGB};
+  Textures unused = std::exchange(textures_, {});
+  std::vector<std::vector<Binding>> contents(materials_.size());
+  for (size_t i = 0; i < materials_.size(); ++i) {
+    contents[i].emplace_back(VkDescriptorBufferInfo{
+        material_data_.get(), i * sizeof(AlignedMaterial), sizeof(AlignedMaterial)});
+    for (size_t map = 0; map < kFormats.size(); ++map) {
+      REMORA_GET(contents[i].emplace_back(),
+                 Use(materials_[i].textures[map], kFormats[map], unused));
+    }
+  }
+  REMORA_GET(material_sets_, Sets::Create(gpu_, material_set_, contents));
+  return absl::OkStatus();
+}
+
+absl::Status GpuStage::SetPanorama() {
+  const FloatImage white{{1, 1}, {vec4(1)}};
+  const FloatImage& image = stage_->panorama ? *stage_->panorama : white;
+  float peak = 1e-20f;
+  for (const vec4& texel : image.texels) peak = std::max({peak, texel.r, texel.g, texel.b});
+  panorama_scale_ = peak / 32768;  // The top of a half float's range.
+  std::vector<uint64_t> halves;
+  halves.reserve(image.texels.size());
+  for (const vec4& texel : image.texels) {
+    halves.push_back(glm::packHalf4x16(vec4(vec3(texel) / panorama_scale_, 1)));
+  }
+  REMORA_GET(panorama_, Image::Upload(gpu_, image.size, VK_FORMAT_R16G16B16A16_SFLOAT,
+                                      std::as_bytes(std::span(halves))));
+  return absl::OkStatus();
+}
+
+void GpuStage::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
+                    const dmat4& world_to_clip, dvec3 eye_m,
+                    const std::optional<Prop>& prop) const {
+  const std::array by_phase = {pipelines.opaque, pipelines.cut_out, pipelines.glass};
+  std::vector<QueuedDraw> queue;
+  // Near to far spares overdraw, and glass must blend from far to near.
+  const auto add = [&](const Instance& instance, uint32_t object) {
+    const Material& material = materials_[instance.material];
+    const int phase = material.is_glass() ? 2 : static_cast<int>(material.is_cut_out());
+    if (by_phase[phase] == VK_NULL_HANDLE || !MayBeVisible(instance, world_to_clip)) return;
+    const dvec4 middle((instance.geometry->low + instance.geometry->high) / 2.0f, 1);
+    const double distance_m = length(dvec3(instance.to_world * middle) - eye_m);
+    queue.push_back({phase, phase == 2 ? -distance_m : distance_m, &instance, object});
+  };
+  for (uint32_t i = 0; i < stage_->instances.size(); ++i) {
+    add(stage_->instances[i], kFirstInstance + i);
+  }
+  Instance ball{.geometry = ball_, .material = static_cast<uint32_t>(materials_.size() - 1)};
+  if (prop) {
+    ball.to_world = dmat4(prop->radius_m);
+    ball.to_world[3] = dvec4(prop->center_m, 1);
+    add(ball, kPropObject);
+  }
+  std::ranges::stable_sort(
+      queue, {}, [](const QueuedDraw& draw) { return std::pair(draw.phase, draw.order); });
+
+  VkBuffer vertices = vertices_.get();
+  const VkDeviceSize start = 0;
+  vkCmdBindVertexBuffers(commands, 0, 1, &vertices, &start);
+  vkCmdBindIndexBuffer(commands, indices_.get(), 0, VK_INDEX_TYPE_UINT32);
+  int phase = -1;
+  VkDescriptorSet bound = VK_NULL_HANDLE;
+  for (const QueuedDraw& draw : queue) {
+    const Instance& instance = *draw.instance;
+    if (std::exchange(phase, draw.phase) != draw.phase) {
+      vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, by_phase[phase]);
+    }
+    if (bound != material_sets_[instance.material]) {
+      bound = material_sets_[instance.material];
+      vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines.layout, 1, 1,
+                              &bound, 0, nullptr);
+    }
+    dmat4 to_eye = instance.to_world;
+    to_eye[3] -= dvec4(eye_m, 0);
+    const mat4 rows = transpose(to_eye);
+    const DrawData data{.to_clip = world_to_clip * instance.to_world,
+                        .to_eye_rows = {rows[0], rows[1], rows[2]},
+                        .object = draw.object,
+                        .mirrored = determinant(glm::dmat3(to_eye)) < 0 ? 1 : 0};
+    vkCmdPushConstants(commands, pipelines.layout, kPushStages, 0, sizeof(data), &data);
+    const Range& range = ranges_.at(instance.geometry);
+    vkCmdDrawIndexed(commands, static_cast<uint32_t>(instance.geometry->indices.size()), 1,
+                     range.first_index, range.first_vertex, 0);
+  }
+}
+
+}  // namespace remora::preview

@@ -1,0 +1,72 @@
+// A stage's geometry, textures and materials on the GPU, and the drawing of its instances.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "client/preview/passes.h"
+#include "client/preview/stage.h"
+
+namespace remora::preview {
+
+// A white ball that only this client knows of, so air cells light it.
+struct Prop {
+  dvec3 center_m{0};
+  double radius_m = 0.25;
+
+  bool operator==(const Prop&) const = default;
+};
+
+class GpuStage {
+ public:
+  // Both must outlive it.
+  GpuStage(const gpu::Gpu& gpu, const SetLayout& material_set);
+
+  // Uploads what differs from the last stage. Call it before all else, and with the GPU idle.
+  absl::Status Set(std::shared_ptr<const Stage> stage);
+
+  // Draws what may be visible, inside a render pass. Shaders get positions relative to `eye_m`.
+  void Draw(VkCommandBuffer commands, const MeshPipelines& pipelines, const dmat4& world_to_clip,
+            dvec3 eye_m, const std::optional<Prop>& prop = {}) const;
+
+  [[nodiscard]] const std::shared_ptr<const Stage>& stage() const { return stage_; }
+  [[nodiscard]] bool has_glass() const;
+  // The sky is sky_nits() times this. It is white where the stage has none.
+  [[nodiscard]] const Image& panorama() const { return panorama_; }
+  [[nodiscard]] vec3 sky_nits() const { return stage_->sky_nits * panorama_scale_; }
+
+ private:
+  struct Range {
+    uint32_t first_index = 0;
+    int32_t first_vertex = 0;
+  };
+  using TextureKey = std::pair<std::shared_ptr<const Bitmap>, VkFormat>;
+  using Textures = std::map<TextureKey, Image>;
+
+  absl::Status SetGeometry();
+  absl::Status SetMaterials();
+  absl::Status SetPanorama();
+  absl::StatusOr<VkDescriptorImageInfo> Use(const Texture& texture, VkFormat format,
+                                            Textures& unused);
+
+  const gpu::Gpu& gpu_;
+  const SetLayout& material_set_;
+  std::shared_ptr<const Stage> stage_;
+  std::shared_ptr<const Geometry> ball_;
+
+  std::map<std::shared_ptr<const Geometry>, Range> ranges_;
+  gpu::Buffer vertices_;
+  gpu::Buffer indices_;
+
+  std::vector<Material> materials_;  // The stage's, then the prop's.
+  Textures textures_;
+  std::map<std::pair<Wrap, Wrap>, Owned<VkSampler>> samplers_;
+  gpu::Buffer material_data_;
+  Sets material_sets_;
+
+  Image panorama_;
+  float panorama_scale_ = 1;
+};
+
+}  // namespace remora::preview

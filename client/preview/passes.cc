@@ -1,0 +1,108 @@
+#include "client/preview/passes.h"
+
+#include <array>
+#include <cstddef>
+
+#include "client/preview/stage.h"
+
+namespace remora::preview {
+namespace {
+
+constexpr uint32_t kMeshVert[] = {
+#include "mesh.vert.inc"
+};
+constexpr uint32_t kShadowVert[] = {
+#include "shadow.vert.inc"
+};
+constexpr uint32_t kShadowFrag[] = {
+#include "shadow.frag.inc"
+};
+constexpr uint32_t kSurfaceFrag[] = {
+#include "surface.frag.inc"
+};
+constexpr uint32_t kGlassFrag[] = {
+#include "glass.frag.inc"
+};
+constexpr uint32_t kShadeComp[] = {
+#include "shade.comp.inc"
+};
+constexpr uint32_t kResolveComp[] = {
+#include "resolve.comp.inc"
+};
+
+constexpr std::array<VkVertexInputAttributeDescription, 4> kVertexAttributes = {
+    {{0, 0, VK_FORMAT_R32G32B32_SFLOAT, offsetof(Vertex, position)},
+     {1, 0, VK_FORMAT_R32G32B32_SFLOAT, offsetof(Vertex, normal)},
+     {2, 0, VK_FORMAT_R32G32B32A32_SFLOAT, offsetof(Vertex, uvs)},
+     {3, 0, VK_FORMAT_R16G16B16A16_UNORM, offsetof(Vertex, color)}}};
+
+PipelineOptions MeshOptions(const Passes& passes, const RenderPass& pass, Spirv fragment) {
+  return {.pass = &pass,
+          .layout = passes.mesh_layout.get(),
+          .vertex = kMeshVert,
+          .fragment = fragment,
+          .stride = sizeof(Vertex),
+          .attributes = kVertexAttributes};
+}
+
+absl::Status CreateLayouts(const gpu::Gpu& gpu, Passes& p) {
+  constexpr auto kUniform = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
+  constexpr auto kBuffer = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  constexpr auto kSampled = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+  constexpr auto kImage = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
+  REMORA_GET(p.frame_set,
+             SetLayout::Create(gpu, {kUniform, kBuffer, kBuffer, kSampled, kSampled, kBuffer}));
+  REMORA_GET(p.material_set, SetLayout::Create(gpu, {kUniform, kSampled, kSampled, kSampled}));
+  REMORA_GET(p.target_set,
+             SetLayout::Create(gpu, {kSampled, kSampled, kImage, kBuffer, kImage, kImage, kImage}));
+  REMORA_GET(p.mesh_layout, CreatePipelineLayout(gpu, {p.frame_set.get(), p.material_set.get()},
+                                                 sizeof(DrawData)));
+  REMORA_GET(p.compute_layout, CreatePipelineLayout(gpu, {p.frame_set.get(), p.target_set.get()}));
+  return absl::OkStatus();
+}
+
+absl::Status CreatePipelines(const gpu::Gpu& gpu, Passes& p) {
+  PipelineOptions shadow = MeshOptions(p, p.shadow_pass, kShadowFrag);
+  REMORA_GET(p.shadow_cut_out, CreatePipeline(gpu, shadow));
+  shadow.vertex = kShadowVert;
+  shadow.fragment = {};
+  shadow.attributes = shadow.attributes.first(1);
+  REMORA_GET(p.shadow, CreatePipeline(gpu, shadow));
+
+  PipelineOptions surface = MeshOptions(p, p.surface_pass, kSurfaceFrag);
+  REMORA_GET(p.surface, CreatePipeline(gpu, surface));
+  surface.flag = true;
+  REMORA_GET(p.surface_cut_out, CreatePipeline(gpu, surface));
+
+  REMORA_GET(p.shade, CreatePipeline(gpu, p.compute_layout.get(), kShadeComp));
+  REMORA_GET(p.resolve, CreatePipeline(gpu, p.compute_layout.get(), kResolveComp));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Passes> Passes::Create(const gpu::Gpu& gpu) {
+  Passes p;
+  REMORA_GET(p.shadow_pass, RenderPass::Create(gpu, {{kDepthFormat}}));
+  REMORA_GET(p.surface_pass,
+             RenderPass::Create(
+                 gpu, {{kSurfaceFormat}, {kRadianceFormat}, {kNormalFormat}, {kDepthFormat}}));
+  REMORA_GET(p.glass_pass,
+             RenderPass::Create(gpu, {{kRadianceFormat, false}, {kDepthFormat, false}}));
+  REMORA_GET(p.nearest_sampler, CreateSampler(gpu, {.filter = VK_FILTER_NEAREST}));
+  REMORA_GET(p.shadow_sampler, CreateSampler(gpu, {.shadow = true}));
+  REMORA_GET(p.panorama_sampler, CreateSampler(gpu, {.wrap_u = VK_SAMPLER_ADDRESS_MODE_REPEAT}));
+  REMORA_PREVIEW_TRY(CreateLayouts(gpu, p));
+  REMORA_PREVIEW_TRY(CreatePipelines(gpu, p));
+  return p;
+}
+
+absl::Status Passes::AddGlass(const gpu::Gpu& gpu) {
+  if (glass.get() != VK_NULL_HANDLE) return absl::OkStatus();
+  PipelineOptions options = MeshOptions(*this, glass_pass, kGlassFrag);
+  options.blend = VK_BLEND_FACTOR_ONE;
+  REMORA_GET(glass, CreatePipeline(gpu, options));
+  return absl::OkStatus();
+}
+
+}  // namespace remora::preview

@@ -1,0 +1,18 @@
+// Set 0, which every pass shares.
+#include "frame.glsl"
+
+layout(set = 0, binding = 0) uniform Frame { FrameData frame; };
+layout(set = 0, binding = 1) readonly buffer Lights { LightData lights[]; };
+layout(set = 0, binding = 2) readonly buffer Tiles { TileData tiles[]; };
+layout(set = 0, binding = 3) uniform sampler2DShadow shadow_atlas;
+layout(set = 0, binding = 4) uniform sampler2D panorama;
+
+const float kPi = 3.14159265;
+
+// The ray through a pixel's centre, scaled to 1 along the axis of the view.
+vec3 RayThrough(ivec2 pixel) {
+  vec2 clip = (vec2(pixel) + 0.5) / vec2(frame.size) * 2.0 - 1.0;
+  return frame.forward.xyz + clip.x * frame.right.xyz + clip.y * frame.down.xyz;
+}
+
+vec3 ToUnits(vec3 nits) { return clamp(nits / kNitsPerUnit, 0.0, 65000.0); }

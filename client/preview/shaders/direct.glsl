@@ -1,0 +1,84 @@
+// Direct light from punctual lights, with shadows.
+
+// The mean of a box of 4 x 4 texels, slid smoothly: three bilinear taps a side.
+float FilterShadow(vec2 texel, float depth) {
+  // It touches five texels a side, of which the two outer ones share one weight.
+  vec2 first = floor(texel) - 2.0;
+  vec2 last = fract(texel);
+  vec2 weights[3] = vec2[](2.0 - last, vec2(2.0), last);
+  vec2 places[3] = vec2[](first + 1.0 / weights[0], first + 2.5, first + 4.0);
+  vec2 scale = 1.0 / vec2(textureSize(shadow_atlas, 0));
+  float sum = 0.0;
+  for (int y = 0; y < 3; ++y) {
+    for (int x = 0; x < 3; ++x) {
+      vec3 tap = vec3((vec2(places[x].x, places[y].y) + 0.5) * scale, depth);
+      sum += weights[x].x * weights[y].y * textureLod(shadow_atlas, tap, 0.0);
+    }
+  }
+  return sum / 16.0;
+}
+
+// How far the filter reaches, jitter included, and the border that this needs, in texels.
+const float kShadowReach = 3.0;
+const float kShadowBorder = 8.0;
+
+// The point is lifted until the whole filter lies in front of its own triangle. That needs no depth
+// bias, and moves it away from the edges of a room, where light would leak.
+float ReadTile(TileData tile, vec3 position, vec3 geometric) {
+  mat4 rows = transpose(tile.to_clip);
+  float texel_m = tile.rect.w * dot(rows[3], vec4(position, 1.0));
+  float slope =
+      abs(dot(geometric, normalize(rows[0].xyz))) + abs(dot(geometric, normalize(rows[1].xyz)));
+  vec4 clip = tile.to_clip * vec4(position + geometric * texel_m * (kShadowReach * slope + 0.5), 1.0);
+  vec3 p = clip.xyz / clip.w;
+  vec2 texel = clamp(p.xy * tile.rect.z, kShadowReach - tile.rect.z, tile.rect.z - kShadowReach);
+  return FilterShadow(tile.rect.xy + texel + frame.shadow_jitter, max(p.z, 0.0));
+}
+
+float Visibility(LightData light, vec3 position, vec3 geometric) {
+  if (light.tiles == 0) return 1.0;
+  int tile = light.first_tile;
+  if (light.is_cube != 0) {
+    tile += RemoraFacing(position - light.position);
+  } else {
+    // The finest cascade that holds the point. Jitter blurs the step to the next.
+    for (; tile < light.first_tile + light.tiles - 1; ++tile) {
+      vec2 p = abs((tiles[tile].to_clip * vec4(position, 1.0)).xy);
+      float inner = 0.95 - kShadowBorder / tiles[tile].rect.z + 0.1 * frame.shadow_jitter.x;
+      if (max(p.x, p.y) < inner) break;
+    }
+  }
+  return ReadTile(tiles[tile], position, geometric);
+}
+
+// The prop is a ball. Its shadow is worked out, so that moving it redraws no shadow map.
+float PastProp(vec3 position, vec3 to_light, float distance_m) {
+  vec3 to_centre = frame.prop.xyz - position;
+  float along = dot(to_centre, to_light);
+  if (frame.prop.w == 0.0 || along < 0.0 || along > distance_m) return 1.0;
+  return smoothstep(0.94, 1.02, length(to_centre - along * to_light) / frame.prop.w);
+}
+
+// Irradiance in lux, as KHR_lights_punctual defines it.
+vec3 DirectLight(vec3 position, vec3 geometric, vec3 shading) {
+  vec3 lux = vec3(0.0);
+  for (int i = 0; i < frame.lights; ++i) {
+    LightData light = lights[i];
+    vec3 to_light = -light.direction;
+    float distance_m = 1e30;
+    float share = 1.0;
+    if (light.is_directional == 0) {
+      distance_m = max(length(light.position - position), 1e-3);
+      to_light = (light.position - position) / distance_m;
+      float cone =
+          clamp(dot(light.direction, -to_light) * light.cone_scale + light.cone_offset, 0.0, 1.0);
+      float reach = light.range_m > 0.0 ? distance_m / light.range_m : 0.0;
+      share = cone * cone * max(1.0 - reach * reach * reach * reach, 0.0) / (distance_m * distance_m);
+    }
+    share *= dot(shading, to_light);
+    if (dot(shading, to_light) <= 0.0 || share <= 0.0) continue;
+    share *= PastProp(position, to_light, distance_m) * Visibility(light, position, geometric);
+    lux += light.intensity * share;
+  }
+  return lux;
+}

@@ -1,0 +1,107 @@
+// What the renderer and its shaders exchange. Written in the subset that GLSL and C++ both compile,
+// with members that std140, std430 and C++ lay out alike. Positions are relative to the eye, so
+// that they keep their precision far from the origin.
+
+// Half-float targets hold light in these units, to reach four million.
+const float kNitsPerUnit = 64.0f;
+
+// Depth is this over the distance along the axis of the view: 1 at the near plane, 0 for the sky.
+const float kNearM = 0.02f;
+
+const int kViewLit = 0;
+const int kViewIrradiance = 1;
+const int kViewCells = 2;
+const int kViewLevel = 3;
+const int kViewMisses = 4;
+const int kViewConvergence = 5;
+const int kViewLux = 6;
+
+const int kToneFilmic = 0;
+const int kToneNeutral = 1;
+const int kToneLinear = 2;
+
+// The readings: a grid over the picture, then the light meters.
+const int kGridWidth = 64;
+const int kGridHeight = 36;
+const int kGridReadings = kGridWidth * kGridHeight;
+const int kMaxMeters = 8;
+const int kReadings = kGridReadings + kMaxMeters;
+
+const int kPaletteSize = 8;
+
+// What a pixel shows: one of these, or kFirstInstance plus the index of an instance.
+const uint kSkyObject = 0u;
+const uint kPropObject = 1u;
+const uint kFirstInstance = 2u;
+
+struct FrameData {
+  // The ray through a point of the clip plane is forward + x right + y down, jitter included.
+  vec4 right;
+  vec4 down;
+  vec4 forward;
+  mat4 to_previous_clip;  // The last frame's, with this frame's jitter.
+  vec4 sky_nits;
+  vec4 prop;  // Centre and radius.
+  vec4 palette[kPaletteSize];
+  vec4 meter_positions[kMaxMeters];
+  vec4 meter_normals[kMaxMeters];
+  ivec2 size;
+  vec2 log_lux_range;  // Base 10.
+  vec2 shadow_jitter;  // In texels.
+  int view;
+  int tone_map;
+  int lights;
+  int meters;
+  float direct;  // 1 if shown, else 0.
+  float indirect;
+  float exposure;
+  float sample_weight;  // The share of this frame in the picture.
+  int history_is_stale;
+  int physical;  // Accumulate light itself, not the tone-mapped picture.
+};
+
+struct LightData {
+  vec3 position;
+  float range_m;
+  vec3 direction;
+  int is_directional;
+  vec3 intensity;
+  int is_cube;  // Its tiles are the faces +x, -x, +y, -y, +z, -z, and otherwise cascades.
+  float cone_scale;
+  float cone_offset;
+  int first_tile;
+  int tiles;
+};
+
+// One shadow map in the atlas.
+struct TileData {
+  mat4 to_clip;
+  vec4 rect;  // Centre and half the side, in texels, and a texel's width where clip w is 1.
+};
+
+struct MaterialData {
+  vec4 base_color;
+  vec3 emission_nits;
+  float normal_scale;  // Zero without a normal map.
+  vec4 uv_rows[6];     // Two for each of colour, normal and emission; w is the UV set.
+  float alpha_cutoff;  // Zero unless it is a cut-out.
+  float transmission;
+  int blends;
+  int double_sided;
+};
+
+struct DrawData {
+  mat4 to_clip;
+  vec4 to_eye_rows[3];
+  uint object;
+  int mirrored;
+};
+
+struct ReadingData {
+  vec3 cached_lux;
+  int missed;
+  vec3 direct_lux;
+  float confidence;
+  vec3 radiance_nits;  // With all light, whatever is shown.
+  float distance_m;    // Zero for the sky.
+};

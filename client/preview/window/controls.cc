@@ -1,0 +1,140 @@
+#include "client/preview/window/controls.h"
+
+#include <GLFW/glfw3.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/preview/window/editor.h"
+#include "remora/v1/scene.pb.h"
+
+namespace remora::preview {
+namespace {
+
+constexpr double kRadiansPerPictureHeight = 2.5;
+
+// The surface under the pointer or, for the sky, a point at the distance of the picture's middle.
+absl::StatusOr<SurfacePoint> UnderPointer(const Situation& now, const Camera& camera) {
+  const vec2 place = FromImGui(ImGui::GetIO().MousePos) / now.picture_size;
+  SurfacePoint point;
+  REMORA_GET(point, now.renderer->Pick(clamp(place, -1.0f, 2.0f) * vec2(now.renderer->size())));
+  if (point.object == kSkyObject)
+    point.position_m = camera.position_m + camera.forward * now.focus_m;
+  return point;
+}
+
+void NextCamera(const Stage& stage, Camera& camera) {
+  const auto present = std::ranges::find(stage.cameras, camera.name, &Camera::name);
+  const auto next = static_cast<size_t>(present - stage.cameras.begin()) + 1;
+  camera = stage.cameras[next < stage.cameras.size() ? next : 0];
+}
+
+void UseShortcuts(const Keys& keys, const Situation& now, Workspace& workspace) {
+  const ImGuiIO& io = ImGui::GetIO();
+  Appearance& appearance = workspace.shot.appearance;
+  if (io.KeyCtrl) {
+    if (!now.can_edit()) return;
+    if (keys.pressed[GLFW_KEY_Z] && !io.KeyShift) now.editor->Undo();
+    if (keys.pressed[GLFW_KEY_Y] || (keys.pressed[GLFW_KEY_Z] && io.KeyShift)) now.editor->Redo();
+    return;
+  }
+  for (size_t i = 0; i < kViewNames.size(); ++i) {
+    if (keys.pressed[GLFW_KEY_1 + i]) appearance.view = static_cast<ViewMode>(i);
+  }
+  if (keys.pressed[GLFW_KEY_G]) appearance.indirect = !appearance.indirect;
+  if (keys.pressed[GLFW_KEY_L]) workspace.auto_exposure = !workspace.auto_exposure;
+  if (keys.pressed[GLFW_KEY_H]) workspace.show_sidebar = !workspace.show_sidebar;
+  if (keys.pressed[GLFW_KEY_B]) ShowProp(!workspace.prop_home, now, workspace);
+  if (keys.pressed[GLFW_KEY_C]) NextCamera(*now.stage, workspace.shot.camera);
+  if (keys.pressed[GLFW_KEY_ESCAPE]) workspace.shot.meters.clear();
+  if (keys.pressed[GLFW_KEY_F12]) {
+    workspace.screenshot = io.KeyShift ? ImageFormat::kExr : ImageFormat::kPng;
+  }
+}
+
+}  // namespace
+
+absl::Status Controls::Update(const Keys& keys, const Situation& now, Workspace& workspace) {
+  velocity_m_s_ = vec3(0);
+  if (!ImGui::GetIO().WantCaptureKeyboard) {
+    UseShortcuts(keys, now, workspace);
+    if (!ImGui::GetIO().KeyCtrl) FlyByKeys(keys, workspace);
+  }
+  return UseMouse(now, workspace);
+}
+
+void Controls::FlyByKeys(const Keys& keys, Workspace& workspace) {
+  const auto axis = [&](int positive, int negative) {
+    return static_cast<int>(keys.down[positive]) - static_cast<int>(keys.down[negative]);
+  };
+  const dvec3 wish(axis(GLFW_KEY_D, GLFW_KEY_A) + axis(GLFW_KEY_RIGHT, GLFW_KEY_LEFT),
+                   axis(GLFW_KEY_E, GLFW_KEY_Q),
+                   axis(GLFW_KEY_W, GLFW_KEY_S) + axis(GLFW_KEY_UP, GLFW_KEY_DOWN));
+  if (wish == dvec3(0)) return;
+  const ImGuiIO& io = ImGui::GetIO();
+  // The time before a key went down was not spent flying.
+  const double elapsed_s = keys.pressed.any() ? std::min(io.DeltaTime, 0.016f) : io.DeltaTime;
+  Camera& camera = workspace.shot.camera;
+  const dvec3 from_m = camera.position_m;
+  Fly(camera, normalize(wish) * (workspace.speed_m_s * (io.KeyShift ? 4 : 1) * elapsed_s));
+  velocity_m_s_ = (camera.position_m - from_m) / elapsed_s;
+}
+
+absl::Status Controls::UseMouse(const Situation& now, Workspace& workspace) {
+  const ImGuiIO& io = ImGui::GetIO();
+  Camera& camera = workspace.shot.camera;
+  if (button_ >= 0) {
+    dragged_ = dragged_ || ImGui::IsMouseDragging(button_, 3);
+    if (dragged_) Drag(now, camera);
+    if (io.MouseWheel != 0) {
+      workspace.speed_m_s =
+          std::clamp(workspace.speed_m_s * std::pow(1.25f, io.MouseWheel), 0.1f, 100.0f);
+    }
+    if (io.MouseDown[button_]) return absl::OkStatus();
+    if (button_ == ImGuiMouseButton_Left && !dragged_) Click(now, workspace);
+    button_ = -1;
+  }
+  if (io.WantCaptureMouse || !ImGui::IsMousePosValid()) return absl::OkStatus();
+  for (int button = 0; button <= ImGuiMouseButton_Middle; ++button) {
+    if (!ImGui::IsMouseClicked(button)) continue;
+    button_ = button;
+    dragged_ = false;
+    REMORA_GET(grabbed_, UnderPointer(now, camera));
+  }
+  if (io.MouseWheel != 0) {
+    SurfacePoint target;
+    REMORA_GET(target, UnderPointer(now, camera));
+    // Each step covers a share of the way, and enough to pass through a wall in the end.
+    const dvec3 way_m = target.position_m - camera.position_m;
+    camera.position_m += normalize(way_m) * std::max(length(way_m), 0.3) *
+                         (1 - std::pow(0.88, std::clamp<double>(io.MouseWheel, -8, 8)));
+  }
+  return absl::OkStatus();
+}
+
+void Controls::Drag(const Situation& now, Camera& camera) const {
+  const ImGuiIO& io = ImGui::GetIO();
+  const glm::dvec2 drag = FromImGui(io.MouseDelta) / now.picture_size.y;
+  if (drag == glm::dvec2(0)) return;
+  if (button_ == ImGuiMouseButton_Right) {
+    Look(camera, drag * kRadiansPerPictureHeight * std::min(camera.vertical_fov_rad, 1.0));
+  } else if (button_ == ImGuiMouseButton_Middle || io.KeyShift) {
+    Pan(camera, dot(grabbed_.position_m - camera.position_m, camera.forward), drag);
+  } else {
+    Orbit(camera, grabbed_.position_m, drag * kRadiansPerPictureHeight);
+  }
+}
+
+void Controls::Click(const Situation& now, Workspace& workspace) const {
+  std::vector<SurfacePoint>& meters = workspace.shot.meters;
+  if (!ImGui::GetIO().KeyCtrl) meters.clear();
+  const size_t index = grabbed_.object - kFirstInstance;
+  if (grabbed_.object < kFirstInstance || index >= now.stage->instances.size()) return;
+  if (meters.size() == kMaxMeters) meters.erase(meters.begin());
+  meters.push_back(grabbed_);
+  const Instance& instance = now.stage->instances[index];
+  workspace.node = instance.node;
+  workspace.material = now.stage->state->materials(static_cast<int>(instance.material)).id();
+}
+
+}  // namespace remora::preview

@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <cmath>
+
+#include <glm/gtc/color_space.hpp>
+
+#include "absl/strings/str_cat.h"
+#include "client/preview/window/editor.h"
+#include "client/preview/window/scene_panels.h"
+#include "client/preview/window/widgets.h"
+#include "remora/v1/scene.pb.h"
+
+namespace remora::preview {
+namespace {
+
+bool SliderRow(const char* label, double& value, double low, double high, const char* format,
+               bool logarithmic = false) {
+  Label(label);
+  return ImGui::SliderScalar(absl::StrCat("##", label).c_str(), ImGuiDataType_Double, &value, &low,
+                             &high, format, logarithmic ? ImGuiSliderFlags_Logarithmic : 0);
+}
+
+// Pickers work in sRGB, like every other that an artist uses.
+bool ColorRow(const char* label, dvec4& linear) {
+  Label(label);
+  vec3 encoded = glm::convertLinearToSRGB(vec3(linear), 2.4f);
+  if (!ImGui::ColorEdit3("##color", &encoded.x)) return false;
+  linear = dvec4(glm::convertSRGBToLinear(clamp(encoded, 0.0f, 1.0f)), linear.w);
+  return true;
+}
+
+}  // namespace
+
+std::string NameOr(const std::string& name, const char* kind, uint32_t id) {
+  return name.empty() ? absl::StrCat(kind, " ", id) : name;
+}
+
+void Fields::Begin(const Situation& now, const Workspace& workspace) {
+  editor_ = now.can_edit() ? now.editor : nullptr;
+  gesture_ = workspace.gesture;
+  if (editor_ != nullptr) {
+    const Editor::State state = editor_->state();
+    if (ImGui::IsAnyItemActive() || state.busy || now.stage->state->revision() < state.revision) {
+      return;
+    }
+  }
+  held_id_ = 0;
+}
+
+bool Fields::Custom(const char* label, dvec4& value, const std::function<bool(dvec4&)>& widget) {
+  const uint32_t id = ImGui::GetID(label);
+  if (id == held_id_) value = held_;
+  ImGui::PushID(label);
+  const bool changed = widget(value);
+  ImGui::PopID();
+  if (!changed) return false;
+  held_id_ = id;
+  held_ = value;
+  changed_ = label;
+  return true;
+}
+
+bool Fields::Slider(const char* label, float& value, float low, float high, const char* format,
+                    bool logarithmic) {
+  dvec4 held(value);
+  const bool changed = Custom(
+      label, held, [&](dvec4& v) { return SliderRow(label, v.x, low, high, format, logarithmic); });
+  value = static_cast<float>(held.x);
+  return changed;
+}
+
+bool Fields::Vector(const char* label, dvec3& value, float step, const char* format) {
+  dvec4 held(value, 0);
+  const bool changed = Custom(label, held, [&](dvec4& v) {
+    Label(label);
+    return ImGui::DragScalarN("##vector", ImGuiDataType_Double, &v.x, 3, step, nullptr, nullptr,
+                              format);
+  });
+  value = held;
+  return changed;
+}
+
+bool Fields::Color(const char* label, vec3& linear) {
+  dvec4 held(linear, 0);
+  const bool changed = Custom(label, held, [&](dvec4& v) { return ColorRow(label, v); });
+  linear = held;
+  return changed;
+}
+
+bool Fields::Check(const char* label, bool& value) {
+  dvec4 held(value ? 1 : 0);
+  return Custom(label, held, [&](dvec4& v) {
+    value = v.x != 0;
+    const bool changed = ImGui::Checkbox(label, &value);
+    v.x = value ? 1 : 0;
+    return changed;
+  });
+}
+
+bool Fields::Radiance(const char* label, vec3& nits) {
+  const float peak = std::max({nits.r, nits.g, nits.b});
+  dvec4 held(peak > 0 ? nits / peak : vec3(1), peak);
+  const bool changed = Custom(label, held, [&](dvec4& v) {
+    const bool stronger = SliderRow(label, v.w, 0, 1e5, "%.2f cd/m²", true);
+    return ColorRow("Tint", v) || stronger;
+  });
+  nits = dvec3(held) * held.w;
+  return changed;
+}
+
+bool Fields::Direction(dvec3& direction) {
+  dvec4 held(glm::degrees(std::atan2(-direction.x, direction.z)),
+             glm::degrees(std::atan2(-direction.y, std::hypot(direction.x, direction.z))), 0, 0);
+  const bool changed = Custom("Direction", held, [](dvec4& v) {
+    const bool turned = SliderRow("Bearing", v.x, -180, 180, "%.1f°");
+    return SliderRow("Elevation", v.y, -90, 90, "%.1f°") || turned;
+  });
+  const dvec4 rad = glm::radians(held);
+  direction = {-std::sin(rad.x) * std::cos(rad.y), -std::sin(rad.y),
+               std::cos(rad.x) * std::cos(rad.y)};
+  return changed;
+}
+
+void Fields::Submit(const v1::Edit& edit, const std::string& name) const {
+  if (editor_ != nullptr) editor_->Submit(edit, name, gesture_);
+}
+
+}  // namespace remora::preview

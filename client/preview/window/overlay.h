@@ -1,0 +1,14 @@
+// What is drawn over the picture: light meters, the legend, notices and the state of the
+// connection.
+#pragma once
+
+#include "client/preview/window/workspace.h"
+
+namespace remora::preview {
+
+void DrawOverlay(const Situation& now, const Workspace& workspace);
+
+// The window's pixel that shows a point. Empty if the point is out of the picture.
+std::optional<vec2> Project(const Situation& now, const Camera& camera, dvec3 point_m);
+
+}  // namespace remora::preview

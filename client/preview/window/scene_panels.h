@@ -1,0 +1,67 @@
+// The panels that edit the world: its lights and sky, and its nodes and materials.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "client/preview/window/workspace.h"
+
+namespace remora::v1 {
+class Edit;
+}
+
+namespace remora::preview {
+
+// Widgets whose values live on the server. From the moment one is changed until the server's scene
+// has caught up, it shows what the artist set.
+class Fields {
+ public:
+  // Call it at the start of each frame.
+  void Begin(const Situation& now, const Workspace& workspace);
+
+  // Each draws a labelled widget, and returns true if it changed the value.
+  bool Slider(const char* label, float& value, float low, float high, const char* format,
+              bool logarithmic = false);
+  bool Vector(const char* label, dvec3& value, float step, const char* format);
+  bool Color(const char* label, vec3& linear);
+  bool Check(const char* label, bool& value);
+  // A colour and its strength, as one value.
+  bool Radiance(const char* label, vec3& nits);
+  // Where a direction of travel comes from, as a compass bearing and an elevation.
+  bool Direction(dvec3& direction);
+  // Any other widget.
+  bool Custom(const char* label, dvec4& value, const std::function<bool(dvec4&)>& widget);
+
+  // Sends an edit, under the name that Undo shows.
+  void Submit(const v1::Edit& edit, const std::string& name) const;
+  // The label of the last field that changed.
+  [[nodiscard]] const std::string& changed() const { return changed_; }
+
+ private:
+  Editor* editor_ = nullptr;
+  uint64_t gesture_ = 0;
+  uint32_t held_id_ = 0;
+  dvec4 held_{0};
+  std::string changed_;
+};
+
+// These need a stage.
+void DrawLightsPanel(const Situation& now, Workspace& workspace, Fields& fields);
+// Marks the lights in the picture, to click and drag.
+void DrawLightHandles(const Situation& now, Workspace& workspace, Fields& fields);
+
+class NodesPanel {
+ public:
+  void Draw(const Situation& now, Workspace& workspace, Fields& fields);
+
+ private:
+  void DrawList(const v1::SceneState& state, Workspace& workspace);
+
+  std::string filter_;
+  uint32_t shown_node_ = 0;  // The selection when the list last scrolled to it.
+};
+
+// A thing's name, or its kind and id if it has none.
+std::string NameOr(const std::string& name, const char* kind, uint32_t id);
+
+}  // namespace remora::preview

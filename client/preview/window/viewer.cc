@@ -1,0 +1,271 @@
+#include "client/preview/window/viewer.h"
+
+#include <GLFW/glfw3.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "client/client_impl.h"
+#include "client/preview/still.h"
+#include "client/preview/window/controls.h"
+#include "client/preview/window/editor.h"
+#include "client/preview/window/overlay.h"
+#include "client/preview/window/sidebar.h"
+#include "client/preview/window/stage_follower.h"
+#include "remora/v1/scene.pb.h"
+
+namespace remora::preview {
+namespace {
+
+// How often an idle window looks for news from the server.
+constexpr double kIdlePollS = 0.02;
+// ImGui lays a change out over a few frames.
+constexpr int kGuiFramesAfterChange = 3;
+// Frames that take longer get less anti-aliasing, and a rest that leaves the machine to others.
+constexpr double kSlowFrameS = 0.05;
+
+double Seconds() {
+  static const auto kStart = std::chrono::steady_clock::now();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - kStart).count();
+}
+
+std::filesystem::path ScreenshotPath(const std::filesystem::path& folder, ImageFormat format) {
+  const std::string stem =
+      absl::FormatTime("remora-%Y%m%d-%H%M%S", absl::Now(), absl::LocalTimeZone());
+  const char* extension = format == ImageFormat::kPng ? ".png" : ".exr";
+  std::filesystem::path path = folder / (stem + extension);
+  std::error_code error;
+  for (int number = 2; std::filesystem::exists(path, error); ++number) {
+    path = folder / absl::StrCat(stem, "-", number, extension);
+  }
+  return path;
+}
+
+class Viewer {
+ public:
+  Viewer(Client& client, Session& session, const ViewerOptions& options)
+      : client_(client), session_(session), options_(options), follower_(session) {
+    if (session.connection()) editor_ = std::make_unique<Editor>(session.connection());
+    workspace_.shot.appearance = options.appearance;
+    workspace_.auto_exposure = options.auto_exposure;
+    workspace_.auto_lux_scale = options.auto_lux_scale;
+    workspace_.edits_path = options.edits_path;
+  }
+
+  absl::Status Run() {
+    REMORA_GET(window_, Window::Open(absl::StrCat("Remora: ", options_.source), options_.size,
+                                     Renderer::GpuNeeds()));
+    REMORA_GET(gui_, Gui::Create(*window_));
+    REMORA_GET(renderer_, Renderer::Create(window_->gpu(), client_));
+    now_.source = options_.source;
+    now_.editor = editor_.get();
+    now_.renderer = renderer_.get();
+    while (!window_->closed()) {
+      const bool shown = window_->size().x > 0 && window_->size().y > 0;
+      Window::WaitForEvents(shown && (gui_frames_ > 0 || PictureIsDue()) ? 0 : kIdlePollS);
+      if (window_->size().x > 0 && window_->size().y > 0) REMORA_PREVIEW_TRY(Step());
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Step() {
+    REMORA_PREVIEW_TRY(FollowWorld());
+    if (plots_.Record(now_, Seconds(), frame_s_ * 1000)) gui_frames_ = std::max(gui_frames_, 1);
+    if (!window_->events().empty()) gui_frames_ = kGuiFramesAfterChange;
+    if (gui_frames_ == 0 && !PictureIsDue()) return absl::OkStatus();
+    gui_frames_ = std::max(gui_frames_ - 1, 0);
+
+    const double elapsed_s = Seconds() - std::exchange(last_step_s_, Seconds());
+    gui_->BeginFrame(static_cast<float>(elapsed_s));
+    REMORA_PREVIEW_TRY(Interact(elapsed_s));
+    // Input that is waiting goes first where frames are slow, or it would pile up.
+    if (PictureIsDue() && (frame_s_ < kSlowFrameS || window_->events().empty())) {
+      REMORA_PREVIEW_TRY(DrawPicture());
+    }
+    if (workspace_.screenshot && drawn_) SaveScreenshot(*workspace_.screenshot);
+    DrawOverlay(now_, workspace_);
+    return gui_->EndFrame(drawn_ ? &renderer_->display() : nullptr, now_.picture_size);
+  }
+
+  // Takes in what has come from the server.
+  absl::Status FollowWorld() {
+    const uint64_t epoch = std::exchange(now_.link, session_.state()).epoch;
+    if (editor_ && epoch != now_.link.epoch) editor_->Forget();
+    const StageFollower::Latest latest = follower_.latest();
+    now_.progress = follower_.progress();
+    now_.stage_error = latest.error;
+    // Before there is a picture, an error that won't pass is better told on the command line.
+    for (const absl::Status& error : {now_.link.error, latest.error}) {
+      if (!latest.stage && !error.ok() && !absl::IsUnavailable(error)) return error;
+    }
+    if (latest.stage != renderer_->stage()) REMORA_PREVIEW_TRY(ChangeStage(latest.stage));
+
+    bool new_light = false;
+    REMORA_GET(new_light, renderer_->TakeLight());
+    stale_ = stale_ || new_light;
+    if (!editor_) return absl::OkStatus();
+    for (const Editor::Outcome& outcome : editor_->TakeOutcomes()) {
+      workspace_.Tell(outcome.status);
+      if (outcome.new_light != 0) workspace_.light = outcome.new_light;
+      if (outcome.new_node != 0) workspace_.node = outcome.new_node;
+      gui_frames_ = kGuiFramesAfterChange;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ChangeStage(const std::shared_ptr<const Stage>& stage) {
+    if (now_.stage == nullptr) {
+      REMORA_GET(workspace_.shot.camera, FindCamera(stage->cameras, options_.camera));
+    } else if (now_.stage->state->fingerprint() != stage->state->fingerprint()) {
+      if (editor_) editor_->Forget();
+      workspace_.light = workspace_.node = workspace_.material = 0;
+      workspace_.Tell(absl::OkStatus(), "A new version of the scene has arrived");
+    }
+    now_.stage = stage.get();
+    stale_ = true;
+    rest_until_s_ = 0;
+    gui_frames_ = kGuiFramesAfterChange;
+    return renderer_->SetStage(stage);
+  }
+
+  absl::Status Interact(double elapsed_s) {
+    const float sidebar =
+        workspace_.show_sidebar ? std::round(kSidebarWidth * window_->scale()) : 0;
+    now_.picture_size = max(vec2(window_->size()) - vec2(sidebar, 0), 1.0f);
+    workspace_.notice_age_s += elapsed_s;
+    if (ImGui::IsMouseClicked(ImGuiMouseButton_Left)) ++workspace_.gesture;
+    if (ImGui::GetIO().KeyCtrl && gui_->keys().pressed[GLFW_KEY_Q]) window_->Close();
+    sidebar_.Draw(gui_->keys(), now_, plots_, workspace_);
+    if (now_.stage == nullptr) return absl::OkStatus();
+
+    REMORA_PREVIEW_TRY(controls_.Update(gui_->keys(), now_, workspace_));
+    if (controls_.velocity_m_s() != vec3(0)) gui_frames_ = kGuiFramesAfterChange;
+    MoveProp(elapsed_s);
+    workspace_.Tell(ToAbsl(client_.SetView(
+        ViewOf(workspace_.shot.camera, options_.resolution_scale, controls_.velocity_m_s()))));
+    return absl::OkStatus();
+  }
+
+  // A figure of eight that bobs.
+  void MoveProp(double elapsed_s) {
+    workspace_.shot.prop = workspace_.prop_home;
+    if (!workspace_.shot.prop) return;
+    if (workspace_.prop_moves) {
+      prop_phase_ += 0.7 * std::min(elapsed_s, 0.5);
+      gui_frames_ = kGuiFramesAfterChange;
+    }
+    const dvec3 swing = sin(prop_phase_ * dvec3(1, 3, 2)) * dvec3(4, 0.7, 2);
+    workspace_.shot.prop->center_m += swing * workspace_.shot.prop->radius_m;
+  }
+
+  [[nodiscard]] ivec2 WantedSize() const {
+    return clamp(ivec2(now_.picture_size * workspace_.picture_scale), 1, kMaxPictureSide);
+  }
+
+  [[nodiscard]] int FramesToRefine() const { return frame_s_ < kSlowFrameS ? 32 : 8; }
+
+  // What the artist changes is drawn at once. New light and anti-aliasing wait out the rest.
+  [[nodiscard]] bool PictureIsDue() const {
+    if (now_.stage == nullptr) return false;
+    if (drawn_ != workspace_.shot || renderer_->size() != WantedSize()) return true;
+    return (stale_ || still_frames_ < FramesToRefine()) && Seconds() >= rest_until_s_;
+  }
+
+  absl::Status DrawPicture() {
+    const double start_s = Seconds();
+    Shot& shot = workspace_.shot;
+    const bool afresh = !drawn_ || renderer_->size() != WantedSize() ||
+                        drawn_->appearance.view != shot.appearance.view ||
+                        drawn_->appearance.indirect != shot.appearance.indirect;
+    REMORA_PREVIEW_TRY(renderer_->Resize(WantedSize()));
+    if (afresh) {
+      // A first look, to meter by.
+      REMORA_PREVIEW_TRY(renderer_->Draw(shot));
+      sample_ = 1;
+    }
+    Adapt(afresh ? 1 : 1 - std::exp(-(start_s - last_picture_s_) / 0.25));
+
+    const bool changed = std::exchange(stale_, false) || drawn_ != shot;
+    still_frames_ = changed || afresh ? 0 : still_frames_ + 1;
+    const int memory = FramesToRefine() / 4 + still_frames_ / 2;
+    const float weight = 1 / static_cast<float>(std::min<uint32_t>(sample_, memory));
+    REMORA_PREVIEW_TRY(renderer_->Draw(shot, {sample_++, weight, changed}));
+    drawn_ = shot;
+    if (editor_ && now_.link.connected) REMORA_PREVIEW_TRY(renderer_->RequestMisses());
+
+    const float middle_m = renderer_->grid()[kGridReadings / 2 + kGridWidth / 2].distance_m;
+    if (middle_m > 0) now_.focus_m = middle_m;
+    last_picture_s_ = start_s;
+    frame_s_ = Seconds() - start_s;
+    rest_until_s_ = Seconds() + (frame_s_ < kSlowFrameS ? 0 : std::min(frame_s_, 1.0));
+    return absl::OkStatus();
+  }
+
+  // Moves the automatic settings a share of the way to what the last frame's readings ask for.
+  void Adapt(double share) {
+    Appearance& appearance = workspace_.shot.appearance;
+    if (const auto ev100 = MeterExposure(appearance.view, renderer_->grid());
+        ev100 && workspace_.auto_exposure) {
+      const float gap = *ev100 - workspace_.brighten_stops - appearance.ev100;
+      // Jitter stirs the readings a little, which must not keep the picture from settling.
+      adapting_ = std::abs(gap) > (adapting_ || share == 1 ? 0.05f : 0.2f);
+      if (adapting_) appearance.ev100 += gap * static_cast<float>(share);
+    }
+    if (const auto decades = MeterLuxDecades(renderer_->grid());
+        decades && workspace_.auto_lux_scale && appearance.view == ViewMode::kLux &&
+        (share == 1 || stale_ || drawn_ != workspace_.shot)) {
+      appearance.lux_decades = *decades;
+    }
+  }
+
+  void SaveScreenshot(ImageFormat format) {
+    workspace_.screenshot.reset();
+    const std::filesystem::path path = ScreenshotPath(options_.screenshot_folder, format);
+    const absl::StatusOr<double> saved =
+        SaveStill(*renderer_, workspace_.shot, FramesToRefine(), now_.cell_size_m(), path);
+    workspace_.Tell(saved.status(), absl::StrCat("Saved ", path.string()));
+    // An EXR leaves physical values where the picture was.
+    if (format == ImageFormat::kExr) workspace_.Tell(renderer_->Draw(workspace_.shot));
+    sample_ = 2;
+    stale_ = true;
+  }
+
+  Client& client_;
+  Session& session_;
+  const ViewerOptions& options_;
+  StageFollower follower_;
+  std::unique_ptr<Editor> editor_;
+  std::unique_ptr<Window> window_;
+  std::unique_ptr<Gui> gui_;
+  std::unique_ptr<Renderer> renderer_;
+
+  Workspace workspace_;
+  Situation now_;
+  Sidebar sidebar_;
+  Controls controls_;
+  Plots plots_;
+  double prop_phase_ = 0;
+  int gui_frames_ = kGuiFramesAfterChange;  // Still to draw, even if the picture stays.
+  double last_step_s_ = 0;
+
+  std::optional<Shot> drawn_;
+  bool stale_ = false;    // The stage or the light has changed since.
+  uint32_t sample_ = 1;   // Frames since the picture started afresh, the next included.
+  int still_frames_ = 0;  // Frames since anything changed.
+  bool adapting_ = false;
+  double last_picture_s_ = 0;
+  double frame_s_ = 0;
+  double rest_until_s_ = 0;
+};
+
+}  // namespace
+
+absl::Status RunViewer(Client& client, const ViewerOptions& options) {
+  return Viewer(client, client.impl()->session(), options).Run();
+}
+
+}  // namespace remora::preview

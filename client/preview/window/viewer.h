@@ -1,0 +1,27 @@
+// The preview window, from opening to closing.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "client/preview/appearance.h"
+#include "remora/client.h"
+
+namespace remora::preview {
+
+struct ViewerOptions {
+  std::string source;  // For the title.
+  ivec2 size{1440, 810};
+  std::string camera;  // Empty for the scene's first.
+  Appearance appearance;
+  bool auto_exposure = true;
+  bool auto_lux_scale = true;
+  float resolution_scale = 1;
+  std::string edits_path;
+  std::filesystem::path screenshot_folder;
+};
+
+// Returns when the window is closed.
+absl::Status RunViewer(Client& client, const ViewerOptions& options);
+
+}  // namespace remora::preview

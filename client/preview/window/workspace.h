@@ -1,0 +1,80 @@
+// What the parts of the preview window share.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/preview/image_file.h"
+#include "client/preview/renderer.h"
+#include "client/stream/session.h"
+
+namespace remora::preview {
+
+class Editor;
+
+enum class Tab : uint8_t { kView, kLights, kNodes, kStream };
+
+// What the artist has set, and asks for.
+struct Workspace {
+  Shot shot;
+  bool auto_exposure = true;
+  float brighten_stops = 0;  // Beyond the automatic exposure.
+  bool auto_lux_scale = true;
+  float speed_m_s = 2;
+  float picture_scale = 1;  // Picture pixels a window pixel.
+
+  std::optional<Prop> prop_home;  // What the moving object circles, while it is shown.
+  bool prop_moves = true;
+
+  bool show_sidebar = true;
+  Tab tab = Tab::kView;
+  // The selection, by id. Zero is none.
+  uint32_t light = 0;
+  uint32_t node = 0;
+  uint32_t material = 0;
+  uint64_t gesture = 0;  // Counts presses of the mouse. What one drag edits is undone as one.
+
+  std::optional<ImageFormat> screenshot;
+  std::string edits_path;
+
+  // A line that shows for a few seconds.
+  std::string notice;
+  bool notice_is_error = false;
+  double notice_age_s = 0;
+
+  void Tell(const absl::Status& status, std::string success = {}) {
+    if (status.ok() && success.empty()) return;
+    notice = status.ok() ? std::move(success) : std::string(status.message());
+    notice_is_error = !status.ok();
+    notice_age_s = 0;
+  }
+};
+
+// How things stand in this frame.
+struct Situation {
+  std::string source;
+  SessionState link;
+  Editor* editor = nullptr;  // Null for a baked file.
+  const Renderer* renderer = nullptr;
+  const Stage* stage = nullptr;  // Null until the first has loaded.
+  float progress = 1;
+  absl::Status stage_error;
+  vec2 picture_size{0};  // In the window's pixels, from its top left.
+  double focus_m = 3;    // How far away the middle of the picture is.
+
+  [[nodiscard]] bool can_edit() const {
+    return editor != nullptr && stage != nullptr && link.connected;
+  }
+  [[nodiscard]] float cell_size_m() const { return link.lattice.value_or(Lattice{}).cell_size_m; }
+};
+
+// Shows the moving object in the air ahead of the camera, or hides it.
+inline void ShowProp(bool show, const Situation& now, Workspace& workspace) {
+  const Camera& camera = workspace.shot.camera;
+  const double distance_m = std::min(now.focus_m * 0.55, 4.0);
+  workspace.prop_home.reset();
+  if (show)
+    workspace.prop_home = {camera.position_m + camera.forward * distance_m, distance_m / 11};
+}
+
+}  // namespace remora::preview

@@ -1,0 +1,12 @@
+remora_test(preview_test
+  SOURCES camera_test.cc render_test.cc renderer_test.cc stage_test.cc view_test.cc
+  LIBRARIES remora_preview remora_codec remora_messages remora_scene_edit remora_test_glb
+            remora_preview_test_images)
+add_dependencies(preview_test remora_cli remora-server)
+
+find_package(tinyexr CONFIG REQUIRED)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+remora_library(remora_preview_test_images
+  SOURCES pictures.cc
+  PUBLIC remora_preview
+  PRIVATE PkgConfig::stb tinyexr::tinyexr)

@@ -1,0 +1,116 @@
+// `remora render`, as a user runs it against a server.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <numbers>
+
+#include "server/scene/shapes.h"
+#include "tests/client/preview/pictures.h"
+#include "tests/support/server_process.h"
+#include "tests/support/write_glb.h"
+
+namespace remora::test {
+namespace {
+
+using testing::HasSubstr;
+
+// A closed box whose walls glow, so all of it receives pi L / (1 - albedo) and shows 200 cd/m².
+class RenderTest : public testing::Test {
+ protected:
+  static constexpr double kBoxLux = 200 * std::numbers::pi;
+
+  static void SetUpTestSuite() {
+    Scene scene;
+    const int glow = AddMaterial(scene, "Glow", vec3(0.5f), vec3(100));
+    AddObject(scene, "Box", {Inverted(Box(vec3(-0.3f), vec3(0.3f), glow))});
+    AddCamera(scene, "Corner", {0, 0, 0}, {1, 0.5, -1});
+    AddCamera(scene, "Floor", {0, 0, 0}, {0, -1, -0.1});
+    folder = std::make_unique<TemporaryFolder>();
+    auto started = ServerProcess::Start({WriteGlb(scene, *folder / "box.glb"), "--sky", "0,0,0"});
+    ASSERT_EQ(started.status(), absl::OkStatus());
+    server = *std::move(started);
+  }
+  static void TearDownTestSuite() {
+    server.reset();
+    folder.reset();
+  }
+
+  static Outcome Render(const std::string& out, Arguments more) {
+    more.insert(more.begin(), {"remora", "render", server->address(), "--out", *folder / out});
+    return RunProgram(more, {"REMORA_VALIDATE=1", "DISPLAY="});
+  }
+
+  static inline std::unique_ptr<TemporaryFolder> folder;
+  static inline std::unique_ptr<ServerProcess> server;
+};
+
+TEST_F(RenderTest, IrradianceIsInLuxAndItEndsOnceSettled) {
+  const Outcome outcome =
+      Render("lux.EXR", {"--view", "irradiance", "--size", "48x27", "--timeout", "100"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, testing::Not(HasSubstr("Validation")));
+  EXPECT_THAT(outcome.out, HasSubstr(" 0.000% misses, settled"));
+  const preview::FloatImage image = ReadExr(*folder / "lux.EXR");
+  ASSERT_EQ(image.size, ivec2(48, 27));
+  for (const vec4& texel : image.texels) ASSERT_NEAR(texel.g, kBoxLux, 0.05 * kBoxLux);
+}
+
+TEST_F(RenderTest, WithoutTheStreamedLightThePictureIsDarkerAtTheSameExposure) {
+  Arguments flags = {"--camera",   "Floor",  "--size",    "32x32",
+                     "--tone-map", "linear", "--timeout", "100"};
+  ASSERT_EQ(Render("with.png", flags).status, 0);
+  flags.emplace_back("--no-indirect");
+  ASSERT_EQ(Render("without.png", flags).status, 0);
+  // Middle grey and half of it, sRGB-encoded.
+  EXPECT_NEAR(MeanColor(ReadPng(*folder / "with.png")).g, 118, 2);
+  EXPECT_NEAR(MeanColor(ReadPng(*folder / "without.png")).g, 85, 3);
+}
+
+TEST_F(RenderTest, LuxViewHasALegendAndTheColourOfItsPlaceOnIt) {
+  // 628 lux lies at 4.8 of these 7 decades, and the palette has 7 steps.
+  ASSERT_EQ(Render("lux.png", {"--view", "lux", "--size", "200x120", "--samples", "1", "--lux-min",
+                               "0.01", "--lux-max", "1e5", "--timeout", "100"})
+                .status,
+            0);
+  const preview::Bitmap picture = ReadPng(*folder / "lux.png");
+  ASSERT_EQ(picture.size, ivec2(200, 120));
+  const vec3 on_legend = picture.at(18 + static_cast<int>(164 * 4.8 / 7), 120 - 22);
+  EXPECT_LT(distance(normalize(vec3(picture.at(100, 30))), normalize(on_legend)), 0.03);
+  EXPECT_GT(distance(vec3(picture.at(30, 120 - 22)), on_legend), 100);
+}
+
+TEST_F(RenderTest, BadInputGetsOneLineThatNamesTheCauseAndNoFile) {
+  const struct {
+    std::string out;
+    Arguments flags;
+    std::string cause;
+  } cases[] = {
+      {"a.png", {"--camera", "Cornr"}, "no camera is named 'Cornr'; the scene has Corner, Floor"},
+      {"a.png", {"--size", "640"}, "--size"},
+      {"a.png", {"--size", "0x10"}, "--size"},
+      {"a.png", {"--size", "100000x100000"}, "8192"},
+      {"a.png", {"--size", "64x64x3"}, "--size"},
+      {"a.png", {"--view", "pretty"}, "irradiance"},
+      {"a.png", {"--lux-min", "10"}, "--lux-max"},
+      {"a.png", {"--eye", "1,1,1", "--target", "1,1,1"}, "--target"},
+      {"a.jpg", {}, ".png or .exr"},
+      {"nowhere/a.png", {}, "no folder"},
+  };
+  for (const auto& [out, flags, cause] : cases) {
+    const Outcome outcome = Render(out, flags);
+    EXPECT_EQ(outcome.status, 1) << cause;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+    EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
+    EXPECT_FALSE(std::filesystem::exists(*folder / out));
+  }
+}
+
+TEST_F(RenderTest, ViewWithoutADisplaySaysWhatToUseInstead) {
+  const Outcome outcome =
+      RunProgram({"remora", "view", server->address()}, {"DISPLAY=", "WAYLAND_DISPLAY="});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("`remora render` needs no display"));
+}
+
+}  // namespace
+}  // namespace remora::test

@@ -1,0 +1,341 @@
+// The renderer against closed forms, from baked files, under the validation layer.
+#include "client/preview/renderer.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "client/client_impl.h"
+#include "client/preview/stage_loader.h"
+#include "client/preview/still.h"
+#include "remora/v1/scene.pb.h"
+#include "server/scene/exporter.h"
+#include "server/scene/shapes.h"
+#include "tests/support/server_process.h"
+
+namespace remora {
+namespace {
+
+using preview::SurfacePoint;
+using preview::ViewMode;
+
+constexpr ivec2 kTestSize(64, 48);
+constexpr float kPiF = std::numbers::pi_v<float>;
+
+// The cache of all these tests has light only on the floor y = 0 where x < 0, and in the air there.
+constexpr vec3 kFloorLux(200, 100, 50);
+constexpr vec3 kAirLux(7);
+
+std::vector<KeyedCell> HalfAFloorOfCells(const Lattice& lattice) {
+  constexpr int kLevel = 3;
+  std::vector<KeyedCell> cells;
+  const ivec3 origin = RemoraCoarsen(lattice.Locate(dvec3(0)), kLevel).cell;
+  const auto add = [&](ivec3 cell, int facing, vec3 lux) {
+    cells.push_back(
+        {JoinKey(RemoraKey(origin + cell, kLevel, facing)),
+         RemoraMakeCell(RemoraPackLight(lux, vec3(0)), uvec3(0), kRemoraPresent | kRemoraSettled)});
+  };
+  for (int x = -8; x < 0; ++x) {
+    for (int z = -8; z <= 8; ++z) {
+      add({x, 0, z}, RemoraFacing({0, 1, 0}), kFloorLux);
+      add({x, 2, z}, kRemoraAir, kAirLux);
+    }
+  }
+  return cells;
+}
+
+Primitive FloorQuad(int material, float half_m = 4, float y = 0) {
+  return Quad({-half_m, y, half_m}, {2 * half_m, 0, 0}, {0, 0, -2 * half_m}, material);
+}
+
+Scene FloorScene(const Transform& transform = {}) {
+  Scene scene;
+  AddObject(scene, "Floor", {FloorQuad(AddMaterial(scene, "Grey", vec3(0.5f)))}, transform);
+  return scene;
+}
+
+class RendererTest : public testing::Test {
+ protected:
+  struct Rig {
+    test::TemporaryFolder folder;
+    std::unique_ptr<gpu::Gpu> gpu;
+    std::unique_ptr<Client> client;
+    std::unique_ptr<preview::Renderer> renderer;
+  };
+
+  static absl::StatusOr<Client> Bake(const Scene& scene) {
+    const Lattice lattice{.origin_m = dvec3(-0.01)};
+    const SceneEditor editor(scene);
+    CacheWriter writer({lattice, editor.fingerprint()});
+    writer.AddCells(HalfAFloorOfCells(lattice));
+    writer.SetAttachment(kPreviewAttachment,
+                         SceneExporter(editor).PackAll(editor, 0)->SerializeAsString());
+    REMORA_PREVIEW_TRY(writer.Commit(rig->folder / "baked"));
+    return Client::Impl::Open({.file = rig->folder / "baked"}, 1 << 14);
+  }
+
+  static absl::Status CreateRig() {
+    gpu::GpuOptions options = preview::Renderer::GpuNeeds();
+    options.validate = true;
+    REMORA_GET(rig->gpu, gpu::Gpu::Create(options));
+    absl::StatusOr<Client> client = Bake(FloorScene());
+    REMORA_PREVIEW_TRY(client.status());
+    rig->client = std::make_unique<Client>(*std::move(client));
+    // A coarse view, to match the coarse cells.
+    REMORA_PREVIEW_TRY(ToAbsl(rig->client->SetView(preview::ViewOf({.position_m = {0, 9, 0}}))));
+    REMORA_PREVIEW_TRY(ToAbsl(rig->client->Wait(60)));
+    REMORA_GET(rig->renderer, preview::Renderer::Create(*rig->gpu, *rig->client));
+    REMORA_PREVIEW_TRY(rig->renderer->TakeLight().status());
+    return rig->renderer->Resize(kTestSize);
+  }
+
+  static void SetUpTestSuite() {
+    rig = std::make_unique<Rig>();
+    ASSERT_EQ(CreateRig(), absl::OkStatus());
+  }
+  static void TearDownTestSuite() { rig.reset(); }
+  void TearDown() override { EXPECT_EQ(rig->gpu->validation_errors(), 0); }
+
+  absl::Status Draw(const Scene& scene, int samples = 1) {
+    absl::StatusOr<Client> client = Bake(scene);
+    REMORA_PREVIEW_TRY(client.status());
+    std::shared_ptr<const preview::Stage> stage;
+    REMORA_GET(stage, preview::LoadStage(client->impl()->session(), {}));
+    REMORA_PREVIEW_TRY(rig->renderer->SetStage(stage));
+    REMORA_PREVIEW_TRY(rig->renderer->DrawStill(shot_, samples));
+    REMORA_GET(light_, rig->renderer->ReadLight());
+    REMORA_GET(surfaces_, rig->renderer->ReadSurfaces());
+    return absl::OkStatus();
+  }
+
+  // Checks the red of each pixel for which `expected` is not negative. There must be some.
+  void ExpectPixels(const std::function<double(dvec3 position_m)>& expected, double relative,
+                    double absolute = 1e-3) {
+    int checked = 0;
+    for (size_t i = 0; i < light_.texels.size(); ++i) {
+      const dvec3 p = surfaces_.texels[i].position_m;
+      const double value = expected(p);
+      if (surfaces_.texels[i].normal == vec3(0) || value < 0) continue;
+      ASSERT_NEAR(light_.texels[i].r, value, relative * value + absolute)
+          << "at " << p.x << ", " << p.y << ", " << p.z;
+      ++checked;
+    }
+    EXPECT_GT(checked, 30);
+  }
+
+  static inline std::unique_ptr<Rig> rig;
+  // Direct light in lux, from above.
+  preview::Shot shot_{.camera = {.position_m = {0, 4, 0}, .forward = {0, -1, 0}, .up = {0, 0, -1}},
+                      .appearance = {.view = ViewMode::kLux, .indirect = false},
+                      .physical = true};
+  preview::FloatImage light_;
+  preview::Raster<SurfacePoint> surfaces_;
+};
+
+double PointLux(dvec3 light_m, double candela, dvec3 floor_m) {
+  return candela * (light_m.y - floor_m.y) / std::pow(distance(light_m, floor_m), 3);
+}
+
+TEST_F(RendererTest, PointLightFollowsTheInverseSquareLawNearAndFarFromTheOrigin) {
+  for (const dvec3 origin_m : {dvec3(0), dvec3(7000.3, 500, -6000.7)}) {
+    Scene scene = FloorScene({.translation_m = origin_m});
+    const dvec3 lamp_m = origin_m + dvec3(0.3, 0.5, 0.2);
+    AddPointLight(scene, "Lamp", lamp_m, 100);
+    shot_.camera.position_m = origin_m + dvec3(0, 4, 0);
+    ASSERT_EQ(Draw(scene), absl::OkStatus());
+    ExpectPixels([&](dvec3 p) { return PointLux(lamp_m, 100, p); }, 0.005);
+  }
+}
+
+TEST_F(RendererTest, SpotLightHasItsConeItsRangeAndAShadow) {
+  Scene scene = FloorScene();
+  AddObject(scene, "Card", {Quad({0, 1, 2}, {2, 0, 0}, {0, 0, -4}, 0)});
+  Light& spot = AddPointLight(scene, "Spot", {0, 2, 0}, 100);
+  spot.type = LightType::kSpot;
+  spot.direction = {0, -1, 0};
+  spot.inner_cone_rad = 0.3f;
+  spot.outer_cone_rad = 0.7f;
+  spot.range_m = 3;
+  shot_.camera = {.position_m = {0, 0.9, 3}, .forward = normalize(dvec3(0, -0.6, -1))};
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  ExpectPixels(
+      [&](dvec3 p) {
+        if (p.y > 0.5 || std::abs(p.x) < 0.03) return -1.0;
+        if (p.x > 0) return 0.0;
+        const double d = distance(p, spot.position_m);
+        const double cone =
+            clamp((2 / d - std::cos(0.7)) / (std::cos(0.3) - std::cos(0.7)), 0., 1.);
+        return PointLux(spot.position_m, 100, p) * cone * cone * max(1 - std::pow(d / 3, 4), 0.0);
+      },
+      0.01);
+}
+
+TEST_F(RendererTest, SunIsStoppedByWhatIsOpaqueAndPassesHolesAndGlass) {
+  Scene scene = FloorScene();
+  AddSun(scene, "Sun", {0, -1, 0}, 1000);
+  // Strips above the camera: opaque, cut away, and two panes that each pass half.
+  for (const char* name : {"Opaque", "Hole", "Glass"}) AddMaterial(scene, name, vec3(1));
+  scene.materials[2].alpha_mode = AlphaMode::kMask;
+  scene.materials[2].base_color.a = 0.2f;
+  scene.materials[3].transmission = 0.5f;
+  AddObject(scene, "Roof",
+            {Quad({-2, 5, 4}, {1, 0, 0}, {0, 0, -8}, 1), Quad({-1, 5, 4}, {1, 0, 0}, {0, 0, -8}, 2),
+             Quad({0, 5, 4}, {1, 0, 0}, {0, 0, -8}, 3), Box({1, 5, -4}, {2, 5.1, 4}, 3)});
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  ExpectPixels(
+      [](dvec3 p) {
+        constexpr std::array kLux = {1000.0, 0.0, 1000.0, 500.0, 250.0, 1000.0};
+        return std::abs(p.x - std::round(p.x)) < 0.04 ? -1 : kLux.at(static_cast<size_t>(p.x + 3));
+      },
+      0.02);
+}
+
+TEST_F(RendererTest, NoLightLeaksIntoASealedRoomOfSingleSheets) {
+  Scene scene = FloorScene();
+  AddObject(scene, "Room", {Inverted(Box({-1, 0.001, -1}, {1, 2, 1}, 0))});
+  AddSun(scene, "Sun", normalize(vec3(0.5f, -0.6f, 0.3f)), 1e5f);
+  AddPointLight(scene, "Lamp", {-1.5, 2.6, -1.4}, 1e4f);
+  for (const dvec3 forward : {dvec3(1, 0.8, 1), dvec3(-1, -0.8, -1), dvec3(1, 0.1, -1)}) {
+    shot_.camera = {
+        .position_m = {0, 1, 0}, .forward = normalize(forward), .vertical_fov_rad = 1.8};
+    ASSERT_EQ(Draw(scene, 4), absl::OkStatus());
+    ExpectPixels([](dvec3) { return 0; }, 0);
+  }
+}
+
+TEST_F(RendererTest, AMovedNodeTakesItsShadowAlong) {
+  for (const double x : {-1.0, 1.0}) {
+    Scene scene = FloorScene();
+    AddSun(scene, "Sun", {0, -1, 0}, 1000);
+    AddObject(scene, "Card", {FloorQuad(0, 0.8f, 5)}, {.translation_m = {x, 0, 0}});
+    ASSERT_EQ(Draw(scene), absl::OkStatus());
+    ExpectPixels([&](dvec3 p) { return distance(p, {x, 0, 0}) < 0.7 ? 0 : -1; }, 0);
+    ExpectPixels([&](dvec3 p) { return p.x * x < 0 ? 1000 : -1; }, 0.002);
+  }
+}
+
+TEST_F(RendererTest, AThousandLightsAllShineButBakedOnesAreLeftToTheCache) {
+  Scene scene = FloorScene();
+  for (int i = 0; i < 1000; ++i) AddPointLight(scene, "Lamp", {0, 1 + i % 2, 0}, 0.1f);
+  AddPointLight(scene, "Baked", {0, 1, 0}, 1000).baked = true;
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  EXPECT_GT(rig->renderer->unshadowed_lights(), 0);
+  ExpectPixels(
+      [](dvec3 p) {
+        return PointLux({0, 1, 0}, 50, p) + PointLux({0, 2, 0}, 50, p);
+      },
+      0.005);
+}
+
+TEST_F(RendererTest, GeometricNormalIsTheTrianglesAndFacesTheEyeWhileOnlyTheFrontEmits) {
+  const dvec3 origin_m(-8000.1, 30, 7000.2);
+  for (const double mirror : {1, -1}) {
+    for (const double side : {1, -1}) {
+      Scene scene;
+      Primitive slope =
+          Quad({-1, -1, 1}, {2, 2, 0}, {0, 0, -2}, AddMaterial(scene, "Glow", vec3(0), vec3(30)));
+      slope.normals.assign(slope.positions.size(), {0, 1, 0});
+      AddObject(scene, "Slope", {slope}, {.translation_m = origin_m, .scale = {2 * mirror, 1, 1}});
+      shot_.camera.position_m = origin_m + dvec3(0, 4 * side, 0);
+      shot_.camera.forward = {0, -side, 0};
+      shot_.appearance.view = ViewMode::kLit;
+      ASSERT_EQ(Draw(scene), absl::OkStatus());
+      ExpectPixels([&](dvec3) { return side > 0 ? 30 : 0; }, 0.002);
+      const dvec3 normal = side * normalize(dvec3(-mirror, 2, 0));
+      for (const SurfacePoint& point : surfaces_.texels) {
+        if (point.object == preview::kSkyObject) continue;
+        ASSERT_LT(distance(dvec3(point.normal), normal), 1e-3);
+        ASSERT_NEAR(dot(point.position_m - origin_m, normal), 0, 1e-3);
+      }
+    }
+  }
+}
+
+TEST_F(RendererTest, NormalMapLeansTowardsRightAndUpInItsImageAlsoWhenMirrored) {
+  for (const double mirror : {1, -1}) {
+    Scene scene;
+    Primitive floor = FloorQuad(AddMaterial(scene, "Bumpy", vec3(1)));
+    // The image's right is +x and its top is -z.
+    for (size_t i = 0; i < floor.positions.size(); ++i) {
+      floor.uvs[0][i] = {floor.positions[i].x, floor.positions[i].z};
+    }
+    AddObject(scene, "Floor", {floor}, {.scale = {mirror, 1, 1}});
+    scene.images.push_back(std::make_shared<Image>(Image{1, 1, {191, 170, 230, 255}}));
+    scene.materials[0].normal_texture.image = 0;
+    const dvec3 to_sun = normalize(dvec3(0.6, 1, -0.9));
+    AddSun(scene, "Sun", -to_sun, 1000);
+    ASSERT_EQ(Draw(scene), absl::OkStatus());
+    const dvec3 bump = normalize(dvec3(191, 170, 230) / 127.5 - 1.0);
+    ExpectPixels([&](dvec3) { return 1000 * dot(dvec3(mirror * bump.x, bump.z, -bump.y), to_sun); },
+                 0.01);
+  }
+}
+
+TEST_F(RendererTest, DistantTexturesAverageInLinearLight) {
+  Scene scene = FloorScene();
+  Image checks{64, 64};
+  for (int i = 0; i < 64 * 64; ++i) {
+    const uint8_t grey = (i + i / 64) % 2 == 0 ? 255 : 0;
+    checks.rgba.insert(checks.rgba.end(), {grey, grey, grey, 255});
+  }
+  scene.images.push_back(std::make_shared<Image>(checks));
+  scene.materials[0].base_color_texture = {.image = 0, .uv_transform = glm::mat3x2(9.1f)};
+  AddSun(scene, "Sun", {0, -1, 0}, 1000);
+  shot_.appearance.view = ViewMode::kLit;
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  ExpectPixels([](dvec3) { return 0.5 * 0.5 / kPiF * 1000; }, 0.03);
+}
+
+TEST_F(RendererTest, BlendedSurfacesCoverTheirShareOfTheSky) {
+  Scene scene = FloorScene();
+  scene.materials[0].alpha_mode = AlphaMode::kBlend;
+  scene.materials[0].base_color.a = 0.25f;
+  scene.sky.radiance_nits = vec3(400);
+  shot_.appearance.view = ViewMode::kLit;
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  EXPECT_NEAR(light_.at(30, 20).r, 300, 1);
+}
+
+TEST_F(RendererTest, ShadesWithTheCacheAndPaintsMissesRed) {
+  const auto on_lit_half = [](double value) {
+    return [value](dvec3 p) { return p.x < -0.5 ? value : -1; };
+  };
+  shot_.appearance = {.view = ViewMode::kIrradiance};
+  ASSERT_EQ(Draw(FloorScene()), absl::OkStatus());
+  ExpectPixels(on_lit_half(kFloorLux.r), 0.02);
+  shot_.appearance = {.view = ViewMode::kLit};
+  ASSERT_EQ(Draw(FloorScene()), absl::OkStatus());
+  ExpectPixels(on_lit_half(0.5 / kPiF * kFloorLux.r), 0.02);
+
+  shot_.appearance = {.view = ViewMode::kMisses};
+  shot_.physical = false;
+  ASSERT_EQ(Draw(FloorScene()), absl::OkStatus());
+  const preview::Bitmap picture = *rig->renderer->ReadDisplay();
+  EXPECT_EQ(light_.at(10, 20).a, 0);
+  EXPECT_EQ(picture.at(10, 20).r, picture.at(10, 20).g);
+  EXPECT_EQ(light_.at(54, 20).a, 1);
+  EXPECT_EQ(ivec3(picture.at(54, 20)), ivec3(255, 0, 0));
+}
+
+TEST_F(RendererTest, AirCellsLightThePropWhichCastsAShadowThatAMeterReads) {
+  Scene scene = FloorScene();
+  AddSun(scene, "Sun", normalize(vec3(1, -1, 0)), 1000);
+  shot_.prop = {{-1.5, 1, 0}, 0.3};
+  shot_.meters = {{{-0.5, 0, 0}, {0, 1, 0}}, {{-1, 0, 1}, {0, 1, 0}}};
+  shot_.appearance = {.view = ViewMode::kIrradiance};
+  shot_.camera.position_m.x = -1.5;
+  shot_.camera.vertical_fov_rad = 0.5;
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  ExpectPixels([](dvec3 p) { return p.y > 0.5 ? kAirLux.r : -1; }, 0.02);
+  EXPECT_EQ(rig->renderer->Pick(kTestSize / 2)->object, preview::kPropObject);
+
+  const auto meters = rig->renderer->meters();
+  ASSERT_EQ(meters.size(), 2);
+  EXPECT_EQ(meters[0].direct_lux.g, 0);
+  EXPECT_NEAR(meters[1].direct_lux.g, 1000 / std::numbers::sqrt2, 1);
+  EXPECT_NEAR(meters[1].cached_lux.g, kFloorLux.g, 2);
+}
+
+}  // namespace
+}  // namespace remora
