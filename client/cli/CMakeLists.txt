@@ -12,6 +12,9 @@ target_link_libraries(remora_cli
   PRIVATE remora_client_stream remora_codec remora_token absl::str_format absl::strings
           CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+target_sources(remora_cli PRIVATE probe.cc source.cc)
+target_link_libraries(remora_cli PRIVATE remora_light_meter remora_points_csv)
+
 find_library(REMORA_CSV_LIBRARY csv REQUIRED)
 remora_library(remora_points_csv
   SOURCES points_csv.cc

@@ -23,7 +23,7 @@ struct CommandEntry {
 
 std::vector<CommandEntry> AllCommands() {
   std::vector<CommandEntry> all;
-  // all.push_back({"probe", "Measure the light at points", MakeProbeCommand()});
+  all.push_back({"probe", "Measure the light at points", MakeProbeCommand()});
 
   // all.push_back({"render", "Draw one picture", MakeRenderCommand()});
 

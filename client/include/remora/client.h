@@ -8,12 +8,11 @@
 #include <memory>
 #include <span>
 
+#include "remora/scene_types.h"
 #include "remora/status.h"
 #include "remora/types.h"
 
 namespace remora {
-
-class EditBatch;
 
 // Holds the cells around its views in host memory and keeps them fresh. When the connection is
 // lost it keeps what it has, and reconnects by itself.
@@ -33,6 +32,9 @@ class Client {
   // Replaces the points that are kept lit whether or not a view sees them.
   Status SetSpots(std::span<const RemoraSpot> spots);
 
+  // Changes the rate that the server may send. Zero is the default.
+  void SetBytesPerSecond(uint32_t bytes_per_s);
+
   // Queue a batch for the server. Samples are of the world at `revision`, and the server drops
   // stale ones. They need a contributor's token.
   Status SubmitRays(std::span<const RemoraRay> rays);
@@ -40,7 +42,14 @@ class Client {
 
   // Applies all the edits or none, for everyone, and returns the world's new revision. The light
   // has caught up once state().lit_revision reaches it. Needs an editor's token.
-  Result<uint64_t> Apply(const EditBatch& edits, double timeout_s = 10);
+  // `ids`, unless empty, has a place for each edit, and gets the id of what it made or touched.
+  Result<uint64_t> Apply(std::span<const RemoraEdit> edits, std::span<uint32_t> ids = {},
+                         double timeout_s = 10);
+  Result<uint64_t> Apply(const RemoraEdit& edit) { return Apply({&edit, 1}); }
+
+  // The server's lights, nodes, materials and sky, with everyone's edits. Null until a server has
+  // told them. The object never changes: a new one follows each edit.
+  [[nodiscard]] std::shared_ptr<const RemoraScene> scene() const;
 
   // What remora.glsl's RemoraSampleAt gives there, computed on the CPU. A zero `shading_normal`
   // means the spot's own, or for a spot in mid-air the mean over all directions.
@@ -58,12 +67,12 @@ class Client {
   // Blocks until the light is settled, as for a loading screen, or fails with the reason why not.
   Status Wait(double timeout_s) const;
 
+  // Not for callers.
   class Impl;
-  [[nodiscard]] const std::shared_ptr<Impl>& impl() const { return impl_; }  // Not for callers.
+  explicit Client(std::shared_ptr<Impl> impl);
+  [[nodiscard]] const std::shared_ptr<Impl>& impl() const { return impl_; }
 
  private:
-  explicit Client(std::shared_ptr<Impl> impl);
-
   std::shared_ptr<Impl> impl_;
 };
 

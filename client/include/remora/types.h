@@ -8,13 +8,13 @@
 #ifndef REMORA_TYPES_H_
 #define REMORA_TYPES_H_
 
-// NOLINTBEGIN(modernize-*, performance-enum-size): this is C.
 #include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
-#define REMORA_ZERO \
-  {}
+// clang-format off
+#define REMORA_ZERO {}
+// clang-format on
 #else
 #define REMORA_ZERO
 #endif
@@ -30,6 +30,7 @@ typedef enum RemoraCode {
   kRemoraPermissionDenied = 7,
   kRemoraResourceExhausted = 8,
   kRemoraFailedPrecondition = 9,
+  kRemoraUnimplemented = 12,
   kRemoraInternal = 13,
   kRemoraUnavailable = 14,
   kRemoraDataLoss = 15,
@@ -57,12 +58,13 @@ typedef struct RemoraClientOptions {
   const char* world REMORA_ZERO;       // Default: "default".
   const char* token REMORA_ZERO;       // Default: $REMORA_TOKEN.
   const char* ca_file REMORA_ZERO;     // PEM roots to trust. Turns TLS on.
+  const char* server_name REMORA_ZERO;  // To expect in the certificate. Turns TLS on.
   uint32_t tls REMORA_ZERO;            // Nonzero: TLS, with the system's roots unless `ca_file`.
   // Slots in the client's table, at 36 bytes of GPU memory each. Rounded up to a power of two,
-  // from 1,024 to 2^24. Default: 2^19.
+  // from 1,024 to 2^22. Default: 2^19.
   uint32_t table_slots REMORA_ZERO;
-  uint64_t bytes_per_s REMORA_ZERO;  // The most that the server may send. Default: no limit.
-  uint64_t reserved[16] REMORA_ZERO;
+  uint32_t bytes_per_s REMORA_ZERO;  // The mean rate that the server may send. Default: 480,000.
+  uint32_t reserved[33] REMORA_ZERO;
 } RemoraClientOptions;
 
 // A camera: one player of a split screen, or one eye. It gets light all the way round.
@@ -70,7 +72,7 @@ typedef struct RemoraView {
   RemoraDouble3 position_m REMORA_ZERO;
   RemoraFloat3 forward REMORA_ZERO;       // What lies ahead is lit first. Default: no preference.
   RemoraFloat3 velocity_m_s REMORA_ZERO;  // Light is fetched ahead of a moving view.
-  // At 1, the default, cells span 1/64 to 1/32 of their distance. 2 halves them.
+  // At 1, the default, cells span 1/64 to 1/32 of their distance. 2 halves them. 1/16 to 4.
   float resolution_scale REMORA_ZERO;
   uint32_t reserved[7] REMORA_ZERO;
 } RemoraView;
@@ -88,7 +90,7 @@ typedef struct RemoraRay {
   RemoraDouble3 origin_m REMORA_ZERO;
   RemoraFloat3 direction REMORA_ZERO;
   float footprint_m REMORA_ZERO;  // At the hit. Zero: the finest.
-  float lifetime_s REMORA_ZERO;   // How long those cells are kept fresh. Zero: the server's choice.
+  float lifetime_s REMORA_ZERO;   // How long those cells are kept fresh. Default: 1.
   uint32_t reserved[3] REMORA_ZERO;
 } RemoraRay;
 
@@ -118,15 +120,21 @@ typedef struct RemoraClientState {
   uint32_t connected REMORA_ZERO;  // A server is streaming now.
   // All the light for the present views and spots has arrived and is final, until the next edit.
   uint32_t settled REMORA_ZERO;
+  uint64_t epoch REMORA_ZERO;  // Changes when the server restarts. Revisions compare within one.
   uint64_t revision REMORA_ZERO;      // The world's newest edit that the client has heard of.
   uint64_t lit_revision REMORA_ZERO;  // The newest edit that the client's light has caught up with.
   uint64_t cells REMORA_ZERO;         // Held now.
+  uint64_t host_bytes REMORA_ZERO;  // The memory that they take.
   uint64_t bytes_received REMORA_ZERO;
-  uint64_t reconnects REMORA_ZERO;
-  float round_trip_ms REMORA_ZERO;
+  uint64_t connections REMORA_ZERO;  // More than one means that it has reconnected.
+  // As the server counts them, for the present connection. Dropped: stale, invalid or too many.
+  uint64_t rays_accepted REMORA_ZERO;
+  uint64_t rays_dropped REMORA_ZERO;
+  uint64_t samples_accepted REMORA_ZERO;
+  uint64_t samples_dropped REMORA_ZERO;
+  float latency_ms REMORA_ZERO;  // From the server's tick to here, by the two machines' clocks.
   float cell_size_m REMORA_ZERO;  // Of level 0. Zero until the source has answered.
   uint64_t reserved[16] REMORA_ZERO;
 } RemoraClientState;
-// NOLINTEND(modernize-*, performance-enum-size)
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "remora/types.h"
 
-// NOLINTBEGIN(modernize-*): this is C.
 // The handles are borrowed, and must outlive the mirror. Vulkan 1.1 with no feature is enough.
 typedef struct RemoraMirrorOptions {
   VkInstance instance REMORA_ZERO;
@@ -15,12 +14,13 @@ typedef struct RemoraMirrorOptions {
   PFN_vkGetInstanceProcAddr get_instance_proc_addr REMORA_ZERO;
   const VkAllocationCallbacks* allocator REMORA_ZERO;  // Optional.
   VkPipelineCache pipeline_cache REMORA_ZERO;          // Optional.
-  // Before the caller records frame n, it has waited for frame n - frames_in_flight. Default: 3.
+  // Before the caller records frame n, it has waited for frame n - frames_in_flight.
+  // At most 16. Default: 3.
   uint32_t frames_in_flight REMORA_ZERO;
   // The stages whose shaders include remora.glsl. Default: all commands.
   VkPipelineStageFlags reader_stages REMORA_ZERO;
   // The most cells that one update uploads; the rest wait their turn. This bounds the update's
-  // cost to the render thread. Default: 4,096.
+  // cost to the render thread. At most 2^20. Default: 4,096.
   uint32_t cells_per_update REMORA_ZERO;
   uint32_t reserved[29] REMORA_ZERO;
 } RemoraMirrorOptions;
@@ -57,6 +57,5 @@ typedef struct RemoraMirrorStats {
   uint32_t up_to_date REMORA_ZERO;  // The last update left no changed cell waiting.
   uint32_t reserved[25] REMORA_ZERO;
 } RemoraMirrorStats;
-// NOLINTEND(modernize-*)
 
 #endif

@@ -1,0 +1,138 @@
+#include <exception>
+#include <new>
+
+#include "remora/mirror.h"
+#include "remora/remora_vulkan.h"
+
+struct RemoraClient {
+  remora::Client client;
+};
+
+struct RemoraMirror {
+  remora::Mirror mirror;
+};
+
+namespace {
+
+using remora::Result;
+using remora::Status;
+
+thread_local std::string last_error;
+
+// Runs a call that returns a Status, and lets no exception into the caller's C.
+template <typename Call>
+RemoraCode Report(const Call& call) {
+  Status status;
+  try {
+    status = call();
+  } catch (const std::bad_alloc&) {
+    status = {kRemoraResourceExhausted, "out of memory"};
+  } catch (const std::exception& error) {
+    status = {kRemoraInternal, error.what()};
+  }
+  if (!status.ok()) last_error = status.message();
+  return status.code();
+}
+
+template <typename Handle, typename T>
+Status HandOver(Result<T> made, Handle** handle) {
+  if (made.ok()) *handle = new Handle{*std::move(made)};
+  return made.status();
+}
+
+struct AcquiredScene : RemoraScene {
+  std::shared_ptr<const RemoraScene> owner;
+};
+
+}  // namespace
+
+const char* remora_last_error() { return last_error.c_str(); }
+
+RemoraCode remora_client_open(const RemoraClientOptions* options, RemoraClient** client) {
+  *client = nullptr;
+  return Report([&] { return HandOver(remora::Client::Open(*options), client); });
+}
+
+void remora_client_close(RemoraClient* client) { delete client; }
+
+RemoraCode remora_client_set_views(RemoraClient* client, const RemoraView* views, size_t count) {
+  return Report([&] { return client->client.SetViews({views, count}); });
+}
+
+RemoraCode remora_client_set_spots(RemoraClient* client, const RemoraSpot* spots, size_t count) {
+  return Report([&] { return client->client.SetSpots({spots, count}); });
+}
+
+void remora_client_set_bytes_per_second(RemoraClient* client, uint32_t bytes_per_s) {
+  client->client.SetBytesPerSecond(bytes_per_s);
+}
+
+RemoraCode remora_client_submit_rays(RemoraClient* client, const RemoraRay* rays, size_t count) {
+  return Report([&] { return client->client.SubmitRays({rays, count}); });
+}
+
+RemoraCode remora_client_submit_samples(RemoraClient* client, const RemoraLightSample* samples,
+                                        size_t count, uint64_t revision) {
+  return Report([&] { return client->client.SubmitSamples({samples, count}, revision); });
+}
+
+RemoraCode remora_client_apply(RemoraClient* client, const RemoraEdit* edits, size_t count,
+                               double timeout_s, uint32_t* ids, uint64_t* revision) {
+  return Report([&] {
+    const Result<uint64_t> applied =
+        client->client.Apply({edits, count}, {ids, ids != nullptr ? count : 0}, timeout_s);
+    if (applied.ok() && revision != nullptr) *revision = *applied;
+    return applied.status();
+  });
+}
+
+const RemoraScene* remora_client_acquire_scene(const RemoraClient* client) {
+  const std::shared_ptr<const RemoraScene> scene = client->client.scene();
+  return scene != nullptr ? new AcquiredScene{*scene, scene} : nullptr;
+}
+
+void remora_scene_release(const RemoraScene* scene) {
+  delete static_cast<const AcquiredScene*>(scene);
+}
+
+RemoraReading remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
+                                   const RemoraFloat3* shading_normal) {
+  return client->client.Lookup(*spot, shading_normal != nullptr ? *shading_normal : RemoraFloat3{});
+}
+
+float remora_client_footprint_at(const RemoraClient* client, RemoraDouble3 position_m) {
+  return client->client.FootprintAt(position_m);
+}
+
+RemoraClientState remora_client_state(const RemoraClient* client) { return client->client.state(); }
+
+RemoraCode remora_client_status(const RemoraClient* client) {
+  return Report([&] { return client->client.status(); });
+}
+
+RemoraCode remora_client_wait(const RemoraClient* client, double timeout_s) {
+  return Report([&] { return client->client.Wait(timeout_s); });
+}
+
+RemoraCode remora_mirror_create(RemoraClient* client, const RemoraMirrorOptions* options,
+                                RemoraMirror** mirror) {
+  *mirror = nullptr;
+  return Report([&] { return HandOver(remora::Mirror::Create(client->client, *options), mirror); });
+}
+
+void remora_mirror_destroy(RemoraMirror* mirror) { delete mirror; }
+
+VkDescriptorBufferInfo remora_mirror_descriptor(const RemoraMirror* mirror) {
+  return mirror->mirror.descriptor();
+}
+
+void remora_mirror_update(RemoraMirror* mirror, const RemoraFrame* frame) {
+  mirror->mirror.Update(*frame);
+}
+
+RemoraCode remora_mirror_gather_misses(RemoraMirror* mirror, VkCommandBuffer commands,
+                                       const RemoraGBuffer* gbuffer) {
+  return Report([&] { return mirror->mirror.GatherMisses(commands, *gbuffer); });
+}
+
+RemoraMirrorStats remora_mirror_stats(const RemoraMirror* mirror) { return mirror->mirror.stats(); }

@@ -1,0 +1,172 @@
+// remora probe: a light meter that reads the client's Vulkan table through remora.glsl.
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+
+#include "absl/strings/str_cat.h"
+#include "client/cli/commands.h"
+#include "client/cli/points_csv.h"
+#include "client/cli/source.h"
+#include "client/mirror/light_meter.h"
+
+namespace remora::cli {
+namespace {
+
+// Longer lists take turns, so that the finest cells of all the points in hand fit the table.
+constexpr size_t kProbeBatchPoints = 16384;
+constexpr size_t kProbeSlotsPerPoint = 1024;
+constexpr size_t kProbeMaxSlots = 1 << 21;
+constexpr uint32_t kProbeBytesPerSecond = 50'000'000;
+constexpr uint32_t kProbeCellsPerUpdate = 1 << 16;
+
+// The shortest text that reads back as the same number.
+template <typename Vector>
+void AppendCsvNumbers(const Vector& numbers, std::string& row) {
+  for (int i = 0; i < 3; ++i) {
+    std::array<char, 32> text{};
+    row.append(text.data(), std::to_chars(text.begin(), text.end(), numbers[i]).ptr) += ',';
+  }
+}
+
+absl::Status PrintReadings(std::span<const ProbePoint> points,
+                           std::span<const MeterAnswer> answers) {
+  std::fputs("x,y,z,nx,ny,nz,r,g,b\n", stdout);
+  for (size_t i = 0; i < points.size(); ++i) {
+    std::string row;
+    AppendCsvNumbers(points[i].position_m, row);
+    AppendCsvNumbers(points[i].normal, row);
+    if (answers[i].found != 0) {
+      AppendCsvNumbers(answers[i].irradiance_lux, row);
+    } else {
+      row += ",,,";
+    }
+    row.back() = '\n';
+    std::fputs(row.c_str(), stdout);
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot write the readings");
+  }
+  const auto misses = std::ranges::count(answers, 0u, &MeterAnswer::found);
+  if (misses == 0) return absl::OkStatus();
+  return absl::NotFoundError(absl::StrCat("no data at ", misses, " of ", points.size(), " points"));
+}
+
+class ProbeCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Add("--points", &points_file_, "CSV with the columns x,y,z,nx,ny,nz; - for stdin")
+        .Value("FILE")
+        .Required();
+    flags.Add("--timeout", &timeout_s_, "Seconds after which to print the best values so far")
+        .Value("S")
+        .Within(0, 1e7);
+    flags.Add("--eye", &eye_m_, "Read what a viewer here would see, in place of the finest cells")
+        .Value("X,Y,Z");
+    source_.Declare(flags);
+  }
+
+  absl::Status Run() override {
+    std::vector<ProbePoint> points;
+    REMORA_GET(points, ReadPointsCsv(points_file_));
+    absl::StatusOr<Client> client = source_.Open(
+        {.bytes_per_second = kProbeBytesPerSecond, .follow_scene = false}, TableSlots(points));
+    if (!client.ok()) return client.status();
+    std::vector<MeterAnswer> answers;
+    REMORA_GET(answers, Measure(*client, points));
+    return PrintReadings(points, answers);
+  }
+
+ private:
+  [[nodiscard]] uint32_t TableSlots(std::span<const ProbePoint> points) const {
+    if (eye_m_) return kDefaultTableSlots;
+    return std::clamp<size_t>(points.size() * kProbeSlotsPerPoint, kDefaultTableSlots,
+                              kProbeMaxSlots);
+  }
+
+  // How long there is to wait, leaving time to read the table, print and shut Vulkan down.
+  [[nodiscard]] double SecondsLeft() const {
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
+    return timeout_s_ - std::clamp(timeout_s_ / 10, 0.35, 1.0) - spent.count();
+  }
+
+  absl::Status Ask(Client& client, std::span<const ProbePoint> points) const {
+    if (eye_m_) return ToAbsl(client.SetView({.position_m = ToPublic(*eye_m_)}));
+    std::vector<RemoraSpot> spots;
+    for (const ProbePoint& point : points) {
+      spots.push_back({ToPublic(point.position_m), ToPublic(Direction(point.normal))});
+    }
+    return ToAbsl(client.SetSpots(spots));
+  }
+
+  [[nodiscard]] std::vector<MeterQuery> Queries(std::span<const ProbePoint> points,
+                                                dvec3 origin_m) const {
+    std::vector<MeterQuery> queries;
+    for (const ProbePoint& point : points) {
+      const vec3 normal = Direction(point.normal);
+      queries.push_back({vec3(clamp(point.position_m - origin_m, -1e15, 1e15)),
+                         eye_m_ ? MeterQuery::kViewFootprint : 0, normal, normal});
+    }
+    return queries;
+  }
+
+  absl::StatusOr<std::vector<MeterAnswer>> Measure(Client& client,
+                                                   std::span<const ProbePoint> points) const {
+    const auto next_batch = [&] { return points.first(std::min(points.size(), kProbeBatchPoints)); };
+    // The server works on the first points while Vulkan starts.
+    if (absl::Status status = Ask(client, next_batch()); !status.ok()) return status;
+    std::unique_ptr<gpu::Gpu> gpu;
+    REMORA_GET(gpu, gpu::Gpu::Create());
+    RemoraMirrorOptions options = gpu->mirror_options();
+    options.frames_in_flight = 1;
+    options.cells_per_update = kProbeCellsPerUpdate;
+    Result<Mirror> mirror = Mirror::Create(client, options);
+    if (!mirror.ok()) return ToAbsl(mirror.status());
+    LightMeter meter;
+    REMORA_GET(meter, LightMeter::Create(*gpu, mirror->descriptor()));
+
+    const auto read =
+        [&](std::span<const ProbePoint> batch) -> absl::StatusOr<std::vector<MeterAnswer>> {
+      const dvec3 origin_m = client.impl()->session().state().lattice.value_or(Lattice{}).origin_m;
+      if (absl::Status status = CatchUp(*gpu, *mirror, origin_m); !status.ok()) return status;
+      return meter.Read(Queries(batch, origin_m));
+    };
+    // Drivers compile shaders at first use, which must not fall after the wait.
+    const ProbePoint anywhere{.normal = {0, 1, 0}};
+    if (auto warm = read({&anywhere, 1}); !warm.ok()) return warm.status();
+    if (absl::Status status = source_.AwaitAnswer(client, SecondsLeft()); !status.ok()) {
+      return status;
+    }
+
+    std::vector<MeterAnswer> answers;
+    while (!points.empty()) {
+      const std::span<const ProbePoint> batch = next_batch();
+      const Status waited = client.Wait(SecondsLeft() * static_cast<double>(batch.size()) /
+                                        static_cast<double>(points.size()));
+      std::vector<MeterAnswer> more;
+      REMORA_GET(more, read(batch));
+      // Being late is no error, and nor is a server lost after it has delivered.
+      const bool delivered = std::ranges::count(more, 0u, &MeterAnswer::found) < std::ssize(more);
+      const bool harmless = waited.ok() || waited.code() == kRemoraDeadlineExceeded ||
+                            (waited.code() == kRemoraUnavailable && (delivered || !answers.empty()));
+      if (!harmless) return ToAbsl(waited);
+      answers.insert(answers.end(), more.begin(), more.end());
+      points = points.subspan(batch.size());
+      if (absl::Status status = Ask(client, next_batch()); !status.ok()) return status;
+    }
+    return answers;
+  }
+
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  SourceFlags source_;
+  std::string points_file_;
+  double timeout_s_ = 30;
+  std::optional<dvec3> eye_m_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeProbeCommand() { return std::make_unique<ProbeCommand>(); }
+
+}  // namespace remora::cli

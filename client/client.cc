@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "client/client_impl.h"
+
+namespace remora {
+namespace {
+
+std::string TextOrEmpty(const char* text) { return text != nullptr ? text : ""; }
+
+absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& options) {
+  ConnectionOptions server;
+  server.address = options.address;
+  server.world = TextOrEmpty(options.world);
+  server.token = TextOrEmpty(options.token != nullptr ? options.token : std::getenv("REMORA_TOKEN"));
+  absl::StripAsciiWhitespace(&server.token);
+  server.server_name = TextOrEmpty(options.server_name);
+  const std::string ca_file = TextOrEmpty(options.ca_file);
+  server.tls = options.tls != 0 || !ca_file.empty() || !server.server_name.empty();
+  if (ca_file.empty()) return server;
+
+  const std::ifstream file(ca_file);
+  if (!file) return absl::ErrnoToStatus(errno, "cannot read " + ca_file);
+  std::ostringstream certificates;
+  // Empty, it would stand for the system's roots.
+  if (!(certificates << file.rdbuf())) return absl::InvalidArgumentError(ca_file + " is empty");
+  server.root_certificates_pem = certificates.str();
+  return server;
+}
+
+bool AllFinite(dvec3 v) { return std::isfinite(v.x) && std::isfinite(v.y) && std::isfinite(v.z); }
+
+template <typename List, typename Item, typename Convert>
+List ConvertAll(std::span<const Item> items, const Convert& convert) {
+  List converted(items.size());
+  std::ranges::transform(items, converted.begin(), convert);
+  return converted;
+}
+
+}  // namespace
+
+vec3 Direction(dvec3 v) {
+  const double longest = std::max({std::abs(v.x), std::abs(v.y), std::abs(v.z)});
+  return AllFinite(v) && longest > 0 ? vec3(normalize(v / longest)) : vec3(0);
+}
+
+std::chrono::milliseconds ToTimeout(double timeout_s) {
+  constexpr double kYearS = 365 * 24 * 3600;
+  return std::chrono::milliseconds(
+      timeout_s > 0 ? std::llround(1000 * std::min(timeout_s, kYearS)) : 0);
+}
+
+absl::StatusOr<Client> Client::Impl::Open(SessionOptions options, uint32_t table_slots) {
+  if (table_slots < kMinTableSlots || table_slots > kMaxTableSlots) {
+    return absl::InvalidArgumentError(absl::StrCat("table_slots is ", table_slots, ", not between ",
+                                                   kMinTableSlots, " and ", kMaxTableSlots));
+  }
+  table_slots = std::bit_ceil(table_slots);
+  // At this load about one key in 200 finds its bucket full.
+  options.table_cells = std::max(table_slots / 4 * 3, kMinTableCells);
+  absl::StatusOr<std::unique_ptr<Session>> session = Session::Open(options);
+  if (!session.ok()) return session.status();
+  return Client(std::make_shared<Impl>(*std::move(session), table_slots));
+}
+
+absl::Status Client::Impl::SetViews(const ViewList& views) {
+  const std::lock_guard lock(views_mutex_);
+  absl::Status status = session_->SetViews(views);
+  if (status.ok()) views_ = views;
+  return status;
+}
+
+ViewList Client::Impl::views() const {
+  const std::lock_guard lock(views_mutex_);
+  return views_;
+}
+
+Result<Client> Client::Open(const RemoraClientOptions& options) {
+  SessionOptions session;
+  session.file = TextOrEmpty(options.baked_file);
+  if (options.bytes_per_s != 0) session.bytes_per_second = options.bytes_per_s;
+  if (!TextOrEmpty(options.address).empty()) {
+    absl::StatusOr<ConnectionOptions> server = ServerOptions(options);
+    if (!server.ok()) return ToPublic(server.status());
+    session.server = *std::move(server);
+  } else if (session.file.empty()) {
+    return Status(kRemoraInvalidArgument, "a client needs an address, a baked_file or both");
+  }
+  absl::StatusOr<Client> client = Impl::Open(
+      std::move(session), options.table_slots != 0 ? options.table_slots : kDefaultTableSlots);
+  if (!client.ok()) return ToPublic(client.status());
+  return *std::move(client);
+}
+
+Client::Client(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Client::Client(Client&&) noexcept = default;
+Client& Client::operator=(Client&&) noexcept = default;
+Client::~Client() = default;
+
+Status Client::SetViews(std::span<const RemoraView> views) {
+  if (views.size() > REMORA_MAX_VIEWS) {
+    return {kRemoraResourceExhausted,
+            absl::StrCat(views.size(), " views, where a client may have ", REMORA_MAX_VIEWS)};
+  }
+  return ToPublic(impl_->SetViews(ConvertAll<ViewList>(views, [](const RemoraView& view) {
+    return ViewRequest{ToGlm(view.position_m), ToGlm(view.forward), ToGlm(view.velocity_m_s),
+                       view.resolution_scale != 0 ? view.resolution_scale : 1};
+  })));
+}
+
+Status Client::SetSpots(std::span<const RemoraSpot> spots) {
+  return ToPublic(impl_->session().SetSpots(
+      ConvertAll<std::vector<SpotRequest>>(spots, [](const RemoraSpot& spot) {
+        return SpotRequest{ToGlm(spot.position_m), ToGlm(spot.normal), spot.footprint_m};
+      })));
+}
+
+void Client::SetBytesPerSecond(uint32_t bytes_per_s) {
+  impl_->session().SetBytesPerSecond(bytes_per_s != 0 ? bytes_per_s : kDefaultBytesPerSecond);
+}
+
+Status Client::SubmitRays(std::span<const RemoraRay> rays) {
+  return ToPublic(impl_->session().SubmitRays(
+      ConvertAll<std::vector<RayRequest>>(rays, [](const RemoraRay& ray) {
+        return RayRequest{ToGlm(ray.origin_m), ToGlm(ray.direction), ray.footprint_m,
+                          ray.lifetime_s != 0 ? ray.lifetime_s : 1};
+      })));
+}
+
+Status Client::SubmitSamples(std::span<const RemoraLightSample> samples, uint64_t revision) {
+  const auto convert = [](const RemoraLightSample& sample) {
+    return RadianceSample{ToGlm(sample.position_m), ToGlm(sample.normal),
+                          sample.footprint_m,       ToGlm(sample.direction),
+                          ToGlm(sample.radiance_nits), sample.density_per_sr};
+  };
+  return ToPublic(impl_->session().SubmitSamples(
+      ConvertAll<std::vector<RadianceSample>>(samples, convert), revision));
+}
+
+RemoraReading Client::Lookup(const RemoraSpot& spot, RemoraFloat3 shading_normal) const {
+  if (!AllFinite(ToGlm(spot.position_m)) || std::isnan(spot.footprint_m)) return {};
+  const vec3 geometric = Direction(ToGlm(spot.normal));
+  const vec3 shading = Direction(ToGlm(shading_normal));
+  const CachedLight light = impl_->session().Sample(
+      ToGlm(spot.position_m), geometric, shading == vec3(0) ? geometric : shading, spot.footprint_m);
+  return {ToPublic(light.irradiance_lux), light.found, light.level, light.confidence};
+}
+
+float Client::FootprintAt(RemoraDouble3 position_m) const {
+  std::optional<float> finest_m;
+  for (const ViewRequest& view : impl_->views()) {
+    const auto distance_m = static_cast<float>(length(ToGlm(position_m) - view.position_m));
+    const float footprint_m = RemoraFootprintAt(distance_m) / view.bounded_scale();
+    finest_m = std::min(finest_m.value_or(footprint_m), footprint_m);
+  }
+  return finest_m.value_or(0);
+}
+
+RemoraClientState Client::state() const {
+  const SessionState state = impl_->session().state();
+  return {.connected = state.connected,
+          .settled = state.settled,
+          .epoch = state.epoch,
+          .revision = state.revision,
+          .lit_revision = state.lit_revision,
+          .cells = state.cells,
+          .host_bytes = state.host_bytes,
+          .bytes_received = state.bytes_received,
+          .connections = state.connections,
+          .rays_accepted = state.rays_accepted,
+          .rays_dropped = state.rays_dropped,
+          .samples_accepted = state.samples_accepted,
+          .samples_dropped = state.samples_dropped,
+          .latency_ms = static_cast<float>(state.latency_ms),
+          .cell_size_m = state.lattice ? state.lattice->cell_size_m : 0};
+}
+
+Status Client::status() const { return ToPublic(impl_->session().state().error); }
+
+Status Client::Wait(double timeout_s) const {
+  using std::chrono::milliseconds, std::chrono::steady_clock;
+  // Another waiting thread may take the session's signal, so never sleep for long.
+  constexpr milliseconds kLongestSleep(100);
+  const steady_clock::time_point deadline = steady_clock::now() + ToTimeout(timeout_s);
+  while (true) {
+    const SessionState state = impl_->session().state();
+    if (state.settled && state.revision >= impl_->applied_revision(state.epoch)) return {};
+    const auto left = std::chrono::ceil<milliseconds>(deadline - steady_clock::now());
+    const bool late = left.count() <= 0;
+    if (!state.error.ok() && (late || !absl::IsUnavailable(state.error))) {
+      return ToPublic(state.error);
+    }
+    if (late) return {kRemoraDeadlineExceeded, "the light has not settled yet"};
+    impl_->session().Wait(std::min(left, kLongestSleep));
+  }
+}
+
+}  // namespace remora

@@ -1,0 +1,55 @@
+#include "client/mirror/light_meter.h"
+
+#include <algorithm>
+
+namespace remora {
+namespace {
+
+constexpr uint32_t kMeterSpirv[] = {
+#include "light_meter.comp.inc"
+};
+constexpr uint32_t kMeterGroupSize = 64;
+
+}  // namespace
+
+absl::StatusOr<LightMeter> LightMeter::Create(const gpu::Gpu& gpu, VkDescriptorBufferInfo table) {
+  LightMeter made;
+  made.gpu_ = &gpu;
+  made.table_ = table;
+  REMORA_GET(made.pass_,
+             gpu::Compute::Create(gpu.device(), {.shaders = {kMeterSpirv}, .buffers = 3}));
+  return made;
+}
+
+absl::StatusOr<std::vector<MeterAnswer>> LightMeter::Read(
+    std::span<const MeterQuery> queries) const {
+  gpu::Buffer in;
+  gpu::Buffer out;
+  REMORA_GET(in, gpu::Buffer::Create(gpu_->device(), queries.size_bytes(),
+                                     VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, gpu::Memory::kUpload));
+  REMORA_GET(out, gpu::Buffer::Create(gpu_->device(), queries.size() * sizeof(MeterAnswer),
+                                      VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, gpu::Memory::kReadback));
+  std::ranges::copy(queries, in.mapped<MeterQuery>().begin());
+  pass_.Write(0, {table_, in.descriptor(), out.descriptor()});
+  const absl::Status status = gpu_->Run([&](VkCommandBuffer commands) {
+    pass_.Bind(commands, 0, 0);
+    vkCmdDispatch(commands, gpu::Groups(queries.size(), kMeterGroupSize), 1, 1);
+  });
+  if (!status.ok()) return status;
+  const std::span<const MeterAnswer> answers = out.mapped<MeterAnswer>();
+  return std::vector(answers.begin(), answers.end());
+}
+
+absl::Status CatchUp(const gpu::Gpu& gpu, Mirror& mirror, dvec3 origin_m) {
+  // A fast stream may never leave the mirror idle, but no backlog is longer than this.
+  const uint64_t most_uploads = mirror.stats().uploads + 2 * mirror.stats().slots;
+  do {
+    absl::Status status = gpu.Run([&](VkCommandBuffer commands) {
+      mirror.Update({.commands = commands, .origin_m = {origin_m.x, origin_m.y, origin_m.z}});
+    });
+    if (!status.ok()) return status;
+  } while (mirror.stats().up_to_date == 0 && mirror.stats().uploads < most_uploads);
+  return absl::OkStatus();
+}
+
+}  // namespace remora

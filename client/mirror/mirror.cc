@@ -1,0 +1,155 @@
+#include "remora/mirror.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "client/client_impl.h"
+#include "client/mirror/evicted_keys.h"
+#include "client/mirror/miss_gatherer.h"
+#include "client/mirror/table.h"
+
+namespace remora {
+namespace {
+
+constexpr uint32_t kDefaultFramesInFlight = 3;
+constexpr uint32_t kMaxFramesInFlight = 16;
+constexpr uint32_t kDefaultCellsPerUpdate = 4096;
+constexpr uint32_t kMaxCellsPerUpdate = 1 << 20;
+
+uint32_t OrDefault(uint32_t value, uint32_t otherwise) { return value != 0 ? value : otherwise; }
+
+bool Withdraws(const KeyedCell& change) { return (RemoraFlags(change.cell) & kRemoraPresent) == 0; }
+
+}  // namespace
+
+class Mirror::Impl {
+ public:
+  Impl(std::shared_ptr<Client::Impl> client, const MirrorTable::Options& options)
+      : client_(std::move(client)),
+        options_(options),
+        evicted_(options.frames_in_flight),
+        changes_(options.max_changes) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  ~Impl() { client_->DetachMirror(); }
+
+  absl::Status Start(const RemoraMirrorOptions& options) {
+    REMORA_GET(device_, gpu::Device::Borrow(options));
+    REMORA_GET(table_, MirrorTable::Create(device_, options_));
+    REMORA_GET(misses_,
+               MissGatherer::Create(device_, table_.descriptor(), options_.frames_in_flight));
+    stats_.slots = options_.slots;
+    stats_.gpu_bytes = table_.gpu_bytes() + misses_.gpu_bytes();
+    client_->session().RedeliverAll();
+    return absl::OkStatus();
+  }
+
+  void Update(const RemoraFrame& frame) {
+    const ViewList views = client_->views();
+    CollectEvictions();
+    OfferEvictedAgain(views);
+    const TakenChanges taken = TakeChanges();
+    RecordTable(frame, views, taken);
+    SubmitMisses(ToGlm(frame.origin_m));
+  }
+
+  [[nodiscard]] const MirrorTable& table() const { return table_; }
+  [[nodiscard]] MissGatherer& misses() { return misses_; }
+  [[nodiscard]] const RemoraMirrorStats& stats() const { return stats_; }
+
+ private:
+  void CollectEvictions() {
+    const std::span<const Key> keys = table_.NextFrame();
+    evicted_.Add(keys);
+    stats_.evictions += keys.size();
+    stats_.cells = table_.live_cells();
+  }
+
+  void OfferEvictedAgain(const ViewList& views) {
+    if (Demand::Differ(views, judged_views_, lattice_.cell_size_m)) {
+      judged_views_ = views;
+      evicted_.Reconsider();
+    }
+    // Fresh light keeps most of an update for itself.
+    const std::span<const Key> keys = evicted_.TakeDue(options_.max_changes / 8 + 1);
+    if (!keys.empty()) client_->session().Redeliver(keys);
+  }
+
+  TakenChanges TakeChanges() {
+    const TakenChanges taken = client_->session().TakeChanges(changes_);
+    lattice_ = taken.lattice;
+    if (taken.clear || std::ranges::any_of(std::span(changes_).first(taken.count), Withdraws)) {
+      evicted_.Reconsider();
+    }
+    stats_.uploads += taken.count;
+    stats_.up_to_date = !taken.more && !evicted_.any_due();
+    return taken;
+  }
+
+  void RecordTable(const RemoraFrame& frame, const ViewList& views, const TakenChanges& taken) {
+    absl::InlinedVector<MirrorTable::Update::View, REMORA_MAX_VIEWS> eyes;
+    for (const ViewRequest& view : views) eyes.push_back({view.position_m, view.bounded_scale()});
+    table_.Record(frame.commands, {.lattice = lattice_,
+                                   .origin_m = ToGlm(frame.origin_m),
+                                   .views = eyes,
+                                   .clear = taken.clear,
+                                   .changes = std::span(changes_).first(taken.count)});
+  }
+
+  void SubmitMisses(dvec3 origin_m) {
+    const std::vector<RayRequest> rays = misses_.NextFrame(table_.frame_index(), lattice_, origin_m);
+    // With no server, or a congested one, the misses will simply be found again.
+    if (!rays.empty() && client_->session().SubmitRays(rays).ok()) stats_.miss_rays += rays.size();
+  }
+
+  const std::shared_ptr<Client::Impl> client_;
+  const MirrorTable::Options options_;
+  gpu::Device device_;
+  MirrorTable table_;
+  MissGatherer misses_;
+  EvictedKeys evicted_;
+  ViewList judged_views_;  // Those for which the evicted keys were last reconsidered.
+  std::vector<KeyedCell> changes_;
+  Lattice lattice_;
+  RemoraMirrorStats stats_;
+};
+
+Result<Mirror> Mirror::Create(Client& client, const RemoraMirrorOptions& options) {
+  if (options.frames_in_flight > kMaxFramesInFlight) {
+    return Status(kRemoraInvalidArgument,
+                  absl::StrCat("frames_in_flight is more than ", kMaxFramesInFlight));
+  }
+  if (options.cells_per_update > kMaxCellsPerUpdate) {
+    return Status(kRemoraInvalidArgument,
+                  absl::StrCat("cells_per_update is more than ", kMaxCellsPerUpdate));
+  }
+  if (!client.impl()->AttachMirror()) {
+    return Status(kRemoraFailedPrecondition, "the client has a mirror already");
+  }
+  auto impl = std::make_unique<Impl>(
+      client.impl(),
+      MirrorTable::Options{
+          .slots = client.impl()->table_slots(),
+          .max_changes = OrDefault(options.cells_per_update, kDefaultCellsPerUpdate),
+          .frames_in_flight = OrDefault(options.frames_in_flight, kDefaultFramesInFlight),
+          .reader_stages = OrDefault(options.reader_stages, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)});
+  if (const absl::Status status = impl->Start(options); !status.ok()) return ToPublic(status);
+  return Mirror(std::move(impl));
+}
+
+Mirror::Mirror(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Mirror::Mirror(Mirror&&) noexcept = default;
+Mirror& Mirror::operator=(Mirror&&) noexcept = default;
+Mirror::~Mirror() = default;
+
+VkDescriptorBufferInfo Mirror::descriptor() const { return impl_->table().descriptor(); }
+
+void Mirror::Update(const RemoraFrame& frame) { impl_->Update(frame); }
+
+Status Mirror::GatherMisses(VkCommandBuffer commands, const RemoraGBuffer& gbuffer) {
+  return ToPublic(impl_->misses().Record(commands, gbuffer));
+}
+
+RemoraMirrorStats Mirror::stats() const { return impl_->stats(); }
+
+}  // namespace remora
