@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "server/backend_choice.h"
 #include "server/host/log.h"
 #include "server/rpc/server.h"
 #include "server/server_flags.h"
@@ -14,28 +15,19 @@ namespace {
 
 std::atomic<bool> stop_requested = false;
 
-// The first signal asks for a clean stop. A second one ends the process at once.
 void StopOnSignals() {
-  struct sigaction action {};
-  action.sa_handler = [](int) { stop_requested = true; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  sigaction(SIGTERM, &action, nullptr);
-  sigaction(SIGINT, &action, nullptr);
+  for (const int number : {SIGTERM, SIGINT})
+    std::signal(number, [](int) { stop_requested = true; });
 }
 
 absl::Status Serve(const ServerFlags& flags) {
-  absl::StatusOr<std::string> gpu = absl::FailedPreconditionError("--backend is cpu");
-  if (flags.backend != "cpu") gpu = FindCudaDevice();
-  if (flags.backend == "cuda" && !gpu.ok()) {
-    return absl::FailedPreconditionError(absl::StrCat("--backend cuda: ", gpu.status().message()));
-  }
-  SharedDevice device(gpu.ok() ? Backend::kCuda : Backend::kCpu, gpu.value_or("CPU"));
+  const absl::StatusOr<BackendChoice> choice = ChooseBackend(flags.backend);
+  if (!choice.ok()) return choice.status();
+  SharedDevice device(choice->backend, choice->device);
 
   const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(flags.options, device);
   if (!server.ok()) return server.status();
-  Log(Severity::kInfo, "",
-      gpu.ok() ? "tracing on " + *gpu
-               : absl::StrCat("tracing on the CPU (", gpu.status().message(), ")"));
+  Log(Severity::kInfo, "", "tracing on " + choice->description);
   if (const std::string& metrics = (*server)->metrics_address(); !metrics.empty()) {
     Log(Severity::kInfo, "", absl::StrCat("metrics on http://", metrics, "/metrics"));
   }

@@ -91,6 +91,11 @@ class GrpcCall final : public Call {
 
   Stream& stream() {
     std::call_once(started_, [&] {
+      // Only a waiting thread drives a new attempt. gRPC by itself takes a step every 5 s.
+      if (channel_->GetState(true) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+        channel_->WaitForConnected(std::chrono::system_clock::now() +
+                                   std::chrono::milliseconds(200));
+      }
       // What generated stubs do, without a stub for each method.
       stream_.reset(
           grpc::internal::ClientReaderWriterFactory<MessageLite, grpc::ByteBuffer>::Create(

@@ -4,7 +4,8 @@ find_package(spdlog CONFIG REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 remora_library(remora_host
-  SOURCES host.cc hosted_world.cc log.cc metrics.cc upload.cc world_cache.cc world_spec.cc
+  SOURCES download.cc host.cc hosted_world.cc log.cc metrics.cc upload.cc world_cache.cc
+          world_spec.cc
   PUBLIC remora_codec remora_publisher remora_scene_edit remora_world absl::time
-  PRIVATE remora_token absl::strings civetweb::civetweb nlohmann_json::nlohmann_json
+  PRIVATE remora_baker remora_token absl::strings civetweb::civetweb nlohmann_json::nlohmann_json
           PkgConfig::prometheus spdlog::spdlog)

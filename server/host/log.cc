@@ -39,6 +39,8 @@ std::string WithoutControls(std::string_view text) {
 
 }  // namespace
 
+std::string ValidUtf8(std::string_view text) { return nlohmann::json::parse(JsonString(text)); }
+
 void ConfigureLog(LogFormat format, Severity least) {
   log_format = format;
   Logger().set_level(kLevels[static_cast<size_t>(least)]);

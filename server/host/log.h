@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace remora {
@@ -14,5 +15,9 @@ void ConfigureLog(LogFormat format, Severity least);
 
 // `world` is empty for an event of the whole server.
 void Log(Severity severity, std::string_view world, std::string_view message);
+
+// A file's name may be any bytes, but JSON and Protocol Buffers take only UTF-8. This puts U+FFFD
+// in place of the rest.
+std::string ValidUtf8(std::string_view text);
 
 }  // namespace remora

@@ -37,11 +37,7 @@ class SharedDevice {
       device_.turn_ended_.notify_all();
     }
 
-    // Turns shorten as more worlds wait. On a GPU, six busy worlds still tick 30 times a second.
-    [[nodiscard]] double budget_ms() const {
-      return device_.backend_ == Backend::kCuda ? std::clamp(24 / contenders_, 4.0, 12.0)
-                                                : std::clamp(100 / contenders_, 10.0, 50.0);
-    }
+    [[nodiscard]] double budget_ms() const { return device_.BudgetMs(contenders_); }
 
    private:
     SharedDevice& device_;
@@ -53,6 +49,12 @@ class SharedDevice {
 
   [[nodiscard]] Backend backend() const { return backend_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+
+  // Turns shorten as more worlds wait, so that on a GPU six busy ones fit into 1/30 s.
+  [[nodiscard]] double BudgetMs(double contenders) const {
+    return backend_ == Backend::kCuda ? std::clamp(24 / contenders, 4.0, 12.0)
+                                      : std::clamp(100 / contenders, 10.0, 50.0);
+  }
 
   [[nodiscard]] absl::StatusOr<std::unique_ptr<World>> MakeWorld(const Scene& scene,
                                                                  WorldOptions options) const {

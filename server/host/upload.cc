@@ -110,7 +110,7 @@ absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) con
     warnings.resize(kMaxUploadWarnings);
     warnings.push_back(absl::StrCat(count - kMaxUploadWarnings, " more warnings"));
   }
-  result.mutable_warnings()->Assign(warnings.begin(), warnings.end());
+  for (const std::string& warning : warnings) result.add_warnings(ValidUtf8(warning));
   Log(Severity::kInfo, world.spec().name,
       absl::StrCat("serving the uploaded ", offer_.root(), ", ", result.triangles(), " triangles"));
   return result;

@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "server/host/download.h"
 #include "server/host/log.h"
 
 namespace remora {
@@ -11,6 +12,7 @@ constexpr int kMaxPlacesOfPlayer = 8;
 constexpr int kMaxEditsInBatch = 10000;
 constexpr int kMaxSceneDownloads = 64;
 constexpr int kMaxUploads = 4;
+constexpr size_t kPullChunkBytes = 1 << 20;
 
 absl::StatusOr<Caller> ReadCaller(const grpc::ServerContextBase& context) {
   Caller caller;
@@ -38,7 +40,7 @@ v1::WorldInfo DescribeWorld(const HostedWorld& world) {
   const v1::Stats stats = world.stats();
   v1::WorldInfo info;
   info.set_name(stats.world());
-  info.set_scene(world.scene()->name);
+  info.set_scene(ValidUtf8(world.scene()->name));
   info.set_revision(stats.revision());
   info.set_clients(stats.clients());
   info.set_device_bytes(stats.device_bytes());
@@ -179,9 +181,11 @@ absl::Status Service::ReceiveScene(const std::shared_ptr<HostedWorld>& world, Pu
     return absl::InvalidArgumentError("an upload must start with an offer");
   }
   std::unique_lock lock(uploads_mutex_);
-  absl::StatusOr<Upload> upload = Upload::Begin(request.offer(), last_uploads_[world],
-                                                static_cast<uint64_t>(limits_.upload_mib) << 20);
+  LastUploads earlier = last_uploads_[world];
   lock.unlock();
+  earlier.good.merge(earlier.tried);
+  absl::StatusOr<Upload> upload =
+      Upload::Begin(request.offer(), earlier.good, static_cast<uint64_t>(limits_.upload_mib) << 20);
   if (!upload.ok()) return upload.status();
 
   v1::PushResponse response;
@@ -193,12 +197,12 @@ absl::Status Service::ReceiveScene(const std::shared_ptr<HostedWorld>& world, Pu
     }
     if (absl::Status status = upload->Add(request.data()); !status.ok()) return status;
   }
-  // Even if the scene is broken, the next try will share most of its files.
-  lock.lock();
-  last_uploads_[world] = upload->contents();
-  lock.unlock();
 
   absl::StatusOr<v1::PushResponse::Result> result = upload->Install(*world);
+  lock.lock();
+  last_uploads_[world].tried = upload->contents();
+  if (result.ok()) last_uploads_[world].good = upload->contents();
+  lock.unlock();
   if (!result.ok()) return result.status();
   *response.mutable_result() = *std::move(result);
   stream.Write(response);
@@ -207,7 +211,32 @@ absl::Status Service::ReceiveScene(const std::shared_ptr<HostedWorld>& world, Pu
 
 grpc::Status Service::PullCache(grpc::ServerContext* context, const v1::PullRequest* request,
                                 grpc::ServerWriter<v1::PullResponse>* writer) {
-  return ServiceBase::PullCache(context, request, writer);
+  const auto call =
+      Admit(*context, {Role::kEditor, request->ByteSizeLong(), Needs::Scope::kWorld, "bakes", 1});
+  if (!call.ok()) return ToGrpc(call.status());
+  if (!(request->seconds() >= 0)) return ToGrpc(absl::InvalidArgumentError("seconds is negative"));
+  if (request->seconds() > limits_.bake_s) {
+    return ToGrpc(absl::ResourceExhaustedError(
+        absl::StrCat("the server bakes for ", limits_.bake_s, " s at most")));
+  }
+
+  v1::PullResponse response;
+  const auto report = [&](double progress) {
+    if (progress < response.progress() + 0.005) return !context->IsCancelled();
+    response.set_progress(progress);
+    return writer->Write(response);
+  };
+  const double seconds = request->seconds() > 0 ? request->seconds() : limits_.bake_s;
+  const absl::StatusOr<std::string> file =
+      BakeForDownload(*call->world, host_.device(), seconds, request->meshes(), report);
+  if (!file.ok()) return ToGrpc(file.status());
+
+  response.set_size(file->size());
+  for (size_t at = 0; writer->Write(response); at += kPullChunkBytes) {
+    if (at >= file->size()) return grpc::Status::OK;
+    response.set_data(file->substr(at, kPullChunkBytes));
+  }
+  return grpc::Status::CANCELLED;
 }
 
 grpc::Status Service::CreateWorld(grpc::ServerContext* context,

@@ -69,6 +69,12 @@ class Service final : public ServiceBase {
     int places = 0;
   };
 
+  // A half-written export names few files, so those of the last good one are kept too.
+  struct LastUploads {
+    FileContents good;
+    FileContents tried;
+  };
+
   // Every method starts with this.
   absl::StatusOr<Admission> Admit(const grpc::ServerContextBase& context, const Needs& needs);
   absl::StatusOr<Admission> Examine(const grpc::ServerContextBase& context, const Needs& needs);
@@ -82,7 +88,7 @@ class Service final : public ServiceBase {
   std::atomic<bool> serving_ = false;
 
   std::mutex uploads_mutex_;
-  std::map<std::shared_ptr<HostedWorld>, FileContents> last_uploads_;
+  std::map<std::shared_ptr<HostedWorld>, LastUploads> last_uploads_;
 };
 
 }  // namespace remora
