@@ -10,3 +10,6 @@ remora_library(remora_test_world
   SOURCES lit_world.cc ../bench/ground_truth.cc
   PUBLIC remora_world remora_scene remora_test_support
   PRIVATE remora_kernels absl::strings)
+
+
+remora_library(remora_test_cells SOURCES sample_cells.cc PUBLIC remora_codec)

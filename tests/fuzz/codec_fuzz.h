@@ -1,0 +1,18 @@
+// What the fuzzers and their quick seeded tests do with bytes. Each aborts on a broken promise.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace remora::test {
+
+// Each returns whether the bytes were accepted in some form.
+bool FuzzBrickDecoder(std::string_view bytes);
+bool FuzzCacheFile(std::string_view bytes);
+
+// Valid inputs to start from.
+std::vector<std::string> BrickDecoderSeeds();
+std::vector<std::string> CacheFileSeeds();
+
+}  // namespace remora::test

@@ -1,0 +1,204 @@
+#include "proto/brick.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <random>
+
+#include "absl/strings/escaping.h"
+#include "proto/brick_codec.h"
+#include "proto/compression.h"
+#include "proto/wire.h"
+#include "tests/fuzz/codec_fuzz.h"
+#include "tests/support/sample_cells.h"
+
+namespace remora::test {
+namespace {
+
+RemoraCell Streamed(const KeyedCell& cell) {
+  return Dequantize(BrickOf(cell.key), Quantize(cell)).cell;
+}
+
+// Bricks that `bases` has go as differences.
+std::string Encode(const std::vector<Brick>& bricks, const std::vector<Brick>& bases = {}) {
+  std::vector<EncodedBrick> encoded;
+  encoded.reserve(bricks.size());
+  std::vector<const EncodedBrick*> batch;
+  for (const Brick& brick : bricks) {
+    const auto base =
+        std::find_if(bases.begin(), bases.end(), [&](const Brick& b) { return b.id == brick.id; });
+    batch.push_back(
+        &encoded.emplace_back(EncodeBrick(brick, base == bases.end() ? nullptr : &*base)));
+  }
+  return EncodeBatch(batch);
+}
+
+absl::StatusOr<std::vector<Brick>> Decode(std::string_view batch,
+                                          const std::vector<Brick>& bases = {}) {
+  return DecodeBatch(batch, kMaxMessageCells, [&](BrickId id) -> const Brick* {
+    const auto base =
+        std::find_if(bases.begin(), bases.end(), [&](const Brick& b) { return b.id == id; });
+    return base == bases.end() ? nullptr : &*base;
+  });
+}
+
+TEST(BrickId, SplitsEveryKeyAndJoinsItAgain) {
+  constexpr std::array<int, 8> kCoordinates = {-131072, -9, -8, -1, 0, 7, 4242, 131071};
+  for (int i = 0; i < 512 * 7; ++i) {
+    const ivec3 cell(kCoordinates[i % 8], kCoordinates[i / 8 % 8], kCoordinates[i / 64 % 8]);
+    const Key key = JoinKey(RemoraKeyWithPart(RemoraKey(cell, i % 16, i / 512), i % 3 + i % 2));
+    ASSERT_TRUE(IsBrickId(BrickOf(key)));
+    ASSERT_EQ(BrickLowCell(BrickOf(key)), cell & ~7);
+    ASSERT_EQ(KeyOf(BrickOf(key), SlotOf(key)), key);
+    ASSERT_EQ(RegionOf(BrickOf(key)), RegionOf(MakeBrickId(cell & ~31, i % 16, 0)));
+  }
+}
+
+TEST(Quantize, KeepsEachChannelOfSettledLightWithinTwoPerCent) {
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<float> share(0.1f, 1);
+  double bias = 0;
+  constexpr int kTrials = 20000;
+  for (int i = 0; i < kTrials; ++i) {
+    const vec3 lux = vec3{share(random), share(random), share(random)} * 0.1f *
+                     std::pow(4.0e7f, static_cast<float>(i) / kTrials);
+    const vec3 error = RemoraLightColor(Streamed(MakeCell({}, 0, i % 7, lux)).light) / lux - 1.0f;
+    for (int c = 0; c < 3; ++c) ASSERT_LT(std::abs(error[c]), 0.02) << lux[c] << " lux";
+    bias += (error.x + error.y + error.z) / 3 / kTrials;
+  }
+  EXPECT_LT(std::abs(bias), 0.001);
+}
+
+TEST(Quantize, KeepsBlackBlackAndPureColoursPure) {
+  for (uint32_t confidence = 0; confidence <= kRemoraSettled; ++confidence) {
+    EXPECT_EQ(Streamed(MakeCell({}, 0, 0, vec3(0), confidence)).light, uvec3(0));
+    const vec3 red = RemoraLightColor(Streamed(MakeCell({}, 0, 0, {100, 0, 0}, confidence)).light);
+    EXPECT_NEAR(red.x, 100, 10);
+    EXPECT_LT(red.y + red.z, 0.2);
+  }
+}
+
+TEST(Quantize, KeepsTheLightOfTiltedNormals) {
+  for (int facing = 0; facing < 6; ++facing) {
+    vec3 normal(0);
+    normal[facing / 2] = facing % 2 == 0 ? 1 : -1;
+    KeyedCell cell = MakeCell({}, 0, facing, vec3(100));
+    cell.cell.light = RemoraPackLight(vec3(100), {31, -44, 18});
+    const auto error = [&](vec3 n) {
+      return RemoraEvaluate(Streamed(cell).light, n).y / RemoraEvaluate(cell.cell.light, n).y - 1;
+    };
+    EXPECT_LT(std::abs(error(normal)), 0.01);
+    EXPECT_LT(std::abs(error(normalize(normal + vec3(0.3, -0.3, 0.3)))), 0.04);
+  }
+}
+
+TEST(Quantize, KeepsWallsAndFlagsAndMakesAnyBitsFinite) {
+  std::mt19937_64 random(2);
+  for (int i = 0; i < 20000; ++i) {
+    KeyedCell cell = RandomCell(random, 8);
+    cell.cell.light = {random(), random(), random()};
+    const RemoraCell streamed = Streamed(cell);
+    ASSERT_EQ(streamed.walls, cell.cell.walls);
+    ASSERT_TRUE(IsFiniteVector(RemoraEvaluate(streamed.light, {0, 0, 1})));
+  }
+}
+
+TEST(BrickCodec, CarriesWholeBricksAndDifferencesWithoutLoss) {
+  std::mt19937_64 random(3);
+  std::vector<KeyedCell> cells;
+  std::vector<Brick> before;
+  for (int round = 0; round < 12; ++round) {
+    for (int i = 0; i < 40 << (round % 6); ++i) {
+      cells.push_back(i % 4 == 3 ? Withdrawal(cells[random() % cells.size()].key)
+                                 : RandomCell(random, 8));
+    }
+    const std::vector<Brick> after = ToBricks(cells);
+    ASSERT_EQ(Decode(Encode(after)).value(), after);
+    ASSERT_EQ(Decode(Encode(after, before), before).value(), after);
+    before = after;
+  }
+}
+
+TEST(BrickCodec, SpendsLittleOnWhatItCanPredict) {
+  std::vector<KeyedCell> cells = Floor(32, 100);
+  const std::vector<Brick> before = ToBricks(cells);
+  const size_t whole = Encode(before).size();
+  EXPECT_LT(whole, cells.size());
+
+  // The same noise under twice the light.
+  EXPECT_LT(Encode(ToBricks(Floor(32, 200)), before).size(), whole / 3);
+
+  // A slanted wall across the floor adds 30 bits to each of some 200 cells.
+  const vec3 normal = normalize(vec3(3, 0, 1));
+  size_t walls = 0;
+  for (KeyedCell& cell : cells) {
+    const float distance = dot(normal, vec3(RemoraKeyCell(SplitKey(cell.key))));
+    if (std::abs(distance) > 1.5f) continue;
+    cell.cell.walls.x |= RemoraPackWall(normal, -distance * normal);
+    ++walls;
+  }
+  EXPECT_LT(Encode(ToBricks(cells)).size() - whole, walls * 3 / 2);
+}
+
+// Format 1 for good. The planes are compared, as another zstd may compress them otherwise.
+TEST(BrickCodec, KeepsItsGoldenBytes) {
+  const std::string planes = absl::HexStringToBytes("GOLDEN");
+  std::vector<Brick> bases;
+  std::vector<Brick> bricks;
+  for (int i = 0; i < 3; ++i) {
+    bases.push_back(PatternBrick(MakeBrickId({-8, 16 * i, 0}, 1, 2 * i)));
+    bricks.push_back(PatternBrick(bases.back().id, 1));
+  }
+  for (QuantizedCell& cell : bricks[1].cells) cell.light[0] += 64;
+  for (QuantizedCell& cell : bricks[2].cells) cell.light = {};
+  bricks.push_back(PatternBrick(MakeBrickId({131071, -131072, 0}, 15, kRemoraAir)));
+
+  EXPECT_EQ(absl::BytesToHexString(Decompress(Encode(bricks, bases), 1 << 20).value()),
+            absl::BytesToHexString(planes));
+  EXPECT_EQ(Decode(Compress(planes), bases).value(), bricks);
+  EXPECT_EQ(bricks[3].id, 0u);
+  EXPECT_EQ(bricks[3].Hash(), 0u);
+}
+
+TEST(BrickCodec, RefusesDamagedOrOversizedBatches) {
+  const std::vector<Brick> bricks = ToBricks(Floor(8, 100));
+  const std::string batch = Encode(bricks);
+  for (size_t size = 0; size < batch.size(); ++size) {
+    ASSERT_TRUE(absl::IsDataLoss(Decode(batch.substr(0, size)).status()));
+  }
+  const std::string planes = Decompress(batch, 1 << 20).value();
+  EXPECT_TRUE(absl::IsDataLoss(Decode(batch + batch).status()));
+  EXPECT_TRUE(absl::IsDataLoss(Decode(Compress(planes + "x")).status()));
+  EXPECT_TRUE(absl::IsDataLoss(Decode(Encode(ToBricks(Floor(8, 50)), bricks)).status()));
+  EXPECT_TRUE(absl::IsResourceExhausted(DecodeBatch(batch, 255).status()));
+  EXPECT_TRUE(DecodeBatch(batch, 256).ok());
+  EXPECT_TRUE(absl::IsResourceExhausted(Decode(Compress(std::string(1 << 24, 0))).status()));
+}
+
+// Returns how many of the mutations were accepted.
+int Mutate(const std::vector<std::string>& seeds, bool (*fuzz)(std::string_view), int count) {
+  std::mt19937_64 random(4);
+  int accepted = 0;
+  for (const std::string& seed : seeds) {
+    EXPECT_TRUE(fuzz(seed));
+    for (int i = 0; i < count; ++i) {
+      std::string bytes = seed;
+      for (int edit = 0; edit <= i % 4; ++edit) {
+        char& byte = bytes[random() % bytes.size()];
+        byte = static_cast<char>(i % 2 == 0 ? byte ^ 1 << random() % 8 : random());
+      }
+      accepted += fuzz(i % 16 == 15 ? bytes.substr(0, random() % bytes.size()) : bytes) ? 1 : 0;
+    }
+  }
+  return accepted;
+}
+
+TEST(SeededFuzz, BrickDecoder) {
+  EXPECT_GT(Mutate(BrickDecoderSeeds(), FuzzBrickDecoder, 3000), 100);
+}
+
+TEST(SeededFuzz, CacheFile) { EXPECT_GT(Mutate(CacheFileSeeds(), FuzzCacheFile, 1000), 100); }
+
+}  // namespace
+}  // namespace remora::test
