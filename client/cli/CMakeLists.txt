@@ -15,6 +15,8 @@ target_link_libraries(remora_cli
 target_sources(remora_cli PRIVATE probe.cc source.cc)
 target_link_libraries(remora_cli PRIVATE remora_light_meter remora_points_csv)
 
+target_sources(remora_cli PRIVATE swarm.cc swarm_walker.cc)
+
 find_library(REMORA_CSV_LIBRARY csv REQUIRED)
 remora_library(remora_points_csv
   SOURCES points_csv.cc

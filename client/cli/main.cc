@@ -34,7 +34,7 @@ std::vector<CommandEntry> AllCommands() {
   all.push_back({"worlds", "List, create or remove a server's worlds", MakeWorldsCommand()});
   all.push_back({"token", "Sign a short-lived token for a player", MakeTokenCommand()});
 
-  // all.push_back({"swarm", "Simulate players", MakeSwarmCommand()});
+  all.push_back({"swarm", "Simulate players over real connections", MakeSwarmCommand()});
 
   return all;
 }

@@ -13,3 +13,6 @@ remora_library(remora_test_world
 
 
 remora_library(remora_test_cells SOURCES sample_cells.cc PUBLIC remora_codec)
+remora_library(remora_test_stream
+  SOURCES loopback_proxy.cc stream_client.cc
+  PUBLIC remora_client_stream remora_test_cells remora_test_support Threads::Threads)

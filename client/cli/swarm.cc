@@ -1,0 +1,191 @@
+// remora swarm
+#include <algorithm>
+#include <chrono>
+#include <iomanip>
+#include <iostream>
+#include <mutex>
+#include <thread>
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_cat.h"
+#include "client/cli/commands.h"
+#include "client/cli/connection_flags.h"
+#include "client/cli/swarm_walker.h"
+#include "client/stream/session.h"
+#include "remora/v1/scene.pb.h"
+
+namespace remora::cli {
+namespace {
+
+using SwarmClock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kSwarmFrame{33};
+constexpr std::chrono::seconds kSceneTimeout{30};
+
+// Counts latencies in tenths of a millisecond, so a run of any length takes the same memory.
+class LatencyHistogram {
+ public:
+  void Add(double latency_ms) {
+    const std::lock_guard lock(mutex_);
+    ++counts_[static_cast<size_t>(std::clamp(latency_ms * 10, 0.0, kBins - 1.0))];
+    ++total_;
+  }
+
+  // Null if nothing was counted.
+  nlohmann::ordered_json Quantile(double share) {
+    const std::lock_guard lock(mutex_);
+    uint64_t below = 0;
+    for (size_t bin = 0; bin < kBins && total_ > 0; ++bin) {
+      below += counts_[bin];
+      if (static_cast<double>(below) >= share * static_cast<double>(total_))
+        return static_cast<double>(bin) / 10;
+    }
+    return nullptr;
+  }
+
+ private:
+  static constexpr size_t kBins = 600000;
+
+  std::mutex mutex_;
+  std::vector<uint64_t> counts_ = std::vector<uint64_t>(kBins);
+  uint64_t total_ = 0;
+};
+
+struct Player {
+  std::unique_ptr<Session> session;
+  Walker walker;
+};
+
+absl::StatusOr<std::shared_ptr<const v1::SceneState>> AwaitScene(const SessionOptions& options) {
+  const absl::StatusOr<std::unique_ptr<Session>> session = Session::Open(options);
+  if (!session.ok()) return session.status();
+  const SwarmClock::time_point deadline = SwarmClock::now() + kSceneTimeout;
+  while (!(*session)->scene()) {
+    if (const absl::Status error = (*session)->state().error; !error.ok()) return error;
+    if (SwarmClock::now() > deadline) {
+      return absl::DeadlineExceededError(options.server->address + " did not answer in time");
+    }
+    (*session)->Wait(kSwarmFrame);
+  }
+  return (*session)->scene();
+}
+
+class SwarmCommand final : public Command {
+  void Declare(Flags& flags) override {
+    flags.Add("ADDRESS", &address_, "The server").Required().Value("HOST:PORT");
+    flags.Add("--clients", &clients_, "Players, each with a connection of its own").Within(1, 4096);
+    flags.Add("--seconds", &seconds_, "How long they play").Within(0.01, 1e6);
+    flags.Add("--speed", &speed_m_s_, "Metres a second; at 0 they stand").Within(0, 1000);
+    flags.Add("--rate", &bytes_per_second_, "Bytes a second that each asks for")
+        .Within(kMinBytesPerSecond, 1e9);
+    flags.Add("--cells", &table_cells_, "Cells that each holds at most")
+        .Within(kMinTableCells, kMaxTableCells);
+    flags.Add("--seed", &seed_, "Picks their paths");
+    flags.Add("--json", &json_, "Print one line of JSON");
+    connection_flags_.Declare(flags);
+  }
+
+  absl::Status Run() override {
+    absl::StatusOr<std::vector<Player>> players = Join();
+    if (!players.ok()) return players.status();
+    const SwarmClock::time_point start = SwarmClock::now();
+    double elapsed_s = 0;
+    for (auto frame = start + kSwarmFrame; elapsed_s < seconds_; frame += kSwarmFrame) {
+      for (Player& player : *players) {
+        const ViewRequest view = player.walker.ViewAt(elapsed_s);
+        if (absl::Status status = player.session->SetViews({&view, 1}); !status.ok()) return status;
+      }
+      std::this_thread::sleep_until(frame);
+      elapsed_s = std::chrono::duration<double>(SwarmClock::now() - start).count();
+    }
+    return Report(*players, elapsed_s);
+  }
+
+  absl::StatusOr<std::vector<Player>> Join() {
+    const absl::StatusOr<ConnectionOptions> server = connection_flags_.Options(address_);
+    if (!server.ok()) return server.status();
+    SessionOptions options;
+    options.server = *server;
+    options.bytes_per_second = bytes_per_second_;
+    options.table_cells = table_cells_;
+    const auto scene = AwaitScene(options);
+    if (!scene.ok()) return scene.status();
+
+    options.follow_scene = false;
+    options.on_latency = [this](double latency_ms) { latencies_.Add(latency_ms); };
+    const auto stations = std::make_shared<const Stations>(**scene);
+    std::vector<Player> players;
+    for (int i = 0; i < clients_; ++i) {
+      absl::StatusOr<std::unique_ptr<Session>> session = Session::Open(options);
+      if (!session.ok()) return session.status();
+      players.push_back({*std::move(session),
+                         Walker(stations, speed_m_s_, static_cast<uint64_t>(seed_) << 32 | i)});
+    }
+    return players;
+  }
+
+  // Fails, after printing, if a brick differed or a player never got in.
+  absl::Status Report(const std::vector<Player>& players, double elapsed_s) {
+    SessionState sum;
+    int connected = 0;
+    uint64_t most_bytes = 0;
+    uint64_t reconnections = 0;
+    absl::Status status;
+    for (const Player& player : players) {
+      const SessionState state = player.session->state();
+      connected += state.connected ? 1 : 0;
+      if (state.connections == 0) {
+        status.Update(state.error);
+      } else {
+        reconnections += state.connections - 1;
+      }
+      most_bytes = std::max(most_bytes, state.bytes_received);
+      sum.bytes_received += state.bytes_received;
+      sum.cells_received += state.cells_received;
+      sum.bricks_checked += state.bricks_checked;
+      sum.mismatches += state.mismatches;
+    }
+    const auto kbit_s = [&](uint64_t bytes) {
+      return std::round(static_cast<double>(bytes) * 8 / elapsed_s) / 1000;
+    };
+    const nlohmann::ordered_json report = {{"clients", clients_},
+                                           {"connected", connected},
+                                           {"reconnections", reconnections},
+                                           {"seconds", std::round(elapsed_s * 1000) / 1000},
+                                           {"bytes", sum.bytes_received},
+                                           {"mean_kbit_s", kbit_s(sum.bytes_received / clients_)},
+                                           {"max_kbit_s", kbit_s(most_bytes)},
+                                           {"latency_p50_ms", latencies_.Quantile(0.5)},
+                                           {"latency_p99_ms", latencies_.Quantile(0.99)},
+                                           {"cells", sum.cells_received},
+                                           {"bricks", sum.bricks_checked},
+                                           {"mismatches", sum.mismatches}};
+    if (json_) {
+      std::cout << report << '\n';
+    } else {
+      for (const auto& item : report.items()) {
+        std::cout << std::left << std::setw(16) << item.key() << item.value().dump() << '\n';
+      }
+    }
+    if (sum.mismatches == 0) return status;
+    return absl::DataLossError(absl::StrCat(sum.mismatches, " bricks differed from the server's"));
+  }
+
+  std::string address_;
+  ConnectionFlags connection_flags_;
+  int clients_ = 16;
+  double seconds_ = 10;
+  double speed_m_s_ = 1.4;
+  int bytes_per_second_ = kDefaultBytesPerSecond;
+  int table_cells_ = kDefaultTableCells;
+  int seed_ = 1;
+  bool json_ = false;
+  LatencyHistogram latencies_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeSwarmCommand() { return std::make_unique<SwarmCommand>(); }
+
+}  // namespace remora::cli

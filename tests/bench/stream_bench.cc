@@ -1,0 +1,318 @@
+// The stream's targets, in Sponza: a real server process, real connections, and bytes as TCP
+// carries them. Light is read from the client's cells.
+#include <benchmark/benchmark.h>
+
+#include <chrono>
+#include <random>
+#include <thread>
+
+#include <glm/gtc/quaternion.hpp>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_cat.h"
+#include "tests/bench/ground_truth.h"
+#include "tests/support/loopback_proxy.h"
+#include "tests/support/paths.h"
+#include "tests/support/server_process.h"
+#include "tests/support/stream_client.h"
+
+namespace remora::test {
+namespace {
+
+constexpr double kWalkingSpeed = 1.4;
+constexpr double kWalkSeconds = 8;
+constexpr double kSunDegrees = 20;
+constexpr double kSunDegreesPerSecond = 5;
+constexpr double kUsableError = 5;
+constexpr double kPatienceS = 5;
+
+class StreamTimer {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+  void SleepUntil(double seconds) const {
+    std::this_thread::sleep_until(start_ + std::chrono::duration<double>(seconds));
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// The scene as the benchmark knows it, with its first camera and its sun.
+class Hall {
+ public:
+  static const Hall& Get() {
+    static const Hall hall;
+    return hall;
+  }
+
+  // A walk that starts at the camera and goes straight and level.
+  [[nodiscard]] ViewRequest WalkerAt(double seconds) const {
+    const vec3 velocity = normalize(camera().forward * vec3(1, 0, 1)) * float{kWalkingSpeed};
+    return {camera().position_m + dvec3(velocity) * seconds, camera().forward, velocity};
+  }
+  [[nodiscard]] ViewRequest Standing() const { return {camera().position_m, camera().forward}; }
+
+  [[nodiscard]] vec3 SunDirection(double degrees) const {
+    const vec3 direction = scene_.lights.at(0).direction;
+    const vec3 axis = normalize(cross(direction, vec3(0, 0, 1)));
+    return glm::angleAxis(static_cast<float>(glm::radians(degrees)), axis) * direction;
+  }
+  [[nodiscard]] const std::string& sun() const { return scene_.lights.at(0).name; }
+
+  // A quarter of the usual paths, which adds about 1% of noise to the errors.
+  [[nodiscard]] ViewTruth Truth(double walked_s, double sun_degrees = 0, bool sun_on = true,
+                                uint32_t paths = 1 << 18) const {
+    Scene scene = scene_;
+    scene.lights.at(0).direction = SunDirection(sun_degrees);
+    if (!sun_on) scene.lights.at(0).intensity = 0;
+    Camera eye = camera();
+    eye.position_m = WalkerAt(walked_s).position_m;
+    const std::string name =
+        absl::StrCat("sponza-walked-", walked_s, "-sun-", sun_degrees, sun_on ? "" : "-off");
+    return TraceView(scene, eye, name, BestBackend() == Backend::kCuda ? paths : 64);
+  }
+
+  [[nodiscard]] const ViewTruth& first_view() const { return first_view_; }
+  [[nodiscard]] const ViewTruth& turned_view() const { return turned_view_; }
+
+ private:
+  [[nodiscard]] const Camera& camera() const { return scene_.cameras.at(0); }
+
+  Scene scene_ = LoadReferenceScene("sponza").value();
+  ViewTruth first_view_ = Truth(0);
+  ViewTruth turned_view_ = Truth(0, kSunDegrees);
+};
+
+std::unique_ptr<ServerProcess> ServeHall() {
+  const bool cuda = BestBackend() == Backend::kCuda;
+  return ServerProcess::Start({ReferenceScene("sponza").value(), "--sky", "4000,5000,7000",
+                               "--cells", cuda ? "4194304" : "262144", "--backend",
+                               cuda ? "cuda" : "cpu"})
+      .value();
+}
+
+struct ViewQuality {
+  double error_pct = 0;
+  double misses_pct = 0;
+};
+
+ViewQuality JudgeView(const StreamClient& client, const ViewTruth& truth) {
+  std::vector<vec3> lux;
+  double misses = 0;
+  for (const Spot& spot : truth.spots) {
+    const CachedLight light = client.Read({spot.position_m, spot.normal, spot.footprint_m});
+    lux.push_back(light.irradiance_lux);
+    misses += light.found ? 0 : 1;
+  }
+  return {Compare(lux, truth.lux).median, 100 * misses / static_cast<double>(lux.size())};
+}
+
+// When the view was first found usable, or -1 if it never was.
+double MillisecondsUntilUsable(const StreamClient& client, const ViewTruth& truth,
+                               const StreamTimer& timer) {
+  while (timer.seconds() < kPatienceS) {
+    const ViewQuality quality = JudgeView(client, truth);
+    if (quality.error_pct <= kUsableError && quality.misses_pct <= 0.1)
+      return 1000 * timer.seconds();
+    client->Wait(std::chrono::milliseconds(50));
+  }
+  return -1;
+}
+
+// A server, and a client that has stood at the camera until it settled or its patience ran out.
+struct LitHall {
+  explicit LitHall(benchmark::State& state, double patience_s = kPatienceS) {
+    client.Look(hall.Standing());
+    state.counters["start_settled"] = client.Settle(patience_s) ? 1 : 0;
+  }
+
+  [[nodiscard]] double KilobitsSince(uint64_t bytes) const {
+    return static_cast<double>(proxy.bytes_down() - bytes) * 8 / 1000;
+  }
+
+  const Hall& hall = Hall::Get();
+  std::unique_ptr<ServerProcess> server = ServeHall();
+  LoopbackProxy proxy{server->address()};
+  StreamClient client{proxy.address()};
+  StreamClient editor{server->address()};
+};
+
+void LateJoinerAndStandingStill(benchmark::State& state) {
+  LitHall lit(state, 15);
+  LoopbackProxy proxy(lit.server->address());
+  const StreamTimer joined;
+  const StreamClient late(proxy.address());
+  late.Look(lit.hall.Standing());
+  state.counters["usable_ms"] = MillisecondsUntilUsable(late, lit.hall.first_view(), joined);
+  state.counters["joiner_settled"] = late.Settle(2) ? 1 : 0;
+  state.counters["complete_ms"] = 1000 * joined.seconds();
+  const auto cells = static_cast<double>(late->state().cells);
+  state.counters["cells"] = cells;
+  state.counters["bytes_per_cell"] = static_cast<double>(proxy.bytes_down()) / cells;
+  state.counters["baseline_raw_bytes_per_cell"] = sizeof(KeyedCell);
+  state.counters["view_error_pct"] = JudgeView(late, lit.hall.first_view()).error_pct;
+
+  const uint64_t bytes = lit.proxy.bytes_down();
+  const double busy_ms = lit.editor.ServerStats().busy_ms();
+  const StreamTimer still;
+  still.SleepUntil(4);
+  state.counters["still_kbit_s"] = lit.KilobitsSince(bytes) / still.seconds();
+  state.counters["still_gpu_busy_pct"] =
+      (lit.editor.ServerStats().busy_ms() - busy_ms) / (10 * still.seconds());
+}
+
+// Into light that nobody has asked for yet.
+void Walking(benchmark::State& state) {
+  constexpr int kChecks = 4;
+  std::vector<ViewTruth> views;
+  for (int i = 1; i <= kChecks; ++i) {
+    views.push_back(
+        Hall::Get().Truth(kWalkSeconds * i / kChecks, 0, true, i == kChecks ? 1 << 18 : 64));
+  }
+  LitHall lit(state);
+  const uint64_t bytes = lit.proxy.bytes_down();
+  const uint64_t cells = lit.client->state().cells_received;
+  const StreamTimer timer;
+  double misses_pct = 0;
+  for (int frame = 1, checked = 0; checked < kChecks; ++frame) {
+    timer.SleepUntil(frame / 60.0);
+    lit.client.Look(lit.hall.WalkerAt(timer.seconds()));
+    if (timer.seconds() < kWalkSeconds * (checked + 1) / kChecks) continue;
+    const ViewQuality quality = JudgeView(lit.client, views[checked++]);
+    misses_pct += quality.misses_pct / kChecks;
+    state.counters["last_view_error_pct"] = quality.error_pct;
+  }
+  state.counters["misses_pct"] = misses_pct;
+  state.counters["kbit_s"] = lit.KilobitsSince(bytes) / timer.seconds();
+  state.counters["baseline_raw_kbit_s"] =
+      static_cast<double>((lit.client->state().cells_received - cells) * sizeof(KeyedCell)) * 8 /
+      1000 / timer.seconds();
+}
+
+void TurnSun(const LitHall& lit, double degrees) {
+  v1::LightValues values;
+  WriteVec3(lit.hall.SunDirection(degrees), values.mutable_direction());
+  lit.editor.SetLight(lit.hall.sun(), values);
+}
+
+// The view is judged at the moment of the last edit.
+void TurningSun(benchmark::State& state) {
+  const LitHall lit(state);
+  state.counters["baseline_unchanged_error_pct"] =
+      JudgeView(lit.client, lit.hall.turned_view()).error_pct;
+  const uint64_t bytes = lit.proxy.bytes_down();
+  const StreamTimer timer;
+  double degrees = 0;
+  for (int frame = 1; degrees < kSunDegrees; ++frame) {
+    timer.SleepUntil(frame / 30.0);
+    TurnSun(lit, degrees = std::min(timer.seconds() * kSunDegreesPerSecond, kSunDegrees));
+  }
+  state.counters["view_error_pct"] = JudgeView(lit.client, lit.hall.turned_view()).error_pct;
+  state.counters["kbit_s"] = lit.KilobitsSince(bytes) / timer.seconds();
+}
+
+void EditToLight(benchmark::State& state) {
+  const ViewTruth dark_view = Hall::Get().Truth(0, 0, false);
+  const LitHall lit(state);
+  state.counters["baseline_sun_unmoved_error_pct"] =
+      JudgeView(lit.client, lit.hall.turned_view()).error_pct;
+  const StreamTimer moved;
+  TurnSun(lit, kSunDegrees);
+  state.counters["sun_moved_ms"] =
+      MillisecondsUntilUsable(lit.client, lit.hall.turned_view(), moved);
+
+  moved.SleepUntil(3);
+  state.counters["baseline_sun_still_on_error_pct"] = JudgeView(lit.client, dark_view).error_pct;
+  const StreamTimer switched;
+  lit.editor.SetIntensity(lit.hall.sun(), 0);
+  state.counters["sun_off_ms"] = MillisecondsUntilUsable(lit.client, dark_view, switched);
+}
+
+// The swarm and one more walker, who arrives at the camera and is judged there.
+void Crowd(benchmark::State& state) {
+  const Hall& hall = Hall::Get();
+  const std::unique_ptr<ServerProcess> server = ServeHall();
+  const StreamClient walker(server->address());
+  walker.Look(hall.WalkerAt(kWalkSeconds));
+  StreamTimer().SleepUntil(1);
+  const v1::Stats before = walker.ServerStats();
+  Process swarm({"remora", "swarm", server->address(), "--clients",
+                 std::to_string(state.range(0) - 1), "--seconds", absl::StrCat(kWalkSeconds + 1),
+                 "--json"});
+  const StreamTimer timer;
+  for (int frame = 1; timer.seconds() < kWalkSeconds; ++frame) {
+    timer.SleepUntil(frame / 30.0);
+    ViewRequest view = hall.WalkerAt(kWalkSeconds - timer.seconds());
+    view.velocity_m_s = -view.velocity_m_s;
+    walker.Look(view);
+  }
+  state.counters["view_error_pct"] = JudgeView(walker, hall.first_view()).error_pct;
+  const v1::Stats after = walker.ServerStats();
+  state.counters["clients"] = static_cast<double>(after.clients());
+  state.counters["ticks_per_s"] =
+      static_cast<double>(after.ticks() - before.ticks()) / timer.seconds();
+  // It includes the bricks that they made the world light.
+  state.counters["server_mb_per_client"] =
+      (static_cast<double>(after.resident_bytes()) - static_cast<double>(before.resident_bytes())) /
+      1e6 / static_cast<double>(state.range(0) - 1);
+  state.counters["bricks_sent_per_encoding"] =
+      static_cast<double>(after.bricks_sent()) / static_cast<double>(after.bricks_encoded());
+
+  const Outcome outcome = swarm.Wait();
+  if (outcome.status != 0) return state.SkipWithError(outcome.err.c_str());
+  const nlohmann::json report = nlohmann::json::parse(outcome.out);
+  for (const char* name :
+       {"mean_kbit_s", "latency_p50_ms", "latency_p99_ms", "bricks", "mismatches"}) {
+    state.counters[name] = report[name].is_number() ? report[name].get<double>() : -1;
+  }
+}
+
+// From a cold start, with the others scattered along the hall. The one at the camera is judged.
+double GpuMillisecondsUntilUsable(int clients) {
+  const Hall& hall = Hall::Get();
+  const std::unique_ptr<ServerProcess> server = ServeHall();
+  std::vector<StreamClient> crowd;
+  crowd.reserve(clients);
+  for (int i = 0; i < clients; ++i) crowd.emplace_back(server->address());
+  if (!WaitUntil([&] { return crowd.back().ServerStats().clients() == crowd.size(); })) return -1;
+
+  const double busy_ms = crowd[0].ServerStats().busy_ms();
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<double> spread(-1, 1);
+  for (int i = 1; i < clients; ++i) {
+    const dvec3 aside{0, spread(random), 1.5 * spread(random)};
+    const vec3 forward{spread(random), 0, spread(random)};
+    crowd[i].Look({hall.WalkerAt(2 * kWalkSeconds * i / clients).position_m + aside, forward});
+  }
+  crowd[0].Look(hall.Standing());
+  if (MillisecondsUntilUsable(crowd[0], hall.first_view(), {}) < 0) return -1;
+  return crowd[0].ServerStats().busy_ms() - busy_ms;
+}
+
+void SharedHall(benchmark::State& state) {
+  state.counters["baseline_1_client_gpu_ms"] = GpuMillisecondsUntilUsable(1);
+  state.counters["gpu_ms"] = GpuMillisecondsUntilUsable(static_cast<int>(state.range(0)));
+}
+
+template <void (*Measure)(benchmark::State&)>
+void Stream(benchmark::State& state) {
+  if (!ReferenceScene("sponza")) return state.SkipWithError("skipped: Sponza is not at hand");
+  if (state.KeepRunning()) Measure(state);
+  state.KeepRunning();
+}
+
+void RunStreamOnce(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+}
+
+BENCHMARK(Stream<LateJoinerAndStandingStill>)->Apply(RunStreamOnce);
+BENCHMARK(Stream<Walking>)->Apply(RunStreamOnce);
+BENCHMARK(Stream<TurningSun>)->Apply(RunStreamOnce);
+BENCHMARK(Stream<EditToLight>)->Apply(RunStreamOnce);
+BENCHMARK(Stream<Crowd>)->Apply(RunStreamOnce)->Arg(256);
+BENCHMARK(Stream<SharedHall>)->Apply(RunStreamOnce)->Arg(64);
+
+}  // namespace
+}  // namespace remora::test
