@@ -113,6 +113,8 @@ void AddArch(Parts& parts, float x, float y, float radius, float z, int material
 class House {
  public:
   Scene Build() {
+    scene_.sky.radiance_nits = {2600, 3400, 5000};
+    AddSun(scene_, "Sun", {0.74f, -0.6f, -0.3f}, 60000).color = {1, 0.93f, 0.82f};
     AddShell();
     AddWindowWall();
     AddArcade();
@@ -120,8 +122,6 @@ class House {
     FurnishLivingRoom();
     FurnishGallery();
     FurnishStudy();
-    scene_.sky.radiance_nits = {2600, 3400, 5000};
-    AddSun(scene_, "Sun", {0.74f, -0.6f, -0.3f}, 60000).color = {1, 0.93f, 0.82f};
     AddCamera(scene_, "CameraMain", {-3.1, 1.45, 3.7}, {-0.9, 1.45, -3}, 1.0f);
     AddCamera(scene_, "CameraWindows", {1.3, 1.5, -2.4}, {-5, 1.3, 1.6}, 1.0f);
     AddCamera(scene_, "CameraGallery", {-4.6, 1.5, -4.2}, {2, 1.5, -5.8}, 1.05f);

@@ -1,0 +1,73 @@
+// Whether the time and memory to serve a scene grow faster than the scene. The case of one million
+// triangles is the baseline for that of ten.
+#include <benchmark/benchmark.h>
+
+#include <chrono>
+#include <fstream>
+#include <numbers>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "server/scene/shapes.h"
+#include "tests/support/server_process.h"
+#include "tests/support/write_glb.h"
+
+namespace remora::test {
+namespace {
+
+// A field of spheres with a mesh of 10,000 triangles each, none of them instanced.
+Scene SphereField(int64_t triangles) {
+  Scene scene;
+  const int grey = AddMaterial(scene, "Grey", glm::vec3(0.5f));
+  std::vector<Primitive> spheres;
+  for (int64_t i = 0, total = 0; total < triangles; ++i) {
+    spheres.push_back(Sphere(glm::ivec3(i % 32, 0, i / 32), 0.4f, grey, 50));
+    total += static_cast<int64_t>(spheres.back().indices.size() / 3);
+  }
+  AddObject(scene, "Spheres", std::move(spheres));
+  return scene;
+}
+
+double PeakMegabytes(pid_t process) {
+  std::ifstream status("/proc/" + std::to_string(process) + "/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes / 1024;
+}
+
+// The time is from the server's start until it listens. Then a probe reads the top of a sphere,
+// which sees only the sky.
+void LoadAndServe(benchmark::State& state) {
+  const TemporaryFolder folder;
+  const std::string scene = WriteGlb(SphereField(state.range(0) * 1'000'000), folder / "field.glb");
+  const std::string points = folder.Write("points.csv", "x,y,z,nx,ny,nz\n1,0.4,1,0,1,0\n");
+  absl::StatusOr<std::unique_ptr<ServerProcess>> server;
+  const auto start = std::chrono::steady_clock::now();
+  for ([[maybe_unused]] auto _ : state)
+    server = ServerProcess::Start({scene, "--sky", "1000,1000,1000"});
+  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+  if (!server.ok()) return state.SkipWithError(server.status().ToString().c_str());
+
+  const Outcome probe =
+      RunProgram({"remora", "probe", (*server)->address(), "--points", points, "--timeout", "10"});
+  const std::vector<std::string> fields = absl::StrSplit(probe.out, ',');
+  double lux = 0;
+  if (!absl::SimpleAtod(fields.back(), &lux)) return state.SkipWithError(probe.err.c_str());
+  const auto millions = static_cast<double>(state.range(0));
+  state.counters = {{"seconds_per_million", spent.count() / millions},
+                    {"peak_mb_per_million", PeakMegabytes((*server)->id()) / millions},
+                    {"probe_error_pct", 100 * (lux / (1000 * std::numbers::pi) - 1)}};
+}
+
+BENCHMARK(LoadAndServe)
+    ->ArgName("millions")
+    ->Arg(1)
+    ->Arg(10)
+    ->Iterations(1)
+    ->UseRealTime()
+    ->Unit(benchmark::kSecond);
+
+}  // namespace
+}  // namespace remora::test

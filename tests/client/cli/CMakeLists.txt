@@ -1,0 +1,1 @@
+remora_test(points_csv_test SOURCES points_csv_test.cc LIBRARIES remora_points_csv)

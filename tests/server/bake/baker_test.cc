@@ -1,0 +1,220 @@
+#include "server/bake/baker.h"
+
+#include <gmock/gmock.h>
+
+#include <numbers>
+#include <random>
+
+#include "server/scene/shapes.h"
+#include "tests/server/bake/baked_light.h"
+#include "tests/support/lit_world.h"
+#include "tests/support/server_process.h"
+#include "tests/support/write_glb.h"
+
+namespace remora::test {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr float kBrightLux = 200 * std::numbers::pi_v<float>;  // pi x 100 / (1 - 0.5).
+constexpr float kRoomM = 2;
+
+// A room that glows all over, at x < 0, and 2 cm from it a sealed dark one of `dark_length_m`.
+Scene TwoRooms(float dark_length_m = kRoomM) {
+  Scene scene;
+  const int glow = AddMaterial(scene, "Glow", vec3(0.5f), vec3(100));
+  const int matte = AddMaterial(scene, "Matte", vec3(0.5f));
+  AddObject(scene, "Bright", {Inverted(Box({-kRoomM, 0, 0}, {0, kRoomM, kRoomM}, glow))});
+  AddObject(scene, "Dark", {Inverted(Box({0.02f, 0, 0}, {dark_length_m, kRoomM, kRoomM}, matte))});
+  return scene;
+}
+
+// Seeded points on the six faces of a room that spans `low_x` to `high_x`, or in its air.
+std::vector<Spot> RoomSpots(double low_x, double high_x, float footprint_m = 0,
+                            bool in_air = false) {
+  std::mt19937 random;
+  const dvec3 low(low_x, 0, 0);
+  const dvec3 high(high_x, kRoomM, kRoomM);
+  std::vector<Spot> spots(300, {.footprint_m = footprint_m});
+  for (size_t i = 0; i < spots.size(); ++i) {
+    dvec3 where = 0.02 + 0.96 * dvec3{random(), random(), random()} / 0x1p32;
+    const int axis = static_cast<int>(i % 3);
+    if (!in_air) {
+      where[axis] = static_cast<double>(i % 2);
+      spots[i].normal[axis] = i % 2 == 0 ? 1 : -1;
+    }
+    spots[i].position_m = mix(low, high, where);
+  }
+  return spots;
+}
+
+void ExpectBright(const BakedLight& light, const std::vector<Spot>& spots) {
+  const Errors errors = Compare(light.Read(spots), std::vector(spots.size(), vec3(kBrightLux)));
+  EXPECT_LT(errors.p90, 10);
+  EXPECT_LT(std::abs(errors.bias), 4);
+}
+
+void ExpectDark(const BakedLight& light, const std::vector<Spot>& spots) {
+  for (const Spot& spot : spots) {
+    ASSERT_TRUE(light.Read(spot).found);
+    ASSERT_LT(light.Read(spot).irradiance.g, 0.01f * kBrightLux);
+  }
+}
+
+class BakerTest : public testing::Test {
+ protected:
+  BakedLight Bake(
+      const Scene& scene, const Baker::Observer& observer = [](auto&) { return true; }) {
+    Baker baker(SceneEditor(scene), options_);
+    if (const auto earlier = CacheReader::Open(out_); earlier.ok()) {
+      EXPECT_EQ(baker.Resume(**earlier), absl::OkStatus());
+    }
+    EXPECT_EQ(baker.Run(observer), absl::OkStatus());
+    EXPECT_EQ(baker.ToFile().value().Commit(out_), absl::OkStatus());
+    settled_ = baker.settled();
+    return BakedLight(out_);
+  }
+
+  TemporaryFolder folder_;
+  std::string out_ = folder_ / "light.remora";
+  BakeOptions options_ = {.world = {.backend = BestBackend(),
+                                    .cells = 1 << 15,
+                                    .cell_size_m = 0.25f,
+                                    .settled_error = 0.08f},
+                          .seconds = 240,
+                          .tick_ms = 20};
+  bool settled_ = false;
+};
+
+TEST_F(BakerTest, LightsEverySurfaceAndTheAirInPartsThatFitTheTable) {
+  options_.world.cells = 2048;
+  BakeProgress last;
+  const BakedLight light = Bake(TwoRooms(), [&](const BakeProgress& progress) {
+    EXPECT_GE(progress.fraction, std::exchange(last, progress).fraction);
+    return true;
+  });
+  EXPECT_TRUE(settled_);
+  EXPECT_GT(last.parts, 2);
+  EXPECT_GT(light.cells.size(), options_.world.cells);
+  for (const int level : {0, 1, 2}) {
+    SCOPED_TRACE(level);
+    const float footprint_m = 0.26f * static_cast<float>(1 << level);
+    const std::vector<Spot> spots = RoomSpots(-kRoomM, 0, footprint_m);
+    ExpectBright(light, spots);
+    for (const Spot& spot : spots) ASSERT_NEAR(light.Read(spot).level, level, 0.5);
+    ExpectDark(light, RoomSpots(0.02, kRoomM, footprint_m));
+  }
+  ExpectBright(light, RoomSpots(-kRoomM, 0, 0, true));
+  EXPECT_EQ(light.Read({{-1, kRoomM, 1}, {0, 1, 0}}).level, 0);  // The roof, from outside.
+}
+
+TEST_F(BakerTest, BakesOnlyWhatCanBeReachedRoundAnyCorner) {
+  Scene scene = TwoRooms(4);
+  AddObject(scene, "Screen", {Box({-1.1f, 0, 0}, {-1, kRoomM, 1.4f}, 0)});
+  options_.from_m = {-1.5, 1, 0.2};
+  const BakedLight light = Bake(scene);
+  const Spot hidden{{-0.5, 0, 0.3}, {0, 1, 0}};
+  EXPECT_EQ(light.Read(hidden).level, 0);
+  EXPECT_NEAR(light.Read(hidden).irradiance.g, kBrightLux, 0.1f * kBrightLux);
+  for (const auto& [key, cell] : light.cells) {
+    if (RemoraKeyLevel(SplitKey(key)) == 0) {
+      ASSERT_LT(light.lattice.Center(key).x, 0.5);
+    }
+  }
+}
+
+TEST_F(BakerTest, DarkCellsAreLeftOutAndReadAsBlack) {
+  Scene scene = TwoRooms(4);
+  scene.materials[1].emission_nits = vec3(0.1f);
+  const BakedLight whole = Bake(scene);
+  options_.darker_than_lux = 2;
+  const BakedLight thinned = Bake(scene);
+  EXPECT_LT(thinned.cells.size(), whole.cells.size() * 0.8);
+  ExpectBright(thinned, RoomSpots(-kRoomM, 0));
+  for (const Spot& spot : RoomSpots(0.02, 4)) {
+    ASSERT_GT(whole.Read(spot).irradiance.g, 0.3f);
+    ASSERT_TRUE(thinned.Read(spot).found);
+    ASSERT_EQ(thinned.Read(spot).irradiance, vec3(0));
+  }
+}
+
+TEST_F(BakerTest, ALaterRunGoesOnFromTheFile) {
+  const BakedLight coarse = Bake(TwoRooms(), [](const BakeProgress& p) { return p.part < 2; });
+  EXPECT_FALSE(settled_);
+  const BakedLight whole = Bake(TwoRooms());
+  EXPECT_TRUE(settled_);
+  EXPECT_GT(whole.cells.size(), coarse.cells.size());
+
+  const BakedLight again = Bake(TwoRooms(), [](const BakeProgress& p) { return p.part < 1; });
+  EXPECT_GE(again.cells.size(), whole.cells.size());
+  ExpectBright(again, RoomSpots(-kRoomM, 0));
+}
+
+TEST_F(BakerTest, RefusesAtOnceWhatItCouldNeverHold) {
+  Scene scene;
+  AddObject(scene, "Sea",
+            {Quad({-3e4f, 0, -3e4f}, {0, 0, 6e4f}, {6e4f, 0, 0}, AddMaterial(scene, "", vec3(1)))});
+  const absl::Status status = Baker(SceneEditor(scene), options_).Run([](auto&) { return true; });
+  EXPECT_THAT(status.ToString(), HasSubstr("--cell-size"));
+}
+
+class BakeProgramTest : public BakerTest {
+ protected:
+  Arguments Command(const Arguments& more) const {
+    Arguments command = {"remora-bake", scene_, "--out", out_, "--cells", "32768"};
+    command.insert(command.end(), more.begin(), more.end());
+    return command;
+  }
+
+  std::string scene_ = WriteGlb(TwoRooms(), folder_ / "rooms.glb");
+};
+
+TEST_F(BakeProgramTest, CtrlCKeepsTheLightAndNoOtherFileIsOverwritten) {
+  Process bake(Command(
+      {"--cell-size", "0.25", "--settled-error", "0.001", "--save-interval", "0.1", "--meshes"}));
+  ASSERT_TRUE(WaitUntil([&] { return std::filesystem::exists(out_); })) << bake.err();
+  const Outcome outcome = bake.Stop(SIGINT);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("run it again to go on"));
+
+  const std::string good = ReadFile(out_);
+  const std::string edits = folder_.Write(
+      "edits.json", R"({"version": 1, "edits": [{"removeNode": {"node": {"name": "Dark"}}}]})");
+  const auto expect_refused = [&](const Arguments& flags, const std::string& bytes,
+                                  const char* why) {
+    folder_.Write("light.remora", bytes);
+    const Outcome refused = RunProgram(Command(flags));
+    EXPECT_EQ(refused.status, 1);
+    EXPECT_THAT(refused.err, testing::AllOf(HasSubstr("won't overwrite"), HasSubstr(why)));
+    EXPECT_EQ(std::ranges::count(refused.err, '\n'), 1);
+    EXPECT_TRUE(ReadFile(out_) == bytes);
+  };
+  expect_refused({"--sky", "1,1,1"}, good, "rooms.glb");
+  expect_refused({"--edits", edits}, good, "other edits");
+  expect_refused({"--cell-size", "0.5"}, good, "--cell-size 0.25");
+  expect_refused({}, good.substr(0, good.size() / 2), "");
+  expect_refused({}, "my notes", "");
+
+  folder_.Write("light.remora", good);
+  const Outcome resumed = RunProgram(Command({"--settled-error", "0.1"}));
+  EXPECT_THAT(resumed.err, HasSubstr("going on from"));
+  EXPECT_THAT(resumed.out, HasSubstr("has settled"));
+  EXPECT_TRUE(CacheReader::Open(out_).value()->ReadAttachment(kPreviewAttachment).ok());
+}
+
+TEST_F(BakeProgramTest, RefusesBadFlagsBeforeItBakes) {
+  for (const Arguments& flags : {Arguments{"--seconds", "nan"},
+                                 {"--from", "1,2"},
+                                 {"--sky", "1,-1,1"},
+                                 {"--unit-scale", "0"},
+                                 {"--darker-than", "-1"}}) {
+    const Outcome outcome = RunProgram(Command(flags));
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr(flags[0]));
+  }
+  EXPECT_THAT(RunProgram({"remora-bake", scene_, "--out", folder_ / "no/light"}).err,
+              HasSubstr("can't write"));
+}
+
+}  // namespace
+}  // namespace remora::test

@@ -1,0 +1,21 @@
+find_package(meshoptimizer CONFIG REQUIRED)
+find_package(tinyexr CONFIG REQUIRED)
+pkg_check_modules(encoders REQUIRED IMPORTED_TARGET draco libwebp stb)
+
+remora_library(remora_test_forms
+  SOURCES forms.cc ../../fuzz/scene_fuzz.cc
+  PUBLIC remora_test_glb
+  PRIVATE meshoptimizer::meshoptimizer PkgConfig::encoders)
+target_compile_options(remora_test_forms PRIVATE -O0)
+
+remora_test(scene_test
+  SOURCES editor_test.cc forms_test.cc load_test.cc
+  LIBRARIES remora_codec remora_scene_edit remora_test_forms remora_test_world PkgConfig::encoders
+    tinyexr::tinyexr)
+# Options are filled in part, by name.
+target_compile_options(scene_test PRIVATE -Wno-missing-field-initializers)
+
+remora_fuzzer(scene_fuzzer SOURCES ../../fuzz/scene_fuzzer.cc LIBRARIES remora_test_forms)
+
+remora_benchmark(SOURCES ../../bench/load_bench.cc LIBRARIES absl::strings remora_test_glb)
+add_dependencies(remora-bench remora-server remora_cli)
