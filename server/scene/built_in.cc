@@ -209,10 +209,10 @@ class House {
                Box({1.97f, 2.28f, -2.38f}, {2.28f, 2.38f, -1.22f}, linen_)});
     // With no rotation, it is shut.
     AddObject(scene_, "Door",
-              {Box({-0.05f, 0, 0}, {0, 2.28f, 0.96f}, teal_),
-               Sphere({-0.09f, 1.05f, 0.87f}, 0.03f, ochre_, 8),
-               Sphere({0.04f, 1.05f, 0.87f}, 0.03f, ochre_, 8)},
-              Standing({2.25, 0, -2.28}, 75));
+              {Box({-0.05f, 0, -0.96f}, {0, 2.28f, 0}, teal_),
+               Sphere({-0.09f, 1.05f, -0.87f}, 0.03f, ochre_, 8),
+               Sphere({0.04f, 1.05f, -0.87f}, 0.03f, ochre_, 8)},
+              Standing({2.25, 0, -1.32}, -70));
   }
 
   void FurnishLivingRoom() {

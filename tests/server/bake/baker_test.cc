@@ -128,7 +128,7 @@ TEST_F(BakerTest, DarkCellsAreLeftOutAndReadAsBlack) {
   scene.materials[1].emission_nits = vec3(0.1f);
   const BakedLight whole = Bake(scene);
   options_.darker_than_lux = 2;
-  const BakedLight thinned = Bake(scene);
+  const BakedLight thinned = Bake(scene, [](const BakeProgress& p) { return p.part < 1; });
   EXPECT_LT(thinned.cells.size(), whole.cells.size() * 0.8);
   ExpectBright(thinned, RoomSpots(-kRoomM, 0));
   for (const Spot& spot : RoomSpots(0.02, 4)) {
