@@ -38,7 +38,10 @@ absl::Status LineError(size_t line, const Parts&... parts) {
 }
 
 std::string QuotedField(const std::string& field) {
-  return absl::StrCat("\"", absl::CEscape(field.substr(0, 40)), field.size() > 40 ? "...\"" : "\"");
+  size_t length = std::min<size_t>(field.size(), 40);
+  while ((field[length] & 0xc0) == 0x80) ++length;
+  return absl::StrCat("\"", absl::Utf8SafeCEscape(field.substr(0, length)),
+                      length < field.size() ? "...\"" : "\"");
 }
 
 // Splits lines into rows, a line at a time, since a quoted field can span several.
@@ -221,9 +224,8 @@ absl::StatusOr<std::vector<ProbePoint>> ParsePointsCsv(std::string_view text) {
   std::vector<ProbePoint> points;
   size_t first_line = header->line + 1;
   for (size_t i = header->line; i < lines.size(); ++i) {
-    // A row such as "#1,0,0,..." is data if the first column is only a label.
-    const bool labelled = std::ranges::count(header->columns, 0) == 0;
-    if (first_line == i + 1 && lines[i].starts_with(labelled ? "# " : "#")) {
+    // A comment needs its space: "#1" may be a label, and "#DIV/0!" is a value gone wrong.
+    if (first_line == i + 1 && (lines[i] == "#" || lines[i].starts_with("# "))) {
       ++first_line;
       continue;
     }

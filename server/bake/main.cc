@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "server/backend_choice.h"
 #include "server/bake/bake_flags.h"
 
 namespace remora {
@@ -53,16 +54,6 @@ class ProgressBar {
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;
   Clock::time_point drawn_;
 };
-
-absl::StatusOr<std::string> PickBackend(const std::string& flag, WorldOptions& world) {
-  absl::StatusOr<std::string> gpu = absl::FailedPreconditionError("--backend is cpu");
-  if (flag != "cpu") gpu = FindCudaDevice();
-  if (flag == "cuda" && !gpu.ok()) {
-    return absl::FailedPreconditionError(absl::StrCat("--backend cuda: ", gpu.status().message()));
-  }
-  world.backend = gpu.ok() ? Backend::kCuda : Backend::kCpu;
-  return gpu.ok() ? *gpu : absl::StrCat("the CPU (", gpu.status().message(), ")");
-}
 
 // Finds out now, not after an hour's baking.
 absl::Status CheckWritable(const std::filesystem::path& out) {
@@ -117,8 +108,9 @@ absl::Status RunAndSave(Baker& baker, const BakeFlags& flags) {
 }
 
 absl::Status Bake(BakeFlags flags) {
-  const absl::StatusOr<std::string> device = PickBackend(flags.backend, flags.options.world);
+  const absl::StatusOr<BackendChoice> device = ChooseBackend(flags.backend);
   if (!device.ok()) return device.status();
+  flags.options.world.backend = device->backend;
   if (absl::Status status = CheckWritable(flags.out); !status.ok()) return status;
   absl::StatusOr<OpenedScene> scene = OpenScene(flags.scene, flags.scene_options);
   if (!scene.ok()) return scene.status();
@@ -141,7 +133,7 @@ absl::Status Bake(BakeFlags flags) {
   for (const int signal : {SIGINT, SIGTERM})
     std::signal(signal, [](int) { stop_requested = true; });
   for (const std::string& warning : scene->warnings) Say("warning: " + warning);
-  Say("tracing on " + *device);
+  Say("tracing on " + device->description);
   return RunAndSave(baker, flags);
 }
 

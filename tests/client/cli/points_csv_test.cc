@@ -38,6 +38,7 @@ TEST(PointsCsv, NamesTheLineOfWhatIsWrongOrAmbiguous) {
       {"x,y,z,nx,ny,nz\n\n1,2,3,0,0,0\n", "line 3: the normal is zero"},
       {"x,y,z,nx,ny,nz\n1,,3,0,1,0\n", "line 2: y is empty"},
       {"x,y,z,nx,ny,nz\n1,2,nan,0,1,0\n", "line 2: z is \"nan\""},
+      {"x,y,z,nx,ny,nz\n#DIV/0!,2,3,0,1,0\n", "line 2: x is \"#DIV/0!\""},
       {"x,y,z,nx,ny,nz\n1,2,3\n", "line 2: it ends before the column nx"},
       {"x,y,z,nx,ny,nz\n1,5,2,3,0,1,0\n", "line 2: it has 7 fields"},
       {"x,y,z,nx,ny,nz\n\"1,234\",2,3,0,1,0\n", "line 2: the comma in \"1,234\""},
