@@ -33,6 +33,11 @@ if(REMORA_FUZZ)
   add_link_options(${sanitizers})
 endif()
 
+if(REMORA_SANITIZE)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${REMORA_SANITIZE};-O1;-g1>")
+  add_link_options(-fsanitize=${REMORA_SANITIZE})
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)

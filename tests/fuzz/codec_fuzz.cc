@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -106,6 +107,13 @@ std::vector<std::string> CacheFileSeeds() {
   const std::string index = Decompress(file.substr(kFileHeaderBytes, index_bytes), 255).value();
   return {file,
           static_cast<char>(index.size()) + index + file.substr(kFileHeaderBytes + index_bytes)};
+}
+
+void PlantSeeds(int argc, char** argv, const std::vector<std::string>& seeds) {
+  char** corpus = std::find_if(argv + 1, argv + argc, [](const char* path) { return std::filesystem::is_directory(path); });
+  for (size_t i = 0; i < seeds.size() && corpus != argv + argc; ++i) {
+    Promise(WriteFileAtomically(std::filesystem::path(*corpus) / ("seed" + std::to_string(i)), seeds[i]).ok());
+  }
 }
 
 }  // namespace remora::test

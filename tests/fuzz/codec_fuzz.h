@@ -15,4 +15,7 @@ bool FuzzCacheFile(std::string_view bytes);
 std::vector<std::string> BrickDecoderSeeds();
 std::vector<std::string> CacheFileSeeds();
 
+// Writes them into the first folder on a fuzzer's command line, which is its corpus.
+void PlantSeeds(int argc, char** argv, const std::vector<std::string>& seeds);
+
 }  // namespace remora::test
