@@ -107,6 +107,13 @@ QuantizedLight ReadLight(const Guess& guess, int shift, bool blind, PlaneReader&
 
 uint32_t ReadWall(int slot, WallHistory& history, PlaneReader& in) {
   const auto byte = static_cast<int>(in.Byte(kWallSources));
+  if (byte == kRoughWall * WallHistory::kSize) {
+    const auto normal = static_cast<int>(in.Byte(kRoughNormals));
+    const auto offset = static_cast<int>(in.Byte(kRoughOffsets));
+    in.Require((normal & 15) < 15 && normal >> 4 < 15 && offset < 32);
+    return JoinWall(
+        {ivec2(normal & 15, normal >> 4) * kRoughNormalStep + 1, offset * kRoughOffsetStep});
+  }
   const int source = byte % WallHistory::kSize;
   const int kind = byte / WallHistory::kSize;
   if (!in.Require(source < history.size() && kind <= kTurnedWall)) return 0;

@@ -133,6 +133,14 @@ void PutWall(uint32_t wall, int slot, WallHistory& history, Planes& planes) {
     }
   }
   const ivec3 miss = fields - history.GuessAt(source, slot);
+  const ivec3 grid(kRoughNormalStep, kRoughNormalStep, kRoughOffsetStep);
+  const ivec3 rough = fields / grid;
+  if (least > 3 && rough * grid + ivec3(1, 1, 0) == fields) {
+    PutByte(planes[kWallSources], kRoughWall * WallHistory::kSize);
+    PutByte(planes[kRoughNormals], rough.x | rough.y << 4);
+    PutByte(planes[kRoughOffsets], rough.z);
+    return;
+  }
   WallKind kind = miss.z == 0 ? kExactWall : kNudgedWall;
   if (std::abs(miss.z) > 8) kind = kShiftedWall;
   if (miss.x != 0 || miss.y != 0) kind = kTurnedWall;

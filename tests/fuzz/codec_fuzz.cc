@@ -110,9 +110,12 @@ std::vector<std::string> CacheFileSeeds() {
 }
 
 void PlantSeeds(int argc, char** argv, const std::vector<std::string>& seeds) {
-  char** corpus = std::find_if(argv + 1, argv + argc, [](const char* path) { return std::filesystem::is_directory(path); });
+  char** corpus = std::find_if(
+      argv + 1, argv + argc, [](const char* path) { return std::filesystem::is_directory(path); });
   for (size_t i = 0; i < seeds.size() && corpus != argv + argc; ++i) {
-    Promise(WriteFileAtomically(std::filesystem::path(*corpus) / ("seed" + std::to_string(i)), seeds[i]).ok());
+    Promise(
+        WriteFileAtomically(std::filesystem::path(*corpus) / ("seed" + std::to_string(i)), seeds[i])
+            .ok());
   }
 }
 
