@@ -24,7 +24,7 @@ constexpr float kLog2DarkestLux = -19;
 constexpr float kChannelFloor = 1.0f / 128;
 // Steps in a slope as large as the luminance. Along w it matters little, as surfaces face that way.
 constexpr float kSlopeSteps = 32;
-constexpr float kFacingSlopeSteps = 8;
+constexpr float kFacingSlopeSteps = 16;
 constexpr float kMaxSlope = 16;
 
 // Puts two zero bits between each of 15.
