@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 
+#include "absl/status/status.h"
 #include "client/preview/appearance.h"
 #include "remora/client.h"
 
