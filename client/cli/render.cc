@@ -19,6 +19,7 @@ using preview::ViewMode;
 
 // --timeout is for the light. Even at zero, the server has this long to name its scene.
 constexpr double kLeastSceneWaitS = 10;
+constexpr int kSketchSide = 500;
 constexpr std::chrono::milliseconds kLightPollInterval(100);
 
 class RenderCommand : public Command {
@@ -36,7 +37,7 @@ class RenderCommand : public Command {
         .Value("X,Y,Z")
         .Within(-1e9, 1e9);
     flags.Add("--fov", &fov_deg_, "The vertical field of view").Value("DEGREES").Within(0.1, 170);
-    flags.Add("--samples", &samples_, "Per pixel. 0 means 8, or 1 for misses and for an EXR in lux")
+    flags.Add("--samples", &samples_, "Per pixel; 0 picks what suits the view and the GPU")
         .Value("N")
         .Within(0, 1024);
     source_.Declare(flags);
@@ -66,7 +67,9 @@ class RenderCommand : public Command {
     std::unique_ptr<preview::Renderer> renderer;
     REMORA_GET(renderer, preview::Renderer::Create(*gpu, *client));
     REMORA_PREVIEW_TRY(renderer->SetStage(stage));
-    REMORA_PREVIEW_TRY(renderer->Resize(size));
+    // Finding misses and metering take only a sketch.
+    REMORA_PREVIEW_TRY(
+        renderer->Resize(max(size / (1 + std::max(size.x, size.y) / kSketchSide), 1)));
     REMORA_PREVIEW_TRY(renderer->Draw(shot_));
 
     bool settled = false;
@@ -77,8 +80,9 @@ class RenderCommand : public Command {
     REMORA_GET(stage, loader.Load(state));
     REMORA_PREVIEW_TRY(renderer->SetStage(stage));
     REMORA_PREVIEW_TRY(Meter(*renderer));
+    REMORA_PREVIEW_TRY(renderer->Resize(size));
     double missed = 0;
-    REMORA_GET(missed, preview::SaveStill(*renderer, shot_, Samples(format),
+    REMORA_GET(missed, preview::SaveStill(*renderer, shot_, Samples(format, *gpu),
                                           client->state().cell_size_m, out_));
     std::printf("%s: %dx%d, EV %.1f, %.3f%% misses, %s after %.1f s\n", out_.c_str(), size.x,
                 size.y, shot_.appearance.ev100, 100 * missed, settled ? "settled" : "not settled",
@@ -139,11 +143,12 @@ class RenderCommand : public Command {
   }
 
   // A measurement is of the pixel's centre, and a miss is pure red.
-  [[nodiscard]] int Samples(ImageFormat format) const {
+  [[nodiscard]] int Samples(ImageFormat format, const gpu::Gpu& gpu) const {
     if (samples_ > 0) return samples_;
     const ViewMode view = shot_.appearance.view;
     const bool in_lux = view == ViewMode::kIrradiance || view == ViewMode::kLux;
-    return view == ViewMode::kMisses || (in_lux && format == ImageFormat::kExr) ? 1 : 8;
+    if (view == ViewMode::kMisses || (in_lux && format == ImageFormat::kExr)) return 1;
+    return preview::IsSoftware(gpu) ? 4 : 32;
   }
 
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

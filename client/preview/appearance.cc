@@ -47,9 +47,9 @@ std::optional<float> MeterExposure(ViewMode view, std::span<const ReadingData> g
     return view == ViewMode::kIrradiance ? reading.cached_lux : reading.radiance_nits;
   });
   if (stops.empty()) return std::nullopt;
-  // Deep shadows and the brightest few spots, such as lamps, don't count.
-  const size_t first = stops.size() * 30 / 100;
-  const size_t last = stops.size() * 95 / 100;
+  // Deep shadows and highlights, such as lamps and patches of sun, don't count.
+  const size_t first = stops.size() * 10 / 100;
+  const size_t last = stops.size() * 80 / 100;
   float sum = 0;
   for (size_t i = first; i <= last; ++i) sum += stops[i];
   return sum / static_cast<float>(last - first + 1) - std::log2(AtEvZero(view));

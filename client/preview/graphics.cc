@@ -146,8 +146,7 @@ absl::StatusOr<Owned<VkSampler>> CreateSampler(const gpu::Gpu& gpu, const Sample
       .addressModeV = options.wrap_v,
       // A software rasteriser takes several times as long with it.
       .anisotropyEnable = static_cast<VkBool32>(
-          options.anisotropic && gpu.features().samplerAnisotropy == VK_TRUE &&
-          gpu.device().properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU),
+          options.anisotropic && gpu.features().samplerAnisotropy == VK_TRUE && !IsSoftware(gpu)),
       .maxAnisotropy = 8,
       .compareEnable = static_cast<VkBool32>(options.shadow),
       .compareOp = VK_COMPARE_OP_GREATER_OR_EQUAL,

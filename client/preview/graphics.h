@@ -22,6 +22,10 @@ using Spirv = std::span<const uint32_t>;
 
 inline constexpr VkFormat kDepthFormat = VK_FORMAT_D32_SFLOAT;
 
+inline bool IsSoftware(const gpu::Gpu& gpu) {
+  return gpu.device().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+}
+
 // Orders all earlier work before all later work.
 void FullBarrier(VkCommandBuffer commands);
 

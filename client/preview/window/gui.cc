@@ -75,6 +75,7 @@ void SetStyle(float scale) {
   const auto paint = [&](std::initializer_list<ImGuiCol> parts, vec3 color) {
     for (const ImGuiCol part : parts) style.Colors[part] = {color.r, color.g, color.b, 1};
   };
+  style.Colors[ImGuiCol_ModalWindowDimBg] = {0, 0, 0, 0.45f};
   paint({ImGuiCol_Text}, vec3(0.9f));
   paint({ImGuiCol_TextDisabled}, vec3(0.58f));
   paint({ImGuiCol_WindowBg, ImGuiCol_ScrollbarBg}, vec3(0.13f));

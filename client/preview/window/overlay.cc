@@ -38,7 +38,7 @@ void DrawMeters(const Situation& now, const Shot& shot) {
     canvas.AddCircleFilled(ToImGui(*pixel), 0.22f * Em(), IM_COL32_WHITE);
 
     const ReadingData& reading = readings[i];
-    const vec2 pivot = step(now.picture_size - vec2(12, 7) * Em(), *pixel);
+    const vec2 pivot = step(now.picture_size - vec2(12, 12) * Em(), *pixel);
     BeginCard(absl::StrCat("meter", i).c_str(), *pixel + (0.5f - pivot) * Em(), pivot);
     ImGui::Text("%s lx", Figure(Photometric(reading.cached_lux + reading.direct_lux)).c_str());
     ImGui::TextDisabled(
@@ -115,11 +115,12 @@ std::optional<vec2> Project(const Situation& now, const Camera& camera, dvec3 po
   return (vec2(clip / clip.w) * 0.5f + 0.5f) * now.picture_size;
 }
 
-void DrawOverlay(const Situation& now, const Workspace& workspace) {
+void DrawOverlay(const Situation& now, const Workspace& workspace,
+                 const std::optional<Shot>& drawn) {
   DrawMessages(now, workspace);
-  if (now.stage == nullptr) return;
-  const Appearance& appearance = workspace.shot.appearance;
-  DrawMeters(now, workspace.shot);
+  if (!drawn) return;
+  const Appearance& appearance = drawn->appearance;
+  DrawMeters(now, *drawn);
   if (const auto legend = LegendOf(appearance, now.cell_size_m())) DrawLegend(now, *legend);
   if (!appearance.indirect || !appearance.direct) {
     BeginCard("left out", vec2(Em()), vec2(0));

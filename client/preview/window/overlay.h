@@ -6,7 +6,9 @@
 
 namespace remora::preview {
 
-void DrawOverlay(const Situation& now, const Workspace& workspace);
+// `drawn` is what the picture shows, if there is one.
+void DrawOverlay(const Situation& now, const Workspace& workspace,
+                 const std::optional<Shot>& drawn);
 
 // The window's pixel that shows a point. Empty if the point is out of the picture.
 std::optional<vec2> Project(const Situation& now, const Camera& camera, dvec3 point_m);

@@ -60,6 +60,7 @@ class Viewer {
                                      Renderer::GpuNeeds()));
     REMORA_GET(gui_, Gui::Create(*window_));
     REMORA_GET(renderer_, Renderer::Create(window_->gpu(), client_));
+    if (IsSoftware(window_->gpu())) workspace_.picture_scale = 0.5f;
     now_.source = options_.source;
     now_.editor = editor_.get();
     now_.renderer = renderer_.get();
@@ -86,8 +87,10 @@ class Viewer {
     if (PictureIsDue() && (frame_s_ < kSlowFrameS || window_->events().empty())) {
       REMORA_PREVIEW_TRY(DrawPicture());
     }
-    if (workspace_.screenshot && drawn_) SaveScreenshot(*workspace_.screenshot);
-    DrawOverlay(now_, workspace_);
+    if (const auto format = std::exchange(workspace_.screenshot, {}); format && drawn_) {
+      REMORA_PREVIEW_TRY(SaveScreenshot(*format));
+    }
+    DrawOverlay(now_, workspace_, drawn_);
     return gui_->EndFrame(drawn_ ? &renderer_->display() : nullptr, now_.picture_size);
   }
 
@@ -222,16 +225,15 @@ class Viewer {
     }
   }
 
-  void SaveScreenshot(ImageFormat format) {
-    workspace_.screenshot.reset();
+  // At full resolution, whatever the window's picture has.
+  absl::Status SaveScreenshot(ImageFormat format) {
     const std::filesystem::path path = ScreenshotPath(options_.screenshot_folder, format);
+    REMORA_PREVIEW_TRY(renderer_->Resize(min(ivec2(now_.picture_size), kMaxPictureSide)));
     const absl::StatusOr<double> saved =
         SaveStill(*renderer_, workspace_.shot, FramesToRefine(), now_.cell_size_m(), path);
     workspace_.Tell(saved.status(), absl::StrCat("Saved ", path.string()));
-    // An EXR leaves physical values where the picture was.
-    if (format == ImageFormat::kExr) workspace_.Tell(renderer_->Draw(workspace_.shot));
-    sample_ = 2;
-    stale_ = true;
+    drawn_.reset();
+    return DrawPicture();
   }
 
   Client& client_;
