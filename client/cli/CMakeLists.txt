@@ -22,3 +22,6 @@ remora_library(remora_points_csv
   SOURCES points_csv.cc
   PUBLIC absl::statusor glm::glm
   PRIVATE absl::strings ${REMORA_CSV_LIBRARY})
+
+target_sources(remora_cli PRIVATE picture_flags.cc render.cc view.cc)
+target_link_libraries(remora_cli PRIVATE remora_viewer)

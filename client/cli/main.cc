@@ -25,7 +25,8 @@ std::vector<CommandEntry> AllCommands() {
   std::vector<CommandEntry> all;
   all.push_back({"probe", "Measure the light at points", MakeProbeCommand()});
 
-  // all.push_back({"render", "Draw one picture", MakeRenderCommand()});
+  all.push_back({"render", "Draw one picture, with no display", MakeRenderCommand()});
+  all.push_back({"view", "Open the preview window", MakeViewCommand()});
 
   all.push_back({"edit", "Change a world's lights, sky, nodes or materials", MakeEditCommand()});
   all.push_back({"push", "Upload a scene in place of a world's", MakePushCommand()});
