@@ -74,6 +74,10 @@ absl::Status HostedWorld::Load() {
   Log(Severity::kInfo, spec_.name,
       absl::StrCat("starting warm with ", cache_->file()->cell_count(), " cells from ",
                    spec_.cache.string()));
+  if (cache_->outdated()) {
+    world_->Relight();
+    catching_up_ = woken_ = true;
+  }
   if (!cache_->edits_superseded()) return absl::OkStatus();
   Log(Severity::kWarning, spec_.name,
       spec_.scene_options.edits.string() + " is new to the cache, and replaces its edits");
@@ -106,7 +110,7 @@ void HostedWorld::Announce(SceneSnapshot scene) {
   const uint64_t triangles = CountTriangles(scene.editor.scene());
   auto snapshot = std::make_shared<const SceneSnapshot>(std::move(scene));
   const std::lock_guard lock(mutex_);
-  unsaved_ |= snapshot->revision > 0;
+  if (snapshot->revision > 0) unsaved_ = catching_up_ = true;
   settled_ = false;
   triangles_ = triangles;
   scene_.swap(snapshot);
@@ -166,7 +170,7 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes)
   const absl::Duration spent = absl::Now() - start;
 
   const std::lock_guard lock(mutex_);
-  unsaved_ |= changed;
+  unsaved_ |= changed || (idle && catching_up_);
   settled_ = settled;
   lit_revision_ = lit_revision;
   world_stats_ = world_stats;
@@ -175,8 +179,8 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes)
   ++tick_times_.counts[std::ranges::lower_bound(bounds, last_tick_ms_) - bounds.begin()];
   tick_times_.total_ms += last_tick_ms_;
   // Even with no client an edit is seen through, or the cache would keep light that it made wrong.
-  if (idle) idle_revision_ = scene_->revision;
-  const bool needed = watched || idle_revision_ != scene_->revision;
+  catching_up_ &= !idle;
+  const bool needed = watched || catching_up_;
   return idle || !needed ? absl::InfiniteDuration() : kShortestTick - spent;
 }
 
@@ -222,7 +226,11 @@ absl::Status HostedWorld::Save() {
   if (!cache_) return absl::OkStatus();
   const std::lock_guard saving(save_mutex_);
   if (const std::lock_guard lock(mutex_); !std::exchange(unsaved_, false)) return absl::OkStatus();
-  absl::Status status = cache_->Save(*scene(), lattice_, *publisher_);
+  const std::shared_ptr<const SceneSnapshot> saved = scene();
+  absl::Status status = cache_->Save(*saved, lattice_, *publisher_, [&] {
+    const std::lock_guard lock(mutex_);
+    return scene_ == saved && !catching_up_;
+  });
   const std::lock_guard lock(mutex_);
   unsaved_ |= !status.ok();
   return status;

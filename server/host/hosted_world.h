@@ -101,7 +101,7 @@ class HostedWorld {
   WorldStats world_stats_;
   uint64_t triangles_ = 0;
   uint64_t lit_revision_ = 0;
-  uint64_t idle_revision_ = 0;  // The newest at which the world had nothing left to do.
+  bool catching_up_ = false;  // The world has not been idle since its scene last changed.
   bool settled_ = false;
   double last_tick_ms_ = 0;
   TickHistogram tick_times_;

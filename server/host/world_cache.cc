@@ -15,6 +15,9 @@ namespace {
 // The edits that --edits gave the server that wrote the file, in the form of kEditsAttachment.
 constexpr std::string_view kStartedEditsAttachment = "started-edits";
 
+// Present, and empty, if some of the light may belong to other edits than the file's.
+constexpr std::string_view kOutdatedAttachment = "outdated";
+
 absl::Status CheckCachePath(const std::filesystem::path& path) {
   std::error_code ignored;
   const std::string name = "cannot keep a cache in " + path.string();
@@ -54,6 +57,7 @@ absl::Status WorldCache::Read(const WorldSpec& spec, const SceneEditor& started)
     return absl::FailedPreconditionError(absl::StrCat(path_.string(), " has cells of ", cell_size_m,
                                                       " m, not ", *spec.cell_size_m, " m"));
   }
+  outdated_ = file_->ReadAttachment(kOutdatedAttachment).ok();
   has_preview_ = file_->ReadAttachment(kPreviewAttachment).ok();
 
   lit_scene_.emplace(started.loaded());
@@ -94,7 +98,7 @@ absl::Status WorldCache::KeepWhatDidNotFit(CacheWriter& writer) const {
 }
 
 absl::Status WorldCache::Save(const SceneSnapshot& scene, const Lattice& lattice,
-                              Publisher& publisher) {
+                              Publisher& publisher, const std::function<bool()>& is_lit) {
   const std::string& fingerprint = scene.editor.fingerprint();
   if (started_fingerprint_.value_or(fingerprint) != fingerprint) {
     const absl::Status status = SetAside(absl::FailedPreconditionError(
@@ -104,10 +108,12 @@ absl::Status WorldCache::Save(const SceneSnapshot& scene, const Lattice& lattice
   }
 
   CacheWriter writer({lattice, fingerprint, scene.name});
-  if (scene.revision == 0) {
+  if (scene.revision == 0 && !outdated_) {
     if (absl::Status status = KeepWhatDidNotFit(writer); !status.ok()) return status;
   }
+  const bool was_lit = is_lit();
   publisher.Save(writer);
+  if (!was_lit || !is_lit()) writer.SetAttachment(kOutdatedAttachment, "");
   writer.SetAttachment(kEditsAttachment, scene.editor.NetEditsJson());
   writer.SetAttachment(kStartedEditsAttachment, started_edits_);
   if (has_preview_) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,10 +41,15 @@ class WorldCache {
   // With a file: --edits names other edits than it did then, so they replace the saved ones.
   [[nodiscard]] bool edits_superseded() const { return edits_superseded_; }
 
+  // With a file: its light had not yet caught up with its edits.
+  [[nodiscard]] bool outdated() const { return outdated_; }
+
   // Renames the file, so that it is never overwritten, and logs why.
   absl::Status SetAside(const absl::Status& reason);
 
-  absl::Status Save(const SceneSnapshot& scene, const Lattice& lattice, Publisher& publisher);
+  // `is_lit` is asked before and after the cells are taken: whether they all show `scene`.
+  absl::Status Save(const SceneSnapshot& scene, const Lattice& lattice, Publisher& publisher,
+                    const std::function<bool()>& is_lit);
 
  private:
   absl::Status Read(const WorldSpec& spec, const SceneEditor& started);
@@ -58,6 +64,7 @@ class WorldCache {
   std::unique_ptr<CacheReader> file_;
   std::optional<SceneEditor> lit_scene_;
   bool edits_superseded_ = false;
+  bool outdated_ = false;
   bool has_preview_ = false;
 };
 

@@ -140,6 +140,11 @@ class TracedWorld final : public World {
     }
   }
 
+  void Relight() override {
+    device_->Run(OutdateCells{}, MakeFrame());
+    interests_.NoteEdit();
+  }
+
   absl::Status Restore(std::span<const KeyedCell> cells) override {
     Frame frame = MakeFrame();
     Buffer<KeyedCell> batch;

@@ -127,6 +127,9 @@ class World {
   // do not fit the table come back withdrawn from the next tick.
   virtual absl::Status Restore(std::span<const KeyedCell> cells) = 0;
 
+  // Has every cell lit anew, as after an edit: for cells that were saved while one was under way.
+  virtual void Relight() = 0;
+
   // Works for about `budget_ms`. An error is a fault of the device, and the world is lost.
   virtual absl::StatusOr<TickResult> Tick(double budget_ms) = 0;
 };
