@@ -22,20 +22,34 @@ float FilterShadow(vec2 texel, float depth) {
 const float kShadowReach = 3.0;
 const float kShadowBorder = 8.0;
 
-// The point is lifted until the whole filter lies in front of its own triangle. That needs no depth
-// bias, and moves it away from the edges of a room, where light would leak.
-float ReadTile(TileData tile, vec3 position, vec3 geometric) {
+// A blocker this many texels away or nearer casts a hard shadow.
+const float kContactTexels = 24.0;
+
+float ReadTile(TileData tile, vec3 position, vec3 geometric, vec3 to_light) {
+  // The point is lifted until the whole filter lies in front of its own triangle, so it needs no
+  // depth bias. A step towards the eye takes it clear of the other walls of a corner.
   mat4 rows = transpose(tile.to_clip);
   float texel_m = tile.rect.w * dot(rows[3], vec4(position, 1.0));
   float slope =
       abs(dot(geometric, normalize(rows[0].xyz))) + abs(dot(geometric, normalize(rows[1].xyz)));
-  vec4 clip = tile.to_clip * vec4(position + geometric * texel_m * (kShadowReach * slope + 0.5), 1.0);
+  vec3 lift = geometric * (kShadowReach * slope + 0.5);
+  if (dot(geometric, position) < 0.0) lift -= 2.0 * normalize(position);
+  vec4 clip = tile.to_clip * vec4(position + lift * texel_m, 1.0);
   vec3 p = clip.xyz / clip.w;
-  vec2 texel = clamp(p.xy * tile.rect.z, kShadowReach - tile.rect.z, tile.rect.z - kShadowReach);
-  return FilterShadow(tile.rect.xy + texel + frame.shadow_jitter, max(p.z, 0.0));
+  vec2 texel = tile.rect.xy +
+               clamp(p.xy * tile.rect.z, kShadowReach - tile.rect.z, tile.rect.z - kShadowReach);
+  float lit = FilterShadow(texel + frame.shadow_jitter, max(p.z, 0.0));
+
+  // The filter reaches round a thin wall, and would draw lines of light in a room's corners. So
+  // there is none where something close by blocks the point itself.
+  vec4 nearer = clip + tile.to_clip * vec4(to_light * texel_m * kContactTexels, 0.0);
+  vec2 uv = texel / vec2(textureSize(shadow_atlas, 0));
+  float contact = textureLod(shadow_atlas, vec3(uv, nearer.z / max(nearer.w, 1e-6)), 0.0) -
+                  textureLod(shadow_atlas, vec3(uv, max(p.z, 0.0)), 0.0);
+  return lit * (1.0 - smoothstep(0.0, 0.5, contact));
 }
 
-float Visibility(LightData light, vec3 position, vec3 geometric) {
+float Visibility(LightData light, vec3 position, vec3 geometric, vec3 to_light) {
   if (light.tiles == 0) return 1.0;
   int tile = light.first_tile;
   if (light.is_cube != 0) {
@@ -48,7 +62,7 @@ float Visibility(LightData light, vec3 position, vec3 geometric) {
       if (max(p.x, p.y) < inner) break;
     }
   }
-  return ReadTile(tiles[tile], position, geometric);
+  return ReadTile(tiles[tile], position, geometric, to_light);
 }
 
 // The prop is a ball. Its shadow is worked out, so that moving it redraws no shadow map.
@@ -73,11 +87,13 @@ vec3 DirectLight(vec3 position, vec3 geometric, vec3 shading) {
       float cone =
           clamp(dot(light.direction, -to_light) * light.cone_scale + light.cone_offset, 0.0, 1.0);
       float reach = light.range_m > 0.0 ? distance_m / light.range_m : 0.0;
-      share = cone * cone * max(1.0 - reach * reach * reach * reach, 0.0) / (distance_m * distance_m);
+      share =
+          cone * cone * max(1.0 - reach * reach * reach * reach, 0.0) / (distance_m * distance_m);
     }
     share *= dot(shading, to_light);
     if (dot(shading, to_light) <= 0.0 || share <= 0.0) continue;
-    share *= PastProp(position, to_light, distance_m) * Visibility(light, position, geometric);
+    share *= PastProp(position, to_light, distance_m);
+    share *= Visibility(light, position, geometric, to_light);
     lux += light.intensity * share;
   }
   return lux;

@@ -65,5 +65,6 @@ vec3 ShadingNormal(vec3 geometric) {
   vec3 tangent = NormalizeOr(along_u - n * dot(n, along_u), vec3(0.0));
   vec3 bitangent = cross(n, tangent) * -sign(dot(cross(n, tangent), along_v));
   vec3 bump = texture(normal_map, uv, kMipBias).xyz * 2.0 - 1.0;
-  return NormalizeOr(material.normal_scale * (bump.x * tangent + bump.y * bitangent) + bump.z * n, n);
+  return NormalizeOr(material.normal_scale * (bump.x * tangent + bump.y * bitangent) + bump.z * n,
+                     n);
 }

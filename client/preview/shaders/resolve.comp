@@ -14,7 +14,8 @@ layout(set = 1, binding = 6, rgba8) uniform writeonly image2D display;
 // to white as on film, and gives the colour back afterwards.
 vec3 Filmic(vec3 c) {
   const float kContrast = 1.3, kPaler = 0.12;
-  vec3 curve = pow(max(mix(c, vec3(dot(c, vec3(1.0 / 3.0))), kPaler), 1e-12) / 0.18, vec3(kContrast));
+  vec3 curve =
+      pow(max(mix(c, vec3(dot(c, vec3(1.0 / 3.0))), kPaler), 1e-12) / 0.18, vec3(kContrast));
   c = curve / (curve + 1.0 / 0.18 - 1.0);
   return mix(c, vec3(dot(c, vec3(1.0 / 3.0))), -0.06);
 }
@@ -76,5 +77,6 @@ void main() {
   imageStore(next_history, pixel, mean);
   // Under one step of dither hides the bands in soft light.
   float dither = fract(dot(vec2(pixel), vec2(0.7548777, 0.5698403))) - 0.5;
-  imageStore(display, pixel, vec4(EncodeSrgb(clamp(mean.rgb, 1e-9, 1.0)) + dither * 0.8 / 255.0, 1.0));
+  imageStore(display, pixel,
+             vec4(EncodeSrgb(clamp(mean.rgb, 1e-9, 1.0)) + dither * 0.8 / 255.0, 1.0));
 }

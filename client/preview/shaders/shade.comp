@@ -25,7 +25,8 @@ struct Surface {
 
 vec3 Sky(vec3 d) {
   float u = 0.5 + atan(d.x, -d.z + 1e-20) / (2.0 * kPi);
-  return frame.sky_nits.rgb * textureLod(panorama, vec2(u, acos(clamp(d.y, -1.0, 1.0)) / kPi), 0.0).rgb;
+  return frame.sky_nits.rgb *
+         textureLod(panorama, vec2(u, acos(clamp(d.y, -1.0, 1.0)) / kPi), 0.0).rgb;
 }
 
 Surface SurfaceAt(ivec2 pixel) {
@@ -43,7 +44,8 @@ Surface SurfaceAt(ivec2 pixel) {
 
 Surface Meter(int i) {
   vec3 normal = frame.meter_normals[i].xyz;
-  return Surface(kFirstInstance, frame.meter_positions[i].xyz, normal, normal, vec3(0.0), vec3(0.0));
+  return Surface(kFirstInstance, frame.meter_positions[i].xyz, normal, normal, vec3(0.0),
+                 vec3(0.0));
 }
 
 vec3 DecodeSrgb(vec3 c) {
@@ -72,10 +74,12 @@ vec3 CellColor(Surface s, int level) {
 // The views that show no light as such. A little relief keeps shapes readable.
 vec3 Diagram(Surface s, RemoraLight cached, vec3 lux) {
   if (s.object == kSkyObject) return vec3(0.015);
-  float relief = 0.5 + 0.25 * dot(s.shading, normalize(vec3(0.35, 0.8, 0.5)) - normalize(s.position));
+  float relief =
+      0.5 + 0.25 * dot(s.shading, normalize(vec3(0.35, 0.8, 0.5)) - normalize(s.position));
   if (frame.view == kViewLux) {
     float decade = log2(max(dot(lux, vec3(0.2126, 0.7152, 0.0722)), 1e-12)) / log2(10.0);
-    float place = (decade - frame.log_lux_range.x) / (frame.log_lux_range.y - frame.log_lux_range.x);
+    float place =
+        (decade - frame.log_lux_range.x) / (frame.log_lux_range.y - frame.log_lux_range.x);
     return PaletteAt(place * float(kPaletteSize - 1)) * mix(0.75, 1.0, relief);
   }
   if (!cached.found) return vec3(1.0, 0.0, 0.0);

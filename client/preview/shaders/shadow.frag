@@ -1,6 +1,6 @@
 #version 450
-// Cuts holes into a shadow map. Glass covers its share of every block of 4 x 4 texels, which is what
-// the shadow filter averages over.
+// Cuts holes into a shadow map. Glass covers its share of every block of 4 x 4 texels, which is
+// what the shadow filter averages over.
 #include "frame.glsl"
 #include "material.glsl"
 

@@ -27,19 +27,17 @@ constexpr float kPiF = std::numbers::pi_v<float>;
 constexpr vec3 kFloorLux(200, 100, 50);
 constexpr vec3 kAirLux(7);
 
-std::vector<KeyedCell> HalfAFloorOfCells(const Lattice& lattice) {
-  constexpr int kLevel = 3;
+std::vector<KeyedCell> HalfAFloorOfCells() {
   std::vector<KeyedCell> cells;
-  const ivec3 origin = RemoraCoarsen(lattice.Locate(dvec3(0)), kLevel).cell;
-  const auto add = [&](ivec3 cell, int facing, vec3 lux) {
+  const auto add = [&](ivec3 cell, int level, int facing, vec3 lux) {
     cells.push_back(
-        {JoinKey(RemoraKey(origin + cell, kLevel, facing)),
+        {JoinKey(RemoraKey(cell, level, facing)),
          RemoraMakeCell(RemoraPackLight(lux, vec3(0)), uvec3(0), kRemoraPresent | kRemoraSettled)});
   };
   for (int x = -8; x < 0; ++x) {
     for (int z = -8; z <= 8; ++z) {
-      add({x, 0, z}, RemoraFacing({0, 1, 0}), kFloorLux);
-      add({x, 2, z}, kRemoraAir, kAirLux);
+      add({x, 0, z}, 3, RemoraFacing({0, 1, 0}), kFloorLux);
+      add({x, 1, z}, 4, kRemoraAir, kAirLux);
     }
   }
   return cells;
@@ -68,7 +66,7 @@ class RendererTest : public testing::Test {
     const Lattice lattice{.origin_m = dvec3(-0.01)};
     const SceneEditor editor(scene);
     CacheWriter writer({lattice, editor.fingerprint()});
-    writer.AddCells(HalfAFloorOfCells(lattice));
+    writer.AddCells(HalfAFloorOfCells());
     writer.SetAttachment(kPreviewAttachment,
                          SceneExporter(editor).PackAll(editor, 0)->SerializeAsString());
     REMORA_PREVIEW_TRY(writer.Commit(rig->folder / "baked"));

@@ -63,13 +63,12 @@ class Desktop {
   std::string display_;
 };
 
-// With no window manager, the keyboard goes to the window under the pointer.
 class ViewWindow {
  public:
   ViewWindow(const Desktop& desktop, const std::string& address, const TemporaryFolder& folder,
              int x)
       : desktop_(desktop),
-        corner_(x, 0),
+        corner_(x, 10),
         process_(
             {"remora", "view", address, "--size", absl::StrCat(kWindowSize.x, "x", kWindowSize.y),
              "--ev", "8", "--screenshots", folder.path(), "--save-edits", folder / "edits.json"},
@@ -77,18 +76,22 @@ class ViewWindow {
 
   // False if the program ended instead.
   [[nodiscard]] bool Place() {
-    const auto placed = [&] {
-      return !desktop_
-                  .Do({"search", "--onlyvisible", "--pid", absl::StrCat(process_.id()),
-                       "windowmove", absl::StrCat(corner_.x), "0", "getwindowname"})
-                  .empty();
+    const auto found = [&] {
+      id_ = std::string(absl::StripAsciiWhitespace(
+          desktop_.Do({"search", "--all", "--onlyvisible", "--pid", absl::StrCat(process_.id()),
+                       "--name", "Remora"})));
+      return !id_.empty() || !process_.Running();
     };
-    return WaitUntil([&] { return !process_.Running() || placed(); }) && process_.Running();
+    if (!WaitUntil(found) || id_.empty()) return false;
+    desktop_.Do({"windowmove", "--sync", id_, absl::StrCat(corner_.x), absl::StrCat(corner_.y)});
+    return true;
   }
 
+  // Takes the keyboard, points at a pixel, and runs more of xdotool's commands.
   void At(ivec2 pixel, Arguments then) const {
-    then.insert(then.begin(),
-                {"mousemove", absl::StrCat(corner_.x + pixel.x), absl::StrCat(pixel.y)});
+    pixel += corner_;
+    then.insert(then.begin(), {"windowfocus", "--sync", id_, "mousemove", absl::StrCat(pixel.x),
+                               absl::StrCat(pixel.y)});
     desktop_.Do(then);
   }
   void Press(const std::string& keys) const { At(kPictureSize / 2, {"key", keys}); }
@@ -110,6 +113,7 @@ class ViewWindow {
  private:
   const Desktop& desktop_;
   ivec2 corner_;
+  std::string id_;
   Process process_;
 };
 
