@@ -5,7 +5,6 @@ remora_library(remora_test_support
 
 find_package(nlohmann_json CONFIG REQUIRED)
 remora_library(remora_test_glb SOURCES write_glb.cc PUBLIC nlohmann_json::nlohmann_json remora_scene)
-target_compile_options(remora_test_glb PRIVATE -O0)
 remora_library(remora_test_world
   SOURCES lit_world.cc ../bench/ground_truth.cc
   PUBLIC remora_world remora_scene remora_test_support

@@ -1,8 +1,12 @@
 #include "server/scene/gltf/draco.h"
 
 #include <draco/compression/decode.h>
+#include <draco/compression/point_cloud/point_cloud_decoder.h>
+#include <draco/core/varint_decoding.h>
+#include <draco/metadata/metadata_decoder.h>
 
 #include <cstring>
+#include <optional>
 
 #include "server/scene/text.h"
 
@@ -28,16 +32,39 @@ Component DracoComponent(draco::DataType type, const Json& id) {
   }
 }
 
+// The larger of the numbers of faces and vertices that a stream begins with. Draco believes them,
+// and one damaged byte there would cost it gigabytes and minutes.
+std::optional<uint32_t> ClaimedSize(draco::DecoderBuffer buffer) {
+  draco::DracoHeader header{};
+  if (!draco::PointCloudDecoder::DecodeHeader(&buffer, &header).ok()) return std::nullopt;
+  if (header.version_major != 2 || header.version_minor != 2) return std::nullopt;  // As glTF asks.
+  draco::GeometryMetadata metadata;
+  if ((header.flags & METADATA_FLAG_MASK) != 0 &&
+      !draco::MetadataDecoder().DecodeGeometryMetadata(&buffer, &metadata)) {
+    return std::nullopt;
+  }
+  uint8_t traversal = 0;
+  uint32_t counts[2] = {};
+  if ((header.encoder_method == draco::MESH_EDGEBREAKER_ENCODING && !buffer.Decode(&traversal)) ||
+      !draco::DecodeVarint(&counts[0], &buffer) || !draco::DecodeVarint(&counts[1], &buffer)) {
+    return std::nullopt;
+  }
+  return std::max(counts[0], counts[1]);
+}
+
 }  // namespace
 
-DracoMesh::DracoMesh(Document& document, const Json& extension) {
+DracoMesh::DracoMesh(Document& document, const Json& extension, uint64_t stated_size) {
   const std::string_view bytes = document.View(extension["bufferView"]);
   draco::DecoderBuffer buffer;
   buffer.Init(bytes.data(), bytes.size());
+  const std::optional<uint32_t> size = ClaimedSize(buffer);
+  if (!size) extension.Fail("is damaged, or not Draco 2.2");
+  if (*size > stated_size) extension.Fail("is damaged: it is larger than its accessors say");
+  document.Charge(uint64_t{32} * *size + bytes.size());
   auto decoded = draco::Decoder().DecodeMeshFromBuffer(&buffer);
   if (!decoded.ok()) extension.Fail("is damaged: " + Quoted(decoded.status().error_msg_string()));
   mesh_ = std::move(decoded).value();
-  document.Charge(uint64_t{12} * mesh_->num_faces() + uint64_t{16} * mesh_->num_points());
 }
 
 Accessor DracoMesh::Indices() const {

@@ -14,7 +14,8 @@ namespace remora::gltf {
 // Functions throw Error.
 class DracoMesh {
  public:
-  DracoMesh(Document& document, const Json& extension);
+  // `stated_size` is the larger of the counts of the primitive's indices and positions.
+  DracoMesh(Document& document, const Json& extension, uint64_t stated_size);
 
   [[nodiscard]] Accessor Indices() const;
 

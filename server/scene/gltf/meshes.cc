@@ -40,7 +40,12 @@ class PrimitiveReader {
       : document_(document),
         json_(json),
         compressed_(json.Extension("KHR_draco_mesh_compression")) {
-    if (compressed_) draco_.emplace(document, compressed_);
+    if (!compressed_) return;
+    const auto count = [&](const Json& index) {
+      return index ? document.Follow(index, "accessors")["count"].Count() : 0;
+    };
+    draco_.emplace(document, compressed_,
+                   std::max(count(json["indices"]), count(json["attributes"]["POSITION"])));
   }
 
   Primitive Read(const Deformation& deformation) {

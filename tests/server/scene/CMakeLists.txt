@@ -6,7 +6,10 @@ remora_library(remora_test_forms
   SOURCES forms.cc ../../fuzz/scene_fuzz.cc
   PUBLIC remora_test_glb
   PRIVATE meshoptimizer::meshoptimizer PkgConfig::encoders)
-target_compile_options(remora_test_forms PRIVATE -O0)
+foreach(library remora_test_forms remora_test_glb)
+  # They make the fuzzer's inputs, so there they must be quick, and their coverage is of no use.
+  target_compile_options(${library} PRIVATE $<IF:$<BOOL:${REMORA_FUZZ}>,-fno-sanitize=fuzzer-no-link,-O0>)
+endforeach()
 
 remora_test(scene_test
   SOURCES editor_test.cc forms_test.cc load_test.cc
