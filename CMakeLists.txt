@@ -10,6 +10,9 @@ set(REMORA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address o
 
 include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
+if(REMORA_SERVER AND REMORA_CUDA)
+  include(cmake/cuda.cmake)
+endif()
 
 add_subdirectory(shaders)
 add_subdirectory(proto)

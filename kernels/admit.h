@@ -15,6 +15,7 @@ REMORA_FN void StartRecord(const Frame& frame, uint32_t record, const Request& r
   cache.state[record] = state;
   cache.bounce[record] = {};
   cache.fresh[record] = {};
+  for (uint32_t i = 0; i < kPointsPerCell; ++i) cache.light_at_points[record * kPointsPerCell + i] = 0;
   cache.history[record] = {};
   cache.prior[record] = {};
   cache.published[record] = {};
@@ -70,7 +71,7 @@ struct Evict {
 
   // Wanted cells by nearness, then those that paths read, then the rest by age.
   REMORA_FN static int Usefulness(Rank rank, uint32_t age, bool is_read) {
-    if (rank.importance > 0 && age <= kWantedSweeps) return 1024 + rank.nearness;
+    if (rank.importance > 0 && age <= kWantedSweeps) return 1024 + rank.nearness - 16 * static_cast<int>(age);
     if (is_read) return 512;
     return rank.importance == 0 ? 0 : 256 - 8 * HighestBit(age);
   }

@@ -30,29 +30,30 @@ struct BvhView {
 
 inline constexpr int kBvhMaxDepth = 64;
 
-// Watertight: an edge gets the same value, negated, in the two triangles that share it.
-REMORA_FN float EdgeFunction(vec3 from, vec3 to, vec3 direction) {
-  const vec3 e = to - from;
-  const vec3 s = to + from;
-  const float x = FusedMultiplyAdd(e.y, s.z, -(e.z * s.y));
-  const float y = FusedMultiplyAdd(e.z, s.x, -(e.x * s.z));
-  const float z = FusedMultiplyAdd(e.x, s.y, -(e.y * s.x));
-  return FusedMultiplyAdd(x, direction.x, FusedMultiplyAdd(y, direction.y, z * direction.z));
-}
-
 // Fills `hit` if the ray meets the triangle nearer than `limit`.
+//
+// It is watertight in the way of Woop, Benthin and Wald (JCGT 2013): a vertex is projected along
+// the ray to the same point for every triangle that shares it, and products that are rounded alone
+// never give an edge the wrong sign.
 REMORA_FN bool Intersect(const Ray& ray, const Triangle& triangle, float limit, Hit& hit) {
-  const vec3 a = triangle.a - ray.origin;
-  const vec3 b = triangle.b - ray.origin;
-  const vec3 c = triangle.c - ray.origin;
-  const float u = EdgeFunction(c, a, ray.direction);
-  const float v = EdgeFunction(a, b, ray.direction);
-  const float w = EdgeFunction(b, c, ray.direction);
-  const float slack = 1.2e-7f * fabsf(u + v + w);
-  if (fminf(u, fminf(v, w)) < -slack && fmaxf(u, fmaxf(v, w)) > slack) return false;
-  const vec3 normal = cross(b - a, c - a);
-  const float distance = dot(a, normal) / dot(ray.direction, normal);
-  if (!(distance > 0 && distance < limit) || slack == 0) return false;
+  const vec3 d = ray.direction;
+  const vec3 x = fabsf(d.x) > fabsf(d.z) ? vec3(-d.y, d.x, 0) : vec3(0, -d.z, d.y);
+  const vec3 y = cross(d, x);
+  const auto project = [&](vec3 p) {
+    return vec2(FusedMultiplyAdd(p.x, x.x, FusedMultiplyAdd(p.y, x.y, p.z * x.z)),
+                FusedMultiplyAdd(p.x, y.x, FusedMultiplyAdd(p.y, y.y, p.z * y.z)));
+  };
+  const auto edge = [](vec2 p, vec2 q) { return Multiply(p.x, q.y) - Multiply(p.y, q.x); };
+  const vec2 a = project(triangle.a - ray.origin);
+  const vec2 b = project(triangle.b - ray.origin);
+  const vec2 c = project(triangle.c - ray.origin);
+  const float u = edge(c, a);
+  const float v = edge(a, b);
+  const float w = edge(b, c);
+  if (fminf(u, fminf(v, w)) < 0 && fmaxf(u, fmaxf(v, w)) > 0) return false;
+  const vec3 normal = cross(triangle.b - triangle.a, triangle.c - triangle.a);
+  const float distance = dot(triangle.a - ray.origin, normal) / dot(d, normal);
+  if (!(distance > 0 && distance < limit) || u + v + w == 0) return false;
   hit = {distance, triangle.id, vec2(u, v) / (u + v + w)};
   return true;
 }

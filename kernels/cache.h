@@ -43,9 +43,13 @@ struct alignas(32) CellState {
 };
 inline constexpr float kUnknownVariance = 16;
 
-// What a path reads when it lands in a cell.
+// Paths end in cells this many levels above the finest, or more: 50 cm by default.
+inline constexpr int kBounceLevel = 3;
+
+// What a path reads when it lands in a cell. It does not end in an uneven one, where the mean may
+// be far from the light of the part that can be seen: the ceiling behind a lamp, for instance.
 struct alignas(32) CellBounce {
-  enum Flag : uint32_t { kHasWalls = 1, kNextPart = 2, kLit = 4 };
+  enum Flag : uint32_t { kHasWalls = 1, kNextPart = 2, kLit = 4, kUneven = 8 };
 
   uvec3 walls;
   uint32_t flags;
@@ -116,6 +120,7 @@ struct CacheView {
   CellState* state = nullptr;
   CellBounce* bounce = nullptr;
   CellPoint* points = nullptr;  // kPointsPerCell a record.
+  float* light_at_points = nullptr;  // Sums of luminance since the last edit, from kBounceLevel up.
   Tally* fresh = nullptr;       // This tick's paths.
   Tally* history = nullptr;     // The paths since the last edit.
   Estimate* prior = nullptr;    // The light before that edit.

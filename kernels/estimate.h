@@ -20,6 +20,14 @@ REMORA_FN Estimate Mean(const Tally& tally) {
   return {color, spread / n, vec3(tally.slope_count) / n, n};
 }
 
+// The same light, less certain by a relative error.
+REMORA_FN Estimate Doubt(Estimate estimate, float error) {
+  const float variance = estimate.variance + Square(error * RemoraLuminance(estimate.color));
+  if (variance > 0) estimate.paths *= fmaxf(estimate.variance / variance, 1e-6f);
+  estimate.variance = variance;
+  return estimate;
+}
+
 // Joins the light before an edit with the paths since. While they agree within their noise the two
 // are averaged, so light that the edit didn't touch stays as it is. Once they don't, the old counts
 // for nothing, so light that it did touch leaves no trail.
@@ -36,11 +44,12 @@ REMORA_FN Estimate Reconcile(const Estimate& before, const Estimate& now) {
   const float change = Square(MaxComponent(abs(now.color - before.color)));
   const float sigmas = sqrtf(change / fmaxf(noise + before.variance, 1e-30f));
   const float trust = 1 - glm::smoothstep(2.5f, 4.0f, sigmas);
-  const float old_paths = before.paths * trust;
+  
   const float kept = trust * noise / fmaxf(noise + before.variance + (1 - trust) * change, 1e-30f);
-  return {mix(now.color, before.color, kept),
-          Square(kept) * before.variance + Square(1 - kept) * noise,
-          mix(now.slope, before.slope, kept), now.paths + old_paths};
+  const float variance = Square(kept) * before.variance + Square(1 - kept) * noise;
+  const float worth = variance > 0 ? noise / variance : 1;  // Against the new paths alone.
+  return {mix(now.color, before.color, kept), variance, mix(now.slope, before.slope, kept),
+          now.paths * worth};
 }
 
 REMORA_FN vec3 Median(vec3 a, vec3 b, vec3 c) { return max(min(a, b), min(max(a, b), c)); }

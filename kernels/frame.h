@@ -115,6 +115,7 @@ struct Frame {
   // For the stages outside a tick.
   Array<const Box> moved_boxes;
   float history_kept = 0;
+ float doubt = 0;  // A relative error that is added to what cells knew.
   Array<const KeyedCell> saved_cells;
   Array<const Ray> rays;
   SpotView* landings = nullptr;

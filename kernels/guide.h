@@ -83,7 +83,7 @@ struct alignas(32) Guide {
 };
 
 struct GuidesView {
-  Array<Guide> guides;  // A power of two of them.
+  Array<Guide> guides;  // A power of two of them, 2^16 at most.
   GuideTraining* training = nullptr;
 
   // The guide of the 4 x 4 x 4 block that a cell lies in.

@@ -148,7 +148,7 @@ class Path {
     }
     if (is_noticed) AtomicAdd(cache.state[part.record].reads, 1u);
     const CellBounce& bounce = cache.bounce[part.record];
-    if ((bounce.flags & CellBounce::kLit) == 0) return;
+    if ((bounce.flags & (CellBounce::kLit | CellBounce::kUneven)) != CellBounce::kLit) return;
     gathered_ += throughput_ * bounce.irradiance;
     has_ended_ = true;
   }

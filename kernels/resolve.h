@@ -69,7 +69,9 @@ struct Resolve {
       const Estimate& present = state.Is(CellState::kRestored) ? shown : traced;
       state.variance = RelativeVariance(present);
       cache.bounce[record].irradiance = min(present.color, kRemoraMaxLux);
-      cache.bounce[record].flags |= CellBounce::kLit;
+      uint32_t& flags = cache.bounce[record].flags;
+      flags = (flags & ~CellBounce::kUneven) | CellBounce::kLit |
+              (IsUneven(cache, record, traced) ? CellBounce::kUneven : 0u);
     }
     if (cache.submitted != nullptr) {
       const Estimate submitted = Mean(cache.submitted[record]);
@@ -85,13 +87,27 @@ struct Resolve {
   }
 
  private:
+  // Whether the cell's points differ by more than their noise explains.
+  REMORA_FN static bool IsUneven(const CacheView& cache, uint32_t record, const Estimate& light) {
+    const CellState& state = cache.state[record];
+    if (RemoraKeyLevel(SplitKey(state.key)) < kBounceLevel) return false;
+    const float points = state.points;
+    const float mean = RemoraLuminance(light.color);
+    float spread = 0;
+    for (uint32_t i = 0; i < state.points; ++i) {
+      const float sum = cache.light_at_points[record * kPointsPerCell + i];
+      spread += Square(sum * points / light.paths - mean) / points;
+    }
+    return spread > 2 * points * light.variance + Square(0.4f * mean);
+  }
+
   REMORA_FN static bool HasCaughtUp(const Frame& frame, const CellState& state) {
     return !frame.trace || state.paths >= 2048 ||
            state.variance <= fmaxf(Square(0.06f), frame.settled_variance);
   }
 
   REMORA_FN static uint32_t Confidence(const Frame& frame, const CellState& state, float variance) {
-    if (variance <= frame.settled_variance || state.paths >= kMaxPathsPerCell)
+    if (variance <= frame.settled_variance || IsExhausted(frame, state))
       return kRemoraSettled;
     return static_cast<uint32_t>(clamp(-0.5f * log2f(variance), 0.0f, kRemoraSettled - 1.0f));
   }

@@ -8,7 +8,10 @@
 
 namespace remora {
 
-inline constexpr uint32_t kMaxPathsPerCell = 1 << 18;
+// Some cells are lit by so few of their paths that they would never settle.
+REMORA_FN bool IsExhausted(const Frame& frame, const CellState& state) {
+  return static_cast<float>(state.paths) * frame.settled_variance >= 16;
+}
 
 // The relative variance at which a cell sleeps, in units of the settled variance.
 inline constexpr float kFallbackTolerance = 4;
@@ -62,7 +65,7 @@ struct PlaceBids {
  private:
   REMORA_FN static float Excess(const Frame& frame, const CellState& state, float tolerance) {
     const bool done =
-        state.variance <= tolerance * frame.settled_variance || state.paths >= kMaxPathsPerCell;
+        state.variance <= tolerance * frame.settled_variance || IsExhausted(frame, state);
     return done ? 0 : fminf(state.variance, 1);
   }
 

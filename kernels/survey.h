@@ -33,7 +33,7 @@ class Survey {
     uint32_t left = (1u << count_) - 1;
     uint32_t taken = 0;
     Result result;
-    for (int part = 0; part <= part_; ++part) {
+    for (int part = 0; part <= part_; part += taken != 0 ? 1 : 0) {
       if (left == 0) return {};
       taken = TakePart(left, result.walls);
     }
@@ -95,16 +95,17 @@ class Survey {
     }
   }
 
-  // Inside a solid, such as the floor under a chair's leg: only backs are near in every direction.
+  // Inside a solid, such as the floor under a chair's leg: shut in closely, and by a back.
   REMORA_FN bool IsBuried(vec3 point, vec3 normal) {
     const Basis basis(in_air() ? vec3(0, 0, 1) : normal);
+ bool sees_back = false;
     for (int i = 0; i < 4; ++i) {
       const vec3 ray(i < 2 ? 0.9f : -0.9f, i % 2 == 0 ? 0.9f : -0.9f,
                      in_air() && i % 3 == 0 ? -1.2f : 1.2f);
       const Crossing crossing = Cross(point, point + basis.ToWorld(ray));
-      if (!crossing.found || crossing.is_front) return false;
-    }
-    return true;
+      if (!crossing.found) return false;
+ sees_back |= !crossing.is_front; }
+ return sees_back;
   }
 
   REMORA_FN void AddPoint(vec3 position, vec3 normal) {
@@ -148,8 +149,16 @@ class Survey {
     if (!wall.found) return true;
     if (IsBuried(target.position, target.normal)) return false;
     if (HasDetour(anchor, target.position)) return true;
+    for (int i = 0; i < 3 && walls[i] != 0; ++i) {  // The target may lie within a wall's rounding.
+      if (fabsf(RemoraWallDistance(walls[i], wall.position)) < 0.015f &&
+          dot(RemoraWallNormal(walls[i]), wall.normal) > 0.99f) {
+        return false;
+      }
+    }
     const uint32_t packed = RemoraPackWall(wall.normal, wall.position);
-    if (packed == walls.x || packed == walls.y || walls.z != 0) return false;
+    faces_a_back_ |= !wall.is_front;
+    needs_more_walls_ = walls.z != 0;
+    if (needs_more_walls_) return false;
     walls = walls.x == 0
                 ? uvec3(packed, 0, 0)
                 : (walls.y == 0 ? uvec3(walls.x, packed, 0) : uvec3(walls.x, walls.y, packed));
@@ -181,21 +190,16 @@ class Survey {
   // Tries a 7 x 7 grid of lines, or 6 x 6 x 6 points in the air, from the inside outwards.
   REMORA_FN void WallOffSurroundings(const Receiver& anchor, uvec3& walls) {
     if (in_air()) {
-      for (int i = 0; i < 216; ++i) {
-        const vec3 target = (vec3(i % 6, i / 6 % 6, i / 36) / 2.5f - 1.0f) * kReach;
-        Admit(anchor, {target, vec3(0)}, walls);
+      for (int i = 0; i < 2 * 216; ++i) {
+        const vec3 target = (vec3(ivec3(i, i / 6, i / 36) % 6) / 2.5f - 1.0f) * kReach;
+        if ((MaxComponent(abs(target)) < 1) == (i < 216)) Admit(anchor, {target, vec3(0)}, walls);
       }
       return;
     }
-    for (int i = 0; i < 16 + 24; ++i) {
-      const int ring = i < 16 ? 2 : 3;
-      const int place = i < 16 ? i : i - 16;
-      const int side = place / (2 * ring);
-      const vec2 step =
-          vec2(ring, place % (2 * ring) - ring) * (side < 2 ? kReach : -kReach) / 3.0f;
-      Drill(side % 2 == 0 ? step : vec2(-step.y, step.x), kReach, [&](vec3 position, vec3 normal) {
-        Admit(anchor, {position, normal}, walls);
-      });
+    const auto admit = [&](vec3 position, vec3 normal) { Admit(anchor, {position, normal}, walls); };
+    for (int i = 0; i < 49; ++i) {
+      const auto outwards = [](int n) { return n % 2 == 0 ? n / 2 : -(n + 1) / 2; };
+      Drill(vec2(outwards(i % 7), outwards(i / 7)) * (kReach / 3), kReach + 0.3f, admit);
     }
   }
 
@@ -205,6 +209,7 @@ class Survey {
     const Receiver anchor = PointAt(central);
     uint32_t taken = 0;
     walls = uvec3(0);
+ faces_a_back_ = needs_more_walls_ = false;
     for (uint32_t i = 0; i < count_; ++i) {
       if (Admit(anchor, PointAt(i), walls)) taken |= 1u << i;
     }
@@ -215,7 +220,8 @@ class Survey {
     }
     taken = (taken & left) | 1u << central;
     left &= ~taken;
-    return taken;
+    // A hollow that three walls can't seal off, such as the gap in a partition, is left unlit.
+    return needs_more_walls_ && faces_a_back_ ? 0 : taken;
   }
 
   const SurfaceView& surfaces_;
@@ -226,6 +232,8 @@ class Survey {
   uint32_t seed_;
   CellPoint points_[kMaxPoints];
   uint32_t count_ = 0;
+ bool needs_more_walls_ = false;
+ bool faces_a_back_ = false;
 };
 
 struct SurveyCells {

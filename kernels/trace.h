@@ -8,13 +8,13 @@
 namespace remora {
 
 struct TraceCells {
-  // Paths end in cells this many levels above the finest: 50 cm by default.
-  static constexpr int kBounceLevel = 3;
+  
 
   // What is kept of a path's origin while it runs.
   struct Ticket {
     uint32_t record;
-    uint32_t guide;
+    uint16_t guide;
+    uint16_t point;  // kPointsPerCell where its light is not kept.
   };
 
   REMORA_FN static uint32_t Count(const Frame& frame) { return frame.jobs.size(); }
@@ -26,11 +26,14 @@ struct TraceCells {
     const uvec2 key = SplitKey(state.key);
     const uint32_t number = first_path + lane;
     const uint32_t seed = Hash(RemoraHash(key), frame.seed);
-    ticket = {record, frame.guides.IndexOf(state.key)};
+    
 
     // The points take turns, in an order that changes so that each sees every direction.
     const uint32_t turn = number + (Hash(number / kPointsPerCell, seed) >> 8);
-    const CellPoint point = cache.points[record * kPointsPerCell + turn % state.points];
+    const uint32_t index = turn % state.points;
+    ticket = {record, static_cast<uint16_t>(frame.guides.IndexOf(state.key)),
+              static_cast<uint16_t>(RemoraKeyLevel(key) >= kBounceLevel ? index : kPointsPerCell)};
+    const CellPoint point = cache.points[record * kPointsPerCell + index];
     const Receiver start{CellBox(cache, state.key).ToMetres(point.position()),
                          RemoraKeyFacing(key) == kRemoraAir ? vec3(0) : point.normal()};
     const uint32_t path_seed = Hash(seed, number);
@@ -44,6 +47,9 @@ struct TraceCells {
 
   REMORA_FN static void End(const Frame& frame, const Path& path, Ticket ticket) {
     if (!frame.plain) path.Teach(frame.guides.guides[ticket.guide]);
+    if (ticket.point == kPointsPerCell) return;
+    AtomicAdd(frame.cache.light_at_points[ticket.record * kPointsPerCell + ticket.point],
+              RemoraLuminance(vec3(path.Result().color_square)));
   }
 
   REMORA_FN static Tally& TallyOf(const Frame& frame, Ticket ticket) {

@@ -31,6 +31,7 @@ class DeviceCache {
   Buffer<CellState> state_;
   Buffer<CellBounce> bounce_;
   Buffer<CellPoint> points_;
+  Buffer<float> light_at_points_;
   Buffer<Tally> fresh_;
   Buffer<Tally> history_;
   Buffer<Estimate> prior_;

@@ -17,6 +17,7 @@ namespace {
 
 constexpr uint32_t kMostCells = 1 << 28;
 constexpr size_t kMostQueuedSamples = 1 << 21;
+constexpr float kLagOfSlightEdits = 0.04f;
 
 template <typename T>
 void Limit(Stream<T>& stream, double items) {
@@ -87,16 +88,9 @@ class TracedWorld final : public World {
     revision_ = revision;
     if (!change->has_value()) return absl::OkStatus();
 
-    moved_boxes_.Assign(*device_, (*change)->moved);
-    Frame frame = MakeFrame();
-    frame.moved_boxes = moved_boxes_.view();
-    frame.history_kept = (*change)->similarity;
-    device_->Run(OutdateCells{}, frame);
-    device_->Run(OutdateGuides{}, frame);
-    if (frame.history_kept < 0.25f) pacer_.ExpectLongPaths();
+    Outdate(**change, 0);
     interests_.NoteEdit();
     queued_samples_.clear();
-    ++edits_;
     return device_->Finish();
   }
 
@@ -173,6 +167,19 @@ class TracedWorld final : public World {
     return frame;
   }
 
+  void Outdate(const SceneChange& change, float doubt) {
+    moved_boxes_.Assign(*device_, change.moved);
+    Frame frame = MakeFrame();
+    frame.moved_boxes = moved_boxes_.view();
+    frame.history_kept = change.similarity;
+    frame.doubt = doubt;
+    device_->Run(OutdateCells{}, frame);
+    device_->Run(OutdateGuides{}, frame);
+    if (change.similarity < 0.25f) pacer_.ExpectLongPaths();
+    holds_earlier_paths_ = change.similarity > 0.01f;
+    ++edits_;
+  }
+
   Frame BeginTick(double budget_ms) {
     const Pacer::Allowance allowance = pacer_.Plan(budget_ms);
     UploadSamples(static_cast<size_t>(allowance.discovery_rays) + 1);
@@ -214,7 +221,11 @@ class TracedWorld final : public World {
     const bool has_backlog = tick.surveys > frame.surveys.items.size;
     if (has_backlog) interests_.NoteBacklog();
     if (interests_.is_explored_since_edit() && tick.unlit == 0) lit_revision_ = revision_;
-    const bool settled = interests_.is_explored() && tick.unsettled == 0 && frame.samples.size == 0;
+    bool settled = interests_.is_explored() && tick.unsettled == 0 && frame.samples.size == 0;
+    if (settled && holds_earlier_paths_) {  // Slight edits have ended. Their lag must not stay.
+      Outdate({}, kLagOfSlightEdits);
+      settled = false;
+    }
     is_idle_ = settled && tick.unchecked == 0 && tick.changes <= frame.changes.items.size;
     return {std::exchange(changes_, {}), lit_revision_, settled, is_idle_};
   }
@@ -237,7 +248,8 @@ class TracedWorld final : public World {
   uint64_t revision_ = 0;
   uint64_t lit_revision_ = 0;
   uint32_t edits_ = 0;
-  bool is_idle_ = true;
+  bool holds_earlier_paths_ = false;
+ bool is_idle_ = true;
   WorldStats stats_;
 };
 

@@ -1,0 +1,188 @@
+// The CUDA back end.
+
+#include <cuda_runtime.h>
+
+#include <utility>
+
+#include "kernels/bvh_builder.h"
+#include "kernels/cuda/launch.cuh"
+
+namespace remora {
+namespace {
+
+int Tune(const char* name, int fallback) {
+  const char* v = getenv(name);
+  return v ? atoi(v) : fallback;
+}
+
+using Kernel = void (*)(Launch);
+
+template <typename L>
+Kernel Pick(int blocks) {
+  return blocks == 4   ? RunLanes<L, 4>
+         : blocks == 5 ? RunLanes<L, 5>
+         : blocks == 6 ? RunLanes<L, 6>
+                       : RunLanes<L, 8>;
+}
+
+template <typename S>
+Kernel KernelOf(S /*stage*/) {
+  if constexpr (PathStage<S>) {
+    return Pick<PathLane<S>>(Tune("T_BLOCKS", 6));
+  } else if constexpr (std::is_same_v<S, CastRays>) {
+    return Pick<CastLane>(Tune("T_BLOCKS", 8));
+  } else {
+    return RunItems<S>;
+  }
+}
+
+absl::Status ToStatus(cudaError_t error) {
+  if (error == cudaSuccess) return absl::OkStatus();
+  cudaGetLastError();  // Or a later launch would report it again.
+  if (error == cudaErrorMemoryAllocation) return absl::ResourceExhaustedError("out of GPU memory");
+  return absl::InternalError(std::string("CUDA: ") + cudaGetErrorString(error));
+}
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice() {
+    cudaStream_t stream = nullptr;
+    Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    stream_.reset(stream);
+    Check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, 0));
+    next_item_ = Buffer<uint32_t>(*this, 1);
+    LoadKernels(std::make_index_sequence<std::variant_size_v<Stage>>());
+  }
+
+  void* Allocate(size_t bytes) override {
+    void* memory = nullptr;
+    if (!status_.ok() || !Check(cudaMalloc(&memory, bytes))) return nullptr;
+    allocated_bytes_ += bytes;
+    Zero(memory, bytes);
+    return memory;
+  }
+
+  void Free(void* memory, size_t bytes) override {
+    Check(cudaFree(memory));
+    allocated_bytes_ -= bytes;
+  }
+
+  void Zero(void* memory, size_t bytes) override {
+    if (status_.ok()) Check(cudaMemsetAsync(memory, 0, bytes, stream_.get()));
+  }
+
+  // Copies to and from pageable memory are done with it when they return.
+  void Upload(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
+  void Download(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
+
+  // The arrays hold the two roots, the still layer and then the moving layer.
+  void SetTriangles(int layer, std::span<const Triangle> triangles) override {
+    const uvec2 start = layer == kStillLayer ? uvec2(kLayers, 0) : still_end_;
+    const absl::StatusOr<Bvh> bvh = BuildBvh(triangles, start.x, start.y);
+    if (!bvh.ok()) return status_.Update(bvh.status());
+    Place(nodes_, start.x, bvh->nodes);
+    Place(triangles_, start.y, bvh->triangles);
+    Upload(nodes_.data() + layer, &bvh->root, sizeof(BvhNode));
+    if (layer == kStillLayer) still_end_ = start + uvec2(bvh->nodes.size(), bvh->triangles.size());
+    has_moving_layer_ = layer == kMovingLayer && !triangles.empty();
+  }
+
+  void Run(Stage stage, const Frame& frame) override {
+    Zero(next_item_.data(), sizeof(uint32_t));
+    if (!status_.ok()) return;
+    const Kernel kernel = std::visit([](auto s) { return KernelOf(s); }, stage);
+    Launch launch{frame,
+                  {nodes_.data(), triangles_.data(), has_moving_layer_},
+                  next_item_.data(),
+                  Tune("T_REFILL", 16),
+                  Tune("T_TRIS", 10)};
+    void* arguments[] = {&launch};
+    int blocks = 0;
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kBlockSize, 0);
+    if (Tune("T_TIME", 0)) cudaStreamSynchronize(stream_.get());
+    timespec a, b;
+    clock_gettime(CLOCK_MONOTONIC, &a);
+    Check(cudaLaunchKernel(kernel, blocks * multiprocessors_, kBlockSize, arguments, 0,
+                           stream_.get()));
+    if (Tune("T_TIME", 0)) {
+      cudaStreamSynchronize(stream_.get());
+      clock_gettime(CLOCK_MONOTONIC, &b);
+      fprintf(stderr, "%s%d:%.2f", stage.index() == 0 ? "\n" : " ", (int)stage.index(),
+              (b.tv_sec - a.tv_sec) * 1e3 + (b.tv_nsec - a.tv_nsec) * 1e-6);
+    }
+  }
+
+  absl::Status Finish() override {
+    Check(cudaStreamSynchronize(stream_.get()));
+    return absl::IsResourceExhausted(status_) ? std::exchange(status_, absl::OkStatus()) : status_;
+  }
+
+  size_t allocated_bytes() const override { return allocated_bytes_; }
+  double rays_per_ms() const override { return 1e4 * multiprocessors_; }
+
+ private:
+  bool Check(cudaError_t error) {
+    status_.Update(ToStatus(error));
+    return error == cudaSuccess;
+  }
+
+  // Asking how many blocks fit also loads a kernel, which would otherwise delay the first tick.
+  template <size_t... kStages>
+  void LoadKernels(std::index_sequence<kStages...> /*stages*/) {
+    (Check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+         &blocks_per_multiprocessor_[kStages],
+         KernelOf(std::variant_alternative_t<kStages, Stage>()), kBlockSize, 0)),
+     ...);
+  }
+
+  void Copy(void* to, const void* from, size_t bytes) {
+    if (status_.ok() && bytes > 0)
+      Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
+  }
+
+  // Writes `values` from index `start` on, and keeps what lies before.
+  template <typename T>
+  void Place(Buffer<T>& buffer, uint32_t start, const std::vector<T>& values) {
+    if (start + values.size() > buffer.size()) {
+      Buffer<T> larger(*this, start + values.size() * 9 / 8 + 4096);
+      Copy(larger.data(), buffer.data(), std::min(start, buffer.size()) * sizeof(T));
+      if (status_.ok()) buffer = std::move(larger);
+    }
+    Copy(buffer.data() + start, values.data(), values.size() * sizeof(T));
+  }
+
+  absl::Status status_;
+  size_t allocated_bytes_ = 0;
+  int multiprocessors_ = 0;
+  int blocks_per_multiprocessor_[std::variant_size_v<Stage>] = {};
+  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
+  Buffer<uint32_t> next_item_;
+  Buffer<BvhNode> nodes_;
+  Buffer<Triangle> triangles_;
+  uvec2 still_end_{kLayers, 0};  // In nodes and in triangles.
+  bool has_moving_layer_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::string> CudaDeviceName() {
+  cudaDeviceProp properties;
+  const cudaError_t error = cudaGetDeviceProperties(&properties, 0);
+  if (error != cudaSuccess) {
+    return absl::UnavailableError(std::string("no usable NVIDIA GPU: ") +
+                                  cudaGetErrorString(error));
+  }
+  if (properties.major * 10 + properties.minor < 75) {
+    return absl::UnavailableError(std::string(properties.name) + " is older than Turing");
+  }
+  return properties.name;
+}
+
+absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice() {
+  if (const auto name = CudaDeviceName(); !name.ok()) return name.status();
+  std::unique_ptr<Device> device = std::make_unique<CudaDevice>();
+  if (absl::Status status = device->Finish(); !status.ok()) return status;
+  return device;
+}
+
+}  // namespace remora
