@@ -5,6 +5,7 @@
 
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
@@ -21,7 +22,7 @@ namespace {
 constexpr int kMaxMessageBytes = 4 << 20;
 constexpr int kMaxBlockingCalls = 256;
 constexpr absl::Duration kSweepInterval = absl::Milliseconds(100);
-constexpr absl::Duration kRefreshInterval = absl::Seconds(1);
+constexpr absl::Duration kRefreshInterval = absl::Milliseconds(500);
 constexpr std::chrono::seconds kDrainTime(2);
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const ServerOptions& options) {
@@ -47,6 +48,20 @@ void ConfigureTransport(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 4000);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300000);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20000);
+}
+
+// After a second without events, gRPC 1.51's callback threads sleep for 100 ms, which an edit or a
+// view would have to wait out. A health check from within the process keeps one of them awake.
+void KeepCallbacksAwake(grpc::GenericStub& stub) {
+  struct Check {
+    grpc::ClientContext context;
+    grpc::Slice empty;
+    grpc::ByteBuffer request{&empty, 1};
+    grpc::ByteBuffer response;
+  };
+  const auto check = std::make_shared<Check>();
+  stub.UnaryCall(&check->context, "/grpc.health.v1.Health/Check", {}, &check->request,
+                 &check->response, [check](const grpc::Status&) {});
 }
 
 class GrpcServer final : public Server {
@@ -86,12 +101,16 @@ class GrpcServer final : public Server {
     absl::Time refreshed = absl::Now();
     absl::Time saved = refreshed;
     std::future<absl::Status> saving;
+    grpc::GenericStub self(server_->InProcessChannel({}));
     absl::Status fault;
     for (; !stop && fault.ok(); fault = FindFault()) {
       absl::SleepFor(kSweepInterval);
       const absl::Time now = absl::Now();
       const bool refresh = now - refreshed >= kRefreshInterval;
-      if (refresh) refreshed = now;
+      if (refresh) {
+        refreshed = now;
+        KeepCallbacksAwake(self);
+      }
       service_.Sweep(refresh && RefreshTokens());
       const bool busy =
           saving.valid() && saving.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
