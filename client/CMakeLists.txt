@@ -17,12 +17,29 @@ remora_library(remora_client
   PRIVATE absl::flat_hash_set absl::strings)
 remora_shaders(remora_client ${REMORA_SHADER_DIR}/mirror_misses.comp)
 
-set(folders stream mirror)
+# The same as one shared library, which hides its dependencies: what other projects link.
+include(GNUInstallDirs)
+add_library(remora_shared SHARED $<TARGET_OBJECTS:remora_client>)
+add_library(remora::client ALIAS remora_shared)
+target_include_directories(remora_shared INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(remora_shared INTERFACE cxx_std_20)
+target_link_libraries(remora_shared PRIVATE remora_client)
+target_link_options(remora_shared
+  PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(remora_shared PROPERTIES
+  EXPORT_NAME client
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER_LANGUAGE CXX
+  OUTPUT_NAME remora
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  VERSION ${PROJECT_VERSION})
+
+add_subdirectory(stream)
+add_subdirectory(mirror)
 if(REMORA_TOOLS)
-  list(APPEND folders preview cli)
+  add_subdirectory(preview)
+  add_subdirectory(cli)
+  add_subdirectory(examples)
 endif()
-foreach(folder IN LISTS folders)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()

@@ -20,7 +20,8 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   ConnectionOptions server;
   server.address = options.address;
   server.world = TextOrEmpty(options.world);
-  server.token = TextOrEmpty(options.token != nullptr ? options.token : std::getenv("REMORA_TOKEN"));
+  server.token =
+      TextOrEmpty(options.token != nullptr ? options.token : std::getenv("REMORA_TOKEN"));
   absl::StripAsciiWhitespace(&server.token);
   server.server_name = TextOrEmpty(options.server_name);
   const std::string ca_file = TextOrEmpty(options.ca_file);
@@ -54,8 +55,8 @@ vec3 Direction(dvec3 v) {
 
 std::chrono::milliseconds ToTimeout(double timeout_s) {
   constexpr double kYearS = 365 * 24 * 3600;
-  return std::chrono::milliseconds(
-      timeout_s > 0 ? std::llround(1000 * std::min(timeout_s, kYearS)) : 0);
+  return std::chrono::milliseconds(timeout_s > 0 ? std::llround(1000 * std::min(timeout_s, kYearS))
+                                                 : 0);
 }
 
 absl::StatusOr<Client> Client::Impl::Open(SessionOptions options, uint32_t table_slots) {
@@ -137,8 +138,8 @@ Status Client::SubmitRays(std::span<const RemoraRay> rays) {
 
 Status Client::SubmitSamples(std::span<const RemoraLightSample> samples, uint64_t revision) {
   const auto convert = [](const RemoraLightSample& sample) {
-    return RadianceSample{ToGlm(sample.position_m), ToGlm(sample.normal),
-                          sample.footprint_m,       ToGlm(sample.direction),
+    return RadianceSample{ToGlm(sample.position_m),    ToGlm(sample.normal),
+                          sample.footprint_m,          ToGlm(sample.direction),
                           ToGlm(sample.radiance_nits), sample.density_per_sr};
   };
   return ToPublic(impl_->session().SubmitSamples(
@@ -149,8 +150,9 @@ RemoraReading Client::Lookup(const RemoraSpot& spot, RemoraFloat3 shading_normal
   if (!AllFinite(ToGlm(spot.position_m)) || std::isnan(spot.footprint_m)) return {};
   const vec3 geometric = Direction(ToGlm(spot.normal));
   const vec3 shading = Direction(ToGlm(shading_normal));
-  const CachedLight light = impl_->session().Sample(
-      ToGlm(spot.position_m), geometric, shading == vec3(0) ? geometric : shading, spot.footprint_m);
+  const CachedLight light =
+      impl_->session().Sample(ToGlm(spot.position_m), geometric,
+                              shading == vec3(0) ? geometric : shading, spot.footprint_m);
   return {ToPublic(light.irradiance_lux), light.found, light.level, light.confidence};
 }
 

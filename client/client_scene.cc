@@ -67,11 +67,13 @@ void Put(const RemoraEdit& edit, v1::SetMaterial* out) {
   const RemoraMaterialValues& material = edit.material;
   Put(edit, out->mutable_material());
   if (Changes(edit, kRemoraFieldBaseColor)) Put(material.base_color, out->mutable_base_color());
-  if (Changes(edit, kRemoraFieldEmission)) Put(material.emission_nits, out->mutable_emission_nits());
+  if (Changes(edit, kRemoraFieldEmission))
+    Put(material.emission_nits, out->mutable_emission_nits());
 }
 
 void Put(const RemoraEdit& edit, v1::SetSky* out) {
-  if (Changes(edit, kRemoraFieldRadiance)) Put(edit.sky.radiance_nits, out->mutable_radiance_nits());
+  if (Changes(edit, kRemoraFieldRadiance))
+    Put(edit.sky.radiance_nits, out->mutable_radiance_nits());
   if (Changes(edit, kRemoraFieldPanorama)) out->set_panorama(edit.sky.panorama != 0);
 }
 

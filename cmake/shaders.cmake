@@ -8,6 +8,7 @@
 function(remora_shaders target)
   find_program(REMORA_GLSLC glslc REQUIRED)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}_spirv)
+  set(outputs)
   file(MAKE_DIRECTORY ${folder})
   foreach(source IN LISTS ARGN)
     cmake_path(ABSOLUTE_PATH source)
@@ -20,7 +21,11 @@ function(remora_shaders target)
       DEPENDS ${source}
       DEPFILE ${output}.d
       VERBATIM)
-    target_sources(${target} PRIVATE ${output})
+    list(APPEND outputs ${output})
   endforeach()
+  # A target of their own lets the call come from another folder than the target's.
+  string(MAKE_C_IDENTIFIER "${target}_spirv_${name}" compiled)
+  add_custom_target(${compiled} DEPENDS ${outputs})
+  add_dependencies(${target} ${compiled})
   target_include_directories(${target} PRIVATE ${folder})
 endfunction()

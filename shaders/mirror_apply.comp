@@ -2,6 +2,8 @@
 // Applies one change an invocation. A withdrawn cell keeps its slot, so that a key never has two.
 #include "mirror_work.glsl"
 
+const uint kNoSlot = ~0u;
+
 bool Overwrite(uint home, uvec4 first, uvec4 second) {
   for (uint hops = rows[RemoraHopRow(home, header.slots)][home & 3u]; hops != 0u;
        hops &= hops - 1u) {
@@ -18,20 +20,16 @@ bool Overwrite(uint home, uvec4 first, uvec4 second) {
 
 // Claims the first free slot from `home` on. A bit of the bucket's word stands in for the 64-bit
 // exchange of the key, which not every GPU has.
-bool Insert(uint home, uvec4 first, uvec4 second) {
+uint Claim(uint home) {
   uint at = TakenAt(home / kRemoraBucketSize);
-  uint start = home % kRemoraBucketSize;
-  for (uint taken = 0u; taken != ~0u;) {
-    uint free_hops = ~((taken >> start) | (taken << ((32u - start) & 31u)));
-    uint slot = RemoraHop(home, uint(findLSB(free_hops)));
+  uint taken = 0u;
+  for (uint hop = 0u; hop < kRemoraBucketSize; ++hop) {
+    uint slot = RemoraHop(home, hop);
     uint bit = 1u << (slot % kRemoraBucketSize);
-    taken = atomicOr(work[at], bit);
-    if ((taken & bit) != 0u) continue;
-    Place(slot, first, second);
-    atomicAdd(live_count, 1);
-    return true;
+    if ((taken & bit) == 0u) taken = atomicOr(work[at], bit);
+    if ((taken & bit) == 0u) return slot;
   }
-  return false;
+  return kNoSlot;
 }
 
 // Changes queue by bucket, and the first of each puts the bucket into the request stream.
@@ -51,5 +49,11 @@ void main() {
   uvec4 second = changes[2u * change + 1u];
   uint home = Home(first.xy);
   if (Overwrite(home, first, second) || !IsLive(second)) return;
-  if (!Insert(home, first, second)) RequestEviction(home / kRemoraBucketSize, change);
+  uint slot = Claim(home);
+  if (slot == kNoSlot) {
+    RequestEviction(home / kRemoraBucketSize, change);
+  } else {
+    Place(slot, first, second);
+    atomicAdd(live_count, 1);
+  }
 }

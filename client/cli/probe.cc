@@ -113,7 +113,9 @@ class ProbeCommand : public Command {
 
   absl::StatusOr<std::vector<MeterAnswer>> Measure(Client& client,
                                                    std::span<const ProbePoint> points) const {
-    const auto next_batch = [&] { return points.first(std::min(points.size(), kProbeBatchPoints)); };
+    const auto next_batch = [&] {
+      return points.first(std::min(points.size(), kProbeBatchPoints));
+    };
     // The server works on the first points while Vulkan starts.
     if (absl::Status status = Ask(client, next_batch()); !status.ok()) return status;
     std::unique_ptr<gpu::Gpu> gpu;
@@ -148,8 +150,9 @@ class ProbeCommand : public Command {
       REMORA_GET(more, read(batch));
       // Being late is no error, and nor is a server lost after it has delivered.
       const bool delivered = std::ranges::count(more, 0u, &MeterAnswer::found) < std::ssize(more);
-      const bool harmless = waited.ok() || waited.code() == kRemoraDeadlineExceeded ||
-                            (waited.code() == kRemoraUnavailable && (delivered || !answers.empty()));
+      const bool harmless =
+          waited.ok() || waited.code() == kRemoraDeadlineExceeded ||
+          (waited.code() == kRemoraUnavailable && (delivered || !answers.empty()));
       if (!harmless) return ToAbsl(waited);
       answers.insert(answers.end(), more.begin(), more.end());
       points = points.subspan(batch.size());

@@ -1,6 +1,7 @@
 #include "client/mirror/light_meter.h"
 
 #include <algorithm>
+#include <thread>
 
 namespace remora {
 namespace {
@@ -44,10 +45,14 @@ absl::Status CatchUp(const gpu::Gpu& gpu, Mirror& mirror, dvec3 origin_m) {
   // A fast stream may never leave the mirror idle, but no backlog is longer than this.
   const uint64_t most_uploads = mirror.stats().uploads + 2 * mirror.stats().slots;
   do {
+    const uint64_t uploads = mirror.stats().uploads;
     absl::Status status = gpu.Run([&](VkCommandBuffer commands) {
       mirror.Update({.commands = commands, .origin_m = {origin_m.x, origin_m.y, origin_m.z}});
     });
     if (!status.ok()) return status;
+    if (mirror.stats().up_to_date == 0 && mirror.stats().uploads == uploads) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));  // The client is preparing more.
+    }
   } while (mirror.stats().up_to_date == 0 && mirror.stats().uploads < most_uploads);
   return absl::OkStatus();
 }

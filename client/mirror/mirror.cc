@@ -97,7 +97,8 @@ class Mirror::Impl {
   }
 
   void SubmitMisses(dvec3 origin_m) {
-    const std::vector<RayRequest> rays = misses_.NextFrame(table_.frame_index(), lattice_, origin_m);
+    const std::vector<RayRequest> rays =
+        misses_.NextFrame(table_.frame_index(), lattice_, origin_m);
     // With no server, or a congested one, the misses will simply be found again.
     if (!rays.empty() && client_->session().SubmitRays(rays).ok()) stats_.miss_rays += rays.size();
   }

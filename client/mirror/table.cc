@@ -57,9 +57,10 @@ absl::StatusOr<MirrorTable> MirrorTable::Create(const gpu::Device& device, const
   made.device_ = &device;
   made.options_ = options;
   REMORA_GET(made.table_, Buffer::Create(device, bytes, kUsage, Memory::kDevice));
-  REMORA_GET(made.work_,
-             Buffer::Create(device, sizeof(WorkCounters) + 8 * (slots / kRemoraBucketSize + changes),
-                            kUsage | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT, Memory::kDevice));
+  REMORA_GET(
+      made.work_,
+      Buffer::Create(device, sizeof(WorkCounters) + 8 * (slots / kRemoraBucketSize + changes),
+                     kUsage | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT, Memory::kDevice));
   REMORA_GET(made.passes_, gpu::Compute::Create(device, {.shaders = {kApplySpirv, kEvictSpirv},
                                                          .buffers = 4,
                                                          .push_bytes = sizeof(uint32_t),

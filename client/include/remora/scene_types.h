@@ -14,7 +14,7 @@ typedef enum RemoraLightKind {
 typedef struct RemoraLightValues {
   RemoraLightKind kind REMORA_ZERO;
   RemoraFloat3 color REMORA_ZERO;
-  float intensity REMORA_ZERO;  // Lux if directional, else candela.
+  float intensity REMORA_ZERO;           // Lux if directional, else candela.
   RemoraDouble3 position_m REMORA_ZERO;  // In the world.
   RemoraDouble3 direction REMORA_ZERO;   // In the world, the way the light travels.
   float range_m REMORA_ZERO;             // Zero is unlimited.

@@ -53,13 +53,13 @@ typedef struct RemoraDouble3 {
 // Give an address, a baked file or both. With both, the client starts from the file and the server
 // sends what differs. Strings are copied.
 typedef struct RemoraClientOptions {
-  const char* address REMORA_ZERO;     // HOST:PORT.
-  const char* baked_file REMORA_ZERO;  // From remora-bake or `remora pull`.
-  const char* world REMORA_ZERO;       // Default: "default".
-  const char* token REMORA_ZERO;       // Default: $REMORA_TOKEN.
-  const char* ca_file REMORA_ZERO;     // PEM roots to trust. Turns TLS on.
+  const char* address REMORA_ZERO;      // HOST:PORT.
+  const char* baked_file REMORA_ZERO;   // From remora-bake or `remora pull`.
+  const char* world REMORA_ZERO;        // Default: "default".
+  const char* token REMORA_ZERO;        // Default: $REMORA_TOKEN.
+  const char* ca_file REMORA_ZERO;      // PEM roots to trust. Turns TLS on.
   const char* server_name REMORA_ZERO;  // To expect in the certificate. Turns TLS on.
-  uint32_t tls REMORA_ZERO;            // Nonzero: TLS, with the system's roots unless `ca_file`.
+  uint32_t tls REMORA_ZERO;             // Nonzero: TLS, with the system's roots unless `ca_file`.
   // Slots in the client's table, at 36 bytes of GPU memory each. Rounded up to a power of two,
   // from 1,024 to 2^22. Default: 2^19.
   uint32_t table_slots REMORA_ZERO;
@@ -120,11 +120,11 @@ typedef struct RemoraClientState {
   uint32_t connected REMORA_ZERO;  // A server is streaming now.
   // All the light for the present views and spots has arrived and is final, until the next edit.
   uint32_t settled REMORA_ZERO;
-  uint64_t epoch REMORA_ZERO;  // Changes when the server restarts. Revisions compare within one.
-  uint64_t revision REMORA_ZERO;      // The world's newest edit that the client has heard of.
+  uint64_t epoch REMORA_ZERO;     // Changes when the server restarts. Revisions compare within one.
+  uint64_t revision REMORA_ZERO;  // The world's newest edit that the client has heard of.
   uint64_t lit_revision REMORA_ZERO;  // The newest edit that the client's light has caught up with.
   uint64_t cells REMORA_ZERO;         // Held now.
-  uint64_t host_bytes REMORA_ZERO;  // The memory that they take.
+  uint64_t host_bytes REMORA_ZERO;    // The memory that they take.
   uint64_t bytes_received REMORA_ZERO;
   uint64_t connections REMORA_ZERO;  // More than one means that it has reconnected.
   // As the server counts them, for the present connection. Dropped: stale, invalid or too many.
@@ -132,7 +132,7 @@ typedef struct RemoraClientState {
   uint64_t rays_dropped REMORA_ZERO;
   uint64_t samples_accepted REMORA_ZERO;
   uint64_t samples_dropped REMORA_ZERO;
-  float latency_ms REMORA_ZERO;  // From the server's tick to here, by the two machines' clocks.
+  float latency_ms REMORA_ZERO;   // From the server's tick to here, by the two machines' clocks.
   float cell_size_m REMORA_ZERO;  // Of level 0. Zero until the source has answered.
   uint64_t reserved[16] REMORA_ZERO;
 } RemoraClientState;

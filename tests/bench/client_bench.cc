@@ -1,0 +1,230 @@
+// What the client library costs an engine: GPU time, render-thread time and memory.
+#include <benchmark/benchmark.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+#include <thread>
+
+#include <glm/gtc/packing.hpp>
+
+#include "client/preview/stage_loader.h"
+#include "client/preview/still.h"
+#include "tests/client/mirror/harness.h"
+#include "tests/support/paths.h"
+#include "tests/support/server_process.h"
+
+namespace remora::test {
+namespace {
+
+constexpr uint32_t kShadeSpirv[] = {
+#include "client_shade.comp.inc"
+};
+constexpr ivec2 kFullHd{1920, 1080};
+constexpr double kMebibyte = 1 << 20;
+
+using Recorder = std::function<void(VkCommandBuffer)>;
+
+double ClientPercentile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values[static_cast<size_t>(share * static_cast<double>(values.size() - 1))];
+}
+
+// The median time between GPU timestamps around `work`. `prepare` comes before each, untimed.
+double MedianGpuMs(const gpu::Gpu& gpu, const Recorder& work, const Recorder& prepare = nullptr) {
+  const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                   .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                   .queryCount = 2};
+  gpu::Owned<VkQueryPool> pool(gpu.handle(), vkDestroyQueryPool);
+  Must(gpu::Check(vkCreateQueryPool(gpu.handle(), &info, nullptr, pool.out()), "query pool"));
+  const VkPhysicalDeviceProperties& properties = gpu.device().properties;
+  std::vector<double> times_ms(properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ? 3 : 101);
+  for (double& time_ms : times_ms) {
+    if (prepare) Must(gpu.Run(prepare));
+    Must(gpu.Run([&](VkCommandBuffer commands) {
+      vkCmdResetQueryPool(commands, pool.get(), 0, 2);
+      vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool.get(), 0);
+      work(commands);
+      vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool.get(), 1);
+    }));
+    std::array<uint64_t, 2> ticks{};
+    vkGetQueryPoolResults(gpu.handle(), pool.get(), 0, 2, sizeof(ticks), ticks.data(),
+                          sizeof(uint64_t), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+    time_ms = static_cast<double>(ticks[1] - ticks[0]) * properties.limits.timestampPeriod / 1e6;
+  }
+  return ClientPercentile(times_ms, 0.5);
+}
+
+// Null, and the benchmark skipped, without the scene.
+std::unique_ptr<ServerProcess> ServeSponzaToClient(benchmark::State& state) {
+  const std::optional<std::filesystem::path> scene = ReferenceScene("sponza");
+  if (!scene) {
+    state.SkipWithError("Sponza is not at hand");
+    return nullptr;
+  }
+  return Must(ServerProcess::Start({*scene, "--sky", "4000,5000,7000", "--cells", "4194304"}));
+}
+
+// As in client_shade.comp.
+struct ShadedSurface {
+  vec3 position_m;
+  uint32_t normal;
+};
+
+// What each pixel of a camera shows, relative to the camera.
+std::vector<ShadedSurface> RasteriseSurfaces(const gpu::Gpu& gpu, Client& client,
+                                             const std::shared_ptr<const preview::Stage>& stage,
+                                             const preview::Camera& camera) {
+  const auto renderer = Must(preview::Renderer::Create(gpu, client));
+  Must(renderer->SetStage(stage));
+  Must(renderer->Resize(kFullHd));
+  Must(renderer->Draw({.camera = camera}));
+  std::vector<ShadedSurface> surfaces;
+  for (const preview::SurfacePoint& point : Must(renderer->ReadSurfaces()).texels) {
+    surfaces.push_back(
+        {vec3(point.position_m - camera.position_m), glm::packSnorm4x8(vec4(point.normal, 0))});
+  }
+  return surfaces;
+}
+
+// The baseline reads and writes the same pixels with no look-up. With an empty table every pixel
+// walks through all the filter's fall-backs.
+void ClientSample1080p(benchmark::State& state) {
+  const auto server = ServeSponzaToClient(state);
+  if (server == nullptr) return;
+  const auto gpu = Must(gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
+  state.SetLabel(gpu->device().properties.deviceName);
+  Client client = Must(Client::Open({.address = server->address().c_str()}));
+  const auto stage = Must(preview::LoadStage(client.impl()->session(), std::chrono::minutes(1)));
+  const preview::Camera camera = Must(preview::FindCamera(stage->cameras, "CameraMain"));
+  Must(client.SetView(preview::ViewOf(camera)));
+  const std::vector<ShadedSurface> surfaces = RasteriseSurfaces(*gpu, client, stage, camera);
+  static_cast<void>(client.Wait(8));  // Every cell is there long before it has settled.
+  server->Stop();                     // The GPU is now the client's alone.
+
+  Mirror mirror = Must(Mirror::Create(client, gpu->mirror_options()));
+  constexpr VkBufferUsageFlags kUsage =
+      VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
+  const gpu::Buffer in = Must(gpu->Upload(std::as_bytes(std::span(surfaces)), kUsage));
+  const gpu::Buffer out = Must(gpu::Buffer::Create(gpu->device(), surfaces.size() * sizeof(uvec2),
+                                                   kUsage, gpu::Memory::kDevice));
+  const gpu::Compute pass = Must(gpu::Compute::Create(
+      gpu->device(), {.shaders = {kShadeSpirv}, .buffers = 3, .push_bytes = sizeof(uvec3)}));
+  const auto shade_ms = [&](VkDescriptorBufferInfo table, bool use_cache) {
+    pass.Write(0, {table, in.descriptor(), out.descriptor()});
+    return MedianGpuMs(*gpu, [&](VkCommandBuffer commands) {
+      const uvec3 push(kFullHd, use_cache);
+      pass.Bind(commands, 0, 0, &push);
+      vkCmdDispatch(commands, gpu::Groups(kFullHd.x, 8), gpu::Groups(kFullHd.y, 8), 1);
+    });
+  };
+  MirrorTable empty = Must(MirrorTable::Create(gpu->device(), {kDefaultTableSlots, 1, 1}));
+  Must(gpu->Run([&](VkCommandBuffer commands) { empty.Record(commands, {}); }));
+  Must(CatchUp(*gpu, mirror, camera.position_m));
+
+  for (auto _ : state) {
+    state.counters["baseline_ms"] = shade_ms(mirror.descriptor(), false);
+    state.counters["empty_table_ms"] = shade_ms(empty.descriptor(), true);
+    state.counters["sample_ms"] = shade_ms(mirror.descriptor(), true);
+  }
+  const std::vector<uvec2> pixels = Download<uvec2>(*gpu, out.descriptor());
+  const auto misses = std::ranges::count_if(pixels, [](uvec2 p) { return (p.y >> 16) != 0; });
+  state.counters["miss_percent"] = 100.0 * static_cast<double>(misses) / (kFullHd.x * kFullHd.y);
+  state.counters["cells"] = static_cast<double>(client.state().cells);
+}
+BENCHMARK(ClientSample1080p)->Iterations(1)->Unit(benchmark::kMillisecond);
+
+// Whole updates of the default table, barriers included. The baseline copies the same bytes.
+void ClientApply100k(benchmark::State& state) {
+  constexpr uint32_t kChanges = 100'000;
+  const auto gpu = Must(gpu::Gpu::Create());
+  state.SetLabel(gpu->device().properties.deviceName);
+  MirrorTable table =
+      Must(MirrorTable::Create(gpu->device(), {kDefaultTableSlots, 2 * kDefaultTableSlots, 1}));
+  std::mt19937 random(1);
+  const std::vector<KeyedCell> cells = RandomCells(2 * kDefaultTableSlots, 512, random);
+  const MirrorTable::Update::View view;
+  const auto update = [&](size_t first, size_t count, bool clear) -> Recorder {
+    return [&, first, count, clear](VkCommandBuffer commands) {
+      table.NextFrame();
+      table.Record(
+          commands,
+          {.views = {&view, 1}, .clear = clear, .changes = std::span(cells).subspan(first, count)});
+    };
+  };
+  const gpu::Buffer upload =
+      Must(gpu::Buffer::Create(gpu->device(), kChanges * sizeof(KeyedCell),
+                               VK_BUFFER_USAGE_TRANSFER_SRC_BIT, gpu::Memory::kUpload));
+  constexpr size_t kHalf = kDefaultTableSlots / 2;
+  constexpr size_t kOverfull = 3 * kHalf;
+  for (auto _ : state) {
+    state.counters["overwrite_ms"] =
+        MedianGpuMs(*gpu, update(0, kChanges, false), update(0, kHalf, true));
+    state.counters["insert_ms"] =
+        MedianGpuMs(*gpu, update(kHalf, kChanges, false), update(0, kHalf, true));
+    state.counters["evict_ms"] =
+        MedianGpuMs(*gpu, update(kOverfull, kChanges, false), update(0, kOverfull, true));
+    state.counters["baseline_ms"] = MedianGpuMs(*gpu, [&](VkCommandBuffer commands) {
+      const VkBufferCopy all{0, 0, upload.bytes()};
+      vkCmdCopyBuffer(commands, upload.get(), table.descriptor().buffer, 1, &all);
+    });
+  }
+}
+BENCHMARK(ClientApply100k)->Iterations(1)->Unit(benchmark::kMillisecond);
+
+double HeapMebibytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd) / kMebibyte;
+}
+
+// Joins with every default and walks down Sponza's nave at 60 frames a second. The baseline is the
+// same thread's time to submit the frame. Host memory is the growth of the heap, on all threads.
+void ClientWalk(benchmark::State& state) {
+  using Clock = std::chrono::steady_clock;
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  constexpr int kFrames = 840;
+  constexpr float kSpeedMS = 1.4f;
+  const auto server = ServeSponzaToClient(state);
+  if (server == nullptr) return;
+  const auto gpu = Must(gpu::Gpu::Create());
+  state.SetLabel(gpu->device().properties.deviceName);
+  const auto frames = Must(gpu::Frames::Create(*gpu, 3));
+
+  const double heap_before = HeapMebibytes();
+  Client client = Must(Client::Open({.address = server->address().c_str()}));
+  Mirror mirror = Must(Mirror::Create(client, gpu->mirror_options()));
+  std::vector<double> library_ms;
+  std::vector<double> submit_ms;
+  double heap_peak = 0;
+  for (auto _ : state) {
+    const Clock::time_point start = Clock::now();
+    for (int frame = 0; frame < kFrames; ++frame) {
+      std::this_thread::sleep_until(start + std::chrono::microseconds(frame * 1'000'000L / 60));
+      const RemoraView view{
+          {kSpeedMS * (frame - kFrames / 2.0) / 60, 1.7, 0}, {1, 0, 0}, {kSpeedMS, 0, 0}};
+      VkCommandBuffer commands = Must(frames->Begin());
+      const Clock::time_point begun = Clock::now();
+      Must(client.SetView(view));
+      mirror.Update({.commands = commands, .origin_m = view.position_m});
+      const Clock::time_point updated = Clock::now();
+      Must(frames->Submit());
+      submit_ms.push_back(Milliseconds(Clock::now() - updated).count());
+      library_ms.push_back(Milliseconds(updated - begun).count());
+      if (frame % 30 == 0) heap_peak = std::max(heap_peak, HeapMebibytes());
+    }
+  }
+  Must(frames->Finish());
+  state.counters["frame_p50_ms"] = ClientPercentile(library_ms, 0.5);
+  state.counters["frame_p99_ms"] = ClientPercentile(library_ms, 0.99);
+  state.counters["frame_max_ms"] = ClientPercentile(library_ms, 1);
+  state.counters["baseline_p99_ms"] = ClientPercentile(submit_ms, 0.99);
+  state.counters["gpu_mib"] = static_cast<double>(mirror.stats().gpu_bytes) / kMebibyte;
+  state.counters["host_mib"] = heap_peak - heap_before;
+  state.counters["cells"] = static_cast<double>(client.state().cells);
+  state.counters["uploads"] = static_cast<double>(mirror.stats().uploads);
+}
+BENCHMARK(ClientWalk)->Iterations(1)->Unit(benchmark::kMillisecond);
+
+}  // namespace
+}  // namespace remora::test

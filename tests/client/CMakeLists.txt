@@ -1,0 +1,16 @@
+remora_library(remora_client_harness
+  SOURCES mirror/harness.cc
+  PUBLIC remora_light_meter
+  PRIVATE absl::flat_hash_set)
+
+remora_test(client_test
+  SOURCES api_test.cc c_caller.c cli/probe_test.cc mirror/mirror_test.cc mirror/table_test.cc
+  LIBRARIES remora_client_harness remora_test_glb absl::strings)
+remora_shaders(client_test mirror/keys.comp)
+add_dependencies(client_test remora_cli remora-example remora-server)
+
+add_test(NAME installed_package
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_example.sh installed ${PROJECT_BINARY_DIR})
+
+remora_benchmark(SOURCES ../bench/client_bench.cc LIBRARIES remora_client_harness remora_preview)
+remora_shaders(remora-bench ../bench/client_shade.comp)
