@@ -28,6 +28,7 @@ endforeach()
 remora_library(remora_messages SOURCES ${messages} PUBLIC protobuf::libprotobuf)
 target_include_directories(remora_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_compile_options(remora_messages PRIVATE -O1 -w)
+set_target_properties(remora_messages PROPERTIES UNITY_BUILD OFF)  # protoc reuses static names.
 
 # The service's stubs: #include "remora/v1/service.grpc.pb.h".
 if(stubs)

@@ -9,8 +9,10 @@ remora_test(client_test
 remora_shaders(client_test mirror/keys.comp)
 add_dependencies(client_test remora_cli remora-example remora-server)
 
-add_test(NAME installed_package
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_example.sh installed ${PROJECT_BINARY_DIR})
+foreach(way installed fetched)
+  add_test(NAME example_${way}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_example.sh ${way} ${PROJECT_BINARY_DIR})
+endforeach()
 
 remora_benchmark(SOURCES ../bench/client_bench.cc LIBRARIES remora_client_harness remora_preview)
 remora_shaders(remora-bench ../bench/client_shade.comp)

@@ -2,38 +2,66 @@
 # Builds the example outside the checkout, as another project would, and has it draw streamed light.
 #
 #   build_example.sh installed BUILD_DIR   against what `cmake --install` gives
-#   build_example.sh fetched BUILD_DIR     through FetchContent, from this repository's HEAD
-#
-# The second compiles the library again, which takes minutes, so CTest runs only the first.
+#   build_example.sh fetched BUILD_DIR     through FetchContent, from a local git URL
 set -euo pipefail
+usage="Usage: build_example.sh installed|fetched BUILD_DIR"
 root=$(realpath "$(dirname "$0")/../..")
-build=$(realpath "${2:?Usage: build_example.sh installed|fetched BUILD_DIR}")
+build=$(realpath "${2:?$usage}")
 work=$(mktemp -d)
 server=
 trap '[[ -z $server ]] || kill "$server"; rm -rf "$work"' EXIT
 
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+install_package() {
+  local prefix=$work/prefix program
+  cmake --install "$build" --prefix "$work/staged"
+  mv "$work/staged" "$prefix" # The package must not depend on where it was installed.
+  for program in remora remora-server remora-bake; do "$prefix/bin/$program" --version; done
+  if c++ -std=c++20 -M -I "$prefix/include" -x c++ "$prefix"/include/remora/{client,remora}.h |
+    grep -E 'grpc|protobuf|absl|vulkan'; then
+    fail "The streaming half's headers include a dependency"
+  fi
+  if ldd "$prefix"/lib*/libremora.so | grep -E 'vulkan|cuda|embree|tbb|draco'; then
+    fail "The library links what it must not"
+  fi
+  options=("-DCMAKE_PREFIX_PATH=$prefix")
+}
+
+# The repository has the working tree's files, and none of the server's.
+publish_repository() {
+  local repository=$work/remora
+  git init -q -b main "$repository"
+  cp -r "$root"/{CMakeLists.txt,LICENSE,client,cmake,proto,shaders} "$repository"
+  git -C "$repository" add .
+  git -C "$repository" -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false \
+    commit -qm "The client"
+  options=("-DREMORA_GIT_URL=file://$repository" -DCMAKE_UNITY_BUILD=ON) # In half the time.
+}
+
 case $1 in
-  installed)
-    cmake --install "$build" --component library --prefix "$work/staged"
-    mv "$work/staged" "$work/prefix" # The package must not depend on where it was installed.
-    option=-DCMAKE_PREFIX_PATH=$work/prefix
-    ;;
-  fetched) option=-DREMORA_GIT_URL=file://$root ;;
-  *) exit 2 ;;
+  installed) install_package ;;
+  fetched) publish_repository ;;
+  *) fail "$usage" ;;
 esac
 cp -r "$root/client/examples" "$work/source"
-cmake -S "$work/source" -B "$work/build" -G Ninja "$option"
+cmake -S "$work/source" -B "$work/build" -G Ninja "${options[@]}"
 if grep -iE '^[^/#=]*(embree|cuda|draco|gltf|meshopt|glfw|imgui)' "$work/build/CMakeCache.txt" |
   grep -v ^REMORA_CUDA:; then
-  echo "The client looked for a package that it does not need" >&2
-  exit 1
+  fail "The client looked for a package that it does not need"
 fi
 cmake --build "$work/build" -j "${JOBS:-$(nproc)}" --target remora-example
 
 exec {ready}< <(exec "$build/bin/remora-server" --listen 127.0.0.1:0 --cells 262144)
 server=$!
 read -r _ _ address <&"$ready"
-timeout 120 "$work/build/remora-example" "$address" "$work/floor.ppm" 3
-lit=$(tail -n +4 "$work/floor.ppm" | tr -d '\0' | wc -c)
-echo "$lit of the picture's bytes are lit"
-((lit > 1000))
+for seconds in 2 6 20; do # A busy machine needs longer.
+  timeout 120 "$work/build/remora-example" "$address" "$work/floor.ppm" "$seconds"
+  lit=$(tail -n +4 "$work/floor.ppm" | tr -d '\0' | wc -c)
+  echo "After $seconds s, $lit of the picture's bytes are lit"
+  ((lit < 10000)) || exit 0
+done
+fail "The picture stayed dark"

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "remora/remora_vulkan.h"
 #include "tests/client/glowing_box.h"
 #include "tests/client/mirror/gpu_fixture.h"
 
@@ -65,8 +66,9 @@ class MirrorTest : public GpuFixture {
     const std::string path = folder_ / "light.remora";
     Must(writer.Commit(path));
     const auto reader = Must(CacheReader::Open(path));
-    for (const RegionId region : reader->regions())
+    for (const RegionId region : reader->regions()) {
       ApplyTo(baked_, Must(reader->ReadCells(region)));
+    }
     return Must(Client::Open({.baked_file = path.c_str(), .table_slots = table_slots}));
   }
 
@@ -106,6 +108,33 @@ TEST_F(MirrorTest, HoldsAFilesCellsBitForBitAndSoDoesItsSuccessor) {
     EXPECT_TRUE(ReadTable(*gpu_, mirror.descriptor()) == baked_);
     EXPECT_EQ(mirror.stats().cells, 9000u);
   }
+}
+
+TEST_F(MirrorTest, TheCApiFillsTheSameTable) {
+  OpenBaked(RandomCells(500, 8, random_), 1024);
+  const std::string path = folder_ / "light.remora";
+  const RemoraClientOptions options{.baked_file = path.c_str(), .table_slots = 4096};
+  RemoraClient* client = nullptr;
+  ASSERT_EQ(remora_client_open(&options, &client), kRemoraOk) << remora_last_error();
+  const RemoraView view{.position_m = ToPublic(lattice_.origin_m)};
+  EXPECT_EQ(remora_client_set_views(client, &view, 1), kRemoraOk);
+  EXPECT_EQ(remora_client_wait(client, 60), kRemoraOk);
+
+  RemoraMirror* mirror = nullptr;
+  const RemoraMirrorOptions no_device;
+  EXPECT_EQ(remora_mirror_create(client, &no_device, &mirror), kRemoraInvalidArgument);
+  const RemoraMirrorOptions device = gpu_->mirror_options();
+  ASSERT_EQ(remora_mirror_create(client, &device, &mirror), kRemoraOk) << remora_last_error();
+  remora_client_close(client);  // The mirror keeps what it needs.
+  Must(gpu_->Run([&](VkCommandBuffer commands) {
+    const RemoraFrame frame{.commands = commands};
+    remora_mirror_update(mirror, &frame);
+    const RemoraGBuffer no_images;
+    EXPECT_EQ(remora_mirror_gather_misses(mirror, commands, &no_images), kRemoraInvalidArgument);
+  }));
+  EXPECT_EQ(remora_mirror_stats(mirror).uploads, 500u);
+  EXPECT_TRUE(ReadTable(*gpu_, remora_mirror_descriptor(mirror)) == baked_);
+  remora_mirror_destroy(mirror);
 }
 
 TEST_F(MirrorTest, ShaderAndCpuLookupAgree) {
@@ -189,7 +218,7 @@ TEST_F(MirrorTest, FollowsALiveServerWithThreeFramesInFlight) {
   Client client =
       Must(Client::Open({.address = server->address().c_str(), .table_slots = 1 << 15}));
   RemoraMirrorOptions options = gpu_->mirror_options();
-  options.cells_per_update = 16;  // So that every frame has cells to apply.
+  options.cells_per_update = 8;  // So that every frame has cells to apply.
   options.reader_stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
   Mirror mirror = Must(Mirror::Create(client, options));
   const auto reader =
@@ -208,20 +237,22 @@ TEST_F(MirrorTest, FollowsALiveServerWithThreeFramesInFlight) {
   ASSERT_TRUE(WaitUntil([&] { return client.state().cells > 1000; }));
   const auto frames = Must(gpu::Frames::Create(*gpu_, 3));
   for (int frame = 0; frame < 60; ++frame) {
-    if (frame == 20)
+    if (frame == 20) {
       Must(client.Apply({.kind = kRemoraSetNode,
                          .name = "Box",
                          .fields = kRemoraFieldTranslation,
                          .node = {.translation_m = {0.2, 0, 0}}}));
+    }
+    const uint64_t uploads = mirror.stats().uploads;
     record_frame(Must(frames->Begin()));
     Must(frames->Submit());
+    EXPECT_GT(mirror.stats().uploads, uploads) << "in frame " << frame;
   }
   Must(frames->Finish());
   // Older validation layers see hazards between frames only within one command buffer.
   Must(gpu_->Run([&](VkCommandBuffer commands) {
     for (int frame = 0; frame < 3; ++frame) record_frame(commands);
   }));
-  EXPECT_GT(mirror.stats().uploads, 16u);
 
   ASSERT_TRUE(WaitUntil([&] { return client.state().lit_revision == 1; }));
   server->Stop();
