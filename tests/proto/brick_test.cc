@@ -143,22 +143,36 @@ TEST(BrickCodec, SpendsLittleOnWhatItCanPredict) {
 
 // Format 1 for good. The planes are compared, as another zstd may compress them otherwise.
 TEST(BrickCodec, KeepsItsGoldenBytes) {
-  const std::string planes = absl::HexStringToBytes("GOLDEN");
+  const std::string planes = absl::HexStringToBytes(
+      "150522213e073d3a3a3a0c130125190101c8a492c9a4927182018207820180f7fffffffff7063b3b1b210b8307"
+      "0580010180808307058001018080830705800101808001028307058001018080060d0801088001800f0f0c0508"
+      "8003800f0f0c0508800380020f0b0c050880038047174717504340434f404f474717474747175042434042434f"
+      "40414f474717474747175042434042434f40414f270707171707071712130012133f00110f80190300003c0028"
+      "00002c0100000800088001280027283b2c00040201000800012800000000000000000000000000000000000606"
+      "06300e3002040000008a021700fa02000000950000000000000000000000009500000000000000000000000000"
+      "00000000000000000000000000121212f694f31000303120f11000f00000000000000000000000000000000000"
+      "0000000000000000000000000000000000000000000000000000000000000000000000000000000006020000f1"
+      "000000020002000200010201f10000000000020000020000000000000000000000000000000000f1f1f101f101"
+      "21300101008c2130ff050518191800040007110709646060606460636064412061016141664b658002fc02a703"
+      "10008105a7031000fc02a7031000f507010200fc02a7032000600000ff07ab012d15b70115bf0215e402ff0300"
+      "17df01ed02218d0300fe0fb70b2103");
   std::vector<Brick> bases;
   std::vector<Brick> bricks;
-  for (int i = 0; i < 3; ++i) {
+  for (int i = 0; i < 4; ++i) {
     bases.push_back(PatternBrick(MakeBrickId({-8, 16 * i, 0}, 1, 2 * i)));
     bricks.push_back(PatternBrick(bases.back().id, 1));
   }
   for (QuantizedCell& cell : bricks[1].cells) cell.light[0] += 64;
   for (QuantizedCell& cell : bricks[2].cells) cell.light = {};
+  bricks[3] = bases[3];
+  bricks[3].cells[5].walls = {5, 6, 0};
   bricks.push_back(PatternBrick(MakeBrickId({131071, -131072, 0}, 15, kRemoraAir)));
 
   EXPECT_EQ(absl::BytesToHexString(Decompress(Encode(bricks, bases), 1 << 20).value()),
             absl::BytesToHexString(planes));
   EXPECT_EQ(Decode(Compress(planes), bases).value(), bricks);
-  EXPECT_EQ(bricks[3].id, 0u);
-  EXPECT_EQ(bricks[3].Hash(), 0u);
+  EXPECT_EQ(bricks[4].id, 0xfa4924924924eu);
+  EXPECT_EQ(bricks[4].Hash(), 0x538158891112dbdcu);
 }
 
 TEST(BrickCodec, RefusesDamagedOrOversizedBatches) {

@@ -91,6 +91,7 @@ Brick PatternBrick(BrickId id, int variant) {
     if (slot % 8 == 3) cell.walls[0] = 1023 | 512 << 10 | (400 + slot / 10 + slot / 80 * 50) << 20;
     if (slot % 8 == 2) cell.walls[0] = (700 + slot) | 300 << 10 | (500 + change) << 20;
     if (slot == 511) cell.walls = {1, kRemoraWallMask, 0x12345678};
+    if (slot == 513) cell.walls[0] = 74 | 147 << 10 | 96 << 20;
   }
   return brick;
 }
