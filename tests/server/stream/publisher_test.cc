@@ -27,6 +27,7 @@ struct RecordingWorld final : World {
   [[nodiscard]] WorldStats stats() const override { return {.capacity = 1 << 16}; }
   absl::Status SetScene(const Scene&, uint64_t) override { return absl::OkStatus(); }
   absl::StatusOr<TickResult> Tick(double) override { return TickResult(); }
+  void Relight() override {}
 
   void SetInterest(uint64_t client, Interest interest) override {
     interests[client] = interest;
