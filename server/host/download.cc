@@ -30,6 +30,7 @@ absl::StatusOr<std::string> BakeForDownload(const HostedWorld& world, SharedDevi
     return wanted;
   });
   turn.reset();
+  device.Observe(status);
   if (!status.ok()) return status;
   if (!wanted) return absl::UnavailableError("the world has stopped");
   const absl::StatusOr<CacheWriter> file = baker.ToFile();

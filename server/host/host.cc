@@ -27,6 +27,7 @@ absl::StatusOr<std::shared_ptr<HostedWorld>> Host::Create(WorldSpec spec) {
     worlds_[name] = nullptr;
   }
   absl::StatusOr<std::shared_ptr<HostedWorld>> world = HostedWorld::Start(std::move(spec), device_);
+  device_.Observe(world.status());
   const std::lock_guard lock(mutex_);
   if (world.ok()) {
     worlds_[name] = *world;

@@ -62,12 +62,25 @@ class SharedDevice {
     return make_world_(scene, options);
   }
 
+  // Takes the outcome of work on the device. INTERNAL is a fault, which no world will get past.
+  void Observe(const absl::Status& status) {
+    const std::lock_guard lock(mutex_);
+    if (absl::IsInternal(status)) fault_.Update(status);
+  }
+
+  // The first fault that was observed.
+  [[nodiscard]] absl::Status fault() const {
+    const std::lock_guard lock(mutex_);
+    return fault_;
+  }
+
  private:
   Backend backend_;
   std::string name_;
   WorldFactory make_world_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  absl::Status fault_;
   std::condition_variable turn_ended_;
   uint64_t next_ticket_ = 0;
   uint64_t serving_ = 0;

@@ -190,7 +190,9 @@ class GrpcServer final : public Server {
                                                 "': ", fault.message()));
       }
     }
-    return absl::OkStatus();
+    const absl::Status fault = host_.device().fault();
+    return fault.ok() ? fault
+                      : absl::InternalError(absl::StrCat("the device failed: ", fault.message()));
   }
 
   // Refuses new calls, applies the edits that were accepted, and ends the streams.

@@ -77,6 +77,7 @@ class HostTest : public ServerTest {
 
   absl::StatusOr<std::unique_ptr<World>> MakeWorld(const Scene& scene,
                                                    const WorldOptions& options) {
+    if (troubles_.broken) return absl::InternalError("an illegal memory access");
     if (troubles_.full) return absl::ResourceExhaustedError("no room");
     return std::make_unique<TroubledWorld>(World::Create(scene, options).value(), troubles_);
   }
@@ -160,6 +161,17 @@ TEST_F(HostTest, ADeviceFaultEndsTheServerAndKeepsTheEdits) {
   EXPECT_THAT(outcome_.get().ToString(), HasSubstr("an illegal memory access"));
   EXPECT_FALSE(Greet(*connection_).ok());
   EXPECT_EQ(CacheReader::Open(folder_ / "box.remora").ok(), result.revision() == 1);
+}
+
+TEST_F(HostTest, ADeviceFaultEndsAServerThatHasNoWorldToTick) {
+  options_.worlds.clear();
+  RunServer();
+  troubles_.broken = true;
+  v1::WorldInfo info;
+  EXPECT_NE(connection_->Request("CreateWorld", v1::CreateWorldRequest(), &info, kPatience),
+            absl::OkStatus());
+  ASSERT_EQ(outcome_.wait_for(kPatience), std::future_status::ready);
+  EXPECT_THAT(outcome_.get().ToString(), HasSubstr("an illegal memory access"));
 }
 
 TEST_F(HostTest, LightThatIsSavedInTheMiddleOfAnEditIsLitAnewAfterARestart) {
