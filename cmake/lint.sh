@@ -16,19 +16,18 @@ matching '(^|/)run$|\.sh$' | xargs -r -d '\n' shellcheck || status=1
 # for each target rather than for each file. CUDA's shared headers are seen by the CPU back end.
 cmake -S "$root" -B "$lint_dir" -G Ninja --log-level=ERROR -DREMORA_CUDA=OFF \
   -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
-# These targets stand for the generated headers, so nothing is compiled.
-ninja -C "$lint_dir" -t targets all | grep -o '^cmake_object_order_depends_target_[^:]*' |
-  xargs ninja -C "$lint_dir" >/dev/null
+# Only the generated headers are built.
+ninja -C "$lint_dir" -t targets all | sed -nE 's/^([^/].*\.(inc|pb\.h)): .*/\1/p' |
+  xargs -d '\n' ninja -C "$lint_dir" -j "$JOBS" --quiet
 
-# Prints the translation units that hold one of the sources, those with the most sources first.
+# Prints the translation units that hold the sources, those with the most sources first. A source
+# that this configuration leaves out, such as a fuzzer, is its own unit, with a neighbour's flags.
 units() {
-  local unit count sources
-  sources=$(matching '\.(c|cc)$' | sed "s|^|$root/|")
-  [[ -n $sources ]] || return 0
-  sed -nE 's/^ *"file": "(.*)",?$/\1/p' "$lint_dir/compile_commands.json" | sort -u |
-    while read -r unit; do
-      count=$( (echo "$unit" && cat "$unit") | grep -cF "$sources") && echo "$count $unit"
-    done | sort -rn | cut -d ' ' -f 2-
+  local source all
+  mapfile -t all < <(sed -nE 's|^ *"file": "(.*/Unity/.*)",?$|\1|p' "$lint_dir/compile_commands.json")
+  matching '\.(c|cc)$' | while read -r source; do
+    grep -lF "\"$root/$source\"" "${all[@]}" || echo "$root/$source"
+  done | sort | uniq -c | sort -rn | sed -E 's/^ *[0-9]+ //'
 }
 
 # shellcheck disable=SC2317 # xargs calls it.
@@ -44,5 +43,5 @@ tidy() {
 export -f tidy
 export root lint_dir
 # shellcheck disable=SC2016 # The inner shell expands it.
-(units || true) | xargs -r -d '\n' -n 1 -P "$JOBS" bash -c 'tidy "$1"' - || status=1
+units | xargs -r -d '\n' -n 1 -P "$JOBS" bash -c 'tidy "$1"' - || status=1
 exit "$status"
