@@ -36,8 +36,9 @@ RemoraCode Report(const Call& call) {
 
 template <typename Handle, typename T>
 Status HandOver(Result<T> made, Handle** handle) {
-  if (made.ok()) *handle = new Handle{*std::move(made)};
-  return made.status();
+  if (!made.ok()) return made.status();
+  *handle = new Handle{*std::move(made)};
+  return {};
 }
 
 struct AcquiredScene : RemoraScene {
@@ -95,16 +96,19 @@ void remora_scene_release(const RemoraScene* scene) {
   delete static_cast<const AcquiredScene*>(scene);
 }
 
-RemoraReading remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
-                                   const RemoraFloat3* shading_normal) {
-  return client->client.Lookup(*spot, shading_normal != nullptr ? *shading_normal : RemoraFloat3{});
+void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
+                          const RemoraFloat3* shading_normal, RemoraReading* reading) {
+  *reading =
+      client->client.Lookup(*spot, shading_normal != nullptr ? *shading_normal : RemoraFloat3{});
 }
 
 float remora_client_footprint_at(const RemoraClient* client, RemoraDouble3 position_m) {
   return client->client.FootprintAt(position_m);
 }
 
-RemoraClientState remora_client_state(const RemoraClient* client) { return client->client.state(); }
+void remora_client_state(const RemoraClient* client, RemoraClientState* state) {
+  *state = client->client.state();
+}
 
 RemoraCode remora_client_status(const RemoraClient* client) {
   return Report([&] { return client->client.status(); });
@@ -135,4 +139,6 @@ RemoraCode remora_mirror_gather_misses(RemoraMirror* mirror, VkCommandBuffer com
   return Report([&] { return mirror->mirror.GatherMisses(commands, *gbuffer); });
 }
 
-RemoraMirrorStats remora_mirror_stats(const RemoraMirror* mirror) { return mirror->mirror.stats(); }
+void remora_mirror_stats(const RemoraMirror* mirror, RemoraMirrorStats* stats) {
+  *stats = mirror->mirror.stats();
+}

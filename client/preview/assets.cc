@@ -204,8 +204,8 @@ absl::StatusOr<Stage> BuildStage(std::shared_ptr<const v1::SceneState> state,
               .sky_nits = FromMessage(state->sky().radiance_nits()),
               .panorama = AssetOf(assets, state->sky().panorama()).panorama,
               .low_m = FromMessage(state->low_m()),
-              .high_m = FromMessage(state->high_m()),
-              .state = std::move(state)};
+              .high_m = FromMessage(state->high_m())};
+  stage.state = std::move(state);
   for (const v1::SceneMaterial& material : stage.state->materials()) {
     stage.materials.push_back(ReadMaterial(material, assets));
   }

@@ -80,7 +80,7 @@ absl::Status RunAndSave(Baker& baker, const BakeFlags& flags) {
   Clock::time_point saved = start;
   double interval_s = flags.save_interval_s;
   ProgressBar bar;
-  const absl::Status baked = baker.Run([&](const BakeProgress& progress) {
+  absl::Status baked = baker.Run([&](const BakeProgress& progress) {
     bar.Draw(progress);
     if (progress.part > 0 && SecondsSince(saved) >= interval_s) {
       saved = Clock::now();

@@ -101,7 +101,7 @@ absl::Status WorldCache::Save(const SceneSnapshot& scene, const Lattice& lattice
                               Publisher& publisher, const std::function<bool()>& is_lit) {
   const std::string& fingerprint = scene.editor.fingerprint();
   if (started_fingerprint_.value_or(fingerprint) != fingerprint) {
-    const absl::Status status = SetAside(absl::FailedPreconditionError(
+    absl::Status status = SetAside(absl::FailedPreconditionError(
         path_.string() + " belongs to the scene that an upload has replaced"));
     if (!status.ok() && !absl::IsNotFound(status)) return status;
     started_fingerprint_.reset();

@@ -81,7 +81,7 @@ class GrpcServer final : public Server {
     if (absl::Status status = Listen(); !status.ok()) return status;
     if (absl::Status status = ServeMetrics(); !status.ok()) return status;
     for (const WorldSpec& spec : options_.worlds) {
-      const absl::Status status = host_.Create(spec).status();
+      absl::Status status = host_.Create(spec).status();
       if (status.ok()) continue;
       if (spec.name == kDefaultWorld) return status;
       const std::string message = absl::StrCat("world '", spec.name, "': ", status.message());

@@ -38,7 +38,7 @@ RemoraCode RelightFromC(const char* address, float nits, RemoraReading* reading,
     remora_client_close(client);
     return code;
   }
-  *reading = remora_client_lookup(client, &floor, NULL);
+  remora_client_lookup(client, &floor, NULL, reading);
   const RemoraScene* scene = remora_client_acquire_scene(client);
   remora_client_close(client);
   *told_nits = scene->materials[0].values.emission_nits.y;

@@ -38,11 +38,11 @@ const RemoraScene* remora_client_acquire_scene(const RemoraClient* client);
 void remora_scene_release(const RemoraScene* scene);
 
 // `shading_normal` may be null.
-RemoraReading remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
-                                   const RemoraFloat3* shading_normal);
+void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
+                          const RemoraFloat3* shading_normal, RemoraReading* reading);
 float remora_client_footprint_at(const RemoraClient* client, RemoraDouble3 position_m);
 
-RemoraClientState remora_client_state(const RemoraClient* client);
+void remora_client_state(const RemoraClient* client, RemoraClientState* state);
 RemoraCode remora_client_status(const RemoraClient* client);
 RemoraCode remora_client_wait(const RemoraClient* client, double timeout_s);
 

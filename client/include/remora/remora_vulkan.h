@@ -22,7 +22,7 @@ VkDescriptorBufferInfo remora_mirror_descriptor(const RemoraMirror* mirror);
 void remora_mirror_update(RemoraMirror* mirror, const RemoraFrame* frame);
 RemoraCode remora_mirror_gather_misses(RemoraMirror* mirror, VkCommandBuffer commands,
                                        const RemoraGBuffer* gbuffer);
-RemoraMirrorStats remora_mirror_stats(const RemoraMirror* mirror);
+void remora_mirror_stats(const RemoraMirror* mirror, RemoraMirrorStats* stats);
 
 #ifdef __cplusplus
 }

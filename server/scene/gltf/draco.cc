@@ -68,11 +68,12 @@ DracoMesh::DracoMesh(Document& document, const Json& extension, uint64_t stated_
 }
 
 Accessor DracoMesh::Indices() const {
-  constexpr size_t kFaceBytes = sizeof(draco::Mesh::Face);
-  static_assert(kFaceBytes == 3 * sizeof(uint32_t));
+  constexpr size_t kFaceBytes = 3 * sizeof(uint32_t);
   auto bytes = std::make_shared<std::string>(kFaceBytes * mesh_->num_faces(), '\0');
   for (uint32_t i = 0; i < mesh_->num_faces(); ++i) {
-    std::memcpy(&(*bytes)[kFaceBytes * i], &mesh_->face(draco::FaceIndex(i)), kFaceBytes);
+    const draco::Mesh::Face& face = mesh_->face(draco::FaceIndex(i));
+    const uint32_t corners[] = {face[0].value(), face[1].value(), face[2].value()};
+    std::memcpy(&(*bytes)[kFaceBytes * i], corners, kFaceBytes);
   }
   return {bytes, Component::kUint32, 1, false};
 }

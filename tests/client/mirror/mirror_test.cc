@@ -119,6 +119,9 @@ TEST_F(MirrorTest, TheCApiFillsTheSameTable) {
   const RemoraView view{.position_m = ToPublic(lattice_.origin_m)};
   EXPECT_EQ(remora_client_set_views(client, &view, 1), kRemoraOk);
   EXPECT_EQ(remora_client_wait(client, 60), kRemoraOk);
+  RemoraClientState state;
+  remora_client_state(client, &state);
+  EXPECT_EQ(state.cells, 500u);
 
   RemoraMirror* mirror = nullptr;
   const RemoraMirrorOptions no_device;
@@ -132,7 +135,9 @@ TEST_F(MirrorTest, TheCApiFillsTheSameTable) {
     const RemoraGBuffer no_images;
     EXPECT_EQ(remora_mirror_gather_misses(mirror, commands, &no_images), kRemoraInvalidArgument);
   }));
-  EXPECT_EQ(remora_mirror_stats(mirror).uploads, 500u);
+  RemoraMirrorStats stats;
+  remora_mirror_stats(mirror, &stats);
+  EXPECT_EQ(stats.uploads, 500u);
   EXPECT_TRUE(ReadTable(*gpu_, remora_mirror_descriptor(mirror)) == baked_);
   remora_mirror_destroy(mirror);
 }

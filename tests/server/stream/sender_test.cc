@@ -189,8 +189,8 @@ TEST(Sender, LeavesEveryClientEqualToTheServerAfterAnyEvents) {
   rc::detail::TestParams parameters;
   parameters.seed = 2026;
   parameters.maxSuccess = 80;
-  const rc::detail::TestResult result = rc::detail::checkTestable(
-      property, rc::detail::TestMetadata(), parameters);
+  const rc::detail::TestResult result =
+      rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters);
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << result;
 }
 
