@@ -1,8 +1,22 @@
+find_package(Protobuf REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_library(REMORA_GRPC_REFLECTION grpc++_reflection REQUIRED)
+find_path(REMORA_GRPC_PROTOS grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+
+# gRPC serves health checks without their descriptors, which reflection needs to describe them.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(health ${generated}/grpc/health/v1/health.pb.cc ${generated}/grpc/health/v1/health.pb.h)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${health}
+  COMMAND protobuf::protoc -I${REMORA_GRPC_PROTOS} --cpp_out=${generated} grpc/health/v1/health.proto
+  VERBATIM)
+remora_library(remora_health_messages SOURCES ${health} PUBLIC protobuf::libprotobuf)
+target_include_directories(remora_health_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
+target_compile_options(remora_health_messages PRIVATE -O1 -w)
 
 remora_library(remora_rpc
   SOURCES endpoint.cc gate.cc keyring.cc server.cc service.cc subscription.cc
   PUBLIC remora_host remora_token
-  PRIVATE remora_service ${REMORA_GRPC_REFLECTION} absl::strings OpenSSL::SSL
-          tomlplusplus::tomlplusplus)
+  PRIVATE remora_health_messages remora_service ${REMORA_GRPC_REFLECTION} absl::strings
+          OpenSSL::SSL tomlplusplus::tomlplusplus)

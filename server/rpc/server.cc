@@ -11,6 +11,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "absl/strings/str_cat.h"
+#include "grpc/health/v1/health.pb.h"
 #include "server/host/log.h"
 #include "server/host/metrics.h"
 #include "server/rpc/endpoint.h"
@@ -137,6 +138,7 @@ class GrpcServer final : public Server {
     gpr_set_log_function(
         [](gpr_log_func_args* event) { Log(Severity::kDebug, "", event->message); });
     grpc::EnableDefaultHealthCheckService(true);
+    google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     ConfigureTransport(builder);

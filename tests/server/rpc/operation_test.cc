@@ -121,9 +121,16 @@ TEST_F(OperationTest, AnswersProbesAndPrometheus) {
   };
   const std::string serving = "\0\0\0\0\2\x08\1"s;
   EXPECT_EQ(call("/grpc.health.v1.Health/Check", "\0\0\0\0\0"s), serving);
+  const char* reflect = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";
   const std::string list_services = "\0\0\0\0\2\x3a\0"s;
-  EXPECT_THAT(call("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", list_services),
-              HasSubstr("remora.v1.Remora"));
+  EXPECT_THAT(call(reflect, list_services), HasSubstr("remora.v1.Remora"));
+  // grpcurl calls only what reflection can describe.
+  const auto describe = [&](const std::string& symbol) {
+    const auto size = static_cast<char>(symbol.size());
+    return call(reflect, "\0\0\0\0"s + static_cast<char>(size + 2) + '\x22' + size + symbol);
+  };
+  EXPECT_THAT(describe("remora.v1.Remora"), HasSubstr("StatsRequest"));
+  EXPECT_THAT(describe("grpc.health.v1.Health"), HasSubstr("HealthCheckRequest"));
 }
 
 TEST_F(OperationTest, TwoServersBehindAProxyOutlastAKill) {
