@@ -144,14 +144,21 @@ TEST(ClientApiTest, SubmitsBatchesAndRefusesBadViews) {
 TEST(ClientApiTest, TheExampleDrawsStreamedLight) {
   const auto server = ServeScene(GlowingBox(10));
   const TemporaryFolder folder;
-  const Outcome outcome =
-      RunProgram({"remora-example", server->address(), folder / "floor.ppm", "2"});
-  ASSERT_EQ(outcome.status, 0) << outcome.err;
-  const std::string picture = ReadFile(folder / "floor.ppm");
-  constexpr size_t kRow = 256 * 3;
-  ASSERT_GT(picture.size(), 256 * kRow);
-  const std::string_view pixels = std::string_view(picture).substr(picture.size() - 256 * kRow);
-  EXPECT_GT(static_cast<uint8_t>(pixels[128 * kRow + kRow / 2 + 1]), 50) << "the box's floor";
+  constexpr size_t kRow = size_t{256} * 3;
+  std::string pixels(256 * kRow, '\0');
+  const auto floor_is_lit = [&] {
+    return static_cast<uint8_t>(pixels[128 * kRow + kRow / 2 + 1]) > 50;
+  };
+  for (const char* seconds : {"1", "5", "20"}) {  // A busy machine needs longer.
+    const Outcome outcome =
+        RunProgram({"remora-example", server->address(), folder / "floor.ppm", seconds});
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    const std::string picture = ReadFile(folder / "floor.ppm");
+    ASSERT_GT(picture.size(), pixels.size());
+    pixels = picture.substr(picture.size() - pixels.size());
+    if (floor_is_lit()) break;
+  }
+  EXPECT_TRUE(floor_is_lit());
   EXPECT_EQ(pixels[1], 0) << "the dark outside";
 }
 

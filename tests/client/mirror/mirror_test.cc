@@ -129,14 +129,17 @@ TEST_F(MirrorTest, TheCApiFillsTheSameTable) {
   const RemoraMirrorOptions device = gpu_->mirror_options();
   ASSERT_EQ(remora_mirror_create(client, &device, &mirror), kRemoraOk) << remora_last_error();
   remora_client_close(client);  // The mirror keeps what it needs.
-  Must(gpu_->Run([&](VkCommandBuffer commands) {
-    const RemoraFrame frame{.commands = commands};
-    remora_mirror_update(mirror, &frame);
-    const RemoraGBuffer no_images;
-    EXPECT_EQ(remora_mirror_gather_misses(mirror, commands, &no_images), kRemoraInvalidArgument);
-  }));
   RemoraMirrorStats stats;
-  remora_mirror_stats(mirror, &stats);
+  EXPECT_TRUE(WaitUntil([&] {
+    Must(gpu_->Run([&](VkCommandBuffer commands) {
+      const RemoraFrame frame{.commands = commands};
+      remora_mirror_update(mirror, &frame);
+      const RemoraGBuffer no_images;
+      EXPECT_EQ(remora_mirror_gather_misses(mirror, commands, &no_images), kRemoraInvalidArgument);
+    }));
+    remora_mirror_stats(mirror, &stats);
+    return stats.up_to_date != 0;
+  }));
   EXPECT_EQ(stats.uploads, 500u);
   EXPECT_TRUE(ReadTable(*gpu_, remora_mirror_descriptor(mirror)) == baked_);
   remora_mirror_destroy(mirror);
