@@ -95,6 +95,11 @@ const Palette& PaletteOf(ViewMode view) {
   return view == ViewMode::kConvergence ? kSettling : kHeat;
 }
 
+std::string DecadeLabel(int decade) {
+  return decade < 3 ? absl::StrFormat("%g", std::pow(10, decade))
+                    : absl::StrFormat("%gk", std::pow(10, decade - 3));
+}
+
 std::optional<Legend> LegendOf(const Appearance& appearance, float cell_size_m) {
   Legend legend;
   legend.palette = PaletteOf(appearance.view);
@@ -102,8 +107,7 @@ std::optional<Legend> LegendOf(const Appearance& appearance, float cell_size_m) 
     case ViewMode::kLux:
       legend.title = "Illuminance (lux)";
       for (int i = appearance.lux_decades.x; i <= appearance.lux_decades.y; ++i) {
-        legend.labels.push_back(i < 3 ? absl::StrFormat("%g", std::pow(10, i))
-                                      : absl::StrFormat("%gk", std::pow(10, i - 3)));
+        legend.labels.push_back(DecadeLabel(i));
       }
       return legend;
     case ViewMode::kLevel:

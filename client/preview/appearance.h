@@ -65,6 +65,9 @@ struct Legend {
   std::vector<std::string> labels;  // Evenly spaced from one end to the other.
 };
 
+// A power of ten, as people write it: 0.1, 100, 10k.
+std::string DecadeLabel(int decade);
+
 // Empty for a view whose colours are no scale.
 std::optional<Legend> LegendOf(const Appearance& appearance, float cell_size_m);
 

@@ -42,6 +42,8 @@ void Plots::Plot(Series series, const char* title, const char* unit, double leas
   for (const Point& point : points_) peak = std::max(peak, point[series]);
   const std::string value = absl::StrCat(Figure(points_.back()[series]), " ", unit);
   ImGui::TextUnformatted(title);
+  ImGui::SameLine(6.8f * Em());
+  ImGui::TextDisabled("peak %s", Figure(peak).c_str());
   ImGui::SameLine(ImGui::GetContentRegionMax().x - ImGui::CalcTextSize(value.c_str()).x);
   ImGui::TextUnformatted(value.c_str());
 
@@ -63,8 +65,6 @@ void Plots::Plot(Series series, const char* title, const char* unit, double leas
   }
   canvas.AddPolyline(line.data(), static_cast<int>(line.size()),
                      ImGui::GetColorU32(ImGuiCol_PlotLines), ImDrawFlags_None, 1);
-  canvas.AddText(ToImGui(corner + vec2(4, 2)), ImGui::GetColorU32(ImGuiCol_TextDisabled),
-                 absl::StrCat("peak ", Figure(peak)).c_str());
 }
 
 void Plots::Draw(const Situation& now) const {
@@ -74,8 +74,9 @@ void Plots::Draw(const Situation& now) const {
   Plot(kLatency, "Latency", "ms", 10);
   Tip("From the server's tick to its cells being here, by the two machines' clocks");
   Plot(kLoad, "Table load", "%", 100);
-  Plot(kEvictions, "Evictions", "a second", 10);
-  Plot(kMisses, "Misses", "% of pixels", 1);
+  Plot(kEvictions, "Evictions", "/s", 10);
+  Plot(kMisses, "Misses", "%", 1);
+  Tip("The share of the picture that has no streamed light");
   Plot(kFrame, "Frame time", "ms", 16);
   Hint(absl::StrFormat("%d cells held, %.1f MB received", now.link.cells,
                        static_cast<double>(now.link.bytes_received) / 1e6));

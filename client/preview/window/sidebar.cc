@@ -65,8 +65,11 @@ void DrawPictureSettings(Workspace& workspace) {
   if (appearance.view == ViewMode::kLux) {
     ivec2& decades = appearance.lux_decades;
     Label("Scale");
-    if (ImGui::DragIntRange2("##decades", &decades.x, &decades.y, 0.03f, -3, 7, "from 1e%d",
-                             "to 1e%d", ImGuiSliderFlags_AlwaysClamp)) {
+    const std::string low = absl::StrCat(DecadeLabel(decades.x), " lx");
+    const std::string high = absl::StrCat(DecadeLabel(decades.y), " lx");
+    if (ImGui::DragIntRange2("##decades", &decades.x, &decades.y, 0.03f, -3, 7, low.c_str(),
+                             high.c_str(),
+                             ImGuiSliderFlags_AlwaysClamp | ImGuiSliderFlags_NoInput)) {
       decades.y = std::max(decades.y, decades.x + 1);
       workspace.auto_lux_scale = false;
     }
