@@ -42,7 +42,7 @@ remora_library(remora_codec
   PUBLIC remora_maths remora_messages absl::flat_hash_map absl::statusor
   PRIVATE absl::cleanup absl::random_random absl::strings PkgConfig::xxhash PkgConfig::zstd)
 
-# Signed tokens and SHA-256, for the programs alone.
+# Signed tokens, SHA-256 and the edits file, for the programs alone.
 if(REMORA_SERVER OR REMORA_TOOLS)
   find_package(nlohmann_json CONFIG REQUIRED)
   find_package(OpenSSL REQUIRED GLOBAL)
@@ -50,4 +50,8 @@ if(REMORA_SERVER OR REMORA_TOOLS)
     SOURCES digest.cc token.cc
     PUBLIC absl::statusor absl::time
     PRIVATE absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto)
+  remora_library(remora_edits_file
+    SOURCES edits_file.cc
+    PUBLIC remora_messages absl::statusor
+    PRIVATE absl::strings nlohmann_json::nlohmann_json)
 endif()

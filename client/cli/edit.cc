@@ -1,10 +1,10 @@
 // remora edit
-#include <google/protobuf/util/json_util.h>
-
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/remote_command.h"
+#include "proto/edits_file.h"
 #include "remora/v1/edit.pb.h"
 
 namespace remora::cli {
@@ -94,11 +94,11 @@ struct NodeFlags {
 absl::Status AddEditsOfFile(const std::string& path, v1::EditBatch& batch) {
   const absl::StatusOr<std::string> text = ReadTextFile(path);
   if (!text.ok()) return text.status();
-  v1::EditsFile file;
-  const auto parsed = google::protobuf::util::JsonStringToMessage(*text, &file);
-  if (!parsed.ok()) return absl::InvalidArgumentError(path + ": " + parsed.message().ToString());
-  if (file.version() != 1) return absl::InvalidArgumentError(path + R"( needs "version": 1)");
-  batch.mutable_edits()->MergeFrom(file.edits());
+  const absl::StatusOr<v1::EditBatch> edits = ParseEditsFile(*text);
+  if (!edits.ok()) {
+    return {edits.status().code(), absl::StrCat(path, ": ", edits.status().message())};
+  }
+  batch.MergeFrom(*edits);
   return absl::OkStatus();
 }
 

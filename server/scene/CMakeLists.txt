@@ -16,7 +16,7 @@ remora_library(remora_scene
 remora_library(remora_scene_edit
   SOURCES difference.cc draft.cc editor.cc exporter.cc fingerprint.cc messages.cc values.cc
   PUBLIC remora_messages remora_scene
-  PRIVATE absl::flat_hash_set absl::strings PkgConfig::xxhash remora_codec)
+  PRIVATE absl::flat_hash_set absl::strings PkgConfig::xxhash remora_codec remora_edits_file)
 
 remora_library(remora_scene_flags SOURCES flags.cc PUBLIC remora_scene PRIVATE CLI11::CLI11)
 target_compile_options(remora_scene_flags PRIVATE -O0)  # CLI11 is slow to optimise, for no gain.

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "absl/strings/str_cat.h"
+#include "proto/edits_file.h"
 #include "server/scene/difference.h"
 #include "server/scene/draft.h"
 #include "server/scene/files.h"
@@ -12,30 +13,7 @@
 namespace remora {
 namespace {
 
-constexpr uint32_t kEditsFileVersion = 1;
 constexpr uint64_t kMaxEditsFileBytes = 256 << 20;
-
-absl::StatusOr<v1::EditsFile> ParseEditsFile(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const auto parse = [&](v1::EditsFile& file, bool ignore_unknown_fields) {
-    google::protobuf::util::JsonParseOptions options;
-    options.ignore_unknown_fields = ignore_unknown_fields;
-    return google::protobuf::util::JsonStringToMessage({text.data(), text.size()}, &file, options);
-  };
-  // A misspelt field is an error, but a later version's fields are no reason to hide its number.
-  v1::EditsFile file;
-  const auto strict = parse(file, false);
-  if (!strict.ok() && (!parse(file, true).ok() || file.version() <= kEditsFileVersion)) {
-    return absl::InvalidArgumentError("not an edits file: " +
-                                      Quoted(std::string(strict.message())));
-  }
-  if (file.version() == 0) return absl::InvalidArgumentError("\"version\": 1 is missing");
-  if (file.version() > kEditsFileVersion) {
-    return absl::UnimplementedError(absl::StrCat("it has version ", file.version(),
-                                                 ", and this release reads ", kEditsFileVersion));
-  }
-  return file;
-}
 
 }  // namespace
 
@@ -76,11 +54,8 @@ absl::Status SceneEditor::Apply(const v1::EditBatch& batch, v1::EditResult* resu
 }
 
 absl::Status SceneEditor::ApplyJson(std::string_view edits_file) {
-  absl::StatusOr<v1::EditsFile> file = ParseEditsFile(edits_file);
-  if (!file.ok()) return file.status();
-  v1::EditBatch batch;
-  batch.mutable_edits()->Swap(file->mutable_edits());
-  return Apply(batch);
+  const absl::StatusOr<v1::EditBatch> batch = ParseEditsFile(edits_file);
+  return batch.ok() ? Apply(*batch) : batch.status();
 }
 
 absl::Status SceneEditor::ApplyFile(const std::filesystem::path& path) {
