@@ -163,6 +163,10 @@ absl::StatusOr<std::vector<WorldSpec>> ReadConfig(const fs::path& path, WorldSpe
   } catch (const toml::parse_error& error) {
     return error_at(error.source(), error.description());
   }
+  if (file.empty()) {
+    return absl::InvalidArgumentError(
+        path.string() + " has no [worlds.NAME]; to start with no world, write just [worlds]");
+  }
   std::vector<WorldSpec> worlds;
   std::set<fs::path> caches;
   for (const auto& [section, tables] : file) {

@@ -47,6 +47,7 @@ TEST_F(OperationTest, ABadStartIsOneLine) {
       {config("a.toml", "\n[worlds.hall]\nskye = 1"), "a.toml:2: world 'hall': unknown key 'skye'"},
       {config("b.toml", "[worlds.Hall]"), "b.toml:1: a world's name"},
       {config("c.toml", "[worlds.a]\ncache = 'x'\n[worlds.b]\ncache = './x'"), "two worlds"},
+      {config("empty.toml", ""), "has no [worlds.NAME]"},
       {config("d.toml", "[worlds.hall]\nscene = 'none.gltf'"), "world 'hall': "}};
   for (auto [arguments, cause] : cases) {
     if (arguments[0] != "--listen") arguments.insert(arguments.end(), {"--listen", "127.0.0.1:0"});
