@@ -63,8 +63,13 @@ void SplitTriangle(const RTCBuildPrimitive* primitive, unsigned axis, float posi
   }
   const vec3 low(primitive->lower_x, primitive->lower_y, primitive->lower_z);
   const vec3 high(primitive->upper_x, primitive->upper_y, primitive->upper_z);
-  *below = ToBounds({max(pieces[0].low, low), min(pieces[0].high, high)});
-  *above = ToBounds({max(pieces[1].low, low), min(pieces[1].high, high)});
+  // A piece may lie outside the box so far, but Embree takes no empty box.
+  const auto clip = [&](const Box& piece) {
+    const vec3 piece_low = clamp(piece.low, low, high);
+    return ToBounds({piece_low, clamp(piece.high, piece_low, high)});
+  };
+  *below = clip(pieces[0]);
+  *above = clip(pieces[1]);
 }
 
 BinaryNode* NewNode(RTCThreadLocalAllocator allocator) {

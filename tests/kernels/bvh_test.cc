@@ -37,7 +37,8 @@ TEST(Bvh, FindsWhatTestingEveryTriangleFinds) {
   for (uint32_t i = 0; i < 3000; ++i) {
     const vec3 at = 10.0f * random.Next3();
     const vec3 size = i % 50 == 0 ? vec3(9, i % 100 == 0 ? 0 : 1, 1) : vec3(0.7f);
-    triangles.push_back({at, i, at + size * (random.Next3() - 0.5f), 0, at + size * (random.Next3() - 0.5f), 0});
+    triangles.push_back(
+        {at, i, at + size * (random.Next3() - 0.5f), 0, at + size * (random.Next3() - 0.5f), 0});
   }
   triangles.insert(triangles.begin(), 100, {vec3(5), 0, vec3(5), 0, vec3(5), 0});
   const TwoLayers bvh{std::span(triangles).first(2900), std::span(triangles).subspan(2900)};
@@ -46,13 +47,32 @@ TEST(Bvh, FindsWhatTestingEveryTriangleFinds) {
     const vec3 direction = i % 10 == 0 ? vec3(0, -1, 0) : SampleCap(random.Next2(), -1);
     Ray ray{10.0f * random.Next3(), i % 2 == 0 ? kFar : 4, direction, false};
     Hit expected{ray.length, kNone, vec2(0)};
-    for (const Triangle& triangle : triangles) Intersect(ray, triangle, expected.distance, expected);
+    for (const Triangle& triangle : triangles)
+      Intersect(ray, triangle, expected.distance, expected);
     ASSERT_EQ(bvh.Trace(ray).triangle, expected.triangle) << i;
     ray.any_hit = true;
     ASSERT_EQ(bool{bvh.Trace(ray)}, bool{expected});
     hits += expected ? 1 : 0;
   }
   EXPECT_GT(hits, 300);
+}
+
+// Long slanted slivers are split again and again, until a piece misses its own box.
+TEST(Bvh, KeepsEveryPieceOfSplitTriangles) {
+  Random random(3);
+  std::vector<Triangle> slivers;
+  for (uint32_t i = 0; i < 20000; ++i) {
+    const vec3 from = floor(random.Next3() * 16.0f) * 0.1f;
+    const vec3 to = floor(random.Next3() * 16.0f) * (i % 16 == 0 ? 0.1f : 0.01f);
+    slivers.push_back({from, i, from + to, 0, from + to + vec3(0.01f, -0.02f, 0), 0});
+  }
+  const TwoLayers bvh(slivers, {});
+  for (int i = 0; i < 300; ++i) {
+    const Ray ray{2.0f * random.Next3(), kFar, SampleCap(random.Next2(), -1), false};
+    Hit expected{ray.length, kNone, vec2(0)};
+    for (const Triangle& sliver : slivers) Intersect(ray, sliver, expected.distance, expected);
+    ASSERT_EQ(bvh.Trace(ray).distance, expected.distance) << i;
+  }
 }
 
 TEST(Bvh, ReportsDistanceAndBarycentrics) {
@@ -79,7 +99,8 @@ TEST(Bvh, NoRaySlipsThroughAnEdgeOrAVertex) {
   Random random(2);
   for (int i = 0; i < 100000; ++i) {
     const ivec2 at = ivec2(random.Next2() * (kSide - 3.0f)) + 1;
-    const vec3 target = mix(vertex(at.x, at.y), vertex(at.x + 1, at.y), i % 2 == 0 ? 0 : random.Next());
+    const vec3 target =
+        mix(vertex(at.x, at.y), vertex(at.x + 1, at.y), i % 2 == 0 ? 0 : random.Next());
     const vec3 origin = target + vec3(0, 9, 0) + 8.0f * (random.Next3() - 0.5f);
     ASSERT_TRUE(bvh.Trace({origin, kFar, normalize(target - origin), false})) << i;
   }
