@@ -28,10 +28,11 @@ struct RemoraPlace {
 };
 
 // Places a position on level 0. The position's own origin lies `offset_m` from the low corner of
-// `origin_cell`. A sum and then a product can't be fused, so every compiler rounds alike.
+// `origin_cell`. A sum and then a product can't be fused, so every compiler rounds alike. The
+// tiny term makes it no matter whether denormals are flushed.
 REMORA_FN RemoraPlace RemoraLocate(vec3 position_m, ivec3 origin_cell, vec3 offset_m,
                                    float cells_per_m) {
-  vec3 cells = clamp((position_m + offset_m) * cells_per_m, -1.0e9f, 1.0e9f);
+  vec3 cells = clamp((position_m + offset_m) * cells_per_m, -1.0e9f, 1.0e9f) + 1.0e-30f;
   RemoraPlace place;
   place.cell = origin_cell + ivec3(floor(cells));
   place.fraction = cells - floor(cells);

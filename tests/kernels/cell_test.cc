@@ -20,7 +20,8 @@ TEST(Key, KeepsItsFieldsOverTheWholeLattice) {
 }
 
 TEST(Key, CoarserCellsRoundDownAtNegativeCoordinates) {
-  const RemoraPlace place = RemoraCoarsen(RemoraLocate({-0.01f, -0.25f, 0.25f}, ivec3(0), vec3(0), 16), 2);
+  const RemoraPlace place =
+      RemoraCoarsen(RemoraLocate({-0.01f, -0.25f, 0.25f}, ivec3(0), vec3(0), 16), 2);
   EXPECT_EQ(place.cell, ivec3(-1, -1, 1));
   EXPECT_NEAR(place.fraction.x, 0.96f, 1e-6);
   EXPECT_EQ(place.fraction.y, 0);
@@ -35,7 +36,8 @@ TEST(Key, CudaComputesTheSameAsTheCpu) {
   for (int i = 0; i < 30000; ++i) {
     const float size = i % 2 == 0 ? 0.0625f : 0.1f;
     vec3 position = (random.Next3() - 0.5f) * (i % 3 == 0 ? 4.0f : 18000.0f);
-    if (i % 5 < 3) position = floor(position / size) * size;  // On a boundary, or a float beside it.
+    if (i % 5 < 3)
+      position = floor(position / size) * size;  // On a boundary, or a float beside it.
     if (i % 5 < 2) position.x = std::nextafter(position.x, i % 5 == 0 ? kFar : -kFar);
     const vec3 offset = i % 7 == 0 ? random.Next3() * size : vec3(0);
     queries.push_back({position, offset, floor(random.Next3() * 5.0f) - 2.0f, 1 / size, i % 16});
@@ -54,7 +56,8 @@ TEST(Cell, KeepsItsColourFromTheDimmestLightToTheBrightest) {
 }
 
 TEST(Cell, SaturatesWithItsHue) {
-  const vec3 read = RemoraEvaluate(RemoraPackLight({1e12f, 5e11f, 0}, vec3(1e13f, 0, 0)), {0, 1, 0});
+  const vec3 read =
+      RemoraEvaluate(RemoraPackLight({1e12f, 5e11f, 0}, vec3(1e13f, 0, 0)), {0, 1, 0});
   EXPECT_NEAR(read.x, 4e6, 8e3);
   EXPECT_NEAR(read.y, 2e6, 8e3);
 }

@@ -17,8 +17,10 @@ struct KeyQuery {
 };
 
 REMORA_FN uvec3 KeyAndHash(const KeyQuery& query) {
-  const RemoraPlace fine = RemoraLocate(query.position_m, ivec3(0), query.offset_m, query.cells_per_m);
-  const uvec2 key = RemoraKey(RemoraCoarsen(fine, query.level).cell, query.level, RemoraFacing(query.normal));
+  const RemoraPlace fine =
+      RemoraLocate(query.position_m, ivec3(0), query.offset_m, query.cells_per_m);
+  const uvec2 key =
+      RemoraKey(RemoraCoarsen(fine, query.level).cell, query.level, RemoraFacing(query.normal));
   return {key, RemoraHash(key)};
 }
 
