@@ -15,9 +15,10 @@ REMORA_FN void StartRecord(const Frame& frame, uint32_t record, const Request& r
   cache.state[record] = state;
   cache.bounce[record] = {};
   cache.fresh[record] = {};
-  for (uint32_t i = 0; i < kPointsPerCell; ++i) cache.light_at_points[record * kPointsPerCell + i] = 0;
+  for (uint32_t i = 0; i < kPointsPerCell; ++i)
+    cache.light_at_points[record * kPointsPerCell + i] = 0;
   cache.history[record] = {};
-  cache.prior[record] = {};
+  cache.row[record] = cache.shown[record] = cache.prior[record] = {};
   cache.published[record] = {};
   if (cache.submitted != nullptr) cache.submitted[record] = {};
 }
@@ -71,7 +72,8 @@ struct Evict {
 
   // Wanted cells by nearness, then those that paths read, then the rest by age.
   REMORA_FN static int Usefulness(Rank rank, uint32_t age, bool is_read) {
-    if (rank.importance > 0 && age <= kWantedSweeps) return 1024 + rank.nearness - 16 * static_cast<int>(age);
+    if (rank.importance > 0 && age <= kWantedSweeps)
+      return 1024 + rank.nearness - 16 * static_cast<int>(age);
     if (is_read) return 512;
     return rank.importance == 0 ? 0 : 256 - 8 * HighestBit(age);
   }
@@ -125,6 +127,7 @@ struct RestoreCells {
     const vec3 color = RemoraLightColor(cell.light);
     cache.prior[record] = {color, state.variance * Square(RemoraLuminance(color)),
                            RemoraLightSlope(cell.light), 1 / state.variance};
+    cache.shown[record] = cache.prior[record];
     cache.published[record] = cell;
     const bool has_next =
         (flags & kRemoraNextPart) != 0 && RemoraKeyPart(SplitKey(key)) + 1 < kRemoraParts;

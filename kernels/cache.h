@@ -9,10 +9,9 @@ namespace remora {
 
 // How much a cell is wanted.
 struct Rank {
-  uint8_t
-      importance;    // Its share of the budget goes with 2^(importance / 2). 0: only paths read it.
-  uint8_t nearness;  // Decides who stays in a full bucket.
-  bool is_primary;   // Someone shades with it, as opposed to falling back on it.
+  uint8_t importance;  // Its share of the paths goes with 2^(importance / 2). 0: for bounces.
+  uint8_t nearness;    // Decides who stays in a full bucket.
+  bool is_primary;     // Someone shades with it, as opposed to falling back on it.
 };
 inline constexpr int kTopImportance = 32;
 
@@ -26,6 +25,7 @@ struct alignas(32) CellState {
     kPublished = 2,  // Clients may hold it.
     kStale = 4,      // An edit came after the light that they hold.
     kRestored = 8,   // Its prior is a saved estimate of this very scene.
+    kAgreesWithPrior = 16,
   };
 
   Key key;
@@ -40,6 +40,7 @@ struct alignas(32) CellState {
 
   [[nodiscard]] REMORA_FN bool Is(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] REMORA_FN bool is_dead() const { return Is(kSurveyed) && points == 0; }
+  [[nodiscard]] REMORA_FN bool is_for_clients() const { return (rank & 255) != 0; }
 };
 inline constexpr float kUnknownVariance = 16;
 
@@ -92,7 +93,7 @@ struct alignas(32) Tally {
 };
 
 // A cell's light, and how sure it is.
-struct Estimate {
+struct alignas(32) Estimate {
   vec3 color;
   float variance;  // Of the luminance, in lux^2.
   vec3 slope;
@@ -119,11 +120,14 @@ struct CacheView {
 
   CellState* state = nullptr;
   CellBounce* bounce = nullptr;
-  CellPoint* points = nullptr;  // kPointsPerCell a record.
+  CellPoint* points = nullptr;       // kPointsPerCell a record.
+  CellPoint* middle = nullptr;       // Their mean.
   float* light_at_points = nullptr;  // Sums of luminance since the last edit, from kBounceLevel up.
-  Tally* fresh = nullptr;       // This tick's paths.
-  Tally* history = nullptr;     // The paths since the last edit.
-  Estimate* prior = nullptr;    // The light before that edit.
+  Tally* fresh = nullptr;            // This tick's paths.
+  Tally* history = nullptr;          // The paths since the last edit.
+  Estimate* row = nullptr;           // Those, shared with the neighbours along one axis.
+  Estimate* shown = nullptr;         // The best that is known.
+  Estimate* prior = nullptr;         // What was shown before the last edit.
   RemoraCell* published = nullptr;
   SubmittedTally* submitted = nullptr;  // Null until a client submits a sample.
 

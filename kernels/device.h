@@ -19,7 +19,7 @@ namespace remora {
 
 using Stage =
     std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict, PlaceBids,
-                 SurveyCells, AwardJobs, TraceCells, DepositSamples, Resolve, FitGuides,
+                 SurveyCells, AwardJobs, TraceCells, DepositSamples, SmoothRows, Resolve, FitGuides,
                  OutdateCells, OutdateGuides, RestoreCells, CastRays, TraceReceivers>;
 
 // Calls take effect in order, but maybe later. The first error is kept for Finish, and the calls

@@ -61,7 +61,7 @@ REMORA_FN void WantSurface(const Frame& frame, const Receiver& point, float lod,
   const int level = ChooseLevel(lod, random);
   const int facing = ChooseFacing(point.normal, random);
   vec3 offset = random.Next3() - 0.5f;  // Slid along the facing's axis, onto the surface.
-  const vec3 axis(facing / 2 == 0, facing / 2 == 1, facing / 2 == 2);
+  const vec3 axis = AxisOf(facing / 2);
   offset -= axis * (dot(offset, point.normal) / dot(axis, point.normal));
   const vec3 position = point.position + offset * frame.cache.SizeOf(level);
   Want(frame, KeyAt(frame.cache, position, level, facing), point, rank);

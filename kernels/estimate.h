@@ -36,15 +36,14 @@ REMORA_FN Estimate Reconcile(const Estimate& before, const Estimate& now) {
   if (now.paths == 0) return before;
   const float old_light = RemoraLuminance(before.color);
   const float new_light = RemoraLuminance(now.color);
-  // Few paths underrate their own noise. The old noise, scaled as a count of hits would be,
-  // doesn't.
+  // Few paths underrate their noise. The old noise, scaled as a count of hits would be, doesn't.
   const float expected =
       before.variance * before.paths / now.paths * fminf(new_light / fmaxf(old_light, 1e-12f), 1);
   const float noise = fmaxf(now.variance, expected);
-  const float change = Square(MaxComponent(abs(now.color - before.color)));
+  const float change = Square(RemoraLuminance(abs(now.color - before.color)));
   const float sigmas = sqrtf(change / fmaxf(noise + before.variance, 1e-30f));
   const float trust = 1 - glm::smoothstep(2.5f, 4.0f, sigmas);
-  
+
   const float kept = trust * noise / fmaxf(noise + before.variance + (1 - trust) * change, 1e-30f);
   const float variance = Square(kept) * before.variance + Square(1 - kept) * noise;
   const float worth = variance > 0 ? noise / variance : 1;  // Against the new paths alone.

@@ -110,12 +110,12 @@ struct Frame {
   float job_budget = 0;
   float settled_variance = 0;
   bool trace = true;
-  bool plain = false;  // The baseline: no guides, no strata, and no path ends in the cache.
+  bool plain = false;  // The baseline: no guides, strata or sharing, and no path ends in a cell.
 
   // For the stages outside a tick.
   Array<const Box> moved_boxes;
   float history_kept = 0;
- float doubt = 0;  // A relative error that is added to what cells knew.
+  float doubt = 0;  // A relative error that is added to what cells knew.
   Array<const KeyedCell> saved_cells;
   Array<const Ray> rays;
   SpotView* landings = nullptr;

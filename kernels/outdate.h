@@ -24,18 +24,21 @@ struct OutdateCells {
     if (state.variance == kUnknownVariance) return;
 
     Tally& history = cache.history[record];
-    const Estimate known = Doubt(Reconcile(cache.prior[record], Mean(history)), frame.doubt);
+    cache.shown[record] = Doubt(cache.shown[record], frame.doubt);
+    cache.row[record] = {};
     const float kept = frame.history_kept * fminf(kMostPathsKept / fmaxf(history.count(), 1), 1);
     const bool keeps_paths = kept * history.count() >= kPathsPerJob / 4.0f;
     // A prior that took in paths which are kept as well would count them twice.
     if (!keeps_paths || state.variance <= frame.settled_variance) {
-      cache.prior[record] = known;
-    } else if (known.paths < 1.01f * history.count()) {
+      cache.prior[record] = cache.shown[record];
+      state.flags |= CellState::kAgreesWithPrior;
+    } else if (!state.Is(CellState::kAgreesWithPrior)) {
       cache.prior[record] = {};
     }
     const float scale = keeps_paths ? kept : 0;
     history = {history.color_square * scale, history.slope_count * scale};
-    for (uint32_t i = 0; i < kPointsPerCell; ++i) cache.light_at_points[record * kPointsPerCell + i] *= scale;
+    for (uint32_t i = 0; i < kPointsPerCell; ++i)
+      cache.light_at_points[record * kPointsPerCell + i] *= scale;
     state.flags &= ~CellState::kRestored;
     state.paths = static_cast<uint32_t>(history.count()) / kPathsPerJob * kPathsPerJob;
     state.variance = RelativeVariance(Mean(history));

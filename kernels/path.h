@@ -19,8 +19,7 @@ class Path {
   // How a path may use the cache.
   struct Ending {
     int finest_level;  // Of the cells that it may end in. kRemoraLevels: it never ends in one.
-    bool
-        may_request;  // Only paths for clients ask for cells, or cells would keep each other alive.
+    bool may_request;  // Only paths for clients do, or cells would keep each other alive.
   };
 
   Path() = default;

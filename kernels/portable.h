@@ -93,6 +93,7 @@ inline float Multiply(float a, float b) { return a * b; }
 
 REMORA_FN float MaxComponent(vec3 v) { return fmaxf(v.x, fmaxf(v.y, v.z)); }
 REMORA_FN float Square(float x) { return x * x; }
+REMORA_FN vec3 AxisOf(int axis) { return vec3(axis == 0, axis == 1, axis == 2); }
 
 // An array in the back end's memory.
 template <typename T>

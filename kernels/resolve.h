@@ -4,6 +4,7 @@
 #include "kernels/discover.h"
 #include "kernels/estimate.h"
 #include "kernels/schedule.h"
+#include "kernels/smooth.h"
 
 namespace remora {
 
@@ -63,22 +64,13 @@ struct Resolve {
 
     cache.history[record].Add(cache.fresh[record]);
     cache.fresh[record] = {};
-    const Estimate traced = Mean(cache.history[record]);
-    Estimate shown = Reconcile(cache.prior[record], traced);
-    if (traced.paths > 0) {
-      const Estimate& present = state.Is(CellState::kRestored) ? shown : traced;
-      state.variance = RelativeVariance(present);
-      cache.bounce[record].irradiance = min(present.color, kRemoraMaxLux);
-      uint32_t& flags = cache.bounce[record].flags;
-      flags = (flags & ~CellBounce::kUneven) | CellBounce::kLit |
-              (IsUneven(cache, record, traced) ? CellBounce::kUneven : 0u);
-    }
+    if (cache.history[record].count() > 0) TakeInPaths(frame, record);
+    Estimate shown = cache.shown[record];
     if (cache.submitted != nullptr) {
       const Estimate submitted = Mean(cache.submitted[record]);
       shown = frame.trace ? AddSubmitted(shown, submitted) : submitted;
     }
-    const bool is_for_clients = UnpackRank(state.rank).importance > 0;
-    if (shown.paths == 0 || !is_for_clients) return;
+    if (shown.paths == 0 || !state.is_for_clients()) return;
     if (!Publish(frame, record, shown)) {
       state.touched = 1;
     } else if (HasCaughtUp(frame, state)) {
@@ -87,6 +79,26 @@ struct Resolve {
   }
 
  private:
+  REMORA_FN static void TakeInPaths(const Frame& frame, uint32_t record) {
+    const CacheView& cache = frame.cache;
+    CellState& state = cache.state[record];
+    const Estimate own = Mean(cache.history[record]);
+    const Estimate shared =
+        Smooth(frame, record, 2, [&](uint32_t other) { return cache.row[other]; });
+    const Estimate shown = cache.shown[record] = Reconcile(cache.prior[record], shared);
+    state.flags &= ~CellState::kAgreesWithPrior;
+    if (shown.paths > 1.01f * shared.paths) state.flags |= CellState::kAgreesWithPrior;
+
+    // Sharing hides detail within a cell's own noise, so that too must fall before it sleeps.
+    const bool is_restored = state.Is(CellState::kRestored);
+    state.variance = is_restored ? RelativeVariance(shown)
+                                 : fmaxf(RelativeVariance(shared), RelativeVariance(own) / 2);
+    CellBounce& bounce = cache.bounce[record];
+    bounce.irradiance = min(is_restored ? shown.color : own.color, kRemoraMaxLux);
+    bounce.flags = (bounce.flags & ~CellBounce::kUneven) | CellBounce::kLit |
+                   (IsUneven(cache, record, own) ? CellBounce::kUneven : 0u);
+  }
+
   // Whether the cell's points differ by more than their noise explains.
   REMORA_FN static bool IsUneven(const CacheView& cache, uint32_t record, const Estimate& light) {
     const CellState& state = cache.state[record];
@@ -107,8 +119,7 @@ struct Resolve {
   }
 
   REMORA_FN static uint32_t Confidence(const Frame& frame, const CellState& state, float variance) {
-    if (variance <= frame.settled_variance || IsExhausted(frame, state))
-      return kRemoraSettled;
+    if (variance <= frame.settled_variance || IsExhausted(frame, state)) return kRemoraSettled;
     return static_cast<uint32_t>(clamp(-0.5f * log2f(variance), 0.0f, kRemoraSettled - 1.0f));
   }
 

@@ -113,7 +113,8 @@ REMORA_FN CdfSample SampleCdf(const T* cdf, uint32_t size, float u) {
   const float target = u * total;
   uint32_t low = 0;
   for (uint32_t count = size; count > 1; count -= count / 2) {
-    if (static_cast<float>(cdf[low + count / 2 - 1]) <= target) low += count / 2;
+    const uint32_t half = count / 2;
+    if (static_cast<float>(cdf[low + half - 1]) <= target) low += half;
   }
   const float before = low == 0 ? 0.0f : static_cast<float>(cdf[low - 1]);
   const float width = static_cast<float>(cdf[low]) - before;

@@ -19,7 +19,7 @@ inline constexpr float kBounceTolerance = 4;
 inline constexpr float kUnwantedTolerance = 25;
 
 REMORA_FN bool IsWanted(const Frame& frame, const CellState& state) {
-  return UnpackRank(state.rank).importance > 0 && frame.sweep - state.sweep <= kWantedSweeps;
+  return state.is_for_clients() && frame.sweep - state.sweep <= kWantedSweeps;
 }
 
 struct PlaceBids {

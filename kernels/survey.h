@@ -3,6 +3,10 @@
 // It depends on the key and the geometry alone, so a cell's value never depends on who asked for
 // it. Lengths here are in cells, from the cell's centre. The filter lets a cell reach one cell from
 // its centre; wherever that covers surface that the cell's own can't get to, it needs a wall.
+//
+// A survey casts hundreds of rays, so on a GPU a whole warp runs it. All lanes hold the same state,
+// and part ways only within `tracer.Share(n, find, take)`: they share out find(0) to find(n - 1),
+// and each then calls `take` with the results that are true, in order.
 #pragma once
 
 #include "kernels/admit.h"
@@ -35,8 +39,9 @@ class Survey {
     Result result;
     for (int part = 0; part <= part_; part += taken != 0 ? 1 : 0) {
       if (left == 0) return {};
-      taken = TakePart(left, result.walls);
+      taken = TakePart(left);
     }
+    result.walls = walls_;
     result.has_next_part = left != 0 && part_ + 1 < kRemoraParts;
     for (uint32_t i = 0; i < count_ && result.point_count < kPointsPerCell; ++i) {
       if ((taken >> i & 1) != 0) result.points[result.point_count++] = points_[i];
@@ -55,6 +60,29 @@ class Survey {
     vec3 normal;  // Towards the segment's start.
     bool found;
     bool is_front;
+  };
+
+  struct Obstruction {
+    enum Kind : uint32_t { kNothing, kBuried, kWall } kind;
+    Receiver target;
+    Crossing wall;
+  };
+
+  // One of the cell's own points, which the part's light may not reach.
+  struct Hidden {
+    uint32_t point;
+    Obstruction by;
+
+    REMORA_FN explicit operator bool() const { return by.kind != Obstruction::kNothing; }
+  };
+
+  // What one line through the cell finds.
+  template <typename T>
+  struct Some {
+    T items[kMaxLayers];
+    uint32_t count = 0;
+
+    REMORA_FN explicit operator bool() const { return count > 0; }
   };
 
   [[nodiscard]] REMORA_FN bool in_air() const { return facing_ == kRemoraAir; }
@@ -98,32 +126,47 @@ class Survey {
   // Inside a solid, such as the floor under a chair's leg: shut in closely, and by a back.
   REMORA_FN bool IsBuried(vec3 point, vec3 normal) {
     const Basis basis(in_air() ? vec3(0, 0, 1) : normal);
- bool sees_back = false;
+    bool sees_back = false;
     for (int i = 0; i < 4; ++i) {
       const vec3 ray(i < 2 ? 0.9f : -0.9f, i % 2 == 0 ? 0.9f : -0.9f,
                      in_air() && i % 3 == 0 ? -1.2f : 1.2f);
       const Crossing crossing = Cross(point, point + basis.ToWorld(ray));
       if (!crossing.found) return false;
- sees_back |= !crossing.is_front; }
- return sees_back;
+      sees_back |= !crossing.is_front;
+    }
+    return sees_back;
   }
 
-  REMORA_FN void AddPoint(vec3 position, vec3 normal) {
-    const CellPoint point(position, normal);  // Rounded first, as that may cross a wall.
-    if (count_ < kMaxPoints && !IsBuried(point.position(), normal)) points_[count_++] = point;
+  // The points of one line through the cell, or of one place in the air.
+  REMORA_FN Some<CellPoint> PointsAt(uint32_t i) {
+    Some<CellPoint> found;
+    const auto add = [&](vec3 position, vec3 normal) {
+      const CellPoint point(position, normal);  // Rounded first, as that may cross a wall.
+      if (!IsBuried(point.position(), normal)) found.items[found.count++] = point;
+    };
+    const vec2 across = Sobol(i, seed_) - 0.5f;
+    if (in_air()) {
+      const float height = fract(UnitFloat(seed_) + 0.618034f * static_cast<float>(i)) - 0.5f;
+      add(vec3(across, height), vec3(0, 0, 1));
+    } else {
+      Drill(across, 0.51f, add);  // A surface on the cell's face belongs to both cells.
+    }
+    return found;
   }
 
   // In stratified order, so any first few cover the cell. It goes on while little is found.
   REMORA_FN void FindPoints() {
-    for (uint32_t i = 0; i < 64; ++i) {
-      if (i % 8 == 0 && count_ >= (i < 32 ? kPointsPerCell : 2)) return;
-      const vec2 across = Sobol(i, seed_) - 0.5f;
-      if (in_air()) {
-        const float height = fract(UnitFloat(seed_) + 0.618034f * static_cast<float>(i)) - 0.5f;
-        AddPoint(vec3(across, height), vec3(0, 0, 1));
-      } else {  // A surface on the cell's face belongs to both cells.
-        Drill(across, 0.51f, [&](vec3 position, vec3 normal) { AddPoint(position, normal); });
-      }
+    for (uint32_t first = 0; first < 64 && count_ < (first < 32 ? kPointsPerCell : 2);) {
+      const uint32_t lines = first == 0 ? 8 : (first == 8 ? 24 : 32);
+      tracer_.Share(
+          lines,
+          [&](uint32_t i) { return count_ < kMaxPoints ? PointsAt(first + i) : Some<CellPoint>(); },
+          [&](const Some<CellPoint>& found) {
+            for (uint32_t k = 0; k < found.count && count_ < kMaxPoints; ++k) {
+              points_[count_++] = found.items[k];
+            }
+          });
+      first += lines;
     }
   }
 
@@ -142,27 +185,32 @@ class Survey {
     return false;
   }
 
-  // Whether the part's light may reach a target. If not, a wall is added while there is room.
-  REMORA_FN bool Admit(const Receiver& anchor, const Receiver& target, uvec3& walls) {
-    if (RemoraReach(walls, target.position, target.normal) == 0) return false;
+  // What keeps the part's light from a target, if anything does that its walls don't say already.
+  REMORA_FN Obstruction Examine(const Receiver& anchor, const Receiver& target) {
+    if (RemoraReach(walls_, target.position, target.normal) == 0) return {};
     const Crossing wall = Cross(anchor.position, target.position);
-    if (!wall.found) return true;
-    if (IsBuried(target.position, target.normal)) return false;
-    if (HasDetour(anchor, target.position)) return true;
-    for (int i = 0; i < 3 && walls[i] != 0; ++i) {  // The target may lie within a wall's rounding.
-      if (fabsf(RemoraWallDistance(walls[i], wall.position)) < 0.015f &&
-          dot(RemoraWallNormal(walls[i]), wall.normal) > 0.99f) {
-        return false;
+    if (!wall.found) return {};
+    if (IsBuried(target.position, target.normal)) return {Obstruction::kBuried, target, wall};
+    if (HasDetour(anchor, target.position)) return {};
+    return {Obstruction::kWall, target, wall};
+  }
+
+  // Adds a wall while there is room, unless one that came meanwhile serves.
+  REMORA_FN void WallOff(const Obstruction& obstruction) {
+    const auto& [kind, target, wall] = obstruction;
+    if (kind != Obstruction::kWall || RemoraReach(walls_, target.position, target.normal) == 0)
+      return;
+    for (int i = 0; i < 3 && walls_[i] != 0; ++i) {  // The target may lie within a wall's rounding.
+      if (fabsf(RemoraWallDistance(walls_[i], wall.position)) < 0.015f &&
+          dot(RemoraWallNormal(walls_[i]), wall.normal) > 0.99f) {
+        return;
       }
     }
-    const uint32_t packed = RemoraPackWall(wall.normal, wall.position);
     faces_a_back_ |= !wall.is_front;
-    needs_more_walls_ = walls.z != 0;
-    if (needs_more_walls_) return false;
-    walls = walls.x == 0
-                ? uvec3(packed, 0, 0)
-                : (walls.y == 0 ? uvec3(walls.x, packed, 0) : uvec3(walls.x, walls.y, packed));
-    return false;
+    needs_more_walls_ = walls_.z != 0;
+    if (needs_more_walls_) return;
+    walls_[walls_.x == 0 ? 0 : (walls_.y == 0 ? 1 : 2)] =
+        RemoraPackWall(wall.normal, wall.position);
   }
 
   [[nodiscard]] REMORA_FN Receiver PointAt(uint32_t i) const {
@@ -188,37 +236,56 @@ class Survey {
   }
 
   // Tries a 7 x 7 grid of lines, or 6 x 6 x 6 points in the air, from the inside outwards.
-  REMORA_FN void WallOffSurroundings(const Receiver& anchor, uvec3& walls) {
-    if (in_air()) {
-      for (int i = 0; i < 2 * 216; ++i) {
-        const vec3 target = (vec3(ivec3(i, i / 6, i / 36) % 6) / 2.5f - 1.0f) * kReach;
-        if ((MaxComponent(abs(target)) < 1) == (i < 216)) Admit(anchor, {target, vec3(0)}, walls);
-      }
-      return;
-    }
-    const auto admit = [&](vec3 position, vec3 normal) { Admit(anchor, {position, normal}, walls); };
-    for (int i = 0; i < 49; ++i) {
-      const auto outwards = [](int n) { return n % 2 == 0 ? n / 2 : -(n + 1) / 2; };
-      Drill(vec2(outwards(i % 7), outwards(i / 7)) * (kReach / 3), kReach + 0.3f, admit);
-    }
+  REMORA_FN void WallOffSurroundings(const Receiver& anchor) {
+    tracer_.Share(
+        in_air() ? 216 : 49,
+        [&](uint32_t i) {
+          Some<Obstruction> found;
+          const auto examine = [&](vec3 position, vec3 normal) {
+            const Obstruction obstruction = Examine(anchor, {position, normal});
+            if (obstruction.kind == Obstruction::kWall) found.items[found.count++] = obstruction;
+          };
+          if (in_air()) {
+            const uvec3 octant = uvec3(i, i / 2, i / 4) % 2u;
+            const vec3 steps(uvec3(i / 8, i / 24, i / 72) % 3u);
+            examine((vec3(octant) * 2.0f - 1.0f) * (0.2f + 0.4f * steps) * kReach, vec3(0));
+          } else {
+            Drill(vec2(Outwards(i % 7), Outwards(i / 7)) * (kReach / 3), kReach + 0.3f, examine);
+          }
+          return found;
+        },
+        [&](const Some<Obstruction>& found) {
+          for (uint32_t k = 0; k < found.count; ++k) WallOff(found.items[k]);
+        });
+  }
+
+  // 0, -1, 1, -2, 2 and so on.
+  REMORA_FN static int Outwards(uint32_t n) {
+    return static_cast<int>(n + 1) / 2 * (n % 2 == 0 ? 1 : -1);
   }
 
   // Returns the points of the next part, and removes them from `left`.
-  REMORA_FN uint32_t TakePart(uint32_t& left, uvec3& walls) {
+  REMORA_FN uint32_t TakePart(uint32_t& left) {
     const uint32_t central = MostCentral(left);
     const Receiver anchor = PointAt(central);
-    uint32_t taken = 0;
-    walls = uvec3(0);
- faces_a_back_ = needs_more_walls_ = false;
-    for (uint32_t i = 0; i < count_; ++i) {
-      if (Admit(anchor, PointAt(i), walls)) taken |= 1u << i;
-    }
-    WallOffSurroundings(anchor, walls);
+    walls_ = uvec3(0);
+    faces_a_back_ = needs_more_walls_ = false;
+    uint32_t taken = left;
+    tracer_.Share(
+        count_,
+        [&](uint32_t i) {
+          return Hidden{i, Examine(anchor, PointAt(i))};
+        },
+        [&](const Hidden& hidden) {
+          taken &= ~(1u << hidden.point);
+          WallOff(hidden.by);
+        });
+    WallOffSurroundings(anchor);
     for (uint32_t i = 0; i < count_; ++i) {
       const Receiver point = PointAt(i);
-      if (RemoraReach(walls, point.position, point.normal) == 0) taken &= ~(1u << i);
+      if (RemoraReach(walls_, point.position, point.normal) == 0) taken &= ~(1u << i);
     }
-    taken = (taken & left) | 1u << central;
+    taken |= 1u << central;
     left &= ~taken;
     // A hollow that three walls can't seal off, such as the gap in a partition, is left unlit.
     return needs_more_walls_ && faces_a_back_ ? 0 : taken;
@@ -232,8 +299,9 @@ class Survey {
   uint32_t seed_;
   CellPoint points_[kMaxPoints];
   uint32_t count_ = 0;
- bool needs_more_walls_ = false;
- bool faces_a_back_ = false;
+  uvec3 walls_{0};  // Of the part being taken, like the two below.
+  bool needs_more_walls_ = false;
+  bool faces_a_back_ = false;
 };
 
 struct SurveyCells {
@@ -245,17 +313,23 @@ struct SurveyCells {
     const uint32_t record = frame.surveys.items[index];
     CellState& state = cache.state[record];
     const auto found = Survey<Tracer>(frame, tracer, state.key).Run();
+    if (!tracer.is_first_lane()) return;
     CellBounce& bounce = cache.bounce[record];
     if (found.point_count == 0) {
       if (!Withdraw(frame, state)) return;
-      cache.prior[record] = {};
+      cache.shown[record] = cache.prior[record] = {};
       bounce.flags = 0;
     }
     state.flags |= CellState::kSurveyed;
     state.points = found.point_count;
+    vec3 position(0);
+    vec3 normal(0, 0, 1e-6f);
     for (uint32_t i = 0; i < found.point_count; ++i) {
       cache.points[record * kPointsPerCell + i] = found.points[i];
+      position += found.points[i].position() / static_cast<float>(found.point_count);
+      normal += found.points[i].normal();
     }
+    cache.middle[record] = {position, normalize(normal)};
     bounce.walls = found.walls;
     bounce.flags = (bounce.flags & CellBounce::kLit) | CellBounce::kHasWalls |
                    (found.has_next_part ? CellBounce::kNextPart : 0u);

@@ -8,8 +8,6 @@
 namespace remora {
 
 struct TraceCells {
-  
-
   // What is kept of a path's origin while it runs.
   struct Ticket {
     uint32_t record;
@@ -26,7 +24,6 @@ struct TraceCells {
     const uvec2 key = SplitKey(state.key);
     const uint32_t number = first_path + lane;
     const uint32_t seed = Hash(RemoraHash(key), frame.seed);
-    
 
     // The points take turns, in an order that changes so that each sees every direction.
     const uint32_t turn = number + (Hash(number / kPointsPerCell, seed) >> 8);

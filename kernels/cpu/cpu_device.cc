@@ -41,6 +41,14 @@ class EmbreeTracer {
     return hit;
   }
 
+  template <typename Find, typename Take>
+  static void Share(uint32_t count, Find find, Take take) {
+    for (uint32_t i = 0; i < count; ++i) {
+      if (const auto found = find(i)) take(found);
+    }
+  }
+  static bool is_first_lane() { return true; }
+
   [[nodiscard]] uint64_t rays() const { return rays_; }
 
   // Lets rays through holes.

@@ -10,27 +10,16 @@
 namespace remora {
 namespace {
 
-int Tune(const char* name, int fallback) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : fallback;
-}
-
 using Kernel = void (*)(Launch);
-
-template <typename L>
-Kernel Pick(int blocks) {
-  return blocks == 4   ? RunLanes<L, 4>
-         : blocks == 5 ? RunLanes<L, 5>
-         : blocks == 6 ? RunLanes<L, 6>
-                       : RunLanes<L, 8>;
-}
 
 template <typename S>
 Kernel KernelOf(S /*stage*/) {
   if constexpr (PathStage<S>) {
-    return Pick<PathLane<S>>(Tune("T_BLOCKS", 6));
+    return RunLanes<PathLane<S>>;
+  } else if constexpr (std::is_same_v<S, SurveyCells>) {
+    return RunWarps<S>;
   } else if constexpr (std::is_same_v<S, CastRays>) {
-    return Pick<CastLane>(Tune("T_BLOCKS", 8));
+    return RunLanes<CastLane>;
   } else {
     return RunItems<S>;
   }
@@ -91,25 +80,10 @@ class CudaDevice final : public Device {
     Zero(next_item_.data(), sizeof(uint32_t));
     if (!status_.ok()) return;
     const Kernel kernel = std::visit([](auto s) { return KernelOf(s); }, stage);
-    Launch launch{frame,
-                  {nodes_.data(), triangles_.data(), has_moving_layer_},
-                  next_item_.data(),
-                  Tune("T_REFILL", 16),
-                  Tune("T_TRIS", 10)};
+    Launch launch{frame, {nodes_.data(), triangles_.data(), has_moving_layer_}, next_item_.data()};
     void* arguments[] = {&launch};
-    int blocks = 0;
-    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kBlockSize, 0);
-    if (Tune("T_TIME", 0)) cudaStreamSynchronize(stream_.get());
-    timespec a, b;
-    clock_gettime(CLOCK_MONOTONIC, &a);
-    Check(cudaLaunchKernel(kernel, blocks * multiprocessors_, kBlockSize, arguments, 0,
-                           stream_.get()));
-    if (Tune("T_TIME", 0)) {
-      cudaStreamSynchronize(stream_.get());
-      clock_gettime(CLOCK_MONOTONIC, &b);
-      fprintf(stderr, "%s%d:%.2f", stage.index() == 0 ? "\n" : " ", (int)stage.index(),
-              (b.tv_sec - a.tv_sec) * 1e3 + (b.tv_nsec - a.tv_nsec) * 1e-6);
-    }
+    const int blocks = blocks_per_multiprocessor_[stage.index()] * multiprocessors_;
+    Check(cudaLaunchKernel(kernel, blocks, kBlockSize, arguments, 0, stream_.get()));
   }
 
   absl::Status Finish() override {

@@ -2,6 +2,9 @@
 // amount of work, so the host never waits between the stages of a tick.
 #pragma once
 
+#include <cuda/std/array>
+#include <cuda/std/bit>
+
 #include "kernels/bvh.h"
 #include "kernels/device.h"
 
@@ -14,7 +17,6 @@ struct Launch {
   Frame frame;
   BvhView bvh;
   uint32_t* next_item;  // Zero at the launch.
-  int tune_refill, tune_triangles;
 };
 
 __device__ inline void CountRays(uint64_t& total, uint32_t rays) {
@@ -39,6 +41,41 @@ class BvhTracer {
   uint32_t rays_ = 0;
 };
 
+// For a warp that works on one item. See survey.h.
+class WarpTracer : public BvhTracer {
+ public:
+  using BvhTracer::BvhTracer;
+
+  template <typename Find, typename Take>
+  __device__ static void Share(uint32_t count, Find find, Take take) {
+    using Found = decltype(find(0));
+    using Words = cuda::std::array<uint32_t, sizeof(Found) / 4>;
+    for (uint32_t first = 0; first < count; first += 32) {
+      const uint32_t i = first + threadIdx.x % 32;
+      const Found own = i < count ? find(i) : Found{};
+      for (uint32_t lanes = __ballot_sync(kAllLanes, bool{own}); lanes != 0; lanes &= lanes - 1) {
+        auto words = cuda::std::bit_cast<Words>(own);
+        for (uint32_t& word : words) word = __shfl_sync(kAllLanes, word, __ffs(lanes) - 1);
+        take(cuda::std::bit_cast<Found>(words));
+      }
+    }
+  }
+  __device__ static bool is_first_lane() { return threadIdx.x % 32 == 0; }
+};
+
+// A warp an item. Items differ greatly in cost, so each warp takes the next when it is free.
+template <typename S>
+__global__ void __launch_bounds__(kBlockSize, 5) RunWarps(const __grid_constant__ Launch launch) {
+  WarpTracer tracer(launch);
+  while (true) {
+    const uint32_t item =
+        __shfl_sync(kAllLanes, tracer.is_first_lane() ? atomicAdd(launch.next_item, 1) : 0, 0);
+    if (item >= S::Count(launch.frame)) break;
+    S::Run(launch.frame, tracer, item);
+  }
+  CountRays(launch.frame.counters->tick.rays, tracer.rays());
+}
+
 // A thread an item.
 template <typename S>
 __global__ void __launch_bounds__(kBlockSize) RunItems(const __grid_constant__ Launch launch) {
@@ -55,6 +92,8 @@ template <PathStage S>
 class PathLane {
  public:
   static constexpr bool kTracesPaths = true;
+  static constexpr int kPauseAt = 14;
+  static constexpr int kTriangleQuorum = 6;
 
   __device__ bool Next(const Launch& launch, const Hit& hit, Ray& ray) {
     const Frame& frame = launch.frame;
@@ -81,6 +120,8 @@ class PathLane {
 class CastLane {
  public:
   static constexpr bool kTracesPaths = false;
+  static constexpr int kPauseAt = 26;
+  static constexpr int kTriangleQuorum = 12;
 
   __device__ bool Next(const Launch& launch, const Hit& hit, Ray& ray) {
     if (item_ != kNone) CastRays::Record(launch.frame, item_, ray, hit);
@@ -95,10 +136,10 @@ class CastLane {
 };
 
 // Keeps warps full. Rays differ greatly in length, so once enough lanes of a warp have finished,
-// the others pause their traversal while those shade and take new rays.
-template <typename Lane, int kBlocksPerSm>
-__global__ void __launch_bounds__(kBlockSize, kBlocksPerSm)
-    RunLanes(const __grid_constant__ Launch launch) {
+// the others pause their traversal while those shade and take new rays: when kPauseAt of 32 are
+// left. Lanes test further triangles only while kTriangleQuorum of them have some.
+template <typename Lane>
+__global__ void __launch_bounds__(kBlockSize, 8) RunLanes(const __grid_constant__ Launch launch) {
   Lane lane;
   Ray ray;
   Traversal traversal;
@@ -114,7 +155,7 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksPerSm)
     }
     const int busy = __popc(__ballot_sync(kAllLanes, is_tracing));
     if (busy == 0) break;
-    const int pause_at = busy * launch.tune_refill / 32;
+    const int pause_at = busy * Lane::kPauseAt / 32;
     do {
       if (is_tracing && !traversal.has_triangles()) traversal.VisitNode(launch.bvh, ray, stack);
       __syncwarp();
@@ -123,7 +164,7 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksPerSm)
           traversal.VisitTriangle(launch.bvh, launch.frame.surfaces, ray);
         }
       } while (__popc(__ballot_sync(kAllLanes, is_tracing && traversal.has_triangles())) >=
-               launch.tune_triangles);
+               Lane::kTriangleQuorum);
       is_tracing = is_tracing && !traversal.done();
     } while (__popc(__ballot_sync(kAllLanes, is_tracing)) > pause_at);
   }

@@ -31,9 +31,12 @@ class DeviceCache {
   Buffer<CellState> state_;
   Buffer<CellBounce> bounce_;
   Buffer<CellPoint> points_;
+  Buffer<CellPoint> middle_;
   Buffer<float> light_at_points_;
   Buffer<Tally> fresh_;
   Buffer<Tally> history_;
+  Buffer<Estimate> row_;
+  Buffer<Estimate> shown_;
   Buffer<Estimate> prior_;
   Buffer<RemoraCell> published_;
   Buffer<SubmittedTally> submitted_;

@@ -32,9 +32,8 @@ void BuildSubtree(std::span<LightBounds> lights, uint32_t node, std::vector<Ligh
   const auto position = [axis](const LightBounds& l) {
     return (l.box.low[axis] + l.box.high[axis]) / 2;
   };
-  size_t half = lights.size() - std::ranges::partition(lights, [&](const LightBounds& light) {
-                                  return position(light) < center[axis];
-                                }).size();
+  const auto is_low = [&](const LightBounds& light) { return position(light) < center[axis]; };
+  size_t half = std::partition(lights.begin(), lights.end(), is_low) - lights.begin();
   if (std::min(half, lights.size() - half) <= lights.size() / 16) {
     half = lights.size() / 2;
     std::ranges::nth_element(lights, lights.begin() + static_cast<ptrdiff_t>(half), {}, position);

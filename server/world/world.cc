@@ -73,6 +73,7 @@ class TracedWorld final : public World {
     device_->Run(DepositSamples{}, frame);
     device_->Run(FitGuides{}, frame);
     // Say what changed.
+    device_->Run(SmoothRows{}, frame);
     device_->Run(Resolve{}, frame);
     const Counters counters = cache_.Collect(changes_);
 
@@ -249,7 +250,7 @@ class TracedWorld final : public World {
   uint64_t lit_revision_ = 0;
   uint32_t edits_ = 0;
   bool holds_earlier_paths_ = false;
- bool is_idle_ = true;
+  bool is_idle_ = true;
   WorldStats stats_;
 };
 

@@ -15,9 +15,9 @@ Backend BestBackend() {
   return !cpu_asked && FindCudaDevice().ok() ? Backend::kCuda : Backend::kCpu;
 }
 
-LitWorld::LitWorld(const Scene& scene, const WorldOptions& options)
+LitWorld::LitWorld(const Scene& scene, const WorldOptions& options, double tick_ms)
     : world_(World::Create(scene, options).value()),
-      budget_ms_(options.backend == Backend::kCuda ? 10 : 50) {}
+      budget_ms_(tick_ms > 0 ? tick_ms : (options.backend == Backend::kCuda ? 12 : 50)) {}
 
 TickResult LitWorld::Tick() {
   TickResult result = world_->Tick(budget_ms_).value();

@@ -19,7 +19,8 @@ Backend BestBackend();
 // Throws where the world reports an error.
 class LitWorld {
  public:
-  LitWorld(const Scene& scene, const WorldOptions& options);
+  // A tick of 0 ms stands for the back end's usual one.
+  LitWorld(const Scene& scene, const WorldOptions& options, double tick_ms = 0);
 
   World& world() { return *world_; }
   [[nodiscard]] const std::unordered_map<Key, RemoraCell>& cells() const { return cells_; }

@@ -12,7 +12,8 @@ namespace {
 // A ground whose light tells where on it a cell lies.
 Scene LampOverGround() {
   Scene scene;
-  AddObject(scene, "Ground", {Quad({-30, 0, -30}, {0, 0, 60}, {60, 0, 0}, AddMaterial(scene, "Black", vec3(0)))});
+  AddObject(scene, "Ground",
+            {Quad({-30, 0, -30}, {0, 0, 60}, {60, 0, 0}, AddMaterial(scene, "Black", vec3(0)))});
   AddPointLight(scene, "Lamp", {0, 20, 0}, 4e5f).baked = true;
   return scene;
 }
@@ -20,7 +21,8 @@ Scene LampOverGround() {
 double LampLux(dvec3 at) { return 4e5 * 20 / std::pow(at.x * at.x + 400 + at.z * at.z, 1.5); }
 
 // Samples of a sky of 100 cd/m^2 at one point, from the directions with y >= min_y.
-std::vector<SubmittedSample> SkySamples(const Spot& spot, int count, float min_y, float nits = 100) {
+std::vector<SubmittedSample> SkySamples(const Spot& spot, int count, float min_y,
+                                        float nits = 100) {
   std::mt19937 random(count);
   std::uniform_real_distribution<float> unit;
   std::vector<SubmittedSample> samples;
@@ -28,7 +30,11 @@ std::vector<SubmittedSample> SkySamples(const Spot& spot, int count, float min_y
     const float y = mix(min_y, 1.0f, unit(random));
     const float angle = 2 * kPiF * unit(random);
     const vec2 around = std::sqrt(1 - y * y) * vec2(std::cos(angle), std::sin(angle));
-    samples.push_back({spot.position_m, spot.normal, 0, {around.x, y, around.y}, vec3(nits * 1.5f * y),
+    samples.push_back({spot.position_m,
+                       spot.normal,
+                       0,
+                       {around.x, y, around.y},
+                       vec3(nits * 1.5f * y),
                        1 / (2 * kPiF * (1 - min_y))});
   }
   return samples;
@@ -47,7 +53,8 @@ TEST(ServerTable, SaturatedItKeepsWhatIsNearAndBringsBackWhatIsWantedAgain) {
     EXPECT_EQ(lit.world().stats().cells, 1024);
     EXPECT_LE(lit.cells().size(), 1024);
     for (const auto& [key, cell] : lit.cells()) {
-      if (RemoraKeyFacing(SplitKey(key)) == kRemoraAir || RemoraKeyLevel(SplitKey(key)) > 4) continue;
+      if (RemoraKeyFacing(SplitKey(key)) == kRemoraAir || RemoraKeyLevel(SplitKey(key)) > 4)
+        continue;
       const double expected = LampLux(lit.world().lattice().Center(key));
       ASSERT_NEAR(RemoraEvaluate(cell.light, {0, 1, 0}).x / expected, 1, 0.05);
     }
@@ -82,7 +89,8 @@ TEST(ServerTable, RestoredCellsAreNotTracedAgain) {
   ASSERT_TRUE(second.Settle());
   for (const auto& [key, cell] : second.cells()) {
     const auto was = first.cells().find(key);
-    EXPECT_TRUE(was == first.cells().end() || (RemoraFlags(was->second) & kRemoraConfidenceMask) != kRemoraSettled);
+    EXPECT_TRUE(was == first.cells().end() ||
+                (RemoraFlags(was->second) & kRemoraConfidenceMask) != kRemoraSettled);
   }
   second.Edit(GlowingBox(vec3(20), vec3(0.5f)));
   ASSERT_TRUE(second.Settle());

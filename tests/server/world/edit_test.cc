@@ -78,7 +78,9 @@ TEST(WorldEdits, ALampThatDimsInSmallStepsLeavesNoTrail) {
   lit.world().SetInterest(1, {{}, spots});
   ASSERT_TRUE(lit.Settle());
   for (int step = 0; step < 30; ++step) {
-    scene.materials[0].emission_nits *= 0.99f; lit.Edit(scene); lit.Tick();
+    scene.materials[0].emission_nits *= 0.99f;
+    lit.Edit(scene);
+    lit.Tick();
   }
   const vec3 expected = 2 * kPiF * scene.materials[0].emission_nits;
   EXPECT_LT(WorstError(lit.Read(spots), expected), 0.08);

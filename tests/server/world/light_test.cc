@@ -20,7 +20,8 @@ std::vector<vec3> Meter(const Scene& scene, const std::vector<Spot>& spots, floa
 
 Scene BlackGround() {
   Scene scene;
-  AddObject(scene, "Ground", {Quad({-50, 0, -50}, {0, 0, 100}, {100, 0, 0}, AddMaterial(scene, "Black", vec3(0)))});
+  AddObject(scene, "Ground",
+            {Quad({-50, 0, -50}, {0, 0, 100}, {100, 0, 0}, AddMaterial(scene, "Black", vec3(0)))});
   return scene;
 }
 
@@ -36,12 +37,15 @@ Scene Roofed(const Material& material) {
 TEST(Light, AGlowingBoxFromTheDimmestToTheBrightest) {
   for (const float nits : {0.01f, 50000.0f}) {
     const vec3 albedo(0.5f, 0.8f, 0.2f);
-    EXPECT_LT(WorstError(Meter(GlowingBox(vec3(nits), albedo), GlowingBoxSpots()), kPiF * nits / (1.0f - albedo)), 0.02);
+    EXPECT_LT(WorstError(Meter(GlowingBox(vec3(nits), albedo), GlowingBoxSpots()),
+                         kPiF * nits / (1.0f - albedo)),
+              0.02);
   }
 }
 
 TEST(Light, BouncesAreUnlimited) {
-  EXPECT_LT(WorstError(Meter(GlowingBox(vec3(1), vec3(0.95f)), GlowingBoxSpots()), vec3(20 * kPiF)), 0.02);
+  EXPECT_LT(WorstError(Meter(GlowingBox(vec3(1), vec3(0.95f)), GlowingBoxSpots()), vec3(20 * kPiF)),
+            0.02);
 }
 
 TEST(Light, AnAlbedoOfOneStaysFinite) {
@@ -51,7 +55,8 @@ TEST(Light, AnAlbedoOfOneStaysFinite) {
 }
 
 TEST(Light, MidAirInAGlowingBox) {
-  const std::vector<Spot> spots{{{0, 0, 0}, {1, 0, 0}}, {{0.8, -0.8, 0.8}, {0, -1, 0}}, {{-0.4, 0.9, 0.1}, {0, 0, 1}}};
+  const std::vector<Spot> spots{
+      {{0, 0, 0}, {1, 0, 0}}, {{0.8, -0.8, 0.8}, {0, -1, 0}}, {{-0.4, 0.9, 0.1}, {0, 0, 1}}};
   EXPECT_LT(WorstError(Meter(GlowingBox(vec3(10), vec3(0.5f)), spots), vec3(20 * kPiF)), 0.03);
 }
 
@@ -62,7 +67,8 @@ TEST(Light, APointLightInASphereGivesItsBouncesAndIfBakedItself) {
     AddPointLight(scene, "Lamp", dvec3(0), 400).baked = baked;
     const vec3 slanted = normalize(vec3(1, 1, 1));
     const std::vector<Spot> spots{{{0, -2, 0}, {0, 1, 0}}, {dvec3(slanted) * 1.998, -slanted}};
-    EXPECT_LT(WorstError(Meter(scene, spots), vec3(100 * 0.6f / 0.4f + (baked ? 100.0f : 0))), 0.02);
+    EXPECT_LT(WorstError(Meter(scene, spots), vec3(100 * 0.6f / 0.4f + (baked ? 100.0f : 0))),
+              0.02);
   }
 }
 
@@ -98,7 +104,8 @@ TEST(Light, APanoramaWithOneBrightTexelLeansTheLightTowardsIt) {
   const float expected = 1e6f * (2 * kPiF / 256) * (kPiF / 128) * 0.5f;
   EXPECT_NEAR(lit.Read(kOnTheGround).irradiance.x, expected, 0.02 * expected);
   // cos(45 - 10) / cos(45)
-  EXPECT_NEAR(lit.Read(kOnTheGround, {0.1736f, 0.9848f, 0}).irradiance.x, 1.16 * expected, 0.04 * expected);
+  EXPECT_NEAR(lit.Read(kOnTheGround, {0.1736f, 0.9848f, 0}).irradiance.x, 1.16 * expected,
+              0.04 * expected);
 }
 
 TEST(Light, AnEmitterShinesFromItsBackOnlyIfDoubleSidedAndMirroringKeepsItsFront) {
@@ -131,7 +138,8 @@ TEST(Light, MasksCutHolesAndGlassLetsItsShareThrough) {
 TEST(Light, AlbedoIsFactorTimesTextureTimesVertexColour) {
   Scene scene;
   const int glow = AddMaterial(scene, "Glow", vec3(1, 0.5f, 1), vec3(1));
-  scene.images.push_back(std::make_shared<Image>(Image{1, 1, {188, 255, 255, 255}}));  // Linear 0.5.
+  scene.images.push_back(
+      std::make_shared<Image>(Image{1, 1, {188, 255, 255, 255}}));  // Linear 0.5.
   scene.materials[glow].base_color_texture.image = 0;
   Primitive box = Inverted(Box(vec3(-1), vec3(1), glow));
   box.colors.assign(box.positions.size(), {1, 1, 0.5f, 1});
@@ -153,7 +161,8 @@ TEST(Light, AThousandLampsAddUp) {
 
 TEST(Light, AHundredThousandEmittersAddUp) {
   Scene scene = BlackGround();
-  AddObject(scene, "Globe", {Sphere({0.2f, 3, 0.1f}, 1, AddMaterial(scene, "Glow", vec3(0), vec3(90)), 160)});
+  AddObject(scene, "Globe",
+            {Sphere({0.2f, 3, 0.1f}, 1, AddMaterial(scene, "Glow", vec3(0), vec3(90)), 160)});
   ASSERT_GE(CountTriangles(scene), 100000);
   EXPECT_LT(WorstError(Meter(scene, {kOnTheGround}), vec3(10 * kPiF)), 0.02);
 }
@@ -164,19 +173,22 @@ TEST(Light, ATableTopIsNotDarkenedByItsOwnInside) {
   std::vector<Spot> spots;
   for (int i = 0; i < 8; ++i) {  // At every height in a cell, thin and thick.
     const vec3 top(3 * i, 0.7f + 0.009f * static_cast<float>(i), 0);
-    AddObject(scene, "Table", {Box(top - vec3(1, i % 2 == 0 ? 0.01f : 0.07f, 1), top + vec3(1, 0, 1), 0)});
+    AddObject(scene, "Table",
+              {Box(top - vec3(1, i % 2 == 0 ? 0.01f : 0.07f, 1), top + vec3(1, 0, 1), 0)});
     spots.push_back({top, {0, 1, 0}});
   }
   EXPECT_LT(WorstError(Meter(scene, spots), vec3(100 * kPiF)), 0.01);
 }
 
 TEST(Light, TheCacheAndThePlainPathTracerAgreeWithTheReference) {
-  const std::optional<Scene> scene = LoadReferenceScene("cornell_sphere");
-  if (!scene) GTEST_SKIP() << "the reference scenes are not at hand";
-  Reference reference = ReadReference(ReferenceScene("cornell_sphere")->replace_filename("reference.csv"));
+  const auto path = ReferenceScene("cornell_sphere");
+  if (!path) GTEST_SKIP() << "the reference scenes are not at hand";
+  const Scene scene = LoadReferenceScene(*path);
+  Reference reference = ReadReference(path->parent_path() / "reference.csv");
   reference.spots.resize(100);
   reference.lux.resize(100);
-  for (const auto& lux : {TraceTruth(*scene, reference.spots, 4096).lux, Meter(*scene, reference.spots, 0.03f)}) {
+  for (const auto& lux :
+       {TraceTruth(scene, reference.spots, 4096), Meter(scene, reference.spots, 0.03f)}) {
     const Errors errors = Compare(lux, reference.lux);
     EXPECT_LT(errors.median, 2.5);
     EXPECT_LT(errors.p90, 7);

@@ -13,7 +13,8 @@ std::vector<Primitive> OpenRoom(float x0, float x1, int material) {
   const vec3 y(0, 3, 0);
   const vec3 z(0, 0, 4);
   return {Quad(low, z, x, material), Quad(low + y, x, z, material), Quad(low, x, y, material),
-          Quad(low + z, y, x, material), x0 < 0 ? Quad(low, y, z, material) : Quad(low + x, z, y, material)};
+          Quad(low + z, y, x, material),
+          x0 < 0 ? Quad(low, y, z, material) : Quad(low + x, z, y, material)};
 }
 
 }  // namespace
@@ -28,7 +29,8 @@ WorldOptions SmallWorld(float settled_error) {
 
 Scene GlowingBox(vec3 nits, vec3 albedo) {
   Scene scene;
-  AddObject(scene, "Box", {Inverted(Box(vec3(-1), vec3(1), AddMaterial(scene, "Glow", albedo, nits)))});
+  AddObject(scene, "Box",
+            {Inverted(Box(vec3(-1), vec3(1), AddMaterial(scene, "Glow", albedo, nits)))});
   return scene;
 }
 
@@ -44,7 +46,8 @@ TwoRooms::TwoRooms(const Transform& transform) : to_world(ToMatrix(transform)) {
   const vec3 y(0, 3.2f, 0);
   const vec3 z(0, 0, 4.2f);
   AddObject(scene, "Partition",
-            {Quad({-0.01f, -0.1f, -2.1f}, z, y, glow), Quad({0.01f, -0.1f, -2.1f}, y, z, matte)}, {}, root);
+            {Quad({-0.01f, -0.1f, -2.1f}, z, y, glow), Quad({0.01f, -0.1f, -2.1f}, y, z, matte)},
+            {}, root);
 }
 
 dvec3 TwoRooms::Placed(dvec3 position_m) const { return to_world * glm::dvec4(position_m, 1); }
@@ -59,11 +62,20 @@ std::vector<Spot> TwoRooms::Spots(bool bright, int count) const {
     dvec3 p(side * (0.013 + 0.6 * std::pow(unit(), 3)), 3 * near_an_end(), 4 * near_an_end() - 2);
     dvec3 n(0);
     switch (i % 5) {
-      case 0: p.x = side * 0.01, n.x = side; break;
-      case 1: p.y = 0, n.y = 1; break;
-      case 2: p.y = 3, n.y = -1; break;
-      case 3: p.z = -2, n.z = 1; break;
-      default: p.z = 2, n.z = -1;
+      case 0:
+        p.x = side * 0.01, n.x = side;
+        break;
+      case 1:
+        p.y = 0, n.y = 1;
+        break;
+      case 2:
+        p.y = 3, n.y = -1;
+        break;
+      case 3:
+        p.z = -2, n.z = 1;
+        break;
+      default:
+        p.z = 2, n.z = -1;
     }
     spots.push_back({Placed(p), normalize(glm::dmat3(to_world) * n)});
   }

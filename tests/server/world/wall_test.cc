@@ -1,6 +1,5 @@
 // No light through walls, however they lie on the lattice.
 
-#include <cstdlib>
 #include <random>
 
 #include <gtest/gtest.h>
@@ -19,8 +18,9 @@ Transform RandomPose(int seed) {
   pose.translation_m = {300 + any(random), any(random), -200 + any(random)};
   pose.scale.z = seed % 2 == 0 ? 1 : -1;
   const double angle = seed == 1 ? kPiF / 4 : any(random);
-  pose.rotation = seed < 4 ? glm::angleAxis(angle, dvec3(0, 1, 0))
-                           : normalize(glm::dquat{any(random), any(random), any(random), any(random)});
+  pose.rotation = seed < 4
+                      ? glm::angleAxis(angle, dvec3(0, 1, 0))
+                      : normalize(glm::dquat{any(random), any(random), any(random), any(random)});
   return pose;
 }
 
@@ -37,18 +37,13 @@ TEST_P(Walls, KeepTheDarkRoomDarkAndTheBrightRoomBrightOnEveryLevel) {
     lit.world().SetInterest(1, {{}, bright});
     lit.world().SetInterest(2, {{}, dark});
     ASSERT_TRUE(lit.Settle());
-    if(getenv("WHY")) for(int b=0;b<2;++b) for(auto&s:b?bright:dark){ float v=lit.Read(s).irradiance.x; if(b? std::abs(v/628-1)<0.12 : v<6) continue;
-      auto inv=inverse(rooms.to_world); dvec3 l=inv*glm::dvec4(s.position_m,1), n=inv*glm::dvec4(s.normal,0);
-      printf("%s fp %.2f at %.3f %.3f %.3f n %.0f %.0f %.0f = %.0f level %.2f\n",b?"bright":"dark",footprint_m,l.x,l.y,l.z,n.x,n.y,n.z,v,lit.Read(s).level);
-      Filter f(lit.world().lattice(),[&](Key k){auto it=lit.cells().find(k); if(it==lit.cells().end()) return RemoraNoCell(); auto c=it->second; auto kk=SplitKey(k); float size=0.0625f*(1<<RemoraKeyLevel(kk)); vec3 p=vec3(s.position_m-lit.world().lattice().Center(k))/size; float r=RemoraReach(c.walls,p,s.normal); float y=RemoraLightColor(c.light).x;
-        if(r>0&&(b?y<500:y>6)){ dvec3 cc=inv*glm::dvec4(lit.world().lattice().Center(k),1); printf("    L%d f%d p%d c %.3f %.3f %.3f tent %.2f %.2f %.2f reach %.2f y %.0f:",RemoraKeyLevel(kk),RemoraKeyFacing(kk),RemoraKeyPart(kk),cc.x,cc.y,cc.z,1-abs(p.x),1-abs(p.y),1-abs(p.z),r,y); for(int i=0;i<3;++i) if(c.walls[i]&kRemoraWallMask){dvec3 w=inv*glm::dvec4(RemoraWallNormal(c.walls[i]),0); printf(" [%.0f %.0f %.0f %.3f]",w.x,w.y,w.z,RemoraWallDistance(c.walls[i],p));} puts("");} return c;}); f.Sample(s.position_m,s.normal,s.normal,s.footprint_m);} //DEBUG
     for (const Spot& spot : dark) EXPECT_TRUE(lit.Read(spot).found) << footprint_m;
     EXPECT_LE(Brightest(lit.Read(dark)), 0.01 * TwoRooms::kBrightLux) << footprint_m;
     EXPECT_LE(WorstError(lit.Read(bright), vec3(TwoRooms::kBrightLux)), 0.12) << footprint_m;
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Poses, Walls, testing::Range(0, getenv("POSES") ? atoi(getenv("POSES")) : 8));
+INSTANTIATE_TEST_SUITE_P(Poses, Walls, testing::Range(0, 8));
 
 TEST(WallsInTheAir, KeepTheDarkRoomDark) {
   const TwoRooms rooms(RandomPose(5));
@@ -63,11 +58,6 @@ TEST(WallsInTheAir, KeepTheDarkRoomDark) {
   lit.world().SetInterest(1, {{}, bright});
   lit.world().SetInterest(2, {{}, dark});
   ASSERT_TRUE(lit.Settle());
-float footprint_m=0;if(getenv("WHY")) for(int b=0;b<2;++b) for(auto&s:b?bright:dark){ float v=lit.Read(s,vec3(0,1,0)).irradiance.x; if(b? std::abs(v/628-1)<0.12 : v<6) continue;
-      auto inv=inverse(rooms.to_world); dvec3 l=inv*glm::dvec4(s.position_m,1), n=inv*glm::dvec4(s.normal,0);
-      printf("%s fp %.2f at %.3f %.3f %.3f n %.0f %.0f %.0f = %.0f level %.2f\n",b?"bright":"dark",footprint_m,l.x,l.y,l.z,n.x,n.y,n.z,v,lit.Read(s).level);
-      Filter f(lit.world().lattice(),[&](Key k){auto it=lit.cells().find(k); if(it==lit.cells().end()) return RemoraNoCell(); auto c=it->second; auto kk=SplitKey(k); float size=0.0625f*(1<<RemoraKeyLevel(kk)); vec3 p=vec3(s.position_m-lit.world().lattice().Center(k))/size; float r=RemoraReach(c.walls,p,s.normal); float y=RemoraLightColor(c.light).x;
-        if(r>0&&(b?y<500:y>6)){ dvec3 cc=inv*glm::dvec4(lit.world().lattice().Center(k),1); printf("    L%d f%d p%d c %.3f %.3f %.3f tent %.2f %.2f %.2f reach %.2f y %.0f:",RemoraKeyLevel(kk),RemoraKeyFacing(kk),RemoraKeyPart(kk),cc.x,cc.y,cc.z,1-abs(p.x),1-abs(p.y),1-abs(p.z),r,y); for(int i=0;i<3;++i) if(c.walls[i]&kRemoraWallMask){dvec3 w=inv*glm::dvec4(RemoraWallNormal(c.walls[i]),0); printf(" [%.0f %.0f %.0f %.3f]",w.x,w.y,w.z,RemoraWallDistance(c.walls[i],p));} puts("");} return c;}); f.Sample(s.position_m,s.normal,s.normal,s.footprint_m);} //DEBUG
   for (size_t i = 0; i < dark.size(); ++i) {
     EXPECT_LE(lit.Read(dark[i], {0, 1, 0}).irradiance.x, 0.01 * TwoRooms::kBrightLux) << i;
     EXPECT_NEAR(lit.Read(bright[i], {0, 1, 0}).irradiance.x / TwoRooms::kBrightLux, 1, 0.12) << i;
