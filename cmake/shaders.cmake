@@ -14,9 +14,13 @@ function(remora_shaders target)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source FILENAME name)
     set(output ${folder}/${name}.inc)
+    set(environment --target-env=vulkan1.1)
+    if(name MATCHES "\\.r(gen|chit|miss)$")
+      set(environment --target-env=vulkan1.2 --target-spv=spv1.4)
+    endif()
     add_custom_command(
       OUTPUT ${output}
-      COMMAND ${REMORA_GLSLC} --target-env=vulkan1.1 -O -Werror -mfmt=num -MD -MF ${output}.d
+      COMMAND ${REMORA_GLSLC} ${environment} -O -Werror -mfmt=num -MD -MF ${output}.d
               -I ${REMORA_SHADER_DIR} ${source} -o ${output}
       DEPENDS ${source}
       DEPFILE ${output}.d

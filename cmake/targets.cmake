@@ -18,14 +18,6 @@ function(remora_test name)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-# remora_benchmark(SOURCES ... LIBRARIES ...)
-# Adds Google Benchmark cases to remora-bench.
-function(remora_benchmark)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
-  target_sources(remora-bench PRIVATE ${ARG_SOURCES})
-  target_link_libraries(remora-bench PRIVATE ${ARG_LIBRARIES})
-endfunction()
-
 # remora_fuzzer(NAME SOURCES ... LIBRARIES ...)
 # A libFuzzer program in bin/, under REMORA_FUZZ. A source defines LLVMFuzzerTestOneInput.
 function(remora_fuzzer name)

@@ -1,11 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
-find_package(benchmark CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 
 add_subdirectory(support)
-
-add_executable(remora-bench bench/main.cc)
-target_link_libraries(remora-bench PRIVATE remora_test_support benchmark::benchmark)
 
 # Every folder that has a CMakeLists.txt holds the tests of the part that it is named after.
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)

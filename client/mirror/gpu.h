@@ -20,7 +20,8 @@ struct GpuOptions {
   std::vector<const char*> device_extensions{};
   // For a window: says whether a queue family can present.
   std::function<bool(VkInstance, VkPhysicalDevice, uint32_t family)> can_present{};
-  VkPhysicalDeviceFeatures features{};  // Those that the device lacks stay off.
+  VkPhysicalDeviceFeatures features{};       // Those that the device lacks stay off.
+  const void* extension_features = nullptr;  // A chain of the extensions' feature structs.
 };
 
 // Vulkan 1.1, with one queue for graphics and compute. It prefers a real GPU to a software one.

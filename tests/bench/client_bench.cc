@@ -1,5 +1,4 @@
 // What the client library costs an engine: GPU time, render-thread time and memory.
-#include <benchmark/benchmark.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -11,9 +10,7 @@
 
 #include "client/preview/stage_loader.h"
 #include "client/preview/still.h"
-#include "tests/client/mirror/harness.h"
-#include "tests/support/paths.h"
-#include "tests/support/server_process.h"
+#include "tests/bench/gpu_timer.h"
 
 namespace remora::test {
 namespace {
@@ -23,48 +20,6 @@ constexpr uint32_t kShadeSpirv[] = {
 };
 constexpr ivec2 kFullHd{1920, 1080};
 constexpr double kMebibyte = 1 << 20;
-
-using Recorder = std::function<void(VkCommandBuffer)>;
-
-double ClientPercentile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[static_cast<size_t>(share * static_cast<double>(values.size() - 1))];
-}
-
-// The median time between GPU timestamps around `work`. `prepare` comes before each, untimed.
-double MedianGpuMs(const gpu::Gpu& gpu, const Recorder& work, const Recorder& prepare = nullptr) {
-  const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                   .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                   .queryCount = 2};
-  gpu::Owned<VkQueryPool> pool(gpu.handle(), vkDestroyQueryPool);
-  Must(gpu::Check(vkCreateQueryPool(gpu.handle(), &info, nullptr, pool.out()), "query pool"));
-  const VkPhysicalDeviceProperties& properties = gpu.device().properties;
-  std::vector<double> times_ms(properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ? 3 : 101);
-  for (double& time_ms : times_ms) {
-    if (prepare) Must(gpu.Run(prepare));
-    Must(gpu.Run([&](VkCommandBuffer commands) {
-      vkCmdResetQueryPool(commands, pool.get(), 0, 2);
-      vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool.get(), 0);
-      work(commands);
-      vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool.get(), 1);
-    }));
-    std::array<uint64_t, 2> ticks{};
-    vkGetQueryPoolResults(gpu.handle(), pool.get(), 0, 2, sizeof(ticks), ticks.data(),
-                          sizeof(uint64_t), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
-    time_ms = static_cast<double>(ticks[1] - ticks[0]) * properties.limits.timestampPeriod / 1e6;
-  }
-  return ClientPercentile(times_ms, 0.5);
-}
-
-// Null, and the benchmark skipped, without the scene.
-std::unique_ptr<ServerProcess> ServeSponzaToClient(benchmark::State& state) {
-  const std::optional<std::filesystem::path> scene = ReferenceScene("sponza");
-  if (!scene) {
-    state.SkipWithError("Sponza is not at hand");
-    return nullptr;
-  }
-  return Must(ServerProcess::Start({*scene, "--sky", "4000,5000,7000", "--cells", "4194304"}));
-}
 
 // As in client_shade.comp.
 struct ShadedSurface {
@@ -91,8 +46,7 @@ std::vector<ShadedSurface> RasteriseSurfaces(const gpu::Gpu& gpu, Client& client
 // The baseline reads and writes the same pixels with no look-up. With an empty table every pixel
 // walks through all the filter's fall-backs.
 void ClientSample1080p(benchmark::State& state) {
-  const auto server = ServeSponzaToClient(state);
-  if (server == nullptr) return;
+  const auto server = Serve(PathOfScene("sponza"));
   const auto gpu = Must(gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
   state.SetLabel(gpu->device().properties.deviceName);
   Client client = Must(Client::Open({.address = server->address().c_str()}));
@@ -123,17 +77,14 @@ void ClientSample1080p(benchmark::State& state) {
   Must(gpu->Run([&](VkCommandBuffer commands) { empty.Record(commands, {}); }));
   Must(CatchUp(*gpu, mirror, camera.position_m));
 
-  for (auto _ : state) {
-    state.counters["baseline_ms"] = shade_ms(mirror.descriptor(), false);
-    state.counters["empty_table_ms"] = shade_ms(empty.descriptor(), true);
-    state.counters["sample_ms"] = shade_ms(mirror.descriptor(), true);
-  }
+  state.counters["baseline_ms"] = shade_ms(mirror.descriptor(), false);
+  state.counters["empty_table_ms"] = shade_ms(empty.descriptor(), true);
+  state.counters["sample_ms"] = shade_ms(mirror.descriptor(), true);
   const std::vector<uvec2> pixels = Download<uvec2>(*gpu, out.descriptor());
   const auto misses = std::ranges::count_if(pixels, [](uvec2 p) { return (p.y >> 16) != 0; });
   state.counters["miss_percent"] = 100.0 * static_cast<double>(misses) / (kFullHd.x * kFullHd.y);
   state.counters["cells"] = static_cast<double>(client.state().cells);
 }
-BENCHMARK(ClientSample1080p)->Iterations(1)->Unit(benchmark::kMillisecond);
 
 // Whole updates of the default table, barriers included. The baseline copies the same bytes.
 void ClientApply100k(benchmark::State& state) {
@@ -158,20 +109,17 @@ void ClientApply100k(benchmark::State& state) {
                                VK_BUFFER_USAGE_TRANSFER_SRC_BIT, gpu::Memory::kUpload));
   constexpr size_t kHalf = kDefaultTableSlots / 2;
   constexpr size_t kOverfull = 3 * kHalf;
-  for (auto _ : state) {
-    state.counters["overwrite_ms"] =
-        MedianGpuMs(*gpu, update(0, kChanges, false), update(0, kHalf, true));
-    state.counters["insert_ms"] =
-        MedianGpuMs(*gpu, update(kHalf, kChanges, false), update(0, kHalf, true));
-    state.counters["evict_ms"] =
-        MedianGpuMs(*gpu, update(kOverfull, kChanges, false), update(0, kOverfull, true));
-    state.counters["baseline_ms"] = MedianGpuMs(*gpu, [&](VkCommandBuffer commands) {
-      const VkBufferCopy all{0, 0, upload.bytes()};
-      vkCmdCopyBuffer(commands, upload.get(), table.descriptor().buffer, 1, &all);
-    });
-  }
+  state.counters["overwrite_ms"] =
+      MedianGpuMs(*gpu, update(0, kChanges, false), update(0, kHalf, true));
+  state.counters["insert_ms"] =
+      MedianGpuMs(*gpu, update(kHalf, kChanges, false), update(0, kHalf, true));
+  state.counters["evict_ms"] =
+      MedianGpuMs(*gpu, update(kOverfull, kChanges, false), update(0, kOverfull, true));
+  state.counters["baseline_ms"] = MedianGpuMs(*gpu, [&](VkCommandBuffer commands) {
+    const VkBufferCopy all{0, 0, upload.bytes()};
+    vkCmdCopyBuffer(commands, upload.get(), table.descriptor().buffer, 1, &all);
+  });
 }
-BENCHMARK(ClientApply100k)->Iterations(1)->Unit(benchmark::kMillisecond);
 
 double HeapMebibytes() {
   const struct mallinfo2 heap = mallinfo2();
@@ -185,8 +133,7 @@ void ClientWalk(benchmark::State& state) {
   using Milliseconds = std::chrono::duration<double, std::milli>;
   constexpr int kFrames = 840;
   constexpr float kSpeedMS = 1.4f;
-  const auto server = ServeSponzaToClient(state);
-  if (server == nullptr) return;
+  const auto server = Serve(PathOfScene("sponza"));
   const auto gpu = Must(gpu::Gpu::Create());
   state.SetLabel(gpu->device().properties.deviceName);
   const auto frames = Must(gpu::Frames::Create(*gpu, 3));
@@ -197,34 +144,35 @@ void ClientWalk(benchmark::State& state) {
   std::vector<double> library_ms;
   std::vector<double> submit_ms;
   double heap_peak = 0;
-  for (auto _ : state) {
-    const Clock::time_point start = Clock::now();
-    for (int frame = 0; frame < kFrames; ++frame) {
-      std::this_thread::sleep_until(start + std::chrono::microseconds(frame * 1'000'000L / 60));
-      const RemoraView view{
-          {kSpeedMS * (frame - kFrames / 2.0) / 60, 1.7, 0}, {1, 0, 0}, {kSpeedMS, 0, 0}};
-      VkCommandBuffer commands = Must(frames->Begin());
-      const Clock::time_point begun = Clock::now();
-      Must(client.SetView(view));
-      mirror.Update({.commands = commands, .origin_m = view.position_m});
-      const Clock::time_point updated = Clock::now();
-      Must(frames->Submit());
-      submit_ms.push_back(Milliseconds(Clock::now() - updated).count());
-      library_ms.push_back(Milliseconds(updated - begun).count());
-      if (frame % 30 == 0) heap_peak = std::max(heap_peak, HeapMebibytes());
-    }
+  const Clock::time_point start = Clock::now();
+  for (int frame = 0; frame < kFrames; ++frame) {
+    std::this_thread::sleep_until(start + std::chrono::microseconds(frame * 1'000'000L / 60));
+    const RemoraView view{
+        {kSpeedMS * (frame - kFrames / 2.0) / 60, 1.7, 0}, {1, 0, 0}, {kSpeedMS, 0, 0}};
+    VkCommandBuffer commands = Must(frames->Begin());
+    const Clock::time_point begun = Clock::now();
+    Must(client.SetView(view));
+    mirror.Update({.commands = commands, .origin_m = view.position_m});
+    const Clock::time_point updated = Clock::now();
+    Must(frames->Submit());
+    submit_ms.push_back(Milliseconds(Clock::now() - updated).count());
+    library_ms.push_back(Milliseconds(updated - begun).count());
+    if (frame % 30 == 0) heap_peak = std::max(heap_peak, HeapMebibytes());
   }
   Must(frames->Finish());
-  state.counters["frame_p50_ms"] = ClientPercentile(library_ms, 0.5);
-  state.counters["frame_p99_ms"] = ClientPercentile(library_ms, 0.99);
-  state.counters["frame_max_ms"] = ClientPercentile(library_ms, 1);
-  state.counters["baseline_p99_ms"] = ClientPercentile(submit_ms, 0.99);
+  state.counters["frame_p50_ms"] = Percentile(library_ms, 0.5);
+  state.counters["frame_p99_ms"] = Percentile(library_ms, 0.99);
+  state.counters["frame_max_ms"] = Percentile(library_ms, 1);
+  state.counters["baseline_p99_ms"] = Percentile(submit_ms, 0.99);
   state.counters["gpu_mib"] = static_cast<double>(mirror.stats().gpu_bytes) / kMebibyte;
   state.counters["host_mib"] = heap_peak - heap_before;
   state.counters["cells"] = static_cast<double>(client.state().cells);
   state.counters["uploads"] = static_cast<double>(mirror.stats().uploads);
 }
-BENCHMARK(ClientWalk)->Iterations(1)->Unit(benchmark::kMillisecond);
+
+const bool kClientBenchmarks = Measure("Client/Sample1080p", ClientSample1080p) &&
+                               Measure("Client/Apply100k", ClientApply100k) &&
+                               Measure("Client/Walk", ClientWalk);
 
 }  // namespace
 }  // namespace remora::test

@@ -1,13 +1,11 @@
 #include "tests/bench/ground_truth.h"
 
-#include <chrono>
 #include <cstdlib>
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
 #include "server/scene/load.h"
 #include "server/world/device_scene.h"
-#include "tests/support/paths.h"
 
 namespace remora::test {
 namespace {
@@ -45,7 +43,7 @@ ViewTruth PickPixels(const Scene& scene, const Camera& camera) {
 
 }  // namespace
 
-TracedTruth TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t paths) {
+std::vector<vec3> TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t paths) {
   const std::unique_ptr<Device> device =
       BestBackend() == Backend::kCuda ? MakeCudaDevice().value() : MakeCpuDevice();
   const dvec3 origin_m = ChooseOrigin(scene, 0.0625f);
@@ -67,7 +65,6 @@ TracedTruth TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t
   frame.jobs_per_receiver = std::clamp(paths / kPathsPerJob, 1u, 1024u);
   const uint32_t rounds = std::max(paths / (frame.jobs_per_receiver * kPathsPerJob), 1u);
 
-  const auto start = std::chrono::steady_clock::now();
   std::vector<dvec3> sums(spots.size(), dvec3(0));
   for (; frame.seed < rounds; ++frame.seed) {
     device->Zero(tallies.data(), tallies.size() * sizeof(Tally));
@@ -76,12 +73,10 @@ TracedTruth TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t
     for (size_t i = 0; i < sums.size(); ++i)
       sums[i] += dvec3(Mean(round[i]).color) / double(rounds);
   }
-  const uint64_t rays = counters.Download(1)[0].tick.rays;
+
   if (const absl::Status status = device->Finish(); !status.ok())
     throw absl::BadStatusOrAccess(status);
-  return {{sums.begin(), sums.end()},
-          rays,
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  return {sums.begin(), sums.end()};
 }
 
 ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view name,
@@ -94,19 +89,18 @@ ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view n
   for (vec3 lux; kept >> lux.x >> lux.y >> lux.z;) view.lux.push_back(lux);
   if (view.lux.size() == view.spots.size()) return view;
 
-  view.lux = TraceTruth(scene, view.spots, paths).lux;
+  view.lux = TraceTruth(scene, view.spots, paths);
   std::ofstream keep(path);
   for (const vec3 lux : view.lux) keep << lux.x << ' ' << lux.y << ' ' << lux.z << '\n';
   return view;
 }
 
-std::optional<Scene> LoadReferenceScene(std::string_view name) {
-  const auto path = ReferenceScene(name);
-  if (!path) return std::nullopt;
+Scene LoadReferenceScene(const std::filesystem::path& path) {
+  const std::string name = path.stem();
   SceneOptions options;
   options.sky_nits =
       name == "sponza" || name == "breakfast_room" ? vec3(4000, 5000, 7000) : vec3(0);
-  return LoadScene(*path, options).value().scene;
+  return LoadScene(path, options).value().scene;
 }
 
 }  // namespace remora::test

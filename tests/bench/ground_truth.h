@@ -10,14 +10,8 @@
 
 namespace remora::test {
 
-struct TracedTruth {
-  std::vector<vec3> lux;
-  uint64_t rays = 0;
-  double seconds = 0;
-};
-
 // The normals need not be those of a surface. On BestBackend().
-TracedTruth TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t paths);
+std::vector<vec3> TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t paths);
 
 inline constexpr ivec2 kViewSize{1920, 1080};
 
@@ -32,7 +26,9 @@ struct ViewTruth : Reference {
 ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view name,
                     uint32_t paths = 1 << 20);
 
-// A reference scene under the sky that its reference.csv assumes. Empty where it is not at hand.
-std::optional<Scene> LoadReferenceScene(std::string_view name);
+// A reference scene under the sky that its reference.csv assumes.
+Scene LoadReferenceScene(const std::filesystem::path& path);
+
+inline Viewer ViewerAt(const Camera& camera) { return {camera.position_m, camera.forward}; }
 
 }  // namespace remora::test

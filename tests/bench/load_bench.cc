@@ -1,15 +1,13 @@
 // Whether the time and memory to serve a scene grow faster than the scene. The case of one million
 // triangles is the baseline for that of ten.
-#include <benchmark/benchmark.h>
 
-#include <chrono>
 #include <fstream>
 #include <numbers>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "server/scene/shapes.h"
-#include "tests/support/server_process.h"
+#include "tests/bench/harness.h"
 #include "tests/support/write_glb.h"
 
 namespace remora::test {
@@ -39,35 +37,27 @@ double PeakMegabytes(pid_t process) {
 
 // The time is from the server's start until it listens. Then a probe reads the top of a sphere,
 // which sees only the sky.
-void LoadAndServe(benchmark::State& state) {
+void LoadAndServe(benchmark::State& state, int millions) {
   const TemporaryFolder folder;
-  const std::string scene = WriteGlb(SphereField(state.range(0) * 1'000'000), folder / "field.glb");
+  const std::string scene =
+      WriteGlb(SphereField(int64_t{millions} * 1'000'000), folder / "field.glb");
   const std::string points = folder.Write("points.csv", "x,y,z,nx,ny,nz\n1,0.4,1,0,1,0\n");
-  absl::StatusOr<std::unique_ptr<ServerProcess>> server;
-  const auto start = std::chrono::steady_clock::now();
-  for ([[maybe_unused]] auto _ : state)
-    server = ServerProcess::Start({scene, "--sky", "1000,1000,1000"});
-  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-  if (!server.ok()) return state.SkipWithError(server.status().ToString().c_str());
+  const Stopwatch watch;
+  const auto server = ServerProcess::Start({scene, "--sky", "1000,1000,1000"}).value();
+  const double spent_s = watch.seconds();
 
   const Outcome probe =
-      RunProgram({"remora", "probe", (*server)->address(), "--points", points, "--timeout", "10"});
+      RunProgram({"remora", "probe", server->address(), "--points", points, "--timeout", "10"});
   const std::vector<std::string> fields = absl::StrSplit(probe.out, ',');
   double lux = 0;
   if (!absl::SimpleAtod(fields.back(), &lux)) return state.SkipWithError(probe.err.c_str());
-  const auto millions = static_cast<double>(state.range(0));
-  state.counters = {{"seconds_per_million", spent.count() / millions},
-                    {"peak_mb_per_million", PeakMegabytes((*server)->id()) / millions},
+  state.counters = {{"seconds_per_million", spent_s / millions},
+                    {"peak_mb_per_million", PeakMegabytes(server->id()) / millions},
                     {"probe_error_pct", 100 * (lux / (1000 * std::numbers::pi) - 1)}};
 }
 
-BENCHMARK(LoadAndServe)
-    ->ArgName("millions")
-    ->Arg(1)
-    ->Arg(10)
-    ->Iterations(1)
-    ->UseRealTime()
-    ->Unit(benchmark::kSecond);
+const bool kLoadBenchmarks = Measure("Load/1M", [](auto& state) { LoadAndServe(state, 1); }) &&
+                             Measure("Load/10M", [](auto& state) { LoadAndServe(state, 10); });
 
 }  // namespace
 }  // namespace remora::test

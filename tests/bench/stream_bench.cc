@@ -1,19 +1,16 @@
 // The stream's targets, in Sponza: a real server process, real connections, and bytes as TCP
 // carries them. Light is read from the client's cells.
-#include <benchmark/benchmark.h>
 
 #include <chrono>
 #include <random>
-#include <thread>
 
 #include <glm/gtc/quaternion.hpp>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
 #include "tests/bench/ground_truth.h"
+#include "tests/bench/harness.h"
 #include "tests/support/loopback_proxy.h"
-#include "tests/support/paths.h"
-#include "tests/support/server_process.h"
 #include "tests/support/stream_client.h"
 
 namespace remora::test {
@@ -25,19 +22,8 @@ constexpr double kSunDegrees = 20;
 constexpr double kSunDegreesPerSecond = 5;
 constexpr double kUsableError = 5;
 constexpr double kPatienceS = 5;
-
-class StreamTimer {
- public:
-  [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-  void SleepUntil(double seconds) const {
-    std::this_thread::sleep_until(start_ + std::chrono::duration<double>(seconds));
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
+constexpr int kCrowd = 256;
+constexpr int kHallClients = 64;
 
 // The scene as the benchmark knows it, with its first camera and its sun.
 class Hall {
@@ -80,18 +66,10 @@ class Hall {
  private:
   [[nodiscard]] const Camera& camera() const { return scene_.cameras.at(0); }
 
-  Scene scene_ = LoadReferenceScene("sponza").value();
+  Scene scene_ = SceneNamed("sponza");
   ViewTruth first_view_ = Truth(0);
   ViewTruth turned_view_ = Truth(0, kSunDegrees);
 };
-
-std::unique_ptr<ServerProcess> ServeHall() {
-  const bool cuda = BestBackend() == Backend::kCuda;
-  return ServerProcess::Start({ReferenceScene("sponza").value(), "--sky", "4000,5000,7000",
-                               "--cells", cuda ? "4194304" : "262144", "--backend",
-                               cuda ? "cuda" : "cpu"})
-      .value();
-}
 
 struct ViewQuality {
   double error_pct = 0;
@@ -111,7 +89,7 @@ ViewQuality JudgeView(const StreamClient& client, const ViewTruth& truth) {
 
 // When the view was first found usable, or -1 if it never was.
 double MillisecondsUntilUsable(const StreamClient& client, const ViewTruth& truth,
-                               const StreamTimer& timer) {
+                               const Stopwatch& timer) {
   while (timer.seconds() < kPatienceS) {
     const ViewQuality quality = JudgeView(client, truth);
     if (quality.error_pct <= kUsableError && quality.misses_pct <= 0.1)
@@ -133,7 +111,7 @@ struct LitHall {
   }
 
   const Hall& hall = Hall::Get();
-  std::unique_ptr<ServerProcess> server = ServeHall();
+  std::unique_ptr<ServerProcess> server = Serve(PathOfScene("sponza"));
   LoopbackProxy proxy{server->address()};
   StreamClient client{proxy.address()};
   StreamClient editor{server->address()};
@@ -142,7 +120,7 @@ struct LitHall {
 void LateJoinerAndStandingStill(benchmark::State& state) {
   LitHall lit(state, 15);
   LoopbackProxy proxy(lit.server->address());
-  const StreamTimer joined;
+  const Stopwatch joined;
   const StreamClient late(proxy.address());
   late.Look(lit.hall.Standing());
   state.counters["usable_ms"] = MillisecondsUntilUsable(late, lit.hall.first_view(), joined);
@@ -156,7 +134,7 @@ void LateJoinerAndStandingStill(benchmark::State& state) {
 
   const uint64_t bytes = lit.proxy.bytes_down();
   const double busy_ms = lit.editor.ServerStats().busy_ms();
-  const StreamTimer still;
+  const Stopwatch still;
   still.SleepUntil(4);
   state.counters["still_kbit_s"] = lit.KilobitsSince(bytes) / still.seconds();
   state.counters["still_gpu_busy_pct"] =
@@ -174,7 +152,7 @@ void Walking(benchmark::State& state) {
   LitHall lit(state);
   const uint64_t bytes = lit.proxy.bytes_down();
   const uint64_t cells = lit.client->state().cells_received;
-  const StreamTimer timer;
+  const Stopwatch timer;
   double misses_pct = 0;
   for (int frame = 1, checked = 0; checked < kChecks; ++frame) {
     timer.SleepUntil(frame / 60.0);
@@ -203,7 +181,7 @@ void TurningSun(benchmark::State& state) {
   state.counters["baseline_unchanged_error_pct"] =
       JudgeView(lit.client, lit.hall.turned_view()).error_pct;
   const uint64_t bytes = lit.proxy.bytes_down();
-  const StreamTimer timer;
+  const Stopwatch timer;
   double degrees = 0;
   for (int frame = 1; degrees < kSunDegrees; ++frame) {
     timer.SleepUntil(frame / 30.0);
@@ -218,14 +196,14 @@ void EditToLight(benchmark::State& state) {
   const LitHall lit(state);
   state.counters["baseline_sun_unmoved_error_pct"] =
       JudgeView(lit.client, lit.hall.turned_view()).error_pct;
-  const StreamTimer moved;
+  const Stopwatch moved;
   TurnSun(lit, kSunDegrees);
   state.counters["sun_moved_ms"] =
       MillisecondsUntilUsable(lit.client, lit.hall.turned_view(), moved);
 
   moved.SleepUntil(3);
   state.counters["baseline_sun_still_on_error_pct"] = JudgeView(lit.client, dark_view).error_pct;
-  const StreamTimer switched;
+  const Stopwatch switched;
   lit.editor.SetIntensity(lit.hall.sun(), 0);
   state.counters["sun_off_ms"] = MillisecondsUntilUsable(lit.client, dark_view, switched);
 }
@@ -233,15 +211,14 @@ void EditToLight(benchmark::State& state) {
 // The swarm and one more walker, who arrives at the camera and is judged there.
 void Crowd(benchmark::State& state) {
   const Hall& hall = Hall::Get();
-  const std::unique_ptr<ServerProcess> server = ServeHall();
+  const std::unique_ptr<ServerProcess> server = Serve(PathOfScene("sponza"));
   const StreamClient walker(server->address());
   walker.Look(hall.WalkerAt(kWalkSeconds));
-  StreamTimer().SleepUntil(1);
+  Stopwatch().SleepUntil(1);
   const v1::Stats before = walker.ServerStats();
-  Process swarm({"remora", "swarm", server->address(), "--clients",
-                 std::to_string(state.range(0) - 1), "--seconds", absl::StrCat(kWalkSeconds + 1),
-                 "--json"});
-  const StreamTimer timer;
+  Process swarm({"remora", "swarm", server->address(), "--clients", std::to_string(kCrowd - 1),
+                 "--seconds", absl::StrCat(kWalkSeconds + 1), "--json"});
+  const Stopwatch timer;
   for (int frame = 1; timer.seconds() < kWalkSeconds; ++frame) {
     timer.SleepUntil(frame / 30.0);
     ViewRequest view = hall.WalkerAt(kWalkSeconds - timer.seconds());
@@ -256,7 +233,7 @@ void Crowd(benchmark::State& state) {
   // It includes the bricks that they made the world light.
   state.counters["server_mb_per_client"] =
       (static_cast<double>(after.resident_bytes()) - static_cast<double>(before.resident_bytes())) /
-      1e6 / static_cast<double>(state.range(0) - 1);
+      1e6 / (kCrowd - 1);
   state.counters["bricks_sent_per_encoding"] =
       static_cast<double>(after.bricks_sent()) / static_cast<double>(after.bricks_encoded());
 
@@ -272,7 +249,7 @@ void Crowd(benchmark::State& state) {
 // From a cold start, with the others scattered along the hall. The one at the camera is judged.
 double GpuMillisecondsUntilUsable(int clients) {
   const Hall& hall = Hall::Get();
-  const std::unique_ptr<ServerProcess> server = ServeHall();
+  const std::unique_ptr<ServerProcess> server = Serve(PathOfScene("sponza"));
   std::vector<StreamClient> crowd;
   crowd.reserve(clients);
   for (int i = 0; i < clients; ++i) crowd.emplace_back(server->address());
@@ -293,26 +270,14 @@ double GpuMillisecondsUntilUsable(int clients) {
 
 void SharedHall(benchmark::State& state) {
   state.counters["baseline_1_client_gpu_ms"] = GpuMillisecondsUntilUsable(1);
-  state.counters["gpu_ms"] = GpuMillisecondsUntilUsable(static_cast<int>(state.range(0)));
+  state.counters["gpu_ms"] = GpuMillisecondsUntilUsable(kHallClients);
 }
 
-template <void (*Measure)(benchmark::State&)>
-void Stream(benchmark::State& state) {
-  if (!ReferenceScene("sponza")) return state.SkipWithError("skipped: Sponza is not at hand");
-  if (state.KeepRunning()) Measure(state);
-  state.KeepRunning();
-}
-
-void RunStreamOnce(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
-}
-
-BENCHMARK(Stream<LateJoinerAndStandingStill>)->Apply(RunStreamOnce);
-BENCHMARK(Stream<Walking>)->Apply(RunStreamOnce);
-BENCHMARK(Stream<TurningSun>)->Apply(RunStreamOnce);
-BENCHMARK(Stream<EditToLight>)->Apply(RunStreamOnce);
-BENCHMARK(Stream<Crowd>)->Apply(RunStreamOnce)->Arg(256);
-BENCHMARK(Stream<SharedHall>)->Apply(RunStreamOnce)->Arg(64);
+const bool kStreamBenchmarks =
+    Measure("Stream/LateJoiner", LateJoinerAndStandingStill) &&
+    Measure("Stream/Walking", Walking) && Measure("Stream/TurningSun", TurningSun) &&
+    Measure("Stream/EditToLight", EditToLight) && Measure("Stream/Crowd", Crowd) &&
+    Measure("Stream/SharedHall", SharedHall);
 
 }  // namespace
 }  // namespace remora::test

@@ -1,8 +1,7 @@
 // The server's hash table on a GPU, beside bare random reads of the same memory.
 
-#include <benchmark/benchmark.h>
-
 #include "kernels/device.h"
+#include "tests/bench/harness.h"
 
 namespace remora {
 namespace {
@@ -25,7 +24,8 @@ __global__ void FindKeys(TableView table, uint32_t among, uint32_t* sink) {
 }
 
 __global__ void ReadAtRandom(TableView table, uint32_t* sink) {
-  const uint4 read = reinterpret_cast<const uint4*>(table.keys.data)[Hash(ThreadNumber(), 1) % (kSlots / 2)];
+  const uint4 read =
+      reinterpret_cast<const uint4*>(table.keys.data)[Hash(ThreadNumber(), 1) % (kSlots / 2)];
   if (read.x + read.y + read.z + read.w == 1) *sink = 1;
 }
 
@@ -59,19 +59,20 @@ void ServerTable(benchmark::State& state) {
   const auto clear = [&] { cudaMemsetAsync(keys.data(), 0, kSlots * sizeof(Key)); };
   const auto insert = [&](uint32_t blocks) { InsertKeys<<<blocks, 256>>>(table, sink.data()); };
   const auto find_rate = [&](uint32_t among) {
-    return Rate(kLookUps, [] {}, [&](uint32_t blocks) { FindKeys<<<blocks, 256>>>(table, among, sink.data()); });
+    return Rate(
+        kLookUps, [] {},
+        [&](uint32_t blocks) { FindKeys<<<blocks, 256>>>(table, among, sink.data()); });
   };
-  for (auto _ : state) {
-    state.counters["inserts_to_75%_G/s"] = Rate(kSlots / 4 * 3, clear, insert);
-    state.counters["finds_at_75%_G/s"] = find_rate(kSlots / 4 * 3);
-    insert(2 * kSlots / 256);  // Half of these find room.
-    state.counters["finds_full_half_missing_G/s"] = find_rate(2 * kSlots);
-    state.counters["baseline_random_reads_G/s"] =
-        Rate(kLookUps, [] {}, [&](uint32_t blocks) { ReadAtRandom<<<blocks, 256>>>(table, sink.data()); });
-  }
+  state.counters["inserts_to_75%_G/s"] = Rate(kSlots / 4 * 3, clear, insert);
+  state.counters["finds_at_75%_G/s"] = find_rate(kSlots / 4 * 3);
+  insert(2 * kSlots / 256);  // Half of these find room.
+  state.counters["finds_full_half_missing_G/s"] = find_rate(2 * kSlots);
+  state.counters["baseline_random_reads_G/s"] = Rate(
+      kLookUps, [] {}, [&](uint32_t blocks) { ReadAtRandom<<<blocks, 256>>>(table, sink.data()); });
   if (cudaGetLastError() != cudaSuccess) state.SkipWithError("a kernel failed");
 }
-BENCHMARK(ServerTable)->Iterations(1)->Unit(benchmark::kMillisecond);
+
+const bool kTableBenchmark = test::Measure("Table/Server", ServerTable);
 
 }  // namespace
 }  // namespace remora

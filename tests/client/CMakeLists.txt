@@ -13,6 +13,3 @@ foreach(way installed fetched)
   add_test(NAME example_${way}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_example.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
-
-remora_benchmark(SOURCES ../bench/client_bench.cc LIBRARIES remora_client_harness remora_preview)
-remora_shaders(remora-bench ../bench/client_shade.comp)

@@ -2,6 +2,3 @@ remora_test(bake_test SOURCES baker_test.cc LIBRARIES remora_baker remora_test_g
 # Options are filled in part, by name.
 target_compile_options(bake_test PRIVATE -Wno-missing-field-initializers)
 add_dependencies(bake_test remora-bake)
-
-remora_benchmark(SOURCES ../../bench/bake_bench.cc LIBRARIES remora_codec remora_test_world)
-add_dependencies(remora-bench remora-bake)

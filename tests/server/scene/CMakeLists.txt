@@ -19,6 +19,3 @@ remora_test(scene_test
 target_compile_options(scene_test PRIVATE -Wno-missing-field-initializers)
 
 remora_fuzzer(scene_fuzzer SOURCES ../../fuzz/scene_fuzzer.cc LIBRARIES remora_test_forms)
-
-remora_benchmark(SOURCES ../../bench/load_bench.cc LIBRARIES absl::strings remora_test_glb)
-add_dependencies(remora-bench remora-server remora_cli)

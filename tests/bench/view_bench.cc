@@ -1,0 +1,136 @@
+// What a client sees: 1080p pictures from its Vulkan table, fed by a real server process.
+
+#include <meshoptimizer.h>
+
+#include "client/preview/stage_loader.h"
+#include "client/preview/still.h"
+#include "server/scene/hierarchy.h"
+#include "tests/bench/ground_truth.h"
+#include "tests/bench/harness.h"
+#include "tests/client/mirror/harness.h"
+#include "tests/support/write_glb.h"
+
+namespace remora::test {
+namespace {
+
+using StagePointer = std::shared_ptr<const preview::Stage>;
+
+StagePointer StageOf(const ServerProcess& server) {
+  const Client client = Must(Client::Open({.address = server.address().c_str()}));
+  return Must(preview::LoadStage(client.impl()->session(), std::chrono::minutes(1)));
+}
+
+// A connected client that is ready to draw, and has asked for nothing yet.
+class Spectator {
+ public:
+  Spectator(const ServerProcess& server, const StagePointer& stage, const std::string& camera)
+      : client_(Must(Client::Open({.address = server.address().c_str()}))),
+        renderer_(Must(preview::Renderer::Create(*gpu_, client_))),
+        shot_{.camera = Must(preview::FindCamera(stage->cameras, camera)),
+              .appearance = {.view = preview::ViewMode::kIrradiance},
+              .physical = true} {
+    Must(renderer_->SetStage(stage));
+    Must(renderer_->Resize(kViewSize));
+    Must(renderer_->Draw(shot_));
+  }
+
+  void Join() {
+    joined_ = {};
+    Must(client_.SetView(preview::ViewOf(shot_.camera)));
+  }
+
+  // With the cells that had arrived that long after joining. Alpha is 1 for a miss.
+  preview::FloatImage DrawAt(double seconds) {
+    joined_.SleepUntil(seconds);
+    Must(renderer_->TakeLight());
+    Must(renderer_->Draw(shot_));
+    return Must(renderer_->ReadLight());
+  }
+
+ private:
+  std::unique_ptr<gpu::Gpu> gpu_ = Must(gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
+  Client client_;
+  std::unique_ptr<preview::Renderer> renderer_;
+  preview::Shot shot_;
+  Stopwatch joined_;
+};
+
+double ErrorPct(const preview::FloatImage& picture, const ViewTruth& truth) {
+  std::vector<vec3> lux;
+  for (const ivec2 pixel : truth.pixels) {
+    lux.emplace_back(picture.texels[pixel.y * kViewSize.x + pixel.x]);
+  }
+  return Compare(lux, truth.lux).median;
+}
+
+double MissesPct(const preview::FloatImage& picture) {
+  double missed = 0;
+  for (const vec4& texel : picture.texels) missed += texel.a;
+  return 100 * missed / static_cast<double>(picture.texels.size());
+}
+
+// The baseline is the error of plain path tracing at each pixel, with 4,096 paths.
+void Joining(benchmark::State& state, const Shot& shot) {
+  const Scene& scene = SceneNamed(shot.scene);
+  const ViewTruth truth = TraceView(scene, CameraOf(shot), shot.name());
+  state.counters["baseline_4096_paths_pct"] =
+      Compare(TraceTruth(scene, truth.spots, 4096), truth.lux).median;
+  const auto server = Serve(PathOfScene(shot.scene));
+  Spectator spectator(*server, StageOf(*server), shot.camera);
+  spectator.Join();
+  const preview::FloatImage early = spectator.DrawAt(0.25);
+  const preview::FloatImage late = spectator.DrawAt(2);
+  state.counters["error_250ms_pct"] = ErrorPct(early, truth);
+  state.counters["error_2s_pct"] = ErrorPct(late, truth);
+  state.counters["misses_250ms_pct"] = MissesPct(early);
+  state.counters["misses_2s_pct"] = MissesPct(late);
+}
+
+// Each part keeps a tenth of its triangles, however far that moves its surface.
+Scene Simplified(Scene scene) {
+  for (std::shared_ptr<const Mesh>& shared : scene.meshes) {
+    Mesh mesh = *shared;
+    for (Primitive& part : mesh.primitives) {
+      std::vector<uint32_t>& indices = part.indices;
+      const float* positions = &part.positions[0].x;
+      const size_t vertices = part.positions.size();
+      // Seams in the texture would pin their edges.
+      meshopt_generateShadowIndexBuffer(indices.data(), indices.data(), indices.size(), positions,
+                                        vertices, sizeof(vec3), sizeof(vec3));
+      const size_t target = std::max<size_t>(indices.size() / 30 * 3, 36);
+      if (indices.size() <= target) continue;
+      indices.resize(meshopt_simplify(indices.data(), indices.data(), indices.size(), positions,
+                                      vertices, sizeof(vec3), target, 1, 0, nullptr));
+    }
+    std::erase_if(mesh.primitives, [](const Primitive& part) { return part.indices.empty(); });
+    shared = std::make_shared<const Mesh>(std::move(mesh));
+  }
+  return scene;
+}
+
+// The client submits no rays for its misses. The baseline is served the full scene.
+void SimplifiedScene(benchmark::State& state) {
+  const Scene& full = SceneNamed("sponza");
+  const Scene simple = Simplified(full);
+  state.counters["triangles_pct"] =
+      100 * static_cast<double>(CountTriangles(simple)) / static_cast<double>(CountTriangles(full));
+  const TemporaryFolder folder;
+  const auto full_server = Serve(PathOfScene("sponza"));
+  const auto simple_server = Serve(WriteGlb(simple, folder / "simple.glb"));
+  const StagePointer stage = StageOf(*full_server);
+  for (const ServerProcess* server : {full_server.get(), simple_server.get()}) {
+    double worst = 0;
+    for (const Camera& camera : full.cameras) {
+      Spectator spectator(*server, stage, camera.name);
+      spectator.Join();
+      worst = std::max(worst, MissesPct(spectator.DrawAt(0.5)));
+    }
+    state.counters[server == full_server.get() ? "baseline_misses_pct" : "misses_pct"] = worst;
+  }
+}
+
+const bool kViewBenchmarks =
+    MeasureEachCamera("View/Joining", Joining) && Measure("View/SimplifiedScene", SimplifiedScene);
+
+}  // namespace
+}  // namespace remora::test
