@@ -133,7 +133,9 @@ struct RestoreCells {
         (flags & kRemoraNextPart) != 0 && RemoraKeyPart(SplitKey(key)) + 1 < kRemoraParts;
     cache.bounce[record] = {
         cell.walls & kRemoraWallMask,
-        CellBounce::kHasWalls | CellBounce::kLit | (has_next ? CellBounce::kNextPart : 0u), color};
+        CellBounce::kHasWalls | CellBounce::kLit | (has_next ? CellBounce::kNextPart : 0u),
+        color,
+        {}};
   }
 };
 

@@ -26,6 +26,7 @@ struct alignas(32) CellState {
     kStale = 4,      // An edit came after the light that they hold.
     kRestored = 8,   // Its prior is a saved estimate of this very scene.
     kAgreesWithPrior = 16,
+    kSurveyDue = 32,  // In this tick.
   };
 
   Key key;
@@ -47,6 +48,12 @@ inline constexpr float kUnknownVariance = 16;
 // Paths end in cells this many levels above the finest, or more: 50 cm by default.
 inline constexpr int kBounceLevel = 3;
 
+// How far a cell's survey has come. All zero at its start.
+struct SurveyProgress {
+  uint16_t taken;  // The points that earlier rounds took, a bit each.
+  uint16_t parts;  // How many parts they made.
+};
+
 // What a path reads when it lands in a cell. It does not end in an uneven one, where the mean may
 // be far from the light of the part that can be seen: the ceiling behind a lamp, for instance.
 struct alignas(32) CellBounce {
@@ -55,6 +62,7 @@ struct alignas(32) CellBounce {
   uvec3 walls;
   uint32_t flags;
   vec3 irradiance;  // An unbiased estimate for the present scene, if kLit.
+  SurveyProgress survey;
 };
 
 // Where a cell's paths start: a position in cells from its centre, and a normal.

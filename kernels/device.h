@@ -17,10 +17,25 @@
 
 namespace remora {
 
-using Stage =
-    std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict, PlaceBids,
-                 SurveyCells, AwardJobs, TraceCells, DepositSamples, SmoothRows, Resolve, FitGuides,
-                 OutdateCells, OutdateGuides, RestoreCells, CastRays, TraceReceivers>;
+using Stage = std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict,
+                           PlaceBids, QueueSurveys, SurveyCells, AwardJobs, TraceCells,
+                           DepositSamples, SmoothRows, Resolve, FitGuides, OutdateCells,
+                           OutdateGuides, RestoreCells, CastRays, TraceReceivers>;
+
+template <typename S>
+REMORA_FN void CountRays(const Frame& frame, uint64_t rays) {
+  if (rays == 0) return;
+  TickCounters& tick = frame.counters->tick;
+  AtomicAdd(tick.rays, rays);
+  if (PathStage<S>) AtomicAdd(tick.path_rays, rays);
+  if (std::is_same_v<S, SurveyCells>) AtomicAdd(tick.survey_rays, rays);
+}
+
+// How fast a device traces, as a first guess until a tick has been timed.
+struct Speed {
+  double rays_per_ms;
+  double survey_ray_cost;  // In the rays of paths.
+};
 
 // Calls take effect in order, but maybe later. The first error is kept for Finish, and the calls
 // after it do nothing.
@@ -39,13 +54,14 @@ class Device {
   // Builds a layer's BVH. Setting the still layer empties the moving one.
   virtual void SetTriangles(int layer, std::span<const Triangle> triangles) = 0;
   virtual void Run(Stage stage, const Frame& frame) = 0;
+  // Two stages that don't depend on each other. A GPU fills the first one's gaps with the second.
+  virtual void RunTogether(Stage first, Stage second, const Frame& frame) = 0;
 
   // Waits for the calls so far. Running out of memory is reported once, and the device lives on.
   virtual absl::Status Finish() = 0;
 
   [[nodiscard]] virtual size_t allocated_bytes() const = 0;
-  // A first guess, until a tick has been timed.
-  [[nodiscard]] virtual double rays_per_ms() const = 0;
+  [[nodiscard]] virtual Speed speed() const = 0;
 };
 
 std::unique_ptr<Device> MakeCpuDevice();

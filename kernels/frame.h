@@ -59,7 +59,10 @@ struct Bid {
 // Cleared at the start of each tick, and read back at its end.
 struct TickCounters {
   uint32_t full_buckets;
+  uint32_t due_surveys[kTopImportance + 1];  // By urgency, and of those the ones in the queue.
+  uint32_t queued_surveys[kTopImportance + 1];
   uint32_t surveys;
+  uint32_t paused_surveys;
   uint32_t bids;
   uint32_t jobs;
   uint32_t changes;
@@ -72,7 +75,8 @@ struct TickCounters {
   float reads;  // Of the cells that bid for bounces, and of those that have no light yet.
   float unlit_reads;
   uint64_t rays;
-  uint64_t path_rays;  // Those of the rays that paths cast.
+  uint64_t path_rays;  // Those of the rays that paths cast, and surveys.
+  uint64_t survey_rays;
 };
 
 struct Counters {
@@ -109,6 +113,7 @@ struct Frame {
   uint32_t seed = 0;  // Changes with every edit.
   float job_budget = 0;
   float settled_variance = 0;
+  bool surveys_first = false;  // So that their cells get paths in the same tick.
   bool trace = true;
   bool plain = false;  // The baseline: no guides, strata or sharing, and no path ends in a cell.
 

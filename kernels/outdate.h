@@ -19,6 +19,7 @@ struct OutdateCells {
     if (HasMoved(frame, CellBox(cache, state.key))) {
       state.flags &= ~CellState::kSurveyed;
       state.points = 0;
+      cache.bounce[record].survey = {};
     }
     if (cache.submitted != nullptr) cache.submitted[record] = {};
     if (state.variance == kUnknownVariance) return;

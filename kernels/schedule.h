@@ -22,6 +22,14 @@ REMORA_FN bool IsWanted(const Frame& frame, const CellState& state) {
   return state.is_for_clients() && frame.sweep - state.sweep <= kWantedSweeps;
 }
 
+// Parents come as early as their children, and so do the few cells that paths end in.
+REMORA_FN int SurveyUrgency(const CellState& state) {
+  const Rank rank = UnpackRank(state.rank);
+  if (rank.importance == 0) return kTopImportance;
+  const bool is_parent = !rank.is_primary && RemoraKeyFacing(SplitKey(state.key)) != kRemoraAir;
+  return min(rank.importance + (is_parent ? 6 : 0), int{kTopImportance});
+}
+
 struct PlaceBids {
   REMORA_FN static uint32_t Count(const Frame& frame) { return *frame.cache.records; }
 
@@ -32,7 +40,7 @@ struct PlaceBids {
     const bool is_wanted = IsWanted(frame, state);
     if (!frame.trace) {
       if (!state.Is(CellState::kSurveyed) && (is_wanted || state.Is(CellState::kStale))) {
-        frame.surveys.Push(record);
+        CallForSurvey(frame, state);
       }
       return;
     }
@@ -49,7 +57,10 @@ struct PlaceBids {
         AtomicAdd(counters.unlit, 1u);
       }
     }
-    if (!state.Is(CellState::kSurveyed) && frame.surveys.Push(record) == kNone) return;
+    if (!state.Is(CellState::kSurveyed)) {
+      CallForSurvey(frame, state);
+      if (!frame.surveys_first) return;
+    }
     frame.bids.Push(bid);
     // One in 16 speaks for the rest where there are many, to spare a GPU the contention.
     const float voice =
@@ -63,6 +74,11 @@ struct PlaceBids {
   }
 
  private:
+  REMORA_FN static void CallForSurvey(const Frame& frame, CellState& state) {
+    state.flags |= CellState::kSurveyDue;
+    AtomicAdd(frame.counters->tick.due_surveys[SurveyUrgency(state)], 1u);
+  }
+
   REMORA_FN static float Excess(const Frame& frame, const CellState& state, float tolerance) {
     const bool done =
         state.variance <= tolerance * frame.settled_variance || IsExhausted(frame, state);
@@ -84,6 +100,26 @@ struct PlaceBids {
 
   REMORA_FN static float ForBounces(const Frame& frame, const CellState& state) {
     return static_cast<float>(state.reads) * Excess(frame, state, kBounceTolerance);
+  }
+};
+
+// A counting sort, so that a full queue drops the least urgent.
+struct QueueSurveys {
+  REMORA_FN static uint32_t Count(const Frame& frame) { return *frame.cache.records; }
+
+  template <typename Tracer>
+  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t record) {
+    CellState& state = frame.cache.state[record];
+    if (!state.Is(CellState::kSurveyDue)) return;
+    state.flags &= ~CellState::kSurveyDue;
+    TickCounters& counters = frame.counters->tick;
+    const int urgency = SurveyUrgency(state);
+    uint32_t place = AtomicAdd(counters.queued_surveys[urgency], 1u);
+    for (int above = urgency + 1; above <= kTopImportance; ++above) {
+      place += counters.due_surveys[above];
+    }
+    if (place < frame.surveys.items.size) frame.surveys.items[place] = record;
+    AtomicAdd(*frame.surveys.count, 1u);
   }
 };
 

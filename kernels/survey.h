@@ -21,6 +21,7 @@ class Survey {
     uint32_t point_count = 0;
     uvec3 walls{0};
     bool has_next_part = false;
+    bool is_finished = true;
   };
 
   REMORA_FN Survey(const Frame& frame, Tracer& tracer, Key key)
@@ -31,15 +32,20 @@ class Survey {
         part_(RemoraKeyPart(SplitKey(key))),
         seed_(RemoraHash(RemoraKeyWithPart(SplitKey(key), 0))) {}
 
-  // Each part takes the points that its walls enclose, and leaves the rest to the next.
-  REMORA_FN Result Run() {
+  // In each round a part takes the points that its walls enclose, and leaves the rest to the next.
+  // Unless it must `finish`, it pauses after one, so that no tangled cell holds up a tick.
+  REMORA_FN Result Run(SurveyProgress& progress, bool finish) {
     FindPoints();
-    uint32_t left = (1u << count_) - 1;
+    uint32_t left = ((1u << count_) - 1) & ~uint32_t{progress.taken};
     uint32_t taken = 0;
     Result result;
-    for (int part = 0; part <= part_; part += taken != 0 ? 1 : 0) {
-      if (left == 0) return {};
+    while (true) {
+      if (left == 0) return result;
       taken = TakePart(left);
+      if (taken != 0 && progress.parts++ == part_) break;
+      progress.taken = static_cast<uint16_t>(~left);
+      result.is_finished = finish || left == 0;
+      if (!result.is_finished) return result;
     }
     result.walls = walls_;
     result.has_next_part = left != 0 && part_ + 1 < kRemoraParts;
@@ -312,9 +318,15 @@ struct SurveyCells {
     const CacheView& cache = frame.cache;
     const uint32_t record = frame.surveys.items[index];
     CellState& state = cache.state[record];
-    const auto found = Survey<Tracer>(frame, tracer, state.key).Run();
-    if (!tracer.is_first_lane()) return;
     CellBounce& bounce = cache.bounce[record];
+    SurveyProgress progress = bounce.survey;
+    const auto found = Survey<Tracer>(frame, tracer, state.key).Run(progress, frame.surveys_first);
+    if (!tracer.is_first_lane()) return;
+    if (!found.is_finished) {
+      bounce.survey = progress;
+      AtomicAdd(frame.counters->tick.paused_surveys, 1u);
+      return;
+    }
     if (found.point_count == 0) {
       if (!Withdraw(frame, state)) return;
       cache.shown[record] = cache.prior[record] = {};

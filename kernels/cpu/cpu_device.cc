@@ -180,24 +180,25 @@ class CpuDevice final : public Device {
     if (!status_.ok()) return;
     std::visit(
         [&]<typename S>(S /*stage*/) {
-          tbb::parallel_for(tbb::blocked_range<uint32_t>(0, S::Count(frame)),
-                            [&](const auto& range) {
-                              EmbreeTracer tracer(layers_, frame.surfaces);
-                              for (uint32_t i = range.begin(); i != range.end(); ++i)
-                                RunItem<S>(frame, tracer, i);
-                              if (tracer.rays() > 0)
-                                AtomicAdd(frame.counters->tick.rays, tracer.rays());
-                              if (PathStage<S>)
-                                AtomicAdd(frame.counters->tick.path_rays, tracer.rays());
-                            });
+          const tbb::blocked_range<uint32_t> items(0, S::Count(frame));
+          tbb::parallel_for(items, [&](const auto& range) {
+            EmbreeTracer tracer(layers_, frame.surfaces);
+            for (uint32_t i = range.begin(); i != range.end(); ++i) RunItem<S>(frame, tracer, i);
+            CountRays<S>(frame, tracer.rays());
+          });
         },
         stage);
   }
 
+  void RunTogether(Stage first, Stage second, const Frame& frame) override {
+    Run(first, frame);
+    Run(second, frame);
+  }
+
   absl::Status Finish() override { return std::exchange(status_, absl::OkStatus()); }
   [[nodiscard]] size_t allocated_bytes() const override { return allocated_bytes_; }
-  [[nodiscard]] double rays_per_ms() const override {
-    return 2000.0 * tbb::this_task_arena::max_concurrency();
+  [[nodiscard]] Speed speed() const override {
+    return {2000.0 * tbb::this_task_arena::max_concurrency(), 1};
   }
 
  private:

@@ -11,6 +11,7 @@ namespace remora {
 namespace {
 
 using Kernel = void (*)(Launch);
+using CudaStream = std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)>;
 
 template <typename S>
 Kernel KernelOf(S /*stage*/) {
@@ -35,11 +36,11 @@ absl::Status ToStatus(cudaError_t error) {
 class CudaDevice final : public Device {
  public:
   CudaDevice() {
-    cudaStream_t stream = nullptr;
-    Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    stream_.reset(stream);
+    cudaEvent_t event = nullptr;
+    Check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    event_.reset(event);
     Check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, 0));
-    next_item_ = Buffer<uint32_t>(*this, 1);
+    next_item_ = Buffer<uint32_t>(*this, 2);
     LoadKernels(std::make_index_sequence<std::variant_size_v<Stage>>());
   }
 
@@ -78,12 +79,15 @@ class CudaDevice final : public Device {
 
   void Run(Stage stage, const Frame& frame) override {
     Zero(next_item_.data(), sizeof(uint32_t));
-    if (!status_.ok()) return;
-    const Kernel kernel = std::visit([](auto s) { return KernelOf(s); }, stage);
-    Launch launch{frame, {nodes_.data(), triangles_.data(), has_moving_layer_}, next_item_.data()};
-    void* arguments[] = {&launch};
-    const int blocks = blocks_per_multiprocessor_[stage.index()] * multiprocessors_;
-    Check(cudaLaunchKernel(kernel, blocks, kBlockSize, arguments, 0, stream_.get()));
+    Start(stage, frame, stream_);
+  }
+
+  void RunTogether(Stage first, Stage second, const Frame& frame) override {
+    Zero(next_item_.data(), 2 * sizeof(uint32_t));
+    Await(side_stream_, stream_);
+    Start(first, frame, stream_);
+    Start(second, frame, side_stream_);
+    Await(stream_, side_stream_);
   }
 
   absl::Status Finish() override {
@@ -92,12 +96,36 @@ class CudaDevice final : public Device {
   }
 
   size_t allocated_bytes() const override { return allocated_bytes_; }
-  double rays_per_ms() const override { return 1e4 * multiprocessors_; }
+  // A survey leaves most lanes of its warp idle.
+  Speed speed() const override { return {1e4 * multiprocessors_, 4}; }
 
  private:
   bool Check(cudaError_t error) {
     status_.Update(ToStatus(error));
     return error == cudaSuccess;
+  }
+
+  CudaStream MakeStream() {
+    cudaStream_t stream = nullptr;
+    Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return {stream, cudaStreamDestroy};
+  }
+
+  // What `waiter` is given from now on follows what `other` has been given so far.
+  void Await(const CudaStream& waiter, const CudaStream& other) {
+    Check(cudaEventRecord(event_.get(), other.get()));
+    Check(cudaStreamWaitEvent(waiter.get(), event_.get()));
+  }
+
+  void Start(Stage stage, const Frame& frame, const CudaStream& stream) {
+    if (!status_.ok()) return;
+    const Kernel kernel = std::visit([](auto s) { return KernelOf(s); }, stage);
+    Launch launch{frame,
+                  {nodes_.data(), triangles_.data(), has_moving_layer_},
+                  next_item_.data() + (stream == side_stream_ ? 1 : 0)};
+    void* arguments[] = {&launch};
+    const int blocks = blocks_per_multiprocessor_[stage.index()] * multiprocessors_;
+    Check(cudaLaunchKernel(kernel, blocks, kBlockSize, arguments, 0, stream.get()));
   }
 
   // Asking how many blocks fit also loads a kernel, which would otherwise delay the first tick.
@@ -129,7 +157,9 @@ class CudaDevice final : public Device {
   size_t allocated_bytes_ = 0;
   int multiprocessors_ = 0;
   int blocks_per_multiprocessor_[std::variant_size_v<Stage>] = {};
-  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
+  CudaStream stream_ = MakeStream();
+  CudaStream side_stream_ = MakeStream();
+  std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
   Buffer<uint32_t> next_item_;
   Buffer<BvhNode> nodes_;
   Buffer<Triangle> triangles_;

@@ -19,9 +19,10 @@ struct Launch {
   uint32_t* next_item;  // Zero at the launch.
 };
 
-__device__ inline void CountRays(uint64_t& total, uint32_t rays) {
+template <typename S>
+__device__ void CountWarpRays(const Launch& launch, uint32_t rays) {
   for (int lanes = 16; lanes > 0; lanes /= 2) rays += __shfl_down_sync(kAllLanes, rays, lanes);
-  if (threadIdx.x % 32 == 0 && rays > 0) AtomicAdd(total, uint64_t{rays});
+  if (threadIdx.x % 32 == 0) CountRays<S>(launch.frame, rays);
 }
 
 class BvhTracer {
@@ -65,7 +66,7 @@ class WarpTracer : public BvhTracer {
 
 // A warp an item. Items differ greatly in cost, so each warp takes the next when it is free.
 template <typename S>
-__global__ void __launch_bounds__(kBlockSize, 5) RunWarps(const __grid_constant__ Launch launch) {
+__global__ void __launch_bounds__(kBlockSize, 8) RunWarps(const __grid_constant__ Launch launch) {
   WarpTracer tracer(launch);
   while (true) {
     const uint32_t item =
@@ -73,7 +74,7 @@ __global__ void __launch_bounds__(kBlockSize, 5) RunWarps(const __grid_constant_
     if (item >= S::Count(launch.frame)) break;
     S::Run(launch.frame, tracer, item);
   }
-  CountRays(launch.frame.counters->tick.rays, tracer.rays());
+  CountWarpRays<S>(launch, tracer.rays());
 }
 
 // A thread an item.
@@ -84,14 +85,14 @@ __global__ void __launch_bounds__(kBlockSize) RunItems(const __grid_constant__ L
   for (uint32_t i = blockIdx.x * kBlockSize + threadIdx.x; i < count; i += gridDim.x * kBlockSize) {
     S::Run(launch.frame, tracer, i);
   }
-  CountRays(launch.frame.counters->tick.rays, tracer.rays());
+  CountWarpRays<S>(launch, tracer.rays());
 }
 
 // A lane's supply of rays: given the last ray's hit, Next makes another, or is out of work.
 template <PathStage S>
 class PathLane {
  public:
-  static constexpr bool kTracesPaths = true;
+  using Stage = S;
   static constexpr int kPauseAt = 14;
   static constexpr int kTriangleQuorum = 6;
 
@@ -119,7 +120,7 @@ class PathLane {
 
 class CastLane {
  public:
-  static constexpr bool kTracesPaths = false;
+  using Stage = CastRays;
   static constexpr int kPauseAt = 26;
   static constexpr int kTriangleQuorum = 12;
 
@@ -168,8 +169,7 @@ __global__ void __launch_bounds__(kBlockSize, 8) RunLanes(const __grid_constant_
       is_tracing = is_tracing && !traversal.done();
     } while (__popc(__ballot_sync(kAllLanes, is_tracing)) > pause_at);
   }
-  CountRays(launch.frame.counters->tick.rays, rays);
-  if (Lane::kTracesPaths) CountRays(launch.frame.counters->tick.path_rays, rays);
+  CountWarpRays<typename Lane::Stage>(launch, rays);
 }
 
 }  // namespace remora

@@ -33,7 +33,7 @@ class TracedWorld final : public World {
         scene_(*device_, lattice.origin_m),
         cache_(*device_, options.cells, lattice.cell_size_m),
         interests_(*device_, lattice.origin_m),
-        pacer_(device_->rays_per_ms()) {}
+        pacer_(device_->speed()) {}
 
   absl::Status Start(const Scene& scene) {
     if (absl::Status status = device_->Finish(); !status.ok()) return status;
@@ -66,10 +66,15 @@ class TracedWorld final : public World {
     cache_.ClearRequests();
     // Share out the paths.
     device_->Run(PlaceBids{}, frame);
-    device_->Run(SurveyCells{}, frame);
+    device_->Run(QueueSurveys{}, frame);
+    if (frame.surveys_first) device_->Run(SurveyCells{}, frame);
     device_->Run(AwardJobs{}, frame);
-    // Gather light.
-    device_->Run(TraceCells{}, frame);
+    // Gather light, and meanwhile survey the new cells.
+    if (frame.surveys_first) {
+      device_->Run(TraceCells{}, frame);
+    } else {
+      device_->RunTogether(SurveyCells{}, TraceCells{}, frame);
+    }
     device_->Run(DepositSamples{}, frame);
     device_->Run(FitGuides{}, frame);
     // Say what changed.
@@ -178,6 +183,7 @@ class TracedWorld final : public World {
     device_->Run(OutdateGuides{}, frame);
     if (change.similarity < 0.25f) pacer_.ExpectLongPaths();
     holds_earlier_paths_ = change.similarity > 0.01f;
+    has_moved_ |= !change.moved.empty();
     ++edits_;
   }
 
@@ -186,6 +192,8 @@ class TracedWorld final : public World {
     UploadSamples(static_cast<size_t>(allowance.discovery_rays) + 1);
     Frame frame = MakeFrame();
     frame.samples = samples_.view();
+    // Around a node that moves before every tick, cells would otherwise never get a path.
+    frame.surveys_first = std::exchange(has_moved_, false);
     interests_.Advance(allowance.discovery_rays, frame);
     Limit(frame.surveys, allowance.surveys);
     Limit(frame.jobs, 1.25 * allowance.jobs);
@@ -209,7 +217,8 @@ class TracedWorld final : public World {
                      double spent_ms) {
     const TickCounters& tick = counters.tick;
     const uint64_t paths = uint64_t{std::min(tick.jobs, frame.jobs.items.size)} * kPathsPerJob;
-    pacer_.Record(budget_ms, spent_ms, tick, paths);
+    pacer_.Record(budget_ms, spent_ms, tick, std::min(tick.surveys, frame.surveys.items.size),
+                  paths);
     ++stats_.ticks;
     stats_.rays += tick.rays;
     stats_.paths += paths;
@@ -219,7 +228,7 @@ class TracedWorld final : public World {
     stats_.busy_ms += spent_ms;
     stats_.last_tick_ms = spent_ms;
 
-    const bool has_backlog = tick.surveys > frame.surveys.items.size;
+    const bool has_backlog = tick.surveys > frame.surveys.items.size || tick.paused_surveys > 0;
     if (has_backlog) interests_.NoteBacklog();
     if (interests_.is_explored_since_edit() && tick.unlit == 0) lit_revision_ = revision_;
     bool settled = interests_.is_explored() && tick.unsettled == 0 && frame.samples.size == 0;
@@ -249,6 +258,7 @@ class TracedWorld final : public World {
   uint64_t revision_ = 0;
   uint64_t lit_revision_ = 0;
   uint32_t edits_ = 0;
+  bool has_moved_ = false;
   bool holds_earlier_paths_ = false;
   bool is_idle_ = true;
   WorldStats stats_;
