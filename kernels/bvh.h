@@ -26,6 +26,8 @@ struct BvhView {
   const BvhNode* nodes = nullptr;
   const Triangle* triangles = nullptr;
   bool has_moving_layer = false;
+  // The float 32768. Were it a constant, nvcc would spend a move on each use in BiasedByte.
+  uint32_t byte_bias = 0x47000000u;
 };
 
 inline constexpr int kBvhMaxDepth = 64;
@@ -93,7 +95,7 @@ class Traversal {
     if (nodes_.y >= kFirstNodeBit) stack[depth_++] = nodes_;
     const uint32_t slot = (bit - 24) ^ octant_;
     const BvhNode node = bvh.nodes[nodes_.x + CountBits(nodes_.y & ((1u << slot) - 1))];
-    const uint32_t hits = IntersectChildren(node, ray);
+    const uint32_t hits = IntersectChildren(node, ray, bvh.byte_bias);
     nodes_ = {node.first_child, (hits & 0xff000000u) | node.inner_mask};
     triangles_ = {node.first_triangle, hits & 0x00ffffffu};
   }
@@ -117,11 +119,11 @@ class Traversal {
   static constexpr uint32_t kFirstNodeBit = 1u << 24;
 
   // 32768 plus one byte of a word, without a conversion, which is slow on a GPU.
-  REMORA_FN static float BiasedByte(uint32_t word, int byte) {
+  REMORA_FN static float BiasedByte(uint32_t word, int byte, uint32_t bias) {
 #ifdef __CUDA_ARCH__
-    return __uint_as_float(__byte_perm(word, 0x47000000u, 0x7404 | (byte << 4)));
+    return __uint_as_float(__byte_perm(word, bias, 0x7404 | (byte << 4)));
 #else
-    return FloatFromBits(0x47000000u | ((word >> (8 * byte)) & 255) << 8);
+    return FloatFromBits(bias | ((word >> (8 * byte)) & 255) << 8);
 #endif
   }
 
@@ -136,7 +138,8 @@ class Traversal {
 #endif
   }
 
-  [[nodiscard]] REMORA_FN uint32_t IntersectChildren(const BvhNode& node, const Ray& ray) const {
+  [[nodiscard]] REMORA_FN uint32_t IntersectChildren(const BvhNode& node, const Ray& ray,
+                                                     uint32_t bias) const {
     const vec3 step = inverse_ * vec3(FloatFromBits(uint32_t{node.exponent[0]} << 23),
                                       FloatFromBits(uint32_t{node.exponent[1]} << 23),
                                       FloatFromBits(uint32_t{node.exponent[2]} << 23));
@@ -157,8 +160,9 @@ class Traversal {
       const uint32_t places = meta ^ (is_node * octant_);
       const uint32_t bits = (meta >> 5) & 0x07070707u;
       for (int i = 0; i < 4; ++i) {
-        const vec3 entries(BiasedByte(entry.x, i), BiasedByte(entry.y, i), BiasedByte(entry.z, i));
-        const vec3 exits(BiasedByte(exit.x, i), BiasedByte(exit.y, i), BiasedByte(exit.z, i));
+        const auto at = [&](uint32_t word) { return BiasedByte(word, i, bias); };
+        const vec3 entries(at(entry.x), at(entry.y), at(entry.z));
+        const vec3 exits(at(exit.x), at(exit.y), at(exit.z));
         if (Overlap(entries * step + entry_start, exits * step + exit_start, hit.distance)) {
           hits |= ((bits >> (8 * i)) & 255) << ((places >> (8 * i)) & 31);
         }

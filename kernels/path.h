@@ -34,8 +34,9 @@ class Path {
 
   // False once the path is over.
   REMORA_FN bool NextRay(const Frame& frame, Ray& ray) {
-    while (step_ != kBounce) {
-      if (has_ended_ && step_ >= kBakedSun) return false;
+    const uint32_t steps = StepsFor(frame.lights) & (has_ended_ ? (1u << kBakedSun) - 1 : ~0u);
+    while (const uint32_t left = steps >> step_) {
+      step_ += HighestBit(left & (0 - left));
       const LightSample light = SampleLight(frame, step_++);
       if (MaxComponent(light.irradiance) > 0) {
         unshadowed_ = throughput_ * light.irradiance;
@@ -43,6 +44,7 @@ class Path {
         return true;
       }
     }
+    step_ = kNoLight;
     if (has_ended_ || !SurvivesRoulette()) return false;
     const vec2 u = depth_ == 0 ? first_.u : random_.Next2();
     const vec3 direction =
@@ -80,9 +82,17 @@ class Path {
  private:
   // What a vertex does, in order. The first vertex leaves out the lights that clients draw, and a
   // vertex in the cache needs those alone.
-  enum Step : uint8_t { kLiveSun, kLiveLamp, kBakedSun, kBakedLamp, kEmitter, kSky, kBounce };
+  enum Step : uint8_t { kLiveSun, kLiveLamp, kBakedSun, kBakedLamp, kEmitter, kSky, kNoLight };
 
   static constexpr int kMaxDepth = 2048;  // kMaxAlbedo leaves 0.003% by then.
+
+  // A bit for each kind of light that the scene has.
+  REMORA_FN static uint32_t StepsFor(const LightsView& lights) {
+    const auto bit = [](Step step, uint32_t count) { return count > 0 ? 1u << step : 0; };
+    return bit(kLiveSun, lights.live.suns.size) | bit(kLiveLamp, lights.live.lamps.size) |
+           bit(kBakedSun, lights.baked.suns.size) | bit(kBakedLamp, lights.baked.lamps.size) |
+           bit(kEmitter, lights.emitters.emitters.size) | bit(kSky, lights.sky.texels != nullptr);
+  }
 
   REMORA_FN LightSample SampleLight(const Frame& frame, int step) {
     const LightsView& lights = frame.lights;

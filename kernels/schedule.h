@@ -10,7 +10,7 @@ namespace remora {
 
 // Some cells are lit by so few of their paths that they would never settle.
 REMORA_FN bool IsExhausted(const Frame& frame, const CellState& state) {
-  return static_cast<float>(state.paths) * frame.settled_variance >= 16;
+  return static_cast<float>(state.paths) * frame.settled_variance >= 4;
 }
 
 // The relative variance at which a cell sleeps, in units of the settled variance.

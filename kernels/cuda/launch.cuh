@@ -19,6 +19,8 @@ struct Launch {
   uint32_t* next_item;  // Zero at the launch.
 };
 
+__device__ inline int CountLanes(bool holds) { return __popc(__ballot_sync(kAllLanes, holds)); }
+
 template <typename S>
 __device__ void CountWarpRays(const Launch& launch, uint32_t rays) {
   for (int lanes = 16; lanes > 0; lanes /= 2) rays += __shfl_down_sync(kAllLanes, rays, lanes);
@@ -93,8 +95,7 @@ template <PathStage S>
 class PathLane {
  public:
   using Stage = S;
-  static constexpr int kPauseAt = 14;
-  static constexpr int kTriangleQuorum = 6;
+  static constexpr int kPauseAt = 6;
 
   __device__ bool Next(const Launch& launch, const Hit& hit, Ray& ray) {
     const Frame& frame = launch.frame;
@@ -122,7 +123,6 @@ class CastLane {
  public:
   using Stage = CastRays;
   static constexpr int kPauseAt = 26;
-  static constexpr int kTriangleQuorum = 12;
 
   __device__ bool Next(const Launch& launch, const Hit& hit, Ray& ray) {
     if (item_ != kNone) CastRays::Record(launch.frame, item_, ray, hit);
@@ -138,9 +138,10 @@ class CastLane {
 
 // Keeps warps full. Rays differ greatly in length, so once enough lanes of a warp have finished,
 // the others pause their traversal while those shade and take new rays: when kPauseAt of 32 are
-// left. Lanes test further triangles only while kTriangleQuorum of them have some.
+// left. Lanes that have triangles to test wait until more than kTriangleQuorum of 32 do.
 template <typename Lane>
 __global__ void __launch_bounds__(kBlockSize, 8) RunLanes(const __grid_constant__ Launch launch) {
+  constexpr int kTriangleQuorum = 6;
   Lane lane;
   Ray ray;
   Traversal traversal;
@@ -154,20 +155,20 @@ __global__ void __launch_bounds__(kBlockSize, 8) RunLanes(const __grid_constant_
       traversal.Begin(launch.bvh, ray);
       rays += is_tracing;
     }
-    const int busy = __popc(__ballot_sync(kAllLanes, is_tracing));
-    if (busy == 0) break;
-    const int pause_at = busy * Lane::kPauseAt / 32;
+    int active = CountLanes(is_tracing);
+    if (active == 0) break;
+    const int pause_at =
+            active * Lane::kPauseAt / 32;
     do {
       if (is_tracing && !traversal.has_triangles()) traversal.VisitNode(launch.bvh, ray, stack);
-      __syncwarp();
-      do {
-        if (is_tracing && traversal.has_triangles()) {
-          traversal.VisitTriangle(launch.bvh, launch.frame.surfaces, ray);
-        }
-      } while (__popc(__ballot_sync(kAllLanes, is_tracing && traversal.has_triangles())) >=
-               Lane::kTriangleQuorum);
-      is_tracing = is_tracing && !traversal.done();
-    } while (__popc(__ballot_sync(kAllLanes, is_tracing)) > pause_at);
+      while (true) {
+        is_tracing = is_tracing && !traversal.done();
+        const bool has_triangles = is_tracing && traversal.has_triangles();
+        active = CountLanes(is_tracing);
+          if (CountLanes(has_triangles) * 32 <= active * kTriangleQuorum) break;
+        if (has_triangles) traversal.VisitTriangle(launch.bvh, launch.frame.surfaces, ray);
+      }
+    } while (active > pause_at);
   }
   CountWarpRays<typename Lane::Stage>(launch, rays);
 }

@@ -52,7 +52,7 @@ class SharedDevice {
 
   // Turns shorten as more worlds wait, so that on a GPU six busy ones fit into 1/30 s.
   [[nodiscard]] double BudgetMs(double contenders) const {
-    return backend_ == Backend::kCuda ? std::clamp(24 / contenders, 4.0, 12.0)
+    return backend_ == Backend::kCuda ? std::clamp(24 / contenders, 4.0, 16.0)
                                       : std::clamp(100 / contenders, 10.0, 50.0);
   }
 

@@ -31,9 +31,12 @@ class Pacer {
               uint64_t paths) {
     const auto survey_rays = static_cast<double>(tick.survey_rays);
     const double rays = static_cast<double>(tick.rays) + survey_rays * (survey_ray_cost_ - 1);
-    // A tick that ran out of work early says nothing about the most that one can do.
-    if (spent_ms > budget_ms || rays > rays_per_ms_ * spent_ms) {
-      rays_per_ms_ = std::max((rays_per_ms_ + rays / spent_ms) / 2, floor_);
+    // A tick that ran out of work early says nothing about the most that one can do. Otherwise what
+    // counts is the time that the plan took, since cells never use quite all that they are offered.
+    const double planned = budget_ms * rays_per_ms_;
+    const double worth = rays > 0.7 * planned ? std::max(rays, planned) : rays;
+    if (spent_ms > budget_ms || worth > rays_per_ms_ * spent_ms) {
+      rays_per_ms_ = std::max((rays_per_ms_ + worth / spent_ms) / 2, floor_);
     }
     other_rays_ = rays - static_cast<double>(tick.path_rays);
     rays_per_survey_ = (survey_rays + 16 * rays_per_survey_) / (surveys + 16);

@@ -22,6 +22,7 @@ constexpr double kSunDegrees = 20;
 constexpr double kSunDegreesPerSecond = 5;
 constexpr double kUsableError = 5;
 constexpr double kPatienceS = 5;
+constexpr double kSettlingS = 20;
 constexpr int kCrowd = 256;
 constexpr int kHallClients = 64;
 
@@ -101,9 +102,9 @@ double MillisecondsUntilUsable(const StreamClient& client, const ViewTruth& trut
 
 // A server, and a client that has stood at the camera until it settled or its patience ran out.
 struct LitHall {
-  explicit LitHall(benchmark::State& state, double patience_s = kPatienceS) {
+  explicit LitHall(benchmark::State& state) {
     client.Look(hall.Standing());
-    state.counters["start_settled"] = client.Settle(patience_s) ? 1 : 0;
+    state.counters["start_settled"] = client.Settle(kSettlingS) ? 1 : 0;
   }
 
   [[nodiscard]] double KilobitsSince(uint64_t bytes) const {
@@ -118,7 +119,7 @@ struct LitHall {
 };
 
 void LateJoinerAndStandingStill(benchmark::State& state) {
-  LitHall lit(state, 15);
+  LitHall lit(state);
   LoopbackProxy proxy(lit.server->address());
   const Stopwatch joined;
   const StreamClient late(proxy.address());

@@ -20,6 +20,17 @@ StagePointer StageOf(const ServerProcess& server) {
   return Must(preview::LoadStage(client.impl()->session(), std::chrono::minutes(1)));
 }
 
+// The truth is for the triangles' own normals.
+StagePointer Faceted(const preview::Stage& smooth) {
+  auto stage = std::make_shared<preview::Stage>(smooth);
+  for (preview::Instance& instance : stage->instances) {
+    auto geometry = std::make_shared<preview::Geometry>(*instance.geometry);
+    for (preview::Vertex& vertex : geometry->vertices) vertex.normal = vec3(0);
+    instance.geometry = geometry;
+  }
+  return stage;
+}
+
 // A connected client that is ready to draw, and has asked for nothing yet.
 class Spectator {
  public:
@@ -76,7 +87,7 @@ void Joining(benchmark::State& state, const Shot& shot) {
   state.counters["baseline_4096_paths_pct"] =
       Compare(TraceTruth(scene, truth.spots, 4096), truth.lux).median;
   const auto server = Serve(PathOfScene(shot.scene));
-  Spectator spectator(*server, StageOf(*server), shot.camera);
+  Spectator spectator(*server, Faceted(*StageOf(*server)), shot.camera);
   spectator.Join();
   const preview::FloatImage early = spectator.DrawAt(0.25);
   const preview::FloatImage late = spectator.DrawAt(2);

@@ -17,7 +17,7 @@ Backend BestBackend() {
 
 LitWorld::LitWorld(const Scene& scene, const WorldOptions& options, double tick_ms)
     : world_(World::Create(scene, options).value()),
-      budget_ms_(tick_ms > 0 ? tick_ms : (options.backend == Backend::kCuda ? 12 : 50)) {}
+      budget_ms_(tick_ms > 0 ? tick_ms : (options.backend == Backend::kCuda ? 16 : 50)) {}
 
 TickResult LitWorld::Tick() {
   TickResult result = world_->Tick(budget_ms_).value();

@@ -200,7 +200,7 @@ TEST(SharedDevice, BusyWorldsTakeTurns) {
   std::atomic<int> waiting = 0;
   std::vector<std::jthread> worlds;
   std::optional<SharedDevice::Turn> first(std::in_place, device);
-  EXPECT_EQ(first->budget_ms(), 12);
+  EXPECT_EQ(first->budget_ms(), 16);
   for (int& own : turns) {
     worlds.emplace_back([&] {
       for (++waiting;; ++own) {
