@@ -132,6 +132,16 @@ struct Resolve {
     return sum / fmaxf(state.points, 1);
   }
 
+  // The slope is rounded as the stream would, and L0 then gives the cell's own normal the
+  // irradiance that was measured.
+  REMORA_FN static uvec3 Fit(const Estimate& light, vec3 normal, int facing) {
+    const float luminance = fmaxf(RemoraLuminance(light.color), 1e-20f);
+    const float base = luminance - clamp(dot(light.slope, normal), -luminance / 2, luminance / 2);
+    const vec3 slope = glm::round(light.slope / base * SlopeSteps(facing)) / SlopeSteps(facing);
+    const vec3 color = light.color / clamp(1 + dot(slope, normal), 0.5f, 2.5f);
+    return RemoraPackLight(color, slope * RemoraLuminance(color));
+  }
+
   // Tells clients of the cell, unless what they hold is within its noise. False if there is no
   // room.
   REMORA_FN static bool Publish(const Frame& frame, uint32_t record, const Estimate& light) {
@@ -140,22 +150,18 @@ struct Resolve {
     const float variance = RelativeVariance(light);
     const uint32_t confidence = Confidence(frame, state, variance);
 
-    // L0 is fitted so that the cell's own normal gets the irradiance that was measured.
-    const float luminance = RemoraLuminance(light.color);
-    const float along = dot(light.slope, MeanNormal(cache, record)) / fmaxf(luminance, 1e-20f);
-    const vec3 color = light.color * (1 - clamp(along, -0.5f, 0.5f));
+    const vec3 normal = MeanNormal(cache, record);
     const CellBounce& bounce = cache.bounce[record];
     const bool has_next = (bounce.flags & CellBounce::kNextPart) != 0;
     const RemoraCell cell =
-        RemoraMakeCell(RemoraPackLight(color, light.slope), bounce.walls,
+        RemoraMakeCell(Fit(light, normal, RemoraKeyFacing(SplitKey(state.key))), bounce.walls,
                        kRemoraPresent | confidence | (has_next ? kRemoraNextPart : 0));
 
     if (state.Is(CellState::kPublished)) {
       const RemoraCell& held = cache.published[record];
       const uint32_t held_flags = RemoraFlags(held);
-      const float moved =
-          MaxComponent(abs(RemoraLightColor(cell.light) - RemoraLightColor(held.light)));
-      const bool is_news = moved > fmaxf(2 * sqrtf(variance), 0.015f) * MaxComponent(color) ||
+      const float moved = MaxComponent(abs(light.color - RemoraEvaluate(held.light, normal)));
+      const bool is_news = moved > fmaxf(2 * sqrtf(variance), 0.015f) * MaxComponent(light.color) ||
                            confidence > (held_flags & kRemoraConfidenceMask) ||
                            has_next != ((held_flags & kRemoraNextPart) != 0) ||
                            (held.walls & kRemoraWallMask) != bounce.walls;

@@ -22,9 +22,6 @@ constexpr float kGreenSteps = 64;
 constexpr float kLog2DarkestLux = -19;
 // Each channel is raised by this share of the luminance, so that an empty one has a logarithm.
 constexpr float kChannelFloor = 1.0f / 128;
-// Steps in a slope as large as the luminance. Along w it matters little, as surfaces face that way.
-constexpr float kSlopeSteps = 32;
-constexpr float kFacingSlopeSteps = 16;
 constexpr float kMaxSlope = 16;
 
 // Puts two zero bits between each of 15.
@@ -47,10 +44,6 @@ int GatherBits(uint64_t v) {
 ivec3 BrickAxes(int facing) {
   const int w = facing / 2 % 3;
   return {(w + 1) % 3, (w + 2) % 3, w};
-}
-
-vec3 SlopeSteps(int facing) {
-  return {kSlopeSteps, kSlopeSteps, facing == kRemoraAir ? kSlopeSteps : kFacingSlopeSteps};
 }
 
 bool IsBeforeSlot(const QuantizedCell& cell, uint16_t slot) { return cell.slot < slot; }
@@ -78,19 +71,10 @@ QuantizedLight QuantizeLight(uvec3 light, int facing, int shift) {
 
   QuantizedLight result{};
   const ivec3 axes = BrickAxes(facing);
-  const vec3 steps = SlopeSteps(facing);
   for (int i = 0; i < 3; ++i) {
-    result[1 + i] = RoundToStep(Bounded(slope[axes[i]], kMaxSlope) * steps[i], shift);
+    result[1 + i] = RoundToStep(Bounded(slope[axes[i]], kMaxSlope) * SlopeSteps(facing), 0);
   }
-  // The luminance makes up for the rounding along w, so a surface that faces that way reads right.
-  float correction = 1;
-  if (facing != kRemoraAir) {
-    const float sign = facing % 2 == 0 ? 1.0f : -1.0f;
-    const float exact = 1 + sign * Bounded(slope[axes.z], kMaxSlope);
-    const float rounded = 1 + sign * static_cast<float>(result[3]) / steps.z;
-    if (exact > 0.25f && rounded > 0.25f) correction = exact / rounded;
-  }
-  const float level = (std::log2(luminance * correction) - kLog2DarkestLux) * kLuminanceSteps;
+  const float level = (std::log2(luminance) - kLog2DarkestLux) * kLuminanceSteps;
   result[0] = RoundToStep(std::max(level, kLuminanceSteps), shift);
   result[4] = RoundToStep(std::log2(color.x / color.z) * kRedBlueSteps, shift);
   result[5] =
@@ -109,8 +93,8 @@ uvec3 DequantizeLight(const QuantizedLight& light, int facing) {
 
   vec3 slope;
   const ivec3 axes = BrickAxes(facing);
-  const vec3 steps = SlopeSteps(facing);
-  for (int i = 0; i < 3; ++i) slope[axes[i]] = Bounded(value(1 + i) / steps[i], kMaxSlope);
+  for (int i = 0; i < 3; ++i)
+    slope[axes[i]] = Bounded(value(1 + i) / SlopeSteps(facing), kMaxSlope);
   return RemoraPackLight(max(color, 0.0f) * luminance, slope * luminance);
 }
 
@@ -151,8 +135,8 @@ QuantizedCell Quantize(const KeyedCell& cell) {
   QuantizedCell result;
   result.slot = SlotOf(cell.key);
   result.flags = RemoraFlags(cell.cell) & (kRemoraConfidenceMask | kRemoraNextPart);
-  result.light =
-      QuantizeLight(cell.cell.light, RemoraKeyFacing(SplitKey(cell.key)), StepShift(result.flags));
+  result.light = QuantizeLight(cell.cell.light, RemoraKeyFacing(SplitKey(cell.key)),
+                               StepShift(result.flags, 0));
   for (int i = 0; i < 3 && (cell.cell.walls[i] & kRemoraWallMask) != 0; ++i) {
     result.walls[i] = cell.cell.walls[i] & kRemoraWallMask;
   }

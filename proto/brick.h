@@ -39,10 +39,10 @@ Key KeyOf(BrickId id, uint16_t slot);
 // Log luminance, or 0 for black; its slope along u, v and w; two log ratios of the colour channels.
 using QuantizedLight = std::array<int16_t, 6>;
 
-// The light of a cell with these flags is in multiples of 2 to this power.
-inline int StepShift(uint32_t flags) {
+// Number `i` of the light of a cell with these flags is a multiple of 2 to this power.
+inline int StepShift(uint32_t flags, int i) {
   constexpr std::array<int, 8> kShifts = {4, 4, 4, 3, 2, 1, 1, 0};
-  return kShifts[flags & kRemoraConfidenceMask];
+  return i >= 1 && i <= 3 ? 0 : kShifts[flags & kRemoraConfidenceMask];
 }
 
 // A cell as both ends of a stream hold it. Its bytes are what a brick's hash covers.

@@ -15,7 +15,7 @@
 namespace remora {
 
 inline constexpr uint32_t kBrickFormat = 1;
-inline constexpr int kBrickPlanes = 17;
+inline constexpr int kBrickPlanes = 15;
 
 // The most cells that the bricks of one batch have once decoded: on the stream, and in a file.
 inline constexpr size_t kMaxMessageCells = 1 << 17;

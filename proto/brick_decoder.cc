@@ -88,7 +88,7 @@ void ReadSlots(uint32_t parts, PlaneReader& in, std::vector<uint16_t>& slots) {
   });
 }
 
-QuantizedLight ReadLight(const Guess& guess, int shift, bool blind, PlaneReader& in) {
+QuantizedLight ReadLight(const Guess& guess, uint32_t flags, bool blind, PlaneReader& in) {
   Guess residuals{};
   if (blind) {
     for (int& residual : residuals) residual = in.Signed(kFirstLight);
@@ -100,6 +100,7 @@ QuantizedLight ReadLight(const Guess& guess, int shift, bool blind, PlaneReader&
   }
   QuantizedLight light;
   for (int i = 0; i < 6; ++i) {
+    const int shift = StepShift(flags, i);
     light[i] = static_cast<int16_t>((InSteps(guess[i], shift) + residuals[i]) << shift);
   }
   return light;
@@ -107,13 +108,6 @@ QuantizedLight ReadLight(const Guess& guess, int shift, bool blind, PlaneReader&
 
 uint32_t ReadWall(int slot, WallHistory& history, PlaneReader& in) {
   const auto byte = static_cast<int>(in.Byte(kWallSources));
-  if (byte == kRoughWall * WallHistory::kSize) {
-    const auto normal = static_cast<int>(in.Byte(kRoughNormals));
-    const auto offset = static_cast<int>(in.Byte(kRoughOffsets));
-    in.Require((normal & 15) < 15 && normal >> 4 < 15 && offset < 32);
-    return JoinWall(
-        {ivec2(normal & 15, normal >> 4) * kRoughNormalStep + 1, offset * kRoughOffsetStep});
-  }
   const int source = byte % WallHistory::kSize;
   const int kind = byte / WallHistory::kSize;
   if (!in.Require(source < history.size() && kind <= kTurnedWall)) return 0;
@@ -150,8 +144,8 @@ Brick ReadBrick(BrickId id, Mode mode, std::span<const uint16_t> slots,
     QuantizedCell& cell = cells.emplace_back();
     cell.slot = slot;
     cell.flags = tag & 15;
-    cell.light = ReadLight(predictor.GuessAt(slot, old, mode), StepShift(cell.flags),
-                           predictor.blind(old), in);
+    cell.light =
+        ReadLight(predictor.GuessAt(slot, old, mode), cell.flags, predictor.blind(old), in);
     if (old != nullptr && walls == kWallsOfBase) {
       cell.walls = old->walls;
     } else {

@@ -46,8 +46,10 @@ std::vector<SlotPair> PairSlots(std::span<const QuantizedCell> cells,
 }
 
 Guess Residuals(const QuantizedCell& cell, Guess guess) {
-  const int shift = StepShift(cell.flags);
-  for (int i = 0; i < 6; ++i) guess[i] = (cell.light[i] >> shift) - InSteps(guess[i], shift);
+  for (int i = 0; i < 6; ++i) {
+    const int shift = StepShift(cell.flags, i);
+    guess[i] = (cell.light[i] >> shift) - InSteps(guess[i], shift);
+  }
   return guess;
 }
 
@@ -133,14 +135,6 @@ void PutWall(uint32_t wall, int slot, WallHistory& history, Planes& planes) {
     }
   }
   const ivec3 miss = fields - history.GuessAt(source, slot);
-  const ivec3 grid(kRoughNormalStep, kRoughNormalStep, kRoughOffsetStep);
-  const ivec3 rough = fields / grid;
-  if (least > 3 && rough * grid + ivec3(1, 1, 0) == fields) {
-    PutByte(planes[kWallSources], kRoughWall * WallHistory::kSize);
-    PutByte(planes[kRoughNormals], rough.x | rough.y << 4);
-    PutByte(planes[kRoughOffsets], rough.z);
-    return;
-  }
   WallKind kind = miss.z == 0 ? kExactWall : kNudgedWall;
   if (std::abs(miss.z) > 8) kind = kShiftedWall;
   if (miss.x != 0 || miss.y != 0) kind = kTurnedWall;

@@ -29,8 +29,6 @@ enum Plane : uint8_t {
   kWallNudges,
   kWallTurns,
   kWallShifts,
-  kRoughNormals,
-  kRoughOffsets,
 };
 
 // The high half of a brick's head. The low half says which parts it lists.
@@ -208,11 +206,6 @@ enum WallKind : uint8_t {
   kNudgedWall,   // The same plane, with its offset rounded otherwise.
   kShiftedWall,  // A parallel plane.
   kTurnedWall,   // Another plane.
-  kRoughWall,    // One that lies on a coarse grid. It has no source and is not remembered.
 };
-
-// That grid: a normal's fields are 1 plus multiples of the first, and offsets of the second.
-inline constexpr int kRoughNormalStep = 73;
-inline constexpr int kRoughOffsetStep = 32;
 
 }  // namespace remora::codec

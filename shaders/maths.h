@@ -57,6 +57,9 @@ struct KeyedCell {
   RemoraCell cell{};
 };
 
+// The stream carries a cell's slope in whole steps, this many to a slope as large as its luminance.
+REMORA_FN float SlopeSteps(int facing) { return facing == kRemoraAir ? 16 : 8; }
+
 // Where a world's cells lie.
 struct Lattice {
   dvec3 origin_m{0};  // The low corner of cell (0, 0, 0), on every level.

@@ -86,8 +86,9 @@ Brick PatternBrick(BrickId id, int variant) {
                                       slot / 512,
                                       30 - slot % 7 + change,
                                       slot % 2 * -20};
-    const int shift = StepShift(cell.flags);
-    for (int i = 0; i < 6; ++i) cell.light[i] = static_cast<int16_t>(light[i] >> shift << shift);
+    for (int i = 0; i < 6; ++i) {
+      cell.light[i] = static_cast<int16_t>(light[i] & -(1 << StepShift(cell.flags, i)));
+    }
     if (slot % 8 == 3) cell.walls[0] = 1023 | 512 << 10 | (400 + slot / 10 + slot / 80 * 50) << 20;
     if (slot % 8 == 2) cell.walls[0] = (700 + slot) | 300 << 10 | (500 + change) << 20;
     if (slot == 511) cell.walls = {1, kRemoraWallMask, 0x12345678};
