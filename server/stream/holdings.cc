@@ -9,11 +9,13 @@
 namespace remora {
 namespace {
 
-// A change of 10% in view waits 40 ms for others to join it, and one of 1% about 300 ms. Without
-// that, each cell would be sent at every step on its way from noisy to settled.
-constexpr float kUrgencyPerChangeMs = 0.25f;
+// A change of 10% in view waits this long for others to join it, and one of 3% ten times as long.
+// Without that, each cell would be sent at every step on its way from noisy to settled.
+constexpr float kWaitForTenPerCentMs = 50;
 // However small, a change waits no longer than this, and four times as long if it is not wanted.
-constexpr float kLongestWaitMs = 1000;
+constexpr float kLongestWaitMs = 2000;
+// The finest bricks behind a view wait this long, while their parents stand in.
+constexpr float kWaitBehindMs = 400;
 
 // A held brick counts as nearer than it is, so that two can't keep taking each other's place.
 constexpr float kIncumbency = 0.9f;
@@ -23,7 +25,7 @@ float Prominence(BrickId id, float remoteness, const Demand& demand) {
   if (remoteness > 1) return 0.01f;
   // Well within a level's reach the next finer one is read, unless there is none.
   const bool covered = remoteness < 0.25f && BrickLevel(id) > 0;
-  return (demand.IsAhead(id) ? 1.0f : 0.2f) * (covered ? 0.4f : 1.0f);
+  return (demand.IsAhead(id) ? 1.0f : 0.1f) * (covered ? 0.4f : 1.0f);
 }
 
 float Urgency(const StaleBrick& brick, float remoteness, const Demand& demand) {
@@ -31,14 +33,15 @@ float Urgency(const StaleBrick& brick, float remoteness, const Demand& demand) {
   const float prominence = Prominence(present.brick().id, remoteness, demand);
   const auto age_ms = static_cast<float>(brick.age_ms);
   if (brick.held == nullptr) {
+    const bool is_ahead = demand.IsAhead(present.brick().id);
+    if (!is_ahead && remoteness > 0.5f) return age_ms / kWaitBehindMs;
     // A miss is worse than any error. The near and the coarse, which others fall back on, go first.
-    return (1 + (demand.IsAhead(present.brick().id) ? 50.0f : 15.0f) / (0.1f + remoteness)) *
-           (1 + age_ms / 200);
+    return (1 + (is_ahead ? 50.0f : 15.0f) / (0.1f + remoteness)) * (1 + age_ms / 200);
   }
   const auto change = static_cast<float>(
       brick.held->known() ? std::min(std::abs(present.drift() - brick.held->drift()), 1.0) : 0.25);
   // It went stale some time before it was found so.
-  return (age_ms + 15) * (change * prominence * kUrgencyPerChangeMs +
+  return (age_ms + 15) * (100 * change * change * prominence / kWaitForTenPerCentMs +
                           (brick.wanted ? 1.0f : 0.25f) / kLongestWaitMs);
 }
 

@@ -1,8 +1,9 @@
 #include "server/stream/publisher.h"
 
-#include <tbb/parallel_for_each.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <future>
@@ -24,6 +25,8 @@ constexpr size_t kMaxQueuedCells = 1 << 21;
 
 // A round visits every subscriber, so rounds are no closer than this however many messages arrive.
 constexpr std::chrono::milliseconds kShortestRound{2};
+// No message is begun later in a round than this, so that none carries light that has long waited.
+constexpr std::chrono::milliseconds kLongestRound{25};
 // While a sender waits for its time, it is asked this often.
 constexpr std::chrono::milliseconds kPollInterval{5};
 
@@ -289,14 +292,30 @@ class ThreadedPublisher final : public Publisher {
       published_.created = published_.store.Apply(news.changes, news.tick_time_us);
     }
     for (const auto& step : news.steps) step(published_);
-    tbb::parallel_for_each(links, [&](const std::shared_ptr<Link>& link) { Serve(*link); });
+    ServeInTurn(links);
     Tally(links);
     return std::any_of(links.begin(), links.end(),
                        [](const auto& link) { return link->sender.waiting(); });
   }
 
-  void Serve(Link& link) const {
-    link.sender.Update(published_, link.inbox.TakeWishes(), link.lit_serial, StreamClock::now());
+  // The next round begins with the first client that this one had no time for.
+  void ServeInTurn(const Links& links) {
+    const StreamClock::time_point deadline = StreamClock::now() + kLongestRound;
+    std::atomic<size_t> next = 0;
+    std::atomic<size_t> served = 0;
+    tbb::parallel_for(size_t{0}, links.size(), [&](size_t /*index*/) {
+      const size_t turn = next++;
+      const bool in_time = turn == 0 || StreamClock::now() < deadline;
+      Link& link = *links[(first_in_turn_ + turn) % links.size()];
+      link.sender.Update(published_, link.inbox.TakeWishes(), link.lit_serial, StreamClock::now());
+      if (!in_time) return;
+      Send(link);
+      ++served;
+    });
+    first_in_turn_ += served % std::max<size_t>(links.size(), 1);
+  }
+
+  void Send(Link& link) const {
     // One message a round, so that a client that joins keeps no other waiting.
     std::optional<v1::ServerMessage> message = link.sender.Compose(published_, StreamClock::now());
     if (!message) return;
@@ -347,6 +366,7 @@ class ThreadedPublisher final : public Publisher {
 
   // The publisher's thread's own.
   Published published_;
+  size_t first_in_turn_ = 0;
   std::thread thread_;
 };
 
