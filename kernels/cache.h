@@ -12,6 +12,7 @@ struct Rank {
   uint8_t importance;  // Its share of the paths goes with 2^(importance / 2). 0: for bounces.
   uint8_t nearness;    // Decides who stays in a full bucket.
   bool is_primary;     // Someone shades with it, as opposed to falling back on it.
+  uint8_t doubt = 0;   // How many more rays must find it before it counts as wanted.
 };
 inline constexpr int kTopImportance = 32;
 
@@ -41,7 +42,9 @@ struct alignas(32) CellState {
 
   [[nodiscard]] REMORA_FN bool Is(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] REMORA_FN bool is_dead() const { return Is(kSurveyed) && points == 0; }
-  [[nodiscard]] REMORA_FN bool is_for_clients() const { return (rank & 255) != 0; }
+  [[nodiscard]] REMORA_FN bool is_for_clients() const {
+    return (rank & 255) != 0 && rank >> 24 == 0;
+  }
 };
 inline constexpr float kUnknownVariance = 16;
 
@@ -171,10 +174,12 @@ struct CellBox {
 };
 
 REMORA_FN uint32_t PackRank(Rank rank) {
-  return rank.importance | uint32_t{rank.nearness} << 8 | (rank.is_primary ? 1u << 16 : 0);
+  return rank.importance | uint32_t{rank.nearness} << 8 | (rank.is_primary ? 1u << 16 : 0) |
+         uint32_t{rank.doubt} << 24;
 }
 REMORA_FN Rank UnpackRank(uint32_t bits) {
-  return {static_cast<uint8_t>(bits), static_cast<uint8_t>(bits >> 8), bits >> 16 != 0};
+  return {static_cast<uint8_t>(bits), static_cast<uint8_t>(bits >> 8), (bits >> 16 & 1) != 0,
+          static_cast<uint8_t>(bits >> 24)};
 }
 
 REMORA_FN Key NextPart(Key key) {

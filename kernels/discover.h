@@ -8,6 +8,10 @@ namespace remora {
 inline constexpr uint32_t kViewerRaysPerSweep = 1 << 18;
 inline constexpr uint32_t kSpotVisitsPerSweep = 8;
 
+// A viewer's cell counts once this many rays have found it, less one for every other sweep. One
+// that covers only a few pixels never does, and leaves them to its neighbours and its parent.
+inline constexpr int kRaysToBeWanted = 4;
+
 // Marks a record as wanted. A rank that nobody confirms decays with each sweep. Threads may
 // overwrite each other's ranks: the next ray mends it.
 REMORA_FN void Confirm(const Frame& frame, uint32_t record, Rank rank) {
@@ -16,21 +20,24 @@ REMORA_FN void Confirm(const Frame& frame, uint32_t record, Rank rank) {
   const uint32_t old_bits = AtomicLoad(state.rank);
   const Rank old = UnpackRank(old_bits);
   rank.is_primary |= old.is_primary && old.importance - age > rank.importance;
+  const int regrown = min((age + static_cast<int>(frame.sweep % 2)) / 2, kRaysToBeWanted);
+  if (old.importance > 0)
+    rank.doubt = old.doubt == 0 ? 0 : min<int>(rank.doubt, old.doubt + regrown - 1);
   rank.importance = max<int>(rank.importance, old.importance - age);
   rank.nearness = max<int>(rank.nearness, old.nearness - age);
   if (PackRank(rank) != old_bits) AtomicStore(state.rank, PackRank(rank));
   if (age != 0) AtomicStore(state.sweep, frame.sweep);
 }
 
-REMORA_FN Rank MakeRank(int importance, int nearness, bool is_primary) {
+REMORA_FN Rank MakeRank(int importance, int nearness, bool is_primary, int doubt = 0) {
   return {static_cast<uint8_t>(max(importance, 1)), static_cast<uint8_t>(clamp(nearness, 0, 255)),
-          is_primary};
+          is_primary, static_cast<uint8_t>(max(doubt, 0))};
 }
 
 // Wants the part of a cell that reaches `point`, and the parts that lead a client to it.
 REMORA_FN void Want(const Frame& frame, Key key, const Receiver& point, Rank rank) {
   const Part part = FindPart(frame.cache, key, point.position, point.normal, [&](uint32_t record) {
-    Confirm(frame, record, MakeRank(rank.importance - 4, rank.nearness, false));
+    Confirm(frame, record, MakeRank(rank.importance - 4, rank.nearness, false, rank.doubt));
   });
   if (part.record != kNone) {
     Confirm(frame, part.record, rank);
@@ -73,7 +80,7 @@ REMORA_FN void WantParent(const Frame& frame, const Receiver& point, float lod, 
   const int above = 1 + static_cast<int>(3 * Square(random.Next()));
   const int level = min(static_cast<int>(lod) + above, kRemoraLevels - 1);
   Want(frame, KeyAt(frame.cache, point.position, level, ChooseFacing(point.normal, random)), point,
-       MakeRank(rank.importance - 6, rank.nearness + 8 * above, false));
+       MakeRank(rank.importance - 6, rank.nearness + 8 * above, false, rank.doubt - above));
 }
 
 REMORA_FN void WantAir(const Frame& frame, vec3 position, float lod, Rank rank, Random& random) {
@@ -106,12 +113,14 @@ struct LookAround {
     const Hit hit = tracer.Trace(ray);
 
     const bool behind = has_forward && dot(direction, viewer.forward) < kAheadCosine;
-    const int importance = viewer.importance - (behind ? 4 : 0);
+    // Each step up is half as likely and a cell keeps its highest, which so follows its pixels.
+    const int steps_down = HighestBit(random.Bits() >> 26 | 1);
+    const int importance = viewer.importance - steps_down - (behind ? 2 : 0);
     if (hit) {
       const SurfacePoint landing = Land(ray, hit, frame.surfaces.FacetOf(hit.triangle));
       const Receiver point{landing.position, landing.normal};
       const float lod = Lod(frame, viewer, hit.distance);
-      const Rank rank = MakeRank(importance, Nearness(hit.distance), true);
+      const Rank rank = MakeRank(importance, Nearness(hit.distance), true, kRaysToBeWanted - 1);
       WantSurface(frame, point, lod, rank, random);
       if (random.Next() < 0.25f) WantParent(frame, point, lod, rank, random);
     }
@@ -122,7 +131,7 @@ struct LookAround {
                                  ? 0.99f * hit.distance
                                  : fminf(hit.distance, reach) * Square(random.Next());
       WantAir(frame, ray.origin + direction * distance, Lod(frame, viewer, distance),
-              MakeRank(viewer.importance - 6, Nearness(distance), false), random);
+              MakeRank(viewer.importance - 8, Nearness(distance), false, 2), random);
     }
   }
 

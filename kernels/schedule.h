@@ -62,9 +62,10 @@ struct PlaceBids {
       if (!frame.surveys_first) return;
     }
     frame.bids.Push(bid);
-    // One in 16 speaks for the rest where there are many, to spare a GPU the contention.
-    const float voice =
-        Count(frame) < 16384 ? 1.0f : (Hash(record, frame.tick) % 16 == 0 ? 16.0f : 0);
+    // Where there are many small bids, one in 16 speaks for the rest, to spare the contention.
+    const bool is_one_of_many =
+        Count(frame) >= 16384 && bid.for_bounces == 0 && state.variance < 0.01f;
+    const float voice = !is_one_of_many ? 1.0f : (Hash(record, frame.tick) % 16 == 0 ? 16.0f : 0);
     if (voice == 0) return;
     AtomicAdd(counters.for_clients, voice * bid.for_clients);
     if (bid.for_bounces == 0) return;

@@ -12,7 +12,8 @@ class Pacer {
   struct Allowance {
     double discovery_rays;
     double surveys;
-    double jobs;
+    double most_jobs;
+    double offered_jobs;  // More, since the highest bidders can take only part of their share.
   };
 
   explicit Pacer(Speed speed)
@@ -23,31 +24,33 @@ class Pacer {
   [[nodiscard]] Allowance Plan(double budget_ms) const {
     const double rays = budget_ms * rays_per_ms_;
     const double for_paths = std::max(rays - other_rays_, rays / 4);
-    return {rays / 5, 1 + rays * 0.7 / (rays_per_survey_ * survey_ray_cost_),
-            1 + for_paths / (rays_per_path_ * kPathsPerJob)};
+    const double jobs = 1 + for_paths / (rays_per_path_ * kPathsPerJob);
+    return {rays / 5, 1 + rays * 0.7 / (rays_per_survey_ * survey_ray_cost_), 1.25 * jobs,
+            jobs * overbooking_};
   }
 
-  void Record(double budget_ms, double spent_ms, const TickCounters& tick, uint32_t surveys,
-              uint64_t paths) {
+  void Record(double budget_ms, double spent_ms, const Frame& frame, const TickCounters& tick) {
+    const uint32_t surveys = std::min(tick.surveys, frame.surveys.items.size);
+    const uint32_t jobs = std::min(tick.jobs, frame.jobs.items.size);
     const auto survey_rays = static_cast<double>(tick.survey_rays);
     const double rays = static_cast<double>(tick.rays) + survey_rays * (survey_ray_cost_ - 1);
-    // A tick that ran out of work early says nothing about the most that one can do. Otherwise what
-    // counts is the time that the plan took, since cells never use quite all that they are offered.
-    const double planned = budget_ms * rays_per_ms_;
-    const double worth = rays > 0.7 * planned ? std::max(rays, planned) : rays;
-    if (spent_ms > budget_ms || worth > rays_per_ms_ * spent_ms) {
-      rays_per_ms_ = std::max((rays_per_ms_ + worth / spent_ms) / 2, floor_);
+    // A tick that ran out of work early says nothing about the most that one can do.
+    if (spent_ms > budget_ms || rays > rays_per_ms_ * spent_ms) {
+      rays_per_ms_ = std::max((rays_per_ms_ + rays / spent_ms) / 2, floor_);
     }
     other_rays_ = rays - static_cast<double>(tick.path_rays);
     rays_per_survey_ = (survey_rays + 16 * rays_per_survey_) / (surveys + 16);
-    if (paths == 0) return;
-    rays_per_path_ = static_cast<double>(tick.path_rays) / static_cast<double>(paths);
+    if (jobs == 0) return;
+    const double untaken = frame.job_budget / static_cast<double>(tick.jobs);
+    overbooking_ = std::clamp(std::min(untaken, 1.5 * overbooking_), 1.0, 8.0);
+    rays_per_path_ = static_cast<double>(tick.path_rays) / (double{kPathsPerJob} * jobs);
     if (std::exchange(expects_long_paths_, false)) rays_per_long_path_ = rays_per_path_;
   }
 
   // The cache has no light to end paths in.
   void ExpectLongPaths() {
     expects_long_paths_ = true;
+    overbooking_ = 1;
     rays_per_path_ = rays_per_long_path_;
   }
 
@@ -55,6 +58,7 @@ class Pacer {
   double rays_per_ms_;
   double floor_;
   double survey_ray_cost_;
+  double overbooking_ = 1;
   double other_rays_ = 0;
   double rays_per_survey_ = 150;
   double rays_per_path_ = 10;

@@ -196,8 +196,9 @@ class TracedWorld final : public World {
     frame.surveys_first = std::exchange(has_moved_, false);
     interests_.Advance(allowance.discovery_rays, frame);
     Limit(frame.surveys, allowance.surveys);
-    Limit(frame.jobs, 1.25 * allowance.jobs);
-    frame.job_budget = static_cast<float>(frame.jobs.items.size) / 1.25f;
+    const double room = std::min(frame.jobs.items.size / allowance.most_jobs, 1.0);
+    Limit(frame.jobs, allowance.most_jobs);
+    frame.job_budget = static_cast<float>(allowance.offered_jobs * room);
     cache_.ClearTickCounters();
     return frame;
   }
@@ -216,12 +217,10 @@ class TracedWorld final : public World {
   TickResult EndTick(const Frame& frame, const Counters& counters, double budget_ms,
                      double spent_ms) {
     const TickCounters& tick = counters.tick;
-    const uint64_t paths = uint64_t{std::min(tick.jobs, frame.jobs.items.size)} * kPathsPerJob;
-    pacer_.Record(budget_ms, spent_ms, tick, std::min(tick.surveys, frame.surveys.items.size),
-                  paths);
+    pacer_.Record(budget_ms, spent_ms, frame, tick);
     ++stats_.ticks;
     stats_.rays += tick.rays;
-    stats_.paths += paths;
+    stats_.paths += uint64_t{std::min(tick.jobs, frame.jobs.items.size)} * kPathsPerJob;
     stats_.evictions += tick.evictions;
     stats_.cells = counters.records;
     stats_.awake_cells = tick.unsettled + tick.unchecked;
