@@ -342,6 +342,13 @@ struct SurveyCells {
       normal += found.points[i].normal();
     }
     cache.middle[record] = {position, normalize(normal)};
+    if (state.Is(CellState::kRestored) && found.point_count > 0) {
+      // Only now is the normal known for which the saved light was measured.
+      const bool in_air = RemoraKeyFacing(SplitKey(state.key)) == kRemoraAir;
+      const vec3 mean = in_air ? vec3(0) : normal / static_cast<float>(found.point_count);
+      cache.prior[record].color = RemoraEvaluate(cache.published[record].light, mean);
+      cache.shown[record] = cache.prior[record];
+    }
     bounce.walls = found.walls;
     bounce.flags = (bounce.flags & CellBounce::kLit) | CellBounce::kHasWalls |
                    (found.has_next_part ? CellBounce::kNextPart : 0u);

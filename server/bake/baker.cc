@@ -15,6 +15,9 @@ namespace remora {
 namespace {
 
 constexpr uint64_t kBakeClient = 1;
+// With this many paths a site, cells are about as good as their parents with four times as many.
+constexpr uint64_t kPathsToBeUsable = 600;
+constexpr double kSitesWorthTiming = 1 << 15;
 
 double MonotonicSeconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -86,36 +89,61 @@ absl::Status Baker::NewWorld() {
   return absl::OkStatus();
 }
 
-// Each part gets its share of the time that is left. What the quick ones don't use goes to those
-// after them, and then to another round.
+// Noisy cells would hide their cleaner parents, so a part is begun only when those before it are
+// usable and the time looks enough to make it so too. What time is left refines those begun.
 absl::Status Baker::BakeParts(const BakePlan& plan) {
   const std::vector<BakePlan::Part>& parts = plan.parts();
-  const double limit_s =
-      options_.seconds > 0 ? options_.seconds : std::numeric_limits<double>::max();
   progress_.parts = parts.size();
-  std::vector<size_t> open(parts.size());
-  std::iota(open.begin(), open.end(), 0);
+  work_done_.assign(parts.size(), 0);
+  std::vector<size_t> open;
+  double seconds_per_site = 0;
+  size_t next = 0;
+  for (; next < parts.size() && !stopped_; ++next) {
+    const auto sites = static_cast<double>(parts[next].end - parts[next].begin);
+    const size_t saved = store_.CountUsable(parts[next].bricks);
+    if (static_cast<double>(saved) > sites / 4) {  // An earlier run has begun it.
+      open.push_back(next);
+      continue;
+    }
+    if (ElapsedSeconds() + 0.7 * seconds_per_site * sites > LimitSeconds()) {
+      if (absl::Status status = Refine(plan, open); !status.ok()) return status;
+      if (stopped_) break;
+    }
+    const double begun_s = ElapsedSeconds();
+    const absl::StatusOr<bool> settled = BakePart(plan, next, std::nullopt);
+    if (!settled.ok()) return settled.status();
+    if (!*settled) open.push_back(next);
+    // A small part's time is mostly that of starting it.
+    seconds_per_site = (ElapsedSeconds() - begun_s) / std::max(sites, kSitesWorthTiming);
+  }
+  const absl::Status status = Refine(plan, open);
+  settled_ = next == parts.size() && open.empty();
+  return status;
+}
+
+// Each part gets its share of the time that is left. What the quick ones don't use goes to those
+// after them, and then to another round.
+absl::Status Baker::Refine(const BakePlan& plan, std::vector<size_t>& open) {
   while (!open.empty() && !stopped_) {
     double shares_left = 0;
-    for (const size_t index : open) shares_left += parts[index].share;
-    for (const size_t index : std::exchange(open, {})) {
-      if (stopped_) return absl::OkStatus();
-      const double share = std::min(parts[index].share / shares_left, 1.0);
+    for (const size_t index : open) shares_left += plan.parts()[index].share;
+    for (const size_t index : std::vector(open)) {
+      if (stopped_) break;
+      const double share = std::min(plan.parts()[index].share / shares_left, 1.0);
       const double now_s = ElapsedSeconds();
-      const absl::StatusOr<bool> settled = BakePart(plan, index, now_s + (limit_s - now_s) * share);
+      const absl::StatusOr<bool> settled =
+          BakePart(plan, index, now_s + (LimitSeconds() - now_s) * share);
       if (!settled.ok()) return settled.status();
-      if (!*settled) open.push_back(index);
-      shares_left -= parts[index].share;
+      if (*settled) std::erase(open, index);
+      shares_left -= plan.parts()[index].share;
     }
   }
-  settled_ = open.empty();
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> Baker::BakePart(const BakePlan& plan, size_t index, double until_s) {
+absl::StatusOr<bool> Baker::BakePart(const BakePlan& plan, size_t index,
+                                     std::optional<double> until_s) {
   const BakePlan::Part& part = plan.parts()[index];
-  double work_before = 0;
-  for (size_t i = 0; i < index; ++i) work_before += plan.parts()[i].share;
   progress_.part = index + 1;
 
   // Saved cells only take free slots, so every part needs an empty table.
@@ -128,13 +156,22 @@ absl::StatusOr<bool> Baker::BakePart(const BakePlan& plan, size_t index, double 
     const absl::StatusOr<TickResult> tick = world_->Tick(options_.tick_ms);
     if (!tick.ok()) return tick.status();
     store_.Apply(tick->changes);
-    const double done = tick->settled ? 1 : store_.PartProgress(part.end - part.begin);
-    const bool go_on = GoOn(work_before + part.share * done);
-    if (tick->settled || !go_on || ElapsedSeconds() >= until_s) return tick->settled;
+    const size_t sites = part.end - part.begin;
+    work_done_[index] = part.share * (tick->settled ? 1 : store_.PartProgress(sites));
+    const bool go_on = GoOn(std::reduce(work_done_.begin(), work_done_.end()));
+    const bool is_enough =
+        until_s ? ElapsedSeconds() >= *until_s : world_->stats().paths >= kPathsToBeUsable * sites;
+    if (tick->settled || !go_on || is_enough) {
+      return tick->settled;
+    }
   }
 }
 
 double Baker::ElapsedSeconds() const { return MonotonicSeconds() - start_s_; }
+
+double Baker::LimitSeconds() const {
+  return options_.seconds > 0 ? options_.seconds : std::numeric_limits<double>::max();
+}
 
 bool Baker::GoOn(double work_done) {
   const double elapsed_s = ElapsedSeconds();

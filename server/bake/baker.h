@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "proto/cache_file.h"
@@ -61,7 +62,10 @@ class Baker {
  private:
   absl::Status NewWorld();
   absl::Status BakeParts(const BakePlan& plan);
-  absl::StatusOr<bool> BakePart(const BakePlan& plan, size_t index, double until_s);
+  absl::Status Refine(const BakePlan& plan, std::vector<size_t>& open);
+  // Until that time, or else until the part is usable. Returns whether it has settled.
+  absl::StatusOr<bool> BakePart(const BakePlan& plan, size_t index, std::optional<double> until_s);
+  [[nodiscard]] double LimitSeconds() const;
   [[nodiscard]] double ElapsedSeconds() const;
   bool GoOn(double work_done);
 
@@ -74,6 +78,7 @@ class Baker {
   const Observer* observer_ = nullptr;
   double start_s_ = 0;
   BakeProgress progress_;
+  std::vector<double> work_done_;  // By part, as a share of all.
   bool stopped_ = false;
   bool settled_ = false;
 };

@@ -1,6 +1,7 @@
 #include "server/bake/plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "server/bake/reach.h"
 
@@ -10,8 +11,9 @@ namespace {
 // The rest of the table is for the cells that paths end in, and for keeping buckets from filling.
 constexpr double kTableShareOfPart = 0.45;
 
-// Levels from here on are few cells, yet what all others fall back on. They get parts of their own
-// and more than their share of the time.
+// A level shares its parts with the coarser ones only while together they have fewer sites.
+constexpr size_t kFewSites = 1 << 15;
+// Coarse levels are what all others fall back on, and get more than their share of the time.
 constexpr int kFirstCoarseLevel = 2;
 constexpr double kCoarseFavour = 2;
 
@@ -70,8 +72,13 @@ void BakePlan::Divide(size_t sites_per_part) {
       part.share = favour * static_cast<double>(part.end - part.begin) / total;
     }
   };
-  divide(0, coarse, kCoarseFavour);
-  divide(coarse, entries_.size(), 1);
+  for (size_t begin = 0, end = 1; end <= entries_.size(); ++end) {
+    const bool ends_level = end == entries_.size() ||
+                            BrickLevel(entries_[end].block) != BrickLevel(entries_[end - 1].block);
+    if (ends_level && (end - begin >= kFewSites || end == coarse || end == entries_.size())) {
+      divide(std::exchange(begin, end), end, end <= coarse ? kCoarseFavour : 1);
+    }
+  }
 }
 
 Interest BakePlan::InterestOf(const Part& part) const {

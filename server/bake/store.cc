@@ -54,6 +54,17 @@ double BakeStore::PartProgress(size_t sites) const {
   return part_work_ / static_cast<double>(std::max(part_.size(), sites / 2 + 1));
 }
 
+size_t BakeStore::CountUsable(BrickRange range) const {
+  size_t count = 0;
+  const auto end = bricks_.upper_bound(range.last);
+  for (auto at = bricks_.lower_bound(range.first); at != end; ++at) {
+    count += std::ranges::count_if(at->second.cells, [](const QuantizedCell& cell) {
+      return (cell.flags & kRemoraConfidenceMask) >= 4;
+    });
+  }
+  return count;
+}
+
 const BakedBricks& BakeStore::Bricks() {
   // A cell that met a loose target must not pass for settled with a server or a stricter bake.
   const uint32_t settled = target_error_ <= WorldOptions().settled_error

@@ -31,6 +31,9 @@ class BakeStore {
   // Roughly how much of the part's work is done, from the confidence of its cells.
   [[nodiscard]] double PartProgress(size_t sites) const;
 
+  // How many cells in a range are known within about 6%, the present part left out.
+  [[nodiscard]] size_t CountUsable(BrickRange range) const;
+
   // Everything, the present part included.
   const BakedBricks& Bricks();
 
