@@ -26,7 +26,7 @@ void Interests::Set(uint64_t client, Interest interest) {
   const bool spots_differ = share_changed || known.spots != interest.spots;
   viewers_changed_ |= viewers_differ;
   spots_changed_ |= spots_differ;
-  if (viewers_differ || spots_differ) quiet_sweeps_ = 0;
+  if (viewers_differ || spots_differ) quiet_sweeps_ = sweeps_since_change_ = 0;
   known = std::move(interest);
   if (known.viewers.empty() && known.spots.empty()) clients_.erase(client);
 }
@@ -71,6 +71,7 @@ void Interests::Advance(double rays, Frame& frame) {
   if (step_ != 0) return;
   ++sweep_;
   ++quiet_sweeps_;
+  ++sweeps_since_change_;
   ++sweeps_since_edit_;
 }
 

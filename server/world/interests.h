@@ -17,9 +17,13 @@ class Interests {
   void Set(uint64_t client, Interest interest);
 
   // The scene changed, so what was found may be out of date.
-  void NoteEdit() { quiet_sweeps_ = sweeps_since_edit_ = 0; }
+  void NoteEdit() { quiet_sweeps_ = sweeps_since_change_ = sweeps_since_edit_ = 0; }
   // Cells wait for their survey, so what lies behind their walls is yet to be asked for.
   void NoteBacklog() { quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - 3); }
+  // The same for a few tangled cells, but not for ever: each sweep finds some more of those.
+  void NotePausedSurveys() {
+    if (sweeps_since_change_ < 2 * kWantedSweeps) NoteBacklog();
+  }
 
   // Sets up the next piece of the sweep, of about `rays` rays at most.
   void Advance(double rays, Frame& frame);
@@ -42,6 +46,7 @@ class Interests {
   uint32_t sweep_ = 0;
   uint32_t step_ = 0;  // Within the sweep.
   uint32_t quiet_sweeps_ = kWantedSweeps;
+  uint32_t sweeps_since_change_ = 0;  // Of the scene or of an interest.
   uint32_t sweeps_since_edit_ = 0;
 };
 

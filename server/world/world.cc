@@ -227,10 +227,11 @@ class TracedWorld final : public World {
     stats_.busy_ms += spent_ms;
     stats_.last_tick_ms = spent_ms;
 
-    const bool has_backlog = tick.surveys > frame.surveys.items.size || tick.paused_surveys > 0;
-    if (has_backlog) interests_.NoteBacklog();
+    if (tick.surveys > frame.surveys.items.size) interests_.NoteBacklog();
+    if (tick.paused_surveys > 0) interests_.NotePausedSurveys();
     if (interests_.is_explored_since_edit() && tick.unlit == 0) lit_revision_ = revision_;
-    bool settled = interests_.is_explored() && tick.unsettled == 0 && frame.samples.size == 0;
+    bool settled = interests_.is_explored() && tick.unsettled + tick.paused_surveys == 0 &&
+                   frame.samples.size == 0;
     if (settled && holds_earlier_paths_) {  // Slight edits have ended. Their lag must not stay.
       Outdate({}, kLagOfSlightEdits);
       settled = false;
