@@ -11,11 +11,11 @@ namespace {
 
 // A change of 10% in view waits this long for others to join it, and one of 3% ten times as long.
 // Without that, each cell would be sent at every step on its way from noisy to settled.
-constexpr float kWaitForTenPerCentMs = 50;
+constexpr float kWaitForTenPerCentMs = 70;
 // However small, a change waits no longer than this, and four times as long if it is not wanted.
-constexpr float kLongestWaitMs = 2000;
+constexpr float kLongestWaitMs = 3000;
 // The finest bricks behind a view wait this long, while their parents stand in.
-constexpr float kWaitBehindMs = 400;
+constexpr float kWaitBehindMs = 800;
 
 // A held brick counts as nearer than it is, so that two can't keep taking each other's place.
 constexpr float kIncumbency = 0.9f;

@@ -26,7 +26,7 @@ constexpr size_t kMaxQueuedCells = 1 << 21;
 // A round visits every subscriber, so rounds are no closer than this however many messages arrive.
 constexpr std::chrono::milliseconds kShortestRound{2};
 // No message is begun later in a round than this, so that none carries light that has long waited.
-constexpr std::chrono::milliseconds kLongestRound{25};
+constexpr std::chrono::milliseconds kLongestRound{20};
 // While a sender waits for its time, it is asked this often.
 constexpr std::chrono::milliseconds kPollInterval{5};
 
@@ -307,7 +307,8 @@ class ThreadedPublisher final : public Publisher {
       const size_t turn = next++;
       const bool in_time = turn == 0 || StreamClock::now() < deadline;
       Link& link = *links[(first_in_turn_ + turn) % links.size()];
-      link.sender.Update(published_, link.inbox.TakeWishes(), link.lit_serial, StreamClock::now());
+      link.sender.Update(published_, link.inbox.TakeWishes(), link.lit_serial, StreamClock::now(),
+                         in_time);
       if (!in_time) return;
       Send(link);
       ++served;

@@ -46,7 +46,7 @@ std::string SceneVersion::EncodeFrom(const SceneVersion* base) const {
 }
 
 void Sender::Update(const Published& published, const ClientWishes& wishes, uint64_t lit_serial,
-                    StreamClock::time_point now) {
+                    StreamClock::time_point now, bool may_search) {
   if (!wishes.greeted) return;
   if (!std::exchange(greeted_, true)) {
     greeted_at_ = now;
@@ -71,14 +71,14 @@ void Sender::Update(const Published& published, const ClientWishes& wishes, uint
   unfinished_ |= published.revision != sent_progress_.revision() ||
                  published.lit_revision != sent_progress_.lit_revision() ||
                  (follow_scene_ && published.scene != sent_scene_);
-  SearchIfDue(published, wishes, now);
+  search_due_ = wishes.spots != searched_spots_ || wishes.ray_spots != searched_ray_spots_ ||
+                wishes.views != searched_views_;
+  if (search_due_ && may_search) SearchIfPressing(published, wishes, now);
 }
 
-void Sender::SearchIfDue(const Published& published, const ClientWishes& wishes,
-                         StreamClock::time_point now) {
+void Sender::SearchIfPressing(const Published& published, const ClientWishes& wishes,
+                              StreamClock::time_point now) {
   const bool new_spots = wishes.spots != searched_spots_ || wishes.ray_spots != searched_ray_spots_;
-  search_due_ = new_spots || wishes.views != searched_views_;
-  if (!search_due_) return;
   const auto size = [](const SpotList& list) { return list ? list->size() : 0; };
   const auto rest =
       kMessageInterval + kSearchRestPerSpot * (size(searched_spots_) + size(searched_ray_spots_));

@@ -58,9 +58,9 @@ struct SenderTotals {
 class Sender {
  public:
   // Call after each change to `published`. `lit_serial` is the client's interest as of its last
-  // tick.
+  // tick. Searching for the bricks of a view that has moved takes time, and can be put off.
   void Update(const Published& published, const ClientWishes& wishes, uint64_t lit_serial,
-              StreamClock::time_point now);
+              StreamClock::time_point now, bool may_search = true);
 
   // The next message, if there is something to say and the client can take it now.
   std::optional<v1::ServerMessage> Compose(const Published& published, StreamClock::time_point now);
@@ -83,8 +83,8 @@ class Sender {
     uint32_t since_ms = 0;
   };
 
-  void SearchIfDue(const Published& published, const ClientWishes& wishes,
-                   StreamClock::time_point now);
+  void SearchIfPressing(const Published& published, const ClientWishes& wishes,
+                        StreamClock::time_point now);
   // Moves bricks from `stale` into the message, most urgent first. Returns whether it is full.
   bool AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool hurry, uint32_t now_ms,
                  v1::ServerMessage& message);

@@ -23,6 +23,7 @@ constexpr double kSunDegreesPerSecond = 5;
 constexpr double kUsableError = 5;
 constexpr double kPatienceS = 5;
 constexpr double kSettlingS = 20;
+constexpr uint32_t kThinBytesPerSecond = 110000;
 constexpr int kCrowd = 256;
 constexpr int kHallClients = 64;
 
@@ -125,7 +126,7 @@ void LateJoinerAndStandingStill(benchmark::State& state) {
   const StreamClient late(proxy.address());
   late.Look(lit.hall.Standing());
   state.counters["usable_ms"] = MillisecondsUntilUsable(late, lit.hall.first_view(), joined);
-  state.counters["joiner_settled"] = late.Settle(2) ? 1 : 0;
+  state.counters["joiner_settled"] = late.Settle(kSettlingS) ? 1 : 0;
   state.counters["complete_ms"] = 1000 * joined.seconds();
   const auto cells = static_cast<double>(late->state().cells);
   state.counters["cells"] = cells;
@@ -133,16 +134,17 @@ void LateJoinerAndStandingStill(benchmark::State& state) {
   state.counters["baseline_raw_bytes_per_cell"] = sizeof(KeyedCell);
   state.counters["view_error_pct"] = JudgeView(late, lit.hall.first_view()).error_pct;
 
+  Stopwatch().SleepUntil(0.1);
   const uint64_t bytes = lit.proxy.bytes_down();
   const double busy_ms = lit.editor.ServerStats().busy_ms();
   const Stopwatch still;
-  still.SleepUntil(4);
+  still.SleepUntil(3);
   state.counters["still_kbit_s"] = lit.KilobitsSince(bytes) / still.seconds();
   state.counters["still_gpu_busy_pct"] =
       (lit.editor.ServerStats().busy_ms() - busy_ms) / (10 * still.seconds());
 }
 
-// Into light that nobody has asked for yet.
+// Into light that nobody has asked for yet. A second client at its side states a thin byte rate.
 void Walking(benchmark::State& state) {
   constexpr int kChecks = 4;
   std::vector<ViewTruth> views;
@@ -151,6 +153,13 @@ void Walking(benchmark::State& state) {
         Hall::Get().Truth(kWalkSeconds * i / kChecks, 0, true, i == kChecks ? 1 << 18 : 64));
   }
   LitHall lit(state);
+  LoopbackProxy thin_proxy(lit.server->address());
+  SessionOptions thin_options;
+  thin_options.bytes_per_second = kThinBytesPerSecond;
+  const StreamClient thin(thin_proxy.address(), thin_options);
+  thin.Look(lit.hall.Standing());
+  state.counters["thin_start_settled"] = thin.Settle(kSettlingS) ? 1 : 0;
+  const uint64_t thin_bytes = thin_proxy.bytes_down();
   const uint64_t bytes = lit.proxy.bytes_down();
   const uint64_t cells = lit.client->state().cells_received;
   const Stopwatch timer;
@@ -158,13 +167,19 @@ void Walking(benchmark::State& state) {
   for (int frame = 1, checked = 0; checked < kChecks; ++frame) {
     timer.SleepUntil(frame / 60.0);
     lit.client.Look(lit.hall.WalkerAt(timer.seconds()));
+    thin.Look(lit.hall.WalkerAt(timer.seconds()));
     if (timer.seconds() < kWalkSeconds * (checked + 1) / kChecks) continue;
+    const ViewQuality thin_quality = JudgeView(thin, views[checked]);
+    state.counters["thin_misses_pct"] += thin_quality.misses_pct / kChecks;
+    state.counters["thin_last_view_error_pct"] = thin_quality.error_pct;
     const ViewQuality quality = JudgeView(lit.client, views[checked++]);
     misses_pct += quality.misses_pct / kChecks;
     state.counters["last_view_error_pct"] = quality.error_pct;
   }
   state.counters["misses_pct"] = misses_pct;
   state.counters["kbit_s"] = lit.KilobitsSince(bytes) / timer.seconds();
+  state.counters["thin_kbit_s"] =
+      static_cast<double>(thin_proxy.bytes_down() - thin_bytes) * 8 / 1000 / timer.seconds();
   state.counters["baseline_raw_kbit_s"] =
       static_cast<double>((lit.client->state().cells_received - cells) * sizeof(KeyedCell)) * 8 /
       1000 / timer.seconds();

@@ -63,7 +63,7 @@ typedef struct RemoraClientOptions {
   // Slots in the client's table, at 36 bytes of GPU memory each. Rounded up to a power of two,
   // from 1,024 to 2^22. Default: 2^19.
   uint32_t table_slots REMORA_ZERO;
-  uint32_t bytes_per_s REMORA_ZERO;  // The mean rate that the server may send. Default: 480,000.
+  uint32_t bytes_per_s REMORA_ZERO;  // The mean rate that the server may send. Default: 384,000.
   uint32_t reserved[33] REMORA_ZERO;
 } RemoraClientOptions;
 
