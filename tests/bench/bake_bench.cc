@@ -14,7 +14,7 @@ namespace {
 void Bake(benchmark::State& state, const char* name, const char* sky, const char* seconds) {
   const std::filesystem::path scene = PathOfScene(name);
   const TemporaryFolder folder;
-  const char* backend = BestBackend() == Backend::kCuda ? "cuda" : "cpu";
+  const char* backend = BestBackendName();
   const Stopwatch watch;
   const Outcome outcome = RunProgram({"remora-bake", scene, "--sky", sky, "--seconds", seconds,
                                       "--backend", backend, "--out", folder / "light"});

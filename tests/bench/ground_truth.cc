@@ -13,24 +13,22 @@ namespace {
 constexpr int kViewPixels = 2000;
 constexpr float kLiftM = 2e-4f;  // Points are given on their surfaces, give or take rounding.
 
-ViewTruth PickPixels(const Scene& scene, const Camera& camera) {
+}  // namespace
+
+ViewTruth SpotsAt(const Scene& scene, const Camera& camera, std::span<const ivec2> pixels) {
   const float half_height = std::tan(camera.vertical_fov_rad / 2);
   const vec3 right = normalize(cross(camera.forward, camera.up));
   const vec3 up = cross(right, camera.forward);
-  Random random(1);
-  std::vector<ivec2> pixels;
   std::vector<SubmittedRay> rays;
-  for (int i = 0; i < kViewPixels; ++i) {
-    pixels.emplace_back(random.Next2() * vec2(kViewSize));
-    const vec2 at =
-        (2.0f * (vec2(pixels.back()) + 0.5f) - vec2(kViewSize)) * (half_height / kViewSize.y);
+  for (const ivec2 pixel : pixels) {
+    const vec2 at = (2.0f * (vec2(pixel) + 0.5f) - vec2(kViewSize)) * (half_height / kViewSize.y);
     rays.push_back({camera.position_m, normalize(camera.forward + at.x * right - at.y * up)});
   }
   WorldOptions options;
   options.cells = 1024;
   const auto landings = World::Create(scene, options).value()->Cast(rays).value();
   ViewTruth view;
-  for (int i = 0; i < kViewPixels; ++i) {
+  for (size_t i = 0; i < pixels.size(); ++i) {
     if (!landings[i]) continue;
     Spot spot = *landings[i];
     spot.footprint_m =
@@ -40,8 +38,6 @@ ViewTruth PickPixels(const Scene& scene, const Camera& camera) {
   }
   return view;
 }
-
-}  // namespace
 
 std::vector<vec3> TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t paths) {
   const std::unique_ptr<Device> device =
@@ -62,7 +58,8 @@ std::vector<vec3> TraceTruth(const Scene& scene, std::span<const Spot> spots, ui
   frame.receivers = points.view();
   frame.receiver_tallies = tallies.data();
   // In rounds, summed as doubles: a float can't take in a million samples.
-  frame.jobs_per_receiver = std::clamp(paths / kPathsPerJob, 1u, 1024u);
+  frame.jobs_per_receiver =
+      std::clamp(paths / kPathsPerJob, 1u, spots.size() > 1 << 16 ? 32u : 1024u);
   const uint32_t rounds = std::max(paths / (frame.jobs_per_receiver * kPathsPerJob), 1u);
 
   std::vector<dvec3> sums(spots.size(), dvec3(0));
@@ -81,7 +78,10 @@ std::vector<vec3> TraceTruth(const Scene& scene, std::span<const Spot> spots, ui
 
 ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view name,
                     uint32_t paths) {
-  ViewTruth view = PickPixels(scene, camera);
+  Random random(1);
+  std::vector<ivec2> pixels(kViewPixels);
+  for (ivec2& pixel : pixels) pixel = random.Next2() * vec2(kViewSize);
+  ViewTruth view = SpotsAt(scene, camera, pixels);
   const char* folder = std::getenv("REMORA_TRUTH");
   const std::string path =
       folder == nullptr ? "" : absl::StrCat(folder, "/", std::string(name), "-", paths, ".txt");

@@ -21,6 +21,9 @@ struct ViewTruth : Reference {
   std::vector<ivec2> pixels;
 };
 
+// The same for any pixels, with no light yet.
+ViewTruth SpotsAt(const Scene& scene, const Camera& camera, std::span<const ivec2> pixels);
+
 // 2^20 paths a pixel take seconds on a GPU, so results are kept in the folder $REMORA_TRUTH, if
 // that is set, under `name`. The name must say which scene, which edits and which camera.
 ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view name,

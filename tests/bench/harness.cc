@@ -54,9 +54,11 @@ const Camera& CameraOf(const Shot& shot) {
   return cameras.at(std::ranges::find(cameras, shot.camera, &Camera::name) - cameras.begin());
 }
 
+const char* BestBackendName() { return BestBackend() == Backend::kCuda ? "cuda" : "cpu"; }
+
 std::unique_ptr<ServerProcess> Serve(const std::string& path) {
   return ServerProcess::Start({path, "--sky", "4000,5000,7000", "--cells", "4194304", "--backend",
-                               BestBackend() == Backend::kCuda ? "cuda" : "cpu"})
+                               BestBackendName()})
       .value();
 }
 

@@ -36,6 +36,9 @@ const Scene& SceneNamed(const std::string& name);
 const Camera& CameraOf(const Shot& shot);
 std::string PathOfScene(const std::string& name);
 
+// As --backend spells it.
+const char* BestBackendName();
+
 // A server with the default table, on the best back end, under the reference scenes' sky.
 std::unique_ptr<ServerProcess> Serve(const std::string& path);
 

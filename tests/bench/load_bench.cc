@@ -43,7 +43,9 @@ void LoadAndServe(benchmark::State& state, int millions) {
       WriteGlb(SphereField(int64_t{millions} * 1'000'000), folder / "field.glb");
   const std::string points = folder.Write("points.csv", "x,y,z,nx,ny,nz\n1,0.4,1,0,1,0\n");
   const Stopwatch watch;
-  const auto server = ServerProcess::Start({scene, "--sky", "1000,1000,1000"}).value();
+  const auto server =
+      ServerProcess::Start({scene, "--sky", "1000,1000,1000", "--backend", BestBackendName()})
+          .value();
   const double spent_s = watch.seconds();
 
   const Outcome probe =

@@ -2,8 +2,10 @@
 
 #include <meshoptimizer.h>
 
+#include "client/preview/image_file.h"
 #include "client/preview/stage_loader.h"
 #include "client/preview/still.h"
+#include "server/scene/built_in.h"
 #include "server/scene/hierarchy.h"
 #include "tests/bench/ground_truth.h"
 #include "tests/bench/harness.h"
@@ -97,6 +99,42 @@ void Joining(benchmark::State& state, const Shot& shot) {
   state.counters["misses_2s_pct"] = MissesPct(late);
 }
 
+// Writes side-by-side.png: every third pixel of the built-in scene's irradiance, as a client has it
+// after 2 s, and path-traced.
+void SideBySide(benchmark::State& state) {
+  constexpr int kStep = 3;
+  constexpr ivec2 kSize(kViewSize.x / kStep, kViewSize.y / kStep);
+  const Scene scene = BuiltInScene();
+  std::vector<ivec2> pixels(size_t{kSize.x} * kSize.y);
+  for (int i = 0; ivec2 & pixel : pixels) {
+    pixel = ivec2(i % kSize.x, i / kSize.x) * kStep;
+    ++i;
+  }
+  ViewTruth truth = SpotsAt(scene, scene.cameras[0], pixels);
+  truth.lux = TraceTruth(scene, truth.spots, BestBackend() == Backend::kCuda ? 8192 : 32);
+
+  const auto server =
+      ServerProcess::Start({"--cells", "4194304", "--backend", BestBackendName()}).value();
+  Spectator spectator(*server, Faceted(*StageOf(*server)), scene.cameras[0].name);
+  spectator.Join();
+  const preview::FloatImage ours = spectator.DrawAt(2);
+  state.counters["difference_pct"] = ErrorPct(ours, truth);
+
+  std::vector<double> levels;
+  for (const vec3 lux : truth.lux) levels.push_back(lux.g);
+  const auto grey_lux = static_cast<float>(Percentile(levels, 0.5));
+  const auto shown = [&](vec3 lux) {
+    return glm::u8vec4(255.0f * pow(lux / (lux + 2 * grey_lux), vec3(1 / 2.2f)), 255);
+  };
+  preview::Bitmap both{{2 * kSize.x, kSize.y}, {2 * pixels.size(), glm::u8vec4(255)}};
+  for (size_t i = 0; i < truth.pixels.size(); ++i) {
+    const ivec2 at = truth.pixels[i];
+    both.at(at.x / kStep, at.y / kStep) = shown(ours.at(at.x, at.y));
+    both.at(at.x / kStep + kSize.x, at.y / kStep) = shown(truth.lux[i]);
+  }
+  Must(preview::WritePng("side-by-side.png", both));
+}
+
 // Each part keeps a tenth of its triangles, however far that moves its surface.
 Scene Simplified(Scene scene) {
   for (std::shared_ptr<const Mesh>& shared : scene.meshes) {
@@ -140,8 +178,9 @@ void SimplifiedScene(benchmark::State& state) {
   }
 }
 
-const bool kViewBenchmarks =
-    MeasureEachCamera("View/Joining", Joining) && Measure("View/SimplifiedScene", SimplifiedScene);
+const bool kViewBenchmarks = MeasureEachCamera("View/Joining", Joining) &&
+                             Measure("View/SimplifiedScene", SimplifiedScene) &&
+                             Measure("View/SideBySide", SideBySide);
 
 }  // namespace
 }  // namespace remora::test
