@@ -89,8 +89,8 @@ absl::Status Baker::NewWorld() {
   return absl::OkStatus();
 }
 
-// Noisy cells would hide their cleaner parents, so a part is begun only when those before it are
-// usable and the time looks enough to make it so too. What time is left refines those begun.
+// Noisy cells would hide their cleaner parents. So a level is begun only if the time looks enough
+// to make it usable, and the last one that fits gets all that is left.
 absl::Status Baker::BakeParts(const BakePlan& plan) {
   const std::vector<BakePlan::Part>& parts = plan.parts();
   progress_.parts = parts.size();
@@ -105,16 +105,24 @@ absl::Status Baker::BakeParts(const BakePlan& plan) {
       open.push_back(next);
       continue;
     }
-    if (ElapsedSeconds() + 0.7 * seconds_per_site * sites > LimitSeconds()) {
+    const auto [in_level, in_finer] = plan.SitesFrom(next);
+    if (ElapsedSeconds() + 0.7 * seconds_per_site * in_level > LimitSeconds()) {
       if (absl::Status status = Refine(plan, open); !status.ok()) return status;
       if (stopped_) break;
     }
     const double begun_s = ElapsedSeconds();
-    const absl::StatusOr<bool> settled = BakePart(plan, next, std::nullopt);
+    const double left_s = LimitSeconds() - begun_s;
+    std::optional<double> until_s;
+    if (options_.seconds > 0 && seconds_per_site > 0 &&
+        (in_finer == 0 || seconds_per_site * (in_level + 2 * in_finer) > left_s)) {
+      until_s = begun_s + left_s * sites / in_level;
+    }
+    const absl::StatusOr<bool> settled = BakePart(plan, next, until_s);
     if (!settled.ok()) return settled.status();
     if (!*settled) open.push_back(next);
     // A small part's time is mostly that of starting it.
-    seconds_per_site = (ElapsedSeconds() - begun_s) / std::max(sites, kSitesWorthTiming);
+    if (!until_s)
+      seconds_per_site = (ElapsedSeconds() - begun_s) / std::max(sites, kSitesWorthTiming);
   }
   const absl::Status status = Refine(plan, open);
   settled_ = next == parts.size() && open.empty();

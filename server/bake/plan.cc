@@ -1,6 +1,7 @@
 #include "server/bake/plan.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "server/bake/reach.h"
@@ -79,6 +80,21 @@ void BakePlan::Divide(size_t sites_per_part) {
       divide(std::exchange(begin, end), end, end <= coarse ? kCoarseFavour : 1);
     }
   }
+}
+
+std::pair<double, double> BakePlan::SitesFrom(size_t part) const {
+  const int level = BrickLevel(parts_[part].bricks.first);
+  std::pair<double, double> sites;
+  for (const Part& later : std::span(parts_).subspan(part)) {
+    const auto count = static_cast<double>(later.end - later.begin);
+    const int later_level = BrickLevel(later.bricks.first);
+    if (later_level == level) {
+      sites.first += count;
+    } else if (BrickLevel(later.bricks.last) == level - 1 || later_level == level - 1) {
+      sites.second += count;
+    }
+  }
+  return sites;
 }
 
 Interest BakePlan::InterestOf(const Part& part) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -36,6 +37,9 @@ class BakePlan {
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] Interest InterestOf(const Part& part) const;
+
+  // How many sites this part and those after it have on its level, and on the next finer one.
+  [[nodiscard]] std::pair<double, double> SitesFrom(size_t part) const;
 
  private:
   struct Entry {

@@ -41,7 +41,7 @@ void Bake(benchmark::State& state, const char* name, const char* sky, const char
 }
 
 const bool kBakeBenchmarks =
-    Measure("Bake/sponza", [](auto& state) { Bake(state, "sponza", "4000,5000,7000", "27"); }) &&
+    Measure("Bake/sponza", [](auto& state) { Bake(state, "sponza", "4000,5000,7000", "26"); }) &&
     Measure("Bake/two_rooms", [](auto& state) { Bake(state, "two_rooms", "0,0,0", "20"); });
 
 }  // namespace
