@@ -131,8 +131,9 @@ double HeapMebibytes() {
 void ClientWalk(benchmark::State& state) {
   using Clock = std::chrono::steady_clock;
   using Milliseconds = std::chrono::duration<double, std::milli>;
-  constexpr int kFrames = 840;
-  constexpr float kSpeedMS = 1.4f;
+  constexpr int kFrames = 600;
+  const Camera& camera = CameraOf({"sponza", "CameraMain"});
+  const vec3 velocity = 1.4f * normalize(camera.forward * vec3(1, 0, 1));
   const auto server = Serve(PathOfScene("sponza"));
   const auto gpu = Must(gpu::Gpu::Create());
   state.SetLabel(gpu->device().properties.deviceName);
@@ -147,8 +148,10 @@ void ClientWalk(benchmark::State& state) {
   const Clock::time_point start = Clock::now();
   for (int frame = 0; frame < kFrames; ++frame) {
     std::this_thread::sleep_until(start + std::chrono::microseconds(frame * 1'000'000L / 60));
-    const RemoraView view{
-        {kSpeedMS * (frame - kFrames / 2.0) / 60, 1.7, 0}, {1, 0, 0}, {kSpeedMS, 0, 0}};
+    const dvec3 at = camera.position_m + dvec3(velocity) * (frame / 60.0);
+    const RemoraView view{{at.x, at.y, at.z},
+                          {camera.forward.x, camera.forward.y, camera.forward.z},
+                          {velocity.x, velocity.y, velocity.z}};
     VkCommandBuffer commands = Must(frames->Begin());
     const Clock::time_point begun = Clock::now();
     Must(client.SetView(view));

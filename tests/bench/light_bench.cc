@@ -113,21 +113,36 @@ void MidAir(benchmark::State& state) {
   state.counters["baseline_undirected_median_pct"] = Compare(means, truth).median;
 }
 
-// Sponza at night, with lamps or small glowing triangles strewn through its ground floor.
+// Points in the air of a scene: where walks from its first camera stand after a few straight legs.
+std::vector<dvec3> PlacesInTheAir(const Scene& scene, int count, Random& random) {
+  LitWorld lit(scene, OnBestBackend());
+  std::vector<dvec3> places(count, scene.cameras.at(0).position_m);
+  for (int leg = 0; leg < 32; ++leg) {
+    std::vector<SubmittedRay> rays(count);
+    for (int i = 0; i < count; ++i) rays[i] = {places[i], SampleCap(random.Next2(), -1)};
+    const auto landings = lit.world().Cast(rays).value();
+    for (int i = 0; i < count; ++i) {
+      if (landings[i]) places[i] = mix(places[i], landings[i]->position_m, 0.5);
+    }
+  }
+  return places;
+}
+
+// Sponza at night, with lamps or small glowing triangles strewn through it.
 Scene AtNight(int lamps, int glowing_triangles) {
   Scene scene = SceneNamed("sponza");
   scene.lights.clear();
   scene.sky = {};
   Random random(1);
-  const auto anywhere = [&] { return vec3(-12, 0.5f, -5) + vec3(24, 3.5f, 10) * random.Next3(); };
+  const std::vector<dvec3> places = PlacesInTheAir(scene, lamps + glowing_triangles, random);
   for (int i = 0; i < lamps; ++i) {
-    AddPointLight(scene, absl::StrCat("Lamp", i), anywhere(), 10).color = 0.2f + random.Next3();
+    AddPointLight(scene, absl::StrCat("Lamp", i), places[i], 10).color = 0.2f + random.Next3();
   }
   if (glowing_triangles == 0) return scene;
   Primitive sparks;
   sparks.material = AddMaterial(scene, "Spark", vec3(0.5f), {1000, 700, 400});
   for (int i = 0; i < glowing_triangles; ++i) {
-    const vec3 at = anywhere();
+    const vec3 at = places[lamps + i];
     for (int corner = 0; corner < 3; ++corner) {
       sparks.indices.push_back(sparks.positions.size());
       sparks.positions.push_back(at + 0.02f * random.Next3());
@@ -148,7 +163,7 @@ void ManyLights(benchmark::State& state, int lamps, int glowing_triangles) {
     options.plain = plain;
     LitWorld lit(scene, options);
     lit.world().SetInterest(1, {{ViewerAt(camera)}, {}});
-    lit.Settle(PatienceSeconds() / 8);
+    lit.Settle(PatienceSeconds() / 2);
     Report(state, plain ? "baseline_plain_" : "", Compare(lit.Read(truth.spots), truth.lux));
   }
 }
