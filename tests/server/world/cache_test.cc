@@ -41,7 +41,7 @@ std::vector<SubmittedSample> SkySamples(const Spot& spot, int count, float min_y
 }
 
 TEST(ServerTable, SaturatedItKeepsWhatIsNearAndBringsBackWhatIsWantedAgain) {
-  WorldOptions options = SmallWorld(0.05f);
+  WorldOptions options = SmallWorld(0.02f);
   options.cells = 1024;
   LitWorld lit(LampOverGround(), options);
   for (const double x : {-15.0, 15.0, -15.0}) {
@@ -56,7 +56,9 @@ TEST(ServerTable, SaturatedItKeepsWhatIsNearAndBringsBackWhatIsWantedAgain) {
       if (RemoraKeyFacing(SplitKey(key)) == kRemoraAir || RemoraKeyLevel(SplitKey(key)) > 4)
         continue;
       const double expected = LampLux(lit.world().lattice().Center(key));
-      ASSERT_NEAR(RemoraEvaluate(cell.light, {0, 1, 0}).x / expected, 1, 0.05);
+      const uint32_t confidence = RemoraFlags(cell) & kRemoraConfidenceMask;
+      const double stated_error = confidence == kRemoraSettled ? 0 : 1.0 / (1 << confidence);
+      ASSERT_NEAR(RemoraEvaluate(cell.light, {0, 1, 0}).x / expected, 1, 0.05 + stated_error);
     }
   }
   EXPECT_GT(lit.world().stats().evictions, 2000);

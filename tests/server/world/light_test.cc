@@ -188,7 +188,7 @@ TEST(Light, TheCacheAndThePlainPathTracerAgreeWithTheReference) {
   reference.spots.resize(100);
   reference.lux.resize(100);
   for (const auto& lux :
-       {TraceTruth(scene, reference.spots, 4096), Meter(scene, reference.spots, 0.03f)}) {
+       {TraceTruth(scene, reference.spots, 4096), Meter(scene, reference.spots, 0.015f)}) {
     const Errors errors = Compare(lux, reference.lux);
     EXPECT_LT(errors.median, 2.5);
     EXPECT_LT(errors.p90, 7);
