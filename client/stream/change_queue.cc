@@ -11,7 +11,10 @@ void ChangeQueue::Push(BrickId id, std::vector<KeyedCell> cells) {
   const auto by_key = [](const KeyedCell& a, const KeyedCell& b) { return a.key < b.key; };
   std::sort(cells.begin(), cells.end(), by_key);
 
+  decltype(spent_) spent;  // Freed after the lock is.
   const std::lock_guard lock(mutex_);
+  std::ranges::move(spent_, std::back_inserter(spent));
+  spent_.clear();
   std::vector<KeyedCell>& waiting = waiting_[id];
   if (waiting.empty()) {
     order_.push_back(id);
@@ -48,6 +51,7 @@ TakenChanges ChangeQueue::Take(std::span<KeyedCell> out) {
     cells.resize(cells.size() - taken);
     count += taken;
     if (cells.empty()) {
+      spent_.push_back(std::move(cells));
       waiting_.erase(brick);
       order_.pop_front();
     }

@@ -29,6 +29,7 @@ class ChangeQueue {
   mutable std::mutex mutex_;
   absl::flat_hash_map<BrickId, std::vector<KeyedCell>> waiting_;  // By ascending key.
   std::deque<BrickId> order_;
+  std::vector<std::vector<KeyedCell>> spent_;  // For Push to free, which spares the render thread.
   size_t size_ = 0;
   bool clear_ = false;
   Lattice lattice_;

@@ -126,12 +126,14 @@ double HeapMebibytes() {
   return static_cast<double>(heap.uordblks + heap.hblkhd) / kMebibyte;
 }
 
-// Joins with every default and walks down Sponza's nave at 60 frames a second. The baseline is the
-// same thread's time to submit the frame. Host memory is the growth of the heap, on all threads.
+// Joins with every default, and after a second walks down Sponza's nave at 60 frames a second. The
+// baseline is the same thread's time to submit the frame. Host memory is the growth of the heap, on
+// all threads.
 void ClientWalk(benchmark::State& state) {
   using Clock = std::chrono::steady_clock;
   using Milliseconds = std::chrono::duration<double, std::milli>;
-  constexpr int kFrames = 600;
+  constexpr int kJoiningFrames = 60;
+  constexpr int kFrames = 660;
   const Camera& camera = CameraOf({"sponza", "CameraMain"});
   const vec3 velocity = 1.4f * normalize(camera.forward * vec3(1, 0, 1));
   const auto server = Serve(PathOfScene("sponza"));
@@ -148,7 +150,8 @@ void ClientWalk(benchmark::State& state) {
   const Clock::time_point start = Clock::now();
   for (int frame = 0; frame < kFrames; ++frame) {
     std::this_thread::sleep_until(start + std::chrono::microseconds(frame * 1'000'000L / 60));
-    const dvec3 at = camera.position_m + dvec3(velocity) * (frame / 60.0);
+    const dvec3 at =
+        camera.position_m + dvec3(velocity) * (std::max(frame - kJoiningFrames, 0) / 60.0);
     const RemoraView view{{at.x, at.y, at.z},
                           {camera.forward.x, camera.forward.y, camera.forward.z},
                           {velocity.x, velocity.y, velocity.z}};
@@ -158,6 +161,7 @@ void ClientWalk(benchmark::State& state) {
     mirror.Update({.commands = commands, .origin_m = view.position_m});
     const Clock::time_point updated = Clock::now();
     Must(frames->Submit());
+    if (frame < kJoiningFrames) continue;
     submit_ms.push_back(Milliseconds(Clock::now() - updated).count());
     library_ms.push_back(Milliseconds(updated - begun).count());
     if (frame % 30 == 0) heap_peak = std::max(heap_peak, HeapMebibytes());
