@@ -1,5 +1,7 @@
 #include "server/bake/plan.h"
 
+#include <tbb/parallel_sort.h>
+
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -30,6 +32,7 @@ absl::StatusOr<BakePlan> BakePlan::Make(const Scene& scene, World& world,
       from_m ? FindReach(world, *fronts, *from_m, keep_going) : Reach{*std::move(fronts), {}};
   if (!sites.ok()) return sites.status();
 
+  plan.entries_.reserve(sites->surface.size() * (from_m ? 2 : 3));
   for (int level = 0; level < kRemoraLevels && keep_going(); ++level) {
     if (level >= FinestAirLevel(lattice)) {
       sites->air =
@@ -58,7 +61,7 @@ void BakePlan::Add(const std::vector<Site>& sites, int level, bool backs_too) {
 }
 
 void BakePlan::Divide(size_t sites_per_part) {
-  std::ranges::sort(entries_, std::greater(), &Entry::block);
+  tbb::parallel_sort(entries_, [](const Entry& a, const Entry& b) { return a.block > b.block; });
   const size_t coarse = std::ranges::count_if(
       entries_, [](const Entry& entry) { return BrickLevel(entry.block) >= kFirstCoarseLevel; });
   const double total =

@@ -29,7 +29,8 @@ class Sieve {
         in_air ? (within.x > 0) + 2 * (within.y > 0) + 4 * (within.z > 0)
                : static_cast<int>(4 * dot(within, site.normal) + 4));
     if (layer.first == 0 || layer == std::exchange(last_, layer)) return;
-    if (seen_.insert(layer).second) sites_.push_back(site);
+    if (seen_.insert(layer.first * 0x9e3779b97f4a7c15 + layer.second).second)
+      sites_.push_back(site);
   }
 
   std::vector<Site> Take() { return std::move(sites_); }
@@ -38,7 +39,7 @@ class Sieve {
   int level_;
   float size_m_;
   std::pair<Key, int> last_;
-  absl::flat_hash_set<std::pair<Key, int>> seen_;
+  absl::flat_hash_set<uint64_t> seen_;  // Hashed to half their size.
   std::vector<Site> sites_;
 };
 
