@@ -26,7 +26,7 @@ constexpr size_t kMaxQueuedCells = 1 << 21;
 // A round visits every subscriber, so rounds are no closer than this however many messages arrive.
 constexpr std::chrono::milliseconds kShortestRound{2};
 // No message is begun later in a round than this, so that none carries light that has long waited.
-constexpr std::chrono::milliseconds kLongestRound{20};
+constexpr std::chrono::milliseconds kLongestRound{10};
 // While a sender waits for its time, it is asked this often.
 constexpr std::chrono::milliseconds kPollInterval{5};
 
