@@ -133,6 +133,12 @@ struct LookAround {
       WantAir(frame, ray.origin + direction * distance, Lod(frame, viewer, distance),
               MakeRank(viewer.importance - 8, Nearness(distance), false, 2), random);
     }
+    if (random.Next() < 1.0f / 64) {
+      // Coarse air, whatever is in the way: a client's meshes may show what the server's hide.
+      const float distance = frame.cache.cell_size_m * exp2f(4 + 6 * random.Next());
+      WantAir(frame, ray.origin + direction * distance, Lod(frame, viewer, distance) + 2,
+              MakeRank(viewer.importance - 10, Nearness(distance), false), random);
+    }
   }
 
  private:

@@ -157,15 +157,14 @@ __global__ void __launch_bounds__(kBlockSize, 8) RunLanes(const __grid_constant_
     }
     int active = CountLanes(is_tracing);
     if (active == 0) break;
-    const int pause_at =
-            active * Lane::kPauseAt / 32;
+    const int pause_at = active * Lane::kPauseAt / 32;
     do {
       if (is_tracing && !traversal.has_triangles()) traversal.VisitNode(launch.bvh, ray, stack);
       while (true) {
         is_tracing = is_tracing && !traversal.done();
         const bool has_triangles = is_tracing && traversal.has_triangles();
         active = CountLanes(is_tracing);
-          if (CountLanes(has_triangles) * 32 <= active * kTriangleQuorum) break;
+        if (CountLanes(has_triangles) * 32 <= active * kTriangleQuorum) break;
         if (has_triangles) traversal.VisitTriangle(launch.bvh, launch.frame.surfaces, ray);
       }
     } while (active > pause_at);

@@ -150,6 +150,9 @@ Scene Simplified(Scene scene) {
       if (indices.size() <= target) continue;
       indices.resize(meshopt_simplify(indices.data(), indices.data(), indices.size(), positions,
                                       vertices, sizeof(vec3), target, 1, 0, nullptr));
+      if (indices.size() <= target) continue;  // Else it has loose pieces, such as leaves.
+      indices.resize(meshopt_simplifySloppy(indices.data(), indices.data(), indices.size(),
+                                            positions, vertices, sizeof(vec3), target, 1, nullptr));
     }
     std::erase_if(mesh.primitives, [](const Primitive& part) { return part.indices.empty(); });
     shared = std::make_shared<const Mesh>(std::move(mesh));

@@ -77,6 +77,19 @@ TEST(ServerTable, AViewerGetsEverythingAroundItAndThenTheWorldSleeps) {
   EXPECT_EQ(lit.world().stats().rays, rays);
 }
 
+TEST(ServerTable, AViewerHasCoarseLightEvenForWhatTheServersMeshesHideFromIt) {
+  Scene scene;
+  AddObject(scene, "Hood", {Box(vec3(-0.2f), vec3(0.2f), AddMaterial(scene, "Black", vec3(0)))});
+  scene.sky.radiance_nits = vec3(100);
+  LitWorld lit(scene, SmallWorld(0.05f));
+  lit.world().SetInterest(1, {{{dvec3(0)}}, {}});
+  ASSERT_TRUE(lit.Settle());
+  for (const double distance : {3, 10, 30}) {
+    const Spot spot{{distance, 0, 0}, {0, 1, 0}, RemoraFootprintAt(static_cast<float>(distance))};
+    EXPECT_NEAR(lit.Read(spot).irradiance.y, 100 * kPiF, 30) << distance;
+  }
+}
+
 TEST(ServerTable, RestoredCellsAreNotTracedAgain) {
   const Scene scene = GlowingBox(vec3(10), vec3(0.5f));
   LitWorld first(scene, SmallWorld());
