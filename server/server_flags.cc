@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 CLI::Option* AddPath(CLI::App& app, const char* name, fs::path& path, const char* help) {
   const auto set = [&path](const std::string& text) { path = text; };
-  return app.add_option_function<std::string>(name, set, help)->type_name("FILE");
+  return app.add_option_function<std::string>(name, set, help)->type_name("FILE")->check(NotEmpty);
 }
 
 template <typename T>
@@ -93,7 +93,8 @@ void AddOperationFlags(CLI::App& app, ServerFlags& flags) {
       ->type_name("auto|cuda|cpu")
       ->capture_default_str();
   app.add_option("--metrics", flags.options.metrics, "Serve /metrics and /healthz over plain HTTP")
-      ->type_name("HOST:PORT");
+      ->type_name("HOST:PORT")
+      ->check(NotEmpty);
   const auto add_choice = [&app]<typename T>(const char* name, T& value,
                                              const std::vector<std::string>& words,
                                              const char* help) {

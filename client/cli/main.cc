@@ -59,7 +59,16 @@ glm::dvec4 ParseNumbers(const Flag& flag, const std::string& text, size_t count)
   return numbers;
 }
 
-void Assign(const Flag& /*flag*/, const std::string& text, std::string& value) { value = text; }
+// An unset shell variable must not switch TLS off, or send an edit to the default world.
+void Assign(const Flag& flag, const std::string& text, std::string& value) {
+  if (text.empty()) throw CLI::ValidationError(flag.name, "the value is empty");
+  value = text;
+}
+
+// Here the command can tell empty from absent, and things in a scene may have no name.
+void Assign(const Flag& /*flag*/, const std::string& text, std::optional<std::string>& value) {
+  value = text;
+}
 
 void Assign(const Flag& flag, const std::string& text, double& value) {
   value = ParseNumbers(flag, text, 1).x;

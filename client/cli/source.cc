@@ -23,7 +23,6 @@ void SourceFlags::Declare(Flags& flags) {
 }
 
 absl::StatusOr<Client> SourceFlags::Open(SessionOptions options, uint32_t table_slots) const {
-  if (source_.empty()) return absl::InvalidArgumentError("SOURCE is empty");
   if (IsAddress(source_)) {
     absl::StatusOr<ConnectionOptions> server = connection_.Options(source_);
     if (!server.ok()) return server.status();

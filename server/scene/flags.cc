@@ -24,6 +24,8 @@ glm::dvec3 ParseTriple(const std::string& flag, const std::string& text) {
   return triple;
 }
 
+std::string NotEmpty(const std::string& text) { return text.empty() ? "the value is empty" : ""; }
+
 std::function<std::string(const std::string&)> NumberBetween(double low, double high) {
   return [=](const std::string& text) {
     double number = 0;
@@ -35,10 +37,17 @@ std::function<std::string(const std::string&)> NumberBetween(double low, double 
 void AddSceneFlags(CLI::App& app, SceneOptions& options) {
   const auto add = [&](const char* flag, const char* value,
                        const std::function<void(const std::string&)>& set, const char* help) {
-    return app.add_option_function<std::string>(flag, set, help)->type_name(value)->group("Scene");
+    return app.add_option_function<std::string>(flag, set, help)
+        ->type_name(value)
+        ->check(NotEmpty)
+        ->group("Scene");
   };
   const auto add_scale = [&](const char* flag, auto& scale, const char* help) {
-    app.add_option(flag, scale, help)->type_name("F")->group("Scene")->capture_default_str();
+    app.add_option(flag, scale, help)
+        ->type_name("F")
+        ->check(NotEmpty)
+        ->group("Scene")
+        ->capture_default_str();
   };
   add(
       "--sky", "R,G,B",

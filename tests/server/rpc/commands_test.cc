@@ -74,6 +74,8 @@ TEST_F(CommandsTest, ARefusedEditChangesNothing) {
                                     {"--light Lamp --intensity -1", "intensity"},
                                     {"--light Lamp --intensity nan", "finite"},
                                     {"--sky 1,2", "3 finite numbers"},
+                                    {"--world  --sky 1,1,1", "--world: the value is empty"},
+                                    {"--tls-ca  --sky 1,1,1", "--tls-ca: the value is empty"},
                                     {"--intensity 1", "--light"},
                                     {"--light Lamp", "needs a value"},
                                     {"--light Lamp --node Room --remove", "--remove"},
