@@ -16,6 +16,17 @@ namespace {
 
 std::string TextOrEmpty(const char* text) { return text != nullptr ? text : ""; }
 
+bool AllFinite(dvec3 v) { return std::isfinite(v.x) && std::isfinite(v.y) && std::isfinite(v.z); }
+
+template <typename List, typename Item, typename Convert>
+List ConvertAll(std::span<const Item> items, const Convert& convert) {
+  List converted(items.size());
+  std::ranges::transform(items, converted.begin(), convert);
+  return converted;
+}
+
+}  // namespace
+
 absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& options) {
   ConnectionOptions server;
   server.address = options.address;
@@ -36,17 +47,6 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   server.root_certificates_pem = certificates.str();
   return server;
 }
-
-bool AllFinite(dvec3 v) { return std::isfinite(v.x) && std::isfinite(v.y) && std::isfinite(v.z); }
-
-template <typename List, typename Item, typename Convert>
-List ConvertAll(std::span<const Item> items, const Convert& convert) {
-  List converted(items.size());
-  std::ranges::transform(items, converted.begin(), convert);
-  return converted;
-}
-
-}  // namespace
 
 vec3 Direction(dvec3 v) {
   const double longest = std::max({std::abs(v.x), std::abs(v.y), std::abs(v.z)});

@@ -58,6 +58,9 @@ class Client::Impl {
   uint64_t applied_revision_ = 0;
 };
 
+// How to reach the server of `options`, which must have an address. Reads `ca_file`.
+absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& options);
+
 inline Status ToPublic(const absl::Status& status) {
   return {static_cast<RemoraCode>(status.code()), std::string(status.message())};
 }

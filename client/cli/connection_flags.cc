@@ -1,21 +1,28 @@
 #include "client/cli/connection_flags.h"
 
 #include <cerrno>
-#include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "client/client_impl.h"
 
 namespace remora::cli {
 
 absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   std::ifstream file(path);
   if (!file) return absl::ErrnoToStatus(errno, "cannot read " + path);
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    return absl::InvalidArgumentError(path + " is a folder");
+  }
   std::ostringstream contents;
   contents << file.rdbuf();
   std::string text(absl::StripAsciiWhitespace(absl::StripPrefix(contents.str(), "\xEF\xBB\xBF")));
+  if (text.find('\0') != std::string::npos) {
+    return absl::InvalidArgumentError(path + " is not text in UTF-8");
+  }
   if (text.empty()) return absl::InvalidArgumentError(path + " is empty");
   return text;
 }
@@ -32,24 +39,14 @@ void ConnectionFlags::Declare(Flags& flags) {
 }
 
 absl::StatusOr<ConnectionOptions> ConnectionFlags::Options(const std::string& address) const {
-  ConnectionOptions options;
-  options.address = address;
-  options.world = world_;
-  options.tls = tls_ || !ca_file_.empty() || !server_name_.empty();
-  options.server_name = server_name_;
-  if (!token_file_.empty()) {
-    absl::StatusOr<std::string> token = ReadTextFile(token_file_);
-    if (!token.ok()) return token.status();
-    options.token = *std::move(token);
-  } else if (const char* token = std::getenv("REMORA_TOKEN")) {
-    options.token = std::string(absl::StripAsciiWhitespace(token));
-  }
-  if (!ca_file_.empty()) {
-    absl::StatusOr<std::string> certificates = ReadTextFile(ca_file_);
-    if (!certificates.ok()) return certificates.status();
-    options.root_certificates_pem = *certificates + "\n";
-  }
-  return options;
+  const absl::StatusOr<std::string> token = token_file_.empty() ? "" : ReadTextFile(token_file_);
+  if (!token.ok()) return token.status();
+  return ServerOptions({.address = address.c_str(),
+                        .world = world_.c_str(),
+                        .token = token->empty() ? nullptr : token->c_str(),
+                        .ca_file = ca_file_.c_str(),
+                        .server_name = server_name_.c_str(),
+                        .tls = tls_});
 }
 
 }  // namespace remora::cli

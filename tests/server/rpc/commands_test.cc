@@ -82,6 +82,9 @@ TEST_F(CommandsTest, ARefusedEditChangesNothing) {
                                     {"--node Room --hide --show", "not both"}}) {
     EXPECT_TRUE(FailsWith(Remora("edit", Words(line)), cause)) << line;
   }
+  const std::string utf16 = folder_.Write("edits.json", {"\xff\xfe{\0}\0", 6});
+  EXPECT_TRUE(FailsWith(Remora("edit", {"--file", utf16}), "not text in UTF-8"));
+  EXPECT_TRUE(FailsWith(Remora("edit", {"--file", folder_.path()}), "is a folder"));
   EXPECT_EQ(StatsOf(To(address())).revision(), 0u);
 }
 
