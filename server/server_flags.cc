@@ -27,7 +27,8 @@ CLI::Option* AddNumber(CLI::App& app, const char* name, T& value, T low, T high,
   const auto check = [=](const std::string& text) {
     T number{};
     const bool valid = CLI::detail::lexical_cast(text, number) && number >= low && number <= high;
-    return valid ? "" : absl::StrCat("'", text, "' is not a number from ", low, " to ", high);
+    const char* kind = std::is_integral_v<T> ? "a whole number" : "a number";
+    return valid ? "" : absl::StrCat("'", text, "' is not ", kind, " from ", low, " to ", high);
   };
   return app.add_option(name, value, help)->check(check)->type_name("N")->capture_default_str();
 }

@@ -19,10 +19,10 @@ namespace remora::cli {
 // An option ("--points") or a positional argument ("SOURCE"), and the variable that receives it.
 // The variable's value beforehand is the default, which --help shows. Numbers are always finite.
 struct Flag {
-  using Target =
-      std::variant<bool*, int*, double*, std::string*, std::vector<std::string>*,
-                   std::optional<double>*, std::optional<std::string>*, std::optional<glm::dvec3>*,
-                   std::optional<glm::dvec4>*>;  // Typed as "1,2,3".
+  using Target = std::variant<bool*, int*, double*, std::string*, std::vector<std::string>*,
+                              std::optional<int>*, std::optional<double>*,
+                              std::optional<std::string>*, std::optional<glm::dvec3>*,
+                              std::optional<glm::dvec4>*>;  // Typed as "1,2,3".
 
   std::string name;
   Target target;

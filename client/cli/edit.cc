@@ -105,7 +105,8 @@ absl::Status AddEditsOfFile(const std::string& path, v1::EditBatch& batch) {
 class EditCommand final : public RemoteCommand {
   void DeclareOwn(Flags& flags) override {
     flags.Add("--light", &light_, "The light to change").Value("NAME");
-    flags.Add("--add-light", &new_light_, "Add a light: a white point unless told").Value("NAME");
+    flags.Add("--add-light", &new_light_, "Add a light, by default a white point of no intensity")
+        .Value("NAME");
     light_flags_.Declare(flags);
     flags.Add("--node", &node_, "The node to change").Value("NAME");
     node_flags_.Declare(flags);
@@ -116,7 +117,7 @@ class EditCommand final : public RemoteCommand {
     flags.Add("--emission", &emission_, "Material: what it emits, in cd/m2").Value("R,G,B");
     flags.Add("--id", &id_, "Picks one of the lights, nodes or materials that share a name")
         .Value("N")
-        .Within(1, 4294967295.0);
+        .Within(1, std::numeric_limits<int>::max());
     flags.Add("--sky", &sky_, "The sky's radiance in cd/m2, or its panorama's factor")
         .Value("R,G,B");
     flags.Add("--panorama", &panorama_, "Switch the sky's panorama").OneOf({"on", "off"});
@@ -219,7 +220,7 @@ class EditCommand final : public RemoteCommand {
 
   OptionalText light_, new_light_, node_, copy_, material_, panorama_, file_;
   OptionalVector base_color_, emission_, sky_;
-  OptionalNumber id_;
+  std::optional<int> id_;
   bool remove_ = false;
   LightFlags light_flags_;
   NodeFlags node_flags_;

@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/commands.h"
@@ -115,7 +116,9 @@ void AddFlags(CLI::App& app, Command& command) {
     CLI::Option* option =
         std::visit([&](auto* value) { return AddOption(app, flag, *value); }, flag.target);
     option->required(flag.required);
-    if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices));
+    if (flag.choices.empty()) continue;
+    option->check(CLI::IsMember(flag.choices).description(""))
+        ->type_name(absl::StrJoin(flag.choices, "|"));
   }
 }
 

@@ -22,14 +22,11 @@ void PictureFlags::Declare(Flags& flags) {
   using preview::kToneMapNames, preview::kViewNames;
   flags.Add("--camera", &camera, "One of the scene's cameras; by default its first").Value("NAME");
   flags.Add("--size", &size, "Width and height in pixels").Value("WxH");
-  flags.Add("--view", &view, "What to show")
-      .Value("VIEW")
-      .OneOf({kViewNames.begin(), kViewNames.end()});
+  flags.Add("--view", &view, "What to show").OneOf({kViewNames.begin(), kViewNames.end()});
   flags.Add("--ev", &ev100, "Exposure value at ISO 100, in place of automatic exposure")
       .Value("EV")
       .Within(-20, 30);
   flags.Add("--tone-map", &tone_map, "How light maps to the display")
-      .Value("NAME")
       .OneOf({kToneMapNames.begin(), kToneMapNames.end()});
   flags.Add("--no-indirect", &no_indirect, "Leave the streamed light out, at the same exposure");
   flags.Add("--no-direct", &no_direct, "Leave the punctual lights' direct light out");

@@ -73,15 +73,21 @@ absl::StatusOr<std::shared_ptr<const v1::SceneState>> AwaitScene(const SessionOp
 
 class SwarmCommand final : public Command {
   void Declare(Flags& flags) override {
-    flags.Add("ADDRESS", &address_, "The server").Required().Value("HOST:PORT");
-    flags.Add("--clients", &clients_, "Players, each with a connection of its own").Within(1, 4096);
-    flags.Add("--seconds", &seconds_, "How long they play").Within(0.01, 1e6);
-    flags.Add("--speed", &speed_m_s_, "Metres a second; at 0 they stand").Within(0, 1000);
+    flags.Add("HOST:PORT", &address_, "The server").Required();
+    flags.Add("--clients", &clients_, "Players, each with a connection of its own")
+        .Value("N")
+        .Within(1, 4096);
+    flags.Add("--seconds", &seconds_, "How long they play").Value("S").Within(0.01, 1e6);
+    flags.Add("--speed", &speed_m_s_, "Metres a second; at 0 they stand")
+        .Value("M/S")
+        .Within(0, 1000);
     flags.Add("--rate", &bytes_per_second_, "Bytes a second that each asks for")
+        .Value("N")
         .Within(kMinBytesPerSecond, 1e9);
     flags.Add("--cells", &table_cells_, "Cells that each holds at most")
+        .Value("N")
         .Within(kMinTableCells, kMaxTableCells);
-    flags.Add("--seed", &seed_, "Picks their paths");
+    flags.Add("--seed", &seed_, "Picks their paths").Value("N");
     flags.Add("--json", &json_, "Print one line of JSON");
     connection_flags_.Declare(flags);
   }

@@ -76,7 +76,8 @@ class WorldsCommand final : public RemoteCommand {
   bool json_ = false;
   std::optional<std::string> remove_, create_, scene_;
   std::optional<glm::dvec3> sky_;
-  std::optional<double> unit_scale_, cells_, cell_size_m_;
+  std::optional<double> unit_scale_, cell_size_m_;
+  std::optional<int> cells_;
 };
 
 }  // namespace

@@ -59,7 +59,8 @@ void StageLoader::Cancel() {
 absl::Status StageLoader::ReadFile() {
   const absl::StatusOr<std::string> bytes = session_.file()->ReadAttachment(kPreviewAttachment);
   if (absl::IsNotFound(bytes.status())) {
-    return absl::NotFoundError("the baked file has light but no meshes to draw: bake it with them");
+    return absl::NotFoundError(
+        "the baked file has light but no meshes to draw: bake it with --meshes");
   }
   REMORA_PREVIEW_TRY(bytes.status());
   v1::PackedScene packed;

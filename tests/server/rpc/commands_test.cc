@@ -76,6 +76,7 @@ TEST_F(CommandsTest, ARefusedEditChangesNothing) {
                                     {"--sky 1,2", "3 finite numbers"},
                                     {"--world  --sky 1,1,1", "--world: the value is empty"},
                                     {"--tls-ca  --sky 1,1,1", "--tls-ca: the value is empty"},
+                                    {"--light Lamp --id 2.5 --intensity 1", "whole number"},
                                     {"--intensity 1", "--light"},
                                     {"--light Lamp", "needs a value"},
                                     {"--light Lamp --node Room --remove", "--remove"},
