@@ -137,7 +137,8 @@ WorldSpec ParseWorld(const toml::table& table, WorldSpec spec, const fs::path& f
     const std::string flag = "--" + std::string(key.str());
     const CLI::Option* option = app.get_option_no_throw(flag);
     if (option == nullptr) throw CLI::ConfigError("unknown key '" + flag.substr(2) + "'");
-    if (option->get_expected_max() > 1 && value.is_array()) {
+    if (flag == "--baked-light" && value.is_array()) {
+      spec.scene_options.baked_lights.clear();  // An empty list overrides the default too.
       for (const toml::node& item : *value.as_array())
         arguments.push_back(flag + "=" + ValueAsText(item));
       continue;

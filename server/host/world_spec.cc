@@ -29,10 +29,6 @@ absl::Status CheckWorldSpec(const WorldSpec& spec) {
   };
   check("the number of cells", spec.cells, 1024, 1 << 28);
   check("the cell size in metres", spec.cell_size_m.value_or(1), 0.001, 100);
-  check("the unit scale", spec.scene_options.unit_scale, 1e-9, 1e9);
-  for (int i = 0; i < 3; ++i) {
-    check("the sky's radiance", spec.scene_options.sky_nits.value_or(vec3(0))[i], 0, 1e12);
-  }
   return status;
 }
 

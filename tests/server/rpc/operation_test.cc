@@ -60,6 +60,12 @@ TEST_F(OperationTest, ABadStartIsOneLine) {
   }
 }
 
+TEST_F(OperationTest, AnEmptyListOverridesTheCommandLine) {
+  Serve({"--baked-light", "Chandelier", "--config",
+         folder_.Write("worlds.toml", "[worlds.hall]\nscene = 'box.gltf'\nbaked-light = []")});
+  EXPECT_EQ(Remora("stats", {"--world", "hall"}).status, 0);
+}
+
 TEST_F(OperationTest, TheBackEndIsNamedOrRefused) {
   const Arguments no_gpu = {"CUDA_VISIBLE_DEVICES="};
   Arguments command = {"remora-server", box_, "--listen", "127.0.0.1:0", "--cells", "1024"};
