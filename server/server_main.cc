@@ -2,6 +2,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -15,23 +16,25 @@ namespace {
 
 std::atomic<bool> stop_requested = false;
 
-void StopOnSignals() {
-  for (const int number : {SIGTERM, SIGINT})
-    std::signal(number, [](int) { stop_requested = true; });
+void OnStopSignals(void (*handler)(int)) {
+  for (const int number : {SIGTERM, SIGINT}) std::signal(number, handler);
 }
 
 absl::Status Serve(const ServerFlags& flags) {
+  // Loading can take minutes, and leaves nothing to save. The first process of a container gets
+  // only the signals that it handles.
+  OnStopSignals([](int) { std::_Exit(0); });
   const absl::StatusOr<BackendChoice> choice = ChooseBackend(flags.backend);
   if (!choice.ok()) return choice.status();
   SharedDevice device(choice->backend, choice->device);
 
   const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(flags.options, device);
   if (!server.ok()) return server.status();
+  OnStopSignals([](int) { stop_requested = true; });
   Log(Severity::kInfo, "", "tracing on " + choice->description);
   if (const std::string& metrics = (*server)->metrics_address(); !metrics.empty()) {
     Log(Severity::kInfo, "", absl::StrCat("metrics on http://", metrics, "/metrics"));
   }
-  StopOnSignals();
   std::printf("listening on %s\n", (*server)->address().c_str());
   std::fflush(stdout);
   return (*server)->Run(stop_requested);

@@ -85,6 +85,15 @@ TEST_F(OperationTest, SigtermEndsTheStreamsAndExitsCleanly) {
   EXPECT_EQ(outcome.out, "listening on " + address() + "\n");
 }
 
+TEST_F(OperationTest, SigtermWhileWorldsLoadExitsCleanly) {
+  std::string worlds;
+  for (int i = 0; i < 64; ++i) absl::StrAppend(&worlds, "[worlds.w", i, "]\n");
+  Process server({"remora-server", "--listen", "127.0.0.1:0", "--cells", "1024", "--max-worlds",
+                  "64", "--config", folder_.Write("worlds.toml", worlds)});
+  ASSERT_TRUE(server.WaitForOutput("serving"));
+  EXPECT_EQ(server.Stop().status, 0);
+}
+
 TEST_F(OperationTest, EachEventIsOneLineOfTheLog) {
   const std::string odd = WriteGlowingBox(folder_, "a \"b\"\n\xff\x1b{}%v");
   Serve({odd});
