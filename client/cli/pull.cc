@@ -4,18 +4,49 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/remote_command.h"
 #include "proto/cache_file.h"
+#include "proto/compression.h"
+#include "proto/wire.h"
 #include "remora/v1/service.pb.h"
 
 namespace remora::cli {
 namespace {
 
+absl::StatusOr<std::string> FetchFingerprint(Connection& connection) {
+  const std::unique_ptr<Call> call = connection.Start("GetScene");
+  call->Write(v1::SceneRequest());
+  call->CloseWrites();
+  std::string frame;
+  for (v1::SceneChunk chunk; call->Read(&chunk);) frame += chunk.data();
+  if (absl::Status status = call->Finish(); !status.ok()) return status;
+  const absl::StatusOr<std::string> bytes = Decompress(frame, kMaxSceneStateBytes);
+  v1::SceneState scene;
+  if (bytes.ok() && scene.ParseFromString(*bytes)) return scene.fingerprint();
+  return absl::DataLossError("the server's scene can't be read");
+}
+
+// As in remora-bake, only a sound file of the same scene is replaced.
+absl::Status CheckReplaceable(const std::string& path, Connection& connection) {
+  const absl::StatusOr<std::unique_ptr<CacheReader>> file = CacheReader::Open(path);
+  if (absl::IsNotFound(file.status())) return absl::OkStatus();
+  absl::Status status = file.ok() ? (*file)->Verify() : file.status();
+  if (status.ok()) {
+    const absl::StatusOr<std::string> fingerprint = FetchFingerprint(connection);
+    if (!fingerprint.ok()) return fingerprint.status();
+    status = (*file)->CheckScene(*fingerprint);
+  }
+  return {status.code(), absl::StrCat(status.message(), "; remove it, or pick another --out")};
+}
+
 class PullCommand final : public RemoteCommand {
   void DeclareOwn(Flags& flags) override {
-    flags.Add("--out", &out_, "The baked file to write").Value("FILE").Required();
+    flags.Add("--out", &out_, "The baked file to write; one of the same scene is replaced")
+        .Value("FILE")
+        .Required();
     flags.Add("--seconds", &seconds_, "Bake for no longer than this, if the light hasn't settled")
         .Value("S")
         .Within(0.1, 1e6);
@@ -23,10 +54,11 @@ class PullCommand final : public RemoteCommand {
   }
 
   absl::Status RunWith(Connection& connection) override {
-    // Better to learn this before the bake than after it.
+    // Better to learn these before the bake than after it.
     if (access(std::filesystem::absolute(out_).parent_path().c_str(), W_OK) != 0) {
       return absl::ErrnoToStatus(errno, "cannot write " + out_);
     }
+    if (absl::Status status = CheckReplaceable(out_, connection); !status.ok()) return status;
     const absl::StatusOr<std::string> file = Download(connection);
     if (!file.ok()) return file.status();
     absl::Status status = WriteFileAtomically(out_, *file);

@@ -141,6 +141,26 @@ TEST_F(CommandsTest, PullBakesTheEditedWorld) {
   EXPECT_TRUE(CacheReader::Open(options.file).value()->ReadAttachment(kPreviewAttachment).ok());
 }
 
+TEST_F(CommandsTest, PullReplacesOnlyASoundFileOfTheSameScene) {
+  Serve({box_, "--cell-size", "0.25"});
+  const auto pull = [&](const std::string& out) {
+    return Remora("pull", {"--out", out, "--seconds", "1"});
+  };
+  const std::string out = folder_ / "pulled.remora";
+  ASSERT_EQ(pull(out).status, 0);
+  ASSERT_EQ(Remora("edit", Words("--sky 1,1,1")).status, 0);
+  ASSERT_EQ(pull(out).status, 0);
+  const std::string pulled = ReadFile(out);
+
+  ASSERT_EQ(Remora("push", {WriteGlowingBox(folder_, "dim", 10)}).status, 0);
+  EXPECT_TRUE(FailsWith(pull(out), "another scene"));
+  for (const std::string& path : {out, box_, folder_.Write("cut.remora", pulled.substr(0, 100))}) {
+    const std::string before = ReadFile(path);
+    EXPECT_TRUE(FailsWith(pull(path), "pick another --out"));
+    EXPECT_EQ(ReadFile(path), before);
+  }
+}
+
 TEST_F(CommandsTest, WorldsAreCreatedKeptApartAndRemoved) {
   const std::string config = folder_.Write("worlds.toml", R"(
       [worlds.hall]
