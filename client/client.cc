@@ -42,9 +42,12 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   const std::ifstream file(ca_file);
   if (!file) return absl::ErrnoToStatus(errno, "cannot read " + ca_file);
   std::ostringstream certificates;
-  // Empty, it would stand for the system's roots.
-  if (!(certificates << file.rdbuf())) return absl::InvalidArgumentError(ca_file + " is empty");
+  certificates << file.rdbuf();
   server.root_certificates_pem = certificates.str();
+  // gRPC would take an empty file for the system's roots, and any other for a missing server.
+  if (server.root_certificates_pem.find("CERTIFICATE-----") == std::string::npos) {
+    return absl::InvalidArgumentError(ca_file + " holds no PEM certificate");
+  }
   return server;
 }
 

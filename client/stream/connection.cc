@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 
@@ -34,6 +35,12 @@ bool IsHostAndPort(const std::string& address) {
          absl::SimpleAtoi(address.substr(colon + 1), &port) && port > 0 && port < 65536;
 }
 
+// A server that wants TLS hangs up on a client that starts without it.
+bool WasHungUpOn(const std::string& error) {
+  return absl::StrContains(error, "failed to connect") &&
+         (absl::StrContains(error, "Socket closed") || absl::StrContains(error, "reset by peer"));
+}
+
 // On the wire every kind of call is a stream both ways.
 class GrpcCall final : public Call {
  public:
@@ -41,6 +48,7 @@ class GrpcCall final : public Call {
            std::string_view method, Connection::Timeout timeout)
       : channel_(std::move(channel)),
         address_(options.address),
+        tls_(options.tls),
         path_("/remora.v1.Remora/" + std::string(method)) {
     if (!options.world.empty()) context_.AddMetadata("remora-world", options.world);
     if (!options.token.empty()) context_.AddMetadata("authorization", "Bearer " + options.token);
@@ -75,7 +83,8 @@ class GrpcCall final : public Call {
     const auto code = static_cast<absl::StatusCode>(status.error_code());
     if (unreadable_) return absl::DataLossError(address_ + " sent a message that can't be read");
     if (code == absl::StatusCode::kUnavailable) {
-      return {code, absl::StrCat("can't reach ", address_, ": ", status.error_message())};
+      const char* hint = !tls_ && WasHungUpOn(status.error_message()) ? "; does it need TLS?" : "";
+      return {code, absl::StrCat("can't reach ", address_, ": ", status.error_message(), hint)};
     }
     if (code == absl::StatusCode::kDeadlineExceeded)
       return {code, address_ + " did not answer in time"};
@@ -107,6 +116,7 @@ class GrpcCall final : public Call {
 
   std::shared_ptr<grpc::Channel> channel_;
   std::string address_;
+  bool tls_;
   std::string path_;
   grpc::ClientContext context_;
   std::once_flag started_;

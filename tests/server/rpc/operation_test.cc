@@ -180,6 +180,9 @@ TEST_F(OperationTest, TwoServersBehindAProxyOutlastAKill) {
   const auto hall_server = start("hall", "127.0.0.1:0");
   auto den_server = start("den", "127.0.0.1:0");
   const std::string den_address = den_server->address();
+  EXPECT_TRUE(FailsWith(RunProgram({"remora", "stats", den_address}), "does it need TLS?"));
+  EXPECT_TRUE(FailsWith(RunProgram({"remora", "stats", den_address, "--tls-ca", key}),
+                        "holds no PEM certificate"));
   const std::string front = FreeLoopbackAddress();
   const std::string local_config =
       absl::StrReplaceAll(proxy_config, {{"bind :443", "bind " + front},
