@@ -19,7 +19,7 @@ constexpr uint32_t kMaxLeafTriangles = 3;
 constexpr float kTriangleCost = 0.6f;  // Against 1 for a node.
 
 struct BinaryNode {
-  Box box;
+  Aabb box;
   std::array<BinaryNode*, 2> children{};
   uint32_t triangle = kNone;  // In a leaf.
   uint32_t triangle_count = 1;
@@ -32,15 +32,15 @@ struct BinaryNode {
 
 using Children = absl::InlinedVector<const BinaryNode*, kWidth>;
 
-Box ToBox(const RTCBounds& b) {
+Aabb ToBox(const RTCBounds& b) {
   return {{b.lower_x, b.lower_y, b.lower_z}, {b.upper_x, b.upper_y, b.upper_z}};
 }
 
-RTCBounds ToBounds(const Box& b) {
+RTCBounds ToBounds(const Aabb& b) {
   return {b.low.x, b.low.y, b.low.z, 0, b.high.x, b.high.y, b.high.z, 0};
 }
 
-float HalfArea(const Box& box) {
+float HalfArea(const Aabb& box) {
   const vec3 size = max(box.high - box.low, 0.0f);
   return size.x * size.y + size.y * size.z + size.z * size.x;
 }
@@ -50,7 +50,7 @@ void SplitTriangle(const RTCBuildPrimitive* primitive, unsigned axis, float posi
                    RTCBounds* below, RTCBounds* above, void* triangles) {
   const Triangle& triangle = static_cast<const Triangle*>(triangles)[primitive->primID];
   const std::array<vec3, 3> corners{triangle.a, triangle.b, triangle.c};
-  std::array<Box, 2> pieces;
+  std::array<Aabb, 2> pieces;
   for (int i = 0; i < 3; ++i) {
     const vec3 from = corners[i];
     const vec3 to = corners[(i + 1) % 3];
@@ -59,12 +59,12 @@ void SplitTriangle(const RTCBuildPrimitive* primitive, unsigned axis, float posi
     if (before <= 0) pieces[0].Include(from);
     if (before >= 0) pieces[1].Include(from);
     if ((before < 0) == (after < 0)) continue;
-    for (Box& piece : pieces) piece.Include(mix(from, to, before / (before - after)));
+    for (Aabb& piece : pieces) piece.Include(mix(from, to, before / (before - after)));
   }
   const vec3 low(primitive->lower_x, primitive->lower_y, primitive->lower_z);
   const vec3 high(primitive->upper_x, primitive->upper_y, primitive->upper_z);
   // A piece may lie outside the box so far, but Embree takes no empty box.
-  const auto clip = [&](const Box& piece) {
+  const auto clip = [&](const Aabb& piece) {
     const vec3 piece_low = clamp(piece.low, low, high);
     return ToBounds({piece_low, clamp(piece.high, piece_low, high)});
   };
@@ -149,7 +149,7 @@ void Spread(const BinaryNode& node, int slots, Children& children) {
 }
 
 // Greedily gives each child the slot of the octant that it lies furthest towards.
-std::array<const BinaryNode*, kWidth> AssignSlots(const Box& box, Children children) {
+std::array<const BinaryNode*, kWidth> AssignSlots(const Aabb& box, Children children) {
   std::array<const BinaryNode*, kWidth> slots{};
   while (!children.empty()) {
     float best = 0;
@@ -187,7 +187,7 @@ class Compressor {
     for (const BinaryNode* child : node.children) AppendTriangles(*child);
   }
 
-  static void Quantise(BvhNode& wide, int slot, const Box& box) {
+  static void Quantise(BvhNode& wide, int slot, const Aabb& box) {
     for (int axis = 0; axis < 3; ++axis) {
       const double step = std::ldexp(1.0, wide.exponent[axis] - 127);
       const double low = std::floor((double{box.low[axis]} - wide.origin[axis]) / step);

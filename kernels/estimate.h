@@ -21,7 +21,8 @@ REMORA_FN Estimate Mean(const Tally& tally) {
 }
 
 // The same light, less certain by a relative error.
-REMORA_FN Estimate Doubt(Estimate estimate, float error) {
+REMORA_FN Estimate Doubt(const Estimate& known, float error) {
+  Estimate estimate = known;
   const float variance = estimate.variance + Square(error * RemoraLuminance(estimate.color));
   if (variance > 0) estimate.paths *= fmaxf(estimate.variance / variance, 1e-6f);
   estimate.variance = variance;

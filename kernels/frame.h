@@ -32,7 +32,7 @@ struct SampleView {
   float weight;     // The cosine's density over the sample's.
 };
 
-struct Box {
+struct Aabb {
   vec3 low{kFar};
   vec3 high{-kFar};
 
@@ -118,7 +118,7 @@ struct Frame {
   bool plain = false;  // The baseline: no guides, strata or sharing, and no path ends in a cell.
 
   // For the stages outside a tick.
-  Array<const Box> moved_boxes;
+  Array<const Aabb> moved_boxes;
   float history_kept = 0;
   float doubt = 0;  // A relative error that is added to what cells knew.
   Array<const KeyedCell> saved_cells;

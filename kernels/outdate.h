@@ -56,7 +56,7 @@ struct OutdateCells {
   // Whether geometry came or went within sight of the cell's survey.
   REMORA_FN static bool HasMoved(const Frame& frame, const CellBox& cell) {
     for (uint32_t i = 0; i < frame.moved_boxes.size; ++i) {
-      const Box& box = frame.moved_boxes[i];
+      const Aabb& box = frame.moved_boxes[i];
       const vec3 gap = max(box.low - cell.center, cell.center - box.high);
       if (MaxComponent(gap) < 2 * cell.size) return true;
     }

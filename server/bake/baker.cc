@@ -124,7 +124,7 @@ absl::Status Baker::BakeParts(const BakePlan& plan) {
     if (!until_s)
       seconds_per_site = (ElapsedSeconds() - begun_s) / std::max(sites, kSitesWorthTiming);
   }
-  const absl::Status status = Refine(plan, open);
+  absl::Status status = Refine(plan, open);
   settled_ = next == parts.size() && open.empty();
   return status;
 }

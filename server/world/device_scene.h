@@ -11,8 +11,8 @@ namespace remora {
 
 // What an edit means for the cache.
 struct SceneChange {
-  std::vector<Box> moved;  // Where triangles came or went.
-  float similarity = 0;    // How far the paths so far still tell of the light, from 0 to under 1.
+  std::vector<Aabb> moved;  // Where triangles came or went.
+  float similarity = 0;     // How far the paths so far still tell of the light, from 0 to under 1.
 };
 
 // A lattice origin near the middle of a scene, with no cell face on a round number.

@@ -109,7 +109,7 @@ bool Geometry::CanUpdate(const Scene& from, const Scene& to) {
          std::ranges::equal(from.materials, to.materials, shapes_alike);
 }
 
-std::vector<Box> Geometry::Update(const Scene& from, const Scene& to) {
+std::vector<Aabb> Geometry::Update(const Scene& from, const Scene& to) {
   if (from.materials != to.materials) UploadMaterials(to);
   if (from.instances == to.instances) return {};
 
@@ -127,7 +127,7 @@ std::vector<Box> Geometry::Update(const Scene& from, const Scene& to) {
     placements_.insert(left.extract(old));
   }
 
-  std::vector<Box> boxes;
+  std::vector<Aabb> boxes;
   for (const auto& [id, placement] : left) {
     boxes.push_back(placement.box);
     if (placement.first_triangle >> kLayerShift != kStillLayer) continue;

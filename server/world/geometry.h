@@ -24,7 +24,7 @@ class Geometry {
   static bool CanUpdate(const Scene& from, const Scene& to);
 
   // Uploads what differs. Returns where triangles came or went.
-  std::vector<Box> Update(const Scene& from, const Scene& to);
+  std::vector<Aabb> Update(const Scene& from, const Scene& to);
 
   // The triangles that emit, in the order of their ids.
   [[nodiscard]] std::vector<Emitter> Emitters(const Scene& scene, std::vector<float>& powers) const;
@@ -36,7 +36,7 @@ class Geometry {
     Instance instance;
     uint32_t first_triangle;  // An id.
     uint32_t triangles;
-    Box box;
+    Aabb box;
   };
 
   void UploadMaterials(const Scene& scene);

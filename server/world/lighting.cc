@@ -7,7 +7,7 @@ namespace remora {
 namespace {
 
 struct LightBounds {
-  Box box;
+  Aabb box;
   float power;
   uint32_t light;
 };
@@ -15,7 +15,7 @@ struct LightBounds {
 // Splits at the middle of the longest axis, which keeps separate fixtures apart, and at the median
 // where that would be lopsided.
 void BuildSubtree(std::span<LightBounds> lights, uint32_t node, std::vector<LightNode>& nodes) {
-  Box box;
+  Aabb box;
   double power = 0;
   for (const LightBounds& light : lights) {
     box.Include(light.box.low);

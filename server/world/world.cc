@@ -250,7 +250,7 @@ class TracedWorld final : public World {
 
   std::vector<SampleView> queued_samples_;
   Buffer<SampleView> samples_;
-  Buffer<Box> moved_boxes_;
+  Buffer<Aabb> moved_boxes_;
   Buffer<Ray> rays_;
   Buffer<SpotView> landings_;
   std::vector<KeyedCell> changes_;
