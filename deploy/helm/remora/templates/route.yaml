@@ -6,6 +6,11 @@
 {{- if not (or $worlds $pod.worldPrefix) }}
 {{- fail (printf "the pod %s needs worlds or a worldPrefix" $pod.name) }}
 {{- end }}
+{{- range $other := $.Values.pods }}
+{{- if and $pod.worldPrefix $other.worldPrefix (ne $pod.name $other.name) (hasPrefix $other.worldPrefix $pod.worldPrefix) }}
+{{- fail (printf "the worldPrefix of the pod %s starts with that of %s" $pod.name $other.name) }}
+{{- end }}
+{{- end }}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GRPCRoute
