@@ -136,7 +136,8 @@ absl::StatusOr<std::string> CacheReader::ReadChecked(const Extent& extent) const
 absl::Status CacheReader::CheckScene(std::string_view scene_fingerprint) const {
   if (scene_fingerprint == info_.scene_fingerprint) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
-      name_, " holds the light of another scene, or another export of it: ", info_.scene_name));
+      name_, " holds the light of another scene, another export of it, or other scene flags: ",
+      info_.scene_name));
 }
 
 absl::Status CacheReader::Verify() const {

@@ -223,6 +223,8 @@ TEST(EditsFile, LoadsBesideTheSceneOrSaysWhyNot) {
       {R"({"version": 1, "edits": [{"setLi)", "not an edits file"},
       {"{\"version\": 1,\n\"edits\": [\n// The lamp.\n]}", "line 3, column 1"},
       {R"({"version": 1, "edits": [{"setSky": {"radianceNits": {"r": "n/a"}}}]})", "\"n/a\""},
+      {R"({"version": 1, "edits": [{"setSky": {"radianceNits": {"r": 1, "r": 2}}}]})", "twice"},
+      {R"({"version": 1, "edits": [{"setSky": {}}, {"setSky": {}}], "edits": []})", "twice"},
       {R"({"edits": []})", "\"version\": 1 is missing"},
       {R"({"version": 2, "edits": [{"setFog": {}}]})", "has version 2"},
       {R"({"version": 1, "edits": [{"setSky": {"radiance": {}}}]})", "radiance"},
