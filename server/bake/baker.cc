@@ -15,8 +15,10 @@ namespace remora {
 namespace {
 
 constexpr uint64_t kBakeClient = 1;
-// With this many paths a site, cells are about as good as their parents with four times as many.
+// With this many paths a site, a level can stand in for the finer ones.
 constexpr uint64_t kPathsToBeUsable = 600;
+// A bake's last level needs this many times as much to beat a parent that had all that time.
+constexpr double kWorthGoingFiner = 6;
 constexpr double kSitesWorthTiming = 1 << 15;
 
 double MonotonicSeconds() {
@@ -114,7 +116,7 @@ absl::Status Baker::BakeParts(const BakePlan& plan) {
     const double left_s = LimitSeconds() - begun_s;
     std::optional<double> until_s;
     if (options_.seconds > 0 && seconds_per_site > 0 &&
-        (in_finer == 0 || seconds_per_site * (in_level + 2 * in_finer) > left_s)) {
+        (in_finer == 0 || seconds_per_site * (in_level + kWorthGoingFiner * in_finer) > left_s)) {
       until_s = begun_s + left_s * sites / in_level;
     }
     const absl::StatusOr<bool> settled = BakePart(plan, next, until_s);
