@@ -151,8 +151,10 @@ Scene Simplified(Scene scene) {
       indices.resize(meshopt_simplify(indices.data(), indices.data(), indices.size(), positions,
                                       vertices, sizeof(vec3), target, 1, 0, nullptr));
       if (indices.size() <= target) continue;  // Else it has loose pieces, such as leaves.
-      indices.resize(meshopt_simplifySloppy(indices.data(), indices.data(), indices.size(),
-                                            positions, vertices, sizeof(vec3), target, 1, nullptr));
+      std::vector<uint32_t> fewer(indices.size());
+      fewer.resize(meshopt_simplifySloppy(fewer.data(), indices.data(), indices.size(), positions,
+                                          vertices, sizeof(vec3), target, 1, nullptr));
+      if (!fewer.empty()) indices = fewer;
     }
     std::erase_if(mesh.primitives, [](const Primitive& part) { return part.indices.empty(); });
     shared = std::make_shared<const Mesh>(std::move(mesh));
@@ -175,7 +177,8 @@ void SimplifiedScene(benchmark::State& state) {
     for (const Camera& camera : full.cameras) {
       Spectator spectator(*server, stage, camera.name);
       spectator.Join();
-      worst = std::max(worst, MissesPct(spectator.DrawAt(0.5)));
+      worst =
+          std::max(worst, MissesPct(spectator.DrawAt(BestBackend() == Backend::kCuda ? 0.5 : 15)));
     }
     state.counters[server == full_server.get() ? "baseline_misses_pct" : "misses_pct"] = worst;
   }
