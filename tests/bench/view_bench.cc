@@ -10,6 +10,7 @@
 #include "tests/bench/ground_truth.h"
 #include "tests/bench/harness.h"
 #include "tests/client/mirror/harness.h"
+#include "tests/support/stream_client.h"
 #include "tests/support/write_glb.h"
 
 namespace remora::test {
@@ -164,6 +165,7 @@ Scene Simplified(Scene scene) {
 
 // The client submits no rays for its misses. The baseline is served the full scene.
 void SimplifiedScene(benchmark::State& state) {
+  constexpr uint64_t kRaysToExplore = 50'000'000;  // Rays and not seconds, so a CPU can run it.
   const Scene& full = SceneNamed("sponza");
   const Scene simple = Simplified(full);
   state.counters["triangles_pct"] =
@@ -176,9 +178,12 @@ void SimplifiedScene(benchmark::State& state) {
     double worst = 0;
     for (const Camera& camera : full.cameras) {
       Spectator spectator(*server, stage, camera.name);
+      const StreamClient watcher(server->address());
+      const uint64_t until = watcher.ServerStats().rays() + kRaysToExplore;
       spectator.Join();
-      worst =
-          std::max(worst, MissesPct(spectator.DrawAt(BestBackend() == Backend::kCuda ? 0.5 : 15)));
+      while (watcher.ServerStats().rays() < until) Stopwatch().SleepUntil(0.2);
+      Stopwatch().SleepUntil(1);
+      worst = std::max(worst, MissesPct(spectator.DrawAt(0)));
     }
     state.counters[server == full_server.get() ? "baseline_misses_pct" : "misses_pct"] = worst;
   }
