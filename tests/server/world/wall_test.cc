@@ -27,19 +27,24 @@ Transform RandomPose(int seed) {
 class Walls : public testing::TestWithParam<int> {};
 
 TEST_P(Walls, KeepTheDarkRoomDarkAndTheBrightRoomBrightOnEveryLevel) {
+  constexpr float kNoise = 0.04f;  // A settled cell's standard error.
   const TwoRooms rooms(RandomPose(GetParam()));
   for (const float footprint_m : {0.0f, 0.25f, 0.5f}) {
     std::vector<Spot> bright = rooms.Spots(true, 150);
     std::vector<Spot> dark = rooms.Spots(false, 150);
     for (Spot& spot : bright) spot.footprint_m = footprint_m;
     for (Spot& spot : dark) spot.footprint_m = footprint_m;
-    LitWorld lit(rooms.scene, SmallWorld(0.04f));
+    LitWorld lit(rooms.scene, SmallWorld(kNoise));
     lit.world().SetInterest(1, {{}, bright});
     lit.world().SetInterest(2, {{}, dark});
     ASSERT_TRUE(lit.Settle());
     for (const Spot& spot : dark) EXPECT_TRUE(lit.Read(spot).found) << footprint_m;
     EXPECT_LE(Brightest(lit.Read(dark)), 0.01 * TwoRooms::kBrightLux) << footprint_m;
-    EXPECT_LE(WorstError(lit.Read(bright), vec3(TwoRooms::kBrightLux)), 0.12) << footprint_m;
+    const std::vector<vec3> lux = lit.Read(bright);
+    const vec3 truth(TwoRooms::kBrightLux);
+    EXPECT_LE(Compare(lux, std::vector(lux.size(), truth)).median, 3) << footprint_m;
+    // The worst of thousands of readings, some of which rest on a single cell.
+    EXPECT_LE(WorstError(lux, truth), 5 * kNoise) << footprint_m;
   }
 }
 
