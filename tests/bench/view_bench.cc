@@ -136,38 +136,58 @@ void SideBySide(benchmark::State& state) {
   Must(preview::WritePng("side-by-side.png", both));
 }
 
-// Each part keeps a tenth of its triangles, however far that moves its surface.
-Scene Simplified(Scene scene) {
+// Gives up triangles until `share` of them is left, or the surface would move by more than `error`
+// in the mesh's units.
+void Simplify(Primitive& part, double share, float error) {
+  std::vector<uint32_t>& indices = part.indices;
+  const float* positions = &part.positions[0].x;
+  const size_t vertices = part.positions.size();
+  // Seams in the texture would pin their edges.
+  meshopt_generateShadowIndexBuffer(indices.data(), indices.data(), indices.size(), positions,
+                                    vertices, sizeof(vec3), sizeof(vec3));
+  const auto triangles = static_cast<size_t>(share * static_cast<double>(indices.size()) / 3);
+  const size_t target = 3 * std::max<size_t>(triangles, 12);
+  if (indices.size() <= target) return;
+  error = std::min(error / meshopt_simplifyScale(positions, vertices, sizeof(vec3)), 1.0f);
+  indices.resize(meshopt_simplify(indices.data(), indices.data(), indices.size(), positions,
+                                  vertices, sizeof(vec3), target, error, 0, nullptr));
+  if (indices.size() <= target) return;  // Else it may have loose pieces, such as leaves.
+  std::vector<uint32_t> fewer(indices.size());
+  fewer.resize(meshopt_simplifySloppy(fewer.data(), indices.data(), indices.size(), positions,
+                                      vertices, sizeof(vec3), target, error, nullptr));
+  if (!fewer.empty()) indices = fewer;
+}
+
+Scene Simplified(Scene scene, double share, float error) {
   for (std::shared_ptr<const Mesh>& shared : scene.meshes) {
     Mesh mesh = *shared;
-    for (Primitive& part : mesh.primitives) {
-      std::vector<uint32_t>& indices = part.indices;
-      const float* positions = &part.positions[0].x;
-      const size_t vertices = part.positions.size();
-      // Seams in the texture would pin their edges.
-      meshopt_generateShadowIndexBuffer(indices.data(), indices.data(), indices.size(), positions,
-                                        vertices, sizeof(vec3), sizeof(vec3));
-      const size_t target = std::max<size_t>(indices.size() / 30 * 3, 36);
-      if (indices.size() <= target) continue;
-      indices.resize(meshopt_simplify(indices.data(), indices.data(), indices.size(), positions,
-                                      vertices, sizeof(vec3), target, 1, 0, nullptr));
-      if (indices.size() <= target) continue;  // Else it has loose pieces, such as leaves.
-      std::vector<uint32_t> fewer(indices.size());
-      fewer.resize(meshopt_simplifySloppy(fewer.data(), indices.data(), indices.size(), positions,
-                                          vertices, sizeof(vec3), target, 1, nullptr));
-      if (!fewer.empty()) indices = fewer;
-    }
+    for (Primitive& part : mesh.primitives) Simplify(part, share, error);
     std::erase_if(mesh.primitives, [](const Primitive& part) { return part.indices.empty(); });
     shared = std::make_shared<const Mesh>(std::move(mesh));
   }
   return scene;
 }
 
+// A tenth of the triangles, at the least error that all parts share: plain walls keep their shape.
+Scene TenthOverall(const Scene& full) {
+  Scene simple = full;
+  float error = 0.001f;
+  while (CountTriangles(simple) * 10 > CountTriangles(full) && error < 10) {
+    simple = Simplified(full, 0, error);
+    error *= 1.1f;
+  }
+  return simple;
+}
+
+// A tenth of each part, however far that moves it: plain walls fold up.
+Scene TenthOfEachPart(const Scene& full) { return Simplified(full, 0.1, INFINITY); }
+
 // The client submits no rays for its misses. The baseline is served the full scene.
+template <Scene (*kSimplify)(const Scene&)>
 void SimplifiedScene(benchmark::State& state) {
   constexpr uint64_t kRaysToExplore = 50'000'000;  // Rays and not seconds, so a CPU can run it.
   const Scene& full = SceneNamed("sponza");
-  const Scene simple = Simplified(full);
+  const Scene simple = kSimplify(full);
   state.counters["triangles_pct"] =
       100 * static_cast<double>(CountTriangles(simple)) / static_cast<double>(CountTriangles(full));
   const TemporaryFolder folder;
@@ -189,9 +209,11 @@ void SimplifiedScene(benchmark::State& state) {
   }
 }
 
-const bool kViewBenchmarks = MeasureEachCamera("View/Joining", Joining) &&
-                             Measure("View/SimplifiedScene", SimplifiedScene) &&
-                             Measure("View/SideBySide", SideBySide);
+const bool kViewBenchmarks =
+    MeasureEachCamera("View/Joining", Joining) &&
+    Measure("View/Simplified/Overall", SimplifiedScene<TenthOverall>) &&
+    Measure("View/Simplified/EachPart", SimplifiedScene<TenthOfEachPart>) &&
+    Measure("View/SideBySide", SideBySide);
 
 }  // namespace
 }  // namespace remora::test
