@@ -10,8 +10,10 @@
 
 #include "absl/synchronization/mutex.h"
 
-extern "C" void __tsan_acquire(void* address);  // NOLINT(bugprone-reserved-identifier,cert-*)
-extern "C" void __tsan_release(void* address);  // NOLINT(bugprone-reserved-identifier,cert-*)
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-*,readability-identifier-naming)
+extern "C" void __tsan_acquire(void* address);
+extern "C" void __tsan_release(void* address);
+// NOLINTEND(bugprone-reserved-identifier,cert-*,readability-identifier-naming)
 
 namespace {
 

@@ -3,6 +3,8 @@ remora_test(server_test
           soak_test.cc
   LIBRARIES remora_client_stream remora_rpc)
 add_dependencies(server_test remora-server remora_cli)
-# Under ThreadSanitizer, protobuf's headers give a map another layout than its library has.
-set_source_files_properties(operation_test.cc PROPERTIES COMPILE_OPTIONS
-  $<$<STREQUAL:${REMORA_SANITIZE},thread>:-U__SANITIZE_THREAD__>)
+
+if(REMORA_SANITIZE STREQUAL thread)
+  # Protobuf's headers would give a map another layout than its library has.
+  set_source_files_properties(operation_test.cc PROPERTIES COMPILE_OPTIONS -U__SANITIZE_THREAD__)
+endif()
