@@ -57,7 +57,7 @@ TEST(WorldEdits, AMovedWallLetsLightInAndShutsItOutAgain) {
 TEST(WorldEdits, LightThatAnEditDidNotTouchStays) {
   TwoRooms rooms;
   const std::vector<Spot> bright = rooms.Spots(true, 20);
-  LitWorld lit(rooms.scene, SmallWorld());
+  LitWorld lit(rooms.scene, SmallWorld(0.005f));
   lit.world().SetInterest(1, {{}, bright});
   ASSERT_TRUE(lit.Settle());
   const std::vector<vec3> before = lit.Read(bright);
@@ -70,7 +70,7 @@ TEST(WorldEdits, LightThatAnEditDidNotTouchStays) {
     // A few cells are sent again, with noise of their own.
     const auto change = Compare(lit.Read(bright), before);
     ASSERT_LT(change.median, 1.0) << step;
-    ASSERT_LT(change.p90, 5.0) << step;
+    ASSERT_LT(change.p90, 2.0) << step;
   }
 }
 

@@ -27,14 +27,13 @@ Transform RandomPose(int seed) {
 class Walls : public testing::TestWithParam<int> {};
 
 TEST_P(Walls, KeepTheDarkRoomDarkAndTheBrightRoomBrightOnEveryLevel) {
-  constexpr float kNoise = 0.04f;  // A settled cell's standard error.
   const TwoRooms rooms(RandomPose(GetParam()));
   for (const float footprint_m : {0.0f, 0.25f, 0.5f}) {
     std::vector<Spot> bright = rooms.Spots(true, 150);
     std::vector<Spot> dark = rooms.Spots(false, 150);
     for (Spot& spot : bright) spot.footprint_m = footprint_m;
     for (Spot& spot : dark) spot.footprint_m = footprint_m;
-    LitWorld lit(rooms.scene, SmallWorld(kNoise));
+    LitWorld lit(rooms.scene, SmallWorld(0.024f));
     lit.world().SetInterest(1, {{}, bright});
     lit.world().SetInterest(2, {{}, dark});
     ASSERT_TRUE(lit.Settle());
@@ -43,8 +42,8 @@ TEST_P(Walls, KeepTheDarkRoomDarkAndTheBrightRoomBrightOnEveryLevel) {
     const std::vector<vec3> lux = lit.Read(bright);
     const vec3 truth(TwoRooms::kBrightLux);
     EXPECT_LE(Compare(lux, std::vector(lux.size(), truth)).median, 3) << footprint_m;
-    // The worst of thousands of readings, some of which rest on a single cell.
-    EXPECT_LE(WorstError(lux, truth), 5 * kNoise) << footprint_m;
+    // Five standard errors: the worst of thousands of readings, some of a single cell.
+    EXPECT_LE(WorstError(lux, truth), 0.12) << footprint_m;
   }
 }
 
