@@ -41,7 +41,7 @@ std::vector<SubmittedSample> SkySamples(const Spot& spot, int count, float min_y
 }
 
 TEST(ServerTable, SaturatedItKeepsWhatIsNearAndBringsBackWhatIsWantedAgain) {
-  WorldOptions options = SmallWorld(0.02f);
+  WorldOptions options = SmallWorld();
   options.cells = 1024;
   LitWorld lit(LampOverGround(), options);
   for (const double x : {-15.0, 15.0, -15.0}) {
