@@ -184,9 +184,7 @@ TEST(Light, TheCacheAndThePlainPathTracerAgreeWithTheReference) {
   const auto path = ReferenceScene("cornell_sphere");
   if (!path) GTEST_SKIP() << "the reference scenes are not at hand";
   const Scene scene = LoadReferenceScene(*path);
-  Reference reference = ReadReference(path->parent_path() / "reference.csv");
-  reference.spots.resize(100);
-  reference.lux.resize(100);
+  const Reference reference = ReadReference(path->parent_path() / "reference.csv");
   for (const auto& lux :
        {TraceTruth(scene, reference.spots, 4096), Meter(scene, reference.spots, 0.015f)}) {
     const Errors errors = Compare(lux, reference.lux);
