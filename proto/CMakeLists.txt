@@ -36,22 +36,9 @@ if(stubs)
   target_compile_options(remora_service PRIVATE -O1 -w)
 endif()
 
-# Bricks, their bytes and the cache file.
-remora_library(remora_codec
-  SOURCES brick.cc brick_decoder.cc brick_encoder.cc cache_file.cc compression.cc demand.cc wire.cc
-  PUBLIC remora_maths remora_messages absl::flat_hash_map absl::statusor
-  PRIVATE absl::cleanup absl::random_random absl::strings PkgConfig::xxhash PkgConfig::zstd)
-
-# Signed tokens, SHA-256 and the edits file, for the programs alone.
+add_subdirectory(codec)
+add_subdirectory(files)
 if(REMORA_SERVER OR REMORA_TOOLS)
-  find_package(nlohmann_json CONFIG REQUIRED)
-  find_package(OpenSSL REQUIRED GLOBAL)
-  remora_library(remora_token
-    SOURCES digest.cc token.cc
-    PUBLIC absl::statusor absl::time
-    PRIVATE absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto)
-  remora_library(remora_edits_file
-    SOURCES edits_file.cc
-    PUBLIC remora_messages absl::statusor
-    PRIVATE absl::strings nlohmann_json::nlohmann_json)
+  add_subdirectory(digest)
+  add_subdirectory(token)
 endif()

@@ -9,8 +9,8 @@ set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS REMORA_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0)  # CLI11 takes three times as long to compile with optimisation.
 target_link_libraries(remora_cli
-  PRIVATE remora_client_stream remora_codec remora_edits_file remora_token absl::str_format absl::strings
-          CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE remora_client_stream remora_digest remora_edits_file remora_token absl::str_format
+          absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 target_sources(remora_cli PRIVATE probe.cc source.cc)
 target_link_libraries(remora_cli PRIVATE remora_light_meter remora_points_csv)

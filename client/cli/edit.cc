@@ -4,7 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/remote_command.h"
-#include "proto/edits_file.h"
+#include "proto/files/edits_file.h"
 #include "remora/v1/edit.pb.h"
 
 namespace remora::cli {

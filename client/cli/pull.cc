@@ -8,9 +8,9 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/remote_command.h"
-#include "proto/cache_file.h"
-#include "proto/compression.h"
-#include "proto/wire.h"
+#include "proto/codec/compression.h"
+#include "proto/codec/wire.h"
+#include "proto/files/cache_file.h"
 #include "remora/v1/service.pb.h"
 
 namespace remora::cli {

@@ -15,7 +15,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/remote_command.h"
-#include "proto/digest.h"
+#include "proto/digest/digest.h"
 #include "remora/v1/service.pb.h"
 
 namespace remora::cli {

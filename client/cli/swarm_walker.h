@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "proto/demand.h"
+#include "proto/codec/demand.h"
 
 namespace remora {
 namespace v1 {

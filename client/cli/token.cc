@@ -1,5 +1,5 @@
 // remora token
-#include "proto/token.h"
+#include "proto/token/token.h"
 
 #include <cstdio>
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "client/preview/graphics.h"
-#include "proto/compression.h"
+#include "proto/codec/compression.h"
 #include "remora/v1/scene.pb.h"
 
 namespace remora::preview {

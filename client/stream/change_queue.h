@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "client/stream/session.h"
-#include "proto/brick.h"
+#include "proto/codec/brick.h"
 
 namespace remora {
 

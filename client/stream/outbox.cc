@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "proto/wire.h"
+#include "proto/codec/wire.h"
 
 namespace remora {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "proto/brick_codec.h"
-#include "proto/wire.h"
+#include "proto/codec/brick_codec.h"
+#include "proto/codec/wire.h"
 #include "shaders/filter.h"
 
 namespace remora {

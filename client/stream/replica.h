@@ -10,8 +10,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "client/stream/change_queue.h"
-#include "proto/cache_file.h"
-#include "proto/demand.h"
+#include "proto/codec/demand.h"
+#include "proto/files/cache_file.h"
 #include "remora/v1/stream.pb.h"
 
 namespace remora {

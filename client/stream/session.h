@@ -12,8 +12,8 @@
 
 #include "absl/status/statusor.h"
 #include "client/stream/connection.h"
-#include "proto/cache_file.h"
-#include "proto/demand.h"
+#include "proto/codec/demand.h"
+#include "proto/files/cache_file.h"
 
 namespace remora {
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/cache_file.h"
+#include "proto/files/cache_file.h"
 #include "server/bake/plan.h"
 #include "server/bake/store.h"
 #include "server/scene/editor.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/brick.h"
+#include "proto/codec/brick.h"
 #include "server/bake/sites.h"
 #include "server/world/world.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "proto/brick.h"
+#include "proto/codec/brick.h"
 #include "server/bake/plan.h"
 
 namespace remora {

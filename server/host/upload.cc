@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "proto/digest.h"
+#include "proto/digest/digest.h"
 #include "server/host/log.h"
 #include "server/scene/hierarchy.h"
 

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "proto/cache_file.h"
+#include "proto/files/cache_file.h"
 #include "server/host/world_spec.h"
 #include "server/scene/editor.h"
 #include "server/scene/exporter.h"

@@ -17,6 +17,6 @@ target_compile_options(remora_health_messages PRIVATE -O1 -w)
 
 remora_library(remora_rpc
   SOURCES endpoint.cc gate.cc keyring.cc server.cc service.cc subscription.cc
-  PUBLIC remora_host remora_token
+  PUBLIC remora_digest remora_host remora_token
   PRIVATE remora_health_messages remora_service ${REMORA_GRPC_REFLECTION} absl::strings
           OpenSSL::SSL tomlplusplus::tomlplusplus)

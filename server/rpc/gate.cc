@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "proto/digest.h"
+#include "proto/digest/digest.h"
 #include "server/host/world_spec.h"
 #include "server/rpc/endpoint.h"
 

@@ -6,7 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "proto/digest.h"
+#include "proto/digest/digest.h"
 #include "server/host/world_spec.h"
 
 namespace remora {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/token.h"
+#include "proto/token/token.h"
 
 namespace remora {
 

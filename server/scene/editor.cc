@@ -3,7 +3,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "absl/strings/str_cat.h"
-#include "proto/edits_file.h"
+#include "proto/files/edits_file.h"
 #include "server/scene/difference.h"
 #include "server/scene/draft.h"
 #include "server/scene/files.h"

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "absl/container/flat_hash_map.h"
-#include "proto/compression.h"
+#include "proto/codec/compression.h"
 #include "remora/v1/scene.pb.h"
 #include "server/scene/fingerprint.h"
 #include "server/scene/images.h"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "proto/brick_codec.h"
+#include "proto/codec/brick_codec.h"
 
 namespace remora {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "proto/demand.h"
+#include "proto/codec/demand.h"
 #include "server/stream/brick_store.h"
 
 namespace remora {

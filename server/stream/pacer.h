@@ -8,7 +8,7 @@
 #include <deque>
 #include <optional>
 
-#include "proto/demand.h"
+#include "proto/codec/demand.h"
 
 namespace remora {
 

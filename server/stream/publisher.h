@@ -10,7 +10,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "proto/cache_file.h"
+#include "proto/files/cache_file.h"
 #include "server/world/world.h"
 
 namespace remora {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "proto/compression.h"
-#include "proto/wire.h"
+#include "proto/codec/compression.h"
+#include "proto/codec/wire.h"
 
 namespace remora {
 namespace {

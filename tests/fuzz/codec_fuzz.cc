@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "proto/brick_codec.h"
-#include "proto/cache_file.h"
-#include "proto/compression.h"
-#include "proto/wire.h"
+#include "proto/codec/brick_codec.h"
+#include "proto/codec/compression.h"
+#include "proto/codec/wire.h"
+#include "proto/files/cache_file.h"
 #include "tests/support/sample_cells.h"
 
 namespace remora::test {

@@ -1,4 +1,4 @@
-#include "proto/brick.h"
+#include "proto/codec/brick.h"
 
 #include <gtest/gtest.h>
 
@@ -7,9 +7,9 @@
 #include <random>
 
 #include "absl/strings/escaping.h"
-#include "proto/brick_codec.h"
-#include "proto/compression.h"
-#include "proto/wire.h"
+#include "proto/codec/brick_codec.h"
+#include "proto/codec/compression.h"
+#include "proto/codec/wire.h"
 #include "tests/fuzz/codec_fuzz.h"
 #include "tests/support/sample_cells.h"
 

@@ -1,4 +1,4 @@
-#include "proto/cache_file.h"
+#include "proto/files/cache_file.h"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>

@@ -11,7 +11,7 @@ remora_library(remora_test_world
   PRIVATE remora_kernels absl::strings)
 
 
-remora_library(remora_test_cells SOURCES sample_cells.cc PUBLIC remora_codec)
+remora_library(remora_test_cells SOURCES sample_cells.cc PUBLIC remora_cache_file)
 remora_library(remora_test_stream
   SOURCES loopback_proxy.cc stream_client.cc
   PUBLIC remora_client_stream remora_test_cells remora_test_support Threads::Threads)

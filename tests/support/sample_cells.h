@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "proto/brick.h"
+#include "proto/codec/brick.h"
 
 namespace remora::test {
 

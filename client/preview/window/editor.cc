@@ -2,7 +2,7 @@
 
 #include <google/protobuf/util/json_util.h>
 
-#include "proto/cache_file.h"
+#include "proto/files/cache_file.h"
 #include "remora/v1/scene.pb.h"
 
 namespace remora::preview {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "proto/cache_file.h"
+#include "proto/files/cache_file.h"
 #include "server/world/world.h"
 #include "shaders/filter.h"
 

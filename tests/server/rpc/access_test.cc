@@ -5,7 +5,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "proto/digest.h"
+#include "proto/digest/digest.h"
 #include "server/rpc/gate.h"
 #include "server/rpc/server.h"
 #include "tests/server/rpc/fixture.h"

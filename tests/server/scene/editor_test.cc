@@ -8,7 +8,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
-#include "proto/compression.h"
+#include "proto/codec/compression.h"
 #include "remora/v1/scene.pb.h"
 #include "server/scene/exporter.h"
 #include "server/scene/images.h"

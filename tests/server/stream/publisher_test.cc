@@ -10,8 +10,8 @@
 
 #include "client/stream/outbox.h"
 #include "client/stream/replica.h"
-#include "proto/compression.h"
-#include "proto/wire.h"
+#include "proto/codec/compression.h"
+#include "proto/codec/wire.h"
 #include "remora/v1/scene.pb.h"
 #include "tests/support/sample_cells.h"
 #include "tests/support/server_process.h"

@@ -9,7 +9,7 @@
 
 #include "client/stream/pager.h"
 #include "client/stream/replica.h"
-#include "proto/wire.h"
+#include "proto/codec/wire.h"
 #include "tests/support/sample_cells.h"
 #include "tests/support/server_process.h"
 

@@ -1,4 +1,4 @@
-#include "proto/cache_file.h"
+#include "proto/files/cache_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,9 +13,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
-#include "proto/brick_codec.h"
-#include "proto/compression.h"
-#include "proto/wire.h"
+#include "proto/codec/brick_codec.h"
+#include "proto/codec/compression.h"
+#include "proto/codec/wire.h"
 #include "remora/v1/cache.pb.h"
 
 namespace remora {

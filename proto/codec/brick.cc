@@ -1,4 +1,4 @@
-#include "proto/brick.h"
+#include "proto/codec/brick.h"
 
 #include <xxhash.h>
 

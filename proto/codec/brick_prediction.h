@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "proto/brick.h"
+#include "proto/codec/brick.h"
 
 namespace remora::codec {
 

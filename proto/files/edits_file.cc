@@ -1,4 +1,4 @@
-#include "proto/edits_file.h"
+#include "proto/files/edits_file.h"
 
 #include <set>
 #include <string>

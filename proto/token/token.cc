@@ -1,4 +1,4 @@
-#include "proto/token.h"
+#include "proto/token/token.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "proto/digest.h"
+#include "proto/digest/digest.h"
 
 // cpp-jwt, which Debian and Ubuntu package, does not compare signatures in constant time.
 

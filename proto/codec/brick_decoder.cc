@@ -1,9 +1,9 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
-#include "proto/brick_codec.h"
-#include "proto/brick_prediction.h"
-#include "proto/compression.h"
+#include "proto/codec/brick_codec.h"
+#include "proto/codec/brick_prediction.h"
+#include "proto/codec/compression.h"
 
 namespace remora {
 namespace codec {

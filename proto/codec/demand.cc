@@ -1,4 +1,4 @@
-#include "proto/demand.h"
+#include "proto/codec/demand.h"
 
 #include <algorithm>
 #include <cmath>

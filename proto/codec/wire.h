@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/demand.h"
+#include "proto/codec/demand.h"
 #include "remora/v1/stream.pb.h"
 
 namespace remora {

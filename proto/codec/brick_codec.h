@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/brick.h"
+#include "proto/codec/brick.h"
 
 namespace remora {
 

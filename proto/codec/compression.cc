@@ -1,4 +1,4 @@
-#include "proto/compression.h"
+#include "proto/codec/compression.h"
 
 #include <zstd.h>
 

@@ -1,4 +1,4 @@
-#include "proto/digest.h"
+#include "proto/digest/digest.h"
 
 #include <cstdlib>
 
