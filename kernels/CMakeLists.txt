@@ -2,7 +2,7 @@ find_package(embree CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 
 remora_library(remora_kernels
-  SOURCES bvh_builder.cc cpu/cpu_device.cc
+  SOURCES scene/bvh_builder.cc device/cpu/cpu_device.cc
   PUBLIC remora_maths absl::statusor
   PRIVATE embree TBB::tbb absl::inlined_vector)
 target_compile_definitions(remora_kernels PRIVATE REMORA_EMBREE=${embree_VERSION_MAJOR})
@@ -11,9 +11,9 @@ target_compile_options(remora_kernels PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno>")
 
 if(CMAKE_CUDA_COMPILER)
-  target_sources(remora_kernels PRIVATE cuda/cuda_device.cu)
+  target_sources(remora_kernels PRIVATE device/cuda/cuda_device.cu)
   target_compile_options(remora_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:${REMORA_CUDA_FLAGS}>")
   target_link_libraries(remora_kernels PRIVATE CUDA::cudart_static)
 else()
-  target_sources(remora_kernels PRIVATE cuda/no_cuda.cc)
+  target_sources(remora_kernels PRIVATE device/cuda/no_cuda.cc)
 endif()

@@ -1,7 +1,7 @@
 // Owns the memory of the cache and of the streams between a tick's stages.
 #pragma once
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 
 namespace remora {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "server/scene/scene.h"
 
 namespace remora {

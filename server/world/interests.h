@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "server/world/world.h"
 
 namespace remora {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "server/scene/scene.h"
 
 namespace remora {

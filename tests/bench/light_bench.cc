@@ -1,7 +1,7 @@
 // How right the light is, and how many rays that takes. The world runs with no stream behind it.
 
 #include "absl/strings/str_cat.h"
-#include "kernels/sampling.h"
+#include "kernels/core/sampling.h"
 #include "server/scene/shapes.h"
 #include "tests/bench/ground_truth.h"
 #include "tests/bench/harness.h"

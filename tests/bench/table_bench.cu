@@ -1,6 +1,6 @@
 // The server's hash table on a GPU, beside bare random reads of the same memory.
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "tests/bench/harness.h"
 
 namespace remora {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/surface.h"
+#include "kernels/scene/surface.h"
 
 namespace remora::test {
 

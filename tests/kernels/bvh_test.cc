@@ -1,10 +1,10 @@
-#include "kernels/bvh.h"
+#include "kernels/scene/bvh.h"
 
 #include <vector>
 
 #include <gtest/gtest.h>
 
-#include "kernels/bvh_builder.h"
+#include "kernels/scene/bvh_builder.h"
 
 namespace remora {
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "kernels/estimate.h"
+#include "kernels/cache/estimate.h"
 #include "tests/kernels/cuda_keys.h"
 
 namespace remora::test {

@@ -1,11 +1,11 @@
-#include "kernels/sampling.h"
+#include "kernels/core/sampling.h"
 
 #include <memory>
 #include <set>
 
 #include <gtest/gtest.h>
 
-#include "kernels/guide.h"
+#include "kernels/cache/guide.h"
 
 namespace remora {
 namespace {

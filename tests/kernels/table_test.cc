@@ -1,4 +1,4 @@
-#include "kernels/table.h"
+#include "kernels/cache/table.h"
 
 #include <set>
 #include <thread>

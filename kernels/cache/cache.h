@@ -2,8 +2,8 @@
 // arrays below. Records are handed out in order, so memory is touched only as far as it is used.
 #pragma once
 
-#include "kernels/guide.h"
-#include "kernels/table.h"
+#include "kernels/cache/guide.h"
+#include "kernels/cache/table.h"
 
 namespace remora {
 

@@ -1,10 +1,10 @@
 // The stages that turn samples into light, and light into changes for clients.
 #pragma once
 
-#include "kernels/discover.h"
-#include "kernels/estimate.h"
-#include "kernels/schedule.h"
-#include "kernels/smooth.h"
+#include "kernels/cache/estimate.h"
+#include "kernels/stages/discover.h"
+#include "kernels/stages/schedule.h"
+#include "kernels/stages/smooth.h"
 
 namespace remora {
 

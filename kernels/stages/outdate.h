@@ -1,8 +1,8 @@
 // The stages that follow an edit.
 #pragma once
 
-#include "kernels/estimate.h"
-#include "kernels/frame.h"
+#include "kernels/cache/estimate.h"
+#include "kernels/stages/frame.h"
 
 namespace remora {
 

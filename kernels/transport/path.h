@@ -10,7 +10,7 @@
 // on. So every cell is unbiased from its first paths: light neither builds up nor fades out.
 #pragma once
 
-#include "kernels/frame.h"
+#include "kernels/stages/frame.h"
 
 namespace remora {
 

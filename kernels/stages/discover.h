@@ -1,7 +1,7 @@
 // The stages that find out which cells are wanted.
 #pragma once
 
-#include "kernels/frame.h"
+#include "kernels/stages/frame.h"
 
 namespace remora {
 

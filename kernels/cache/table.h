@@ -4,7 +4,7 @@
 // removed, so a search may stop at the first empty slot and no key can appear twice.
 #pragma once
 
-#include "kernels/portable.h"
+#include "kernels/core/portable.h"
 
 namespace remora {
 

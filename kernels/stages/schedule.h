@@ -4,7 +4,7 @@
 // gives it paths in proportion to the root of both, which leaves the least total error.
 #pragma once
 
-#include "kernels/frame.h"
+#include "kernels/stages/frame.h"
 
 namespace remora {
 

@@ -1,7 +1,7 @@
 // Traversal of a compressed eight-wide BVH, after Ylitie, Karras and Laine (HPG 2017).
 #pragma once
 
-#include "kernels/surface.h"
+#include "kernels/scene/surface.h"
 
 namespace remora {
 

@@ -1,6 +1,6 @@
 // Takes the place of the CUDA back end in a build without the toolkit.
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 
 namespace remora {
 

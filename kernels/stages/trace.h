@@ -2,8 +2,8 @@
 // and where its result goes. The back end drives the paths.
 #pragma once
 
-#include "kernels/path.h"
-#include "kernels/schedule.h"
+#include "kernels/stages/schedule.h"
+#include "kernels/transport/path.h"
 
 namespace remora {
 

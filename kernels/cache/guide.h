@@ -5,7 +5,7 @@
 // sequence's strata, and two blocks that hash to one guide lose only efficiency.
 #pragma once
 
-#include "kernels/sampling.h"
+#include "kernels/core/sampling.h"
 
 namespace remora {
 

@@ -1,7 +1,7 @@
 // The stages that give requested keys a place in the table.
 #pragma once
 
-#include "kernels/frame.h"
+#include "kernels/stages/frame.h"
 
 namespace remora {
 

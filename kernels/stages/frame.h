@@ -4,8 +4,8 @@
 // waits for it, and a static Run(frame, tracer, index). A tracer has Trace(ray), which gives a Hit.
 #pragma once
 
-#include "kernels/cache.h"
-#include "kernels/lights.h"
+#include "kernels/cache/cache.h"
+#include "kernels/scene/lights.h"
 
 namespace remora {
 

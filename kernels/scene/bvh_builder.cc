@@ -1,15 +1,15 @@
 // Embree builds a binary tree with spatial splits. It is then collapsed to the eight-wide tree of
 // least surface-area cost, by dynamic programming, and its boxes are rounded outwards to bytes.
 
-#include "kernels/bvh_builder.h"
+#include "kernels/scene/bvh_builder.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "absl/container/inlined_vector.h"
-#include "kernels/embree.h"
-#include "kernels/frame.h"
+#include "kernels/scene/embree.h"
+#include "kernels/stages/frame.h"
 
 namespace remora {
 namespace {

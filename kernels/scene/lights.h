@@ -1,7 +1,7 @@
 // The sources of light, and how a point chooses among them.
 #pragma once
 
-#include "kernels/surface.h"
+#include "kernels/scene/surface.h"
 
 namespace remora {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/bvh.h"
+#include "kernels/scene/bvh.h"
 
 namespace remora {
 

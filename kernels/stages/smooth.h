@@ -5,8 +5,8 @@
 // opposite pairs, which keeps a gradient as it is.
 #pragma once
 
-#include "kernels/estimate.h"
-#include "kernels/frame.h"
+#include "kernels/cache/estimate.h"
+#include "kernels/stages/frame.h"
 
 namespace remora {
 

@@ -9,7 +9,7 @@
 // and each then calls `take` with the results that are true, in order.
 #pragma once
 
-#include "kernels/admit.h"
+#include "kernels/stages/admit.h"
 
 namespace remora {
 

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "kernels/bvh_builder.h"
-#include "kernels/cuda/launch.cuh"
+#include "kernels/device/cuda/launch.cuh"
+#include "kernels/scene/bvh_builder.h"
 
 namespace remora {
 namespace {

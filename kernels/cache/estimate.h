@@ -1,7 +1,7 @@
 // From sums of samples to a cell's light and its error.
 #pragma once
 
-#include "kernels/cache.h"
+#include "kernels/cache/cache.h"
 
 namespace remora {
 

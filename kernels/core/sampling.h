@@ -1,7 +1,7 @@
 // Random numbers, and the maps from the unit square to directions.
 #pragma once
 
-#include "kernels/portable.h"
+#include "kernels/core/portable.h"
 
 namespace remora {
 

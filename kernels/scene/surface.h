@@ -1,7 +1,7 @@
 // Triangles and what they are made of. All positions are metres from the lattice's origin.
 #pragma once
 
-#include "kernels/sampling.h"
+#include "kernels/core/sampling.h"
 
 namespace remora {
 

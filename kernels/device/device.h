@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/admit.h"
-#include "kernels/discover.h"
-#include "kernels/outdate.h"
-#include "kernels/resolve.h"
-#include "kernels/survey.h"
-#include "kernels/trace.h"
+#include "kernels/stages/admit.h"
+#include "kernels/stages/discover.h"
+#include "kernels/stages/outdate.h"
+#include "kernels/stages/resolve.h"
+#include "kernels/stages/survey.h"
+#include "kernels/stages/trace.h"
 
 namespace remora {
 

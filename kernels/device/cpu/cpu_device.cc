@@ -7,8 +7,8 @@
 
 #include <tbb/parallel_for.h>
 
-#include "kernels/device.h"
-#include "kernels/embree.h"
+#include "kernels/device/device.h"
+#include "kernels/scene/embree.h"
 
 namespace remora {
 namespace {

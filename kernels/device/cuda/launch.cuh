@@ -5,8 +5,8 @@
 #include <cuda/std/array>
 #include <cuda/std/bit>
 
-#include "kernels/bvh.h"
-#include "kernels/device.h"
+#include "kernels/device/device.h"
+#include "kernels/scene/bvh.h"
 
 namespace remora {
 
