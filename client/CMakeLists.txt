@@ -37,6 +37,7 @@ set_target_properties(remora_shared PROPERTIES
   VERSION ${PROJECT_VERSION})
 
 add_subdirectory(stream)
+add_subdirectory(vulkan)
 add_subdirectory(mirror)
 if(REMORA_TOOLS)
   add_subdirectory(preview)

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "client/mirror/compute.h"
-#include "client/mirror/gpu.h"
+#include "client/vulkan/compute.h"
+#include "client/vulkan/gpu.h"
 #include "remora/mirror.h"
 #include "shaders/maths.h"
 

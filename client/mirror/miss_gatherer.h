@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "client/mirror/compute.h"
 #include "client/stream/session.h"
+#include "client/vulkan/compute.h"
 
 namespace remora {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "client/mirror/compute.h"
+#include "client/vulkan/compute.h"
 #include "remora/types.h"
 #include "shaders/maths.h"
 

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "client/mirror/gpu.h"
+#include "client/vulkan/gpu.h"
 #include "shaders/maths.h"
 
 #define REMORA_PREVIEW_TRY(...)                                        \

@@ -1,4 +1,4 @@
-#include "client/mirror/gpu.h"
+#include "client/vulkan/gpu.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "client/mirror/device.h"
+#include "client/vulkan/device.h"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "client/mirror/device.h"
+#include "client/vulkan/device.h"
 
 namespace remora::gpu {
 

@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "client/mirror/device.h"
+#include "client/vulkan/device.h"
 
 namespace remora::gpu {
 

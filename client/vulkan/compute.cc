@@ -1,4 +1,4 @@
-#include "client/mirror/compute.h"
+#include "client/vulkan/compute.h"
 
 namespace remora::gpu {
 
