@@ -6,6 +6,7 @@ option(REMORA_TOOLS "Build the remora command and its preview" ${PROJECT_IS_TOP_
 option(REMORA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(REMORA_FUZZ "Build the fuzzers, and all else with their sanitizers; needs Clang" OFF)
 option(REMORA_CUDA "Build the CUDA back end if a toolkit is present" ON)
+option(REMORA_WERROR "Treat warnings as errors, as CI does" OFF)
 set(REMORA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address or thread")
 
 include(cmake/toolchain.cmake)

@@ -14,7 +14,7 @@ matching '(^|/)run$|\.sh$' | xargs -r -d '\n' shellcheck || status=1
 
 # clang-tidy spends nearly all its time in third-party headers. In a unity build it reads them once
 # for each target rather than for each file. CUDA's shared headers are seen by the CPU back end.
-cmake -S "$root" -B "$lint_dir" -G Ninja --log-level=ERROR -DREMORA_CUDA=OFF \
+cmake -S "$root" -B "$lint_dir" -G Ninja --log-level=ERROR -DREMORA_CUDA=OFF -DREMORA_WERROR=ON \
   -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
 # Only the generated headers are built.
 ninja -C "$lint_dir" -t targets all | sed -nE 's/^([^/].*\.(inc|pb\.h)): .*/\1/p' |
