@@ -4,6 +4,7 @@
 
 #include "tests/bench/harness.h"
 #include "tests/server/bake/baked_light.h"
+#include "tests/support/accuracy.h"
 #include "tests/support/lit_world.h"
 
 namespace remora::test {

@@ -1,4 +1,4 @@
-// A plain path tracer, with no cache and no guides: the true irradiance at any point.
+// The true light in a camera's picture.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/support/accuracy.h"
 #include "tests/support/lit_world.h"
+#include "tests/support/path_tracer.h"
 
 namespace remora::test {
-
-// The normals need not be those of a surface. On BestBackend().
-std::vector<vec3> TraceTruth(const Scene& scene, std::span<const Spot> spots, uint32_t paths);
 
 inline constexpr ivec2 kViewSize{1920, 1080};
 

@@ -6,10 +6,9 @@ remora_library(remora_test_support
 find_package(nlohmann_json CONFIG REQUIRED)
 remora_library(remora_test_glb SOURCES write_glb.cc PUBLIC nlohmann_json::nlohmann_json remora_scene)
 remora_library(remora_test_world
-  SOURCES lit_world.cc ../bench/ground_truth.cc
+  SOURCES accuracy.cc lit_world.cc path_tracer.cc ../bench/ground_truth.cc
   PUBLIC remora_world remora_scene remora_test_support
   PRIVATE remora_kernels absl::strings)
-
 
 remora_library(remora_test_cells SOURCES sample_cells.cc PUBLIC remora_cache_file)
 remora_library(remora_test_stream

@@ -1,10 +1,7 @@
 #include "tests/support/lit_world.h"
 
-#include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
 #include <string_view>
 
 namespace remora::test {
@@ -66,40 +63,6 @@ std::vector<vec3> LitWorld::Read(std::span<const Spot> spots) const {
   lux.reserve(spots.size());
   for (const Spot& spot : spots) lux.push_back(Read(spot).irradiance);
   return lux;
-}
-
-Reference ReadReference(const std::filesystem::path& path) {
-  Reference reference;
-  std::ifstream file(path);
-  std::string line;
-  for (std::getline(file, line); std::getline(file, line);) {
-    std::ranges::replace(line, ',', ' ');
-    dvec3 p;
-    vec3 n;
-    vec3 lux;
-    std::istringstream(line) >> p.x >> p.y >> p.z >> n.x >> n.y >> n.z >> lux.x >> lux.y >> lux.z;
-    reference.spots.push_back({p, normalize(n)});
-    reference.lux.push_back(lux);
-  }
-  return reference;
-}
-
-Errors Compare(std::span<const vec3> measured, std::span<const vec3> truth) {
-  const auto sum = [](vec3 v) { return double{v.x} + v.y + v.z; };
-  double measured_total = 0;
-  double true_total = 0;
-  for (size_t i = 0; i < truth.size(); ++i) {
-    measured_total += sum(measured[i]);
-    true_total += sum(truth[i]);
-  }
-  const double floor = 0.01 * true_total / static_cast<double>(truth.size());
-  std::vector<double> errors;
-  for (size_t i = 0; i < truth.size(); ++i) {
-    errors.push_back(100 * sum(abs(measured[i] - truth[i])) / (sum(truth[i]) + floor));
-  }
-  std::ranges::sort(errors);
-  return {errors[errors.size() / 2], errors[errors.size() * 9 / 10],
-          100 * (measured_total / true_total - 1)};
 }
 
 }  // namespace remora::test

@@ -1,7 +1,6 @@
 // A world with the cells that it has published, read as a client would but with no stream between.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <span>
@@ -44,23 +43,5 @@ class LitWorld {
   uint64_t revision_ = 0;
   std::unordered_map<Key, RemoraCell> cells_;
 };
-
-// Points with their true irradiance.
-struct Reference {
-  std::vector<Spot> spots;
-  std::vector<vec3> lux;
-};
-
-// Reads a table with the columns x,y,z,nx,ny,nz,r,g,b, in that order.
-Reference ReadReference(const std::filesystem::path& path);
-
-// In per cent. A point's error is the sum of its channels' errors, over the sum of its channels
-// plus 1% of the mean point's. Bias compares the totals.
-struct Errors {
-  double median = 0;
-  double p90 = 0;
-  double bias = 0;
-};
-Errors Compare(std::span<const vec3> measured, std::span<const vec3> truth);
 
 }  // namespace remora::test

@@ -7,6 +7,7 @@
 
 #include "server/scene/load.h"
 #include "tests/fuzz/scene_fuzz.h"
+#include "tests/support/accuracy.h"
 #include "tests/support/lit_world.h"
 #include "tests/support/server_process.h"
 #include "tests/support/write_glb.h"

@@ -6,6 +6,7 @@
 
 #include "server/scene/hierarchy.h"
 #include "server/scene/shapes.h"
+#include "tests/support/accuracy.h"
 #include "tests/support/lit_world.h"
 
 namespace remora::test {

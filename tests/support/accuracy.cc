@@ -1,0 +1,43 @@
+#include "tests/support/accuracy.h"
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+namespace remora::test {
+
+Reference ReadReference(const std::filesystem::path& path) {
+  Reference reference;
+  std::ifstream file(path);
+  std::string line;
+  for (std::getline(file, line); std::getline(file, line);) {
+    std::ranges::replace(line, ',', ' ');
+    dvec3 p;
+    vec3 n;
+    vec3 lux;
+    std::istringstream(line) >> p.x >> p.y >> p.z >> n.x >> n.y >> n.z >> lux.x >> lux.y >> lux.z;
+    reference.spots.push_back({p, normalize(n)});
+    reference.lux.push_back(lux);
+  }
+  return reference;
+}
+
+Errors Compare(std::span<const vec3> measured, std::span<const vec3> truth) {
+  const auto sum = [](vec3 v) { return double{v.x} + v.y + v.z; };
+  double measured_total = 0;
+  double true_total = 0;
+  for (size_t i = 0; i < truth.size(); ++i) {
+    measured_total += sum(measured[i]);
+    true_total += sum(truth[i]);
+  }
+  const double floor = 0.01 * true_total / static_cast<double>(truth.size());
+  std::vector<double> errors;
+  for (size_t i = 0; i < truth.size(); ++i) {
+    errors.push_back(100 * sum(abs(measured[i] - truth[i])) / (sum(truth[i]) + floor));
+  }
+  std::ranges::sort(errors);
+  return {errors[errors.size() / 2], errors[errors.size() * 9 / 10],
+          100 * (measured_total / true_total - 1)};
+}
+
+}  // namespace remora::test
