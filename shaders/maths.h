@@ -58,7 +58,14 @@ struct KeyedCell {
 };
 
 // The stream carries a cell's slope in whole steps, this many to a slope as large as its luminance.
-REMORA_FN float SlopeSteps(int facing) { return facing == kRemoraAir ? 16 : 8; }
+// More steps cost bytes, and fewer show as bands on curved surfaces. An air cell is read at every
+// normal, so it needs more. Both are part of the brick format.
+inline constexpr float kSlopeStepsOnSurface = 8;
+inline constexpr float kSlopeStepsInAir = 16;
+REMORA_FN float SlopeSteps(int facing) {
+  if (facing == kRemoraAir) return kSlopeStepsInAir;
+  return kSlopeStepsOnSurface;
+}
 
 // Where a world's cells lie.
 struct Lattice {
@@ -70,7 +77,8 @@ struct Lattice {
   [[nodiscard]] float cells_per_m() const { return 1.0f / cell_size_m; }
 
   [[nodiscard]] RemoraPlace Locate(dvec3 world_m) const {
-    const dvec3 cells = clamp((world_m - origin_m) / double{cell_size_m}, -1.0e9, 1.0e9);
+    const double far_cells = kRemoraFarCells;
+    const dvec3 cells = clamp((world_m - origin_m) / double{cell_size_m}, -far_cells, far_cells);
     return {ivec3(floor(cells)), vec3(cells - floor(cells))};
   }
 

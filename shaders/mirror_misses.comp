@@ -6,6 +6,13 @@
 
 layout(local_size_x = 8, local_size_y = 8) in;
 
+// A pixel is a miss if it reads cells this many levels coarser than its footprint. Larger leaves
+// blurred patches unreported. Smaller reports pixels that only blend into the next level.
+const float kMissLevels = 0.5;
+// A normal of this squared length or less is a cleared texel. Larger skips filtered normals, and
+// smaller takes the rounding of a zero for a direction.
+const float kMinSquaredNormal = 0.25;
+
 layout(push_constant) uniform Push {
   mat4 position_from_clip;
   vec2 jitter;  // Where in its tile each invocation looks.
@@ -34,7 +41,7 @@ void main() {
   float depth = texelFetch(depths, pixel, 0).x;
   vec3 normal = texelFetch(normals, pixel, 0).xyz;
   if (normals_biased != 0u) normal = 2.0 * normal - 1.0;
-  if (depth == clear_depth || !(dot(normal, normal) > 0.25)) return;
+  if (depth == clear_depth || !(dot(normal, normal) > kMinSquaredNormal)) return;
   normal = normalize(normal);
 
   vec4 point = position_from_clip * vec4((vec2(pixel) + 0.5) / vec2(size) * 2.0 - 1.0, depth, 1.0);
@@ -43,6 +50,6 @@ void main() {
   float footprint_m = RemoraViewFootprint(position_m);
   RemoraLight light = RemoraSampleAt(position_m, normal, normal, footprint_m);
   float lod = RemoraLod(footprint_m, remora_table.header.cells_per_m);
-  if (light.found && light.level < lod + 0.5) return;
+  if (light.found && light.level < lod + kMissLevels) return;
   misses[index] = Miss(position_m, footprint_m, normal);
 }

@@ -33,6 +33,36 @@ REMORA_CONST uint kRemoraSettled = 7u;    // The confidence of a cell that the s
 REMORA_CONST uint kRemoraNextPart = 8u;   // The cell has a further part, under the next key.
 REMORA_CONST uint kRemoraPresent = 16u;   // Clear in a cell that is missing or withdrawn.
 
+// How light fades towards a wall: see RemoraReach.
+//
+// A point is lifted off its surface by this many cells before it is tested against a wall. Larger
+// leaks light through thin walls. Smaller puts a surface behind the rounded plane of its own wall.
+REMORA_CONST float kRemoraWallLiftCells = 0.02f;
+// The weight of a cell right at its wall. Larger draws an edge beside a small obstacle. At zero, a
+// point at a wall would have no cell to read.
+REMORA_CONST float kRemoraWeightAtWall = 0.02f;
+// The weight gained for each cell of distance from a wall. Larger makes the fade a visible edge,
+// and smaller takes the light near a wall from cells that are further away.
+REMORA_CONST float kRemoraWallFadePerCell = 3.0f;
+
+// How RemoraFilter falls back from one source of light to the next. These stand here because C++
+// includes remora_filter.glsl inside a class.
+//
+// A source gives the whole answer once its cells cover 1/this of the filter's weight. Larger lets
+// one far corner decide, which is blocky. Smaller blurs the edges of surfaces with coarser cells.
+REMORA_CONST float kRemoraCoverageGain = 8.0f;
+// The filter stops once no more than this share of the answer is open. Larger shows a step where a
+// source is left out, and smaller reads cells that change nothing visible.
+REMORA_CONST float kRemoraNegligibleShare = 0.001f;
+// The most that a level hands to the next as it blends. Smaller leaves a step between levels. At 1,
+// a point whose coarser cells have not arrived would be a miss.
+REMORA_CONST float kRemoraMaxLevelBlend = 0.998f;
+// The fall-back to other facings reads each axis on which the unit normal has more than this, with
+// this weight for each unit above it. A larger threshold or a smaller gain leaves simplified meshes
+// to coarser cells. The opposite takes light from surfaces that face another way.
+REMORA_CONST float kRemoraOtherFacingThreshold = 0.25f;
+REMORA_CONST float kRemoraOtherFacingGain = 2.0f;
+
 REMORA_FN uint RemoraFlags(RemoraCell cell) {
   return (cell.walls.x >> 30) | ((cell.walls.y >> 30) << 2) | ((cell.walls.z >> 30) << 4);
 }
@@ -117,9 +147,10 @@ REMORA_FN float RemoraReach(uvec3 walls, vec3 point, vec3 normal) {
   for (int i = 0; i < 3; ++i) {
     if ((walls[i] & kRemoraWallMask) == 0u) break;
     float upright = dot(RemoraWallNormal(walls[i]), normal);
-    float clearance = RemoraWallDistance(walls[i], point) + 0.02f * upright;
+    float clearance = RemoraWallDistance(walls[i], point) + kRemoraWallLiftCells * upright;
     if (clearance <= 0.0f) return 0.0f;
-    reach = min(reach, 0.02f + 3.0f * clearance + max(upright, 0.0f));
+    reach =
+        min(reach, kRemoraWeightAtWall + kRemoraWallFadePerCell * clearance + max(upright, 0.0f));
   }
   return reach;
 }

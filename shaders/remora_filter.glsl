@@ -43,7 +43,7 @@ REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, in
 // Reads the cache at a place on level 0, for a footprint of `lod`. Each source takes as much of the
 // answer as it covers and leaves the rest to the next:
 //
-//   steps 0 to 2   surface cells of the footprint's level and the two above, by the normal's facings
+//   steps 0 to 2   surface cells of the footprint's level and the two above, by the normal
 //   step 3         the footprint's level by the facings that a surface 30 degrees off would have
 //   then in turn   air cells and surface cells, ever coarser
 //
@@ -56,7 +56,7 @@ REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3
   vec4 light = vec4(0.0f);
   float mean_level = 0.0f;
   float open = 1.0f;
-  for (int step = on_surface ? 0 : 4; open > 0.001f; ++step) {
+  for (int step = on_surface ? 0 : 4; open > kRemoraNegligibleShare; ++step) {
     bool air = step >= 4 && (step & 1) == 0;
     int level = int(lod) + (step < 3 ? step : (step == 3 ? 0 : (step + 1) / 2));
     if (air) level = int(air_lod) + (step - 4) / 2;
@@ -64,7 +64,10 @@ REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3
     if (level >= kRemoraLevels) continue;
 
     vec3 shares = air ? vec3(1.0f, 0.0f, 0.0f) : facings;
-    if (step == 3) shares = max(abs(geometric_normal) - 0.25f, 0.0f) * 2.0f;
+    if (step == 3) {
+      shares =
+          max(abs(geometric_normal) - kRemoraOtherFacingThreshold, 0.0f) * kRemoraOtherFacingGain;
+    }
     RemoraPlace place = RemoraCoarsen(fine, level);
     RemoraSum sum;
     sum.light = vec4(0.0f);
@@ -77,9 +80,9 @@ REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3
     }
     if (sum.weight <= 0.0f) continue;
 
-    float taken = open * min(sum.coverage * 8.0f, 1.0f);
-    if (step == 0) taken *= 1.0f - 0.998f * RemoraLevelBlend(lod);
-    if (step == 4) taken *= 1.0f - 0.998f * RemoraLevelBlend(air_lod);
+    float taken = open * min(sum.coverage * kRemoraCoverageGain, 1.0f);
+    if (step == 0) taken *= 1.0f - kRemoraMaxLevelBlend * RemoraLevelBlend(lod);
+    if (step == 4) taken *= 1.0f - kRemoraMaxLevelBlend * RemoraLevelBlend(air_lod);
     light += sum.light * (taken / sum.weight);
     mean_level += float(level) * taken;
     open -= taken;

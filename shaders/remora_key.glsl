@@ -20,6 +20,26 @@ REMORA_CONST int kRemoraCoordinateLimit = 131072;  // Coordinates lie in [-limit
 REMORA_CONST int kRemoraAir = 6;    // The facing after +x, -x, +y, -y, +z, -z.
 REMORA_CONST int kRemoraParts = 4;  // Walls divide a cell into this many parts at most.
 REMORA_CONST uint kRemoraBucketSize = 32u;
+// Positions are clamped to this many cells, far outside the lattice, so that they fit an int.
+REMORA_CONST float kRemoraFarCells = 1.0e9f;
+
+// These choose the cells that serve a point. The server lights the cells that they choose, so it
+// must agree on them with every released shader.
+//
+// A view's distance to a point, in footprints there. Larger gives sharper light, for a number of
+// cells that grows with its square.
+REMORA_CONST float kRemoraFootprintsPerDistance = 32.0f;
+// A surface also uses a second facing once its normal's component on that axis is this share of the
+// largest. Larger shows seams on curved surfaces, and smaller needs more cells for them.
+REMORA_CONST float kRemoraSecondFacingRatio = 0.7f;
+// The blend to the next level takes the last 1/this of a level. Larger shows rings where the level
+// changes, and smaller makes more pixels read two levels.
+REMORA_CONST float kRemoraLevelBlendSlope = 3.0f;
+// Air cells are this many levels coarser than the surface cells beside them, and at least this wide
+// (just under 50 cm, so that rounding can't add a level). Larger values blur the light on moving
+// objects. Smaller ones cost eight times the cells for each level, since air cells fill a volume.
+REMORA_CONST float kRemoraAirLevelsCoarser = 2.0f;
+REMORA_CONST float kRemoraMinAirCellM = 0.499f;
 
 // A point on the lattice of one level: its cell, and where it lies in it, in [0, 1].
 struct RemoraPlace {
@@ -32,7 +52,8 @@ struct RemoraPlace {
 // tiny term makes it no matter whether denormals are flushed.
 REMORA_FN RemoraPlace RemoraLocate(vec3 position_m, ivec3 origin_cell, vec3 offset_m,
                                    float cells_per_m) {
-  vec3 cells = clamp((position_m + offset_m) * cells_per_m, -1.0e9f, 1.0e9f) + 1.0e-30f;
+  vec3 cells =
+      clamp((position_m + offset_m) * cells_per_m, -kRemoraFarCells, kRemoraFarCells) + 1.0e-30f;
   RemoraPlace place;
   place.cell = origin_cell + ivec3(floor(cells));
   place.fraction = cells - floor(cells);
@@ -76,7 +97,7 @@ REMORA_FN uint RemoraHash(uvec2 key) {
   return h ^ (h >> 16);
 }
 
-// The facing along `axis` that a normal leans to.
+// The facing along `axis` that a normal points towards.
 REMORA_FN int RemoraFacingOnAxis(vec3 normal, int axis) {
   return 2 * axis + (normal[axis] < 0.0f ? 1 : 0);
 }
@@ -91,12 +112,15 @@ REMORA_FN int RemoraFacing(vec3 normal) {
 // another only within 10 degrees of a tie, so that curved surfaces show no seam.
 REMORA_FN vec3 RemoraFacingWeights(vec3 normal) {
   vec3 a = abs(normal);
-  return clamp((a / max(a.x, max(a.y, a.z)) - 0.7f) / 0.3f, 0.0f, 1.0f);
+  vec3 ratio = a / max(a.x, max(a.y, a.z));
+  return clamp((ratio - kRemoraSecondFacingRatio) / (1.0f - kRemoraSecondFacingRatio), 0.0f, 1.0f);
 }
 
 // The footprint that a viewer of resolution scale 1 has at a distance. A footprint is served by
 // the coarsest level whose cells are no larger, so cells span 1/64 to 1/32 of the distance.
-REMORA_FN float RemoraFootprintAt(float distance_m) { return distance_m / 32.0f; }
+REMORA_FN float RemoraFootprintAt(float distance_m) {
+  return distance_m / kRemoraFootprintsPerDistance;
+}
 
 // A footprint's level, with a fraction that grows towards the next.
 REMORA_FN float RemoraLod(float footprint_m, float cells_per_m) {
@@ -104,11 +128,14 @@ REMORA_FN float RemoraLod(float footprint_m, float cells_per_m) {
 }
 
 // The share that the next coarser level has at `lod`: none, until the last third of a level.
-REMORA_FN float RemoraLevelBlend(float lod) { return clamp(fract(lod) * 3.0f - 2.0f, 0.0f, 1.0f); }
+REMORA_FN float RemoraLevelBlend(float lod) {
+  return clamp(fract(lod) * kRemoraLevelBlendSlope - (kRemoraLevelBlendSlope - 1.0f), 0.0f, 1.0f);
+}
 
 // Air cells are four times as wide as the surface cells beside them, and 50 cm or more.
 REMORA_FN float RemoraAirLod(float lod, float cells_per_m) {
-  return min(max(lod + 2.0f, ceil(log2(0.499f * cells_per_m))), float(kRemoraLevels - 1));
+  float finest = ceil(log2(kRemoraMinAirCellM * cells_per_m));
+  return min(max(lod + kRemoraAirLevelsCoarser, finest), float(kRemoraLevels - 1));
 }
 
 #endif
