@@ -10,7 +10,7 @@
 #include "server/world/device_cache.h"
 #include "server/world/device_scene.h"
 #include "server/world/interests.h"
-#include "server/world/pacer.h"
+#include "server/world/tick_planner.h"
 
 namespace remora {
 namespace {
@@ -33,7 +33,7 @@ class TracedWorld final : public World {
         scene_(*device_, lattice.origin_m),
         cache_(*device_, options.cells, lattice.cell_size_m),
         interests_(*device_, lattice.origin_m),
-        pacer_(device_->speed()) {}
+        planner_(device_->speed()) {}
 
   absl::Status Start(const Scene& scene) {
     if (absl::Status status = device_->Finish(); !status.ok()) return status;
@@ -181,14 +181,14 @@ class TracedWorld final : public World {
     frame.doubt = doubt;
     device_->Run(OutdateCells{}, frame);
     device_->Run(OutdateGuides{}, frame);
-    if (change.similarity < 0.25f) pacer_.ExpectLongPaths();
+    if (change.similarity < 0.25f) planner_.ExpectLongPaths();
     holds_earlier_paths_ = change.similarity > 0.01f;
     has_moved_ |= !change.moved.empty();
     ++edits_;
   }
 
   Frame BeginTick(double budget_ms) {
-    const Pacer::Allowance allowance = pacer_.Plan(budget_ms);
+    const TickPlanner::Allowance allowance = planner_.Plan(budget_ms);
     UploadSamples(static_cast<size_t>(allowance.discovery_rays) + 1);
     Frame frame = MakeFrame();
     frame.samples = samples_.view();
@@ -217,7 +217,7 @@ class TracedWorld final : public World {
   TickResult EndTick(const Frame& frame, const Counters& counters, double budget_ms,
                      double spent_ms) {
     const TickCounters& tick = counters.tick;
-    pacer_.Record(budget_ms, spent_ms, frame, tick);
+    planner_.Record(budget_ms, spent_ms, frame, tick);
     ++stats_.ticks;
     stats_.rays += tick.rays;
     stats_.paths += uint64_t{std::min(tick.jobs, frame.jobs.items.size)} * kPathsPerJob;
@@ -246,7 +246,7 @@ class TracedWorld final : public World {
   DeviceScene scene_;
   DeviceCache cache_;
   Interests interests_;
-  Pacer pacer_;
+  TickPlanner planner_;
 
   std::vector<SampleView> queued_samples_;
   Buffer<SampleView> samples_;

@@ -7,7 +7,7 @@
 
 namespace remora {
 
-class Pacer {
+class TickPlanner {
  public:
   struct Allowance {
     double discovery_rays;
@@ -16,7 +16,7 @@ class Pacer {
     double offered_jobs;  // More, since the highest bidders can take only part of their share.
   };
 
-  explicit Pacer(Speed speed)
+  explicit TickPlanner(Speed speed)
       : rays_per_ms_(speed.rays_per_ms),
         floor_(speed.rays_per_ms / 8),
         survey_ray_cost_(speed.survey_ray_cost) {}
