@@ -93,13 +93,14 @@ class Catalog {
   }
 
   absl::Status Ambiguous(const std::string& name, const std::vector<size_t>& matches) {
+    constexpr size_t kMaxListedIds = 8;  // More would not fit a one-line message.
     std::string ids;
-    for (size_t i = 0; i < std::min<size_t>(matches.size(), 8); ++i) {
+    for (size_t i = 0; i < std::min<size_t>(matches.size(), kMaxListedIds); ++i) {
       absl::StrAppend(&ids, i == 0 ? "" : ", ", items_[matches[i]].id);
     }
     return absl::InvalidArgumentError(absl::StrCat(matches.size(), " ", kind_, "s are named ",
                                                    Quoted(name), "; pick one by its id: ", ids,
-                                                   matches.size() > 8 ? ", ..." : ""));
+                                                   matches.size() > kMaxListedIds ? ", ..." : ""));
   }
 
   const char* kind_;

@@ -13,8 +13,12 @@
 namespace remora {
 namespace {
 
+// Well under the 4 MiB that gRPC accepts by default. Smaller chunks only add messages.
 constexpr size_t kSceneChunkBytes = 1 << 20;
+// In texels. A narrower sky is blurred in the preview, and a wider one is slow to download.
 constexpr int kPreviewPanoramaWidth = 2048;
+// Protocol Buffers end at 2 GiB, and an index can take 5 bytes where the weight counts 2.
+constexpr double kMaxAssetWeightBytes = std::numeric_limits<int32_t>::max() * 0.4;
 
 template <typename T>
 void AddFloats(google::protobuf::RepeatedField<float>* out, const std::vector<T>& values) {
@@ -72,7 +76,8 @@ uint64_t WeightOf(const Primitive& p) {
 uint64_t WeightOf(const Image& i) { return i.file.empty() ? i.rgba.size() / 2 : i.file.size(); }
 uint64_t WeightOf(const Placements& placements) { return 48 * placements.size(); }
 uint64_t WeightOf(const Panorama& panorama) {
-  return 12 * std::min<uint64_t>(panorama.texels.size(), kPreviewPanoramaWidth * 1024);
+  return 12 * std::min<uint64_t>(panorama.texels.size(),
+                                 kPreviewPanoramaWidth * kPreviewPanoramaWidth / 2);
 }
 
 std::vector<v1::SceneChunk> ToChunks(std::string_view id,
@@ -230,8 +235,7 @@ absl::StatusOr<std::vector<v1::SceneChunk>> SceneExporter::PackAsset(std::string
   if (entry == assets_->entries.end()) {
     return absl::NotFoundError("the scene has no such asset; it may have been swapped");
   }
-  // Protocol Buffers end at 2 GiB, and an index can take 5 bytes where the weight counts 2.
-  if (entry->second.weight > std::numeric_limits<int32_t>::max() * 0.4) {
+  if (entry->second.weight > kMaxAssetWeightBytes) {
     return absl::ResourceExhaustedError("a mesh is too large to preview; split it");
   }
   v1::Asset asset;

@@ -10,10 +10,20 @@
 namespace remora {
 namespace {
 
+// A length, or a divisor, below this counts as zero. Its square is still a normal double.
+constexpr double kNegligible = 1e-100;
+// A transform that scales every area by less squashes its mesh to a line or a point.
+constexpr double kMinAreaScale = 1e-24;
+// The thickness that a flat mesh gets, as a share of its width. More would show, and much less
+// would be lost to rounding in a float.
+constexpr double kSliverShare = 1e-6;
+// The most that a transform may stretch a mesh. Two such factors still multiply in a float.
+constexpr double kMaxStretch = 1e12;
+
 // A unit vector along `v`, or `fallback` where `v` has no direction.
 glm::dvec3 UnitOr(glm::dvec3 v, glm::dvec3 fallback) {
   const double length = glm::length(v);
-  return length > 1e-100 && std::isfinite(length) ? v / length : fallback;
+  return length > kNegligible && std::isfinite(length) ? v / length : fallback;
 }
 
 glm::dvec3 AnyPerpendicular(glm::dvec3 v) {
@@ -34,8 +44,8 @@ std::optional<glm::dmat4> Invertible(glm::dmat4 m) {
     axis = i;
   }
   const double area = glm::length(normal);
-  if (area < 1e-24) return std::nullopt;
-  const double sliver = 1e-6 * std::sqrt(area);
+  if (area < kMinAreaScale) return std::nullopt;
+  const double sliver = kSliverShare * std::sqrt(area);
   const double thickness = glm::dot(glm::dvec3(m[axis]), normal / area);
   if (std::abs(thickness) < 0.5 * sliver) m[axis] += glm::dvec4(normal * (sliver / area), 0);
   return m;
@@ -87,7 +97,7 @@ bool StaysWithinReach(const glm::dmat4& m, double reach) {
   const glm::dvec3 stretch = glm::abs(m[0]) + glm::abs(m[1]) + glm::abs(m[2]);
   const glm::dvec3 farthest = stretch * reach + glm::abs(glm::dvec3(m[3]));
   return glm::all(glm::lessThanEqual(farthest, glm::dvec3(kMaxSceneReachM))) &&
-         glm::all(glm::lessThanEqual(stretch, glm::dvec3(1e12)));
+         glm::all(glm::lessThanEqual(stretch, glm::dvec3(kMaxStretch)));
 }
 
 absl::Status OutOfReach(const char* kind, uint32_t id, const std::string& name) {
@@ -119,7 +129,7 @@ Transform ToTransform(const glm::dmat4& matrix) {
       UnitOr(glm::cross(x, m[1]), UnitOr(m[2] - x * glm::dot(x, m[2]), AnyPerpendicular(x)));
   const glm::dmat3 frame(x, glm::cross(z, x), z);
   const glm::dmat3 upper = glm::transpose(frame) * m;
-  const auto ratio = [](double a, double b) { return std::abs(b) > 1e-100 ? a / b : 0; };
+  const auto ratio = [](double a, double b) { return std::abs(b) > kNegligible ? a / b : 0; };
   return {.translation_m = matrix[3],
           .rotation = glm::normalize(glm::quat_cast(frame)),
           .scale = {upper[0][0], upper[1][1], upper[2][2]},

@@ -18,6 +18,18 @@ namespace {
 // Few scenes span a kilometre, and any room does if its millimetres are read as metres.
 constexpr double kSuspectSpanM = 1000;
 
+// The flags' ranges hold any real unit, and keep what they scale finite in a float.
+constexpr double kMinMetresPerUnit = 1e-6;
+constexpr double kMaxMetresPerUnit = 1e6;
+constexpr double kMaxLightScale = 1e9;
+
+// A clear day, for a scene with no light. The sun stands off every axis, so that walls at right
+// angles differ in brightness. Saved files depend on these, through the scene's fingerprint.
+constexpr glm::vec3 kDaylightSkyNits(4000, 5000, 7000);
+constexpr glm::vec3 kDaylightSunDirection(-0.4f, -0.8f, -0.45f);
+constexpr glm::vec3 kDaylightSunColor(1, 0.95f, 0.88f);
+constexpr float kDaylightSunLux = 80000;
+
 absl::Status Prefixed(const std::string& prefix, const absl::Status& status) {
   return {status.code(), absl::StrCat(prefix, status.message())};
 }
@@ -28,9 +40,10 @@ absl::Status CheckSceneOptions(const SceneOptions& options) {
     return absl::InvalidArgumentError(
         absl::StrCat(flag, " must be between ", low, " and ", high, ", not ", value));
   };
-  absl::Status status = check("--unit-scale", options.unit_scale, 1e-6, 1e6);
-  status.Update(check("--light-scale", options.light_scale, 0, 1e9));
-  status.Update(check("--emissive-scale", options.emissive_scale, 0, 1e9));
+  absl::Status status =
+      check("--unit-scale", options.unit_scale, kMinMetresPerUnit, kMaxMetresPerUnit);
+  status.Update(check("--light-scale", options.light_scale, 0, kMaxLightScale));
+  status.Update(check("--emissive-scale", options.emissive_scale, 0, kMaxLightScale));
   for (int c = 0; options.sky_nits && c < 3; ++c) {
     status.Update(check("--sky", (*options.sky_nits)[c], 0, kMaxLightQuantity));
   }
@@ -114,8 +127,8 @@ absl::Status MarkBakedLights(Scene& scene, const std::vector<std::string>& names
 }
 
 void AddDaylight(LoadedScene& loaded) {
-  loaded.scene.sky.radiance_nits = {4000, 5000, 7000};
-  AddSun(loaded.scene, "Sun", {-0.4f, -0.8f, -0.45f}, 80000).color = {1, 0.95f, 0.88f};
+  loaded.scene.sky.radiance_nits = kDaylightSkyNits;
+  AddSun(loaded.scene, "Sun", kDaylightSunDirection, kDaylightSunLux).color = kDaylightSunColor;
   loaded.warnings.emplace_back(
       "the scene has no light, so it gets daylight: a sky and a light \"Sun\"; --sky replaces "
       "both");

@@ -10,6 +10,18 @@
 namespace remora {
 namespace {
 
+// How much of a text a message quotes. Less cuts ordinary paths short, and more buries the message.
+constexpr size_t kMaxQuotedBytes = 160;
+
+// Names are compared by this many of their first bytes, at a cost that grows with its square.
+constexpr size_t kComparedNameBytes = 48;
+// A name is a near match within this many typos, and one more for each kBytesPerTypo of its length.
+// A looser match suggests unrelated names, and a stricter one misses two swapped letters.
+constexpr size_t kNearMatchTypos = 2;
+constexpr size_t kBytesPerTypo = 5;
+// More names would not fit a one-line message.
+constexpr size_t kMaxSuggestedNames = 5;
+
 // How many letters must be added, dropped or changed to turn one string into the other.
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -26,13 +38,13 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 }
 
 std::string Folded(std::string_view name) {
-  return absl::AsciiStrToLower(std::string(name.substr(0, 48)));
+  return absl::AsciiStrToLower(std::string(name.substr(0, kComparedNameBytes)));
 }
 
 }  // namespace
 
 std::string Quoted(std::string_view text) {
-  size_t length = std::min<size_t>(text.size(), 160);
+  size_t length = std::min<size_t>(text.size(), kMaxQuotedBytes);
   while (length > 0 && length < text.size() && (text[length] & 0xc0) == 0x80) --length;
   return absl::StrCat("\"", absl::Utf8SafeCEscape(std::string(text.substr(0, length))),
                       length < text.size() ? "...\"" : "\"");
@@ -54,12 +66,12 @@ std::string SuggestNames(std::string_view wanted, std::vector<std::string_view> 
   }
   std::sort(ranked.begin(), ranked.end());
 
-  const size_t near = 2 + folded.size() / 5;
+  const size_t near = kNearMatchTypos + folded.size() / kBytesPerTypo;
   const bool any_near = ranked[0].first <= near;
   std::string list;
   size_t listed = 0;
   for (const auto& [distance, name] : ranked) {
-    if (listed == 5 || (any_near && distance > near)) break;
+    if (listed == kMaxSuggestedNames || (any_near && distance > near)) break;
     absl::StrAppend(&list, listed++ == 0 ? "" : ", ", Quoted(name));
   }
   if (any_near) return absl::StrCat("did you mean ", list, "?");

@@ -8,6 +8,17 @@
 namespace remora {
 namespace {
 
+// How far from 1 the length of a unit vector may be. Less would take rounding for an error, and a
+// direction has been rounded to floats, where a rotation has not.
+constexpr double kDirectionLengthTolerance = 1e-6;
+constexpr double kRotationLengthTolerance = 1e-12;
+// This bound only keeps products finite. How far things may reach is checked in the world.
+constexpr double kMaxComponent = 1e50;
+// A transform that scales volumes by less has no usable inverse.
+constexpr double kMinVolumeScale = 1e-30;
+// The largest channel of a light's colour. Times kMaxLightQuantity, it is still finite in a float.
+constexpr float kMaxLightColor = 1e6f;
+
 // Reads numbers, and remembers the first that was wrong.
 class ValueReader {
  public:
@@ -33,7 +44,6 @@ class ValueReader {
             Number(field, c.b(), 0, high)};
   }
 
-  // The bound only keeps products finite. How far things may reach is checked in the world.
   glm::dvec3 Vector(const char* field, const v1::Vec3& v) {
     return {Signed(field, v.x()), Signed(field, v.y()), Signed(field, v.z())};
   }
@@ -41,18 +51,20 @@ class ValueReader {
   glm::dvec3 Direction(const v1::Vec3& message) {
     const glm::dvec3 v = Vector("direction", message);
     Require(glm::length(v) > 0, "direction can't be zero");
-    return Unit(v, 1e-6);
+    return Unit(v, kDirectionLengthTolerance);
   }
 
   glm::dquat Rotation(const v1::Quat& message) {
     const glm::dquat q(Signed("rotation", message.w()), Signed("rotation", message.x()),
                        Signed("rotation", message.y()), Signed("rotation", message.z()));
     Require(glm::length(q) > 0, "rotation can't be zero");
-    return Unit(q, 1e-12);
+    return Unit(q, kRotationLengthTolerance);
   }
 
  private:
-  double Signed(const char* field, double value) { return Number(field, value, -1e50, 1e50); }
+  double Signed(const char* field, double value) {
+    return Number(field, value, -kMaxComponent, kMaxComponent);
+  }
 
   // Leaves alone what is a unit already, so that replaying an edit gives the same bits.
   template <typename T>
@@ -85,7 +97,7 @@ void SetPlace(ValueReader& read, Light& light, const v1::LightValues& values,
     light.local_position_m = read.Vector("position_m", on_node->position_m());
     if (on_node->has_direction()) light.local_direction = read.Direction(on_node->direction());
   } else if (light.node != 0 && (values.has_position_m() || values.has_direction())) {
-    read.Require(std::abs(glm::determinant(to_world)) > 1e-30,
+    read.Require(std::abs(glm::determinant(to_world)) > kMinVolumeScale,
                  "the light can't be placed while its node is scaled to nothing");
     const glm::dmat4 to_node = glm::inverse(to_world);
     if (values.has_position_m()) light.local_position_m = to_node * glm::dvec4(light.position_m, 1);
@@ -106,7 +118,7 @@ absl::Status SetValues(Light& light, const v1::LightValues& values, const v1::Pl
                  : values.kind() == v1::LIGHT_KIND_SPOT      ? LightType::kSpot
                                                              : LightType::kPoint;
   }
-  if (values.has_color()) light.color = read.Color("color", values.color(), 1e6f);
+  if (values.has_color()) light.color = read.Color("color", values.color(), kMaxLightColor);
   if (values.has_intensity()) {
     light.intensity = read.Number("intensity", values.intensity(), 0, kMaxLightQuantity);
   }

@@ -13,7 +13,13 @@
 namespace remora::gltf {
 namespace {
 
+// A damaged file can have a warning for every texture, which would flood the log.
 constexpr size_t kMaxWarnings = 50;
+// A .gltf must open its JSON within this many bytes, so that a large file of another kind is
+// refused without being searched.
+constexpr size_t kMaxBytesBeforeJson = 4096;
+// No mode of EXT_meshopt_compression shrinks data by a larger factor.
+constexpr uint64_t kMaxMeshoptRatio = 64;
 
 constexpr std::string_view kKnownExtensions[] = {
     "EXT_mesh_gpu_instancing",
@@ -107,7 +113,8 @@ Document::Document(std::string_view file, FileSource source, const SceneLimits& 
     : source_(std::move(source)), limits_(limits) {
   if (file.empty()) RefuseFile("the file is empty");
   const bool binary = file.starts_with("glTF");
-  if (!binary && file.substr(0, 4096).find('{') > file.find_first_not_of(" \t\r\n\xef\xbb\xbf")) {
+  if (!binary && file.substr(0, kMaxBytesBeforeJson).find('{') >
+                     file.find_first_not_of(" \t\r\n\xef\xbb\xbf")) {
     RefuseFile("the file is neither a .gltf in UTF-8 nor a .glb");
   }
   const Chunks chunks = binary ? SplitGlb(file) : Chunks{file, {}};
@@ -212,8 +219,9 @@ std::string_view Document::Decompress(const Json& meshopt) {
     if (mode == "INDICES") decode = meshopt_decodeIndexSequence;
   }
   const std::string_view packed = Slice(meshopt);
-  // No mode shrinks data more than 64 times.
-  if (count == 0 || count * stride / 64 > packed.size()) meshopt.Fail("is damaged");
+  if (count == 0 || count * stride / kMaxMeshoptRatio > packed.size()) {
+    meshopt.Fail("is damaged");
+  }
   Charge(count * stride);
   out.resize(count * stride);
   if (decode(out.data(), count, stride, reinterpret_cast<const uint8_t*>(packed.data()),

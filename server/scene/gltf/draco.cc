@@ -13,6 +13,10 @@
 namespace remora::gltf {
 namespace {
 
+// A guess at the decoder's memory for each face or vertex, which counts against the scene's limit.
+// Less lets a file take more memory than the limit says, and more refuses large meshes that fit.
+constexpr uint64_t kDecodedBytesPerElement = 32;
+
 Component DracoComponent(draco::DataType type, const Json& id) {
   switch (type) {
     case draco::DT_INT8:
@@ -61,7 +65,7 @@ DracoMesh::DracoMesh(Document& document, const Json& extension, uint64_t stated_
   const std::optional<uint32_t> size = ClaimedSize(buffer);
   if (!size) extension.Fail("is damaged, or not Draco 2.2");
   if (*size > stated_size) extension.Fail("is damaged: it is larger than its accessors say");
-  document.Charge(uint64_t{32} * *size + bytes.size());
+  document.Charge(kDecodedBytesPerElement * *size + bytes.size());
   auto decoded = draco::Decoder().DecodeMeshFromBuffer(&buffer);
   if (!decoded.ok()) extension.Fail("is damaged: " + Quoted(decoded.status().error_msg_string()));
   mesh_ = std::move(decoded).value();

@@ -10,6 +10,9 @@
 namespace remora::gltf {
 namespace {
 
+// How much of the parser's complaint is passed on. It can quote a whole token, of any length.
+constexpr size_t kMaxComplaintBytes = 200;
+
 // The parser has no limit of its own, and each open bracket costs it a hundred bytes.
 uint64_t JsonNesting(std::string_view text) {
   int64_t depth = 0;
@@ -37,7 +40,7 @@ Json::Tree Json::Parse(std::string_view text, uint64_t max_nesting) {
     // Leaves out the library's tag at the front, and the raw bytes that it quotes at the back.
     std::string_view why = error.what();
     why.remove_prefix(why.find("] ") + 2);
-    why = why.substr(0, std::min<size_t>(why.find("; last read"), 200));
+    why = why.substr(0, std::min<size_t>(why.find("; last read"), kMaxComplaintBytes));
     whole.Fail("is damaged or cut short: " + std::string(why));
   }
 }

@@ -10,9 +10,18 @@
 namespace remora::gltf {
 namespace {
 
+// glTF's codes for a sampler's wrapping.
+constexpr uint64_t kRepeat = 10497;
+constexpr uint64_t kClampToEdge = 33071;
+constexpr uint64_t kMirroredRepeat = 33648;
+
+// glTF sets no bound. This one is beyond any real material, and keeps a scaled normal finite.
+constexpr float kMaxNormalScale = 1e3f;
+
 Wrap ReadWrap(const Json& mode) {
-  const uint64_t code = mode.Count(10497);
-  return code == 33071 ? Wrap::kClamp : (code == 33648 ? Wrap::kMirror : Wrap::kRepeat);
+  const uint64_t code = mode.Count(kRepeat);
+  return code == kClampToEdge ? Wrap::kClamp
+                              : (code == kMirroredRepeat ? Wrap::kMirror : Wrap::kRepeat);
 }
 
 // Scales, then turns anticlockwise as the image is seen (v points down), then offsets.
@@ -38,7 +47,8 @@ class MaterialReader {
         glm::clamp(pbr[glossy ? "diffuseFactor" : "baseColorFactor"].Vector(glm::dvec4(1)), 0., 1.);
     material.base_color_texture = ReadTexture(pbr[glossy ? "diffuseTexture" : "baseColorTexture"]);
     material.normal_texture = ReadTexture(json["normalTexture"]);
-    material.normal_scale = json["normalTexture"]["scale"].Clamped(1, -1e3f, 1e3f);
+    material.normal_scale =
+        json["normalTexture"]["scale"].Clamped(1, -kMaxNormalScale, kMaxNormalScale);
 
     const double strength =
         json.Extension("KHR_materials_emissive_strength")["emissiveStrength"].Number(1);

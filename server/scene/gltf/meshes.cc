@@ -17,6 +17,8 @@ constexpr uint64_t kTriangleFan = 6;
 
 // Leaves room to scale and to multiply two coordinates in a float.
 constexpr float kMaxCoordinate = 1e12f;
+// A shorter normal counts as missing: its squares could underflow in a float.
+constexpr float kMinNormalLength = 1e-12f;
 
 bool HasTriangles(const Json& primitive) {
   const uint64_t mode = primitive["mode"].Count(kTriangleList);
@@ -210,7 +212,7 @@ class PrimitiveReader {
       color = WithinRange(color) ? glm::clamp(color, 0.f, 1.f) : glm::vec4(1);
     }
     for (glm::vec3& normal : out_.normals) {
-      const bool usable = WithinRange(normal) && glm::length(normal) > 1e-12f;
+      const bool usable = WithinRange(normal) && glm::length(normal) > kMinNormalLength;
       normal = usable ? glm::normalize(normal) : glm::vec3(0);
     }
     for (size_t i = 0; i < out_.indices.size() && !out_.normals.empty(); ++i) {

@@ -14,6 +14,12 @@
 namespace remora::gltf {
 namespace {
 
+// A projection is finite only between no angle and half a turn.
+constexpr float kMinFovRad = 1e-3f;
+constexpr float kMaxFovRad = 3.1f;
+// As much as an edit may set, so that an edit can restore a light that it removed.
+constexpr double kMaxLightColor = 1e6;
+
 glm::dquat ToRotation(glm::dvec4 xyzw) {
   return glm::normalize(glm::dquat(xyzw.w, xyzw.x, xyzw.y, xyzw.z));  // Zero gives no rotation.
 }
@@ -41,7 +47,7 @@ Light ReadLight(const Json& json) {
   } else if (type != "point") {
     json["type"].Fail(absl::StrCat("is ", Quoted(type), ", not directional, point or spot"));
   }
-  light.color = glm::clamp(json["color"].Vector(glm::dvec3(1)), 0., 1e6);
+  light.color = glm::clamp(json["color"].Vector(glm::dvec3(1)), 0., kMaxLightColor);
   light.intensity = json["intensity"].Clamped(1, 0, kMaxLightQuantity);
   light.range_m = json["range"].Clamped(0, 0, kMaxSceneReachM);
   light.outer_cone_rad = json["spot"]["outerConeAngle"].Clamped(light.outer_cone_rad, 0,
@@ -161,7 +167,7 @@ class SceneReader {
       Camera& camera = scene_.cameras.emplace_back();
       camera.name = node.name.empty() ? lens["name"].String() : node.name;
       camera.vertical_fov_rad =
-          lens["perspective"]["yfov"].Clamped(camera.vertical_fov_rad, 1e-3f, 3.1f);
+          lens["perspective"]["yfov"].Clamped(camera.vertical_fov_rad, kMinFovRad, kMaxFovRad);
       camera.node = node.id;
       document_.Charge(camera.name.size());
     }
