@@ -10,6 +10,7 @@ option(REMORA_WERROR "Treat warnings as errors, as CI does" OFF)
 set(REMORA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address or thread")
 
 include(cmake/toolchain.cmake)
+include(cmake/grpc.cmake)
 include(cmake/targets.cmake)
 if(REMORA_SERVER AND REMORA_CUDA)
   include(cmake/cuda.cmake)

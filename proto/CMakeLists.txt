@@ -1,6 +1,3 @@
-find_package(Protobuf REQUIRED)
-find_program(REMORA_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
-pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
@@ -32,7 +29,7 @@ set_target_properties(remora_messages PROPERTIES UNITY_BUILD OFF)  # protoc reus
 
 # The service's stubs: #include "remora/v1/service.grpc.pb.h".
 if(stubs)
-  remora_library(remora_service SOURCES ${stubs} PUBLIC remora_messages PkgConfig::grpc)
+  remora_library(remora_service SOURCES ${stubs} PUBLIC remora_messages remora_grpc)
   target_compile_options(remora_service PRIVATE -O1 -w)
 endif()
 

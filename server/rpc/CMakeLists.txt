@@ -1,4 +1,3 @@
-find_package(Protobuf REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_library(REMORA_GRPC_REFLECTION grpc++_reflection REQUIRED)
 find_path(REMORA_GRPC_PROTOS grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
