@@ -64,7 +64,8 @@ class Device {
   [[nodiscard]] virtual Speed speed() const = 0;
 };
 
-std::unique_ptr<Device> MakeCpuDevice();
+// 0 threads: one for each core.
+std::unique_ptr<Device> MakeCpuDevice(uint32_t threads = 0);
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice();
 absl::StatusOr<std::string> CudaDeviceName();
 

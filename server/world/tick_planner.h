@@ -21,9 +21,17 @@ class TickPlanner {
         floor_(speed.rays_per_ms / 8),
         survey_ray_cost_(speed.survey_ray_cost) {}
 
-  [[nodiscard]] Allowance Plan(double budget_ms) const {
+  [[nodiscard]] Allowance ForTime(double budget_ms) const {
     const double rays = budget_ms * rays_per_ms_;
-    const double for_paths = std::max(rays - other_rays_, rays / 4);
+    return Divide(rays, std::max(rays - other_rays_, rays / 4));
+  }
+
+  [[nodiscard]] Allowance ForPaths(uint32_t paths) const {
+    const double rays = paths * rays_per_path_;
+    return Divide(rays, rays);
+  }
+
+  [[nodiscard]] Allowance Divide(double rays, double for_paths) const {
     const double jobs = 1 + for_paths / (rays_per_path_ * kPathsPerJob);
     return {rays / 5, 1 + rays * 0.7 / (rays_per_survey_ * survey_ray_cost_), 1.25 * jobs,
             jobs * overbooking_};

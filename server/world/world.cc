@@ -17,6 +17,7 @@ namespace {
 
 constexpr uint32_t kMostCells = 1 << 28;
 constexpr size_t kMostQueuedSamples = 1 << 21;
+constexpr uint32_t kSeedStride = 0x9e3779b9;
 constexpr float kLagOfSlightEdits = 0.04f;
 
 template <typename T>
@@ -165,8 +166,8 @@ class TracedWorld final : public World {
     scene_.Fill(frame);
     cache_.Fill(frame);
     frame.sweep = interests_.sweep();
-    frame.tick = stats_.ticks;
-    frame.seed = edits_;
+    frame.tick = stats_.ticks + options_.seed * kSeedStride;
+    frame.seed = edits_ + options_.seed * kSeedStride;
     frame.settled_variance = Square(options_.settled_error);
     frame.trace = options_.trace;
     frame.plain = options_.plain;
@@ -188,7 +189,9 @@ class TracedWorld final : public World {
   }
 
   Frame BeginTick(double budget_ms) {
-    const TickPlanner::Allowance allowance = planner_.Plan(budget_ms);
+    const TickPlanner::Allowance allowance = options_.paths_per_tick > 0
+                                                 ? planner_.ForPaths(options_.paths_per_tick)
+                                                 : planner_.ForTime(budget_ms);
     UploadSamples(static_cast<size_t>(allowance.discovery_rays) + 1);
     Frame frame = MakeFrame();
     frame.samples = samples_.view();
@@ -277,7 +280,7 @@ absl::StatusOr<std::unique_ptr<World>> World::Create(const Scene& scene,
     return absl::InvalidArgumentError("the cell size must lie between 0.0001 and 1000 m");
   }
   absl::StatusOr<std::unique_ptr<Device>> device =
-      options.backend == Backend::kCuda ? MakeCudaDevice() : MakeCpuDevice();
+      options.backend == Backend::kCuda ? MakeCudaDevice() : MakeCpuDevice(options.cpu_threads);
   if (!device.ok()) return device.status();
 
   WorldOptions rounded = options;

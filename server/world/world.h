@@ -28,6 +28,12 @@ struct WorldOptions {
   float settled_error = 0.01f;    // The relative error at which a cell in view sleeps.
   bool trace = true;              // Off, only submitted samples light the cells.
   bool plain = false;  // Plain path tracing into the same cells, as a baseline for benchmarks.
+
+  // On one CPU thread and with a set count of paths, the same calls with the same seed give the
+  // same cells, bit for bit. A GPU does as much work each time, but adds it up in any order.
+  uint32_t seed = 0;
+  uint32_t cpu_threads = 0;     // 0: all cores.
+  uint32_t paths_per_tick = 0;  // About this many, whatever the time. 0: as the budget allows.
 };
 
 // Wants the cells that can be seen from a position, all the way round, and the air between.
@@ -130,7 +136,8 @@ class World {
   // Has every cell lit anew, as after an edit: for cells that were saved while one was under way.
   virtual void Relight() = 0;
 
-  // Works for about `budget_ms`. An error is a fault of the device, and the world is lost.
+  // Works for about `budget_ms`, or through the options' paths_per_tick. An error is a fault of the
+  // device, and the world is lost.
   virtual absl::StatusOr<TickResult> Tick(double budget_ms) = 0;
 };
 

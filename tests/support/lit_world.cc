@@ -1,6 +1,5 @@
 #include "tests/support/lit_world.h"
 
-#include <chrono>
 #include <cstdlib>
 #include <string_view>
 
@@ -12,12 +11,17 @@ Backend BestBackend() {
   return !cpu_asked && FindCudaDevice().ok() ? Backend::kCuda : Backend::kCpu;
 }
 
-LitWorld::LitWorld(const Scene& scene, const WorldOptions& options, double tick_ms)
-    : world_(World::Create(scene, options).value()),
-      budget_ms_(tick_ms > 0 ? tick_ms : (options.backend == Backend::kCuda ? 16 : 50)) {}
+WorldOptions Repeatable(WorldOptions options) {
+  options.cpu_threads = 1;
+  if (options.paths_per_tick == 0) options.paths_per_tick = 1 << 15;
+  return options;
+}
+
+LitWorld::LitWorld(const Scene& scene, const WorldOptions& options)
+    : world_(World::Create(scene, Repeatable(options)).value()) {}
 
 TickResult LitWorld::Tick() {
-  TickResult result = world_->Tick(budget_ms_).value();
+  TickResult result = world_->Tick(0).value();
   for (const auto& [key, cell] : result.changes) {
     if ((RemoraFlags(cell) & kRemoraPresent) != 0) {
       cells_[key] = cell;
@@ -28,16 +32,16 @@ TickResult LitWorld::Tick() {
   return result;
 }
 
-bool LitWorld::TickUntil(const std::function<bool(const TickResult&)>& done, double seconds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  while (!done(Tick())) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
+bool LitWorld::TickUntil(const std::function<bool(const TickResult&)>& done) {
+  constexpr int kMostTicks = 10000;
+  for (int tick = 0; tick < kMostTicks; ++tick) {
+    if (done(Tick())) return true;
   }
-  return true;
+  return false;
 }
 
-bool LitWorld::Settle(double seconds) {
-  return TickUntil([](const TickResult& result) { return result.settled; }, seconds);
+bool LitWorld::Settle() {
+  return TickUntil([](const TickResult& result) { return result.settled; });
 }
 
 void LitWorld::Edit(const Scene& scene) {
@@ -45,9 +49,8 @@ void LitWorld::Edit(const Scene& scene) {
   if (!status.ok()) throw absl::BadStatusOrAccess(status);
 }
 
-bool LitWorld::CatchUp(double seconds) {
-  return TickUntil([&](const TickResult& result) { return result.lit_revision == revision_; },
-                   seconds);
+bool LitWorld::CatchUp() {
+  return TickUntil([&](const TickResult& result) { return result.lit_revision == revision_; });
 }
 
 RemoraLight LitWorld::Read(const Spot& spot, vec3 shading_normal) const {

@@ -15,23 +15,25 @@ namespace remora::test {
 // CUDA where there is a device, unless $REMORA_BACKEND is "cpu".
 Backend BestBackend();
 
-// Throws where the world reports an error.
+// The options with one thread, and with a count of paths a tick unless they have one.
+WorldOptions Repeatable(WorldOptions options);
+
+// It is Repeatable and reads no clock. Throws where the world reports an error.
 class LitWorld {
  public:
-  // A tick of 0 ms stands for the back end's usual one.
-  LitWorld(const Scene& scene, const WorldOptions& options, double tick_ms = 0);
+  LitWorld(const Scene& scene, const WorldOptions& options);
 
   World& world() { return *world_; }
   [[nodiscard]] const std::unordered_map<Key, RemoraCell>& cells() const { return cells_; }
 
   TickResult Tick();
-  // False if `done` has not held within the time.
-  bool TickUntil(const std::function<bool(const TickResult&)>& done, double seconds = 120);
-  bool Settle(double seconds = 120);
+  // False if `done` has not held within far more ticks than any test needs.
+  bool TickUntil(const std::function<bool(const TickResult&)>& done);
+  bool Settle();
 
   // Applies the next revision.
   void Edit(const Scene& scene);
-  bool CatchUp(double seconds = 120);
+  bool CatchUp();
 
   [[nodiscard]] RemoraLight Read(const Spot& spot) const { return Read(spot, spot.normal); }
   [[nodiscard]] RemoraLight Read(const Spot& spot, vec3 shading_normal) const;
@@ -39,7 +41,6 @@ class LitWorld {
 
  private:
   std::unique_ptr<World> world_;
-  double budget_ms_;
   uint64_t revision_ = 0;
   std::unordered_map<Key, RemoraCell> cells_;
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include "kernels/device/device.h"
 #include "kernels/scene/embree.h"
@@ -119,6 +120,9 @@ void RunItem(const Frame& frame, EmbreeTracer& tracer, uint32_t job) {
 
 class CpuDevice final : public Device {
  public:
+  explicit CpuDevice(uint32_t threads)
+      : arena_(threads == 0 ? tbb::task_arena::automatic : static_cast<int>(threads)) {}
+
   // Mapped pages are zero, and cost nothing until they are touched.
   void* Allocate(size_t bytes) override {
     void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -169,7 +173,7 @@ class CpuDevice final : public Device {
       layers_[layer].reset(rtcNewScene(embree_.get()));
       rtcSetSceneFlags(layers_[layer].get(), RTC_SCENE_FLAG_ROBUST);
       rtcAttachGeometry(layers_[layer].get(), geometry.get());
-      rtcCommitScene(layers_[layer].get());
+      arena_.execute([&] { rtcCommitScene(layers_[layer].get()); });
     }
     if (rtcGetDeviceError(embree_.get()) != RTC_ERROR_NONE) {
       status_.Update(absl::ResourceExhaustedError("out of memory while building the BVH"));
@@ -181,10 +185,12 @@ class CpuDevice final : public Device {
     std::visit(
         [&]<typename S>(S /*stage*/) {
           const tbb::blocked_range<uint32_t> items(0, S::Count(frame));
-          tbb::parallel_for(items, [&](const auto& range) {
-            EmbreeTracer tracer(layers_, frame.surfaces);
-            for (uint32_t i = range.begin(); i != range.end(); ++i) RunItem<S>(frame, tracer, i);
-            CountRays<S>(frame, tracer.rays());
+          arena_.execute([&] {
+            tbb::parallel_for(items, [&](const auto& range) {
+              EmbreeTracer tracer(layers_, frame.surfaces);
+              for (uint32_t i = range.begin(); i != range.end(); ++i) RunItem<S>(frame, tracer, i);
+              CountRays<S>(frame, tracer.rays());
+            });
           });
         },
         stage);
@@ -197,11 +203,10 @@ class CpuDevice final : public Device {
 
   absl::Status Finish() override { return std::exchange(status_, absl::OkStatus()); }
   [[nodiscard]] size_t allocated_bytes() const override { return allocated_bytes_; }
-  [[nodiscard]] Speed speed() const override {
-    return {2000.0 * tbb::this_task_arena::max_concurrency(), 1};
-  }
+  [[nodiscard]] Speed speed() const override { return {2000.0 * arena_.max_concurrency(), 1}; }
 
  private:
+  tbb::task_arena arena_;
   EmbreeDevice embree_ = MakeEmbreeDevice();
   EmbreeScene layers_[kLayers] = {{nullptr, rtcReleaseScene}, {nullptr, rtcReleaseScene}};
   absl::Status status_;
@@ -210,6 +215,8 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> MakeCpuDevice() { return std::make_unique<CpuDevice>(); }
+std::unique_ptr<Device> MakeCpuDevice(uint32_t threads) {
+  return std::make_unique<CpuDevice>(threads);
+}
 
 }  // namespace remora

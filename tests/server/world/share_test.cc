@@ -31,8 +31,8 @@ TEST(Sharing, AGreedyClientStarvesNobody) {
   scene.sky.radiance_nits = vec3(100);
   WorldOptions options = SmallWorld();
   options.cells = 1 << 18;
-  // Ticks so short that there is never enough for both.
-  LitWorld lit(scene, options, BestBackend() == Backend::kCuda ? 0.05 : 5);
+  options.paths_per_tick = 4096;  // Never enough for both.
+  LitWorld lit(scene, options);
   const std::vector<Spot> greedy = Patch({1, 0, 1}, 200);
   const std::vector<Spot> modest = Patch({-7, 0, -7}, 4);
   lit.world().SetInterest(1, {{}, greedy});
