@@ -1,14 +1,28 @@
 // From sums of samples to a cell's light and its error.
 #pragma once
 
-#include "kernels/cache/cache.h"
+#include "kernels/cache/records.h"
 
 namespace remora {
 
+// n paths can miss one direction in n altogether, however bright it is. So a cell's relative error
+// counts as this over n at least. Smaller, cells sleep before they have found a small bright light;
+// larger, even light is traced for longer than it needs.
+inline constexpr float kUnseenLightPaths = 6;
+
+// After an edit, old light counts in full while the new differs by less than the first number of
+// standard errors, and not at all past the second. Smaller, noise makes untouched light flicker;
+// larger, light that did change leaves a trail.
+inline constexpr float kSigmasToAgree = 2.5f;
+inline constexpr float kSigmasToDiffer = 4;
+
+// Each group of submitted samples needs this weight, in samples drawn by the cosine. With less a
+// cell shows the noise of its first few; with more it stays unlit for longer.
+inline constexpr float kLeastGroupWeight = 2;
+
 REMORA_FN float RelativeVariance(const Estimate& estimate) {
   if (estimate.paths == 0) return kUnknownVariance;
-  // n paths can miss one direction in n altogether, however bright it is.
-  const float unseen = Square(6 / estimate.paths);
+  const float unseen = Square(kUnseenLightPaths / estimate.paths);
   return estimate.variance / fmaxf(Square(RemoraLuminance(estimate.color)), 1e-12f) + unseen;
 }
 
@@ -21,9 +35,10 @@ REMORA_FN Estimate Mean(const Tally& tally) {
 }
 
 // The same light, less certain by a relative error.
-REMORA_FN Estimate Doubt(const Estimate& known, float error) {
+REMORA_FN Estimate InflateVariance(const Estimate& known, float relative_error) {
   Estimate estimate = known;
-  const float variance = estimate.variance + Square(error * RemoraLuminance(estimate.color));
+  const float variance =
+      estimate.variance + Square(relative_error * RemoraLuminance(estimate.color));
   if (variance > 0) estimate.paths *= fmaxf(estimate.variance / variance, 1e-6f);
   estimate.variance = variance;
   return estimate;
@@ -43,7 +58,7 @@ REMORA_FN Estimate Reconcile(const Estimate& before, const Estimate& now) {
   const float noise = fmaxf(now.variance, expected);
   const float change = Square(RemoraLuminance(abs(now.color - before.color)));
   const float sigmas = sqrtf(change / fmaxf(noise + before.variance, 1e-30f));
-  const float trust = 1 - glm::smoothstep(2.5f, 4.0f, sigmas);
+  const float trust = 1 - glm::smoothstep(kSigmasToAgree, kSigmasToDiffer, sigmas);
 
   const float kept = trust * noise / fmaxf(noise + before.variance + (1 - trust) * change, 1e-30f);
   const float variance = Square(kept) * before.variance + Square(1 - kept) * noise;
@@ -56,10 +71,9 @@ REMORA_FN vec3 Median(vec3 a, vec3 b, vec3 c) { return max(min(a, b), min(max(a,
 
 // The median of the three groups' means, which one wild sample can't move.
 REMORA_FN Estimate Mean(const SubmittedTally& tally) {
-  constexpr float kLeastWeight = 2;
   vec3 means[3];
   for (int i = 0; i < 3; ++i) {
-    if (tally.groups[i].w < kLeastWeight) return {};
+    if (tally.groups[i].w < kLeastGroupWeight) return {};
     means[i] = vec3(tally.groups[i]) / tally.groups[i].w;
   }
   const vec3 color = Median(means[0], means[1], means[2]);

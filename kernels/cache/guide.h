@@ -9,8 +9,19 @@
 
 namespace remora {
 
+// Bins along each side. More aim better, but take more paths to learn and more memory.
 inline constexpr uint32_t kGuideSide = 16;
 inline constexpr uint32_t kGuideBins = kGuideSide * kGuideSide;
+
+// The share of the rays that ignores what was learnt. Smaller, light that no path has found yet
+// makes fireflies; larger, the guide gains less.
+inline constexpr float kGuideUniformShare = 0.25f;
+// With this many paths a new fit counts as much as the last. Fewer let noise into the guide; more
+// make it slow to follow an edit.
+inline constexpr uint32_t kPathsToTrustGuide = 4 * kGuideBins;
+// The share of each neighbouring bin's energy that a bin takes in, since the cells of a block see
+// one thing in slightly different bins. Smaller, they miss its edge; larger, the aim is blurred.
+inline constexpr float kGuideBlur = 0.03f;
 
 struct GuideTraining {
   uint32_t paths;
@@ -47,12 +58,11 @@ struct alignas(32) Guide {
   // The density of least variance follows the root of the energy. It replaces the last fit as far
   // as `paths` can be trusted, and a share stays uniform for what no path has found yet.
   REMORA_FN void Fit(uint32_t paths) {
-    constexpr float kUniformShare = 0.25f;
-    constexpr float kScale = 60000;
+    constexpr float kScale = 60000;  // The bins' sum, with room for rounding in 16 bits.
     float total = 0;
     for (uint32_t bin = 0; bin < kGuideBins; ++bin) total += Amplitude(bin);
     if (!(total > 0 && total < kFar)) return;
-    const float trust = static_cast<float>(paths) / static_cast<float>(paths + 4 * kGuideBins);
+    const float trust = static_cast<float>(paths) / static_cast<float>(paths + kPathsToTrustGuide);
     const bool was_fitted = is_fitted();
     uint32_t all_rows = 0;
     for (uint32_t row = 0; row < kGuideSide; ++row) {
@@ -62,7 +72,7 @@ struct alignas(32) Guide {
         uint16_t& entry = column_cdf[row][column];
         const float old = was_fitted ? static_cast<float>(entry - old_sum) : kScale / kGuideBins;
         const float fitted = kScale * mix(Amplitude(row * kGuideSide + column) / total,
-                                          1.0f / kGuideBins, kUniformShare);
+                                          1.0f / kGuideBins, kGuideUniformShare);
         old_sum = entry;
         entry = sum += static_cast<uint32_t>(rintf(mix(old, fitted, trust)));
       }
@@ -71,14 +81,13 @@ struct alignas(32) Guide {
   }
 
  private:
-  // Blurred a little, since the cells of a block see the same thing in slightly different bins.
   [[nodiscard]] REMORA_FN float Amplitude(uint32_t bin) const {
     const uint32_t column = bin % kGuideSide;
     const float around = energy[column > 0 ? bin - 1 : bin] +
                          energy[column + 1 < kGuideSide ? bin + 1 : bin] +
                          energy[bin >= kGuideSide ? bin - kGuideSide : bin] +
                          energy[bin + kGuideSide < kGuideBins ? bin + kGuideSide : bin];
-    return sqrtf(energy[bin] + 0.03f * around);
+    return sqrtf(energy[bin] + kGuideBlur * around);
   }
 };
 

@@ -11,25 +11,19 @@
 #include "kernels/stages/admit.h"
 #include "kernels/stages/discover.h"
 #include "kernels/stages/outdate.h"
+#include "kernels/stages/reference.h"
 #include "kernels/stages/resolve.h"
+#include "kernels/stages/schedule.h"
+#include "kernels/stages/submitted.h"
 #include "kernels/stages/survey.h"
 #include "kernels/stages/trace.h"
 
 namespace remora {
 
 using Stage = std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict,
-                           PlaceBids, QueueSurveys, SurveyCells, AwardJobs, TraceCells,
-                           DepositSamples, SmoothRows, Resolve, FitGuides, OutdateCells,
-                           OutdateGuides, RestoreCells, CastRays, TraceReceivers>;
-
-template <typename S>
-REMORA_FN void CountRays(const Frame& frame, uint64_t rays) {
-  if (rays == 0) return;
-  TickCounters& tick = frame.counters->tick;
-  AtomicAdd(tick.rays, rays);
-  if (PathStage<S>) AtomicAdd(tick.path_rays, rays);
-  if (std::is_same_v<S, SurveyCells>) AtomicAdd(tick.survey_rays, rays);
-}
+                           WeighCells, QueueSurveys, AllocatePaths, SurveyCells, TraceCells,
+                           ApplySurveys, DepositSamples, FitGuides, SmoothRows, Resolve,
+                           OutdateCells, OutdateGuides, RestoreCells, CastRays, TraceReceivers>;
 
 // How fast a device traces, as a first guess until a tick has been timed.
 struct Speed {
@@ -47,15 +41,16 @@ class Device {
   virtual void* Allocate(size_t bytes) = 0;
   virtual void Free(void* memory, size_t bytes) = 0;
   virtual void Zero(void* memory, size_t bytes) = 0;
-  // These two are done with the host's memory when they return.
+  // These two are done with the host's memory when they return, so they wait for the calls before.
   virtual void Upload(void* to, const void* from, size_t bytes) = 0;
   virtual void Download(void* to, const void* from, size_t bytes) = 0;
 
   // Builds a layer's BVH. Setting the still layer empties the moving one.
   virtual void SetTriangles(int layer, std::span<const Triangle> triangles) = 0;
-  virtual void Run(Stage stage, const Frame& frame) = 0;
-  // Two stages that don't depend on each other. A GPU fills the first one's gaps with the second.
-  virtual void RunTogether(Stage first, Stage second, const Frame& frame) = 0;
+  virtual void Run(const Stage& stage) = 0;
+  // Neither may write what the other reads or writes. A GPU fills the first one's gaps with the
+  // second.
+  virtual void RunTogether(const Stage& first, const Stage& second) = 0;
 
   // Waits for the calls so far. Running out of memory is reported once, and the device lives on.
   virtual absl::Status Finish() = 0;

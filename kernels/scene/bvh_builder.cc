@@ -8,15 +8,16 @@
 #include <cmath>
 
 #include "absl/container/inlined_vector.h"
+#include "kernels/scene/aabb.h"
 #include "kernels/scene/embree.h"
-#include "kernels/stages/frame.h"
 
 namespace remora {
 namespace {
 
 constexpr int kWidth = 8;
 constexpr uint32_t kMaxLeafTriangles = 3;
-constexpr float kTriangleCost = 0.6f;  // Against 1 for a node.
+// Of testing a triangle, against 1 for a node. Smaller gives full leaves; larger, a deep tree.
+constexpr float kTriangleCost = 0.6f;
 
 struct BinaryNode {
   Aabb box;

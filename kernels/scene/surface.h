@@ -122,11 +122,11 @@ struct SurfaceView {
     return alpha >= material.alpha_cutoff ? material.solidity : 0;
   }
 
-  // Whether a ray stops there. The point is the dice, so a triangle met twice answers the same.
+  // Whether a ray stops there. It is hashed, so a triangle met twice answers the same.
   [[nodiscard]] REMORA_FN bool Blocks(uint32_t triangle, vec2 at, vec3 direction) const {
-    const float dice = UnitFloat(Hash(Hash(triangle, static_cast<uint32_t>(at.x * 16777216)),
-                                      static_cast<uint32_t>((direction.x + 2) * 4194304)));
-    return dice < Opacity(FacetOf(triangle), at);
+    const float u = UnitFloat(Hash(Hash(triangle, static_cast<uint32_t>(at.x * 16777216)),
+                                   static_cast<uint32_t>((direction.x + 2) * 4194304)));
+    return u < Opacity(FacetOf(triangle), at);
   }
 };
 

@@ -1,141 +1,175 @@
 // The stages that give requested keys a place in the table.
 #pragma once
 
-#include "kernels/stages/frame.h"
+#include "kernels/cache/cache.h"
 
 namespace remora {
 
-REMORA_FN void StartRecord(const Frame& frame, uint32_t record, const Request& request) {
-  const CacheView& cache = frame.cache;
+REMORA_FN void StartRecord(const CellTable& cells, const CellLight& light, uint32_t record,
+                           const Request& request, uint32_t sweep) {
   CellState state{};
   state.key = request.key;
-  state.sweep = frame.sweep;
+  state.sweep = sweep;
   state.rank = request.rank;
   state.variance = kUnknownVariance;
-  cache.state[record] = state;
-  cache.bounce[record] = {};
-  cache.fresh[record] = {};
-  for (uint32_t i = 0; i < kPointsPerCell; ++i)
-    cache.light_at_points[record * kPointsPerCell + i] = 0;
-  cache.history[record] = {};
-  cache.row[record] = cache.shown[record] = cache.prior[record] = {};
-  cache.published[record] = {};
-  if (cache.submitted != nullptr) cache.submitted[record] = {};
+  cells.state[record] = state;
+  cells.bounce[record] = {};
+  light.fresh[record] = {};
+  for (uint32_t i = 0; i < kPointsPerCell; ++i) light.at_points[record * kPointsPerCell + i] = 0;
+  light.history[record] = {};
+  light.row[record] = light.shown[record] = light.prior[record] = {};
+  light.published[record] = {};
+  if (light.submitted != nullptr) light.submitted[record] = {};
 }
 
 // Tells clients that a cell is gone. False if this tick has no room left to say so.
-REMORA_FN bool Withdraw(const Frame& frame, CellState& state) {
+REMORA_FN bool Withdraw(CellState& state, const Stream<KeyedCell>& changes) {
   if (!state.Is(CellState::kPublished)) return true;
-  if (frame.changes.Push({state.key, RemoraNoCell()}) == kNone) return false;
+  if (changes.Push({state.key, RemoraNoCell()}) == kNone) return false;
   state.flags &= ~(CellState::kPublished | CellState::kStale);
   return true;
 }
 
+// For each bucket that is full, a list of the requests that found it so.
+struct EvictionRequests {
+  Stream<uint32_t> buckets;
+  uint32_t* first_of_bucket = nullptr;  // An index into the requests plus one, so that 0 is none.
+};
+
 // A key that finds its bucket full joins that bucket's list of eviction requests.
 struct InsertRequests {
-  REMORA_FN static uint32_t Count(const Frame& frame) { return frame.cache.requests.size(); }
+  uint32_t sweep;
+  // Writes:
+  Stream<Request> requests;  // Their links.
+  EvictionRequests full;
+  CellTable cells;
+  CellLight light;
 
-  template <typename Tracer>
-  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t index) {
-    const CacheView& cache = frame.cache;
-    Request& request = cache.requests.items[index];
-    const auto [slot, is_new] = cache.table.Insert(request.key);
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return requests.size(); }
+
+  REMORA_FN void Run(uint32_t index) const {
+    Request& request = requests.items[index];
+    const auto [slot, is_new] = cells.table.Insert(request.key);
     if (is_new) {
-      cache.record_of_slot[slot] = AtomicAdd(*cache.records, 1u);
-      StartRecord(frame, cache.record_of_slot[slot], request);
+      cells.record_of_slot[slot] = AtomicAdd(*cells.records, 1u);
+      StartRecord(cells, light, cells.record_of_slot[slot], request, sweep);
     } else if (slot == kNone) {
-      const uint32_t bucket = cache.table.Bucket(request.key);
-      request.next = AtomicExchange(frame.first_request_of_bucket[bucket], index + 1);
-      if (request.next == 0) frame.full_buckets.Push(bucket);
+      const uint32_t bucket = cells.table.Bucket(request.key);
+      request.next = AtomicExchange(full.first_of_bucket[bucket], index + 1);
+      if (request.next == 0) full.buckets.Push(bucket);
     }
   }
 };
 
 // One thread owns a full bucket, and lets each of its requests replace the least useful of the 32.
 struct Evict {
-  REMORA_FN static uint32_t Count(const Frame& frame) { return frame.full_buckets.size(); }
+  uint32_t sweep;
+  const Request* requests;
+  // Writes:
+  EvictionRequests full;  // It empties the lists.
+  CellTable cells;
+  CellLight light;
+  Stream<KeyedCell> changes;
+  uint32_t* evictions;
 
-  template <typename Tracer>
-  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t index) {
-    const uint32_t bucket = frame.full_buckets.items[index];
-    uint32_t next = AtomicExchange(frame.first_request_of_bucket[bucket], 0);
-    for (uint32_t served = 0; next != 0 && served < 4 * kRemoraBucketSize; ++served) {
-      const Request& request = frame.cache.requests.items[next - 1];
-      Serve(frame, bucket, request);
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return full.buckets.size(); }
+
+  REMORA_FN void Run(uint32_t index) const {
+    const uint32_t bucket = full.buckets.items[index];
+    uint32_t next = AtomicExchange(full.first_of_bucket[bucket], 0);
+    for (uint32_t served = 0; next != 0 && served < kMostRequestsPerBucket; ++served) {
+      const Request& request = requests[next - 1];
+      Serve(bucket, request);
       next = request.next;
     }
   }
 
  private:
-  // Two cells that are about as useful would otherwise evict each other for ever.
+  // In one tick. Fewer make new cells wait; more let one thread hold up the tick.
+  static constexpr uint32_t kMostRequestsPerBucket = 4 * kRemoraBucketSize;
+  // How much more useful a request must be than the cell that it replaces, in units of nearness.
+  // Smaller, two cells evict each other for ever; larger, near cells are kept out by far ones.
   static constexpr int kMargin = 12;
+  // What a wanted cell loses for each sweep that has missed it, in the same units. Smaller, the
+  // place that a viewer left holds on to the table; larger, small cells go between two hits.
+  static constexpr int kLossPerSweep = 16;
 
-  // Wanted cells by nearness, then those that paths read, then the rest by age.
+  // Wanted cells by nearness, then those that paths read, then the rest by the log of their age.
   REMORA_FN static int Usefulness(Rank rank, uint32_t age, bool is_read) {
-    if (rank.importance > 0 && age <= kWantedSweeps)
-      return 1024 + rank.nearness - 16 * static_cast<int>(age);
-    if (is_read) return 512;
-    return rank.importance == 0 ? 0 : 256 - 8 * HighestBit(age);
+    enum Tier : int { kUnused = 0, kOnceWanted = 256, kRead = 512, kWanted = 1024 };
+    if (rank.importance > 0 && age <= kWantedSweeps) {
+      return kWanted + rank.nearness - kLossPerSweep * static_cast<int>(age);
+    }
+    if (is_read) return kRead;
+    return rank.importance == 0 ? kUnused : kOnceWanted - kOnceWanted / 32 * HighestBit(age);
   }
 
-  REMORA_FN static void Serve(const Frame& frame, uint32_t bucket, const Request& request) {
-    const CacheView& cache = frame.cache;
-    if (cache.table.Find(request.key) != kNone) return;
+  REMORA_FN void Serve(uint32_t bucket, const Request& request) const {
+    if (cells.table.Find(request.key) != kNone) return;
     uint32_t victim = kNone;
     int least = Usefulness(UnpackRank(request.rank), 0, true) - kMargin;
     for (uint32_t i = 0; i < kRemoraBucketSize; ++i) {
       const uint32_t slot = bucket * kRemoraBucketSize + i;
-      const CellState& state = cache.state[cache.record_of_slot[slot]];
+      const CellState& state = cells.state[cells.record_of_slot[slot]];
       const int usefulness =
-          Usefulness(UnpackRank(state.rank), frame.sweep - state.sweep, state.reads > 0);
+          Usefulness(UnpackRank(state.rank), sweep - state.sweep, state.reads > 0);
       if (usefulness < least) {
         least = usefulness;
         victim = slot;
       }
     }
     if (victim == kNone) return;
-    const uint32_t record = cache.record_of_slot[victim];
-    if (!Withdraw(frame, cache.state[record])) return;
-    cache.table.keys[victim] = request.key;
-    StartRecord(frame, record, request);
-    AtomicAdd(frame.counters->tick.evictions, 1u);
+    const uint32_t record = cells.record_of_slot[victim];
+    if (!Withdraw(cells.state[record], changes)) return;
+    cells.table.keys[victim] = request.key;
+    StartRecord(cells, light, record, request, sweep);
+    AtomicAdd(*evictions, 1u);
   }
 };
 
 // Saved cells take free slots and evict nothing. One that finds none is withdrawn.
 struct RestoreCells {
-  REMORA_FN static uint32_t Count(const Frame& frame) { return frame.saved_cells.size; }
+  Array<const KeyedCell> saved;
+  float settled_variance;
+  uint32_t sweep;
+  // Writes:
+  CellTable cells;
+  CellLight light;
+  Stream<KeyedCell> changes;
 
-  template <typename Tracer>
-  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t index) {
-    const CacheView& cache = frame.cache;
-    const auto [key, cell] = frame.saved_cells[index];
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return saved.size; }
+
+  REMORA_FN void Run(uint32_t index) const {
+    const auto [key, cell] = saved[index];
     const uint32_t flags = RemoraFlags(cell);
     if (key == 0 || (flags & kRemoraPresent) == 0) return;
-    const auto [slot, is_new] = cache.table.Insert(key);
-    if (slot == kNone) frame.changes.Push({key, RemoraNoCell()});
+    const auto [slot, is_new] = cells.table.Insert(key);
+    if (slot == kNone) changes.Push({key, RemoraNoCell()});
     if (!is_new) return;
 
-    const uint32_t record = cache.record_of_slot[slot] = AtomicAdd(*cache.records, 1u);
-    StartRecord(frame, record, {key, PackRank({1, 0, false}), 0});
-    const uint32_t confidence = flags & kRemoraConfidenceMask;
-    CellState& state = cache.state[record];
-    state.sweep = frame.sweep - 2 * kWantedSweeps;
+    const uint32_t record = cells.record_of_slot[slot] = AtomicAdd(*cells.records, 1u);
+    StartRecord(cells, light, record, {key, PackRank({1, 0, false}), 0}, sweep - 2 * kWantedSweeps);
+    CellState& state = cells.state[record];
     state.flags = CellState::kPublished | CellState::kRestored;
-    state.variance = confidence == kRemoraSettled ? 0.9f * frame.settled_variance
-                                                  : 0.5f / static_cast<float>(1 << 2 * confidence);
+    state.variance = VarianceOf(flags & kRemoraConfidenceMask);
     const vec3 color = RemoraLightColor(cell.light);
-    cache.prior[record] = {color, state.variance * Square(RemoraLuminance(color)),
+    light.prior[record] = {color, state.variance * Square(RemoraLuminance(color)),
                            RemoraLightSlope(cell.light), 1 / state.variance};
-    cache.shown[record] = cache.prior[record];
-    cache.published[record] = cell;
-    const bool has_next =
+    light.shown[record] = light.prior[record];
+    light.published[record] = cell;
+    CellBounce& bounce = cells.bounce[record];
+    bounce.walls = cell.walls & kRemoraWallMask;
+    bounce.has_walls = bounce.is_lit = true;
+    bounce.has_next_part =
         (flags & kRemoraNextPart) != 0 && RemoraKeyPart(SplitKey(key)) + 1 < kRemoraParts;
-    cache.bounce[record] = {
-        cell.walls & kRemoraWallMask,
-        CellBounce::kHasWalls | CellBounce::kLit | (has_next ? CellBounce::kNextPart : 0u),
-        color,
-        {}};
+    bounce.irradiance = color;
+  }
+
+ private:
+  // A relative variance that lies within what a confidence stands for.
+  [[nodiscard]] REMORA_FN float VarianceOf(uint32_t confidence) const {
+    if (confidence == kRemoraSettled) return 0.9f * settled_variance;
+    return 0.5f / static_cast<float>(1 << 2 * confidence);
   }
 };
 

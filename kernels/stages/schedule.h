@@ -1,175 +1,206 @@
-// The stages that spend a tick's paths where the error is largest.
+// Adaptive sampling: the stages that spend a tick's paths where the error is largest.
 //
-// A cell bids its weight x its relative variance and gets paths in proportion. Over time that
-// gives it paths in proportion to the root of both, which leaves the least total error.
+// A cell's weight is its importance times its relative variance, and it gets paths in proportion.
+// Over time that gives it paths in proportion to the root of both, which leaves the least error.
 #pragma once
 
-#include "kernels/stages/frame.h"
+#include "kernels/cache/cache.h"
+#include "kernels/cache/guide.h"
+#include "kernels/stages/stage.h"
+#include "kernels/stages/survey.h"
 
 namespace remora {
 
-// Some cells are lit by so few of their paths that they would never settle.
-REMORA_FN bool IsExhausted(const Frame& frame, const CellState& state) {
-  return static_cast<float>(state.paths) * frame.settled_variance >= 4;
-}
+// How much a cell needs paths, for those who shade with it and for the paths that end in it.
+struct CellWeight {
+  uint32_t record;
+  float for_clients;
+  float for_bounces;
+};
 
-// The relative variance at which a cell sleeps, in units of the settled variance.
-inline constexpr float kFallbackTolerance = 4;
-inline constexpr float kBounceTolerance = 4;
-inline constexpr float kUnwantedTolerance = 25;
+struct WeightTotals {
+  float for_clients;
+  float for_bounces;
+  float reads;  // Of the cells that have weight for bounces, and of those that have no light yet.
+  float unlit_reads;
+};
 
-REMORA_FN bool IsWanted(const Frame& frame, const CellState& state) {
-  return state.is_for_clients() && frame.sweep - state.sweep <= kWantedSweeps;
-}
+// The cells that still need paths.
+struct AwakeCells {
+  uint32_t unsettled;  // Those that an interest wants.
+  uint32_t unlit;      // Those among them that still show the light from before an edit.
+  uint32_t unchecked;  // Those that nobody wants now, but that an edit may have made wrong.
+};
 
-// Parents come as early as their children, and so do the few cells that paths end in.
-REMORA_FN int SurveyUrgency(const CellState& state) {
-  const Rank rank = UnpackRank(state.rank);
-  if (rank.importance == 0) return kTopImportance;
-  const bool is_parent = !rank.is_primary && RemoraKeyFacing(SplitKey(state.key)) != kRemoraAir;
-  return min(rank.importance + (is_parent ? 6 : 0), int{kTopImportance});
-}
+struct Job {
+  uint32_t record;
+  uint32_t first_path;
+};
 
-struct PlaceBids {
-  REMORA_FN static uint32_t Count(const Frame& frame) { return *frame.cache.records; }
+struct WeighCells {
+  Settings settings;
+  uint32_t sweep;
+  uint32_t seed;       // It counts the ticks.
+  bool surveys_first;  // Cells that are due for a survey get paths in the same tick.
+  // Writes:
+  CellTable cells;  // Their reads, and whether a survey is due.
+  Stream<CellWeight> weights;
+  WeightTotals* totals;
+  AwakeCells* awake;
+  SurveyCounters* surveys;
 
-  template <typename Tracer>
-  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t record) {
-    CellState& state = frame.cache.state[record];
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
+
+  REMORA_FN void Run(uint32_t record) const {
+    CellState& state = cells.state[record];
     if (state.is_dead()) return;
-    const bool is_wanted = IsWanted(frame, state);
-    if (!frame.trace) {
+    const bool is_wanted = state.IsWantedIn(sweep);
+    if (!settings.trace) {
       if (!state.Is(CellState::kSurveyed) && (is_wanted || state.Is(CellState::kStale))) {
-        CallForSurvey(frame, state);
+        CallForSurvey(state, *surveys);
       }
       return;
     }
-    const Bid bid{record, ForClients(frame, state, is_wanted), ForBounces(frame, state)};
+    const CellWeight weight{record, ForClients(state, is_wanted), ForBounces(state)};
     const auto reads = static_cast<float>(state.reads);
-    if (state.reads > 0 && (frame.tick + record) % 64 == 0) state.reads = state.reads * 3 / 4;
-    if (bid.for_clients + bid.for_bounces == 0) return;
+    if (state.reads > 0 && (seed + record) % kTicksPerReadDecay == 0) {
+      state.reads = state.reads * 3 / 4;
+    }
+    if (weight.for_clients + weight.for_bounces == 0) return;
 
-    TickCounters& counters = frame.counters->tick;
-    if (bid.for_clients > 0 && !is_wanted) AtomicAdd(counters.unchecked, 1u);
-    if (bid.for_clients > 0 && is_wanted) {
-      AtomicAdd(counters.unsettled, 1u);
-      if (state.Is(CellState::kStale) && UnpackRank(state.rank).is_primary) {
-        AtomicAdd(counters.unlit, 1u);
-      }
-    }
+    if (weight.for_clients > 0) CountAwake(state, is_wanted);
     if (!state.Is(CellState::kSurveyed)) {
-      CallForSurvey(frame, state);
-      if (!frame.surveys_first) return;
+      CallForSurvey(state, *surveys);
+      if (!surveys_first) return;
     }
-    frame.bids.Push(bid);
-    // Where there are many small bids, one in 16 speaks for the rest, to spare the contention.
-    const bool is_one_of_many =
-        Count(frame) >= 16384 && bid.for_bounces == 0 && state.variance < 0.01f;
-    const float voice = !is_one_of_many ? 1.0f : (Hash(record, frame.tick) % 16 == 0 ? 16.0f : 0);
-    if (voice == 0) return;
-    AtomicAdd(counters.for_clients, voice * bid.for_clients);
-    if (bid.for_bounces == 0) return;
-    AtomicAdd(counters.for_bounces, voice * bid.for_bounces);
-    AtomicAdd(counters.reads, voice * reads);
-    if (state.paths == 0) AtomicAdd(counters.unlit_reads, voice * reads);
+    weights.Push(weight);
+    AddToTotals(state, weight, reads);
   }
 
  private:
-  REMORA_FN static void CallForSurvey(const Frame& frame, CellState& state) {
-    state.flags |= CellState::kSurveyDue;
-    AtomicAdd(frame.counters->tick.due_surveys[SurveyUrgency(state)], 1u);
-  }
+  // The relative variance at which a cell sleeps, in units of the settled variance: one that
+  // clients fall back on, one that paths end in, and one that nobody wants but an edit has touched.
+  // Smaller spends paths out of sight; larger shows as noise when the cell is read.
+  static constexpr float kFallbackTolerance = 4;
+  static constexpr float kBounceTolerance = 4;
+  static constexpr float kUnwantedTolerance = 25;
 
-  REMORA_FN static float Excess(const Frame& frame, const CellState& state, float tolerance) {
+  // The importance of such an unwanted cell, against 1 for the most wanted. Smaller, old light
+  // waits behind a viewer for longer; larger, what is in view catches up later.
+  static constexpr float kUnwantedImportance = 1.0f / 1024;
+  // Steps of importance that a cell loses for each sweep that has missed it. Smaller, paths go to
+  // where a viewer was; larger, small cells starve between two hits.
+  static constexpr float kImportanceLossPerSweep = 0.4f;
+  // The least relative variance that a cell counts as having while clients lack it, or hold it from
+  // before an edit. Smaller delays the path that gets it sent; larger takes paths from noisy cells.
+  static constexpr float kUnpublishedVariance = 0.1f;
+  static constexpr float kOutdatedVariance = 1e-3f;
+  // A cell's count of reads falls by a quarter after this many ticks. Fewer forget cells that paths
+  // still end in; more keep lighting those that they no longer reach.
+  static constexpr uint32_t kTicksPerReadDecay = 64;
+
+  // In a table of this many cells, the totals take one in kTotalsStride of those with less relative
+  // variance than kSmallVariance. Sampling more of them contends for the atomics; sampling fewer
+  // makes the totals, and so the length of a tick, noisy.
+  static constexpr uint32_t kCellsToSampleTotals = 16384;
+  static constexpr uint32_t kTotalsStride = 16;
+  static constexpr float kSmallVariance = 0.01f;
+
+  [[nodiscard]] REMORA_FN float Excess(const CellState& state, float tolerance) const {
     const bool done =
-        state.variance <= tolerance * frame.settled_variance || IsExhausted(frame, state);
+        state.variance <= tolerance * settings.settled_variance || settings.IsExhausted(state);
     return done ? 0 : fminf(state.variance, 1);
   }
 
   // A cell that nobody wants now but that clients may hold is still checked after an edit.
-  REMORA_FN static float ForClients(const Frame& frame, const CellState& state, bool is_wanted) {
+  [[nodiscard]] REMORA_FN float ForClients(const CellState& state, bool is_wanted) const {
     if (!is_wanted) {
-      const bool is_outdated = state.Is(CellState::kPublished) && state.Is(CellState::kStale);
-      return is_outdated ? fmaxf(Excess(frame, state, kUnwantedTolerance), 1e-3f) / 1024 : 0;
+      if (!state.Is(CellState::kPublished) || !state.Is(CellState::kStale)) return 0;
+      return fmaxf(Excess(state, kUnwantedTolerance), kOutdatedVariance) * kUnwantedImportance;
     }
     const Rank rank = UnpackRank(state.rank);
-    const auto age = static_cast<float>(frame.sweep - state.sweep);
-    const float weight = exp2f(static_cast<float>(rank.importance - kTopImportance) - 0.4f * age);
-    const float excess = Excess(frame, state, rank.is_primary ? 1 : kFallbackTolerance);
-    return weight * (state.Is(CellState::kPublished) ? excess : fmaxf(excess, 0.1f));
+    const auto age = static_cast<float>(sweep - state.sweep);
+    const float importance =
+        exp2f(static_cast<float>(rank.importance - kTopImportance) - kImportanceLossPerSweep * age);
+    const float excess = Excess(state, rank.is_primary ? 1 : kFallbackTolerance);
+    return importance *
+           (state.Is(CellState::kPublished) ? excess : fmaxf(excess, kUnpublishedVariance));
   }
 
-  REMORA_FN static float ForBounces(const Frame& frame, const CellState& state) {
-    return static_cast<float>(state.reads) * Excess(frame, state, kBounceTolerance);
+  [[nodiscard]] REMORA_FN float ForBounces(const CellState& state) const {
+    return static_cast<float>(state.reads) * Excess(state, kBounceTolerance);
   }
-};
 
-// A counting sort, so that a full queue drops the least urgent.
-struct QueueSurveys {
-  REMORA_FN static uint32_t Count(const Frame& frame) { return *frame.cache.records; }
-
-  template <typename Tracer>
-  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t record) {
-    CellState& state = frame.cache.state[record];
-    if (!state.Is(CellState::kSurveyDue)) return;
-    state.flags &= ~CellState::kSurveyDue;
-    TickCounters& counters = frame.counters->tick;
-    const int urgency = SurveyUrgency(state);
-    uint32_t place = AtomicAdd(counters.queued_surveys[urgency], 1u);
-    for (int above = urgency + 1; above <= kTopImportance; ++above) {
-      place += counters.due_surveys[above];
+  REMORA_FN void CountAwake(const CellState& state, bool is_wanted) const {
+    AtomicAdd(is_wanted ? awake->unsettled : awake->unchecked, 1u);
+    if (is_wanted && state.Is(CellState::kStale) && UnpackRank(state.rank).is_primary) {
+      AtomicAdd(awake->unlit, 1u);
     }
-    if (place < frame.surveys.items.size) frame.surveys.items[place] = record;
-    AtomicAdd(*frame.surveys.count, 1u);
+  }
+
+  REMORA_FN void AddToTotals(const CellState& state, const CellWeight& weight, float reads) const {
+    if (weight.for_bounces == 0) {
+      const bool is_sampled = Count() >= kCellsToSampleTotals && state.variance < kSmallVariance;
+      if (is_sampled && Hash(weight.record, seed) % kTotalsStride != 0) return;
+      AtomicAdd(totals->for_clients, weight.for_clients * (is_sampled ? kTotalsStride : 1.0f));
+      return;
+    }
+    AtomicAdd(totals->for_clients, weight.for_clients);
+    AtomicAdd(totals->for_bounces, weight.for_bounces);
+    AtomicAdd(totals->reads, reads);
+    if (state.paths == 0) AtomicAdd(totals->unlit_reads, reads);
   }
 };
 
-struct AwardJobs {
-  REMORA_FN static uint32_t Count(const Frame& frame) { return frame.bids.size(); }
+struct AllocatePaths {
+  Stream<CellWeight> weights;
+  const WeightTotals* totals;
+  float offered_jobs;
+  uint32_t seed;
+  // Writes:
+  CellState* states;  // Their paths, and which are touched.
+  GuidesView guides;  // The paths that they are trained with.
+  Stream<Job> jobs;
 
-  template <typename Tracer>
-  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t index) {
-    const Bid bid = frame.bids.items[index];
-    CellState& state = frame.cache.state[bid.record];
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return weights.size(); }
+
+  REMORA_FN void Run(uint32_t index) const {
+    const CellWeight weight = weights.items[index];
+    CellState& state = states[weight.record];
     if (state.points == 0) return;
 
-    // Paths are long until the cells that they would end in have light, so those go first.
-    const TickCounters& all = frame.counters->tick;
-    const float for_bounces = mix(0.2f, 0.7f, all.unlit_reads / fmaxf(all.reads, 1));
-    const float share = (1 - for_bounces) * Part(bid.for_clients, all.for_clients) +
-                        for_bounces * Part(bid.for_bounces, all.for_bounces);
-    // Growing by steps lets the guide learn in between, and stops soon after settling.
-    const float most = 8 + 0.5f * static_cast<float>(state.paths / kPathsPerJob);  // NOLINT
-    const float dice = UnitFloat(Hash(bid.record, ~frame.tick));
-    const auto jobs = static_cast<uint32_t>(fminf(share * frame.job_budget, most) + dice);
-    if (jobs == 0) return;
+    const float for_bounces =
+        mix(kLitBounceShare, kUnlitBounceShare, totals->unlit_reads / fmaxf(totals->reads, 1));
+    const float share = (1 - for_bounces) * ShareOf(weight.for_clients, totals->for_clients) +
+                        for_bounces * ShareOf(weight.for_bounces, totals->for_bounces);
+    const uint32_t jobs_so_far = state.paths / kPathsPerJob;
+    const float most = kFirstJobs + kJobGrowth * static_cast<float>(jobs_so_far);
+    const float rounding = UnitFloat(Hash(weight.record, ~seed));
+    const auto count = static_cast<uint32_t>(fminf(share * offered_jobs, most) + rounding);
+    if (count == 0) return;
 
-    const uint32_t first = AtomicAdd(*frame.jobs.count, jobs);
-    const uint32_t end = min(first + jobs, frame.jobs.items.size);
+    const uint32_t first = AtomicAdd(*jobs.count, count);
+    const uint32_t end = min(first + count, jobs.items.size);
     for (uint32_t job = first; job < end; ++job) {
-      frame.jobs.items[job] = {bid.record, state.paths};
+      jobs.items[job] = {weight.record, state.paths};
       state.paths += kPathsPerJob;
       state.touched = 1;
     }
-    AtomicAdd(frame.guides.training[frame.guides.IndexOf(state.key)].paths, jobs * kPathsPerJob);
+    AtomicAdd(guides.training[guides.IndexOf(state.key)].paths, count * kPathsPerJob);
   }
 
  private:
-  REMORA_FN static float Part(float bid, float total) {
-    return bid > 0 ? bid / fmaxf(total, bid) : 0;
-  }
-};
+  // The share of the paths for the cells that paths end in, once those are lit and while they are
+  // not. Smaller, paths stay long and bounced light noisy; larger, the view waits.
+  static constexpr float kLitBounceShare = 0.2f;
+  static constexpr float kUnlitBounceShare = 0.7f;
+  // In one tick a cell gets at most kFirstJobs, plus kJobGrowth times what it has had. Smaller
+  // takes more ticks; larger traces before the guide has learnt, and on past settling.
+  static constexpr float kFirstJobs = 8;
+  static constexpr float kJobGrowth = 0.5f;
 
-struct FitGuides {
-  REMORA_FN static uint32_t Count(const Frame& frame) { return frame.guides.guides.size; }
-
-  template <typename Tracer>
-  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t index) {
-    GuideTraining& training = frame.guides.training[index];
-    if (training.paths < 2 * training.paths_at_last_fit + kGuideBins) return;
-    if (training.paths_at_last_fit > 1u << 24) return;
-    frame.guides.guides[index].Fit(training.paths);
-    training.paths_at_last_fit = training.paths;
+  REMORA_FN static float ShareOf(float weight, float total) {
+    return weight > 0 ? weight / fmaxf(total, weight) : 0;
   }
 };
 

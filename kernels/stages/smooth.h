@@ -5,30 +5,54 @@
 // opposite pairs, which keeps a gradient as it is.
 #pragma once
 
+#include "kernels/cache/cache.h"
 #include "kernels/cache/estimate.h"
-#include "kernels/stages/frame.h"
 
 namespace remora {
 
+// A neighbour continues a surface if their normals are within 37 degrees. Stricter leaves curved
+// surfaces noisy; looser blurs light round them.
+inline constexpr float kSameSurfaceCosine = 0.8f;
+
+// Neighbours count in full while they differ by less than the first number of standard errors, and
+// not at all past the second. Smaller leaves blotches; larger blurs shadows' edges.
+inline constexpr float kSigmasToShare = 1.2f;
+inline constexpr float kSigmasNotToShare = 2.4f;
+
+// The Gaussian is (error / kErrorPerCellOfBlur) ^ kBlurExponent cells wide, by the relative error
+// of a cell's own paths. Columns are wider by a factor, as they blur rows that are smooth already.
+// It is cut off after kBlurCutOff widths or kMostBlurSteps cells. Narrower shows noise in new
+// light; wider costs look-ups and hides detail for longer.
+inline constexpr float kErrorPerCellOfBlur = 0.1f;
+inline constexpr float kBlurExponent = 0.7f;
+inline constexpr float kColumnWidening = 1.3f;
+inline constexpr float kBlurCutOff = 2.5f;
+inline constexpr int kMostBlurSteps = 6;
+
+// From this relative error on, a neighbour with no opposite counts in full. Smaller shifts
+// gradients at the ends of a surface; larger leaves those ends noisy.
+inline constexpr float kErrorToShareOneSided = 0.15f;
+
 // The record that continues a cell's surface one step along an axis, or kNone.
-REMORA_FN uint32_t Beside(const CacheView& cache, uint32_t record, vec3 step) {
-  const Key own_key = cache.state[record].key;
+REMORA_FN uint32_t Beside(const CellTable& cells, const CellPoint* middles, uint32_t record,
+                          vec3 step) {
+  const Key own_key = cells.state[record].key;
   const uvec2 key = SplitKey(own_key);
   const int facing = RemoraKeyFacing(key);
-  const vec3 middle = cache.middle[record].position();
-  const vec3 normal = cache.middle[record].normal();
+  const vec3 middle = middles[record].position();
+  const vec3 normal = middles[record].normal();
   const vec3 up = AxisOf(facing / 2);
   step += up * rintf(dot(middle, up) - dot(step, normal) / dot(up, normal));
 
   const Key next =
       JoinKey(RemoraKey(RemoraKeyCell(key) + ivec3(step), RemoraKeyLevel(key), facing));
-  const vec3 position = CellBox(cache, own_key).ToMetres(middle);
-  const uint32_t found = FindPart(cache, next, position, normal, [](uint32_t) {}).record;
-  if (found == kNone || cache.state[found].points == 0) return kNone;
-  const CellPoint other = cache.middle[found];
+  const vec3 position = CellBox(cells.grid, own_key).ToMetres(middle);
+  const uint32_t found = cells.FindPart(next, position, normal).record;
+  if (found == kNone || cells.state[found].points == 0) return kNone;
+  const CellPoint other = middles[found];
   const bool continues =
-      dot(other.normal(), normal) > 0.8f &&
-      RemoraReach(cache.bounce[record].walls, step + other.position(), other.normal()) > 0;
+      dot(other.normal(), normal) > kSameSurfaceCosine &&
+      RemoraReach(cells.bounce[record].walls, step + other.position(), other.normal()) > 0;
   return continues ? found : kNone;
 }
 
@@ -40,21 +64,21 @@ class Pool {
     color_ += weight * estimate.color;
     slope_ += weight * estimate.slope;
     variance_ += Square(weight) * estimate.variance;
-    scarcity_ += Square(weight) / estimate.paths;
+    inverse_paths_ += Square(weight) / estimate.paths;
     weight_ += weight;
   }
 
   [[nodiscard]] REMORA_FN Estimate Result() const {
     if (weight_ == 0) return {};
     return {color_ / weight_, variance_ / Square(weight_), slope_ / weight_,
-            Square(weight_) / scarcity_};
+            Square(weight_) / inverse_paths_};
   }
 
  private:
   vec3 color_{0};
   vec3 slope_{0};
   float variance_ = 0;
-  float scarcity_ = 0;
+  float inverse_paths_ = 0;
   float weight_ = 0;
 };
 
@@ -62,17 +86,18 @@ class Pool {
 REMORA_FN float Agreement(const Estimate& a, const Estimate& b) {
   const float unseen = RemoraLuminance(a.color + b.color) * (1 / a.paths + 1 / b.paths);
   const float noise = sqrtf(a.variance + b.variance + Square(unseen)) + 1e-20f;
-  return 1 - glm::smoothstep(1.2f, 2.4f, RemoraLuminance(abs(a.color - b.color)) / noise);
+  return 1 - glm::smoothstep(kSigmasToShare, kSigmasNotToShare,
+                             RemoraLuminance(abs(a.color - b.color)) / noise);
 }
 
 // `read` gives a record's estimate. `turn` is 1 for rows and 2 for columns.
 template <typename Read>
-REMORA_FN Estimate Smooth(const Frame& frame, uint32_t record, int turn, Read read) {
-  constexpr int kMostSteps = 6;
-  const CellState& state = frame.cache.state[record];
+REMORA_FN Estimate Smooth(const CellTable& cells, const CellPoint* middles, uint32_t record,
+                          int turn, Read read) {
+  const CellState& state = cells.state[record];
   const int facing = RemoraKeyFacing(SplitKey(state.key));
   const Estimate own = read(record);
-  if (own.paths == 0 || facing == kRemoraAir || frame.plain || !state.is_for_clients()) return own;
+  if (own.paths == 0 || facing == kRemoraAir || !state.is_for_clients()) return own;
 
   const vec3 axis = AxisOf((facing / 2 + turn) % 3);
   uint32_t before = record;
@@ -81,9 +106,10 @@ REMORA_FN Estimate Smooth(const Frame& frame, uint32_t record, int turn, Read re
   float width = 1;
   Pool pool;
   pool.Add(own, 1);
-  for (int step = 1; step <= kMostSteps && static_cast<float>(step) < 2.5f * width; ++step) {
-    if (before != kNone) before = Beside(frame.cache, before, -axis);
-    if (after != kNone) after = Beside(frame.cache, after, axis);
+  for (int step = 1; step <= kMostBlurSteps && static_cast<float>(step) < kBlurCutOff * width;
+       ++step) {
+    if (before != kNone) before = Beside(cells, middles, before, -axis);
+    if (after != kNone) after = Beside(cells, middles, after, axis);
     const Estimate left = before == kNone ? Estimate{} : read(before);
     const Estimate right = after == kNone ? Estimate{} : read(after);
     Pool pair;
@@ -94,11 +120,12 @@ REMORA_FN Estimate Smooth(const Frame& frame, uint32_t record, int turn, Read re
       pair.Add(own, 1);
       const Estimate around = pair.Result();
       error = fminf(sqrtf(RelativeVariance(around) * around.paths / own.paths), 1);
-      width = (turn == 1 ? 1 : 1.3f) * powf(error * 10, 0.7f);
+      width = (turn == 1 ? 1 : kColumnWidening) *
+              powf(error * (1 / kErrorPerCellOfBlur), kBlurExponent);
     }
     if (others.paths == 0) continue;
     const float balance =
-        left.paths > 0 && right.paths > 0 ? 1 : glm::smoothstep(0.0f, 0.15f, error);
+        left.paths > 0 && right.paths > 0 ? 1 : glm::smoothstep(0.0f, kErrorToShareOneSided, error);
     const float window = expf(-0.5f * Square(static_cast<float>(step) / width));
     pool.Add(others, others.paths / own.paths * balance * window * Agreement(own, others));
   }
@@ -106,17 +133,24 @@ REMORA_FN Estimate Smooth(const Frame& frame, uint32_t record, int turn, Read re
 }
 
 struct SmoothRows {
-  REMORA_FN static uint32_t Count(const Frame& frame) { return *frame.cache.records; }
+  CellTable cells;
+  const CellPoint* middles;
+  const Tally* history;
+  const Tally* fresh;
+  bool plain;
+  // Writes:
+  Estimate* rows;
 
-  template <typename Tracer>
-  REMORA_FN static void Run(const Frame& frame, Tracer& /*tracer*/, uint32_t record) {
-    const CacheView& cache = frame.cache;
-    if (cache.state[record].touched == 0) return;
-    cache.row[record] = Smooth(frame, record, 1, [&](uint32_t other) {
-      Tally tally = cache.history[other];
-      tally.Add(cache.fresh[other]);
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
+
+  REMORA_FN void Run(uint32_t record) const {
+    if (cells.state[record].touched == 0) return;
+    const auto read = [&](uint32_t other) {
+      Tally tally = history[other];
+      tally.Add(fresh[other]);
       return Mean(tally);
-    });
+    };
+    rows[record] = plain ? read(record) : Smooth(cells, middles, record, 1, read);
   }
 };
 

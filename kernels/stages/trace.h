@@ -1,5 +1,4 @@
-// The stages that trace paths. Such a stage counts jobs, and says how each of a job's paths begins
-// and where its result goes. The back end drives the paths.
+// The stages that trace the cells' paths, and learn from them where to aim.
 #pragma once
 
 #include "kernels/stages/schedule.h"
@@ -8,82 +7,81 @@
 namespace remora {
 
 struct TraceCells {
-  // What is kept of a path's origin while it runs.
-  struct Ticket {
+  SceneView scene;
+  Stream<Job> jobs;
+  const CellPoint* points;
+  bool plain;
+  uint32_t sweep;
+  uint32_t seed;  // It changes with every edit.
+  // Writes:
+  CellTable cells;    // Their reads.
+  GuidesView guides;  // Their energy.
+  Tally* fresh;
+  float* light_at_points;
+  Stream<Request> requests;  // For the next tick.
+  uint64_t* ray_count;
+
+  // What is kept of a path's start while it runs.
+  struct Origin {
     uint32_t record;
     uint16_t guide;
     uint16_t point;  // kPointsPerCell where its light is not kept.
   };
 
-  REMORA_FN static uint32_t Count(const Frame& frame) { return frame.jobs.size(); }
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return jobs.size(); }
 
-  REMORA_FN static Path Begin(const Frame& frame, uint32_t job, uint32_t lane, Ticket& ticket) {
-    const CacheView& cache = frame.cache;
-    const auto [record, first_path] = frame.jobs.items[job];
-    const CellState& state = cache.state[record];
+  REMORA_FN Path Begin(uint32_t job, uint32_t lane, Origin& origin) const {
+    const auto [record, first_path] = jobs.items[job];
+    const CellState& state = cells.state[record];
     const uvec2 key = SplitKey(state.key);
     const uint32_t number = first_path + lane;
-    const uint32_t seed = Hash(RemoraHash(key), frame.seed);
+    const uint32_t cell_seed = Hash(RemoraHash(key), seed);
 
     // The points take turns, in an order that changes so that each sees every direction.
-    const uint32_t turn = number + (Hash(number / kPointsPerCell, seed) >> 8);
+    const uint32_t turn = number + (Hash(number / kPointsPerCell, cell_seed) >> 8);
     const uint32_t index = turn % state.points;
-    ticket = {record, static_cast<uint16_t>(frame.guides.IndexOf(state.key)),
+    origin = {record, static_cast<uint16_t>(guides.IndexOf(state.key)),
               static_cast<uint16_t>(RemoraKeyLevel(key) >= kBounceLevel ? index : kPointsPerCell)};
-    const CellPoint point = cache.points[record * kPointsPerCell + index];
-    const Receiver start{CellBox(cache, state.key).ToMetres(point.position()),
+    const CellPoint point = points[record * kPointsPerCell + index];
+    const Receiver start{CellBox(cells.grid, state.key).ToMetres(point.position()),
                          RemoraKeyFacing(key) == kRemoraAir ? vec3(0) : point.normal()};
-    const uint32_t path_seed = Hash(seed, number);
-    if (frame.plain)
-      return {start, {Random(~path_seed).Next2(), 1}, {kRemoraLevels, false}, path_seed};
+    const uint32_t path_seed = Hash(cell_seed, number);
+    if (plain) return {start, {Random(~path_seed).Next2(), 1}, {kRemoraLevels, false}, path_seed};
     return {start,
-            frame.guides.guides[ticket.guide].Warp(Sobol(number, seed)),
-            {max(RemoraKeyLevel(key), int{kBounceLevel}), IsWanted(frame, state)},
+            guides.guides[origin.guide].Warp(Sobol(number, cell_seed)),
+            {max(RemoraKeyLevel(key), int{kBounceLevel}), state.IsWantedIn(sweep)},
             path_seed};
   }
 
-  REMORA_FN static void End(const Frame& frame, const Path& path, Ticket ticket) {
-    if (!frame.plain) path.Teach(frame.guides.guides[ticket.guide]);
-    if (ticket.point == kPointsPerCell) return;
-    AtomicAdd(frame.cache.light_at_points[ticket.record * kPointsPerCell + ticket.point],
+  REMORA_FN void Continue(Path& path, const Ray& ray, const Hit& hit) const {
+    if (path.Receive(scene, ray, hit)) path.TryEndingInCache(cells, requests);
+  }
+
+  REMORA_FN void End(const Path& path, Origin origin) const {
+    if (!plain) path.Train(guides.guides[origin.guide]);
+    if (origin.point == kPointsPerCell) return;
+    AtomicAdd(light_at_points[origin.record * kPointsPerCell + origin.point],
               RemoraLuminance(vec3(path.Result().color_square)));
   }
 
-  REMORA_FN static Tally& TallyOf(const Frame& frame, Ticket ticket) {
-    return frame.cache.fresh[ticket.record];
-  }
+  [[nodiscard]] REMORA_FN Tally& TallyOf(Origin origin) const { return fresh[origin.record]; }
 };
 
-// Plain path tracing at given points, with no cache: the ground truth.
-struct TraceReceivers {
-  struct Ticket {
-    uint32_t receiver;
-  };
+// A guide is fitted again each time that its paths have doubled.
+struct FitGuides {
+  // Writes:
+  GuidesView guides;
 
-  REMORA_FN static uint32_t Count(const Frame& frame) {
-    return frame.receivers.size * frame.jobs_per_receiver;
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return guides.guides.size; }
+
+  REMORA_FN void Run(uint32_t index) const {
+    constexpr uint32_t kMostPaths = 1 << 24;  // A float's sum takes in no more.
+    GuideTraining& training = guides.training[index];
+    if (training.paths < 2 * training.paths_at_last_fit + kGuideBins) return;
+    if (training.paths_at_last_fit > kMostPaths) return;
+    guides.guides[index].Fit(training.paths);
+    training.paths_at_last_fit = training.paths;
   }
-
-  REMORA_FN static Path Begin(const Frame& frame, uint32_t job, uint32_t lane, Ticket& ticket) {
-    ticket = {job % frame.receivers.size};
-    const uint32_t number = job / frame.receivers.size * kPathsPerJob + lane;
-    const uint32_t seed = Hash(ticket.receiver, frame.seed);
-    return {frame.receivers[ticket.receiver],
-            {Sobol(number, seed), 1},
-            {kRemoraLevels, false},
-            Hash(seed, number)};
-  }
-
-  REMORA_FN static void End(const Frame& /*frame*/, const Path& /*path*/, Ticket /*ticket*/) {}
-
-  REMORA_FN static Tally& TallyOf(const Frame& frame, Ticket ticket) {
-    return frame.receiver_tallies[ticket.receiver];
-  }
-};
-
-template <typename Stage>
-concept PathStage = requires {
-  typename Stage::Ticket;
 };
 
 }  // namespace remora

@@ -3,16 +3,40 @@
 // A path hands out its rays one at a time and is told what they hit, so that a back end can trace
 // the rays of many paths together:
 //
-//   while (path.NextRay(frame, ray)) path.Receive(frame, ray, tracer.Trace(ray));
+//   while (path.NextRay(scene, ray)) {
+//     if (path.Receive(scene, ray, tracer.Trace(ray))) path.TryEndingInCache(cells, requests);
+//   }
 //
 // Once it has come far enough it ends in the cache, which stands in for all further bounces. A
 // cell is read only when it holds an estimate for the present scene, and paths that find none go
 // on. So every cell is unbiased from its first paths: light neither builds up nor fades out.
 #pragma once
 
-#include "kernels/stages/frame.h"
+#include "kernels/cache/cache.h"
+#include "kernels/cache/guide.h"
+#include "kernels/scene/scene_view.h"
 
 namespace remora {
+
+// Russian roulette starts once a path's throughput falls below this. Smaller makes paths longer;
+// larger makes them noisier.
+inline constexpr float kRouletteThroughput = 0.25f;
+// The least cosine that a sample's slope is divided by. Smaller, grazing rays make the slope noisy;
+// larger, shading normals respond too little to light from the horizon.
+inline constexpr float kLeastSlopeCosine = 0.2f;
+
+// The share of the paths that end in a lit cell. The rest go on, which dilutes what cells get
+// wrong. Smaller costs rays; larger lets the errors of cells build on each other.
+inline constexpr float kEndingShare = 0.85f;
+// A path ends only after it has gone this many widths of the cell. Smaller, cells show as blocks in
+// corners; larger, paths are longer.
+inline constexpr float kCellsBeforeEnding = 1.5f;
+// A long path ends in cells about this share of its length wide. Smaller needs more cells lit;
+// larger blurs far light.
+inline constexpr float kEndingFootprint = 1.0f / 16;
+// Of the paths with full throughput that land in a cell, the share that count as a read of it, or
+// request it. Smaller, the cells for bounces come late; larger, the atomics are contended.
+inline constexpr float kCountedReadShare = 1.0f / 8;
 
 class Path {
  public:
@@ -33,11 +57,11 @@ class Path {
         may_request_(ending.may_request) {}
 
   // False once the path is over.
-  REMORA_FN bool NextRay(const Frame& frame, Ray& ray) {
-    const uint32_t steps = StepsFor(frame.lights) & (has_ended_ ? (1u << kBakedSun) - 1 : ~0u);
+  REMORA_FN bool NextRay(const SceneView& scene, Ray& ray) {
+    const uint32_t steps = StepsFor(scene.lights) & (has_ended_ ? (1u << kBakedSun) - 1 : ~0u);
     while (const uint32_t left = steps >> step_) {
       step_ += HighestBit(left & (0 - left));
-      const LightSample light = SampleLight(frame, step_++);
+      const LightSample light = SampleLight(scene, step_++);
       if (MaxComponent(light.irradiance) > 0) {
         unshadowed_ = throughput_ * light.irradiance;
         ray = {at_.position, light.distance, light.direction, true};
@@ -49,20 +73,45 @@ class Path {
     const vec2 u = depth_ == 0 ? first_.u : random_.Next2();
     const vec3 direction =
         at_.in_air() ? SampleCap(u, -1) : Basis(at_.normal).ToWorld(SampleCosine(u));
-    if (depth_ == 0) first_lean_ = Lean(direction);
+    if (depth_ == 0) first_slope_ = SlopePerLux(direction);
     ray = {at_.position, kFar, direction, false};
     return true;
   }
 
-  REMORA_FN void Receive(const Frame& frame, const Ray& ray, const Hit& hit) {
-    if (!ray.any_hit) return Arrive(frame, ray, hit);
-    if (hit) return;
+  // True if the path has moved on to a new vertex.
+  REMORA_FN bool Receive(const SceneView& scene, const Ray& ray, const Hit& hit) {
+    if (!ray.any_hit) return Arrive(scene, ray, hit);
+    if (hit) return false;
     if (depth_ > 0) {
       gathered_ += unshadowed_;
     } else {
       direct_ += unshadowed_;
-      direct_slope_ += RemoraLuminance(unshadowed_) * Lean(ray.direction);
+      direct_slope_ += RemoraLuminance(unshadowed_) * SlopePerLux(ray.direction);
     }
+    return false;
+  }
+
+  // At a new vertex. It counts reads in the cells' state, and requests cells that are missing.
+  REMORA_FN void TryEndingInCache(const CellTable& cells, const Stream<Request>& requests) {
+    if (finest_level_ >= kRemoraLevels) return;
+    const Grid& grid = cells.grid;
+    const float lod = RemoraLod(travelled_m_ * kEndingFootprint, grid.cells_per_m());
+    const int level = max<int>(finest_level_, static_cast<int>(lod));
+    const float u = random_.Next();
+    if (travelled_m_ < kCellsBeforeEnding * grid.SizeOf(level) || u > kEndingShare) return;
+
+    const Key key = grid.KeyAt(at_.position, level, RemoraFacing(at_.normal));
+    const Part part = cells.FindPart(key, at_.position, at_.normal);
+    const bool is_counted = may_request_ && u < kCountedReadShare * MaxComponent(throughput_);
+    if (part.record == kNone) {
+      if (is_counted && part.key != 0) requests.Push({part.key, 0, 0});
+      return;
+    }
+    if (is_counted) AtomicAdd(cells.state[part.record].reads, 1u);
+    const CellBounce& bounce = cells.bounce[part.record];
+    if (!bounce.is_lit || bounce.is_uneven) return;
+    gathered_ += throughput_ * bounce.irradiance;
+    has_ended_ = true;
   }
 
   // The finished path's sample. One that is not finite counts as black, so it can't spread.
@@ -70,11 +119,11 @@ class Path {
     const vec3 color = direct_ + gathered_ * first_.weight;
     const float luminance = RemoraLuminance(color);
     if (!(luminance < 1e14f)) return {vec4(0), vec4(0, 0, 0, 1)};
-    const vec3 slope = direct_slope_ + first_lean_ * (RemoraLuminance(gathered_) * first_.weight);
+    const vec3 slope = direct_slope_ + first_slope_ * (RemoraLuminance(gathered_) * first_.weight);
     return {vec4(color, Square(luminance)), vec4(slope, 1)};
   }
 
-  REMORA_FN void Teach(Guide& guide) const {
+  REMORA_FN void Train(Guide& guide) const {
     const float energy = Square(RemoraLuminance(gathered_)) * first_.weight;
     if (energy > 0 && energy < 1e28f) AtomicAdd(guide.energy[Guide::BinOf(first_.u)], energy);
   }
@@ -94,9 +143,9 @@ class Path {
            bit(kEmitter, lights.emitters.emitters.size) | bit(kSky, lights.sky.texels != nullptr);
   }
 
-  REMORA_FN LightSample SampleLight(const Frame& frame, int step) {
-    const LightsView& lights = frame.lights;
-    if (step == kEmitter) return lights.emitters.Sample(frame.surfaces, at_, random_);
+  REMORA_FN LightSample SampleLight(const SceneView& scene, int step) {
+    const LightsView& lights = scene.lights;
+    if (step == kEmitter) return lights.emitters.Sample(scene.surfaces, at_, random_);
     if (step == kSky) return lights.sky.Sample(at_, random_);
     const PunctualLights& punctual = step < kBakedSun ? lights.live : lights.baked;
     return step % 2 == 0 ? punctual.SampleSun(at_, random_) : punctual.SampleLamp(at_, random_);
@@ -104,31 +153,31 @@ class Path {
 
   // How the light from a direction changes with the normal, per lux that it gives. On a surface
   // that is the derivative of the cosine, bounded near the horizon; in the air, the L1 projection.
-  [[nodiscard]] REMORA_FN vec3 Lean(vec3 direction) const {
+  [[nodiscard]] REMORA_FN vec3 SlopePerLux(vec3 direction) const {
     if (at_.in_air()) return 2.0f * direction;
     const float cosine = dot(direction, at_.normal);
-    return (direction - at_.normal * cosine) / fmaxf(cosine, 0.2f);
+    return (direction - at_.normal * cosine) / fmaxf(cosine, kLeastSlopeCosine);
   }
 
   REMORA_FN bool SurvivesRoulette() {
-    const float survival = fminf(4 * MaxComponent(throughput_), 1);
+    const float survival = fminf(MaxComponent(throughput_) / kRouletteThroughput, 1);
     if (depth_ >= kMaxDepth || random_.Next() >= survival) return false;
     throughput_ /= survival;
     return true;
   }
 
   // With directions drawn by the cosine, a ray's sample of irradiance is pi x radiance.
-  REMORA_FN void Arrive(const Frame& frame, const Ray& ray, const Hit& hit) {
+  REMORA_FN bool Arrive(const SceneView& scene, const Ray& ray, const Hit& hit) {
     if (!hit) {
-      gathered_ += kPi * throughput_ * frame.lights.sky.Meet(at_, ray.direction);
+      gathered_ += kPi * throughput_ * scene.lights.sky.Meet(at_, ray.direction);
       has_ended_ = true;
-      return;
+      return false;
     }
-    const SurfaceView& surfaces = frame.surfaces;
+    const SurfaceView& surfaces = scene.surfaces;
     const Facet& facet = surfaces.FacetOf(hit.triangle);
     if (MaxComponent(surfaces.materials[facet.material].emission_nits) > 0) {
       gathered_ +=
-          kPi * throughput_ * frame.lights.emitters.Meet(surfaces, at_, ray.direction, hit);
+          kPi * throughput_ * scene.lights.emitters.Meet(surfaces, at_, ray.direction, hit);
     }
     const SurfacePoint landing = Land(ray, hit, facet);
     at_ = {landing.position, landing.normal};
@@ -136,30 +185,7 @@ class Path {
     travelled_m_ += hit.distance;
     step_ = kLiveSun;
     ++depth_;
-    if (finest_level_ < kRemoraLevels) TryEndingInCache(frame.cache);
-  }
-
-  REMORA_FN void TryEndingInCache(const CacheView& cache) {
-    constexpr float kEndingShare = 0.85f;  // The rest go on, which dilutes what cells get wrong.
-    constexpr float kNoticeShare = 1.0f / 16;
-    const auto by_distance = static_cast<int>(RemoraLod(travelled_m_ / 16, cache.cells_per_m()));
-    const int level = max<int>(finest_level_, by_distance);
-    const float dice = random_.Next();
-    if (travelled_m_ < 1.5f * cache.SizeOf(level) || dice > kEndingShare) return;
-
-    const ivec3 cell = cache.Locate(at_.position, level).cell;
-    const Part part = FindPart(cache, JoinKey(RemoraKey(cell, level, RemoraFacing(at_.normal))),
-                               at_.position, at_.normal, [](uint32_t) {});
-    const bool is_noticed = may_request_ && dice < kNoticeShare * MaxComponent(throughput_) * 2;
-    if (part.record == kNone) {
-      if (is_noticed && part.key != 0) cache.requests.Push({part.key, 0, 0});
-      return;
-    }
-    if (is_noticed) AtomicAdd(cache.state[part.record].reads, 1u);
-    const CellBounce& bounce = cache.bounce[part.record];
-    if ((bounce.flags & (CellBounce::kLit | CellBounce::kUneven)) != CellBounce::kLit) return;
-    gathered_ += throughput_ * bounce.irradiance;
-    has_ended_ = true;
+    return true;
   }
 
   Receiver at_;
@@ -168,7 +194,7 @@ class Path {
   vec3 throughput_{1};
   vec3 unshadowed_{0};  // What the shadow ray in flight would add.
   vec3 gathered_{0};    // Along the first direction.
-  vec3 first_lean_{0};
+  vec3 first_slope_{0};
   vec3 direct_{0};  // From the lights sampled at the start.
   vec3 direct_slope_{0};
   float travelled_m_ = 0;

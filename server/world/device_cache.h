@@ -1,4 +1,4 @@
-// Owns the memory of the cache and of the streams between a tick's stages.
+// Owns the memory of the cells and of the guides.
 #pragma once
 
 #include "kernels/device/device.h"
@@ -13,25 +13,27 @@ class DeviceCache {
   // Most worlds never get a submitted sample, so their tallies wait for the first.
   void AllowSubmittedSamples();
 
-  void Fill(Frame& frame) const;
+  [[nodiscard]] CellTable cells() const;
+  [[nodiscard]] CellSurfaces surfaces() const { return {points_.data(), middle_.data()}; }
+  [[nodiscard]] CellLight light() const;
+  [[nodiscard]] GuidesView guides() const { return {guides_.array(), guide_training_.data()}; }
 
-  void ClearTickCounters() { device_.Zero(&counters_.data()->tick, sizeof(TickCounters)); }
-  void ClearRequests() { device_.Zero(&counters_.data()->requests, sizeof(uint32_t)); }
-
-  // Waits for the stages so far, and appends the changes that they made.
-  Counters Collect(std::vector<KeyedCell>& changes) const;
+  // Waits for the stages so far.
+  [[nodiscard]] uint32_t CountCells() const { return records_.Download(1)[0]; }
 
  private:
   Device& device_;
-  float cell_size_m_;
-  Buffer<Counters> counters_;
+  Grid grid_;
 
   Buffer<Key> keys_;
   Buffer<uint32_t> record_of_slot_;
+  Buffer<uint32_t> records_;
   Buffer<CellState> state_;
   Buffer<CellBounce> bounce_;
+
   Buffer<CellPoint> points_;
   Buffer<CellPoint> middle_;
+
   Buffer<float> light_at_points_;
   Buffer<Tally> fresh_;
   Buffer<Tally> history_;
@@ -40,16 +42,9 @@ class DeviceCache {
   Buffer<Estimate> prior_;
   Buffer<RemoraCell> published_;
   Buffer<SubmittedTally> submitted_;
+
   Buffer<Guide> guides_;
   Buffer<GuideTraining> guide_training_;
-
-  Buffer<Request> requests_;
-  Buffer<uint32_t> full_buckets_;
-  Buffer<uint32_t> first_request_of_bucket_;
-  Buffer<uint32_t> surveys_;
-  Buffer<Bid> bids_;
-  Buffer<Job> jobs_;
-  Buffer<KeyedCell> changes_;
 };
 
 }  // namespace remora

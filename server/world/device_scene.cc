@@ -7,10 +7,14 @@ namespace remora {
 namespace {
 
 // Steps of these sizes change the light by a few per cent, and make the past count 1/e as much.
+// Smaller, a turning sun is noisy; larger, its light lags.
 constexpr float kSlightTurnRad = 0.012f;
 constexpr float kSlightMoveM = 0.04f;
 constexpr float kSlightDimming = 0.03f;
-constexpr float kAbrupt = 100;
+constexpr float kAbrupt = 100;  // In such steps: nothing of the past is left.
+// The most of the past that outlasts any edit. Smaller is noisier; larger, changes that are too
+// small to measure one by one add up unseen.
+constexpr float kMostSimilarity = 0.9f;
 
 float Dimming(vec3 from, vec3 to) {
   return MaxComponent(abs(to - from)) / std::max(MaxComponent(max(from, to)), 1e-30f) /
@@ -103,7 +107,7 @@ SceneChange DeviceScene::Replace(const Scene& scene) {
 SceneChange DeviceScene::Update(const Scene& scene) {
   const Scene& last = *scene_;
   SceneChange change{geometry_.Update(last, scene),
-                     std::min(std::exp(-LargestStep(last, scene)), 0.9f)};
+                     std::min(std::exp(-LargestStep(last, scene)), kMostSimilarity)};
   if (last.lights != scene.lights) lighting_.SetLights(scene.lights);
   lighting_.SetSky(scene.sky);
   // Building the moving layer renumbers its triangles, also those that stayed.

@@ -26,10 +26,7 @@ class DeviceScene {
   // Empty if no light can have changed. On an error the last scene stays.
   absl::StatusOr<std::optional<SceneChange>> Set(const Scene& scene);
 
-  void Fill(Frame& frame) const {
-    frame.surfaces = geometry_.view();
-    frame.lights = lighting_.view();
-  }
+  [[nodiscard]] SceneView view() const { return {geometry_.view(), lighting_.view()}; }
 
  private:
   SceneChange Replace(const Scene& scene);

@@ -6,15 +6,23 @@
 namespace remora {
 namespace {
 
+// A tick takes a whole number of these steps. With fewer, one step of a crowd overruns the tick;
+// with more, a step holds less than a warp of a viewer's rays.
 constexpr uint32_t kStepsPerSweep = 4096;
-constexpr double kSpotsLikeAViewer = 8192;  // These want about as many cells.
+// This many spots want about as many cells as a viewer. Smaller favours viewers; larger, spots.
+constexpr double kSpotsLikeAViewer = 8192;
+// What a visit costs, with its look-ups. Smaller overruns the tick; larger slows the sweep.
 constexpr double kRaysPerSpotVisit = 3;
+// The most steps of importance that a greedy client loses. Fewer let it starve the others; more
+// leave no steps to rank its own cells by.
+constexpr double kMostGreedSteps = 20;
 
 // Asking for n times the cells makes each count 1/n^2 as much, which gives it 1/n of the paths.
 int ImportanceOf(const Interest& interest) {
   double viewers = static_cast<double>(interest.spots.size()) / kSpotsLikeAViewer;
   for (const Viewer& viewer : interest.viewers) viewers += Square(viewer.resolution_scale);
-  return kTopImportance - static_cast<int>(std::min(2 * std::log2(std::max(viewers, 1.0)), 20.0));
+  return kTopImportance -
+         static_cast<int>(std::min(2 * std::log2(std::max(viewers, 1.0)), kMostGreedSteps));
 }
 
 }  // namespace
@@ -50,29 +58,30 @@ void Interests::Upload() {
   viewers_changed_ = spots_changed_ = false;
 }
 
-void Interests::Advance(double rays, Frame& frame) {
+SweepPiece Interests::Advance(double rays) {
   if (viewers_changed_ || spots_changed_) Upload();
-  frame.sweep = sweep_;
-  if (is_explored()) return;
+  SweepPiece piece;
+  piece.sweep = sweep_;
+  if (is_explored()) return piece;
 
   const uint64_t visits = uint64_t{spots_.size()} * kSpotVisitsPerSweep;
   const double whole = static_cast<double>(viewers_.size()) * kViewerRaysPerSweep +
                        static_cast<double>(visits) * kRaysPerSpotVisit;
   const auto steps = static_cast<uint32_t>(
       std::clamp<double>(kStepsPerSweep * rays / std::max(whole, 1.0), 1, kStepsPerSweep - step_));
-  frame.viewers = viewers_.view();
-  frame.first_viewer_ray = step_ * (kViewerRaysPerSweep / kStepsPerSweep);
-  frame.rays_per_viewer = steps * (kViewerRaysPerSweep / kStepsPerSweep);
-  frame.spots = spots_.view();
-  frame.first_spot_visit = visits * step_ / kStepsPerSweep;
-  frame.spot_visits = visits * (step_ + steps) / kStepsPerSweep - frame.first_spot_visit;
+  constexpr uint32_t kRaysPerStep = kViewerRaysPerSweep / kStepsPerSweep;
+  piece.viewer_rays = {viewers_.view(), step_ * kRaysPerStep, steps * kRaysPerStep};
+  const auto first_visit = static_cast<uint32_t>(visits * step_ / kStepsPerSweep);
+  const auto end_visit = static_cast<uint32_t>(visits * (step_ + steps) / kStepsPerSweep);
+  piece.spot_visits = {spots_.view(), first_visit, end_visit - first_visit};
 
   step_ = (step_ + steps) % kStepsPerSweep;
-  if (step_ != 0) return;
+  if (step_ != 0) return piece;
   ++sweep_;
   ++quiet_sweeps_;
   ++sweeps_since_change_;
   ++sweeps_since_edit_;
+  return piece;
 }
 
 }  // namespace remora

@@ -9,6 +9,13 @@
 
 namespace remora {
 
+// One tick's piece of a sweep.
+struct SweepPiece {
+  uint32_t sweep = 0;
+  ViewerRays viewer_rays;
+  SpotVisits spot_visits;
+};
+
 // Sweeps go on while anything moves, and stop once kWantedSweeps have passed in quiet.
 class Interests {
  public:
@@ -19,20 +26,31 @@ class Interests {
   // The scene changed, so what was found may be out of date.
   void NoteEdit() { quiet_sweeps_ = sweeps_since_change_ = sweeps_since_edit_ = 0; }
   // Cells wait for their survey, so what lies behind their walls is yet to be asked for.
-  void NoteBacklog() { quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - 3); }
+  void NoteBacklog() {
+    quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - kSweepsAfterBacklog);
+  }
   // The same for a few tangled cells, but not for ever: each sweep finds some more of those.
   void NotePausedSurveys() {
-    if (sweeps_since_change_ < 2 * kWantedSweeps) NoteBacklog();
+    if (sweeps_since_change_ < kMostSweepsForTangles) NoteBacklog();
   }
 
-  // Sets up the next piece of the sweep, of about `rays` rays at most.
-  void Advance(double rays, Frame& frame);
+  // The next piece of the sweep, of about `rays` rays at most.
+  SweepPiece Advance(double rays);
 
   [[nodiscard]] uint32_t sweep() const { return sweep_; }
   [[nodiscard]] bool is_explored() const { return quiet_sweeps_ >= kWantedSweeps; }
-  [[nodiscard]] bool is_explored_since_edit() const { return sweeps_since_edit_ >= 2; }
+  [[nodiscard]] bool is_explored_since_edit() const {
+    return sweeps_since_edit_ >= kSweepsAfterEdit;
+  }
 
  private:
+  // The sweeps that must follow a backlog of surveys, that may be spent on tangled cells, and that
+  // must end before an edit counts as lit. Fewer leave cells unfound; more delay the word that the
+  // light is done.
+  static constexpr uint32_t kSweepsAfterBacklog = 3;
+  static constexpr uint32_t kMostSweepsForTangles = 2 * kWantedSweeps;
+  static constexpr uint32_t kSweepsAfterEdit = 2;
+
   void Upload();
 
   Device& device_;

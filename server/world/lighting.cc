@@ -6,6 +6,10 @@
 namespace remora {
 namespace {
 
+// A split leaves each side more than one in this many lights. A smaller number cuts through
+// fixtures; a larger one lets the tree grow deep.
+constexpr size_t kMostLopsided = 16;
+
 struct LightBounds {
   Aabb box;
   float power;
@@ -34,7 +38,7 @@ void BuildSubtree(std::span<LightBounds> lights, uint32_t node, std::vector<Ligh
   };
   const auto is_low = [&](const LightBounds& light) { return position(light) < center[axis]; };
   size_t half = std::partition(lights.begin(), lights.end(), is_low) - lights.begin();
-  if (std::min(half, lights.size() - half) <= lights.size() / 16) {
+  if (std::min(half, lights.size() - half) <= lights.size() / kMostLopsided) {
     half = lights.size() / 2;
     std::ranges::nth_element(lights, lights.begin() + static_cast<ptrdiff_t>(half), {}, position);
   }

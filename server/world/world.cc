@@ -11,19 +11,39 @@
 #include "server/world/device_scene.h"
 #include "server/world/interests.h"
 #include "server/world/tick_planner.h"
+#include "server/world/work_queues.h"
 
 namespace remora {
 namespace {
 
 constexpr uint32_t kMostCells = 1 << 28;
+// Samples past this many are dropped. Fewer lose those of a burst; more hold 44 bytes each.
 constexpr size_t kMostQueuedSamples = 1 << 21;
-constexpr uint32_t kSeedStride = 0x9e3779b9;
-constexpr float kLagOfSlightEdits = 0.04f;
+// The most that one submitted sample weighs, against one drawn by the cosine. Smaller biases a
+// client that aims its rays; larger lets one unlikely sample speak for a cell.
+constexpr float kMostSampleWeight = 64;
 
-template <typename T>
-void Limit(Stream<T>& stream, double items) {
-  stream.items.size = static_cast<uint32_t>(std::min<double>(stream.items.size, items));
-}
+// The relative error that a run of slight edits is taken to leave behind. Smaller, their lag stays
+// in the settled light; larger, the light is noisy once they end.
+constexpr float kLagOfSlightEdits = 0.04f;
+// After an edit that keeps less than this share of the past, paths are planned as long ones.
+// Smaller, the next tick overruns; larger, it does too little.
+constexpr float kSimilarityForShortPaths = 0.25f;
+// An edit that keeps more than this share counts as slight. Smaller relights for nothing when edits
+// end; larger lets their lag stay.
+constexpr float kSimilarityOfSlightEdits = 0.01f;
+
+// What the stages of one tick are given.
+struct TickWork {
+  TickPlan plan;
+  SweepPiece piece;
+  Stream<SurveyTask> surveys;  // Cut to the plan, like the jobs.
+  Stream<Job> jobs;
+  uint32_t seed;
+  // Around a node that moves before every tick, cells would never get a path if they had to wait
+  // for the tick after their survey.
+  bool surveys_first;
+};
 
 class TracedWorld final : public World {
  public:
@@ -31,10 +51,12 @@ class TracedWorld final : public World {
       : device_(std::move(device)),
         lattice_(lattice),
         options_(options),
+        settings_{Square(options.settled_error), options.trace, options.plain},
         scene_(*device_, lattice.origin_m),
         cache_(*device_, options.cells, lattice.cell_size_m),
+        queues_(*device_, options.cells),
         interests_(*device_, lattice.origin_m),
-        planner_(device_->speed()) {}
+        planner_(device_->speed(), queues_) {}
 
   absl::Status Start(const Scene& scene) {
     if (absl::Status status = device_->Finish(); !status.ok()) return status;
@@ -55,38 +77,19 @@ class TracedWorld final : public World {
       return TickResult{std::exchange(changes_, {}), revision_, true, true};
     }
     const auto start = std::chrono::steady_clock::now();
-    const Frame frame = BeginTick(budget_ms);
+    const TickWork work = BeginTick(budget_ms);
 
-    // Find the wanted cells.
-    device_->Run(LookAround{}, frame);
-    device_->Run(VisitSpots{}, frame);
-    device_->Run(WantSampledCells{}, frame);
-    // Make room for the new ones.
-    device_->Run(InsertRequests{}, frame);
-    device_->Run(Evict{}, frame);
-    cache_.ClearRequests();
-    // Share out the paths.
-    device_->Run(PlaceBids{}, frame);
-    device_->Run(QueueSurveys{}, frame);
-    if (frame.surveys_first) device_->Run(SurveyCells{}, frame);
-    device_->Run(AwardJobs{}, frame);
-    // Gather light, and meanwhile survey the new cells.
-    if (frame.surveys_first) {
-      device_->Run(TraceCells{}, frame);
-    } else {
-      device_->RunTogether(SurveyCells{}, TraceCells{}, frame);
-    }
-    device_->Run(DepositSamples{}, frame);
-    device_->Run(FitGuides{}, frame);
-    // Say what changed.
-    device_->Run(SmoothRows{}, frame);
-    device_->Run(Resolve{}, frame);
-    const Counters counters = cache_.Collect(changes_);
+    FindWantedCells(work);
+    AdmitNewCells(work);
+    ShareOutWork(work);
+    SurveyAndTrace(work);
+    ResolveLight(work);
 
+    const TickCounters done = Collect();
     if (absl::Status status = device_->Finish(); !status.ok()) return status;
     const std::chrono::duration<double, std::milli> spent =
         std::chrono::steady_clock::now() - start;
-    return EndTick(frame, counters, budget_ms, spent.count());
+    return EndTick(work.plan, done, budget_ms, spent.count());
   }
 
   absl::Status SetScene(const Scene& scene, uint64_t revision) override {
@@ -114,10 +117,7 @@ class TracedWorld final : public World {
     }
     rays_.Assign(*device_, local);
     if (landings_.size() < rays.size()) landings_ = Buffer<SpotView>(*device_, 2 * rays.size());
-    Frame frame = MakeFrame();
-    frame.rays = rays_.view();
-    frame.landings = landings_.data();
-    device_->Run(CastRays{}, frame);
+    device_->Run(CastRays{scene_.view(), rays_.view(), landings_.data()});
     const std::vector<SpotView> landings = landings_.Download(rays.size());
     if (absl::Status status = device_->Finish(); !status.ok()) return status;
 
@@ -135,75 +135,133 @@ class TracedWorld final : public World {
     for (const SubmittedSample& sample : samples) {
       const float cosine = dot(sample.normal, sample.direction);
       if (!(cosine > 0) || queued_samples_.size() == kMostQueuedSamples) continue;
-      queued_samples_.push_back({vec3(sample.position_m - lattice_.origin_m), sample.normal,
-                                 sample.footprint_m, kPi * clamp(sample.radiance_nits, 0.0f, 1e9f),
-                                 std::min(cosine / (kPi * sample.density_per_sr), 64.0f)});
+      queued_samples_.push_back(
+          {vec3(sample.position_m - lattice_.origin_m), sample.normal, sample.footprint_m,
+           kPi * clamp(sample.radiance_nits, 0.0f, 1e9f),
+           std::min(cosine / (kPi * sample.density_per_sr), kMostSampleWeight)});
     }
   }
 
   void Relight() override {
-    device_->Run(OutdateCells{}, MakeFrame());
+    device_->Run(
+        OutdateCells{{}, 0, 0, settings_.settled_variance, cache_.cells(), cache_.light()});
     interests_.NoteEdit();
   }
 
   absl::Status Restore(std::span<const KeyedCell> cells) override {
-    Frame frame = MakeFrame();
+    const Stream<KeyedCell> changes = queues_.changes();
     Buffer<KeyedCell> batch;
     for (; !cells.empty(); cells = cells.subspan(batch.size())) {
-      batch.Assign(*device_, cells.first(std::min<size_t>(cells.size(), frame.changes.items.size)));
-      frame.saved_cells = batch.view();
-      cache_.ClearTickCounters();
-      device_->Run(RestoreCells{}, frame);
-      stats_.cells = cache_.Collect(changes_).records;
+      batch.Assign(*device_, cells.first(std::min<size_t>(cells.size(), changes.items.size)));
+      queues_.Clear();
+      device_->Run(RestoreCells{batch.view(), settings_.settled_variance, interests_.sweep(),
+                                cache_.cells(), cache_.light(), changes});
+      Collect();
       if (absl::Status status = device_->Finish(); !status.ok()) return status;
     }
     return absl::OkStatus();
   }
 
  private:
-  [[nodiscard]] Frame MakeFrame() const {
-    Frame frame;
-    scene_.Fill(frame);
-    cache_.Fill(frame);
-    frame.sweep = interests_.sweep();
-    frame.tick = stats_.ticks + options_.seed * kSeedStride;
-    frame.seed = edits_ + options_.seed * kSeedStride;
-    frame.settled_variance = Square(options_.settled_error);
-    frame.trace = options_.trace;
-    frame.plain = options_.plain;
-    return frame;
+  TickWork BeginTick(double budget_ms) {
+    const TickPlan plan = options_.paths_per_tick > 0 ? planner_.ForPaths(options_.paths_per_tick)
+                                                      : planner_.ForTime(budget_ms);
+    UploadSamples(static_cast<size_t>(plan.discovery_rays) + 1);
+    TickWork work{plan,
+                  interests_.Advance(plan.discovery_rays),
+                  queues_.surveys(),
+                  queues_.jobs(),
+                  Seeded(stats_.ticks),
+                  std::exchange(has_moved_, false)};
+    work.surveys.items.size = plan.most_surveys;
+    work.jobs.items.size = plan.most_jobs;
+    queues_.Clear();
+    return work;
   }
 
-  void Outdate(const SceneChange& change, float doubt) {
+  void FindWantedCells(const TickWork& work) {
+    const CellMarker marker{cache_.cells(), queues_.requests(), work.piece.sweep};
+    uint64_t* rays = &queues_.counters()->discovery_rays;
+    device_->Run(LookAround{scene_.view(), work.piece.viewer_rays, work.seed, marker, rays});
+    device_->Run(VisitSpots{scene_.view(), work.piece.spot_visits, work.seed, marker, rays});
+    device_->Run(WantSampledCells{samples_.view(), marker});
+  }
+
+  void AdmitNewCells(const TickWork& work) {
+    const Stream<Request> requests = queues_.requests();
+    const EvictionRequests full = queues_.eviction_requests();
+    device_->Run(InsertRequests{work.piece.sweep, requests, full, cache_.cells(), cache_.light()});
+    device_->Run(Evict{work.piece.sweep, requests.items.data, full, cache_.cells(), cache_.light(),
+                       queues_.changes(), &queues_.counters()->evictions});
+    queues_.ClearRequests();
+  }
+
+  void ShareOutWork(const TickWork& work) {
+    TickCounters* counters = queues_.counters();
+    device_->Run(WeighCells{settings_, work.piece.sweep, work.seed, work.surveys_first,
+                            cache_.cells(), queues_.weights(), &counters->totals, &counters->awake,
+                            &counters->survey});
+    device_->Run(QueueSurveys{cache_.cells(), work.surveys, &counters->survey});
+  }
+
+  void SurveyAndTrace(const TickWork& work) {
+    TickCounters* counters = queues_.counters();
+    const CellTable cells = cache_.cells();
+    const CellLight light = cache_.light();
+    const SurveyCells survey{scene_.view(), cells.grid, work.surveys_first, work.surveys,
+                             &counters->survey_rays};
+    const ApplySurveys apply{work.surveys,     cells, cache_.surfaces(), light, queues_.changes(),
+                             &counters->survey};
+    const AllocatePaths allocate{queues_.weights(), &counters->totals, work.plan.offered_jobs,
+                                 work.seed,         cells.state,       cache_.guides(),
+                                 work.jobs};
+    const TraceCells trace{scene_.view(),   work.jobs,          cache_.surfaces().points,
+                           settings_.plain, work.piece.sweep,   Seeded(edits_),
+                           cells,           cache_.guides(),    light.fresh,
+                           light.at_points, queues_.requests(), &counters->path_rays};
+    if (work.surveys_first) {
+      device_->Run(survey);
+      device_->Run(apply);
+      device_->Run(allocate);
+      device_->Run(trace);
+    } else {
+      device_->Run(allocate);
+      device_->Run(survey);
+      device_->Run(apply);
+      device_->Run(trace);
+    }
+    device_->Run(FitGuides{cache_.guides()});
+  }
+
+  void ResolveLight(const TickWork& work) {
+    const CellTable cells = cache_.cells();
+    const CellLight light = cache_.light();
+    device_->Run(
+        DepositSamples{samples_.view(), light.published, work.seed, cells, light.submitted});
+    device_->Run(SmoothRows{cells, cache_.surfaces().middle, light.history, light.fresh,
+                            settings_.plain, light.row});
+    device_->Run(Resolve{settings_, cache_.surfaces(), cells, light, queues_.changes()});
+  }
+
+  TickCounters Collect() {
+    stats_.cells = cache_.CountCells();
+    return queues_.Collect(changes_);
+  }
+
+  // Counts from a start that each seed has to itself.
+  [[nodiscard]] uint32_t Seeded(uint64_t count) const {
+    return static_cast<uint32_t>(count) + options_.seed * 0x9e3779b9u;
+  }
+
+  void Outdate(const SceneChange& change, float added_error) {
     moved_boxes_.Assign(*device_, change.moved);
-    Frame frame = MakeFrame();
-    frame.moved_boxes = moved_boxes_.view();
-    frame.history_kept = change.similarity;
-    frame.doubt = doubt;
-    device_->Run(OutdateCells{}, frame);
-    device_->Run(OutdateGuides{}, frame);
-    if (change.similarity < 0.25f) planner_.ExpectLongPaths();
-    holds_earlier_paths_ = change.similarity > 0.01f;
+    device_->Run(OutdateCells{moved_boxes_.view(), change.similarity, added_error,
+                              settings_.settled_variance, cache_.cells(), cache_.light()});
+    device_->Run(OutdateGuides{change.similarity, cache_.guides()});
+    if (change.similarity < kSimilarityForShortPaths) planner_.ExpectLongPaths();
+    holds_earlier_paths_ = change.similarity > kSimilarityOfSlightEdits;
     has_moved_ |= !change.moved.empty();
     ++edits_;
-  }
-
-  Frame BeginTick(double budget_ms) {
-    const TickPlanner::Allowance allowance = options_.paths_per_tick > 0
-                                                 ? planner_.ForPaths(options_.paths_per_tick)
-                                                 : planner_.ForTime(budget_ms);
-    UploadSamples(static_cast<size_t>(allowance.discovery_rays) + 1);
-    Frame frame = MakeFrame();
-    frame.samples = samples_.view();
-    // Around a node that moves before every tick, cells would otherwise never get a path.
-    frame.surveys_first = std::exchange(has_moved_, false);
-    interests_.Advance(allowance.discovery_rays, frame);
-    Limit(frame.surveys, allowance.surveys);
-    const double room = std::min(frame.jobs.items.size / allowance.most_jobs, 1.0);
-    Limit(frame.jobs, allowance.most_jobs);
-    frame.job_budget = static_cast<float>(allowance.offered_jobs * room);
-    cache_.ClearTickCounters();
-    return frame;
   }
 
   void UploadSamples(size_t most) {
@@ -217,37 +275,37 @@ class TracedWorld final : public World {
     queued_samples_.resize(queued_samples_.size() - count);
   }
 
-  TickResult EndTick(const Frame& frame, const Counters& counters, double budget_ms,
+  TickResult EndTick(const TickPlan& plan, const TickCounters& done, double budget_ms,
                      double spent_ms) {
-    const TickCounters& tick = counters.tick;
-    planner_.Record(budget_ms, spent_ms, frame, tick);
+    planner_.Record(plan, done, budget_ms, spent_ms);
     ++stats_.ticks;
-    stats_.rays += tick.rays;
-    stats_.paths += uint64_t{std::min(tick.jobs, frame.jobs.items.size)} * kPathsPerJob;
-    stats_.evictions += tick.evictions;
-    stats_.cells = counters.records;
-    stats_.awake_cells = tick.unsettled + tick.unchecked;
+    stats_.rays += done.rays();
+    stats_.paths += uint64_t{std::min(done.jobs, plan.most_jobs)} * kPathsPerJob;
+    stats_.evictions += done.evictions;
+    stats_.awake_cells = done.awake.unsettled + done.awake.unchecked;
     stats_.busy_ms += spent_ms;
     stats_.last_tick_ms = spent_ms;
 
-    if (tick.surveys > frame.surveys.items.size) interests_.NoteBacklog();
-    if (tick.paused_surveys > 0) interests_.NotePausedSurveys();
-    if (interests_.is_explored_since_edit() && tick.unlit == 0) lit_revision_ = revision_;
-    bool settled = interests_.is_explored() && tick.unsettled + tick.paused_surveys == 0 &&
-                   frame.samples.size == 0;
+    if (done.surveys > plan.most_surveys) interests_.NoteBacklog();
+    if (done.survey.paused > 0) interests_.NotePausedSurveys();
+    if (interests_.is_explored_since_edit() && done.awake.unlit == 0) lit_revision_ = revision_;
+    bool settled = interests_.is_explored() && done.awake.unsettled + done.survey.paused == 0 &&
+                   samples_.size() == 0;
     if (settled && holds_earlier_paths_) {  // Slight edits have ended. Their lag must not stay.
       Outdate({}, kLagOfSlightEdits);
       settled = false;
     }
-    is_idle_ = settled && tick.unchecked == 0 && tick.changes <= frame.changes.items.size;
+    is_idle_ = settled && done.awake.unchecked == 0 && done.changes <= queues_.changes().items.size;
     return {std::exchange(changes_, {}), lit_revision_, settled, is_idle_};
   }
 
   std::unique_ptr<Device> device_;
   Lattice lattice_;
   WorldOptions options_;
+  Settings settings_;
   DeviceScene scene_;
   DeviceCache cache_;
+  WorkQueues queues_;
   Interests interests_;
   TickPlanner planner_;
 

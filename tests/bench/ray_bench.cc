@@ -58,13 +58,8 @@ class Caster {
 
   // To cast the same rays again.
   double Milliseconds() {
-    Frame frame;
-    scene_.Fill(frame);
-    frame.counters = counters_.data();
-    frame.rays = rays_.view();
-    frame.landings = landings_.data();
     const Stopwatch watch;
-    device_->Run(CastRays{}, frame);
+    device_->Run(CastRays{scene_.view(), rays_.view(), landings_.data()});
     if (const absl::Status status = device_->Finish(); !status.ok()) {
       throw absl::BadStatusOrAccess(status);
     }
@@ -74,7 +69,6 @@ class Caster {
  private:
   std::unique_ptr<Device> device_ = MakeCudaDevice().value();
   DeviceScene scene_{*device_, dvec3(0)};
-  Buffer<Counters> counters_{*device_, 1};
   Buffer<Ray> rays_;
   Buffer<SpotView> landings_;
 };

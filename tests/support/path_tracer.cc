@@ -24,21 +24,14 @@ std::vector<vec3> TraceTruth(const Scene& scene, std::span<const Spot> spots, ui
   }
   const Buffer<Receiver> points(*device, receivers);
   const Buffer<Tally> tallies(*device, receivers.size());
-  const Buffer<Counters> counters(*device, 1);
-  Frame frame;
-  device_scene.Fill(frame);
-  frame.counters = counters.data();
-  frame.receivers = points.view();
-  frame.receiver_tallies = tallies.data();
   // In rounds, summed as doubles: a float can't take in a million samples.
-  frame.jobs_per_receiver =
-      std::clamp(paths / kPathsPerJob, 1u, spots.size() > 1 << 16 ? 32u : 1024u);
-  const uint32_t rounds = std::max(paths / (frame.jobs_per_receiver * kPathsPerJob), 1u);
+  const uint32_t jobs = std::clamp(paths / kPathsPerJob, 1u, spots.size() > 1 << 16 ? 32u : 1024u);
+  const uint32_t rounds = std::max(paths / (jobs * kPathsPerJob), 1u);
 
   std::vector<dvec3> sums(spots.size(), dvec3(0));
-  for (; frame.seed < rounds; ++frame.seed) {
+  for (uint32_t seed = 0; seed < rounds; ++seed) {
     device->Zero(tallies.data(), tallies.size() * sizeof(Tally));
-    device->Run(TraceReceivers{}, frame);
+    device->Run(TraceReceivers{device_scene.view(), points.view(), jobs, seed, tallies.data()});
     const std::vector<Tally> round = tallies.Download(tallies.size());
     for (size_t i = 0; i < sums.size(); ++i)
       sums[i] += dvec3(Mean(round[i]).color) / double(rounds);

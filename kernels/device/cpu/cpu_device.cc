@@ -100,22 +100,35 @@ class EmbreeTracer {
   uint64_t rays_ = 0;
 };
 
-template <typename S>
-void RunItem(const Frame& frame, EmbreeTracer& tracer, uint32_t index) {
-  S::Run(frame, tracer, index);
+template <RayStage S>
+void RunItem(const S& stage, EmbreeTracer& tracer, uint32_t index) {
+  stage.Run(tracer, index);
 }
 
 template <PathStage S>
-void RunItem(const Frame& frame, EmbreeTracer& tracer, uint32_t job) {
+void RunItem(const S& stage, EmbreeTracer& tracer, uint32_t job) {
   Tally sum{};
-  typename S::Ticket ticket{};
+  typename S::Origin origin{};
   for (uint32_t lane = 0; lane < kPathsPerJob; ++lane) {
-    Path path = S::Begin(frame, job, lane, ticket);
-    for (Ray ray{}; path.NextRay(frame, ray);) path.Receive(frame, ray, tracer.Trace(ray));
-    S::End(frame, path, ticket);
+    Path path = stage.Begin(job, lane, origin);
+    for (Ray ray{}; path.NextRay(stage.scene, ray);) stage.Continue(path, ray, tracer.Trace(ray));
+    stage.End(path, origin);
     sum.Add(path.Result());
   }
-  S::TallyOf(frame, ticket).AddAtomically(sum);
+  stage.TallyOf(origin).AddAtomically(sum);
+}
+
+template <typename S>
+void RunItems(const S& stage, std::span<const EmbreeScene> layers) {
+  tbb::parallel_for(tbb::blocked_range<uint32_t>(0, stage.Count()), [&](const auto& range) {
+    if constexpr (RayStage<S>) {
+      EmbreeTracer tracer(layers, stage.scene.surfaces);
+      for (uint32_t i = range.begin(); i != range.end(); ++i) RunItem(stage, tracer, i);
+      if (stage.ray_count != nullptr) AtomicAdd(*stage.ray_count, tracer.rays());
+    } else {
+      for (uint32_t i = range.begin(); i != range.end(); ++i) stage.Run(i);
+    }
+  });
 }
 
 class CpuDevice final : public Device {
@@ -180,30 +193,22 @@ class CpuDevice final : public Device {
     }
   }
 
-  void Run(Stage stage, const Frame& frame) override {
+  void Run(const Stage& stage) override {
     if (!status_.ok()) return;
-    std::visit(
-        [&]<typename S>(S /*stage*/) {
-          const tbb::blocked_range<uint32_t> items(0, S::Count(frame));
-          arena_.execute([&] {
-            tbb::parallel_for(items, [&](const auto& range) {
-              EmbreeTracer tracer(layers_, frame.surfaces);
-              for (uint32_t i = range.begin(); i != range.end(); ++i) RunItem<S>(frame, tracer, i);
-              CountRays<S>(frame, tracer.rays());
-            });
-          });
-        },
-        stage);
+    arena_.execute([&] { std::visit([&](const auto& s) { RunItems(s, layers_); }, stage); });
   }
 
-  void RunTogether(Stage first, Stage second, const Frame& frame) override {
-    Run(first, frame);
-    Run(second, frame);
+  void RunTogether(const Stage& first, const Stage& second) override {
+    Run(first);
+    Run(second);
   }
 
   absl::Status Finish() override { return std::exchange(status_, absl::OkStatus()); }
   [[nodiscard]] size_t allocated_bytes() const override { return allocated_bytes_; }
-  [[nodiscard]] Speed speed() const override { return {2000.0 * arena_.max_concurrency(), 1}; }
+  [[nodiscard]] Speed speed() const override {
+    constexpr double kRaysPerMsAndThread = 2000;
+    return {kRaysPerMsAndThread * arena_.max_concurrency(), 1};
+  }
 
  private:
   tbb::task_arena arena_;

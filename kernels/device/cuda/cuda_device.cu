@@ -10,11 +10,13 @@
 namespace remora {
 namespace {
 
-using Kernel = void (*)(Launch);
 using CudaStream = std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)>;
 
 template <typename S>
-Kernel KernelOf(S /*stage*/) {
+using Kernel = void (*)(Launch<S>);
+
+template <typename S>
+Kernel<S> KernelOf() {
   if constexpr (PathStage<S>) {
     return RunLanes<PathLane<S>>;
   } else if constexpr (std::is_same_v<S, SurveyCells>) {
@@ -61,7 +63,6 @@ class CudaDevice final : public Device {
     if (status_.ok()) Check(cudaMemsetAsync(memory, 0, bytes, stream_.get()));
   }
 
-  // Copies to and from pageable memory are done with it when they return.
   void Upload(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
   void Download(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
 
@@ -77,33 +78,38 @@ class CudaDevice final : public Device {
     has_moving_layer_ = layer == kMovingLayer && !triangles.empty();
   }
 
-  void Run(Stage stage, const Frame& frame) override {
+  void Run(const Stage& stage) override {
     Zero(next_item_.data(), sizeof(uint32_t));
-    Start(stage, frame, stream_);
+    Start(stage, stream_);
   }
 
-  void RunTogether(Stage first, Stage second, const Frame& frame) override {
+  void RunTogether(const Stage& first, const Stage& second) override {
     Zero(next_item_.data(), 2 * sizeof(uint32_t));
     Await(side_stream_, stream_);
-    Start(first, frame, stream_);
-    Start(second, frame, side_stream_);
+    Start(first, stream_);
+    Start(second, side_stream_);
     Await(stream_, side_stream_);
   }
 
   absl::Status Finish() override {
-    Check(cudaStreamSynchronize(stream_.get()));
+    Wait();
     return absl::IsResourceExhausted(status_) ? std::exchange(status_, absl::OkStatus()) : status_;
   }
 
   size_t allocated_bytes() const override { return allocated_bytes_; }
-  // A survey leaves most lanes of its warp idle.
-  Speed speed() const override { return {1e4 * multiprocessors_, 4}; }
+  Speed speed() const override {
+    constexpr double kRaysPerMsAndMultiprocessor = 1e4;
+    constexpr double kSurveyRayCost = 4;  // A survey leaves most lanes of its warp idle.
+    return {kRaysPerMsAndMultiprocessor * multiprocessors_, kSurveyRayCost};
+  }
 
  private:
   bool Check(cudaError_t error) {
     status_.Update(ToStatus(error));
     return error == cudaSuccess;
   }
+
+  void Wait() { Check(cudaStreamSynchronize(stream_.get())); }
 
   CudaStream MakeStream() {
     cudaStream_t stream = nullptr;
@@ -117,15 +123,19 @@ class CudaDevice final : public Device {
     Check(cudaStreamWaitEvent(waiter.get(), event_.get()));
   }
 
-  void Start(Stage stage, const Frame& frame, const CudaStream& stream) {
+  void Start(const Stage& stage, const CudaStream& stream) {
     if (!status_.ok()) return;
-    const Kernel kernel = std::visit([](auto s) { return KernelOf(s); }, stage);
-    Launch launch{frame,
-                  {nodes_.data(), triangles_.data(), has_moving_layer_},
-                  next_item_.data() + (stream == side_stream_ ? 1 : 0)};
-    void* arguments[] = {&launch};
     const int blocks = blocks_per_multiprocessor_[stage.index()] * multiprocessors_;
-    Check(cudaLaunchKernel(kernel, blocks, kBlockSize, arguments, 0, stream.get()));
+    std::visit([&](const auto& s) { StartKernel(s, blocks, stream); }, stage);
+  }
+
+  template <typename S>
+  void StartKernel(const S& stage, int blocks, const CudaStream& stream) {
+    Launch<S> launch{stage,
+                     {nodes_.data(), triangles_.data(), has_moving_layer_},
+                     next_item_.data() + (stream == side_stream_ ? 1 : 0)};
+    void* arguments[] = {&launch};
+    Check(cudaLaunchKernel(KernelOf<S>(), blocks, kBlockSize, arguments, 0, stream.get()));
   }
 
   // Asking how many blocks fit also loads a kernel, which would otherwise delay the first tick.
@@ -133,13 +143,13 @@ class CudaDevice final : public Device {
   void LoadKernels(std::index_sequence<kStages...> /*stages*/) {
     (Check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
          &blocks_per_multiprocessor_[kStages],
-         KernelOf(std::variant_alternative_t<kStages, Stage>()), kBlockSize, 0)),
+         KernelOf<std::variant_alternative_t<kStages, Stage>>(), kBlockSize, 0)),
      ...);
   }
 
   void Copy(void* to, const void* from, size_t bytes) {
-    if (status_.ok() && bytes > 0)
-      Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
+    if (!status_.ok() || bytes == 0) return;
+    Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
   }
 
   // Writes `values` from index `start` on, and keeps what lies before.

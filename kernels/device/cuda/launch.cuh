@@ -10,37 +10,44 @@
 
 namespace remora {
 
+// Threads in a block, and the blocks of a tracing kernel that must fit one multiprocessor, which
+// leaves a thread 64 registers. With fewer blocks, memory latency shows; with more, registers
+// spill.
 inline constexpr int kBlockSize = 128;
+inline constexpr int kTracingBlocks = 8;
 inline constexpr uint32_t kAllLanes = ~0u;
 
+template <typename S>
 struct Launch {
-  Frame frame;
+  S stage;
   BvhView bvh;
   uint32_t* next_item;  // Zero at the launch.
 };
 
 __device__ inline int CountLanes(bool holds) { return __popc(__ballot_sync(kAllLanes, holds)); }
 
-template <typename S>
-__device__ void CountWarpRays(const Launch& launch, uint32_t rays) {
+__device__ inline void CountWarpRays(uint64_t* ray_count, uint32_t rays) {
   for (int lanes = 16; lanes > 0; lanes /= 2) rays += __shfl_down_sync(kAllLanes, rays, lanes);
-  if (threadIdx.x % 32 == 0) CountRays<S>(launch.frame, rays);
+  if (threadIdx.x % 32 == 0 && rays > 0 && ray_count != nullptr)
+    AtomicAdd(*ray_count, uint64_t{rays});
 }
 
 class BvhTracer {
  public:
-  __device__ explicit BvhTracer(const Launch& launch) : launch_(launch) {}
+  __device__ BvhTracer(const BvhView& bvh, const SurfaceView& surfaces)
+      : bvh_(bvh), surfaces_(surfaces) {}
 
   // One copy serves the dozen places where a survey casts a ray.
   __device__ __noinline__ Hit Trace(Ray ray) {
     ++rays_;
-    return TraceBvh(launch_.bvh, launch_.frame.surfaces, ray);
+    return TraceBvh(bvh_, surfaces_, ray);
   }
 
   __device__ uint32_t rays() const { return rays_; }
 
  private:
-  const Launch& launch_;
+  const BvhView& bvh_;
+  const SurfaceView& surfaces_;
   uint32_t rays_ = 0;
 };
 
@@ -68,26 +75,31 @@ class WarpTracer : public BvhTracer {
 
 // A warp an item. Items differ greatly in cost, so each warp takes the next when it is free.
 template <typename S>
-__global__ void __launch_bounds__(kBlockSize, 8) RunWarps(const __grid_constant__ Launch launch) {
-  WarpTracer tracer(launch);
+__global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
+    RunWarps(const __grid_constant__ Launch<S> launch) {
+  WarpTracer tracer(launch.bvh, launch.stage.scene.surfaces);
   while (true) {
     const uint32_t item =
         __shfl_sync(kAllLanes, tracer.is_first_lane() ? atomicAdd(launch.next_item, 1) : 0, 0);
-    if (item >= S::Count(launch.frame)) break;
-    S::Run(launch.frame, tracer, item);
+    if (item >= launch.stage.Count()) break;
+    launch.stage.Run(tracer, item);
   }
-  CountWarpRays<S>(launch, tracer.rays());
+  CountWarpRays(launch.stage.ray_count, tracer.rays());
 }
 
 // A thread an item.
 template <typename S>
-__global__ void __launch_bounds__(kBlockSize) RunItems(const __grid_constant__ Launch launch) {
-  BvhTracer tracer(launch);
-  const uint32_t count = S::Count(launch.frame);
-  for (uint32_t i = blockIdx.x * kBlockSize + threadIdx.x; i < count; i += gridDim.x * kBlockSize) {
-    S::Run(launch.frame, tracer, i);
+__global__ void __launch_bounds__(kBlockSize) RunItems(const __grid_constant__ Launch<S> launch) {
+  const uint32_t first = blockIdx.x * kBlockSize + threadIdx.x;
+  const uint32_t count = launch.stage.Count();
+  const uint32_t stride = gridDim.x * kBlockSize;
+  if constexpr (RayStage<S>) {
+    BvhTracer tracer(launch.bvh, launch.stage.scene.surfaces);
+    for (uint32_t i = first; i < count; i += stride) launch.stage.Run(tracer, i);
+    CountWarpRays(launch.stage.ray_count, tracer.rays());
+  } else {
+    for (uint32_t i = first; i < count; i += stride) launch.stage.Run(i);
   }
-  CountWarpRays<S>(launch, tracer.rays());
 }
 
 // A lane's supply of rays: given the last ray's hit, Next makes another, or is out of work.
@@ -97,25 +109,25 @@ class PathLane {
   using Stage = S;
   static constexpr int kPauseAt = 6;
 
-  __device__ bool Next(const Launch& launch, const Hit& hit, Ray& ray) {
-    const Frame& frame = launch.frame;
-    if (has_path_) path_.Receive(frame, ray, hit);
+  __device__ bool Next(const Launch<S>& launch, const Hit& hit, Ray& ray) {
+    const S& stage = launch.stage;
+    if (has_path_) stage.Continue(path_, ray, hit);
     while (true) {
       if (!has_path_) {
         const uint32_t item = atomicAdd(launch.next_item, 1);
-        if (item / kPathsPerJob >= S::Count(frame)) return false;
-        path_ = S::Begin(frame, item / kPathsPerJob, item % kPathsPerJob, ticket_);
+        if (item / kPathsPerJob >= stage.Count()) return false;
+        path_ = stage.Begin(item / kPathsPerJob, item % kPathsPerJob, origin_);
       }
-      has_path_ = path_.NextRay(frame, ray);
+      has_path_ = path_.NextRay(stage.scene, ray);
       if (has_path_) return true;
-      S::End(frame, path_, ticket_);
-      S::TallyOf(frame, ticket_).AddAtomically(path_.Result());
+      stage.End(path_, origin_);
+      stage.TallyOf(origin_).AddAtomically(path_.Result());
     }
   }
 
  private:
   Path path_;
-  typename S::Ticket ticket_;
+  typename S::Origin origin_;
   bool has_path_ = false;
 };
 
@@ -124,11 +136,11 @@ class CastLane {
   using Stage = CastRays;
   static constexpr int kPauseAt = 26;
 
-  __device__ bool Next(const Launch& launch, const Hit& hit, Ray& ray) {
-    if (item_ != kNone) CastRays::Record(launch.frame, item_, ray, hit);
+  __device__ bool Next(const Launch<CastRays>& launch, const Hit& hit, Ray& ray) {
+    if (item_ != kNone) launch.stage.Record(item_, ray, hit);
     item_ = atomicAdd(launch.next_item, 1);
-    if (item_ >= CastRays::Count(launch.frame)) return false;
-    ray = launch.frame.rays[item_];
+    if (item_ >= launch.stage.Count()) return false;
+    ray = launch.stage.rays[item_];
     return true;
   }
 
@@ -138,9 +150,12 @@ class CastLane {
 
 // Keeps warps full. Rays differ greatly in length, so once enough lanes of a warp have finished,
 // the others pause their traversal while those shade and take new rays: when kPauseAt of 32 are
-// left. Lanes that have triangles to test wait until more than kTriangleQuorum of 32 do.
+// left. Lanes that have triangles to test wait until more than kTriangleQuorum of 32 do. A lower
+// kPauseAt or a higher quorum leaves more lanes waiting; the reverse shades and tests with few
+// lanes.
 template <typename Lane>
-__global__ void __launch_bounds__(kBlockSize, 8) RunLanes(const __grid_constant__ Launch launch) {
+__global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
+    RunLanes(const __grid_constant__ Launch<typename Lane::Stage> launch) {
   constexpr int kTriangleQuorum = 6;
   Lane lane;
   Ray ray;
@@ -165,11 +180,11 @@ __global__ void __launch_bounds__(kBlockSize, 8) RunLanes(const __grid_constant_
         const bool has_triangles = is_tracing && traversal.has_triangles();
         active = CountLanes(is_tracing);
         if (CountLanes(has_triangles) * 32 <= active * kTriangleQuorum) break;
-        if (has_triangles) traversal.VisitTriangle(launch.bvh, launch.frame.surfaces, ray);
+        if (has_triangles) traversal.VisitTriangle(launch.bvh, launch.stage.scene.surfaces, ray);
       }
     } while (active > pause_at);
   }
-  CountWarpRays<typename Lane::Stage>(launch, rays);
+  CountWarpRays(launch.stage.ray_count, rays);
 }
 
 }  // namespace remora

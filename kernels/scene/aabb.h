@@ -1,0 +1,18 @@
+// An axis-aligned box, empty until it includes a point.
+#pragma once
+
+#include "kernels/core/portable.h"
+
+namespace remora {
+
+struct Aabb {
+  vec3 low{kFar};
+  vec3 high{-kFar};
+
+  REMORA_FN void Include(vec3 point) {
+    low = min(low, point);
+    high = max(high, point);
+  }
+};
+
+}  // namespace remora

@@ -1,0 +1,42 @@
+// A stage is one parallel step of a tick. It is a struct whose members are all that it can see:
+// first what it only reads, then what it writes. Count() says how many items it has, and is read on
+// the back end, so that the host never waits for it.
+#pragma once
+
+#include "kernels/cache/records.h"
+
+namespace remora {
+
+// A plain stage has Run(item). One that casts rays has Run(tracer, item), where tracer.Trace(ray)
+// gives a Hit in its `scene`. The back end adds the rays to `*ray_count`, unless that is null.
+template <typename S>
+concept RayStage = requires(const S& stage) {
+  stage.ray_count;
+};
+
+// One that traces paths counts jobs, and says how each of a job's paths begins, goes on and ends.
+// The back end drives the paths.
+template <typename S>
+concept PathStage = RayStage<S> && requires {
+  typename S::Origin;
+};
+
+// A job is a run of paths from one place: a warp's worth.
+inline constexpr uint32_t kPathsPerJob = 32;
+
+// How a world lights its cells. It never changes.
+struct Settings {
+  float settled_variance = 0;  // The relative variance at which a cell in view sleeps.
+  bool trace = true;           // Off, only submitted samples light the cells.
+  bool plain = false;  // The baseline: no guides, strata or sharing, and no path ends in a cell.
+
+  // Some cells are lit by so few of their paths that they would never settle.
+  [[nodiscard]] REMORA_FN bool IsExhausted(const CellState& state) const {
+    // A cell sleeps anyway after the paths that would settle one with this relative variance a
+    // path. Smaller leaves noise where light is rare; larger spends the ticks there.
+    constexpr float kMostVariancePerPath = 4;
+    return static_cast<float>(state.paths) * settled_variance >= kMostVariancePerPath;
+  }
+};
+
+}  // namespace remora

@@ -1,0 +1,109 @@
+// How a stage says that a cell is wanted.
+#pragma once
+
+#include "kernels/cache/cache.h"
+#include "kernels/scene/lights.h"
+
+namespace remora {
+
+// A viewer's cell counts once this many rays have found it, less one for every other sweep. One
+// that covers only a few pixels never does, and leaves them to its neighbours and its parent.
+// Fewer light and send cells that nobody sees; more leave thin things to coarser cells.
+inline constexpr int kRaysToBeWanted = 4;
+
+// How far a cell's importance lies below that of the cell which is shaded with. Two steps halve its
+// paths. Smaller takes paths from what is seen; larger leaves a client's fall-backs noisy.
+inline constexpr int kEarlierPartSteps = 4;
+inline constexpr int kParentSteps = 6;
+
+// Parents are wanted up to this many levels above. Fewer leave misses after a quick move; more add
+// cells that are never read.
+inline constexpr int kParentLevels = 3;
+// Each level makes a parent this much nearer. Smaller, a full table loses the cells that all
+// others fall back on; larger, far parents push out near cells.
+inline constexpr int kNearnessPerLevel = 8;
+
+REMORA_FN Rank MakeRank(int importance, int nearness, bool is_primary, int hits_needed = 0) {
+  return {static_cast<uint8_t>(max(importance, 1)), static_cast<uint8_t>(clamp(nearness, 0, 255)),
+          is_primary, static_cast<uint8_t>(max(hits_needed, 0))};
+}
+
+// Writes the rank and sweep of the cells that are in the table, and requests the others.
+struct CellMarker {
+  CellTable cells;
+  Stream<Request> requests;
+  uint32_t sweep;
+
+  // Wants the part of a cell that reaches `point`, and the parts that lead a client to it.
+  REMORA_FN void Want(Key key, const Receiver& point, Rank rank) const {
+    const Part part = cells.FindPart(key, point.position, point.normal, [&](uint32_t record) {
+      Mark(record,
+           MakeRank(rank.importance - kEarlierPartSteps, rank.nearness, false, rank.hits_needed));
+    });
+    if (part.record != kNone) {
+      Mark(part.record, rank);
+    } else if (part.key != 0) {
+      requests.Push({part.key, PackRank(rank), 0});
+    }
+  }
+
+  // Wants one of the cells that the filter reads at a surface point, as often as it counts there.
+  REMORA_FN void WantSurface(const Receiver& point, float lod, Rank rank, Random& random) const {
+    const int level = ChooseLevel(lod, random);
+    const int facing = ChooseFacing(point.normal, random);
+    vec3 offset = random.Next3() - 0.5f;  // Slid along the facing's axis, onto the surface.
+    const vec3 axis = AxisOf(facing / 2);
+    offset -= axis * (dot(offset, point.normal) / dot(axis, point.normal));
+    const vec3 position = point.position + offset * cells.grid.SizeOf(level);
+    Want(cells.grid.KeyAt(position, level, facing), point, rank);
+  }
+
+  // Wants one of the coarser cells that a client falls back on.
+  REMORA_FN void WantParent(const Receiver& point, float lod, Rank rank, Random& random) const {
+    const int above = 1 + static_cast<int>(kParentLevels * Square(random.Next()));
+    const int level = min(static_cast<int>(lod) + above, kRemoraLevels - 1);
+    Want(cells.grid.KeyAt(point.position, level, ChooseFacing(point.normal, random)), point,
+         MakeRank(rank.importance - kParentSteps, rank.nearness + kNearnessPerLevel * above, false,
+                  rank.hits_needed - above));
+  }
+
+  REMORA_FN void WantAir(vec3 position, float lod, Rank rank, Random& random) const {
+    const int level = ChooseLevel(RemoraAirLod(lod, cells.grid.cells_per_m()), random);
+    const vec3 offset = (random.Next3() - 0.5f) * cells.grid.SizeOf(level);
+    Want(cells.grid.KeyAt(position + offset, level, kRemoraAir), {position, vec3(0)}, rank);
+  }
+
+ private:
+  // A rank that no ray renews decays with each sweep. Threads may overwrite each other's ranks: the
+  // next ray mends it.
+  REMORA_FN void Mark(uint32_t record, Rank rank) const {
+    CellState& state = cells.state[record];
+    const int age = static_cast<int>(min(sweep - AtomicLoad(state.sweep), 255u));
+    const uint32_t old_bits = AtomicLoad(state.rank);
+    const Rank old = UnpackRank(old_bits);
+    rank.is_primary |= old.is_primary && old.importance - age > rank.importance;
+    const int regrown = min((age + static_cast<int>(sweep % 2)) / 2, kRaysToBeWanted);
+    if (old.importance > 0) {
+      rank.hits_needed =
+          old.hits_needed == 0 ? 0 : min<int>(rank.hits_needed, old.hits_needed + regrown - 1);
+    }
+    rank.importance = max<int>(rank.importance, old.importance - age);
+    rank.nearness = max<int>(rank.nearness, old.nearness - age);
+    if (PackRank(rank) != old_bits) AtomicStore(state.rank, PackRank(rank));
+    if (age != 0) AtomicStore(state.sweep, sweep);
+  }
+
+  // One of the facings that the filter reads for a normal, as often as it counts there.
+  REMORA_FN static int ChooseFacing(vec3 normal, Random& random) {
+    const vec3 weights = RemoraFacingWeights(normal);
+    const float u = random.Next() * (weights.x + weights.y + weights.z);
+    return RemoraFacingOnAxis(normal, u < weights.x ? 0 : (u < weights.x + weights.y ? 1 : 2));
+  }
+
+  REMORA_FN static int ChooseLevel(float lod, Random& random) {
+    const int level = static_cast<int>(lod) + (random.Next() < RemoraLevelBlend(lod) ? 1 : 0);
+    return min(level, kRemoraLevels - 1);
+  }
+};
+
+}  // namespace remora
