@@ -226,9 +226,8 @@ class TracedWorld final : public World {
       device_->Run(trace);
     } else {
       device_->Run(allocate);
-      device_->Run(survey);
+      device_->RunTogether(survey, trace);
       device_->Run(apply);
-      device_->Run(trace);
     }
     device_->Run(FitGuides{cache_.guides()});
   }

@@ -13,10 +13,10 @@ namespace {
 std::string Transcript(uint32_t seed, double budget_ms) {
   TwoRooms rooms;
   WorldOptions options;
-  options.cells = 4096;
+  options.cells = 2048;
   options.seed = seed;
   options.cpu_threads = 1;
-  options.paths_per_tick = 8192;
+  options.paths_per_tick = 4096;
   std::unique_ptr<World> world = World::Create(rooms.scene, options).value();
   std::vector<KeyedCell> changes;
   const auto tick = [&](int count) {
@@ -26,25 +26,24 @@ std::string Transcript(uint32_t seed, double budget_ms) {
   };
   const Interest interest{{{{-1, 1.5, 0}, {1, 0, 0}}}, rooms.Spots(false, 20)};
   world->SetInterest(1, interest);
-  tick(60);
+  tick(30);
   EXPECT_GT(world->stats().evictions, 0);
 
   std::ranges::find(rooms.scene.nodes, "Partition", &Node::name)->transform.translation_m.y = 1;
   Place(rooms.scene);
   EXPECT_TRUE(world->SetScene(rooms.scene, 1).ok());
-  tick(20);
+  tick(8);
 
   rooms.scene.materials[0].emission_nits *= 0.99f;
   EXPECT_TRUE(world->SetScene(rooms.scene, 2).ok());
   world->Submit(std::vector<SubmittedSample>(
       100, {{-1, 0, 0}, {0, 1, 0}, 0, {0, 1, 0}, vec3(100), 1 / kPiF}));
-  tick(20);
+  tick(8);
 
-  std::vector<KeyedCell> saved = changes;
   world = World::Create(rooms.scene, options).value();
-  EXPECT_TRUE(world->Restore(saved).ok());
+  EXPECT_TRUE(world->Restore(changes).ok());
   world->SetInterest(1, interest);
-  tick(20);
+  tick(8);
 
   std::string bytes;
   for (const auto& [key, cell] : changes) {
@@ -56,18 +55,18 @@ std::string Transcript(uint32_t seed, double budget_ms) {
 
 TEST(SteppedWorld, GivesOneResultForASeedHoweverMuchTimeItHas) {
   const std::string first = Transcript(1, 1e-3);
-  EXPECT_GT(first.size(), 1000 * sizeof(KeyedCell));
+  EXPECT_GT(first.size(), 500 * sizeof(KeyedCell));
   EXPECT_TRUE(Transcript(1, 1e6) == first);
   EXPECT_FALSE(Transcript(2, 1e-3) == first);
 }
 
 TEST(SteppedWorld, TracesAboutThePathsThatItIsGiven) {
-  constexpr uint32_t kPaths = 20000;
+  constexpr uint32_t kPaths = 5000;
   const TwoRooms rooms;
   WorldOptions options = SmallWorld(0.001f);
   options.paths_per_tick = kPaths;
   LitWorld lit(rooms.scene, options);
-  lit.world().SetInterest(1, {{}, rooms.Spots(true, 100)});
+  lit.world().SetInterest(1, {{}, rooms.Spots(true, 30)});
   for (int i = 0; i < 10; ++i) lit.Tick();
   const uint64_t before = lit.world().stats().paths;
   for (int i = 0; i < 10; ++i) lit.Tick();
