@@ -55,6 +55,7 @@ class CudaDevice final : public Device {
   }
 
   void Free(void* memory, size_t bytes) override {
+    Wait();  // cudaFree may wait for the kernels that use the memory, but need not.
     Check(cudaFree(memory));
     allocated_bytes_ -= bytes;
   }
@@ -147,9 +148,12 @@ class CudaDevice final : public Device {
      ...);
   }
 
+  // CUDA promises only that a copy to or from pageable memory "might be synchronous" (Runtime API,
+  // "API synchronization behavior"), so the host's memory is not safe to use before the wait.
   void Copy(void* to, const void* from, size_t bytes) {
     if (!status_.ok() || bytes == 0) return;
     Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
+    Wait();
   }
 
   // Writes `values` from index `start` on, and keeps what lies before.
