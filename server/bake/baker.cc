@@ -1,7 +1,7 @@
 #include "server/bake/baker.h"
 
 #include <algorithm>
-#include <chrono>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -15,14 +15,27 @@ namespace remora {
 namespace {
 
 constexpr uint64_t kBakeClient = 1;
-// With this many paths a site, a level can stand in for the finer ones.
-constexpr uint64_t kPathsToBeUsable = 600;
-// A bake's last level needs this many times as much to beat a parent that had all that time.
-constexpr double kWorthGoingFiner = 6;
-constexpr double kSitesWorthTiming = 1 << 15;
+// With this many paths a site, a level is usable: it can stand in for the finer ones. With fewer,
+// its noise shows through them; with more, a short bake stays coarse.
+constexpr double kPathsToBeUsable = 600;
+// A timed bake goes on to the finest level only if it can give it this many paths a site. With
+// fewer, noisy cells hide cleaner parents; with more, time goes to cells too coarse to gain by it.
+constexpr double kPathsWorthFinestLevel = 12000;
+// A level is begun only if the time left would make this share of it usable. With less, its later
+// parts are little but noise; with more, a slow first part stops the rest.
+constexpr double kLeastShareOfLevel = 0.7;
+// A part counts as begun by an earlier run if the file has usable cells for this share of its
+// sites. Smaller leaves holes until the last round; larger repeats parts with many hidden sites.
+constexpr double kBegunShare = 0.25;
+// The share of the table for saved coarse cells, for a part's paths to end in. Smaller has those
+// traced again; larger crowds out the part's own.
+constexpr double kCoarseTableShare = 1.0 / 8;
 
-double MonotonicSeconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+// In units of kPathsToBeUsable. A level is worth its noise once that is less than the error of its
+// parent's size. That error doubles with each level, and noise doubles with a quarter of the paths.
+double PathsWorthBaking(int level) {
+  const double paths = std::ldexp(kPathsWorthFinestLevel, -2 * level);
+  return std::max(paths / kPathsToBeUsable, kLeastShareOfLevel);
 }
 
 absl::Status CheckSameEdits(const CacheReader& file, const SceneEditor& editor) {
@@ -64,8 +77,9 @@ absl::Status Baker::Resume(const CacheReader& file) {
 
 absl::Status Baker::Run(const Observer& observer) {
   observer_ = &observer;
-  start_s_ = MonotonicSeconds();
+  start_s_ = options_.clock_s();
   progress_ = {};
+  pace_ = {};
   stopped_ = settled_ = false;
 
   // Packed first, so that a scene too large to include fails before the work and not after it.
@@ -83,7 +97,8 @@ absl::Status Baker::Run(const Observer& observer) {
 }
 
 absl::Status Baker::NewWorld() {
-  world_.reset();  // First, as a device may not have room for two.
+  world_.reset();         // First, as a device may not have room for two.
+  ++options_.world.seed;  // Or a part that comes again would trace the paths that it has already.
   absl::StatusOr<std::unique_ptr<World>> world = World::Create(editor_.scene(), options_.world);
   if (!world.ok()) return world.status();
   world_ = *std::move(world);
@@ -98,37 +113,49 @@ absl::Status Baker::BakeParts(const BakePlan& plan) {
   progress_.parts = parts.size();
   work_done_.assign(parts.size(), 0);
   std::vector<size_t> open;
-  double seconds_per_site = 0;
   size_t next = 0;
   for (; next < parts.size() && !stopped_; ++next) {
     const auto sites = static_cast<double>(parts[next].end - parts[next].begin);
     const size_t saved = store_.CountUsable(parts[next].bricks);
-    if (static_cast<double>(saved) > sites / 4) {  // An earlier run has begun it.
+    if (static_cast<double>(saved) > kBegunShare * sites) {  // An earlier run has begun it.
       open.push_back(next);
       continue;
     }
-    const auto [in_level, in_finer] = plan.SitesFrom(next);
-    if (ElapsedSeconds() + 0.7 * seconds_per_site * in_level > LimitSeconds()) {
+    const double needed_s = pace_.SecondsFor(plan.WorkFrom(next).in_level, kLeastShareOfLevel);
+    if (ElapsedSeconds() + needed_s > LimitSeconds()) {
       if (absl::Status status = Refine(plan, open); !status.ok()) return status;
       if (stopped_) break;
     }
-    const double begun_s = ElapsedSeconds();
-    const double left_s = LimitSeconds() - begun_s;
-    std::optional<double> until_s;
-    if (options_.seconds > 0 && seconds_per_site > 0 &&
-        (in_finer == 0 || seconds_per_site * (in_level + kWorthGoingFiner * in_finer) > left_s)) {
-      until_s = begun_s + left_s * sites / in_level;
-    }
-    const absl::StatusOr<bool> settled = BakePart(plan, next, until_s);
+    const absl::StatusOr<bool> settled = BakeNewPart(plan, next);
     if (!settled.ok()) return settled.status();
     if (!*settled) open.push_back(next);
-    // A small part's time is mostly that of starting it.
-    if (!until_s)
-      seconds_per_site = (ElapsedSeconds() - begun_s) / std::max(sites, kSitesWorthTiming);
   }
   absl::Status status = Refine(plan, open);
   settled_ = next == parts.size() && open.empty();
   return status;
+}
+
+// Whether a finer level fits is judged by this part's own pace, once it is usable. The coarser
+// parts before it are so small that their time says little.
+absl::StatusOr<bool> Baker::BakeNewPart(const BakePlan& plan, size_t index) {
+  const auto [level, in_level, in_finer] = plan.WorkFrom(index);
+  const auto sites = static_cast<double>(plan.parts()[index].end - plan.parts()[index].begin);
+  const double begun_s = ElapsedSeconds();
+  const double until_s = begun_s + (LimitSeconds() - begun_s) * (sites / in_level.sites);
+  if (absl::Status status = StartPart(plan, index); !status.ok()) return status;
+  const double started_s = ElapsedSeconds();
+  const double usable_paths = kPathsToBeUsable * sites;
+  absl::StatusOr<bool> settled = TickPart(plan, index, until_s, usable_paths);
+  if (!settled.ok()) return settled;
+
+  const double paths = std::max(static_cast<double>(world_->stats().paths), 1.0);
+  const double done = *settled ? 1 : paths / usable_paths;
+  pace_ = {started_s - begun_s, (ElapsedSeconds() - started_s) / (done * sites)};
+  const double finer_s = pace_.SecondsFor({in_level.sites - sites, in_level.parts - 1}, 1) +
+                         pace_.SecondsFor(in_finer, PathsWorthBaking(level - 1));
+  const bool is_last_level = in_finer.parts == 0 || ElapsedSeconds() + finer_s > LimitSeconds();
+  const bool goes_on = options_.seconds > 0 && is_last_level && ElapsedSeconds() < until_s;
+  return goes_on && !*settled ? TickPart(plan, index, until_s, INFINITY) : settled;
 }
 
 // Each part gets its share of the time that is left. What the quick ones don't use goes to those
@@ -141,8 +168,9 @@ absl::Status Baker::Refine(const BakePlan& plan, std::vector<size_t>& open) {
       if (stopped_) break;
       const double share = std::min(plan.parts()[index].share / shares_left, 1.0);
       const double now_s = ElapsedSeconds();
+      if (absl::Status status = StartPart(plan, index); !status.ok()) return status;
       const absl::StatusOr<bool> settled =
-          BakePart(plan, index, now_s + (LimitSeconds() - now_s) * share);
+          TickPart(plan, index, now_s + (LimitSeconds() - now_s) * share, INFINITY);
       if (!settled.ok()) return settled.status();
       if (*settled) std::erase(open, index);
       shares_left -= plan.parts()[index].share;
@@ -151,33 +179,41 @@ absl::Status Baker::Refine(const BakePlan& plan, std::vector<size_t>& open) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> Baker::BakePart(const BakePlan& plan, size_t index,
-                                     std::optional<double> until_s) {
+absl::Status Baker::StartPart(const BakePlan& plan, size_t index) {
   const BakePlan::Part& part = plan.parts()[index];
   progress_.part = index + 1;
 
   // Saved cells only take free slots, so every part needs an empty table.
   absl::Status status = world_->stats().ticks > 0 ? NewWorld() : absl::OkStatus();
-  if (status.ok())
-    status = world_->Restore(store_.BeginPart(part.bricks, world_->stats().capacity / 8));
   if (!status.ok()) return status;
+  const double coarse_cells = kCoarseTableShare * static_cast<double>(world_->stats().capacity);
+  status = world_->Restore(store_.BeginPart(part.bricks, static_cast<size_t>(coarse_cells)));
   world_->SetInterest(kBakeClient, plan.InterestOf(part));
-  for (;;) {
+  if (status.ok()) GoOn(WorkDone());
+  return status;
+}
+
+absl::StatusOr<bool> Baker::TickPart(const BakePlan& plan, size_t index, double until_s,
+                                     double until_paths) {
+  const BakePlan::Part& part = plan.parts()[index];
+  while (!stopped_) {
     const absl::StatusOr<TickResult> tick = world_->Tick(options_.tick_ms);
     if (!tick.ok()) return tick.status();
     store_.Apply(tick->changes);
-    const size_t sites = part.end - part.begin;
-    work_done_[index] = part.share * (tick->settled ? 1 : store_.PartProgress(sites));
-    const bool go_on = GoOn(std::reduce(work_done_.begin(), work_done_.end()));
-    const bool is_enough =
-        until_s ? ElapsedSeconds() >= *until_s : world_->stats().paths >= kPathsToBeUsable * sites;
-    if (tick->settled || !go_on || is_enough) {
-      return tick->settled;
+    work_done_[index] =
+        part.share * (tick->settled ? 1 : store_.PartProgress(part.end - part.begin));
+    GoOn(WorkDone());
+    if (tick->settled) return true;
+    if (ElapsedSeconds() >= until_s || static_cast<double>(world_->stats().paths) >= until_paths) {
+      break;
     }
   }
+  return false;
 }
 
-double Baker::ElapsedSeconds() const { return MonotonicSeconds() - start_s_; }
+double Baker::WorkDone() const { return std::reduce(work_done_.begin(), work_done_.end()); }
+
+double Baker::ElapsedSeconds() const { return options_.clock_s() - start_s_; }
 
 double Baker::LimitSeconds() const {
   return options_.seconds > 0 ? options_.seconds : std::numeric_limits<double>::max();

@@ -5,6 +5,7 @@
 //   absl::StatusOr<CacheWriter> file = baker.ToFile();
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -28,7 +29,13 @@ struct BakeOptions {
   float darker_than_lux = 0;    // Cells below this read as black, and most are left out.
   bool meshes = false;          // Include the scene, for previews.
   std::string scene_name;
+  // Shorter ticks lose more to the host's work between them; longer ones are slower to stop.
   double tick_ms = 100;
+  // Seconds since any fixed moment.
+  std::function<double()> clock_s = [] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
+  };
 };
 
 struct BakeProgress {
@@ -60,11 +67,27 @@ class Baker {
   absl::StatusOr<CacheWriter> ToFile();
 
  private:
+  // What the latest new part took to become usable.
+  struct Pace {
+    double start_s = 0;  // Making its world, which costs the same however few sites it has.
+    double seconds_per_site = 0;
+
+    // The time to give some parts `times` the paths that make them usable.
+    [[nodiscard]] double SecondsFor(BakePlan::Work work, double times) const {
+      return start_s * static_cast<double>(work.parts) + times * seconds_per_site * work.sites;
+    }
+  };
+
   absl::Status NewWorld();
   absl::Status BakeParts(const BakePlan& plan);
+  // Until it is usable, or for its share of the time if its level is the last that fits. Like
+  // TickPart, it returns whether the part has settled.
+  absl::StatusOr<bool> BakeNewPart(const BakePlan& plan, size_t index);
   absl::Status Refine(const BakePlan& plan, std::vector<size_t>& open);
-  // Until that time, or else until the part is usable. Returns whether it has settled.
-  absl::StatusOr<bool> BakePart(const BakePlan& plan, size_t index, std::optional<double> until_s);
+  absl::Status StartPart(const BakePlan& plan, size_t index);
+  absl::StatusOr<bool> TickPart(const BakePlan& plan, size_t index, double until_s,
+                                double until_paths);
+  [[nodiscard]] double WorkDone() const;
   [[nodiscard]] double LimitSeconds() const;
   [[nodiscard]] double ElapsedSeconds() const;
   bool GoOn(double work_done);
@@ -77,6 +100,7 @@ class Baker {
 
   const Observer* observer_ = nullptr;
   double start_s_ = 0;
+  Pace pace_;
   BakeProgress progress_;
   std::vector<double> work_done_;  // By part, as a share of all.
   bool stopped_ = false;

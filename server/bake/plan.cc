@@ -11,12 +11,16 @@
 namespace remora {
 namespace {
 
-// The rest of the table is for the cells that paths end in, and for keeping buckets from filling.
+// The rest of the table is for the cells that paths end in. Larger fills buckets, which lose cells;
+// smaller makes more parts, each of which traces its own bounces.
 constexpr double kTableShareOfPart = 0.45;
 
-// A level shares its parts with the coarser ones only while together they have fewer sites.
+// A level shares its parts with the coarser ones only while together they have fewer sites. A
+// smaller number starts worlds for little work; a larger one leaves a short bake no level to end
+// on.
 constexpr size_t kFewSites = 1 << 15;
 // Coarse levels are what all others fall back on, and get more than their share of the time.
+// With less, far light is noisy; with more, near light.
 constexpr int kFirstCoarseLevel = 2;
 constexpr double kCoarseFavour = 2;
 
@@ -85,19 +89,19 @@ void BakePlan::Divide(size_t sites_per_part) {
   }
 }
 
-std::pair<double, double> BakePlan::SitesFrom(size_t part) const {
+BakePlan::WorkLeft BakePlan::WorkFrom(size_t part) const {
   const int level = BrickLevel(parts_[part].bricks.first);
-  std::pair<double, double> sites;
+  WorkLeft left{level, {}, {}};
   for (const Part& later : std::span(parts_).subspan(part)) {
     const auto count = static_cast<double>(later.end - later.begin);
     const int later_level = BrickLevel(later.bricks.first);
     if (later_level == level) {
-      sites.first += count;
+      left.in_level = {left.in_level.sites + count, left.in_level.parts + 1};
     } else if (BrickLevel(later.bricks.last) == level - 1 || later_level == level - 1) {
-      sites.second += count;
+      left.in_finer = {left.in_finer.sites + count, left.in_finer.parts + 1};
     }
   }
-  return sites;
+  return left;
 }
 
 Interest BakePlan::InterestOf(const Part& part) const {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -38,8 +37,17 @@ class BakePlan {
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] Interest InterestOf(const Part& part) const;
 
-  // How many sites this part and those after it have on its level, and on the next finer one.
-  [[nodiscard]] std::pair<double, double> SitesFrom(size_t part) const;
+  struct Work {
+    double sites = 0;
+    size_t parts = 0;
+  };
+  struct WorkLeft {
+    int level = 0;
+    Work in_level;
+    Work in_finer;
+  };
+  // What this part and those after it hold on its level, and on the next finer one.
+  [[nodiscard]] WorkLeft WorkFrom(size_t part) const;
 
  private:
   struct Entry {

@@ -9,9 +9,24 @@
 namespace remora {
 namespace {
 
+// Batches. Smaller ones leave a GPU idle; larger ones cost memory and are slower to stop.
 constexpr size_t kOriginsPerCast = 8192;
+constexpr size_t kSitesPerJoin = 1 << 16;
+
+// The lines from the start, and the tries to join a site to the air. Fewer miss small objects far
+// off, and surfaces in niches; more spend rays on sites that are sealed off.
 constexpr int kSightsFromStart = 16384;
 constexpr int kAttemptsPerSite = 16;
+
+// A site looks for air this far before it, and this much wider with each try, in air cells. Less
+// finds air cells within the wall; more finds air that is round a corner.
+constexpr float kJoinHeightCells = 0.6f;
+constexpr float kJoinSpreadCells = 0.25f;
+
+// A line ends this far short of a surface, and leaves a point this much shorter still, in air
+// cells. With less, rounding takes a point through the surface; with more, narrow gaps stay empty.
+constexpr float kLineMarginCells = 0.02f;
+constexpr float kPointMarginCells = 0.05f;
 
 // Floods the air with one point for each cell, and then joins each surface site to such a point.
 class Flood {
@@ -36,8 +51,8 @@ class Flood {
       for (const Line& line : std::exchange(lines_, {})) {
         if (line.free_m > line.length_m) {
           Visit(line.from_m + line.direction * line.length_m);
-        } else if (std::isfinite(line.free_m) && line.free_m > 0.1f * size_m_) {
-          Visit(line.from_m + line.direction * (line.free_m - 0.05f * size_m_));
+        } else if (std::isfinite(line.free_m) && line.free_m > 2 * kPointMarginCells * size_m_) {
+          Visit(line.from_m + line.direction * (line.free_m - kPointMarginCells * size_m_));
         }
       }
     } while (next < air_.size() && keep_going_());
@@ -51,8 +66,9 @@ class Flood {
       std::vector<Site> left;
       for (const Site& site : sites) {
         const vec3 from_m = site.position_m + site.normal * (lattice_.cell_size_m / 64);
-        const float spread = 0.25f * static_cast<float>(attempt);
-        const vec3 near_m = from_m + (0.6f * site.normal + spread * (Random3() - 0.5f)) * size_m_;
+        const float spread = kJoinSpreadCells * static_cast<float>(attempt);
+        const vec3 near_m =
+            from_m + (kJoinHeightCells * site.normal + spread * (Random3() - 0.5f)) * size_m_;
         const auto point = points_.find(AirKeyAt(lattice_, near_m, level_));
         const bool ahead = point != points_.end() && dot(point->second - from_m, site.normal) > 0;
         if (ahead) Connect(from_m, point->second);
@@ -104,7 +120,9 @@ class Flood {
       const ivec3 neighbour = cell + ivec3(i % 3, i / 3 % 3, i / 9) - 1;
       const Key key = JoinKey(RemoraKey(neighbour, level_, kRemoraAir));
       if (points_.contains(key) || !domain_.contains(key)) continue;
-      Connect(from_m, (vec3(neighbour) + 0.05f + 0.9f * Random3()) * size_m_);
+      Connect(from_m,
+              (vec3(neighbour) + kPointMarginCells + (1 - 2 * kPointMarginCells) * Random3()) *
+                  size_m_);
     }
   }
 
@@ -117,10 +135,8 @@ class Flood {
     if (!landings.ok()) return landings.status();
     for (size_t i = 0; i < rays.size(); ++i) {
       if (const std::optional<Spot>& spot = (*landings)[i]) {
-        // Short of the surface, so that no point is left so near one that rounding takes it
-        // through.
-        lines_[i].free_m =
-            static_cast<float>(glm::distance(spot->position_m, rays[i].origin_m)) - 0.02f * size_m_;
+        lines_[i].free_m = static_cast<float>(glm::distance(spot->position_m, rays[i].origin_m)) -
+                           kLineMarginCells * size_m_;
       }
     }
     return absl::OkStatus();
@@ -142,7 +158,6 @@ class Flood {
 
 absl::StatusOr<Reach> FindReach(World& world, const std::vector<Site>& fronts, dvec3 from_m,
                                 const KeepGoing& keep_going) {
-  constexpr size_t kSitesPerJoin = 1 << 16;
   Flood flood(world, fronts, keep_going);
   absl::Status status = flood.FillAir(from_m - world.lattice().origin_m);
   Reach reach;

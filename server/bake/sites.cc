@@ -9,8 +9,16 @@
 namespace remora {
 namespace {
 
+// How far air is baked from a surface, in air cells, and beyond the scene's bounds. Less leaves
+// moving things to coarser air; more fills the file with air where nothing goes.
 constexpr int kAirMarginCells = 6;
 constexpr float kHeadroomM = 2;
+// The spacing of a triangle's samples, in cells. Wider misses cells that it only clips; closer
+// makes planning slower.
+constexpr double kSampleSpacingCells = 0.6;
+// The width of the cube of sites in an air cell that holds a surface, in cells. Narrower misses the
+// air on one side of a wall; wider asks for the neighbours' air.
+constexpr float kSplitAirCells = 0.7f;
 
 using Corners = std::array<dvec3, 3>;
 
@@ -118,10 +126,11 @@ absl::StatusOr<std::vector<Site>> SurfaceSites(const Scene& scene, const Lattice
   Sieve sieve(lattice, 0);
   uint32_t samples = 0;
   ForEachTriangle(scene, lattice, [&](const Corners& corners) {
-    return SampleTriangle(corners, 0.6 * lattice.cell_size_m, [&](const Site& site) {
-      sieve.Add(site);
-      return ++samples % (1 << 18) != 0 || keep_going();
-    });
+    return SampleTriangle(corners, kSampleSpacingCells * lattice.cell_size_m,
+                          [&](const Site& site) {
+                            sieve.Add(site);
+                            return ++samples % (1 << 18) != 0 || keep_going();
+                          });
   });
   return sieve.Take();
 }
@@ -167,7 +176,7 @@ std::vector<Site> AirSites(const std::vector<Site>& surface, const Lattice& latt
     if (!occupied.contains(key)) sites.push_back({center_m, vec3(0)});
     for (int i = 0; i < 8 && occupied.contains(key); ++i) {
       const vec3 corner = vec3(ivec3(i, i >> 1, i >> 2) & 1) - 0.5f;
-      sites.push_back({center_m + 0.7f * CellSizeM(lattice, level) * corner, vec3(0)});
+      sites.push_back({center_m + kSplitAirCells * CellSizeM(lattice, level) * corner, vec3(0)});
     }
   }
   return sites;

@@ -55,11 +55,13 @@ double BakeStore::PartProgress(size_t sites) const {
 }
 
 size_t BakeStore::CountUsable(BrickRange range) const {
+  // An error of about 6%. Lower skips noisy parts when a bake goes on; higher repeats good ones.
+  constexpr uint32_t kUsableConfidence = 4;
   size_t count = 0;
   const auto end = bricks_.upper_bound(range.last);
   for (auto at = bricks_.lower_bound(range.first); at != end; ++at) {
     count += std::ranges::count_if(at->second.cells, [](const QuantizedCell& cell) {
-      return (cell.flags & kRemoraConfidenceMask) >= 4;
+      return (cell.flags & kRemoraConfidenceMask) >= kUsableConfidence;
     });
   }
   return count;
@@ -85,7 +87,7 @@ const BakedBricks& BakeStore::Bricks() {
     const uint32_t flags = RemoraFlags(*cell);
     const uint32_t confidence = std::min(flags & kRemoraConfidenceMask, settled);
     // The world may have started a cell afresh, and then know it less well than we do. A small fall
-    // in one of the part's own is news, though: it found light that earlier paths had missed.
+    // in one of the part's own is taken, though: it found light that earlier paths had missed.
     const QuantizedCell* known = brick->Find(slot);
     const uint32_t slack = own_.Contains(id) ? 1 : 0;
     if (known != nullptr && (known->flags & kRemoraConfidenceMask) > confidence + slack) continue;

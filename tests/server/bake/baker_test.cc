@@ -78,12 +78,12 @@ class BakerTest : public testing::Test {
 
   TemporaryFolder folder_;
   std::string out_ = folder_ / "light.remora";
-  BakeOptions options_ = {.world = {.backend = BestBackend(),
-                                    .cells = 1 << 15,
-                                    .cell_size_m = 0.25f,
-                                    .settled_error = 0.08f},
-                          .seconds = 240,
-                          .tick_ms = 20};
+  BakeOptions options_ = {.world = Repeatable({.backend = BestBackend(),
+                                               .cells = 1 << 15,
+                                               .cell_size_m = 0.25f,
+                                               .settled_error = 0.08f}),
+                          .clock_s = [this] { return now_s_; }};
+  double now_s_ = 0;
   bool settled_ = false;
 };
 
@@ -149,6 +149,36 @@ TEST_F(BakerTest, ALaterRunGoesOnFromTheFile) {
   const BakedLight again = Bake(TwoRooms(), [](const BakeProgress& p) { return p.part < 1; });
   EXPECT_GE(again.cells.size(), whole.cells.size());
   ExpectBright(again, RoomSpots(-kRoomM, 0));
+}
+
+// By the test's clock a tick takes a second. The bake has two parts, and neither would ever settle.
+class TimedBakeTest : public BakerTest {
+ protected:
+  // How many ticks the coarse part gets, and whether the fine one is begun.
+  std::pair<int, bool> Run(double seconds, double start_s) {
+    options_.world.settled_error = 1e-4f;
+    options_.seconds = seconds;
+    size_t part = 0;
+    int ticks = 0;
+    const absl::Status status =
+        Baker(SceneEditor(TwoRooms()), options_).Run([&](const BakeProgress& progress) {
+          const bool has_started = std::exchange(part, progress.part) != progress.part;
+          now_s_ += has_started ? start_s : static_cast<double>(part);
+          ticks += !has_started && part == 1;
+          return part < 2;
+        });
+    EXPECT_EQ(status, absl::OkStatus());
+    return {ticks, part == 2};
+  }
+};
+
+TEST_F(TimedBakeTest, GoesFinerIfTheTracingFitsHoweverSlowlyPartsStart) {
+  const int ticks_to_be_usable = Run(0, 0).first;
+  ASSERT_GT(ticks_to_be_usable, 5);
+  const double start_s = 1000.0 * ticks_to_be_usable;
+  EXPECT_TRUE(Run(2.1 * start_s, start_s).second);
+  EXPECT_THAT(Run(2 * ticks_to_be_usable, 0),
+              testing::Pair(testing::Ge(2 * ticks_to_be_usable), false));
 }
 
 TEST_F(BakerTest, RefusesAtOnceWhatItCouldNeverHold) {
