@@ -8,7 +8,7 @@
 #include "client/cli/picture_flags.h"
 #include "client/cli/source.h"
 #include "client/preview/image_file.h"
-#include "client/preview/stage_loader.h"
+#include "client/preview/scene_loader.h"
 #include "client/preview/still.h"
 
 namespace remora::cli {
@@ -54,19 +54,19 @@ class RenderCommand : public Command {
     REMORA_PREVIEW_TRY(source_.AwaitAnswer(*client, std::max(timeout_s_, kLeastSceneWaitS)));
 
     // The server lights the view while the meshes download and the shaders compile.
-    preview::StageLoader loader(client->impl()->session());
-    preview::StageLoader::State state;
+    preview::SceneLoader loader(client->impl()->session());
+    preview::SceneLoader::State state;
     REMORA_GET(state, loader.Await(ToTimeout(std::max(timeout_s_, kLeastSceneWaitS))));
     REMORA_GET(shot_.camera, PickCamera(preview::CamerasOf(*state)));
     REMORA_PREVIEW_TRY(ToAbsl(client->SetView(
         preview::ViewOf(shot_.camera, static_cast<float>(picture_.resolution_scale)))));
-    std::shared_ptr<const preview::Stage> stage;
-    REMORA_GET(stage, loader.Load(state));
+    std::shared_ptr<const preview::RenderScene> scene;
+    REMORA_GET(scene, loader.Load(state));
     std::unique_ptr<gpu::Gpu> gpu;
     REMORA_GET(gpu, gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
     std::unique_ptr<preview::Renderer> renderer;
     REMORA_GET(renderer, preview::Renderer::Create(*gpu, *client));
-    REMORA_PREVIEW_TRY(renderer->SetStage(stage));
+    REMORA_PREVIEW_TRY(renderer->SetScene(scene));
     // Finding misses and metering take only a sketch.
     REMORA_PREVIEW_TRY(
         renderer->Resize(max(size / (1 + std::max(size.x, size.y) / kSketchSide), 1)));
@@ -77,8 +77,8 @@ class RenderCommand : public Command {
     const double waited_s = SecondsSpent();
     // The light is that of the world as it is now, which an edit may have changed meanwhile.
     REMORA_GET(state, loader.Await({}));
-    REMORA_GET(stage, loader.Load(state));
-    REMORA_PREVIEW_TRY(renderer->SetStage(stage));
+    REMORA_GET(scene, loader.Load(state));
+    REMORA_PREVIEW_TRY(renderer->SetScene(scene));
     REMORA_PREVIEW_TRY(Meter(*renderer));
     REMORA_PREVIEW_TRY(renderer->Resize(size));
     double missed = 0;

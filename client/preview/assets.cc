@@ -153,23 +153,23 @@ Light ReadLight(const v1::LightValues& values) {
   return light;
 }
 
-absl::Status AddInstances(const v1::SceneNode& node, const Assets& assets, Stage& stage) {
-  if (node.mesh() >= static_cast<uint32_t>(stage.state->meshes_size()) ||
+absl::Status AddInstances(const v1::SceneNode& node, const Assets& assets, RenderScene& scene) {
+  if (node.mesh() >= static_cast<uint32_t>(scene.state->meshes_size()) ||
       node.to_world_size() != kTransformNumbers) {
     return Malformed("nodes");
   }
   const dmat4 to_world = TransformAt(node.to_world(), 0);
   const std::vector<dmat4> once = {dmat4(1)};
   const auto& placements = AssetOf(assets, node.placements()).placements;
-  for (const auto& primitive : stage.state->meshes(static_cast<int>(node.mesh())).primitives()) {
+  for (const auto& primitive : scene.state->meshes(static_cast<int>(node.mesh())).primitives()) {
     const auto& geometry = AssetOf(assets, primitive.geometry()).geometry;
-    if (!geometry || primitive.material() >= stage.materials.size()) return Malformed("meshes");
+    if (!geometry || primitive.material() >= scene.materials.size()) return Malformed("meshes");
     for (const dmat4& to_node : placements ? *placements : once) {
-      if (stage.instances.size() == kMaxInstances) {
+      if (scene.instances.size() == kMaxInstances) {
         return absl::ResourceExhaustedError(
             absl::StrCat("the preview draws ", kMaxInstances, " instances at most"));
       }
-      stage.instances.push_back({geometry, primitive.material(), node.id(), to_world * to_node});
+      scene.instances.push_back({geometry, primitive.material(), node.id(), to_world * to_node});
     }
   }
   return absl::OkStatus();
@@ -198,27 +198,27 @@ std::vector<Camera> CamerasOf(const v1::SceneState& state) {
   return cameras;
 }
 
-absl::StatusOr<Stage> BuildStage(std::shared_ptr<const v1::SceneState> state,
-                                 const Assets& assets) {
-  Stage stage{.cameras = CamerasOf(*state),
-              .sky_nits = FromMessage(state->sky().radiance_nits()),
-              .panorama = AssetOf(assets, state->sky().panorama()).panorama,
-              .low_m = FromMessage(state->low_m()),
-              .high_m = FromMessage(state->high_m())};
-  stage.state = std::move(state);
-  for (const v1::SceneMaterial& material : stage.state->materials()) {
-    stage.materials.push_back(ReadMaterial(material, assets));
+absl::StatusOr<RenderScene> BuildRenderScene(std::shared_ptr<const v1::SceneState> state,
+                                             const Assets& assets) {
+  RenderScene scene{.cameras = CamerasOf(*state),
+                    .sky_nits = FromMessage(state->sky().radiance_nits()),
+                    .panorama = AssetOf(assets, state->sky().panorama()).panorama,
+                    .low_m = FromMessage(state->low_m()),
+                    .high_m = FromMessage(state->high_m())};
+  scene.state = std::move(state);
+  for (const v1::SceneMaterial& material : scene.state->materials()) {
+    scene.materials.push_back(ReadMaterial(material, assets));
   }
-  for (const v1::SceneLight& light : stage.state->lights()) {
+  for (const v1::SceneLight& light : scene.state->lights()) {
     if (light.visible() && !light.values().baked() && light.values().intensity() > 0) {
-      stage.lights.push_back(ReadLight(light.values()));
+      scene.lights.push_back(ReadLight(light.values()));
     }
   }
-  for (const v1::SceneNode& node : stage.state->nodes()) {
+  for (const v1::SceneNode& node : scene.state->nodes()) {
     if (!node.visible() || !node.has_mesh()) continue;
-    if (absl::Status added = AddInstances(node, assets, stage); !added.ok()) return added;
+    if (absl::Status added = AddInstances(node, assets, scene); !added.ok()) return added;
   }
-  return stage;
+  return scene;
 }
 
 }  // namespace remora::preview

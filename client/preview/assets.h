@@ -1,4 +1,4 @@
-// Turns scene.proto's messages into a stage. All that it reads is checked.
+// Turns scene.proto's messages into a scene. All that it reads is checked.
 #pragma once
 
 #include <map>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "client/preview/stage.h"
+#include "client/preview/render_scene.h"
 
 namespace remora::v1 {
 class Asset;
@@ -25,9 +25,10 @@ using Assets = std::map<std::string, Asset>;  // By id.
 
 absl::StatusOr<Asset> DecodeAsset(const v1::Asset& message);
 
-// Stage::cameras, which needs no assets.
+// RenderScene::cameras, which needs no assets.
 std::vector<Camera> CamerasOf(const v1::SceneState& state);
 
-absl::StatusOr<Stage> BuildStage(std::shared_ptr<const v1::SceneState> state, const Assets& assets);
+absl::StatusOr<RenderScene> BuildRenderScene(std::shared_ptr<const v1::SceneState> state,
+                                             const Assets& assets);
 
 }  // namespace remora::preview

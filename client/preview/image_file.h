@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/preview/appearance.h"
-#include "client/preview/stage.h"
+#include "client/preview/render_scene.h"
 
 namespace remora::preview {
 

@@ -27,12 +27,12 @@ double Importance(const Light& light, const Camera& camera) {
 
 // The scene as a directional light sees it: x and y across the light, z along it.
 struct SunSpace {
-  SunSpace(const Stage& stage, const Light& light) {
+  SunSpace(const RenderScene& scene, const Light& light) {
     const Basis basis = MakeBasis(light.direction);
     axes = {basis.right, basis.down, basis.forward};
-    center_m = (stage.low_m + stage.high_m) / 2.0 * axes;
+    center_m = (scene.low_m + scene.high_m) / 2.0 * axes;
     const glm::dmat3 reach(abs(basis.right), abs(basis.down), abs(basis.forward));
-    half_m = (stage.high_m - stage.low_m) * reach * 0.51 + 0.05;
+    half_m = (scene.high_m - scene.low_m) * reach * 0.51 + 0.05;
   }
 
   [[nodiscard]] double radius_m() const { return std::max(half_m.x, half_m.y); }
@@ -54,11 +54,12 @@ struct SunSpace {
 
 // Ever larger squares ahead of the camera, the last over the whole scene. They move in large steps
 // of whole texels, so they are seldom redrawn and their shadows don't crawl.
-std::vector<ShadowTile> Cascades(const Stage& stage, const Light& light, const Camera& camera) {
+std::vector<ShadowTile> Cascades(const RenderScene& scene, const Light& light,
+                                 const Camera& camera) {
   constexpr int kSize = kAtlasHeight / 2;
-  const SunSpace space(stage, light);
+  const SunSpace space(scene, light);
   const double outside_m =
-      length(camera.position_m - clamp(camera.position_m, stage.low_m, stage.high_m));
+      length(camera.position_m - clamp(camera.position_m, scene.low_m, scene.high_m));
   double half_side_m = 2.5 * std::exp2(std::ceil(std::log2(std::max(outside_m / 2.5, 1.0))));
   const double growth =
       std::clamp(std::pow(space.radius_m() / half_side_m, 1.0 / (kMaxCascades - 1)), 2.0, 5.0);
@@ -85,8 +86,8 @@ ShadowTile Frustum(dvec3 position_m, dvec3 forward, double extent, int size) {
           .texel_m = 2 * extent / size};
 }
 
-std::vector<ShadowTile> SharedTiles(const Stage& stage, const Light& light, int size) {
-  if (light.kind == LightKind::kDirectional) return {SunSpace(stage, light).Whole(size)};
+std::vector<ShadowTile> SharedTiles(const RenderScene& scene, const Light& light, int size) {
+  if (light.kind == LightKind::kDirectional) return {SunSpace(scene, light).Whole(size)};
   if (!NeedsCube(light)) {
     const double extent = std::tan(std::max(light.outer_cone_rad, 0.01f));
     return {Frustum(light.position_m, light.direction, extent, size)};
@@ -119,8 +120,8 @@ LightData Describe(const Light& light, const Camera& camera) {
 
 }  // namespace
 
-LightPlan PlanLights(const Stage& stage, const Camera& camera) {
-  const std::vector<Light>& lights = stage.lights;
+LightPlan PlanLights(const RenderScene& scene, const Camera& camera) {
+  const std::vector<Light>& lights = scene.lights;
   std::vector<size_t> ranked(lights.size());
   std::iota(ranked.begin(), ranked.end(), 0);
   std::ranges::stable_sort(ranked, std::greater(),
@@ -148,9 +149,9 @@ LightPlan PlanLights(const Stage& stage, const Camera& camera) {
   int next = 0;
   for (size_t i = 0; i < lights.size(); ++i) {
     std::vector<ShadowTile> tiles;
-    if (i == sun) tiles = Cascades(stage, lights[i], camera);
+    if (i == sun) tiles = Cascades(scene, lights[i], camera);
     if (shares_atlas[i]) {
-      tiles = SharedTiles(stage, lights[i], size);
+      tiles = SharedTiles(scene, lights[i], size);
       for (ShadowTile& tile : tiles) {
         tile.corner = ivec2(kAtlasHeight, 0) + ivec2(next % across, next / across) * size;
         ++next;

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "client/preview/stage.h"
+#include "client/preview/render_scene.h"
 
 namespace remora::preview {
 
@@ -30,6 +30,6 @@ struct LightPlan {
   int unshadowed = 0;  // Lights that got no tile: those that matter least at the camera.
 };
 
-LightPlan PlanLights(const Stage& stage, const Camera& camera);
+LightPlan PlanLights(const RenderScene& scene, const Camera& camera);
 
 }  // namespace remora::preview

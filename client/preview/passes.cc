@@ -3,7 +3,7 @@
 #include <array>
 #include <cstddef>
 
-#include "client/preview/stage.h"
+#include "client/preview/render_scene.h"
 
 namespace remora::preview {
 namespace {

@@ -37,7 +37,7 @@ Renderer::Renderer(const gpu::Gpu& gpu, Mirror mirror, Passes passes)
     : gpu_(gpu),
       mirror_(std::move(mirror)),
       passes_(std::move(passes)),
-      scene_(gpu, passes_.material_set) {}
+      gpu_scene_(gpu, passes_.material_set) {}
 
 absl::StatusOr<std::unique_ptr<Renderer>> Renderer::Create(const gpu::Gpu& gpu, Client& client) {
   RemoraMirrorOptions options = gpu.mirror_options();
@@ -71,11 +71,11 @@ absl::Status Renderer::CreateFixedResources() {
   return absl::OkStatus();
 }
 
-absl::Status Renderer::SetStage(std::shared_ptr<const Stage> stage) {
-  if (scene_.stage()) ForgetShadowsThatDiffer(*scene_.stage(), *stage);
-  const size_t light_bytes = (stage->lights.size() + 1) * sizeof(LightData);
-  REMORA_PREVIEW_TRY(scene_.Set(std::move(stage)));
-  if (scene_.has_glass()) REMORA_PREVIEW_TRY(passes_.AddGlass(gpu_));
+absl::Status Renderer::SetScene(std::shared_ptr<const RenderScene> scene) {
+  if (gpu_scene_.scene()) ForgetShadowsThatDiffer(*gpu_scene_.scene(), *scene);
+  const size_t light_bytes = (scene->lights.size() + 1) * sizeof(LightData);
+  REMORA_PREVIEW_TRY(gpu_scene_.Set(std::move(scene)));
+  if (gpu_scene_.has_glass()) REMORA_PREVIEW_TRY(passes_.AddGlass(gpu_));
   if (light_data_.bytes() < light_bytes) {
     REMORA_GET(light_data_,
                gpu::Buffer::Create(gpu_.device(), light_bytes, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT,
@@ -83,16 +83,16 @@ absl::Status Renderer::SetStage(std::shared_ptr<const Stage> stage) {
   }
   REMORA_GET(
       frame_set_,
-      Sets::Create(
-          gpu_, passes_.frame_set,
-          {{frame_data_.descriptor(), light_data_.descriptor(), tile_data_.descriptor(),
-            atlas_.descriptor(passes_.shadow_sampler.get()),
-            scene_.panorama().descriptor(passes_.panorama_sampler.get()), mirror_.descriptor()}}));
+      Sets::Create(gpu_, passes_.frame_set,
+                   {{frame_data_.descriptor(), light_data_.descriptor(), tile_data_.descriptor(),
+                     atlas_.descriptor(passes_.shadow_sampler.get()),
+                     gpu_scene_.panorama().descriptor(passes_.panorama_sampler.get()),
+                     mirror_.descriptor()}}));
   return absl::OkStatus();
 }
 
 // A door that swings redraws only the shadow maps that see it.
-void Renderer::ForgetShadowsThatDiffer(const Stage& last, const Stage& next) {
+void Renderer::ForgetShadowsThatDiffer(const RenderScene& last, const RenderScene& next) {
   if (last.materials != next.materials || last.instances.size() != next.instances.size()) {
     drawn_tiles_.clear();
     return;
@@ -165,7 +165,7 @@ absl::Status Renderer::Draw(const Shot& shot, const Blending& blending) {
     DrawMeshes(commands, p.surface_pass, targets_.surface_framebuffer.get(),
                {p.mesh_layout.get(), p.surface.get(), p.surface_cut_out.get()}, shot.prop);
     Dispatch(commands, p.shade.get(), size() + ivec2(0, 1));
-    if (scene_.has_glass() && shot.appearance.view == ViewMode::kLit) {
+    if (gpu_scene_.has_glass() && shot.appearance.view == ViewMode::kLit) {
       DrawMeshes(commands, p.glass_pass, targets_.glass_framebuffer.get(),
                  {.layout = p.mesh_layout.get(), .glass = p.glass.get()}, {});
     }
@@ -197,7 +197,7 @@ void Renderer::WriteFrame(const Shot& shot, const Blending& blending) {
             .down = vec4(down, 0),
             .forward = vec4(basis.forward - right * shift.x - down * shift.y, 0),
             .to_previous_clip = RelativeTo(eye_m, jitter * WorldToClip(previous, size())),
-            .sky_nits = vec4(scene_.sky_nits(), 0),
+            .sky_nits = vec4(gpu_scene_.sky_nits(), 0),
             .prop = shot.prop ? vec4(shot.prop->center_m - eye_m, shot.prop->radius_m) : vec4(0),
             .size = size(),
             .log_lux_range = look.lux_decades,
@@ -221,7 +221,7 @@ void Renderer::WriteFrame(const Shot& shot, const Blending& blending) {
 }
 
 void Renderer::WriteLights(const Camera& camera) {
-  plan_ = PlanLights(*scene_.stage(), camera);
+  plan_ = PlanLights(*gpu_scene_.scene(), camera);
   std::ranges::copy(plan_.lights, light_data_.mapped<LightData>().begin());
   std::ranges::transform(
       plan_.tiles, tile_data_.mapped<TileData>().begin(), [&](const ShadowTile& tile) {
@@ -240,8 +240,8 @@ void Renderer::DrawShadows(VkCommandBuffer commands) {
   for (const ShadowTile& tile : plan_.tiles) {
     if (std::ranges::find(drawn_tiles_, tile) != drawn_tiles_.end()) continue;
     passes_.shadow_pass.Begin(commands, atlas_framebuffer_.get(), tile.corner, ivec2(tile.size));
-    scene_.Draw(commands, {passes_.mesh_layout.get(), passes_.shadow.get(), cut_out, cut_out},
-                tile.world_to_clip, camera_.position_m);
+    gpu_scene_.Draw(commands, {passes_.mesh_layout.get(), passes_.shadow.get(), cut_out, cut_out},
+                    tile.world_to_clip, camera_.position_m);
     vkCmdEndRenderPass(commands);
     FullBarrier(commands);
   }
@@ -255,7 +255,7 @@ void Renderer::DrawMeshes(VkCommandBuffer commands, const RenderPass& pass,
   VkDescriptorSet set = frame_set_[0];
   vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines.layout, 0, 1, &set,
                           0, nullptr);
-  scene_.Draw(commands, pipelines, world_to_clip_, camera_.position_m, prop);
+  gpu_scene_.Draw(commands, pipelines, world_to_clip_, camera_.position_m, prop);
   vkCmdEndRenderPass(commands);
   FullBarrier(commands);
 }

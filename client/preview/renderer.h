@@ -1,4 +1,4 @@
-// Draws a stage with the streamed light, as an engine would: through the library's public API and
+// Draws a scene with the streamed light, as an engine would: through the library's public API and
 // remora.glsl alone. It needs no display. Every call waits for the GPU.
 #pragma once
 
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/preview/appearance.h"
-#include "client/preview/gpu_stage.h"
+#include "client/preview/gpu_scene.h"
 #include "client/preview/light_plan.h"
 #include "remora/mirror.h"
 
@@ -24,7 +24,7 @@ struct SurfacePoint {
   bool operator==(const SurfacePoint&) const = default;
 };
 
-// All that decides a picture, but for the stage and the light.
+// All that decides a picture, but for the scene and the light.
 struct Shot {
   Camera camera;
   Appearance appearance;
@@ -51,7 +51,7 @@ class Renderer {
   static absl::StatusOr<std::unique_ptr<Renderer>> Create(const gpu::Gpu& gpu, Client& client);
 
   // Call both before the first Draw.
-  absl::Status SetStage(std::shared_ptr<const Stage> stage);
+  absl::Status SetScene(std::shared_ptr<const RenderScene> scene);
   absl::Status Resize(ivec2 size);
 
   // Brings all the cells that have arrived into the GPU's table. True if it is no longer as the
@@ -85,7 +85,9 @@ class Renderer {
   }
 
   [[nodiscard]] ivec2 size() const { return targets_.display.size(); }
-  [[nodiscard]] const std::shared_ptr<const Stage>& stage() const { return scene_.stage(); }
+  [[nodiscard]] const std::shared_ptr<const RenderScene>& scene() const {
+    return gpu_scene_.scene();
+  }
   [[nodiscard]] int unshadowed_lights() const { return plan_.unshadowed; }
   [[nodiscard]] RemoraMirrorStats mirror_stats() const { return mirror_.stats(); }
 
@@ -105,7 +107,7 @@ class Renderer {
 
   Renderer(const gpu::Gpu& gpu, Mirror mirror, Passes passes);
   absl::Status CreateFixedResources();
-  void ForgetShadowsThatDiffer(const Stage& last, const Stage& next);
+  void ForgetShadowsThatDiffer(const RenderScene& last, const RenderScene& next);
 
   [[nodiscard]] absl::StatusOr<Raster<SurfacePoint>> ReadSurfaces(ivec2 corner, ivec2 extent) const;
 
@@ -120,7 +122,7 @@ class Renderer {
   const gpu::Gpu& gpu_;
   Mirror mirror_;
   Passes passes_;
-  GpuStage scene_;
+  GpuScene gpu_scene_;
   Targets targets_;
 
   Image atlas_;

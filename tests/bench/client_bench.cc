@@ -8,7 +8,7 @@
 
 #include <glm/gtc/packing.hpp>
 
-#include "client/preview/stage_loader.h"
+#include "client/preview/scene_loader.h"
 #include "client/preview/still.h"
 #include "tests/bench/gpu_timer.h"
 
@@ -28,11 +28,11 @@ struct ShadedSurface {
 };
 
 // What each pixel of a camera shows, relative to the camera.
-std::vector<ShadedSurface> RasteriseSurfaces(const gpu::Gpu& gpu, Client& client,
-                                             const std::shared_ptr<const preview::Stage>& stage,
-                                             const preview::Camera& camera) {
+std::vector<ShadedSurface> RasteriseSurfaces(
+    const gpu::Gpu& gpu, Client& client, const std::shared_ptr<const preview::RenderScene>& stage,
+    const preview::Camera& camera) {
   const auto renderer = Must(preview::Renderer::Create(gpu, client));
-  Must(renderer->SetStage(stage));
+  Must(renderer->SetScene(stage));
   Must(renderer->Resize(kFullHd));
   Must(renderer->Draw({.camera = camera}));
   std::vector<ShadedSurface> surfaces;
@@ -50,7 +50,8 @@ void ClientSample1080p(benchmark::State& state) {
   const auto gpu = Must(gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
   state.SetLabel(gpu->device().properties.deviceName);
   Client client = Must(Client::Open({.address = server->address().c_str()}));
-  const auto stage = Must(preview::LoadStage(client.impl()->session(), std::chrono::minutes(1)));
+  const auto stage =
+      Must(preview::LoadRenderScene(client.impl()->session(), std::chrono::minutes(1)));
   const preview::Camera camera = Must(preview::FindCamera(stage->cameras, "CameraMain"));
   Must(client.SetView(preview::ViewOf(camera)));
   const std::vector<ShadedSurface> surfaces = RasteriseSurfaces(*gpu, client, stage, camera);

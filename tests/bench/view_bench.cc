@@ -3,7 +3,7 @@
 #include <meshoptimizer.h>
 
 #include "client/preview/image_file.h"
-#include "client/preview/stage_loader.h"
+#include "client/preview/scene_loader.h"
 #include "client/preview/still.h"
 #include "server/scene/built_in.h"
 #include "server/scene/hierarchy.h"
@@ -16,16 +16,16 @@
 namespace remora::test {
 namespace {
 
-using StagePointer = std::shared_ptr<const preview::Stage>;
+using StagePointer = std::shared_ptr<const preview::RenderScene>;
 
 StagePointer StageOf(const ServerProcess& server) {
   const Client client = Must(Client::Open({.address = server.address().c_str()}));
-  return Must(preview::LoadStage(client.impl()->session(), std::chrono::minutes(1)));
+  return Must(preview::LoadRenderScene(client.impl()->session(), std::chrono::minutes(1)));
 }
 
 // The truth is for the triangles' own normals.
-StagePointer Faceted(const preview::Stage& smooth) {
-  auto stage = std::make_shared<preview::Stage>(smooth);
+StagePointer Faceted(const preview::RenderScene& smooth) {
+  auto stage = std::make_shared<preview::RenderScene>(smooth);
   for (preview::Instance& instance : stage->instances) {
     auto geometry = std::make_shared<preview::Geometry>(*instance.geometry);
     for (preview::Vertex& vertex : geometry->vertices) vertex.normal = vec3(0);
@@ -43,7 +43,7 @@ class Spectator {
         shot_{.camera = Must(preview::FindCamera(stage->cameras, camera)),
               .appearance = {.view = preview::ViewMode::kIrradiance},
               .physical = true} {
-    Must(renderer_->SetStage(stage));
+    Must(renderer_->SetScene(stage));
     Must(renderer_->Resize(kViewSize));
     Must(renderer_->Draw(shot_));
   }

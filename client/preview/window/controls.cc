@@ -23,10 +23,10 @@ absl::StatusOr<SurfacePoint> UnderPointer(const Situation& now, const Camera& ca
   return point;
 }
 
-void NextCamera(const Stage& stage, Camera& camera) {
-  const auto present = std::ranges::find(stage.cameras, camera.name, &Camera::name);
-  const auto next = static_cast<size_t>(present - stage.cameras.begin()) + 1;
-  camera = stage.cameras[next < stage.cameras.size() ? next : 0];
+void NextCamera(const RenderScene& scene, Camera& camera) {
+  const auto present = std::ranges::find(scene.cameras, camera.name, &Camera::name);
+  const auto next = static_cast<size_t>(present - scene.cameras.begin()) + 1;
+  camera = scene.cameras[next < scene.cameras.size() ? next : 0];
 }
 
 void UseShortcuts(const Keys& keys, const Situation& now, Workspace& workspace) {
@@ -45,7 +45,7 @@ void UseShortcuts(const Keys& keys, const Situation& now, Workspace& workspace) 
   if (keys.pressed[GLFW_KEY_L]) workspace.auto_exposure = !workspace.auto_exposure;
   if (keys.pressed[GLFW_KEY_H]) workspace.show_sidebar = !workspace.show_sidebar;
   if (keys.pressed[GLFW_KEY_B]) ShowProp(!workspace.prop_home, now, workspace);
-  if (keys.pressed[GLFW_KEY_C]) NextCamera(*now.stage, workspace.shot.camera);
+  if (keys.pressed[GLFW_KEY_C]) NextCamera(*now.scene, workspace.shot.camera);
   if (keys.pressed[GLFW_KEY_ESCAPE]) workspace.shot.meters.clear();
   if (keys.pressed[GLFW_KEY_F12]) {
     workspace.screenshot = io.KeyShift ? ImageFormat::kExr : ImageFormat::kPng;
@@ -129,12 +129,12 @@ void Controls::Click(const Situation& now, Workspace& workspace) const {
   std::vector<SurfacePoint>& meters = workspace.shot.meters;
   if (!ImGui::GetIO().KeyCtrl) meters.clear();
   const size_t index = grabbed_.object - kFirstInstance;
-  if (grabbed_.object < kFirstInstance || index >= now.stage->instances.size()) return;
+  if (grabbed_.object < kFirstInstance || index >= now.scene->instances.size()) return;
   if (meters.size() == kMaxMeters) meters.erase(meters.begin());
   meters.push_back(grabbed_);
-  const Instance& instance = now.stage->instances[index];
+  const Instance& instance = now.scene->instances[index];
   workspace.node = instance.node;
-  workspace.material = now.stage->state->materials(static_cast<int>(instance.material)).id();
+  workspace.material = now.scene->state->materials(static_cast<int>(instance.material)).id();
 }
 
 }  // namespace remora::preview

@@ -8,7 +8,7 @@ namespace remora::preview {
 
 class Controls {
  public:
-  // Call it within a frame of the GUI, once there is a stage.
+  // Call it within a frame of the GUI, once there is a scene.
   absl::Status Update(const Keys& keys, const Situation& now, Workspace& workspace);
 
   // Zero unless the keys fly the camera.

@@ -39,7 +39,7 @@ void Fields::Begin(const Situation& now, const Workspace& workspace) {
   gesture_ = workspace.gesture;
   if (editor_ != nullptr) {
     const Editor::State state = editor_->state();
-    if (ImGui::IsAnyItemActive() || state.busy || now.stage->state->revision() < state.revision) {
+    if (ImGui::IsAnyItemActive() || state.busy || now.scene->state->revision() < state.revision) {
       return;
     }
   }

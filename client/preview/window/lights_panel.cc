@@ -29,7 +29,7 @@ void SubmitValues(const v1::SceneLight& light, const v1::LightValues& values, Fi
 
 // A light in the air ahead of the camera, or a sun behind it, bright enough to tell at once.
 void AddLight(v1::LightKind kind, const Situation& now, const Shot& shot, Fields& fields) {
-  const auto& lights = now.stage->state->lights();
+  const auto& lights = now.scene->state->lights();
   v1::Edit edit;
   v1::AddLight& light = *edit.mutable_add_light();
   for (int number = 1; light.name().empty(); ++number) {
@@ -163,7 +163,7 @@ bool DragHandle(const v1::SceneLight& light, const Situation& now, Workspace& wo
 }  // namespace
 
 void DrawLightsPanel(const Situation& now, Workspace& workspace, Fields& fields) {
-  const v1::SceneState& state = *now.stage->state;
+  const v1::SceneState& state = *now.scene->state;
   const auto& lights = state.lights();
   auto selected = std::find_if(lights.begin(), lights.end(), [&](const v1::SceneLight& light) {
     return light.id() == workspace.light;
@@ -199,7 +199,7 @@ void DrawLightHandles(const Situation& now, Workspace& workspace, Fields& fields
   if (!now.can_edit()) return;
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
   ImGui::PushStyleVar(ImGuiStyleVar_WindowMinSize, {1, 1});
-  for (int shown = 0; const v1::SceneLight& light : now.stage->state->lights()) {
+  for (int shown = 0; const v1::SceneLight& light : now.scene->state->lights()) {
     if (IsSun(light.values()) || (++shown > kMaxHandles && light.id() != workspace.light)) continue;
     dvec4 place_m(FromMessage(light.values().position_m()), 1);
     ImGui::PushID(static_cast<int>(light.id()));

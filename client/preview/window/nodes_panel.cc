@@ -130,7 +130,7 @@ void NodesPanel::DrawList(const v1::SceneState& state, Workspace& workspace) {
 }
 
 void NodesPanel::Draw(const Situation& now, Workspace& workspace, Fields& fields) {
-  const v1::SceneState& state = *now.stage->state;
+  const v1::SceneState& state = *now.scene->state;
   DrawList(state, workspace);
   const auto node = std::find_if(state.nodes().begin(), state.nodes().end(),
                                  [&](const auto& one) { return one.id() == workspace.node; });

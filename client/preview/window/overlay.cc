@@ -81,14 +81,14 @@ void DrawLegend(const Situation& now, const Legend& legend) {
 
 void DrawMessages(const Situation& now, const Workspace& workspace) {
   const bool offline = now.editor != nullptr && !now.link.connected;
-  const bool loading = now.progress < 1 || (now.stage == nullptr && !offline);
+  const bool loading = now.progress < 1 || (now.scene == nullptr && !offline);
   const bool telling = !workspace.notice.empty() && workspace.notice_age_s < kNoticeSeconds;
-  const absl::Status& error = now.link.error.ok() ? now.stage_error : now.link.error;
+  const absl::Status& error = now.link.error.ok() ? now.scene_error : now.link.error;
   if (!offline && !loading && !telling && error.ok()) return;
 
-  const float top = now.stage == nullptr ? now.picture_size.y * 0.45f : Em();
+  const float top = now.scene == nullptr ? now.picture_size.y * 0.45f : Em();
   BeginCard("messages", {now.picture_size.x / 2, top}, {0.5f, 0});
-  if (offline && now.stage == nullptr) {
+  if (offline && now.scene == nullptr) {
     Paragraph(now, kBusyColor, absl::StrCat("Connecting to ", now.source, "…"));
   } else if (offline) {
     Paragraph(now, kBadColor, "Connection lost. Showing the last light, and reconnecting…");

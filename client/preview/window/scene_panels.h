@@ -45,7 +45,7 @@ class Fields {
   std::string changed_;
 };
 
-// These need a stage.
+// These need a scene.
 void DrawLightsPanel(const Situation& now, Workspace& workspace, Fields& fields);
 // Marks the lights in the picture, to click and drag.
 void DrawLightHandles(const Situation& now, Workspace& workspace, Fields& fields);

@@ -100,12 +100,12 @@ void DrawExposure(Workspace& workspace) {
   Choice("Tone map", appearance.tone_map, kToneMapNames);
 }
 
-void DrawCameraSettings(const Stage& stage, Workspace& workspace) {
+void DrawCameraSettings(const RenderScene& scene, Workspace& workspace) {
   Camera& camera = workspace.shot.camera;
   Heading("Camera");
   Label("Go to");
   if (ImGui::BeginCombo("##camera", camera.name.c_str())) {
-    for (const Camera& other : stage.cameras) {
+    for (const Camera& other : scene.cameras) {
       ImGui::PushID(&other);
       if (ListRow(other.name, other == camera)) camera = other;
       ImGui::PopID();
@@ -132,7 +132,7 @@ void DrawCameraSettings(const Stage& stage, Workspace& workspace) {
 void DrawViewPanel(const Situation& now, Workspace& workspace) {
   DrawPictureSettings(workspace);
   DrawExposure(workspace);
-  DrawCameraSettings(*now.stage, workspace);
+  DrawCameraSettings(*now.scene, workspace);
 
   Heading("Test ball");
   if (bool shown = workspace.prop_home.has_value(); ImGui::Checkbox("Show##prop", &shown)) {
@@ -154,7 +154,7 @@ void DrawViewPanel(const Situation& now, Workspace& workspace) {
 }  // namespace
 
 void Sidebar::Save(const Situation& now, Workspace& workspace) {
-  const absl::Status saved = SaveEdits(*now.stage->state, workspace.edits_path);
+  const absl::Status saved = SaveEdits(*now.scene->state, workspace.edits_path);
   workspace.Tell(saved, absl::StrCat("Saved ", workspace.edits_path));
   if (saved.ok()) saved_path_ = workspace.edits_path;
 }
@@ -184,7 +184,7 @@ void Sidebar::DrawHistory(const Situation& now) {
   Tip(absl::StrCat(history.undo, " (Ctrl+Z)"));
   if (RowButton("Redo", 1, 3, !history.redo.empty())) now.editor->Redo();
   Tip(absl::StrCat(history.redo, " (Ctrl+Y)"));
-  ask_for_path_ = RowButton("Save edits…", 2, 3, now.stage != nullptr);
+  ask_for_path_ = RowButton("Save edits…", 2, 3, now.scene != nullptr);
   Tip("Ctrl+S");
 }
 
@@ -204,7 +204,7 @@ void Sidebar::DrawPanel(const Situation& now, const Plots& plots, Workspace& wor
   ImGui::PopStyleVar();
   ImGui::Spacing();
   if (workspace.tab == Tab::kStream) plots.Draw(now);
-  if (now.stage == nullptr) return;
+  if (now.scene == nullptr) return;
   if (workspace.tab == Tab::kView) DrawViewPanel(now, workspace);
   if (workspace.tab == Tab::kLights) DrawLightsPanel(now, workspace, fields_);
   if (workspace.tab == Tab::kNodes) nodes_.Draw(now, workspace, fields_);
@@ -227,7 +227,7 @@ void Sidebar::Draw(const Keys& keys, const Situation& now, const Plots& plots,
     ImGui::PopID();
     ImGui::End();
   }
-  if (now.stage == nullptr) return;
+  if (now.scene == nullptr) return;
   const bool shortcut = io.KeyCtrl && keys.pressed[GLFW_KEY_S];
   if (shortcut && !saved_path_.empty()) {
     workspace.edits_path = saved_path_;

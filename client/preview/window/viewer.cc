@@ -13,8 +13,8 @@
 #include "client/preview/window/controls.h"
 #include "client/preview/window/editor.h"
 #include "client/preview/window/overlay.h"
+#include "client/preview/window/scene_follower.h"
 #include "client/preview/window/sidebar.h"
-#include "client/preview/window/stage_follower.h"
 #include "remora/v1/scene.pb.h"
 
 namespace remora::preview {
@@ -98,14 +98,14 @@ class Viewer {
   absl::Status FollowWorld() {
     const uint64_t epoch = std::exchange(now_.link, session_.state()).epoch;
     if (editor_ && epoch != now_.link.epoch) editor_->Forget();
-    const StageFollower::Latest latest = follower_.latest();
+    const SceneFollower::Latest latest = follower_.latest();
     now_.progress = follower_.progress();
-    now_.stage_error = latest.error;
+    now_.scene_error = latest.error;
     // Before there is a picture, an error that won't pass is better told on the command line.
     for (const absl::Status& error : {now_.link.error, latest.error}) {
-      if (!latest.stage && !error.ok() && !absl::IsUnavailable(error)) return error;
+      if (!latest.scene && !error.ok() && !absl::IsUnavailable(error)) return error;
     }
-    if (latest.stage != renderer_->stage()) REMORA_PREVIEW_TRY(ChangeStage(latest.stage));
+    if (latest.scene != renderer_->scene()) REMORA_PREVIEW_TRY(ChangeScene(latest.scene));
 
     bool new_light = false;
     REMORA_GET(new_light, renderer_->TakeLight());
@@ -120,19 +120,19 @@ class Viewer {
     return absl::OkStatus();
   }
 
-  absl::Status ChangeStage(const std::shared_ptr<const Stage>& stage) {
-    if (now_.stage == nullptr) {
-      REMORA_GET(workspace_.shot.camera, FindCamera(stage->cameras, options_.camera));
-    } else if (now_.stage->state->fingerprint() != stage->state->fingerprint()) {
+  absl::Status ChangeScene(const std::shared_ptr<const RenderScene>& scene) {
+    if (now_.scene == nullptr) {
+      REMORA_GET(workspace_.shot.camera, FindCamera(scene->cameras, options_.camera));
+    } else if (now_.scene->state->fingerprint() != scene->state->fingerprint()) {
       if (editor_) editor_->Forget();
       workspace_.light = workspace_.node = workspace_.material = 0;
       workspace_.Tell(absl::OkStatus(), "A new version of the scene has arrived");
     }
-    now_.stage = stage.get();
+    now_.scene = scene.get();
     stale_ = true;
     rest_until_s_ = 0;
     gui_frames_ = kGuiFramesAfterChange;
-    return renderer_->SetStage(stage);
+    return renderer_->SetScene(scene);
   }
 
   absl::Status Interact(double elapsed_s) {
@@ -143,7 +143,7 @@ class Viewer {
     if (ImGui::IsMouseClicked(ImGuiMouseButton_Left)) ++workspace_.gesture;
     if (ImGui::GetIO().KeyCtrl && gui_->keys().pressed[GLFW_KEY_Q]) window_->Close();
     sidebar_.Draw(gui_->keys(), now_, plots_, workspace_);
-    if (now_.stage == nullptr) return absl::OkStatus();
+    if (now_.scene == nullptr) return absl::OkStatus();
 
     REMORA_PREVIEW_TRY(controls_.Update(gui_->keys(), now_, workspace_));
     if (controls_.velocity_m_s() != vec3(0)) gui_frames_ = kGuiFramesAfterChange;
@@ -173,7 +173,7 @@ class Viewer {
 
   // What the artist changes is drawn at once. New light and anti-aliasing wait out the rest.
   [[nodiscard]] bool PictureIsDue() const {
-    if (now_.stage == nullptr) return false;
+    if (now_.scene == nullptr) return false;
     if (drawn_ != workspace_.shot || renderer_->size() != WantedSize()) return true;
     return (stale_ || still_frames_ < FramesToRefine()) && Seconds() >= rest_until_s_;
   }
@@ -239,7 +239,7 @@ class Viewer {
   Client& client_;
   Session& session_;
   const ViewerOptions& options_;
-  StageFollower follower_;
+  SceneFollower follower_;
   std::unique_ptr<Editor> editor_;
   std::unique_ptr<Window> window_;
   std::unique_ptr<Gui> gui_;
@@ -255,7 +255,7 @@ class Viewer {
   double last_step_s_ = 0;
 
   std::optional<Shot> drawn_;
-  bool stale_ = false;    // The stage or the light has changed since.
+  bool stale_ = false;    // The scene or the light has changed since.
   uint32_t sample_ = 1;   // Frames since the picture started afresh, the next included.
   int still_frames_ = 0;  // Frames since anything changed.
   bool adapting_ = false;

@@ -56,14 +56,14 @@ struct Situation {
   SessionState link;
   Editor* editor = nullptr;  // Null for a baked file.
   const Renderer* renderer = nullptr;
-  const Stage* stage = nullptr;  // Null until the first has loaded.
+  const RenderScene* scene = nullptr;  // Null until the first has loaded.
   float progress = 1;
-  absl::Status stage_error;
+  absl::Status scene_error;
   vec2 picture_size{0};  // In the window's pixels, from its top left.
   double focus_m = 3;    // How far away the middle of the picture is.
 
   [[nodiscard]] bool can_edit() const {
-    return editor != nullptr && stage != nullptr && link.connected;
+    return editor != nullptr && scene != nullptr && link.connected;
   }
   [[nodiscard]] float cell_size_m() const { return link.lattice.value_or(Lattice{}).cell_size_m; }
 };

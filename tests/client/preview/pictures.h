@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "client/preview/stage.h"
+#include "client/preview/render_scene.h"
 
 namespace remora::test {
 

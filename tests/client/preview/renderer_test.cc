@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "client/client_impl.h"
-#include "client/preview/stage_loader.h"
+#include "client/preview/scene_loader.h"
 #include "client/preview/still.h"
 #include "remora/v1/scene.pb.h"
 #include "server/scene/exporter.h"
@@ -98,9 +98,9 @@ class RendererTest : public testing::Test {
   absl::Status Draw(const Scene& scene, int samples = 1) {
     absl::StatusOr<Client> client = Bake(scene);
     REMORA_PREVIEW_TRY(client.status());
-    std::shared_ptr<const preview::Stage> stage;
-    REMORA_GET(stage, preview::LoadStage(client->impl()->session(), {}));
-    REMORA_PREVIEW_TRY(rig->renderer->SetStage(stage));
+    std::shared_ptr<const preview::RenderScene> render_scene;
+    REMORA_GET(render_scene, preview::LoadRenderScene(client->impl()->session(), {}));
+    REMORA_PREVIEW_TRY(rig->renderer->SetScene(render_scene));
     REMORA_PREVIEW_TRY(rig->renderer->DrawStill(shot_, samples));
     REMORA_GET(light_, rig->renderer->ReadLight());
     REMORA_GET(surfaces_, rig->renderer->ReadSurfaces());

@@ -16,12 +16,12 @@ class SceneChunk;
 namespace remora::preview {
 
 // One thread at a time loads. Any may ask for the progress, or cancel.
-class StageLoader {
+class SceneLoader {
  public:
   using State = std::shared_ptr<const v1::SceneState>;
 
   // `session` must outlive it.
-  explicit StageLoader(Session& session) : session_(session) {}
+  explicit SceneLoader(Session& session) : session_(session) {}
 
   // The scene's present state, or null while the server has not told it.
   absl::StatusOr<State> Poll();
@@ -29,7 +29,7 @@ class StageLoader {
   absl::StatusOr<State> Await(std::chrono::milliseconds timeout);
 
   // Fetches the assets that earlier calls did not, and forgets those that `state` doesn't use.
-  absl::StatusOr<std::shared_ptr<const Stage>> Load(State state);
+  absl::StatusOr<std::shared_ptr<const RenderScene>> Load(State state);
 
   // Of the download under way, from 0 to 1. It is 1 while there is none.
   [[nodiscard]] float progress() const { return progress_; }
@@ -56,7 +56,7 @@ class StageLoader {
 };
 
 // Awaits the scene and loads it.
-absl::StatusOr<std::shared_ptr<const Stage>> LoadStage(Session& session,
-                                                       std::chrono::milliseconds timeout);
+absl::StatusOr<std::shared_ptr<const RenderScene>> LoadRenderScene(
+    Session& session, std::chrono::milliseconds timeout);
 
 }  // namespace remora::preview

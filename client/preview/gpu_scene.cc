@@ -1,4 +1,4 @@
-#include "client/preview/gpu_stage.h"
+#include "client/preview/gpu_scene.h"
 
 #include <algorithm>
 #include <cmath>
@@ -51,23 +51,23 @@ struct QueuedDraw {
 
 }  // namespace
 
-GpuStage::GpuStage(const gpu::Gpu& gpu, const SetLayout& material_set)
+GpuScene::GpuScene(const gpu::Gpu& gpu, const SetLayout& material_set)
     : gpu_(gpu), material_set_(material_set), ball_(MakeBall()) {}
 
-absl::Status GpuStage::Set(std::shared_ptr<const Stage> stage) {
-  const std::shared_ptr<const Stage> last = std::exchange(stage_, std::move(stage));
+absl::Status GpuScene::Set(std::shared_ptr<const RenderScene> scene) {
+  const std::shared_ptr<const RenderScene> last = std::exchange(scene_, std::move(scene));
   const auto is_uploaded = [&](const Instance& one) { return ranges_.contains(one.geometry); };
-  if (!last || !std::ranges::all_of(stage_->instances, is_uploaded)) {
+  if (!last || !std::ranges::all_of(scene_->instances, is_uploaded)) {
     REMORA_PREVIEW_TRY(SetGeometry());
   }
-  if (!last || last->materials != stage_->materials) REMORA_PREVIEW_TRY(SetMaterials());
-  if (!last || last->panorama != stage_->panorama) REMORA_PREVIEW_TRY(SetPanorama());
+  if (!last || last->materials != scene_->materials) REMORA_PREVIEW_TRY(SetMaterials());
+  if (!last || last->panorama != scene_->panorama) REMORA_PREVIEW_TRY(SetPanorama());
   return absl::OkStatus();
 }
 
-bool GpuStage::has_glass() const { return std::ranges::any_of(materials_, &Material::is_glass); }
+bool GpuScene::has_glass() const { return std::ranges::any_of(materials_, &Material::is_glass); }
 
-absl::Status GpuStage::SetGeometry() {
+absl::Status GpuScene::SetGeometry() {
   ranges_.clear();
   std::vector<Vertex> vertices;
   std::vector<uint32_t> indices;
@@ -78,7 +78,7 @@ absl::Status GpuStage::SetGeometry() {
     indices.insert(indices.end(), geometry->indices.begin(), geometry->indices.end());
   };
   add(ball_);
-  for (const Instance& instance : stage_->instances) add(instance.geometry);
+  for (const Instance& instance : scene_->instances) add(instance.geometry);
   REMORA_GET(vertices_,
              gpu_.Upload(std::as_bytes(std::span(vertices)), VK_BUFFER_USAGE_VERTEX_BUFFER_BIT));
   REMORA_GET(indices_,
@@ -86,7 +86,7 @@ absl::Status GpuStage::SetGeometry() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<VkDescriptorImageInfo> GpuStage::Use(const Texture& texture, VkFormat format,
+absl::StatusOr<VkDescriptorImageInfo> GpuScene::Use(const Texture& texture, VkFormat format,
                                                     Textures& unused) {
   const TextureKey key{texture.bitmap, format};
   if (auto kept = unused.extract(key)) textures_.insert(std::move(kept));
@@ -110,8 +110,8 @@ absl::StatusOr<VkDescriptorImageInfo> GpuStage::Use(const Texture& texture, VkFo
   return textures_[key].descriptor(sampler.get());
 }
 
-absl::Status GpuStage::SetMaterials() {
-  materials_ = stage_->materials;
+absl::Status GpuScene::SetMaterials() {
+  materials_ = scene_->materials;
   materials_.push_back({.data = {.base_color = {0.8f, 0.8f, 0.8f, 1}}});
   std::vector<AlignedMaterial> data;
   data.reserve(materials_.size());
@@ -135,9 +135,9 @@ absl::Status GpuStage::SetMaterials() {
   return absl::OkStatus();
 }
 
-absl::Status GpuStage::SetPanorama() {
+absl::Status GpuScene::SetPanorama() {
   const FloatImage white{{1, 1}, {vec4(1)}};
-  const FloatImage& image = stage_->panorama ? *stage_->panorama : white;
+  const FloatImage& image = scene_->panorama ? *scene_->panorama : white;
   float peak = 1e-20f;
   for (const vec4& texel : image.texels) peak = std::max({peak, texel.r, texel.g, texel.b});
   panorama_scale_ = peak / 32768;  // The top of a half float's range.
@@ -151,7 +151,7 @@ absl::Status GpuStage::SetPanorama() {
   return absl::OkStatus();
 }
 
-void GpuStage::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
+void GpuScene::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
                     const dmat4& world_to_clip, dvec3 eye_m,
                     const std::optional<Prop>& prop) const {
   const std::array by_phase = {pipelines.opaque, pipelines.cut_out, pipelines.glass};
@@ -165,8 +165,8 @@ void GpuStage::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
     const double distance_m = length(dvec3(instance.to_world * middle) - eye_m);
     queue.push_back({phase, phase == 2 ? -distance_m : distance_m, &instance, object});
   };
-  for (uint32_t i = 0; i < stage_->instances.size(); ++i) {
-    add(stage_->instances[i], kFirstInstance + i);
+  for (uint32_t i = 0; i < scene_->instances.size(); ++i) {
+    add(scene_->instances[i], kFirstInstance + i);
   }
   Instance ball{.geometry = ball_, .material = static_cast<uint32_t>(materials_.size() - 1)};
   if (prop) {

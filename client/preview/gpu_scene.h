@@ -1,4 +1,4 @@
-// A stage's geometry, textures and materials on the GPU, and the drawing of its instances.
+// A scene's geometry, textures and materials on the GPU, and the drawing of its instances.
 #pragma once
 
 #include <map>
@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "client/preview/passes.h"
-#include "client/preview/stage.h"
+#include "client/preview/render_scene.h"
 
 namespace remora::preview {
 
@@ -18,23 +18,23 @@ struct Prop {
   bool operator==(const Prop&) const = default;
 };
 
-class GpuStage {
+class GpuScene {
  public:
   // Both must outlive it.
-  GpuStage(const gpu::Gpu& gpu, const SetLayout& material_set);
+  GpuScene(const gpu::Gpu& gpu, const SetLayout& material_set);
 
-  // Uploads what differs from the last stage. Call it before all else, and with the GPU idle.
-  absl::Status Set(std::shared_ptr<const Stage> stage);
+  // Uploads what differs from the last scene. Call it before all else, and with the GPU idle.
+  absl::Status Set(std::shared_ptr<const RenderScene> scene);
 
   // Draws what may be visible, inside a render pass. Shaders get positions relative to `eye_m`.
   void Draw(VkCommandBuffer commands, const MeshPipelines& pipelines, const dmat4& world_to_clip,
             dvec3 eye_m, const std::optional<Prop>& prop = {}) const;
 
-  [[nodiscard]] const std::shared_ptr<const Stage>& stage() const { return stage_; }
+  [[nodiscard]] const std::shared_ptr<const RenderScene>& scene() const { return scene_; }
   [[nodiscard]] bool has_glass() const;
-  // The sky is sky_nits() times this. It is white where the stage has none.
+  // The sky is sky_nits() times this. It is white where the scene has none.
   [[nodiscard]] const Image& panorama() const { return panorama_; }
-  [[nodiscard]] vec3 sky_nits() const { return stage_->sky_nits * panorama_scale_; }
+  [[nodiscard]] vec3 sky_nits() const { return scene_->sky_nits * panorama_scale_; }
 
  private:
   struct Range {
@@ -52,14 +52,14 @@ class GpuStage {
 
   const gpu::Gpu& gpu_;
   const SetLayout& material_set_;
-  std::shared_ptr<const Stage> stage_;
+  std::shared_ptr<const RenderScene> scene_;
   std::shared_ptr<const Geometry> ball_;
 
   std::map<std::shared_ptr<const Geometry>, Range> ranges_;
   gpu::Buffer vertices_;
   gpu::Buffer indices_;
 
-  std::vector<Material> materials_;  // The stage's, then the prop's.
+  std::vector<Material> materials_;  // The scene's, then the prop's.
   Textures textures_;
   std::map<std::pair<Wrap, Wrap>, Owned<VkSampler>> samplers_;
   gpu::Buffer material_data_;

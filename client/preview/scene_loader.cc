@@ -1,4 +1,4 @@
-#include "client/preview/stage_loader.h"
+#include "client/preview/scene_loader.h"
 
 #include <algorithm>
 
@@ -16,13 +16,13 @@ absl::Status Unreadable() { return absl::DataLossError("the scene's meshes can't
 
 }  // namespace
 
-absl::StatusOr<StageLoader::State> StageLoader::Poll() {
+absl::StatusOr<SceneLoader::State> SceneLoader::Poll() {
   if (session_.connection()) return session_.scene();
   if (!file_state_) REMORA_PREVIEW_TRY(ReadFile());
   return file_state_;
 }
 
-absl::StatusOr<StageLoader::State> StageLoader::Await(std::chrono::milliseconds timeout) {
+absl::StatusOr<SceneLoader::State> SceneLoader::Await(std::chrono::milliseconds timeout) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (true) {
     absl::StatusOr<State> state = Poll();
@@ -36,7 +36,7 @@ absl::StatusOr<StageLoader::State> StageLoader::Await(std::chrono::milliseconds 
   }
 }
 
-absl::StatusOr<std::shared_ptr<const Stage>> StageLoader::Load(State state) {
+absl::StatusOr<std::shared_ptr<const RenderScene>> SceneLoader::Load(State state) {
   if (session_.connection()) {
     const absl::Status downloaded = Download(*state);
     progress_ = 1;
@@ -45,18 +45,18 @@ absl::StatusOr<std::shared_ptr<const Stage>> StageLoader::Load(State state) {
   Assets used;
   for (const v1::SceneAsset& asset : state->assets()) used.insert(assets_.extract(asset.id()));
   assets_ = std::move(used);
-  Stage stage;
-  REMORA_GET(stage, BuildStage(std::move(state), assets_));
-  return std::make_shared<const Stage>(std::move(stage));
+  RenderScene scene;
+  REMORA_GET(scene, BuildRenderScene(std::move(state), assets_));
+  return std::make_shared<const RenderScene>(std::move(scene));
 }
 
-void StageLoader::Cancel() {
+void SceneLoader::Cancel() {
   const std::scoped_lock lock(mutex_);
   cancelled_ = true;
   if (call_ != nullptr) call_->Cancel();
 }
 
-absl::Status StageLoader::ReadFile() {
+absl::Status SceneLoader::ReadFile() {
   const absl::StatusOr<std::string> bytes = session_.file()->ReadAttachment(kPreviewAttachment);
   if (absl::IsNotFound(bytes.status())) {
     return absl::NotFoundError(
@@ -69,7 +69,7 @@ absl::Status StageLoader::ReadFile() {
   return file_state_ ? absl::OkStatus() : Unreadable();
 }
 
-absl::Status StageLoader::Download(const v1::SceneState& state) {
+absl::Status SceneLoader::Download(const v1::SceneState& state) {
   std::map<std::string, float> shares;
   float total = 0;
   for (const v1::SceneAsset& asset : state.assets()) {
@@ -100,7 +100,7 @@ absl::Status StageLoader::Download(const v1::SceneState& state) {
   return absl::OkStatus();
 }
 
-absl::Status StageLoader::Receive(Call& call, const std::map<std::string, float>& shares) {
+absl::Status SceneLoader::Receive(Call& call, const std::map<std::string, float>& shares) {
   frame_.clear();
   for (v1::SceneChunk chunk; call.Read(&chunk);) {
     const auto share = shares.find(chunk.asset_id());
@@ -112,7 +112,7 @@ absl::Status StageLoader::Receive(Call& call, const std::map<std::string, float>
   return call.Finish();
 }
 
-absl::Status StageLoader::AddChunk(const v1::SceneChunk& chunk) {
+absl::Status SceneLoader::AddChunk(const v1::SceneChunk& chunk) {
   frame_ += chunk.data();
   if (chunk.size() > kMaxItemBytes || frame_.size() > chunk.size()) return Unreadable();
   if (frame_.size() < chunk.size()) return absl::OkStatus();
@@ -130,10 +130,10 @@ absl::Status StageLoader::AddChunk(const v1::SceneChunk& chunk) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::shared_ptr<const Stage>> LoadStage(Session& session,
-                                                       std::chrono::milliseconds timeout) {
-  StageLoader loader(session);
-  StageLoader::State state;
+absl::StatusOr<std::shared_ptr<const RenderScene>> LoadRenderScene(
+    Session& session, std::chrono::milliseconds timeout) {
+  SceneLoader loader(session);
+  SceneLoader::State state;
   REMORA_GET(state, loader.Await(timeout));
   return loader.Load(std::move(state));
 }

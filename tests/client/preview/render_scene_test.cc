@@ -1,4 +1,4 @@
-// What the preview works out on the CPU: stages from messages, shadow maps and exposure.
+// What the preview works out on the CPU: scenes from messages, shadow maps and exposure.
 #include <gmock/gmock.h>
 
 #include <limits>
@@ -37,7 +37,7 @@ TEST(Assets, RefuseWhatWouldReadOutOfBounds) {
   EXPECT_FALSE(DecodeAsset(asset).ok());
 }
 
-TEST(Assets, AStageRefusesDanglingReferences) {
+TEST(Assets, ARenderSceneRefusesDanglingReferences) {
   v1::SceneState good;
   good.add_materials();
   good.add_meshes()->add_primitives()->set_geometry("g");
@@ -47,7 +47,7 @@ TEST(Assets, AStageRefusesDanglingReferences) {
   node.mutable_to_world()->Resize(12, 1);
   const Assets assets = {{"g", *DecodeAsset(TriangleAsset())}};
   const auto build = [&](const v1::SceneState& state) {
-    return BuildStage(std::make_shared<v1::SceneState>(state), assets);
+    return BuildRenderScene(std::make_shared<v1::SceneState>(state), assets);
   };
   ASSERT_TRUE(build(good).ok());
   EXPECT_EQ(build(good)->instances.size(), 1);
@@ -60,13 +60,13 @@ TEST(Assets, AStageRefusesDanglingReferences) {
   for (const v1::SceneState& state : bad) EXPECT_FALSE(build(state).ok());
 }
 
-Stage StreetOfLamps(int lamps) {
-  Stage stage{.low_m = {-5, 0, -1000}, .high_m = {5, 10, 0}};
-  stage.lights.push_back({.kind = LightKind::kDirectional, .intensity = vec3(1e5f)});
+RenderScene StreetOfLamps(int lamps) {
+  RenderScene scene{.low_m = {-5, 0, -1000}, .high_m = {5, 10, 0}};
+  scene.lights.push_back({.kind = LightKind::kDirectional, .intensity = vec3(1e5f)});
   for (int i = 0; i < lamps; ++i) {
-    stage.lights.push_back({.intensity = vec3(100), .position_m = {0, 4, -i}});
+    scene.lights.push_back({.intensity = vec3(100), .position_m = {0, 4, -i}});
   }
-  return stage;
+  return scene;
 }
 
 TEST(LightPlan, TilesLieInTheAtlasAndNeverOverlap) {
@@ -95,9 +95,9 @@ TEST(LightPlan, OfManyLightsTheNearestKeepTheirShadows) {
 }
 
 TEST(LightPlan, ASmallStepRedrawsNoShadowMap) {
-  const Stage stage = StreetOfLamps(10);
-  EXPECT_EQ(PlanLights(stage, {.position_m = {0, 2, -5}}).tiles,
-            PlanLights(stage, {.position_m = {0.05, 2, -5.05}}).tiles);
+  const RenderScene scene = StreetOfLamps(10);
+  EXPECT_EQ(PlanLights(scene, {.position_m = {0, 2, -5}}).tiles,
+            PlanLights(scene, {.position_m = {0.05, 2, -5.05}}).tiles);
 }
 
 TEST(Exposure, PutsAnEvenPictureAtMiddleGreyWhateverItsLampsAndShadows) {

@@ -1,4 +1,4 @@
-#include "client/preview/stage.h"
+#include "client/preview/render_scene.h"
 
 #include <bit>
 

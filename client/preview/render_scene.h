@@ -1,4 +1,4 @@
-// A scene as the preview draws it. A stage never changes: an edit makes a new one, which shares the
+// A scene as the preview draws it. A scene never changes: an edit makes a new one, which shares the
 // geometry and images of the last.
 #pragma once
 
@@ -90,7 +90,7 @@ struct Light {
   float outer_cone_rad = 0;
 };
 
-struct Stage {
+struct RenderScene {
   std::vector<Material> materials;
   std::vector<Instance> instances;  // The visible ones.
   std::vector<Light> lights;        // Those that shine and are not baked.
