@@ -12,9 +12,11 @@ target_compile_options(remora_client_headers
 
 # The C++ and C APIs.
 remora_library(remora_client
-  SOURCES c_api.cc client.cc client_scene.cc mirror/mirror.cc mirror/miss_gatherer.cc
+  SOURCES c_api.cc client.cc mirror/mirror.cc mirror/miss_gatherer.cc scene/asset_loader.cc
+          scene/asset_view.cc scene/chunks.cc scene/current_scene.cc scene/edits.cc
+          scene/owned_scene.cc
   PUBLIC remora_client_stream remora_mirror absl::inlined_vector
-  PRIVATE absl::flat_hash_set absl::strings)
+  PRIVATE absl::cleanup absl::flat_hash_set absl::strings)
 remora_shaders(remora_client ${REMORA_SHADER_DIR}/mirror_misses.comp)
 
 # The same as one shared library, which hides its dependencies: what other projects link.

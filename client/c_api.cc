@@ -1,11 +1,18 @@
+#include <algorithm>
 #include <exception>
 #include <new>
 
+#include "client/client_impl.h"
+#include "remora/asset_loader.h"
 #include "remora/mirror.h"
 #include "remora/remora_vulkan.h"
 
 struct RemoraClient {
   remora::Client client;
+};
+
+struct RemoraAssetLoader {
+  remora::AssetLoader loader;
 };
 
 struct RemoraMirror {
@@ -44,6 +51,16 @@ Status HandOver(Result<T> made, Handle** handle) {
 struct AcquiredScene : RemoraScene {
   std::shared_ptr<const RemoraScene> owner;
 };
+
+// Fills those of the caller's places that are not null.
+Status Unpack(const Result<remora::EditReceipt>& receipt, uint32_t* ids, uint64_t* revision,
+              RemoraUndo** undo) {
+  if (!receipt.ok()) return receipt.status();
+  if (ids != nullptr) std::ranges::copy(receipt->ids, ids);
+  if (revision != nullptr) *revision = receipt->revision;
+  if (undo != nullptr) *undo = new RemoraUndo(*receipt->undo);
+  return {};
+}
 
 }  // namespace
 
@@ -87,13 +104,45 @@ RemoraCode remora_client_apply(RemoraClient* client, const RemoraEdit* edits, si
   });
 }
 
+RemoraCode remora_client_apply_undoable(RemoraClient* client, const RemoraEdit* edits, size_t count,
+                                        double timeout_s, uint32_t* ids, uint64_t* revision,
+                                        RemoraUndo** undo) {
+  if (undo != nullptr) *undo = nullptr;
+  return Report([&] {
+    return Unpack(client->client.ApplyUndoable({edits, count}, timeout_s), ids, revision, undo);
+  });
+}
+
+RemoraCode remora_client_undo(RemoraClient* client, const RemoraUndo* undo, double timeout_s,
+                              uint64_t* revision, RemoraUndo** redo) {
+  if (redo != nullptr) *redo = nullptr;
+  return Report(
+      [&] { return Unpack(client->client.Undo(*undo, timeout_s), nullptr, revision, redo); });
+}
+
+void remora_undo_release(RemoraUndo* undo) { delete undo; }
+
 const RemoraScene* remora_client_acquire_scene(const RemoraClient* client) {
   const std::shared_ptr<const RemoraScene> scene = client->client.scene();
   return scene != nullptr ? new AcquiredScene{*scene, scene} : nullptr;
 }
 
+RemoraCode remora_client_wait_for_scene(const RemoraClient* client, double timeout_s,
+                                        const RemoraScene* known, const RemoraScene** scene) {
+  *scene = nullptr;
+  return Report([&] {
+    const auto next = client->client.WaitForScene(timeout_s, known);
+    if (next.ok()) *scene = new AcquiredScene{**next, *next};
+    return next.status();
+  });
+}
+
 void remora_scene_release(const RemoraScene* scene) {
   delete static_cast<const AcquiredScene*>(scene);
+}
+
+RemoraCode remora_scene_save_edits(const RemoraScene* scene, const char* path) {
+  return Report([&] { return remora::SaveEdits(*scene, path); });
 }
 
 void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
@@ -117,6 +166,36 @@ RemoraCode remora_client_status(const RemoraClient* client) {
 RemoraCode remora_client_wait(const RemoraClient* client, double timeout_s) {
   return Report([&] { return client->client.Wait(timeout_s); });
 }
+
+RemoraCode remora_client_wait_for_source(const RemoraClient* client, double timeout_s) {
+  return Report([&] { return client->client.WaitForSource(timeout_s); });
+}
+
+RemoraCode remora_asset_loader_create(const RemoraClient* client, RemoraAssetLoader** loader) {
+  *loader = nullptr;
+  return Report([&] {
+    *loader = new RemoraAssetLoader{remora::AssetLoader(client->client)};
+    return Status();
+  });
+}
+
+void remora_asset_loader_destroy(RemoraAssetLoader* loader) { delete loader; }
+
+RemoraCode remora_asset_loader_fetch(RemoraAssetLoader* loader, const RemoraScene* scene,
+                                     const uint32_t* assets, size_t count,
+                                     RemoraAssetReceiver receive, void* user) {
+  const auto forward = [&](const RemoraAsset& asset) {
+    const RemoraCode code = receive(user, &asset);
+    return code == kRemoraOk ? Status() : Status(code, "the receiver refused an asset");
+  };
+  return Report([&] { return loader->loader.Fetch(*scene, {assets, count}, forward); });
+}
+
+float remora_asset_loader_progress(const RemoraAssetLoader* loader) {
+  return loader->loader.progress();
+}
+
+void remora_asset_loader_cancel(RemoraAssetLoader* loader) { loader->loader.Cancel(); }
 
 RemoraCode remora_mirror_create(RemoraClient* client, const RemoraMirrorOptions* options,
                                 RemoraMirror** mirror) {

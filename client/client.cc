@@ -51,11 +51,6 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   return server;
 }
 
-vec3 Direction(dvec3 v) {
-  const double longest = std::max({std::abs(v.x), std::abs(v.y), std::abs(v.z)});
-  return AllFinite(v) && longest > 0 ? vec3(normalize(v / longest)) : vec3(0);
-}
-
 std::chrono::milliseconds ToTimeout(double timeout_s) {
   constexpr double kYearS = 365 * 24 * 3600;
   return std::chrono::milliseconds(timeout_s > 0 ? std::llround(1000 * std::min(timeout_s, kYearS))
@@ -72,7 +67,7 @@ absl::StatusOr<Client> Client::Impl::Open(SessionOptions options, uint32_t table
   options.table_cells = std::max(table_slots / 4 * 3, kMinTableCells);
   absl::StatusOr<std::unique_ptr<Session>> session = Session::Open(options);
   if (!session.ok()) return session.status();
-  return Client(std::make_shared<Impl>(*std::move(session), table_slots));
+  return Client(std::make_shared<Impl>(*std::move(session), table_slots, options.follow_scene));
 }
 
 absl::Status Client::Impl::SetViews(const ViewList& views) {
@@ -87,9 +82,27 @@ ViewList Client::Impl::views() const {
   return views_;
 }
 
+absl::Status Client::Impl::WaitUntil(const std::function<bool(const SessionState&)>& done,
+                                     double timeout_s, const char* too_late) {
+  using std::chrono::milliseconds, std::chrono::steady_clock;
+  // Another waiting thread may take the session's signal, so never sleep for long.
+  constexpr milliseconds kLongestSleep(100);
+  const steady_clock::time_point deadline = steady_clock::now() + ToTimeout(timeout_s);
+  while (true) {
+    const SessionState state = session_->state();
+    if (done(state)) return absl::OkStatus();
+    const auto left = std::chrono::ceil<milliseconds>(deadline - steady_clock::now());
+    const bool late = left.count() <= 0;
+    if (!state.error.ok() && (late || !absl::IsUnavailable(state.error))) return state.error;
+    if (late) return absl::DeadlineExceededError(too_late);
+    session_->Wait(std::min(left, kLongestSleep));
+  }
+}
+
 Result<Client> Client::Open(const RemoraClientOptions& options) {
   SessionOptions session;
   session.file = TextOrEmpty(options.baked_file);
+  session.follow_scene = options.skip_scene == 0;
   if (options.bytes_per_s != 0) session.bytes_per_second = options.bytes_per_s;
   if (!TextOrEmpty(options.address).empty()) {
     absl::StatusOr<ConnectionOptions> server = ServerOptions(options);
@@ -185,27 +198,22 @@ RemoraClientState Client::state() const {
           .samples_accepted = state.samples_accepted,
           .samples_dropped = state.samples_dropped,
           .latency_ms = static_cast<float>(state.latency_ms),
-          .cell_size_m = state.lattice ? state.lattice->cell_size_m : 0};
+          .cell_size_m = state.lattice ? state.lattice->cell_size_m : 0,
+          .lattice_origin_m = ToPublic(state.lattice ? state.lattice->origin_m : dvec3(0))};
 }
 
 Status Client::status() const { return ToPublic(impl_->session().state().error); }
 
 Status Client::Wait(double timeout_s) const {
-  using std::chrono::milliseconds, std::chrono::steady_clock;
-  // Another waiting thread may take the session's signal, so never sleep for long.
-  constexpr milliseconds kLongestSleep(100);
-  const steady_clock::time_point deadline = steady_clock::now() + ToTimeout(timeout_s);
-  while (true) {
-    const SessionState state = impl_->session().state();
-    if (state.settled && state.revision >= impl_->applied_revision(state.epoch)) return {};
-    const auto left = std::chrono::ceil<milliseconds>(deadline - steady_clock::now());
-    const bool late = left.count() <= 0;
-    if (!state.error.ok() && (late || !absl::IsUnavailable(state.error))) {
-      return ToPublic(state.error);
-    }
-    if (late) return {kRemoraDeadlineExceeded, "the light has not settled yet"};
-    impl_->session().Wait(std::min(left, kLongestSleep));
-  }
+  const auto settled = [&](const SessionState& state) {
+    return state.settled && state.revision >= impl_->applied_revision(state.epoch);
+  };
+  return ToPublic(impl_->WaitUntil(settled, timeout_s, "the light has not settled yet"));
+}
+
+Status Client::WaitForSource(double timeout_s) const {
+  const auto answered = [](const SessionState& state) { return state.lattice.has_value(); };
+  return ToPublic(impl_->WaitUntil(answered, timeout_s, "the server did not answer in time"));
 }
 
 }  // namespace remora

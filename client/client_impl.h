@@ -1,15 +1,24 @@
-// What lies behind remora::Client, for the mirror and for our own programs.
+// What lies behind remora::Client, for the rest of the library.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "absl/container/inlined_vector.h"
+#include "client/conversions.h"
 #include "client/stream/session.h"
 #include "remora/client.h"
 
+struct RemoraUndo {
+  std::string batch;  // A serialised EditBatch.
+};
+
 namespace remora {
+
+class OwnedScene;
 
 inline constexpr uint32_t kDefaultTableSlots = 1 << 19;
 inline constexpr uint32_t kMinTableSlots = 1 << 10;
@@ -23,16 +32,25 @@ class Client::Impl {
   static absl::StatusOr<Client> Open(SessionOptions options,
                                      uint32_t table_slots = kDefaultTableSlots);
 
-  Impl(std::unique_ptr<Session> session, uint32_t table_slots)
-      : session_(std::move(session)), table_slots_(table_slots) {}
+  Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene)
+      : session_(std::move(session)), table_slots_(table_slots), follows_scene_(follows_scene) {}
 
   [[nodiscard]] Session& session() const { return *session_; }
   [[nodiscard]] uint32_t table_slots() const { return table_slots_; }
+  [[nodiscard]] bool follows_scene() const { return follows_scene_; }
+
+  // Blocks until `done` says so, and fails as Client::Wait does. `too_late` is the message of
+  // DEADLINE_EXCEEDED.
+  absl::Status WaitUntil(const std::function<bool(const SessionState&)>& done, double timeout_s,
+                         const char* too_late);
 
   absl::Status SetViews(const ViewList& views);
   [[nodiscard]] ViewList views() const;
 
-  [[nodiscard]] std::shared_ptr<const RemoraScene> scene();
+  // Null until a server has told it.
+  [[nodiscard]] std::shared_ptr<const OwnedScene> ServerScene();
+  // Reads it from the baked file, which there must be, the first time.
+  absl::StatusOr<std::shared_ptr<const OwnedScene>> FileScene();
 
   // The revision of this client's last edit, which the stream may not have told of yet. Zero if
   // that was in another epoch.
@@ -46,36 +64,23 @@ class Client::Impl {
  private:
   const std::unique_ptr<Session> session_;
   const uint32_t table_slots_;
+  const bool follows_scene_;
   std::atomic<bool> mirrored_ = false;
 
   mutable std::mutex views_mutex_;
   ViewList views_;
 
+  std::mutex file_scene_mutex_;  // Held while the disk is read.
+  std::shared_ptr<const OwnedScene> file_scene_;
+
   std::mutex scene_mutex_;
-  std::shared_ptr<const v1::SceneState> scene_state_;
-  std::shared_ptr<const RemoraScene> scene_;  // Made from `scene_state_`.
+  std::shared_ptr<const OwnedScene> scene_;
   uint64_t applied_epoch_ = 0;  // Zero if no stream had begun, and then it is the first one's.
   uint64_t applied_revision_ = 0;
 };
 
 // How to reach the server of `options`, which must have an address. Reads `ca_file`.
 absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& options);
-
-inline Status ToPublic(const absl::Status& status) {
-  return {static_cast<RemoraCode>(status.code()), std::string(status.message())};
-}
-
-inline absl::Status ToAbsl(const Status& status) {
-  return {static_cast<absl::StatusCode>(status.code()), status.message()};
-}
-
-inline vec3 ToGlm(RemoraFloat3 v) { return {v.x, v.y, v.z}; }
-inline dvec3 ToGlm(RemoraDouble3 v) { return {v.x, v.y, v.z}; }
-inline RemoraFloat3 ToPublic(vec3 v) { return {v.x, v.y, v.z}; }
-inline RemoraDouble3 ToPublic(dvec3 v) { return {v.x, v.y, v.z}; }
-
-// The unit vector along `v`, however long or short that is. Zero if it has no direction.
-vec3 Direction(dvec3 v);
 
 // A caller's timeout, which may be negative, infinite or NaN.
 std::chrono::milliseconds ToTimeout(double timeout_s);

@@ -1,5 +1,5 @@
-// The C API of the streaming half. Each function is the method of client.h that it is named after,
-// and the contracts and the rules for threads are written there.
+// The C API of the streaming half. Each function is the method of client.h or asset_loader.h that
+// it is named after, and the contracts and the rules for threads are written there.
 #ifndef REMORA_REMORA_H_
 #define REMORA_REMORA_H_
 
@@ -11,6 +11,7 @@ extern "C" {
 #endif
 
 typedef struct RemoraClient RemoraClient;
+typedef struct RemoraAssetLoader RemoraAssetLoader;
 
 // One line on why this thread's last failed call failed. Valid until its next failure.
 const char* remora_last_error(void);
@@ -32,10 +33,24 @@ RemoraCode remora_client_submit_samples(RemoraClient* client, const RemoraLightS
 RemoraCode remora_client_apply(RemoraClient* client, const RemoraEdit* edits, size_t count,
                                double timeout_s, uint32_t* ids, uint64_t* revision);
 
+// The same, and `*undo` gets a record to release, or null on an error.
+RemoraCode remora_client_apply_undoable(RemoraClient* client, const RemoraEdit* edits, size_t count,
+                                        double timeout_s, uint32_t* ids, uint64_t* revision,
+                                        RemoraUndo** undo);
+// `revision` and `redo` may each be null. `*redo` gets a record to release, or null on an error.
+RemoraCode remora_client_undo(RemoraClient* client, const RemoraUndo* undo, double timeout_s,
+                              uint64_t* revision, RemoraUndo** redo);
+// Accepts null.
+void remora_undo_release(RemoraUndo* undo);
+
 // Null until a server has told the scene. It stays valid, and the same, until it is released.
 const RemoraScene* remora_client_acquire_scene(const RemoraClient* client);
+// `known` may be null. `*scene` gets a scene to release, or null on an error.
+RemoraCode remora_client_wait_for_scene(const RemoraClient* client, double timeout_s,
+                                        const RemoraScene* known, const RemoraScene** scene);
 // Accepts null.
 void remora_scene_release(const RemoraScene* scene);
+RemoraCode remora_scene_save_edits(const RemoraScene* scene, const char* path);
 
 // `shading_normal` may be null.
 void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
@@ -45,6 +60,20 @@ float remora_client_footprint_at(const RemoraClient* client, RemoraDouble3 posit
 void remora_client_state(const RemoraClient* client, RemoraClientState* state);
 RemoraCode remora_client_status(const RemoraClient* client);
 RemoraCode remora_client_wait(const RemoraClient* client, double timeout_s);
+RemoraCode remora_client_wait_for_source(const RemoraClient* client, double timeout_s);
+
+// On an error `*loader` is null.
+RemoraCode remora_asset_loader_create(const RemoraClient* client, RemoraAssetLoader** loader);
+// Accepts null.
+void remora_asset_loader_destroy(RemoraAssetLoader* loader);
+
+// Takes one asset, with the `user` of the fetch. Any code but kRemoraOk ends the fetch with it.
+typedef RemoraCode (*RemoraAssetReceiver)(void* user, const RemoraAsset* asset);
+RemoraCode remora_asset_loader_fetch(RemoraAssetLoader* loader, const RemoraScene* scene,
+                                     const uint32_t* assets, size_t count,
+                                     RemoraAssetReceiver receive, void* user);
+float remora_asset_loader_progress(const RemoraAssetLoader* loader);
+void remora_asset_loader_cancel(RemoraAssetLoader* loader);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 #ifndef REMORA_SCENE_TYPES_H_
 #define REMORA_SCENE_TYPES_H_
 
+#include "remora/content_types.h"
 #include "remora/types.h"
 
 typedef enum RemoraLightKind {
@@ -103,6 +104,9 @@ typedef struct RemoraEdit {
   uint64_t reserved[16] REMORA_ZERO;
 } RemoraEdit;
 
+// What it takes to undo a batch of edits. Only the library reads it.
+typedef struct RemoraUndo RemoraUndo;
+
 // Each kind has its own ids, which are never zero and outlive edits and restarts. Names are glTF's,
 // and need not be unique.
 typedef struct RemoraSceneLight {
@@ -119,7 +123,11 @@ typedef struct RemoraSceneNode {
   uint32_t id REMORA_ZERO;
   uint32_t parent REMORA_ZERO;   // Zero for a root. Parents come before their children.
   uint32_t visible REMORA_ZERO;  // Neither it nor an ancestor is hidden.
-  uint32_t reserved[7] REMORA_ZERO;
+  uint32_t mesh REMORA_ZERO;     // An index into the content's `meshes`, or REMORA_NO_INDEX.
+  // An index into the content's `assets`: the mesh is drawn at each of those placements. With
+  // REMORA_NO_INDEX it is drawn once.
+  uint32_t placements REMORA_ZERO;
+  uint32_t reserved[5] REMORA_ZERO;
   RemoraNodeValues values REMORA_ZERO;
   double to_world[12] REMORA_ZERO;  // Its x, y and z axes and its origin.
 } RemoraSceneNode;
@@ -131,6 +139,16 @@ typedef struct RemoraSceneMaterial {
   RemoraMaterialValues values REMORA_ZERO;
 } RemoraSceneMaterial;
 
+// A perspective camera of the glTF file, in the world.
+typedef struct RemoraSceneCamera {
+  const char* name REMORA_ZERO;
+  RemoraDouble3 position_m REMORA_ZERO;
+  RemoraDouble3 forward REMORA_ZERO;
+  RemoraDouble3 up REMORA_ZERO;
+  float vertical_fov_rad REMORA_ZERO;  // From the bottom of the picture to its top.
+  uint32_t reserved[11] REMORA_ZERO;
+} RemoraSceneCamera;
+
 typedef struct RemoraScene {
   uint64_t revision REMORA_ZERO;
   const RemoraSceneLight* lights REMORA_ZERO;
@@ -140,7 +158,13 @@ typedef struct RemoraScene {
   const RemoraSceneMaterial* materials REMORA_ZERO;
   size_t material_count REMORA_ZERO;
   RemoraSkyValues sky REMORA_ZERO;
-  uint64_t reserved[16] REMORA_ZERO;
+  // A hash of the scene before any edit, in hexadecimal. It changes when the scene is replaced, and
+  // then ids and undo records from before mean nothing.
+  const char* fingerprint REMORA_ZERO;
+  const RemoraSceneCamera* cameras REMORA_ZERO;
+  size_t camera_count REMORA_ZERO;
+  const RemoraSceneContent* content REMORA_ZERO;  // Its meshes, textures and assets.
+  uint64_t reserved[12] REMORA_ZERO;
 } RemoraScene;
 
 #endif

@@ -24,6 +24,7 @@
 // The numbers are gRPC's status codes, and a server may send any of those.
 typedef enum RemoraCode {
   kRemoraOk = 0,
+  kRemoraCancelled = 1,
   kRemoraInvalidArgument = 3,
   kRemoraDeadlineExceeded = 4,
   kRemoraNotFound = 5,
@@ -64,7 +65,9 @@ typedef struct RemoraClientOptions {
   // from 1,024 to 2^22. Default: 2^19.
   uint32_t table_slots REMORA_ZERO;
   uint32_t bytes_per_s REMORA_ZERO;  // The mean rate that the server may send. Default: 384,000.
-  uint32_t reserved[33] REMORA_ZERO;
+  // Nonzero: the server doesn't send its scene, which saves bytes at the start and at each edit.
+  uint32_t skip_scene REMORA_ZERO;
+  uint32_t reserved[32] REMORA_ZERO;
 } RemoraClientOptions;
 
 // A camera: one player of a split screen, or one eye. It gets light all the way round.
@@ -134,7 +137,10 @@ typedef struct RemoraClientState {
   uint64_t samples_dropped REMORA_ZERO;
   float latency_ms REMORA_ZERO;   // From the server's tick to here, by the two machines' clocks.
   float cell_size_m REMORA_ZERO;  // Of level 0. Zero until the source has answered.
-  uint64_t reserved[16] REMORA_ZERO;
+  // The low corner of cell (0, 0, 0), in the world. The server puts it near its scene, so it also
+  // serves as a frame's origin where there is no camera. Zero until the source has answered.
+  RemoraDouble3 lattice_origin_m REMORA_ZERO;
+  uint64_t reserved[13] REMORA_ZERO;
 } RemoraClientState;
 
 #endif

@@ -1,9 +1,13 @@
-// The scene and its edits, between the API's structs and the protocol's messages.
+// Edits: from the API's structs to the protocol's messages, to the server, and into a file.
+#include <google/protobuf/util/json_util.h>
+
 #include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "client/client_impl.h"
+#include "client/scene/owned_scene.h"
+#include "proto/files/edits_file.h"
 #include "remora/v1/scene.pb.h"
 
 namespace remora {
@@ -124,75 +128,33 @@ absl::Status PutEdit(const RemoraEdit& edit, v1::Edit* out) {
   }
 }
 
-RemoraFloat3 Get(const v1::Rgb& color) { return {color.r(), color.g(), color.b()}; }
-RemoraDouble3 Get(const v1::Vec3& v) { return {v.x(), v.y(), v.z()}; }
-
-RemoraSceneLight Get(const v1::SceneLight& light) {
-  const v1::LightValues& values = light.values();
-  return {.name = light.name().c_str(),
-          .id = light.id(),
-          .node = light.node(),
-          .visible = light.visible(),
-          .values = {static_cast<RemoraLightKind>(values.kind()), Get(values.color()),
-                     values.intensity(), Get(values.position_m()), Get(values.direction()),
-                     values.range_m(), values.inner_cone_rad(), values.outer_cone_rad(),
-                     values.baked()}};
-}
-
-RemoraSceneNode Get(const v1::SceneNode& node) {
-  const v1::NodeValues& values = node.values();
-  const v1::Quat& q = values.rotation();
-  RemoraSceneNode out{.name = node.name().c_str(),
-                      .id = node.id(),
-                      .parent = node.parent(),
-                      .visible = node.visible(),
-                      .values = {Get(values.translation_m()),
-                                 {q.x(), q.y(), q.z(), q.w()},
-                                 Get(values.scale()),
-                                 values.hidden()}};
-  std::copy_n(node.to_world().begin(), std::min(node.to_world_size(), 12), out.to_world);
-  return out;
-}
-
-RemoraSceneMaterial Get(const v1::SceneMaterial& material) {
-  return {.name = material.name().c_str(),
-          .id = material.id(),
-          .values = {Get(material.base_color()), Get(material.emission_nits())}};
-}
-
-// A RemoraScene with the memory that it points to.
-struct OwnedScene : RemoraScene {
-  explicit OwnedScene(std::shared_ptr<const v1::SceneState> from) : state(std::move(from)) {
-    for (const auto& light : state->lights()) light_list.push_back(Get(light));
-    for (const auto& node : state->nodes()) node_list.push_back(Get(node));
-    for (const auto& material : state->materials()) material_list.push_back(Get(material));
-    revision = state->revision();
-    lights = light_list.data();
-    light_count = light_list.size();
-    nodes = node_list.data();
-    node_count = node_list.size();
-    materials = material_list.data();
-    material_count = material_list.size();
-    sky = {Get(state->sky().radiance_nits()), !state->sky().panorama().empty()};
+absl::StatusOr<v1::EditBatch> MakeBatch(std::span<const RemoraEdit> edits) {
+  v1::EditBatch batch;
+  for (size_t i = 0; i < edits.size(); ++i) {
+    if (const absl::Status status = PutEdit(edits[i], batch.add_edits()); !status.ok()) {
+      return absl::InvalidArgumentError(absl::StrCat("edits[", i, "]: ", status.message()));
+    }
   }
+  return batch;
+}
 
-  std::shared_ptr<const v1::SceneState> state;
-  std::vector<RemoraSceneLight> light_list;
-  std::vector<RemoraSceneNode> node_list;
-  std::vector<RemoraSceneMaterial> material_list;
-};
+Result<EditReceipt> SendBatch(Client::Impl& client, const v1::EditBatch& batch, double timeout_s) {
+  const std::shared_ptr<Connection> connection = client.session().connection();
+  if (connection == nullptr) {
+    return Status(kRemoraFailedPrecondition, "a baked file can't be edited: give an address");
+  }
+  const uint64_t epoch = client.session().state().epoch;
+  v1::EditResult result;
+  const absl::Status status = connection->Request("Edit", batch, &result, ToTimeout(timeout_s));
+  if (!status.ok()) return ToPublic(status);
+  client.NoteApplied(epoch, result.revision());
+  return EditReceipt{
+      .revision = result.revision(),
+      .ids = {result.ids().begin(), result.ids().end()},
+      .undo = std::make_shared<RemoraUndo>(RemoraUndo{result.undo().SerializeAsString()})};
+}
 
 }  // namespace
-
-std::shared_ptr<const RemoraScene> Client::Impl::scene() {
-  const std::lock_guard lock(scene_mutex_);
-  std::shared_ptr<const v1::SceneState> state = session_->scene();
-  if (state != nullptr && state != scene_state_) {
-    scene_ = std::make_shared<OwnedScene>(state);
-    scene_state_ = std::move(state);
-  }
-  return scene_;
-}
 
 void Client::Impl::NoteApplied(uint64_t epoch, uint64_t revision) {
   const std::lock_guard lock(scene_mutex_);
@@ -206,30 +168,49 @@ uint64_t Client::Impl::applied_revision(uint64_t epoch) {
   return epoch == applied_epoch_ ? applied_revision_ : 0;
 }
 
-std::shared_ptr<const RemoraScene> Client::scene() const { return impl_->scene(); }
-
 Result<uint64_t> Client::Apply(std::span<const RemoraEdit> edits, std::span<uint32_t> ids,
                                double timeout_s) {
   if (!ids.empty() && ids.size() != edits.size()) {
     return Status(kRemoraInvalidArgument, "`ids` must be empty or have a place for each edit");
   }
+  const Result<EditReceipt> receipt = ApplyUndoable(edits, timeout_s);
+  if (!receipt.ok()) return receipt.status();
+  std::copy_n(receipt->ids.begin(), ids.size(), ids.begin());
+  return receipt->revision;
+}
+
+Result<EditReceipt> Client::ApplyUndoable(std::span<const RemoraEdit> edits, double timeout_s) {
+  const absl::StatusOr<v1::EditBatch> batch = MakeBatch(edits);
+  if (!batch.ok()) return ToPublic(batch.status());
+  Result<EditReceipt> receipt = SendBatch(*impl_, *batch, timeout_s);
+  if (receipt.ok()) receipt->ids.resize(edits.size());
+  return receipt;
+}
+
+Result<EditReceipt> Client::Undo(const RemoraUndo& undo, double timeout_s) {
   v1::EditBatch batch;
-  for (size_t i = 0; i < edits.size(); ++i) {
-    if (const absl::Status status = PutEdit(edits[i], batch.add_edits()); !status.ok()) {
-      return Status(kRemoraInvalidArgument, absl::StrCat("edits[", i, "]: ", status.message()));
-    }
+  if (!batch.ParseFromString(undo.batch)) {
+    return Status(kRemoraInvalidArgument, "the undo record is damaged");
   }
-  const std::shared_ptr<Connection> connection = impl_->session().connection();
-  if (connection == nullptr) {
-    return Status(kRemoraFailedPrecondition, "a baked file can't be edited: give an address");
+  Result<EditReceipt> receipt = SendBatch(*impl_, batch, timeout_s);
+  if (receipt.ok()) receipt->ids.clear();
+  return receipt;
+}
+
+Status SaveEdits(const RemoraScene& scene, const char* path) {
+  const OwnedScene* owned = OwnedScene::Of(scene);
+  if (owned == nullptr) return ToPublic(ForeignScene());
+  if (path == nullptr) return {kRemoraInvalidArgument, "the edits need a path to be saved at"};
+  v1::EditsFile file;
+  file.set_version(kEditsFileVersion);
+  *file.mutable_edits() = owned->state().edits();
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  std::string json;
+  if (!google::protobuf::util::MessageToJsonString(file, &json, options).ok()) {
+    return {kRemoraInternal, "the edits can't be written as JSON"};
   }
-  const uint64_t epoch = impl_->session().state().epoch;
-  v1::EditResult result;
-  const absl::Status status = connection->Request("Edit", batch, &result, ToTimeout(timeout_s));
-  if (!status.ok()) return ToPublic(status);
-  std::copy_n(result.ids().begin(), std::min<size_t>(ids.size(), result.ids_size()), ids.begin());
-  impl_->NoteApplied(epoch, result.revision());
-  return result.revision();
+  return ToPublic(WriteFileAtomically(path, json));
 }
 
 }  // namespace remora

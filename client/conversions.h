@@ -1,0 +1,40 @@
+// Between the public API's plain types and those of Abseil and GLM, which our own code uses.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "remora/status.h"
+#include "shaders/maths.h"
+
+namespace remora {
+
+inline Status ToPublic(const absl::Status& status) {
+  return {static_cast<RemoraCode>(status.code()), std::string(status.message())};
+}
+
+inline absl::Status ToAbsl(const Status& status) {
+  return {static_cast<absl::StatusCode>(status.code()), status.message()};
+}
+
+template <typename T>
+absl::StatusOr<T> ToAbsl(Result<T> result) {
+  if (!result.ok()) return ToAbsl(result.status());
+  return *std::move(result);
+}
+
+inline vec3 ToGlm(RemoraFloat3 v) { return {v.x, v.y, v.z}; }
+inline dvec3 ToGlm(RemoraDouble3 v) { return {v.x, v.y, v.z}; }
+inline RemoraFloat3 ToPublic(vec3 v) { return {v.x, v.y, v.z}; }
+inline RemoraDouble3 ToPublic(dvec3 v) { return {v.x, v.y, v.z}; }
+
+// The unit vector along `v`, however long or short that is. Zero if it has no direction.
+inline vec3 Direction(dvec3 v) {
+  if (any(isnan(v)) || any(isinf(v))) return vec3(0);
+  const double longest = std::max({std::abs(v.x), std::abs(v.y), std::abs(v.z)});
+  return longest > 0 ? vec3(normalize(v / longest)) : vec3(0);
+}
+
+}  // namespace remora

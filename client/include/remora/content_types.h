@@ -1,0 +1,144 @@
+// What it takes to draw a world's scene, for C and C++: its meshes, its materials' textures, and
+// the assets that hold their data. An engine that ships its own copy of the scene needs none of it.
+// The rules at the top of types.h apply.
+#ifndef REMORA_CONTENT_TYPES_H_
+#define REMORA_CONTENT_TYPES_H_
+
+#include "remora/types.h"
+
+// An index that refers to nothing. Every other index is within its list.
+#define REMORA_NO_INDEX 0xffffffffu
+
+// Names an asset: a block of data that never changes, which an AssetLoader fetches.
+typedef struct RemoraAssetInfo {
+  // A hash of its content, in hexadecimal. Keep an asset under its id, and it need not be fetched
+  // again after an edit, a new version of the scene or a restart of the server.
+  const char* id REMORA_ZERO;
+  uint64_t approximate_bytes REMORA_ZERO;
+  uint64_t reserved[4] REMORA_ZERO;
+} RemoraAssetInfo;
+
+// The triangles of a mesh that share a material.
+typedef struct RemoraPrimitive {
+  uint32_t geometry REMORA_ZERO;  // An index into the content's `assets`.
+  uint32_t material REMORA_ZERO;  // An index into the scene's and the content's `materials`.
+  uint32_t reserved[6] REMORA_ZERO;
+} RemoraPrimitive;
+
+typedef struct RemoraMesh {
+  const RemoraPrimitive* primitives REMORA_ZERO;
+  size_t primitive_count REMORA_ZERO;
+  uint64_t reserved[4] REMORA_ZERO;
+} RemoraMesh;
+
+typedef enum RemoraWrap {
+  kRemoraWrapRepeat = 0,
+  kRemoraWrapClamp = 1,
+  kRemoraWrapMirror = 2,
+  kRemoraWrapLimit = 0x7fffffff
+} RemoraWrap;
+
+typedef struct RemoraTexture {
+  uint32_t image REMORA_ZERO;   // An index into the content's `assets`, or REMORA_NO_INDEX.
+  uint32_t uv_set REMORA_ZERO;  // 0 or 1. A set that the geometry lacks reads as (0, 0).
+  // The numbers a to f: the image is read at (a u + c v + e, b u + d v + f).
+  float uv_transform[6] REMORA_ZERO;
+  RemoraWrap wrap_u REMORA_ZERO;
+  RemoraWrap wrap_v REMORA_ZERO;
+  uint32_t reserved[6] REMORA_ZERO;
+} RemoraTexture;
+
+// As in glTF.
+typedef enum RemoraAlphaMode {
+  kRemoraAlphaOpaque = 0,
+  kRemoraAlphaMask = 1,
+  kRemoraAlphaBlend = 2,
+  kRemoraAlphaModeLimit = 0x7fffffff
+} RemoraAlphaMode;
+
+// The part of a material that edits can't change. RemoraSceneMaterial has the rest.
+typedef struct RemoraMaterialContent {
+  RemoraTexture base_color_texture REMORA_ZERO;  // sRGB-encoded, with linear alpha.
+  RemoraTexture normal_texture REMORA_ZERO;      // Linear, in tangent space derived from the UVs.
+  RemoraTexture emission_texture REMORA_ZERO;    // sRGB-encoded.
+  float normal_scale REMORA_ZERO;                // The factor on the normal texture's x and y.
+  RemoraAlphaMode alpha_mode REMORA_ZERO;
+  float alpha REMORA_ZERO;            // The factor on the base colour texture's alpha.
+  float alpha_cutoff REMORA_ZERO;     // A mask has holes where its alpha is less.
+  float transmission REMORA_ZERO;     // The share of light that passes straight through, 0 to 1.
+  uint32_t double_sided REMORA_ZERO;  // It emits from its back too. Both sides always reflect.
+  uint32_t reserved[42] REMORA_ZERO;
+} RemoraMaterialContent;
+
+typedef struct RemoraSceneContent {
+  const RemoraAssetInfo* assets REMORA_ZERO;  // Each that the scene uses, once.
+  size_t asset_count REMORA_ZERO;
+  const RemoraMesh* meshes REMORA_ZERO;
+  size_t mesh_count REMORA_ZERO;
+  const RemoraMaterialContent* materials REMORA_ZERO;  // One for each of the scene's `materials`.
+  // The corners of the box around the visible geometry, in the world.
+  RemoraDouble3 low_m REMORA_ZERO;
+  RemoraDouble3 high_m REMORA_ZERO;
+  uint32_t panorama REMORA_ZERO;  // The sky's, as an index into `assets`, or REMORA_NO_INDEX.
+  uint32_t reserved[33] REMORA_ZERO;
+} RemoraSceneContent;
+
+// Indexed triangles in a mesh's own space, counter-clockwise from the front. Each array of floats
+// has an element for every vertex or, except for `positions_m`, is null.
+typedef struct RemoraGeometry {
+  size_t vertex_count REMORA_ZERO;
+  const float* positions_m REMORA_ZERO;  // x, y, z, all finite.
+  const float* normals REMORA_ZERO;      // x, y, z. Without them the triangles are flat.
+  const float* uv0 REMORA_ZERO;          // u, v, from the top left of an image.
+  const float* uv1 REMORA_ZERO;
+  const float* colors REMORA_ZERO;      // Linear r, g, b, a: factors on the base colour.
+  size_t index_count REMORA_ZERO;       // Three for each triangle.
+  const uint32_t* indices REMORA_ZERO;  // Each is less than `vertex_count`.
+  uint64_t reserved[8] REMORA_ZERO;
+} RemoraGeometry;
+
+// A PNG or JPEG file, for the caller to decode. The library has not checked it.
+typedef struct RemoraImageFile {
+  const uint8_t* bytes REMORA_ZERO;
+  size_t byte_count REMORA_ZERO;
+  uint64_t reserved[2] REMORA_ZERO;
+} RemoraImageFile;
+
+// The places at which a node draws its mesh, as with glTF's EXT_mesh_gpu_instancing.
+typedef struct RemoraPlacements {
+  // Twelve numbers for each: its x, y and z axes and its origin in metres, in the node's space.
+  const float* to_node REMORA_ZERO;
+  size_t count REMORA_ZERO;
+  uint64_t reserved[2] REMORA_ZERO;
+} RemoraPlacements;
+
+// An equirectangular image of the sky. The unit direction d lies at u = 1/2 + atan2(d.x, -d.z) / 2π
+// and v = acos(d.y) / π, and the radiance there is the texel times the sky's `radiance_nits`.
+typedef struct RemoraPanorama {
+  uint32_t width REMORA_ZERO;  // Each side is from 1 to 4,096 texels.
+  uint32_t height REMORA_ZERO;
+  const float* texels REMORA_ZERO;  // Linear r, g, b, with the top row first.
+  uint64_t reserved[2] REMORA_ZERO;
+} RemoraPanorama;
+
+typedef enum RemoraAssetKind {
+  kRemoraUnknownAsset = 0,  // From a later release. Skip it, and any kind that you don't know.
+  kRemoraGeometryAsset = 1,
+  kRemoraImageAsset = 2,
+  kRemoraPlacementsAsset = 3,
+  kRemoraPanoramaAsset = 4,
+  kRemoraAssetKindLimit = 0x7fffffff
+} RemoraAssetKind;
+
+// A fetched asset. Only the member that `kind` names is set.
+typedef struct RemoraAsset {
+  uint32_t index REMORA_ZERO;  // Into the content's `assets`.
+  RemoraAssetKind kind REMORA_ZERO;
+  RemoraGeometry geometry REMORA_ZERO;
+  RemoraImageFile image REMORA_ZERO;
+  RemoraPlacements placements REMORA_ZERO;
+  RemoraPanorama panorama REMORA_ZERO;
+  uint64_t reserved[16] REMORA_ZERO;
+} RemoraAsset;
+
+#endif

@@ -1,0 +1,178 @@
+#include "client/scene/owned_scene.h"
+
+#include <algorithm>
+#include <iterator>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "remora/v1/scene.pb.h"
+
+namespace remora {
+namespace {
+
+RemoraFloat3 Get(const v1::Rgb& color) { return {color.r(), color.g(), color.b()}; }
+RemoraDouble3 Get(const v1::Vec3& v) { return {v.x(), v.y(), v.z()}; }
+
+RemoraSceneLight Get(const v1::SceneLight& light) {
+  const v1::LightValues& values = light.values();
+  return {.name = light.name().c_str(),
+          .id = light.id(),
+          .node = light.node(),
+          .visible = light.visible(),
+          .values = {static_cast<RemoraLightKind>(values.kind()), Get(values.color()),
+                     values.intensity(), Get(values.position_m()), Get(values.direction()),
+                     values.range_m(), values.inner_cone_rad(), values.outer_cone_rad(),
+                     values.baked()}};
+}
+
+RemoraSceneCamera Get(const v1::SceneCamera& camera) {
+  return {camera.name().c_str(), Get(camera.position_m()), Get(camera.forward()), Get(camera.up()),
+          camera.vertical_fov_rad()};
+}
+
+RemoraNodeValues Get(const v1::NodeValues& values) {
+  const v1::Quat& q = values.rotation();
+  return {Get(values.translation_m()),
+          {q.x(), q.y(), q.z(), q.w()},
+          Get(values.scale()),
+          values.hidden()};
+}
+
+RemoraTexture Get(const v1::SceneTexture& texture, uint32_t image) {
+  RemoraTexture out{.image = image,
+                    .uv_set = texture.uv_set(),
+                    .uv_transform = {1, 0, 0, 1, 0, 0},
+                    .wrap_u = static_cast<RemoraWrap>(texture.wrap_u()),
+                    .wrap_v = static_cast<RemoraWrap>(texture.wrap_v())};
+  if (texture.uv_transform_size() == std::ssize(out.uv_transform)) {
+    std::copy(texture.uv_transform().begin(), texture.uv_transform().end(), out.uv_transform);
+  }
+  return out;
+}
+
+}  // namespace
+
+// From an asset's id to its place in the state's list.
+class OwnedScene::AssetIndex {
+ public:
+  explicit AssetIndex(const v1::SceneState& state) {
+    for (int i = 0; i < state.assets_size(); ++i) places_.emplace(state.assets(i).id(), i);
+  }
+
+  [[nodiscard]] uint32_t Find(std::string_view id) const {
+    const auto found = places_.find(id);
+    return found == places_.end() ? REMORA_NO_INDEX : found->second;
+  }
+
+ private:
+  absl::flat_hash_map<std::string_view, uint32_t> places_;
+};
+
+OwnedScene::OwnedScene(std::shared_ptr<const v1::SceneState> state)
+    : state_(std::move(state)), fingerprint_(absl::BytesToHexString(state_->fingerprint())) {
+  const AssetIndex index(*state_);
+  ListAssets();
+  ListMaterials(index);
+  ListMeshes(index);
+  ListNodes(index);
+  for (const auto& light : state_->lights()) lights_.push_back(Get(light));
+  for (const auto& camera : state_->cameras()) cameras_.push_back(Get(camera));
+
+  RemoraSceneContent& content = *this;
+  content = {.assets = assets_.data(),
+             .asset_count = assets_.size(),
+             .meshes = meshes_.data(),
+             .mesh_count = meshes_.size(),
+             .materials = material_contents_.data(),
+             .low_m = Get(state_->low_m()),
+             .high_m = Get(state_->high_m()),
+             .panorama = index.Find(state_->sky().panorama())};
+  scene_ = {.revision = state_->revision(),
+            .lights = lights_.data(),
+            .light_count = lights_.size(),
+            .nodes = nodes_.data(),
+            .node_count = nodes_.size(),
+            .materials = materials_.data(),
+            .material_count = materials_.size(),
+            .sky = {Get(state_->sky().radiance_nits()), !state_->sky().panorama().empty()},
+            .fingerprint = fingerprint_.c_str(),
+            .cameras = cameras_.data(),
+            .camera_count = cameras_.size(),
+            .content = &content};
+}
+
+void OwnedScene::ListAssets() {
+  asset_ids_.reserve(state_->assets_size());  // So that the strings stay where they are.
+  for (const v1::SceneAsset& asset : state_->assets()) {
+    assets_.push_back(
+        {asset_ids_.emplace_back(absl::BytesToHexString(asset.id())).c_str(), asset.weight()});
+  }
+}
+
+void OwnedScene::ListMaterials(const AssetIndex& index) {
+  const auto texture = [&](const v1::SceneTexture& map) {
+    return Get(map, index.Find(map.image()));
+  };
+  for (const v1::SceneMaterial& material : state_->materials()) {
+    materials_.push_back({.name = material.name().c_str(),
+                          .id = material.id(),
+                          .values = {Get(material.base_color()), Get(material.emission_nits())}});
+    material_contents_.push_back({.base_color_texture = texture(material.base_color_texture()),
+                                  .normal_texture = texture(material.normal_texture()),
+                                  .emission_texture = texture(material.emission_texture()),
+                                  .normal_scale = material.normal_scale(),
+                                  .alpha_mode = static_cast<RemoraAlphaMode>(material.alpha_mode()),
+                                  .alpha = material.alpha(),
+                                  .alpha_cutoff = material.alpha_cutoff(),
+                                  .transmission = material.transmission(),
+                                  .double_sided = material.double_sided()});
+  }
+}
+
+void OwnedScene::ListMeshes(const AssetIndex& index) {
+  primitives_.reserve(state_->meshes_size());
+  for (const v1::SceneMesh& mesh : state_->meshes()) {
+    std::vector<RemoraPrimitive>& primitives = primitives_.emplace_back();
+    for (const v1::ScenePrimitive& primitive : mesh.primitives()) {
+      const uint32_t geometry = index.Find(primitive.geometry());
+      if (geometry != REMORA_NO_INDEX && primitive.material() < materials_.size()) {
+        primitives.push_back({geometry, primitive.material()});
+      } else {
+        NoteMalformed("meshes");
+      }
+    }
+    meshes_.push_back({primitives.data(), primitives.size()});
+  }
+}
+
+void OwnedScene::ListNodes(const AssetIndex& index) {
+  for (const v1::SceneNode& node : state_->nodes()) {
+    RemoraSceneNode out{.name = node.name().c_str(),
+                        .id = node.id(),
+                        .parent = node.parent(),
+                        .visible = node.visible(),
+                        .mesh = REMORA_NO_INDEX,
+                        .placements = index.Find(node.placements()),
+                        .values = Get(node.values())};
+    const bool placed = node.to_world_size() == std::ssize(out.to_world);
+    if (placed) std::copy(node.to_world().begin(), node.to_world().end(), out.to_world);
+    if (node.has_mesh() && placed && node.mesh() < meshes_.size()) {
+      out.mesh = node.mesh();
+    } else if (node.has_mesh()) {
+      NoteMalformed("nodes");
+    }
+    nodes_.push_back(out);
+  }
+}
+
+void OwnedScene::NoteMalformed(const char* what) {
+  fault_.Update(absl::DataLossError(absl::StrCat("the scene has malformed ", what)));
+}
+
+absl::Status ForeignScene() {
+  return absl::InvalidArgumentError("the scene is not one that a client gave");
+}
+
+}  // namespace remora

@@ -1,0 +1,62 @@
+// The protocol's SceneState, as the public API's RemoraScene.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "remora/scene_types.h"
+
+namespace remora {
+
+namespace v1 {
+class SceneState;
+}
+
+// A RemoraScene with the memory that it points to. Its `content` is this object, so the
+// library finds it again from a caller's copy of the struct.
+class OwnedScene : private RemoraSceneContent {
+ public:
+  // Safe on any state: references to what is not there are left out, and fault() says so.
+  explicit OwnedScene(std::shared_ptr<const v1::SceneState> state);
+  OwnedScene(const OwnedScene&) = delete;
+  OwnedScene& operator=(const OwnedScene&) = delete;
+
+  // Null for a struct that the library did not fill.
+  static const OwnedScene* Of(const RemoraScene& scene) {
+    return static_cast<const OwnedScene*>(scene.content);
+  }
+
+  [[nodiscard]] const RemoraScene& scene() const { return scene_; }
+  [[nodiscard]] const v1::SceneState& state() const { return *state_; }
+  [[nodiscard]] const absl::Status& fault() const { return fault_; }
+
+ private:
+  class AssetIndex;
+
+  void ListAssets();
+  void ListMaterials(const AssetIndex& index);
+  void ListMeshes(const AssetIndex& index);
+  void ListNodes(const AssetIndex& index);
+  void NoteMalformed(const char* what);
+
+  const std::shared_ptr<const v1::SceneState> state_;
+  absl::Status fault_;
+  RemoraScene scene_;
+  std::string fingerprint_;
+  std::vector<std::string> asset_ids_;
+  std::vector<RemoraAssetInfo> assets_;
+  std::vector<RemoraSceneMaterial> materials_;
+  std::vector<RemoraMaterialContent> material_contents_;
+  std::vector<std::vector<RemoraPrimitive>> primitives_;  // By mesh.
+  std::vector<RemoraMesh> meshes_;
+  std::vector<RemoraSceneNode> nodes_;
+  std::vector<RemoraSceneLight> lights_;
+  std::vector<RemoraSceneCamera> cameras_;
+};
+
+// The error of a call that was given a scene for which OwnedScene::Of is null.
+absl::Status ForeignScene();
+
+}  // namespace remora
