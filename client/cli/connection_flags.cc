@@ -38,15 +38,34 @@ void ConnectionFlags::Declare(Flags& flags) {
       .Value("NAME");
 }
 
+absl::Status ConnectionFlags::Fill(const std::string& address, std::string& token,
+                                   RemoraClientOptions& options) const {
+  if (!token_file_.empty()) {
+    absl::StatusOr<std::string> text = ReadTextFile(token_file_);
+    if (!text.ok()) return text.status();
+    token = *std::move(text);
+    options.token = token.c_str();
+  }
+  options.address = address.c_str();
+  options.world = world_.c_str();
+  options.ca_file = ca_file_.c_str();
+  options.server_name = server_name_.c_str();
+  options.tls = tls_;
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ConnectionOptions> ConnectionFlags::Options(const std::string& address) const {
-  const absl::StatusOr<std::string> token = token_file_.empty() ? "" : ReadTextFile(token_file_);
-  if (!token.ok()) return token.status();
-  return ServerOptions({.address = address.c_str(),
-                        .world = world_.c_str(),
-                        .token = token->empty() ? nullptr : token->c_str(),
-                        .ca_file = ca_file_.c_str(),
-                        .server_name = server_name_.c_str(),
-                        .tls = tls_});
+  std::string token;
+  RemoraClientOptions options;
+  if (absl::Status status = Fill(address, token, options); !status.ok()) return status;
+  return ServerOptions(options);
+}
+
+absl::StatusOr<Client> ConnectionFlags::OpenClient(const std::string& address,
+                                                   RemoraClientOptions options) const {
+  std::string token;
+  if (absl::Status status = Fill(address, token, options); !status.ok()) return status;
+  return ToAbsl(Client::Open(options));
 }
 
 }  // namespace remora::cli

@@ -6,7 +6,11 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/command.h"
-#include "client/stream/connection.h"
+#include "remora/client.h"
+
+namespace remora {
+struct ConnectionOptions;
+}
 
 namespace remora::cli {
 
@@ -20,8 +24,15 @@ class ConnectionFlags {
 
   // Reads the files that the flags name. Without --token-file, the token is $REMORA_TOKEN.
   [[nodiscard]] absl::StatusOr<ConnectionOptions> Options(const std::string& address) const;
+  // The same for a client of the public API. `options` says all but how to connect.
+  [[nodiscard]] absl::StatusOr<Client> OpenClient(const std::string& address,
+                                                  RemoraClientOptions options) const;
 
  private:
+  // Sets all the options that say how to connect. `token` holds the text that they point to.
+  absl::Status Fill(const std::string& address, std::string& token,
+                    RemoraClientOptions& options) const;
+
   std::string world_;
   std::string token_file_;
   bool tls_ = false;

@@ -3,23 +3,34 @@
 #include <array>
 #include <cerrno>
 #include <charconv>
+#include <chrono>
 #include <cstdio>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
 #include "client/cli/points_csv.h"
 #include "client/cli/source.h"
+#include "client/conversions.h"
 #include "client/mirror/light_meter.h"
 
 namespace remora::cli {
 namespace {
 
-// Longer lists take turns, so that the finest cells of all the points in hand fit the table.
+// Longer lists take turns, so that the finest cells of all the points in hand fit the table. Larger
+// batches or fewer slots lose cells to eviction. The opposite costs waits and GPU memory.
 constexpr size_t kProbeBatchPoints = 16384;
 constexpr size_t kProbeSlotsPerPoint = 1024;
+constexpr size_t kProbeMinSlots = 1 << 19;
 constexpr size_t kProbeMaxSlots = 1 << 21;
+// No frame rate is at stake, so light comes faster than in a game. Smaller values make a long list
+// slow, and larger ones only take more of the link and of upload memory.
 constexpr uint32_t kProbeBytesPerSecond = 50'000'000;
 constexpr uint32_t kProbeCellsPerUpdate = 1 << 16;
+// The part of the timeout that is kept for reading the table and printing. More takes time from the
+// light, and less makes the command overrun its timeout.
+constexpr double kWindUpShare = 0.1;
+constexpr double kMinWindUpS = 0.35;
+constexpr double kMaxWindUpS = 1;
 
 // The shortest text that reads back as the same number.
 template <typename Vector>
@@ -71,7 +82,7 @@ class ProbeCommand : public Command {
     std::vector<ProbePoint> points;
     REMORA_GET(points, ReadPointsCsv(points_file_));
     absl::StatusOr<Client> client = source_.Open(
-        {.bytes_per_second = kProbeBytesPerSecond, .follow_scene = false}, TableSlots(points));
+        {.table_slots = TableSlots(points), .bytes_per_s = kProbeBytesPerSecond, .skip_scene = 1});
     if (!client.ok()) return client.status();
     std::vector<MeterAnswer> answers;
     REMORA_GET(answers, Measure(*client, points));
@@ -80,15 +91,15 @@ class ProbeCommand : public Command {
 
  private:
   [[nodiscard]] uint32_t TableSlots(std::span<const ProbePoint> points) const {
-    if (eye_m_) return kDefaultTableSlots;
-    return std::clamp<size_t>(points.size() * kProbeSlotsPerPoint, kDefaultTableSlots,
-                              kProbeMaxSlots);
+    if (eye_m_) return kProbeMinSlots;
+    return std::clamp<size_t>(points.size() * kProbeSlotsPerPoint, kProbeMinSlots, kProbeMaxSlots);
   }
 
   // How long there is to wait, leaving time to read the table, print and shut Vulkan down.
   [[nodiscard]] double SecondsLeft() const {
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
-    return timeout_s_ - std::clamp(timeout_s_ / 10, 0.35, 1.0) - spent.count();
+    return timeout_s_ - std::clamp(timeout_s_ * kWindUpShare, kMinWindUpS, kMaxWindUpS) -
+           spent.count();
   }
 
   absl::Status Ask(Client& client, std::span<const ProbePoint> points) const {
@@ -130,7 +141,7 @@ class ProbeCommand : public Command {
 
     const auto read =
         [&](std::span<const ProbePoint> batch) -> absl::StatusOr<std::vector<MeterAnswer>> {
-      const dvec3 origin_m = client.impl()->session().state().lattice.value_or(Lattice{}).origin_m;
+      const dvec3 origin_m = ToGlm(client.state().lattice_origin_m);
       if (absl::Status status = CatchUp(*gpu, *mirror, origin_m); !status.ok()) return status;
       return meter.Read(Queries(batch, origin_m));
     };

@@ -6,6 +6,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/connection_flags.h"
+#include "client/stream/connection.h"
 
 namespace google::protobuf {
 class Message;

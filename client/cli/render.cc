@@ -7,6 +7,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/picture_flags.h"
 #include "client/cli/source.h"
+#include "client/conversions.h"
 #include "client/preview/image_file.h"
 #include "client/preview/scene_loader.h"
 #include "client/preview/still.h"
@@ -19,8 +20,14 @@ using preview::ViewMode;
 
 // --timeout is for the light. Even at zero, the server has this long to name its scene.
 constexpr double kLeastSceneWaitS = 10;
-constexpr int kSketchSide = 500;
+// Misses and exposure are found in a picture with sides under this many pixels. Larger is slow
+// without a GPU, and smaller overlooks small surfaces.
+constexpr int kThumbnailSide = 500;
+// Longer delays the picture once the light has settled, and shorter takes time from a local server.
 constexpr std::chrono::milliseconds kLightPollInterval(100);
+// The default samples a pixel. More take longer, and fewer leave edges jagged.
+constexpr int kGpuSamples = 32;
+constexpr int kSoftwareSamples = 4;
 
 class RenderCommand : public Command {
  public:
@@ -49,35 +56,35 @@ class RenderCommand : public Command {
     REMORA_GET(size, picture_.Size());
     REMORA_GET(format, preview::FormatFor(out_));
     REMORA_GET(shot_.appearance, picture_.MakeAppearance());
-    absl::StatusOr<Client> client = source_.Open({.bytes_per_second = kPictureBytesPerSecond});
+    absl::StatusOr<Client> client = source_.Open({.bytes_per_s = kPictureBytesPerSecond});
     REMORA_PREVIEW_TRY(client.status());
     REMORA_PREVIEW_TRY(source_.AwaitAnswer(*client, std::max(timeout_s_, kLeastSceneWaitS)));
 
     // The server lights the view while the meshes download and the shaders compile.
-    preview::SceneLoader loader(client->impl()->session());
-    preview::SceneLoader::State state;
-    REMORA_GET(state, loader.Await(ToTimeout(std::max(timeout_s_, kLeastSceneWaitS))));
-    REMORA_GET(shot_.camera, PickCamera(preview::CamerasOf(*state)));
+    std::shared_ptr<const RemoraScene> description;
+    REMORA_GET(description, ToAbsl(client->WaitForScene(std::max(timeout_s_, kLeastSceneWaitS))));
+    REMORA_GET(shot_.camera, PickCamera(preview::CamerasOf(*description)));
     REMORA_PREVIEW_TRY(ToAbsl(client->SetView(
         preview::ViewOf(shot_.camera, static_cast<float>(picture_.resolution_scale)))));
+    preview::SceneLoader loader(*client);
     std::shared_ptr<const preview::RenderScene> scene;
-    REMORA_GET(scene, loader.Load(state));
+    REMORA_GET(scene, loader.Load(description));
     std::unique_ptr<gpu::Gpu> gpu;
     REMORA_GET(gpu, gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
     std::unique_ptr<preview::Renderer> renderer;
     REMORA_GET(renderer, preview::Renderer::Create(*gpu, *client));
     REMORA_PREVIEW_TRY(renderer->SetScene(scene));
-    // Finding misses and metering take only a sketch.
+    // Finding misses and metering take only a thumbnail.
     REMORA_PREVIEW_TRY(
-        renderer->Resize(max(size / (1 + std::max(size.x, size.y) / kSketchSide), 1)));
+        renderer->Resize(max(size / (1 + std::max(size.x, size.y) / kThumbnailSide), 1)));
     REMORA_PREVIEW_TRY(renderer->Draw(shot_));
 
     bool settled = false;
     REMORA_GET(settled, AwaitLight(*client, *renderer));
     const double waited_s = SecondsSpent();
     // The light is that of the world as it is now, which an edit may have changed meanwhile.
-    REMORA_GET(state, loader.Await({}));
-    REMORA_GET(scene, loader.Load(state));
+    REMORA_GET(description, ToAbsl(client->WaitForScene(0)));
+    REMORA_GET(scene, loader.Load(description));
     REMORA_PREVIEW_TRY(renderer->SetScene(scene));
     REMORA_PREVIEW_TRY(Meter(*renderer));
     REMORA_PREVIEW_TRY(renderer->Resize(size));
@@ -117,15 +124,16 @@ class RenderCommand : public Command {
   // True if the light settled in time. It draws nothing, which leaves the machine to a server.
   absl::StatusOr<bool> AwaitLight(const Client& client, preview::Renderer& renderer) const {
     while (true) {
-      const SessionState link = client.impl()->session().state();
+      const RemoraClientState stream = client.state();
+      const Status status = client.status();
       // A server that is lost after it has delivered leaves a picture all the same.
       const bool late = SecondsSpent() >= timeout_s_;
-      if (!link.error.ok() && (!absl::IsUnavailable(link.error) || (late && link.cells == 0))) {
-        return link.error;
+      if (!status.ok() && (status.code() != kRemoraUnavailable || (late && stream.cells == 0))) {
+        return ToAbsl(status);
       }
       REMORA_PREVIEW_TRY(renderer.TakeLight().status());
-      if (link.settled || late) return link.settled;
-      if (link.connected) REMORA_PREVIEW_TRY(renderer.RequestMisses());
+      if (stream.settled != 0 || late) return stream.settled != 0;
+      if (stream.connected != 0) REMORA_PREVIEW_TRY(renderer.RequestMisses());
       std::this_thread::sleep_for(kLightPollInterval);
     }
   }
@@ -148,7 +156,7 @@ class RenderCommand : public Command {
     const ViewMode view = shot_.appearance.view;
     const bool in_lux = view == ViewMode::kIrradiance || view == ViewMode::kLux;
     if (view == ViewMode::kMisses || (in_lux && format == ImageFormat::kExr)) return 1;
-    return preview::IsSoftware(gpu) ? 4 : 32;
+    return preview::IsSoftware(gpu) ? kSoftwareSamples : kGpuSamples;
   }
 
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

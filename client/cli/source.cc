@@ -1,19 +1,19 @@
 #include "client/cli/source.h"
 
+#include <algorithm>
+#include <chrono>
 #include <filesystem>
+
+#include "client/conversions.h"
 
 namespace remora::cli {
 namespace {
 
-constexpr std::chrono::seconds kServerStartGrace(5);
-
-// A mistyped address should get an error about addresses, and a mistyped path one about files.
-bool IsAddress(const std::string& source) {
-  std::error_code error;
-  if (std::filesystem::exists(source, error)) return false;
-  return source.find("://") != std::string::npos ||
-         (source.find(':') != std::string::npos && source.find('/') == std::string::npos);
-}
+// How long nobody may listen at an address. Longer makes a mistyped address slow to fail, and
+// shorter gives up on a server that a script has just started.
+constexpr double kServerStartGraceS = 5;
+// How often a wait looks at that. Longer overshoots it, and shorter wakes more often.
+constexpr double kAnswerPollS = 0.1;
 
 }  // namespace
 
@@ -22,29 +22,30 @@ void SourceFlags::Declare(Flags& flags) {
   connection_.Declare(flags);
 }
 
-absl::StatusOr<Client> SourceFlags::Open(SessionOptions options, uint32_t table_slots) const {
-  if (IsAddress(source_)) {
-    absl::StatusOr<ConnectionOptions> server = connection_.Options(source_);
-    if (!server.ok()) return server.status();
-    options.server = *std::move(server);
-  } else {
-    options.file = source_;
-  }
-  return Client::Impl::Open(std::move(options), table_slots);
+// A mistyped address should get an error about addresses, and a mistyped path one about files.
+bool SourceFlags::is_server() const {
+  std::error_code error;
+  if (std::filesystem::exists(source_, error)) return false;
+  return source_.find("://") != std::string::npos ||
+         (source_.find(':') != std::string::npos && source_.find('/') == std::string::npos);
+}
+
+absl::StatusOr<Client> SourceFlags::Open(RemoraClientOptions options) const {
+  if (is_server()) return connection_.OpenClient(source_, options);
+  options.baked_file = source_.c_str();
+  return ToAbsl(Client::Open(options));
 }
 
 absl::Status SourceFlags::AwaitAnswer(const Client& client, double timeout_s) const {
-  Session& session = client.impl()->session();
   const auto start = std::chrono::steady_clock::now();
-  while (true) {
-    const SessionState state = session.state();
-    if (state.lattice) return absl::OkStatus();
-    const auto waited = std::chrono::steady_clock::now() - start;
-    const bool late = waited >= ToTimeout(timeout_s);
-    const bool may_heal = absl::IsUnavailable(state.error) && waited < kServerStartGrace && !late;
-    if (!state.error.ok() && !may_heal) return state.error;
-    if (late) return absl::DeadlineExceededError(source_ + " did not answer in time");
-    session.Wait(std::chrono::milliseconds(20));
+  for (double waited_s = 0;;) {
+    const Status status = client.WaitForSource(std::min(kAnswerPollS, timeout_s - waited_s));
+    waited_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    const bool silent = status.code() == kRemoraDeadlineExceeded;
+    const bool starting = status.code() == kRemoraUnavailable && waited_s < kServerStartGraceS;
+    if ((silent || starting) && waited_s < timeout_s) continue;
+    if (silent) return absl::DeadlineExceededError(source_ + " did not answer in time");
+    return ToAbsl(status);
   }
 }
 

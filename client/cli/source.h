@@ -4,7 +4,7 @@
 #include <string>
 
 #include "client/cli/connection_flags.h"
-#include "client/client_impl.h"
+#include "remora/client.h"
 
 namespace remora::cli {
 
@@ -14,10 +14,10 @@ class SourceFlags {
   void Declare(Flags& flags);
 
   // `options` says all but where the light comes from. It does not wait for a server.
-  [[nodiscard]] absl::StatusOr<Client> Open(SessionOptions options = {},
-                                            uint32_t table_slots = kDefaultTableSlots) const;
+  [[nodiscard]] absl::StatusOr<Client> Open(RemoraClientOptions options) const;
 
   [[nodiscard]] const std::string& source() const { return source_; }
+  [[nodiscard]] bool is_server() const;
 
   // Waits until the source has answered, or says why it hasn't. An address where nobody listens
   // gets a few seconds, in case its server is just starting.

@@ -23,6 +23,7 @@ class ViewCommand : public Command {
   absl::Status Run() override {
     preview::ViewerOptions options{
         .source = source_.source(),
+        .editable = source_.is_server(),
         .camera = picture_.camera,
         .auto_exposure = !picture_.ev100,
         .auto_lux_scale = !picture_.lux_max,
@@ -34,7 +35,7 @@ class ViewCommand : public Command {
     if (std::error_code error; !std::filesystem::is_directory(screenshots_, error)) {
       return absl::NotFoundError(absl::StrCat("--screenshots: there is no folder ", screenshots_));
     }
-    absl::StatusOr<Client> client = source_.Open({.bytes_per_second = kPictureBytesPerSecond});
+    absl::StatusOr<Client> client = source_.Open({.bytes_per_s = kPictureBytesPerSecond});
     REMORA_PREVIEW_TRY(client.status());
     return preview::RunViewer(*client, options);
   }

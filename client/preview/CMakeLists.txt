@@ -5,9 +5,9 @@ find_file(REMORA_FONT DejaVuSans.ttf PATHS /usr/share/fonts PATH_SUFFIXES truety
 # The renderer, which needs no display.
 remora_library(remora_preview
   SOURCES appearance.cc assets.cc camera.cc font.cc gpu_scene.cc graphics.cc image_file.cc
-          light_plan.cc passes.cc renderer.cc render_scene.cc scene_loader.cc still.cc
+          light_plan.cc passes.cc render_scene.cc renderer.cc scene_loader.cc still.cc
   PUBLIC remora_client remora_gpu
-  PRIVATE remora_codec remora_messages absl::str_format PkgConfig::stb tinyexr::tinyexr)
+  PRIVATE absl::str_format PkgConfig::stb tinyexr::tinyexr)
 target_compile_definitions(remora_preview PRIVATE REMORA_FONT_PATH="${REMORA_FONT}")
 remora_shaders(remora_preview
   shaders/glass.frag shaders/mesh.vert shaders/resolve.comp shaders/shade.comp

@@ -1,4 +1,4 @@
-// Turns scene.proto's messages into a scene. All that it reads is checked.
+// Turns the library's scene and assets into a render scene.
 #pragma once
 
 #include <map>
@@ -7,10 +7,6 @@
 #include <vector>
 
 #include "client/preview/render_scene.h"
-
-namespace remora::v1 {
-class Asset;
-}
 
 namespace remora::preview {
 
@@ -23,12 +19,12 @@ struct Asset {
 };
 using Assets = std::map<std::string, Asset>;  // By id.
 
-absl::StatusOr<Asset> DecodeAsset(const v1::Asset& message);
+absl::StatusOr<Asset> DecodeAsset(const RemoraAsset& asset);
 
 // RenderScene::cameras, which needs no assets.
-std::vector<Camera> CamerasOf(const v1::SceneState& state);
+std::vector<Camera> CamerasOf(const RemoraScene& description);
 
-absl::StatusOr<RenderScene> BuildRenderScene(std::shared_ptr<const v1::SceneState> state,
+absl::StatusOr<RenderScene> BuildRenderScene(std::shared_ptr<const RemoraScene> description,
                                              const Assets& assets);
 
 }  // namespace remora::preview

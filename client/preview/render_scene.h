@@ -1,5 +1,5 @@
-// A scene as the preview draws it. A scene never changes: an edit makes a new one, which shares the
-// geometry and images of the last.
+// A scene as the preview draws it. A render scene never changes: an edit makes a new one, which
+// shares the geometry and images of the last.
 #pragma once
 
 #include <array>
@@ -14,10 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/preview/camera.h"
-
-namespace remora::v1 {
-class SceneState;
-}
+#include "remora/scene_types.h"
 
 namespace remora::preview {
 
@@ -100,8 +97,15 @@ struct RenderScene {
   dvec3 low_m{0};
   dvec3 high_m{0};
   // What it was made from, with the names and values that edits deal in.
-  std::shared_ptr<const v1::SceneState> state;
+  std::shared_ptr<const RemoraScene> description;
 };
+
+inline std::span<const RemoraSceneLight> LightsOf(const RemoraScene& description) {
+  return {description.lights, description.light_count};
+}
+inline std::span<const RemoraSceneNode> NodesOf(const RemoraScene& description) {
+  return {description.nodes, description.node_count};
+}
 
 // The camera of that name, or the first for an empty name. The error lists those there are.
 absl::StatusOr<Camera> FindCamera(std::span<const Camera> cameras, std::string_view name);

@@ -6,7 +6,7 @@
 #include <glm/gtc/type_ptr.hpp>
 
 #include "absl/strings/str_cat.h"
-#include "client/client_impl.h"
+#include "client/conversions.h"
 
 namespace remora::preview {
 namespace {

@@ -1,6 +1,6 @@
 #include "client/preview/still.h"
 
-#include "client/client_impl.h"
+#include "client/conversions.h"
 #include "client/preview/image_file.h"
 
 namespace remora::preview {

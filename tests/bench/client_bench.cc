@@ -50,8 +50,7 @@ void ClientSample1080p(benchmark::State& state) {
   const auto gpu = Must(gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
   state.SetLabel(gpu->device().properties.deviceName);
   Client client = Must(Client::Open({.address = server->address().c_str()}));
-  const auto stage =
-      Must(preview::LoadRenderScene(client.impl()->session(), std::chrono::minutes(1)));
+  const auto stage = Must(preview::LoadRenderScene(client, 60));
   const preview::Camera camera = Must(preview::FindCamera(stage->cameras, "CameraMain"));
   Must(client.SetView(preview::ViewOf(camera)));
   const std::vector<ShadedSurface> surfaces = RasteriseSurfaces(*gpu, client, stage, camera);

@@ -20,7 +20,7 @@ using StagePointer = std::shared_ptr<const preview::RenderScene>;
 
 StagePointer StageOf(const ServerProcess& server) {
   const Client client = Must(Client::Open({.address = server.address().c_str()}));
-  return Must(preview::LoadRenderScene(client.impl()->session(), std::chrono::minutes(1)));
+  return Must(preview::LoadRenderScene(client, 60));
 }
 
 // The truth is for the triangles' own normals.

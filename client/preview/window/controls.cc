@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "client/preview/window/editor.h"
-#include "remora/v1/scene.pb.h"
 
 namespace remora::preview {
 namespace {
@@ -134,7 +133,7 @@ void Controls::Click(const Situation& now, Workspace& workspace) const {
   meters.push_back(grabbed_);
   const Instance& instance = now.scene->instances[index];
   workspace.node = instance.node;
-  workspace.material = now.scene->state->materials(static_cast<int>(instance.material)).id();
+  workspace.material = now.scene->description->materials[instance.material].id;
 }
 
 }  // namespace remora::preview

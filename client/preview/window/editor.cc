@@ -1,19 +1,19 @@
 #include "client/preview/window/editor.h"
 
-#include <google/protobuf/util/json_util.h>
+#include <utility>
 
-#include "proto/files/cache_file.h"
-#include "remora/v1/scene.pb.h"
+#include "client/conversions.h"
 
 namespace remora::preview {
 namespace {
 
-constexpr std::chrono::seconds kEditTimeout(15);
+// Longer keeps the panels waiting for a server that has hung. Shorter gives up on an edit that
+// rebuilds a large scene.
+constexpr double kEditTimeoutS = 15;
 
 }  // namespace
 
-Editor::Editor(std::shared_ptr<Connection> connection)
-    : connection_(std::move(connection)), worker_([this] { Work(); }) {}
+Editor::Editor(Client& client) : client_(client), worker_([this] { Work(); }) {}
 
 Editor::~Editor() {
   {
@@ -24,10 +24,9 @@ Editor::~Editor() {
   worker_.join();
 }
 
-void Editor::Submit(const v1::Edit& edit, std::string name, uint64_t gesture) {
-  v1::EditBatch batch;
-  *batch.add_edits() = edit;
-  Enqueue({Kind::kEdit, batch.SerializeAsString(), std::move(name), gesture});
+void Editor::Submit(const RemoraEdit& edit, std::string name, uint64_t gesture) {
+  Enqueue(
+      {Kind::kEdit, std::move(name), gesture, edit, edit.new_name != nullptr ? edit.new_name : ""});
 }
 
 void Editor::Undo() { Enqueue({Kind::kUndo}); }
@@ -75,15 +74,16 @@ void Editor::Send(Step step, std::unique_lock<std::mutex>& lock) {
   std::vector<Step>& inverses = step.kind == Kind::kUndo ? redo_ : undo_;
   if (step.kind != Kind::kEdit) {
     if (source.empty()) return;
-    step.batch = source.back().batch;
+    step.undo = source.back().undo;
     step.name = source.back().name;
   }
-  v1::EditBatch batch;
-  batch.ParseFromString(step.batch);
-  v1::EditResult result;
+  step.edit.new_name = step.new_name.c_str();
   sending_ = true;
   lock.unlock();
-  const absl::Status status = connection_->Request("Edit", batch, &result, kEditTimeout);
+  const Result<EditReceipt> receipt = step.kind == Kind::kEdit
+                                          ? client_.ApplyUndoable({&step.edit, 1}, kEditTimeoutS)
+                                          : client_.Undo(*step.undo, kEditTimeoutS);
+  const absl::Status status = ToAbsl(receipt.status());
   lock.lock();
   sending_ = false;
 
@@ -95,28 +95,13 @@ void Editor::Send(Step step, std::unique_lock<std::mutex>& lock) {
   }
   if (step.kind != Kind::kEdit && !source.empty()) source.pop_back();
   if (!status.ok()) return;
-  revision_ = result.revision();
-  if (step.kind == Kind::kEdit && result.ids_size() == 1) {
-    if (batch.edits(0).has_add_light()) outcome.new_light = result.ids(0);
-    if (batch.edits(0).has_copy_node()) outcome.new_node = result.ids(0);
-  }
+  revision_ = receipt->revision;
+  if (step.edit.kind == kRemoraAddLight) outcome.new_light = receipt->ids[0];
+  if (step.edit.kind == kRemoraCopyNode) outcome.new_node = receipt->ids[0];
   if (step.kind == Kind::kEdit) redo_.clear();
   if (!inverses.empty() && step.Continues(inverses.back())) return;
-  step.batch = result.undo().SerializeAsString();
+  step.undo = receipt->undo;
   inverses.push_back(std::move(step));
-}
-
-absl::Status SaveEdits(const v1::SceneState& state, const std::filesystem::path& path) {
-  v1::EditsFile file;
-  file.set_version(1);
-  *file.mutable_edits() = state.edits();
-  google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = true;
-  std::string json;
-  if (!google::protobuf::util::MessageToJsonString(file, &json, options).ok()) {
-    return absl::InternalError("the edits can't be written as JSON");
-  }
-  return WriteFileAtomically(path, json);
 }
 
 }  // namespace remora::preview

@@ -3,18 +3,14 @@
 
 #include <condition_variable>
 #include <deque>
-#include <filesystem>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "client/stream/connection.h"
-
-namespace remora::v1 {
-class Edit;
-class SceneState;
-}  // namespace remora::v1
+#include "absl/status/status.h"
+#include "remora/client.h"
 
 namespace remora::preview {
 
@@ -32,14 +28,16 @@ class Editor {
     uint32_t new_node = 0;
   };
 
-  explicit Editor(std::shared_ptr<Connection> connection);
+  // `client` must outlive it.
+  explicit Editor(Client& client);
   Editor(const Editor&) = delete;
   Editor& operator=(const Editor&) = delete;
   ~Editor();  // Sends what is waiting.
 
   // Edits in a row with the same `name` and `gesture`, as a drag makes them, must set the same
   // properties. They are undone in one step, and one that has to wait is replaced by the next.
-  void Submit(const v1::Edit& edit, std::string name, uint64_t gesture);
+  // The edit names its target by id.
+  void Submit(const RemoraEdit& edit, std::string name, uint64_t gesture);
   void Undo();
   void Redo();
   // For a world that is no longer the one that was edited.
@@ -53,9 +51,11 @@ class Editor {
   enum class Kind : uint8_t { kEdit, kUndo, kRedo };
   struct Step {
     Kind kind = Kind::kEdit;
-    std::string batch;  // A serialised EditBatch.
     std::string name;
     uint64_t gesture = 0;
+    RemoraEdit edit;       // Of kEdit.
+    std::string new_name;  // The text of `edit.new_name`, which the caller need not keep.
+    std::shared_ptr<const RemoraUndo> undo;  // In the history: what takes the step back.
 
     [[nodiscard]] bool Continues(const Step& last) const {
       return kind == Kind::kEdit && last.kind == kind && last.gesture == gesture &&
@@ -67,7 +67,7 @@ class Editor {
   void Work();
   void Send(Step step, std::unique_lock<std::mutex>& lock);
 
-  std::shared_ptr<Connection> connection_;
+  Client& client_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Step> queue_;
@@ -79,8 +79,5 @@ class Editor {
   bool closing_ = false;
   std::thread worker_;
 };
-
-// Writes the file that the --edits of the server and of the baker read.
-absl::Status SaveEdits(const v1::SceneState& state, const std::filesystem::path& path);
 
 }  // namespace remora::preview

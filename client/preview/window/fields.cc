@@ -4,10 +4,10 @@
 #include <glm/gtc/color_space.hpp>
 
 #include "absl/strings/str_cat.h"
+#include "client/conversions.h"
 #include "client/preview/window/editor.h"
 #include "client/preview/window/scene_panels.h"
 #include "client/preview/window/widgets.h"
-#include "remora/v1/scene.pb.h"
 
 namespace remora::preview {
 namespace {
@@ -39,7 +39,8 @@ void Fields::Begin(const Situation& now, const Workspace& workspace) {
   gesture_ = workspace.gesture;
   if (editor_ != nullptr) {
     const Editor::State state = editor_->state();
-    if (ImGui::IsAnyItemActive() || state.busy || now.scene->state->revision() < state.revision) {
+    if (ImGui::IsAnyItemActive() || state.busy ||
+        now.scene->description->revision < state.revision) {
       return;
     }
   }
@@ -68,46 +69,46 @@ bool Fields::Slider(const char* label, float& value, float low, float high, cons
   return changed;
 }
 
-bool Fields::Vector(const char* label, dvec3& value, float step, const char* format) {
-  dvec4 held(value, 0);
+bool Fields::Vector(const char* label, RemoraDouble3& value, float step, const char* format) {
+  dvec4 held(ToGlm(value), 0);
   const bool changed = Custom(label, held, [&](dvec4& v) {
     Label(label);
     return ImGui::DragScalarN("##vector", ImGuiDataType_Double, &v.x, 3, step, nullptr, nullptr,
                               format);
   });
-  value = held;
+  value = ToPublic(dvec3(held));
   return changed;
 }
 
-bool Fields::Color(const char* label, vec3& linear) {
-  dvec4 held(linear, 0);
+bool Fields::Color(const char* label, RemoraFloat3& linear) {
+  dvec4 held(ToGlm(linear), 0);
   const bool changed = Custom(label, held, [&](dvec4& v) { return ColorRow(label, v); });
-  linear = held;
+  linear = ToPublic(vec3(held));
   return changed;
 }
 
-bool Fields::Check(const char* label, bool& value) {
-  dvec4 held(value ? 1 : 0);
+bool Fields::Check(const char* label, uint32_t& value) {
+  dvec4 held(value);
   return Custom(label, held, [&](dvec4& v) {
-    value = v.x != 0;
-    const bool changed = ImGui::Checkbox(label, &value);
-    v.x = value ? 1 : 0;
+    bool checked = v.x != 0;
+    const bool changed = ImGui::Checkbox(label, &checked);
+    v.x = value = checked ? 1 : 0;
     return changed;
   });
 }
 
-bool Fields::Radiance(const char* label, vec3& nits) {
-  const float peak = std::max({nits.r, nits.g, nits.b});
-  dvec4 held(peak > 0 ? nits / peak : vec3(1), peak);
+bool Fields::Radiance(const char* label, RemoraFloat3& nits) {
+  const float peak = std::max({nits.x, nits.y, nits.z});
+  dvec4 held(peak > 0 ? ToGlm(nits) / peak : vec3(1), peak);
   const bool changed = Custom(label, held, [&](dvec4& v) {
     const bool stronger = SliderRow(label, v.w, 0, 1e5, "%.2f cd/m²", true);
     return ColorRow("Tint", v) || stronger;
   });
-  nits = dvec3(held) * held.w;
+  nits = ToPublic(vec3(dvec3(held) * held.w));
   return changed;
 }
 
-bool Fields::Direction(dvec3& direction) {
+bool Fields::Direction(RemoraDouble3& direction) {
   dvec4 held(glm::degrees(std::atan2(-direction.x, direction.z)),
              glm::degrees(std::atan2(-direction.y, std::hypot(direction.x, direction.z))), 0, 0);
   const bool changed = Custom("Direction", held, [](dvec4& v) {
@@ -120,7 +121,7 @@ bool Fields::Direction(dvec3& direction) {
   return changed;
 }
 
-void Fields::Submit(const v1::Edit& edit, const std::string& name) const {
+void Fields::Submit(const RemoraEdit& edit, const std::string& name) const {
   if (editor_ != nullptr) editor_->Submit(edit, name, gesture_);
 }
 

@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "client/preview/messages.h"
+#include "client/conversions.h"
 #include "client/preview/window/overlay.h"
 #include "client/preview/window/scene_panels.h"
 #include "client/preview/window/widgets.h"
@@ -11,140 +11,158 @@
 namespace remora::preview {
 namespace {
 
+// The most lamps that show as handles. More make the window slow, since each is a window of ImGui.
 constexpr int kMaxHandles = 256;
-constexpr std::array kKindNames = {"point", "sun", "spot"};  // By v1::LightKind.
+constexpr std::array kKindNames = {"point", "sun", "spot"};  // By RemoraLightKind.
 
-bool IsSun(const v1::LightValues& values) { return values.kind() == v1::LIGHT_KIND_DIRECTIONAL; }
+// A new lamp stands this share of the way to the surface in the middle of the picture, and no
+// further than this. Larger values put it in that surface, and smaller ones in the camera.
+constexpr double kNewLampShareOfFocus = 0.6;
+constexpr double kNewLampMaxDistanceM = 5;
+// A new light gives this times 2^EV lux, which is two stops over the exposure, at this share of its
+// distance from the camera. Larger values wash the picture out, and smaller ones go unnoticed.
+constexpr double kNewLightLuxAtEvZero = 10;
+constexpr double kNewLampReach = 0.5;
+// A new light points ahead, and down by this much for each unit ahead. Larger lights only the
+// floor, and smaller casts shadows that the camera can't see.
+constexpr double kNewLightDrop = 1.5;
+// A new spot light's cone. Wider looks like a point light, and narrower is hard to find.
+constexpr float kNewInnerConeRad = 0.35f;
+constexpr float kNewOuterConeRad = 0.6f;
+// The outer cone stays within these, since the server takes none of zero or past a right angle.
+constexpr float kMinConeRad = 0.001f;
+constexpr float kMaxConeRad = 1.5707f;
 
-std::string LightName(const v1::SceneLight& light) {
-  return NameOr(light.name(), "Light", light.id());
+bool IsSun(const RemoraLightValues& values) { return values.kind == kRemoraDirectionalLight; }
+
+std::string LightName(const RemoraSceneLight& light) {
+  return NameOr(light.name, "Light", light.id);
 }
 
-void SubmitValues(const v1::SceneLight& light, const v1::LightValues& values, Fields& fields) {
-  v1::Edit edit;
-  edit.mutable_set_light()->mutable_light()->set_id(light.id());
-  *edit.mutable_set_light()->mutable_values() = values;
+// An edit of the light that changes nothing until its `fields` are set.
+RemoraEdit EditOf(const RemoraSceneLight& light) {
+  return {.kind = kRemoraSetLight, .id = light.id, .light = light.values};
+}
+
+void SubmitLightEdit(const RemoraSceneLight& light, const RemoraEdit& edit, Fields& fields) {
   fields.Submit(edit, absl::StrCat(LightName(light), ": ", fields.changed()));
 }
 
-// A light in the air ahead of the camera, or a sun behind it, bright enough to tell at once.
-void AddLight(v1::LightKind kind, const Situation& now, const Shot& shot, Fields& fields) {
-  const auto& lights = now.scene->state->lights();
-  v1::Edit edit;
-  v1::AddLight& light = *edit.mutable_add_light();
-  for (int number = 1; light.name().empty(); ++number) {
-    const std::string name = absl::StrCat("New ", kKindNames[kind], " ", number);
-    const auto is_named = [&](const v1::SceneLight& other) { return other.name() == name; };
-    if (std::none_of(lights.begin(), lights.end(), is_named)) light.set_name(name);
+std::string UnusedLightName(RemoraLightKind kind, const RemoraScene& description) {
+  for (int number = 1;; ++number) {
+    std::string name = absl::StrCat("New ", kKindNames[kind], " ", number);
+    const auto is_named = [&](const RemoraSceneLight& other) { return other.name == name; };
+    if (std::ranges::none_of(LightsOf(description), is_named)) return name;
   }
-  const double distance_m = std::min(now.focus_m * 0.6, 5.0);
-  const double lux = 10 * std::exp2(shot.appearance.ev100);
-  v1::LightValues& values = *light.mutable_values();
-  values.set_kind(kind);
-  values.set_intensity(static_cast<float>(IsSun(values) ? lux : lux * distance_m * distance_m / 4));
-  ToMessage(shot.camera.position_m + shot.camera.forward * distance_m, values.mutable_position_m());
-  ToMessage(shot.camera.forward - dvec3(0, 1.5, 0), values.mutable_direction());
-  values.set_inner_cone_rad(0.35f);
-  values.set_outer_cone_rad(0.6f);
-  fields.Submit(edit, absl::StrCat("Add ", light.name()));
 }
 
-void DrawLightList(const v1::SceneState& state, Workspace& workspace) {
+// A light in the air ahead of the camera, or a sun behind it, bright enough to tell at once.
+void AddLight(RemoraLightKind kind, const Situation& now, const Shot& shot, Fields& fields) {
+  const std::string name = UnusedLightName(kind, *now.scene->description);
+  const double distance_m = std::min(now.focus_m * kNewLampShareOfFocus, kNewLampMaxDistanceM);
+  const double reach_m = distance_m * kNewLampReach;
+  const double lux = kNewLightLuxAtEvZero * std::exp2(shot.appearance.ev100);
+  const double intensity = kind == kRemoraDirectionalLight ? lux : lux * reach_m * reach_m;
+  const RemoraEdit edit{
+      .kind = kRemoraAddLight,
+      .new_name = name.c_str(),
+      .fields = kRemoraFieldKind | kRemoraFieldIntensity | kRemoraFieldPosition |
+                kRemoraFieldDirection | kRemoraFieldInnerCone | kRemoraFieldOuterCone,
+      .light = {.kind = kind,
+                .intensity = static_cast<float>(intensity),
+                .position_m = ToPublic(shot.camera.position_m + shot.camera.forward * distance_m),
+                .direction = ToPublic(shot.camera.forward - dvec3(0, kNewLightDrop, 0)),
+                .inner_cone_rad = kNewInnerConeRad,
+                .outer_cone_rad = kNewOuterConeRad}};
+  fields.Submit(edit, absl::StrCat("Add ", name));
+}
+
+void DrawLightList(std::span<const RemoraSceneLight> lights, Workspace& workspace) {
   ImGui::BeginChild("lights", {0, 4.5f * ImGui::GetTextLineHeightWithSpacing()});
   ImGui::Spacing();
   ImGuiListClipper clipper;
-  clipper.Begin(state.lights_size());
+  clipper.Begin(static_cast<int>(lights.size()));
   while (clipper.Step()) {
     for (int i = clipper.DisplayStart; i < clipper.DisplayEnd; ++i) {
-      const v1::SceneLight& light = state.lights(i);
+      const RemoraSceneLight& light = lights[i];
       ImGui::PushID(i);
-      const bool dark = !light.visible() || light.values().intensity() == 0;
-      if (ListRow(LightName(light), light.id() == workspace.light, dark)) {
-        workspace.light = light.id();
-      }
+      const bool dark = light.visible == 0 || light.values.intensity == 0;
+      if (ListRow(LightName(light), light.id == workspace.light, dark)) workspace.light = light.id;
       ImGui::PopID();
     }
   }
   ImGui::EndChild();
 }
 
-void DrawCone(const v1::LightValues& values, v1::LightValues& changes, Fields& fields) {
+void DrawCone(const RemoraLightValues& values, RemoraEdit& edit, Fields& fields) {
   const auto set = [&](float outer_rad, float blend) {
-    changes.set_outer_cone_rad(std::clamp(outer_rad, 0.001f, 1.5707f));
-    changes.set_inner_cone_rad(changes.outer_cone_rad() * std::clamp(1 - blend, 0.0f, 1.0f));
+    edit.fields |= kRemoraFieldInnerCone | kRemoraFieldOuterCone;
+    edit.light.outer_cone_rad = std::clamp(outer_rad, kMinConeRad, kMaxConeRad);
+    edit.light.inner_cone_rad = edit.light.outer_cone_rad * std::clamp(1 - blend, 0.0f, 1.0f);
   };
-  float angle = glm::degrees(2 * values.outer_cone_rad());
-  float blend = 1 - values.inner_cone_rad() / std::max(values.outer_cone_rad(), 1e-6f);
+  float angle = glm::degrees(2 * values.outer_cone_rad);
+  float blend = 1 - values.inner_cone_rad / std::max(values.outer_cone_rad, 1e-6f);
   if (fields.Slider("Cone", angle, 1, 180, "%.0f°")) set(glm::radians(angle / 2), blend);
-  if (fields.Slider("Softness", blend, 0, 1, "%.2f")) set(values.outer_cone_rad(), blend);
+  if (fields.Slider("Softness", blend, 0, 1, "%.2f")) set(values.outer_cone_rad, blend);
 }
 
-void DrawLightFields(const v1::SceneLight& light, Fields& fields) {
-  const v1::LightValues& values = light.values();
-  v1::LightValues changes;
-  if (float intensity = values.intensity();
-      fields.Slider("Intensity", intensity, 0, 2e5f, IsSun(values) ? "%.1f lx" : "%.1f cd", true)) {
-    changes.set_intensity(intensity);
+void DrawLightFields(const RemoraSceneLight& light, Fields& fields) {
+  RemoraEdit edit = EditOf(light);
+  RemoraLightValues& values = edit.light;
+  if (fields.Slider("Intensity", values.intensity, 0, 2e5f, IsSun(values) ? "%.1f lx" : "%.1f cd",
+                    true)) {
+    edit.fields |= kRemoraFieldIntensity;
   }
   Tip("Ctrl+click to type a value");
-  if (vec3 color = FromMessage(values.color()); fields.Color("Colour", color)) {
-    ToMessage(color, changes.mutable_color());
+  if (fields.Color("Colour", values.color)) edit.fields |= kRemoraFieldColor;
+  if (values.kind != kRemoraPointLight && fields.Direction(values.direction)) {
+    edit.fields |= kRemoraFieldDirection;
   }
-  if (dvec3 direction = FromMessage(values.direction());
-      values.kind() != v1::LIGHT_KIND_POINT && fields.Direction(direction)) {
-    ToMessage(direction, changes.mutable_direction());
-  }
-  if (values.kind() == v1::LIGHT_KIND_SPOT) DrawCone(values, changes, fields);
+  if (values.kind == kRemoraSpotLight) DrawCone(light.values, edit, fields);
   if (!IsSun(values)) {
-    if (dvec3 place = FromMessage(values.position_m());
-        fields.Vector("Position", place, 0.01f, "%.2f")) {
-      ToMessage(place, changes.mutable_position_m());
+    if (fields.Vector("Position", values.position_m, kDragStepM, "%.2f")) {
+      edit.fields |= kRemoraFieldPosition;
     }
-    if (float range_m = values.range_m(); fields.Slider(
-            "Range", range_m, 0, 200, range_m > 0 ? "%.1f m" : "%.1f (unlimited)", true)) {
-      changes.set_range_m(range_m);
+    if (fields.Slider("Range", values.range_m, 0, 200,
+                      values.range_m > 0 ? "%.1f m" : "%.1f (unlimited)", true)) {
+      edit.fields |= kRemoraFieldRange;
     }
   }
-  if (bool baked = values.baked(); fields.Check("Baked", baked)) changes.set_baked(baked);
+  if (fields.Check("Baked", values.baked)) edit.fields |= kRemoraFieldBaked;
   Tip("Its direct light is streamed too, with soft shadows, and costs a client nothing");
-  if (changes.ByteSizeLong() > 0) SubmitValues(light, changes, fields);
+  if (edit.fields != 0) SubmitLightEdit(light, edit, fields);
 
   ImGui::SameLine(6.8f * Em());
   if (RowButton("Remove", 0, 1)) {
-    v1::Edit edit;
-    edit.mutable_remove_light()->mutable_light()->set_id(light.id());
-    fields.Submit(edit, absl::StrCat("Remove ", LightName(light)));
+    fields.Submit({.kind = kRemoraRemoveLight, .id = light.id},
+                  absl::StrCat("Remove ", LightName(light)));
   }
 }
 
-void DrawSky(const v1::SceneSky& sky, Fields& fields) {
+void DrawSky(const RemoraSkyValues& sky, Fields& fields) {
   Heading("Sky");
-  v1::Edit edit;
-  if (vec3 nits = FromMessage(sky.radiance_nits()); fields.Radiance("Brightness", nits)) {
-    ToMessage(nits, edit.mutable_set_sky()->mutable_radiance_nits());
-  }
-  if (bool panorama = !sky.panorama().empty(); fields.Check("Panorama", panorama)) {
-    edit.mutable_set_sky()->set_panorama(panorama);
-  }
+  RemoraEdit edit{.kind = kRemoraSetSky, .sky = sky};
+  if (fields.Radiance("Brightness", edit.sky.radiance_nits)) edit.fields |= kRemoraFieldRadiance;
+  if (fields.Check("Panorama", edit.sky.panorama)) edit.fields |= kRemoraFieldPanorama;
   Tip("The image that the server was started with, if any. Brightness multiplies it");
-  if (edit.has_set_sky()) fields.Submit(edit, absl::StrCat("Sky: ", fields.changed()));
+  if (edit.fields != 0) fields.Submit(edit, absl::StrCat("Sky: ", fields.changed()));
 }
 
 // Draws one light's handle. True if a drag moved `place_m`, across the view.
-bool DragHandle(const v1::SceneLight& light, const Situation& now, Workspace& workspace,
+bool DragHandle(const RemoraSceneLight& light, const Situation& now, Workspace& workspace,
                 dvec4& place_m) {
   const Camera& camera = workspace.shot.camera;
   const std::optional<vec2> pixel = Project(now, camera, place_m);
   if (!pixel) return false;
   ImGui::SetNextWindowPos(ToImGui(*pixel - 0.7f * Em()));
   ImGui::SetNextWindowSize(ToImGui(vec2(1.4f * Em())));
-  ImGui::Begin(absl::StrCat("handle", light.id()).c_str(), nullptr,
+  ImGui::Begin(absl::StrCat("handle", light.id).c_str(), nullptr,
                ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoBackground |
                    ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoFocusOnAppearing);
   ImGui::InvisibleButton("grip", ToImGui(vec2(1.4f * Em())));
-  if (ImGui::IsItemActivated()) workspace.light = light.id();
+  if (ImGui::IsItemActivated()) workspace.light = light.id;
   const bool dragged = ImGui::IsItemActive() && ImGui::IsMouseDragging(0, 2);
-  const bool named = ImGui::IsItemHovered() || workspace.light == light.id();
+  const bool named = ImGui::IsItemHovered() || workspace.light == light.id;
   ImGui::End();
 
   ImDrawList& canvas = *ImGui::GetForegroundDrawList();
@@ -163,29 +181,26 @@ bool DragHandle(const v1::SceneLight& light, const Situation& now, Workspace& wo
 }  // namespace
 
 void DrawLightsPanel(const Situation& now, Workspace& workspace, Fields& fields) {
-  const v1::SceneState& state = *now.scene->state;
-  const auto& lights = state.lights();
-  auto selected = std::find_if(lights.begin(), lights.end(), [&](const v1::SceneLight& light) {
-    return light.id() == workspace.light;
-  });
+  const std::span<const RemoraSceneLight> lights = LightsOf(*now.scene->description);
+  auto selected = std::ranges::find(lights, workspace.light, &RemoraSceneLight::id);
   if (workspace.light == 0 && !lights.empty()) {
     selected = lights.begin();
-    workspace.light = selected->id();
+    workspace.light = selected->id;
   }
-  DrawLightList(state, workspace);
+  DrawLightList(lights, workspace);
   ImGui::BeginDisabled(!now.can_edit());
   for (int kind = 0; kind < 3; ++kind) {
     if (RowButton(absl::StrCat("+ ", kKindNames[kind]).c_str(), kind, 3)) {
-      AddLight(static_cast<v1::LightKind>(kind), now, workspace.shot, fields);
+      AddLight(static_cast<RemoraLightKind>(kind), now, workspace.shot, fields);
     }
   }
   if (selected != lights.end()) {
     Heading(LightName(*selected).c_str());
-    ImGui::PushID(static_cast<int>(selected->id()));
+    ImGui::PushID(static_cast<int>(selected->id));
     DrawLightFields(*selected, fields);
     ImGui::PopID();
   }
-  DrawSky(state.sky(), fields);
+  DrawSky(now.scene->description->sky, fields);
   ImGui::EndDisabled();
   if (const int count = now.renderer->unshadowed_lights(); count > 0) {
     Hint(
@@ -199,15 +214,16 @@ void DrawLightHandles(const Situation& now, Workspace& workspace, Fields& fields
   if (!now.can_edit()) return;
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
   ImGui::PushStyleVar(ImGuiStyleVar_WindowMinSize, {1, 1});
-  for (int shown = 0; const v1::SceneLight& light : now.scene->state->lights()) {
-    if (IsSun(light.values()) || (++shown > kMaxHandles && light.id() != workspace.light)) continue;
-    dvec4 place_m(FromMessage(light.values().position_m()), 1);
-    ImGui::PushID(static_cast<int>(light.id()));
+  for (int shown = 0; const RemoraSceneLight& light : LightsOf(*now.scene->description)) {
+    if (IsSun(light.values) || (++shown > kMaxHandles && light.id != workspace.light)) continue;
+    dvec4 place_m(ToGlm(light.values.position_m), 1);
+    ImGui::PushID(static_cast<int>(light.id));
     if (fields.Custom("Position", place_m,
                       [&](dvec4& v) { return DragHandle(light, now, workspace, v); })) {
-      v1::LightValues changes;
-      ToMessage(dvec3(place_m), changes.mutable_position_m());
-      SubmitValues(light, changes, fields);
+      RemoraEdit edit = EditOf(light);
+      edit.fields = kRemoraFieldPosition;
+      edit.light.position_m = ToPublic(dvec3(place_m));
+      SubmitLightEdit(light, edit, fields);
     }
     ImGui::PopID();
   }

@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "client/preview/messages.h"
+#include "client/conversions.h"
 #include "client/preview/window/scene_panels.h"
 #include "client/preview/window/widgets.h"
 
@@ -14,8 +14,8 @@ namespace remora::preview {
 namespace {
 
 // Degrees about z, then x, then y: so a thing that stands upright turns all the way round in y.
-dvec3 ToAngles(const v1::Quat& q) {
-  const glm::dmat3 m = mat3_cast(normalize(glm::dquat(q.w(), q.x(), q.y(), q.z())));
+dvec3 ToAngles(const RemoraQuaternion& q) {
+  const glm::dmat3 m = mat3_cast(normalize(glm::dquat(q.w, q.x, q.y, q.z)));
   const double level = std::hypot(m[2].x, m[2].z);
   const dvec3 rad = level > 1e-6
                         ? dvec3(std::atan2(-m[2].y, level), std::atan2(m[2].x, m[2].z),
@@ -24,104 +24,91 @@ dvec3 ToAngles(const v1::Quat& q) {
   return glm::degrees(rad) + 0.0;  // Adding zero turns -0 into 0.
 }
 
-void FromAngles(dvec3 degrees, v1::Quat* message) {
+RemoraQuaternion FromAngles(dvec3 degrees) {
   const dvec3 rad = glm::radians(degrees);
   const glm::dquat q = angleAxis(rad.y, dvec3(0, 1, 0)) * angleAxis(rad.x, dvec3(1, 0, 0)) *
                        angleAxis(rad.z, dvec3(0, 0, 1));
-  message->set_x(q.x);
-  message->set_y(q.y);
-  message->set_z(q.z);
-  message->set_w(q.w);
+  return {q.x, q.y, q.z, q.w};
 }
 
-void DrawNodeFields(const v1::SceneNode& node, Fields& fields) {
-  const std::string name = NameOr(node.name(), "Node", node.id());
+void DrawNodeFields(const RemoraSceneNode& node, Fields& fields) {
+  const std::string name = NameOr(node.name, "Node", node.id);
   Heading(name.c_str());
-  const v1::NodeValues& values = node.values();
-  v1::Edit edit;
-  const auto changes = [&] {
-    edit.mutable_set_node()->mutable_node()->set_id(node.id());
-    return edit.mutable_set_node()->mutable_values();
-  };
-  if (dvec3 v = FromMessage(values.translation_m()); fields.Vector("Position", v, 0.01f, "%.2f")) {
-    ToMessage(v, changes()->mutable_translation_m());
+  RemoraEdit edit{.kind = kRemoraSetNode, .id = node.id, .node = node.values};
+  RemoraNodeValues& values = edit.node;
+  if (fields.Vector("Position", values.translation_m, kDragStepM, "%.2f")) {
+    edit.fields |= kRemoraFieldTranslation;
   }
-  if (dvec3 v = ToAngles(values.rotation()); fields.Vector("Rotation", v, 0.5f, "%.1f°")) {
-    FromAngles(v, changes()->mutable_rotation());
+  if (RemoraDouble3 degrees = ToPublic(ToAngles(values.rotation));
+      fields.Vector("Rotation", degrees, kDragStepDegrees, "%.1f°")) {
+    values.rotation = FromAngles(ToGlm(degrees));
+    edit.fields |= kRemoraFieldRotation;
   }
-  if (dvec3 v = FromMessage(values.scale()); fields.Vector("Scale", v, 0.005f, "%.3f")) {
-    ToMessage(v, changes()->mutable_scale());
+  if (fields.Vector("Scale", values.scale, kDragStepScale, "%.3f")) {
+    edit.fields |= kRemoraFieldScale;
   }
-  if (bool hidden = values.hidden(); fields.Check("Hidden", hidden)) changes()->set_hidden(hidden);
-  if (edit.has_set_node()) fields.Submit(edit, absl::StrCat(name, ": ", fields.changed()));
+  if (fields.Check("Hidden", values.hidden)) edit.fields |= kRemoraFieldHidden;
+  if (edit.fields != 0) fields.Submit(edit, absl::StrCat(name, ": ", fields.changed()));
 
   ImGui::SameLine(6.8f * Em());
   if (RowButton("Copy", 0, 2)) {
-    edit.mutable_copy_node()->mutable_node()->set_id(node.id());
-    fields.Submit(edit, absl::StrCat("Copy ", name));
+    fields.Submit({.kind = kRemoraCopyNode, .id = node.id}, absl::StrCat("Copy ", name));
   }
   if (RowButton("Remove", 1, 2)) {
-    edit.mutable_remove_node()->mutable_node()->set_id(node.id());
-    fields.Submit(edit, absl::StrCat("Remove ", name));
+    fields.Submit({.kind = kRemoraRemoveNode, .id = node.id}, absl::StrCat("Remove ", name));
   }
 }
 
 // The node's material that was clicked in the picture, or else its first. Null if it has none.
-const v1::SceneMaterial* MaterialOf(const v1::SceneState& state, const v1::SceneNode& node,
-                                    uint32_t clicked) {
-  if (!node.has_mesh() || node.mesh() >= static_cast<uint32_t>(state.meshes_size())) return nullptr;
-  const v1::SceneMaterial* found = nullptr;
-  for (const auto& primitive : state.meshes(static_cast<int>(node.mesh())).primitives()) {
-    if (primitive.material() >= static_cast<uint32_t>(state.materials_size())) continue;
-    const v1::SceneMaterial& material = state.materials(static_cast<int>(primitive.material()));
-    if (found == nullptr || material.id() == clicked) found = &material;
+const RemoraSceneMaterial* MaterialOf(const RemoraScene& description, const RemoraSceneNode& node,
+                                      uint32_t clicked) {
+  if (node.mesh == REMORA_NO_INDEX) return nullptr;
+  const RemoraMesh& mesh = description.content->meshes[node.mesh];
+  const RemoraSceneMaterial* found = nullptr;
+  for (const RemoraPrimitive& primitive : std::span(mesh.primitives, mesh.primitive_count)) {
+    const RemoraSceneMaterial& material = description.materials[primitive.material];
+    if (found == nullptr || material.id == clicked) found = &material;
   }
   return found;
 }
 
-void DrawMaterialFields(const v1::SceneMaterial& material, Fields& fields) {
-  const std::string name = NameOr(material.name(), "number", material.id());
+void DrawMaterialFields(const RemoraSceneMaterial& material, Fields& fields) {
+  const std::string name = NameOr(material.name, "number", material.id);
   Heading(absl::StrCat("Material ", name).c_str());
-  v1::Edit edit;
-  if (vec3 color = FromMessage(material.base_color()); fields.Color("Colour", color)) {
-    ToMessage(color, edit.mutable_set_material()->mutable_base_color());
-  }
-  if (vec3 nits = FromMessage(material.emission_nits()); fields.Radiance("Emission", nits)) {
-    ToMessage(nits, edit.mutable_set_material()->mutable_emission_nits());
-  }
-  if (!edit.has_set_material()) return;
-  edit.mutable_set_material()->mutable_material()->set_id(material.id());
-  fields.Submit(edit, absl::StrCat(name, ": ", fields.changed()));
+  RemoraEdit edit{.kind = kRemoraSetMaterial, .id = material.id, .material = material.values};
+  if (fields.Color("Colour", edit.material.base_color)) edit.fields |= kRemoraFieldBaseColor;
+  if (fields.Radiance("Emission", edit.material.emission_nits)) edit.fields |= kRemoraFieldEmission;
+  if (edit.fields != 0) fields.Submit(edit, absl::StrCat(name, ": ", fields.changed()));
 }
 
 }  // namespace
 
-void NodesPanel::DrawList(const v1::SceneState& state, Workspace& workspace) {
+void NodesPanel::DrawList(const RemoraScene& description, Workspace& workspace) {
   TextField("##filter", "Search, or click in the picture", filter_);
   const std::string wanted = absl::AsciiStrToLower(filter_);
   std::unordered_map<uint32_t, int> depths;
-  std::vector<const v1::SceneNode*> rows;
-  for (const v1::SceneNode& node : state.nodes()) {
-    depths[node.id()] = node.parent() == 0 ? 0 : depths[node.parent()] + 1;
-    if (absl::StrContains(absl::AsciiStrToLower(node.name()), wanted)) rows.push_back(&node);
+  std::vector<const RemoraSceneNode*> rows;
+  for (const RemoraSceneNode& node : NodesOf(description)) {
+    depths[node.id] = node.parent == 0 ? 0 : depths[node.parent] + 1;
+    if (absl::StrContains(absl::AsciiStrToLower(node.name), wanted)) rows.push_back(&node);
   }
 
   const float row_height = ImGui::GetTextLineHeightWithSpacing();
   ImGui::BeginChild("nodes", {0, 9.5f * row_height});
   ImGui::Spacing();
   if (std::exchange(shown_node_, workspace.node) != workspace.node) {
-    const auto row = std::ranges::find(rows, workspace.node, &v1::SceneNode::id);
+    const auto row = std::ranges::find(rows, workspace.node, &RemoraSceneNode::id);
     ImGui::SetScrollY(static_cast<float>(row - rows.begin() - 4) * row_height);
   }
   ImGuiListClipper clipper;
   clipper.Begin(static_cast<int>(rows.size()));
   while (clipper.Step()) {
     for (int i = clipper.DisplayStart; i < clipper.DisplayEnd; ++i) {
-      const v1::SceneNode& node = *rows[i];
+      const RemoraSceneNode& node = *rows[i];
       ImGui::PushID(i);
-      if (ListRow(NameOr(node.name(), "Node", node.id()), node.id() == workspace.node,
-                  !node.visible(), static_cast<float>(std::min(depths[node.id()], 8)) * Em())) {
-        shown_node_ = workspace.node = node.id();
+      if (ListRow(NameOr(node.name, "Node", node.id), node.id == workspace.node, node.visible == 0,
+                  static_cast<float>(std::min(depths[node.id], 8)) * Em())) {
+        shown_node_ = workspace.node = node.id;
       }
       ImGui::PopID();
     }
@@ -130,15 +117,15 @@ void NodesPanel::DrawList(const v1::SceneState& state, Workspace& workspace) {
 }
 
 void NodesPanel::Draw(const Situation& now, Workspace& workspace, Fields& fields) {
-  const v1::SceneState& state = *now.scene->state;
-  DrawList(state, workspace);
-  const auto node = std::find_if(state.nodes().begin(), state.nodes().end(),
-                                 [&](const auto& one) { return one.id() == workspace.node; });
-  if (node == state.nodes().end()) return;
+  const RemoraScene& description = *now.scene->description;
+  DrawList(description, workspace);
+  const std::span<const RemoraSceneNode> nodes = NodesOf(description);
+  const auto node = std::ranges::find(nodes, workspace.node, &RemoraSceneNode::id);
+  if (node == nodes.end()) return;
   ImGui::BeginDisabled(!now.can_edit());
-  ImGui::PushID(static_cast<int>(node->id()));
+  ImGui::PushID(static_cast<int>(node->id));
   DrawNodeFields(*node, fields);
-  if (const v1::SceneMaterial* material = MaterialOf(state, *node, workspace.material)) {
+  if (const RemoraSceneMaterial* material = MaterialOf(description, *node, workspace.material)) {
     DrawMaterialFields(*material, fields);
   }
   ImGui::PopID();

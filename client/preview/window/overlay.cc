@@ -80,10 +80,10 @@ void DrawLegend(const Situation& now, const Legend& legend) {
 }
 
 void DrawMessages(const Situation& now, const Workspace& workspace) {
-  const bool offline = now.editor != nullptr && !now.link.connected;
+  const bool offline = now.editor != nullptr && !now.stream.connected;
   const bool loading = now.progress < 1 || (now.scene == nullptr && !offline);
   const bool telling = !workspace.notice.empty() && workspace.notice_age_s < kNoticeSeconds;
-  const absl::Status& error = now.link.error.ok() ? now.scene_error : now.link.error;
+  const absl::Status& error = now.stream_error.ok() ? now.scene_error : now.stream_error;
   if (!offline && !loading && !telling && error.ok()) return;
 
   const float top = now.scene == nullptr ? now.picture_size.y * 0.45f : Em();

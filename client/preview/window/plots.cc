@@ -23,8 +23,8 @@ bool Plots::Record(const Situation& now, double time_s, double frame_ms) {
   };
   const auto missed = std::ranges::count(now.renderer->grid(), 1, &ReadingData::missed);
   Point point{};
-  point[kBandwidth] = rate(now.link.bytes_received, bytes_) * 8 / 1000;
-  point[kLatency] = now.link.connected ? std::max(now.link.latency_ms, 0.0) : 0;
+  point[kBandwidth] = rate(now.stream.bytes_received, bytes_) * 8 / 1000;
+  point[kLatency] = now.stream.connected ? std::max(now.stream.latency_ms, 0.0f) : 0;
   point[kLoad] = 100.0 * static_cast<double>(table.cells) / static_cast<double>(table.slots);
   point[kEvictions] = rate(table.evictions, evictions_);
   point[kMisses] = 100.0 * static_cast<double>(missed) / kGridReadings;
@@ -78,8 +78,8 @@ void Plots::Draw(const Situation& now) const {
   Plot(kMisses, "Misses", "%", 1);
   Tip("The share of the picture that has no streamed light");
   Plot(kFrame, "Frame time", "ms", 16);
-  Hint(absl::StrFormat("%d cells held, %.1f MB received", now.link.cells,
-                       static_cast<double>(now.link.bytes_received) / 1e6));
+  Hint(absl::StrFormat("%d cells held, %.1f MB received", now.stream.cells,
+                       static_cast<double>(now.stream.bytes_received) / 1e6));
 }
 
 }  // namespace remora::preview

@@ -1,12 +1,30 @@
 #include "client/preview/window/scene_follower.h"
 
-namespace remora::preview {
+#include <chrono>
 
-SceneFollower::SceneFollower(Session& session)
-    : session_(session), loader_(session), thread_([this] { Follow(); }) {}
+#include "client/conversions.h"
+
+namespace remora::preview {
+namespace {
+
+// The length of one wait for a new scene. Longer delays the closing of the window, and shorter
+// wakes an idle thread more often.
+constexpr double kSceneWaitS = 0.1;
+// The pause after a failed load. Longer shows the old scene for longer, and shorter floods a server
+// that is in trouble.
+constexpr std::chrono::seconds kReloadPause(1);
+
+}  // namespace
+
+SceneFollower::SceneFollower(const Client& client)
+    : client_(client), loader_(client), thread_([this] { Follow(); }) {}
 
 SceneFollower::~SceneFollower() {
-  closing_ = true;
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  closed_.notify_one();
   loader_.Cancel();
   thread_.join();
 }
@@ -17,23 +35,28 @@ SceneFollower::Latest SceneFollower::latest() const {
 }
 
 void SceneFollower::Follow() {
-  SceneLoader::State loaded;
-  auto retry = std::chrono::steady_clock::now();
-  for (; !closing_; session_.Wait(std::chrono::milliseconds(100))) {
-    if (std::chrono::steady_clock::now() < retry) continue;
-    const absl::StatusOr<SceneLoader::State> state = loader_.Poll();
-    if (state.ok() && (*state == nullptr || *state == loaded)) continue;
-    const absl::StatusOr<std::shared_ptr<const RenderScene>> scene =
-        state.ok() ? loader_.Load(*state) : state.status();
-    const std::scoped_lock lock(mutex_);
+  while (true) {
+    const absl::StatusOr<std::shared_ptr<const RenderScene>> scene = Next(latest().scene);
+    std::unique_lock lock(mutex_);
     latest_.error = scene.status();
     if (scene.ok()) {
       latest_.scene = *scene;
-      loaded = *state;
     } else {
-      retry = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+      closed_.wait_for(lock, kReloadPause, [this] { return closing_; });
     }
+    if (closing_) return;
   }
+}
+
+absl::StatusOr<std::shared_ptr<const RenderScene>> SceneFollower::Next(
+    const std::shared_ptr<const RenderScene>& known) {
+  const auto description =
+      client_.WaitForScene(kSceneWaitS, known ? known->description.get() : nullptr);
+  if (description.ok()) return loader_.Load(*description);
+  // The window has its own way to show that the server can't be reached.
+  const RemoraCode code = description.status().code();
+  if (code == kRemoraDeadlineExceeded || code == kRemoraUnavailable) return known;
+  return ToAbsl(description.status());
 }
 
 }  // namespace remora::preview

@@ -1,7 +1,7 @@
-// Keeps a scene up with a session's scene, through edits and swaps, on a thread of its own.
+// Keeps a render scene up with a client's scene, through edits and swaps, on a thread of its own.
 #pragma once
 
-#include <atomic>
+#include <condition_variable>
 #include <mutex>
 #include <thread>
 
@@ -16,8 +16,8 @@ class SceneFollower {
     absl::Status error;                        // Why there is no newer one. It keeps trying.
   };
 
-  // `session` must outlive it.
-  explicit SceneFollower(Session& session);
+  // `client` must outlive it.
+  explicit SceneFollower(const Client& client);
   SceneFollower(const SceneFollower&) = delete;
   SceneFollower& operator=(const SceneFollower&) = delete;
   ~SceneFollower();
@@ -27,12 +27,16 @@ class SceneFollower {
 
  private:
   void Follow();
+  // The scene after `known`, or `known` itself if none comes soon.
+  absl::StatusOr<std::shared_ptr<const RenderScene>> Next(
+      const std::shared_ptr<const RenderScene>& known);
 
-  Session& session_;
+  const Client& client_;
   SceneLoader loader_;
   mutable std::mutex mutex_;
+  std::condition_variable closed_;
   Latest latest_;
-  std::atomic<bool> closing_ = false;
+  bool closing_ = false;
   std::thread thread_;
 };
 

@@ -6,11 +6,13 @@
 
 #include "client/preview/window/workspace.h"
 
-namespace remora::v1 {
-class Edit;
-}
-
 namespace remora::preview {
+
+// What dragging a number by one pixel adds to it. Larger steps make it hard to hit a value, and
+// smaller ones make a useful change a long drag.
+inline constexpr float kDragStepM = 0.01f;
+inline constexpr float kDragStepDegrees = 0.5f;
+inline constexpr float kDragStepScale = 0.005f;
 
 // Widgets whose values live on the server. From the moment one is changed until the server's scene
 // has caught up, it shows what the artist set.
@@ -22,18 +24,18 @@ class Fields {
   // Each draws a labelled widget, and returns true if it changed the value.
   bool Slider(const char* label, float& value, float low, float high, const char* format,
               bool logarithmic = false);
-  bool Vector(const char* label, dvec3& value, float step, const char* format);
-  bool Color(const char* label, vec3& linear);
-  bool Check(const char* label, bool& value);
+  bool Vector(const char* label, RemoraDouble3& value, float step, const char* format);
+  bool Color(const char* label, RemoraFloat3& linear);
+  bool Check(const char* label, uint32_t& value);
   // A colour and its strength, as one value.
-  bool Radiance(const char* label, vec3& nits);
+  bool Radiance(const char* label, RemoraFloat3& nits);
   // Where a direction of travel comes from, as a compass bearing and an elevation.
-  bool Direction(dvec3& direction);
+  bool Direction(RemoraDouble3& direction);
   // Any other widget.
   bool Custom(const char* label, dvec4& value, const std::function<bool(dvec4&)>& widget);
 
   // Sends an edit, under the name that Undo shows.
-  void Submit(const v1::Edit& edit, const std::string& name) const;
+  void Submit(const RemoraEdit& edit, const std::string& name) const;
   // The label of the last field that changed.
   [[nodiscard]] const std::string& changed() const { return changed_; }
 
@@ -55,7 +57,7 @@ class NodesPanel {
   void Draw(const Situation& now, Workspace& workspace, Fields& fields);
 
  private:
-  void DrawList(const v1::SceneState& state, Workspace& workspace);
+  void DrawList(const RemoraScene& description, Workspace& workspace);
 
   std::string filter_;
   uint32_t shown_node_ = 0;  // The selection when the list last scrolled to it.

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "client/conversions.h"
 #include "client/preview/window/editor.h"
 #include "client/preview/window/widgets.h"
 
@@ -17,10 +18,10 @@ constexpr const char* kSaveDialog = "Save edits";
 void DrawStatus(const Situation& now) {
   ImU32 color = kGoodColor;
   const char* state = now.editor == nullptr ? "Baked" : "Settled";
-  if (now.editor != nullptr && !now.link.connected) {
+  if (now.editor != nullptr && !now.stream.connected) {
     color = kBadColor;
     state = "Offline";
-  } else if (!now.link.settled) {
+  } else if (!now.stream.settled) {
     color = kBusyColor;
     state = now.editor == nullptr ? "Loading" : "Refining";
   }
@@ -154,7 +155,8 @@ void DrawViewPanel(const Situation& now, Workspace& workspace) {
 }  // namespace
 
 void Sidebar::Save(const Situation& now, Workspace& workspace) {
-  const absl::Status saved = SaveEdits(*now.scene->state, workspace.edits_path);
+  const absl::Status saved =
+      ToAbsl(SaveEdits(*now.scene->description, workspace.edits_path.c_str()));
   workspace.Tell(saved, absl::StrCat("Saved ", workspace.edits_path));
   if (saved.ok()) saved_path_ = workspace.edits_path;
 }

@@ -8,14 +8,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "client/client_impl.h"
+#include "client/conversions.h"
 #include "client/preview/still.h"
 #include "client/preview/window/controls.h"
 #include "client/preview/window/editor.h"
 #include "client/preview/window/overlay.h"
 #include "client/preview/window/scene_follower.h"
 #include "client/preview/window/sidebar.h"
-#include "remora/v1/scene.pb.h"
 
 namespace remora::preview {
 namespace {
@@ -46,9 +45,9 @@ std::filesystem::path ScreenshotPath(const std::filesystem::path& folder, ImageF
 
 class Viewer {
  public:
-  Viewer(Client& client, Session& session, const ViewerOptions& options)
-      : client_(client), session_(session), options_(options), follower_(session) {
-    if (session.connection()) editor_ = std::make_unique<Editor>(session.connection());
+  Viewer(Client& client, const ViewerOptions& options)
+      : client_(client), options_(options), follower_(client) {
+    if (options.editable) editor_ = std::make_unique<Editor>(client);
     workspace_.shot.appearance = options.appearance;
     workspace_.auto_exposure = options.auto_exposure;
     workspace_.auto_lux_scale = options.auto_lux_scale;
@@ -96,13 +95,14 @@ class Viewer {
 
   // Takes in what has come from the server.
   absl::Status FollowWorld() {
-    const uint64_t epoch = std::exchange(now_.link, session_.state()).epoch;
-    if (editor_ && epoch != now_.link.epoch) editor_->Forget();
+    const uint64_t epoch = std::exchange(now_.stream, client_.state()).epoch;
+    now_.stream_error = ToAbsl(client_.status());
+    if (editor_ && epoch != now_.stream.epoch) editor_->Forget();
     const SceneFollower::Latest latest = follower_.latest();
     now_.progress = follower_.progress();
     now_.scene_error = latest.error;
     // Before there is a picture, an error that won't pass is better told on the command line.
-    for (const absl::Status& error : {now_.link.error, latest.error}) {
+    for (const absl::Status& error : {now_.stream_error, latest.error}) {
       if (!latest.scene && !error.ok() && !absl::IsUnavailable(error)) return error;
     }
     if (latest.scene != renderer_->scene()) REMORA_PREVIEW_TRY(ChangeScene(latest.scene));
@@ -123,7 +123,8 @@ class Viewer {
   absl::Status ChangeScene(const std::shared_ptr<const RenderScene>& scene) {
     if (now_.scene == nullptr) {
       REMORA_GET(workspace_.shot.camera, FindCamera(scene->cameras, options_.camera));
-    } else if (now_.scene->state->fingerprint() != scene->state->fingerprint()) {
+    } else if (std::string_view(now_.scene->description->fingerprint) !=
+               scene->description->fingerprint) {
       if (editor_) editor_->Forget();
       workspace_.light = workspace_.node = workspace_.material = 0;
       workspace_.Tell(absl::OkStatus(), "A new version of the scene has arrived");
@@ -198,7 +199,7 @@ class Viewer {
     const float weight = 1 / static_cast<float>(std::min<uint32_t>(sample_, memory));
     REMORA_PREVIEW_TRY(renderer_->Draw(shot, {sample_++, weight, changed}));
     drawn_ = shot;
-    if (editor_ && now_.link.connected) REMORA_PREVIEW_TRY(renderer_->RequestMisses());
+    if (editor_ && now_.stream.connected) REMORA_PREVIEW_TRY(renderer_->RequestMisses());
 
     const float middle_m = renderer_->grid()[kGridReadings / 2 + kGridWidth / 2].distance_m;
     if (middle_m > 0) now_.focus_m = middle_m;
@@ -237,7 +238,6 @@ class Viewer {
   }
 
   Client& client_;
-  Session& session_;
   const ViewerOptions& options_;
   SceneFollower follower_;
   std::unique_ptr<Editor> editor_;
@@ -267,7 +267,7 @@ class Viewer {
 }  // namespace
 
 absl::Status RunViewer(Client& client, const ViewerOptions& options) {
-  return Viewer(client, client.impl()->session(), options).Run();
+  return Viewer(client, options).Run();
 }
 
 }  // namespace remora::preview

@@ -11,7 +11,8 @@
 namespace remora::preview {
 
 struct ViewerOptions {
-  std::string source;  // For the title.
+  std::string source;     // For the title.
+  bool editable = false;  // The source is a server.
   ivec2 size{1440, 810};
   std::string camera;  // Empty for the scene's first.
   Appearance appearance;

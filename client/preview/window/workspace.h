@@ -6,7 +6,6 @@
 
 #include "client/preview/image_file.h"
 #include "client/preview/renderer.h"
-#include "client/stream/session.h"
 
 namespace remora::preview {
 
@@ -53,8 +52,9 @@ struct Workspace {
 // How things stand in this frame.
 struct Situation {
   std::string source;
-  SessionState link;
-  Editor* editor = nullptr;  // Null for a baked file.
+  RemoraClientState stream;
+  absl::Status stream_error;  // Why the source is not delivering.
+  Editor* editor = nullptr;   // Null for a baked file.
   const Renderer* renderer = nullptr;
   const RenderScene* scene = nullptr;  // Null until the first has loaded.
   float progress = 1;
@@ -63,9 +63,11 @@ struct Situation {
   double focus_m = 3;    // How far away the middle of the picture is.
 
   [[nodiscard]] bool can_edit() const {
-    return editor != nullptr && scene != nullptr && link.connected;
+    return editor != nullptr && scene != nullptr && stream.connected != 0;
   }
-  [[nodiscard]] float cell_size_m() const { return link.lattice.value_or(Lattice{}).cell_size_m; }
+  [[nodiscard]] float cell_size_m() const {
+    return stream.cell_size_m > 0 ? stream.cell_size_m : Lattice{}.cell_size_m;
+  }
 };
 
 // Shows the moving object in the air ahead of the camera, or hides it.

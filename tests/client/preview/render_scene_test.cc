@@ -1,63 +1,50 @@
-// What the preview works out on the CPU: scenes from messages, shadow maps and exposure.
+// What the preview works out on the CPU: render scenes, shadow maps and exposure.
 #include <gmock/gmock.h>
-
-#include <limits>
 
 #include "client/preview/appearance.h"
 #include "client/preview/assets.h"
 #include "client/preview/light_plan.h"
-#include "remora/v1/scene.pb.h"
 
 namespace remora::preview {
 namespace {
 
-v1::Asset TriangleAsset() {
-  v1::Asset asset;
-  for (const float x : {0.f, 0.f, 0.f, 1.f, 0.f, 0.f, 0.f, 2.f, 0.f}) {
-    asset.mutable_geometry()->add_positions(x);
-  }
-  for (const int delta : {0, 1, 1}) asset.mutable_geometry()->add_index_deltas(delta);
-  return asset;
+TEST(Assets, AnImageThatIsNoneIsRefused) {
+  constexpr uint8_t kText[] = "no image";
+  EXPECT_FALSE(DecodeAsset({.kind = kRemoraImageAsset, .image = {kText, sizeof(kText)}}).ok());
 }
 
-TEST(Assets, RefuseWhatWouldReadOutOfBounds) {
-  ASSERT_TRUE(DecodeAsset(TriangleAsset()).ok());
-  for (const int delta : {2, -2, std::numeric_limits<int>::max()}) {
-    v1::Asset asset = TriangleAsset();
-    asset.mutable_geometry()->set_index_deltas(2, delta);
-    EXPECT_THAT(std::string(DecodeAsset(asset).status().message()), testing::HasSubstr("indices"));
-  }
-  v1::Asset asset = TriangleAsset();
-  asset.mutable_geometry()->set_positions(4, std::numeric_limits<float>::infinity());
-  EXPECT_FALSE(DecodeAsset(asset).ok());
-  asset.mutable_image()->set_file("no image");
-  EXPECT_FALSE(DecodeAsset(asset).ok());
-  asset.mutable_panorama()->set_width(4);
-  asset.mutable_panorama()->set_height(2);
-  EXPECT_FALSE(DecodeAsset(asset).ok());
-}
+TEST(Assets, AMeshIsDrawnAtEachPlacementAndItsGeometryMustBeGeometry) {
+  constexpr float kPositions[] = {0, 0, 0, 1, 0, 0, 0, 2, 0};
+  constexpr uint32_t kIndices[] = {0, 1, 2};
+  constexpr float kPlacements[] = {1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0,  //
+                                   1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 7};
+  const RemoraGeometry triangle{
+      .vertex_count = 3, .positions_m = kPositions, .index_count = 3, .indices = kIndices};
+  const Assets assets = {
+      {"g", *DecodeAsset({.kind = kRemoraGeometryAsset, .geometry = triangle})},
+      {"p", *DecodeAsset({.kind = kRemoraPlacementsAsset, .placements = {kPlacements, 2}})}};
 
-TEST(Assets, ARenderSceneRefusesDanglingReferences) {
-  v1::SceneState good;
-  good.add_materials();
-  good.add_meshes()->add_primitives()->set_geometry("g");
-  v1::SceneNode& node = *good.add_nodes();
-  node.set_visible(true);
-  node.set_mesh(0);
-  node.mutable_to_world()->Resize(12, 1);
-  const Assets assets = {{"g", *DecodeAsset(TriangleAsset())}};
-  const auto build = [&](const v1::SceneState& state) {
-    return BuildRenderScene(std::make_shared<v1::SceneState>(state), assets);
-  };
-  ASSERT_TRUE(build(good).ok());
-  EXPECT_EQ(build(good)->instances.size(), 1);
+  const RemoraAssetInfo listed[] = {{"g"}, {"p"}};
+  RemoraPrimitive primitive{.geometry = 0};
+  const RemoraMesh mesh{&primitive, 1};
+  const RemoraSceneMaterial material;
+  const RemoraMaterialContent maps;
+  const RemoraSceneContent content{listed, 2, &mesh, 1, &maps};
+  const RemoraSceneNode node{
+      .visible = 1, .mesh = 0, .placements = 1, .to_world = {1, 0, 0, 0, 1, 0, 0, 0, 1, 5, 0, 0}};
+  const auto description = std::make_shared<RemoraScene>(RemoraScene{.nodes = &node,
+                                                                     .node_count = 1,
+                                                                     .materials = &material,
+                                                                     .material_count = 1,
+                                                                     .content = &content});
 
-  std::vector<v1::SceneState> bad(4, good);
-  bad[0].mutable_nodes(0)->set_mesh(1);
-  bad[1].mutable_nodes(0)->mutable_to_world()->RemoveLast();
-  bad[2].mutable_meshes(0)->mutable_primitives(0)->set_material(1);
-  bad[3].mutable_meshes(0)->mutable_primitives(0)->set_geometry("other");
-  for (const v1::SceneState& state : bad) EXPECT_FALSE(build(state).ok());
+  const absl::StatusOr<RenderScene> scene = BuildRenderScene(description, assets);
+  ASSERT_EQ(scene.status(), absl::OkStatus());
+  ASSERT_EQ(scene->instances.size(), 2);
+  EXPECT_EQ(scene->instances[1].to_world[3], dvec4(5, 0, 7, 1));
+  EXPECT_EQ(scene->instances[1].geometry->high, vec3(1, 2, 0));
+  primitive.geometry = 1;
+  EXPECT_FALSE(BuildRenderScene(description, assets).ok());
 }
 
 RenderScene StreetOfLamps(int lamps) {

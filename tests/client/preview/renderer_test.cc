@@ -6,13 +6,12 @@
 #include <cmath>
 #include <numbers>
 
-#include "client/client_impl.h"
+#include "client/conversions.h"
 #include "client/preview/scene_loader.h"
 #include "client/preview/still.h"
-#include "remora/v1/scene.pb.h"
-#include "server/scene/exporter.h"
 #include "server/scene/shapes.h"
-#include "tests/support/server_process.h"
+#include "tests/client/baked_scene.h"
+#include "tests/client/deadline.h"
 
 namespace remora {
 namespace {
@@ -29,15 +28,10 @@ constexpr vec3 kAirLux(7);
 
 std::vector<KeyedCell> HalfAFloorOfCells() {
   std::vector<KeyedCell> cells;
-  const auto add = [&](ivec3 cell, int level, int facing, vec3 lux) {
-    cells.push_back(
-        {JoinKey(RemoraKey(cell, level, facing)),
-         RemoraMakeCell(RemoraPackLight(lux, vec3(0)), uvec3(0), kRemoraPresent | kRemoraSettled)});
-  };
   for (int x = -8; x < 0; ++x) {
     for (int z = -8; z <= 8; ++z) {
-      add({x, 0, z}, 3, RemoraFacing({0, 1, 0}), kFloorLux);
-      add({x, 1, z}, 4, kRemoraAir, kAirLux);
+      cells.push_back(test::EvenCell({x, 0, z}, 3, RemoraFacing({0, 1, 0}), kFloorLux));
+      cells.push_back(test::EvenCell({x, 1, z}, 4, kRemoraAir, kAirLux));
     }
   }
   return cells;
@@ -63,14 +57,10 @@ class RendererTest : public testing::Test {
   };
 
   static absl::StatusOr<Client> Bake(const Scene& scene) {
-    const Lattice lattice{.origin_m = dvec3(-0.01)};
-    const SceneEditor editor(scene);
-    CacheWriter writer({lattice, editor.fingerprint()});
-    writer.AddCells(HalfAFloorOfCells());
-    writer.SetAttachment(kPreviewAttachment,
-                         SceneExporter(editor).PackAll(editor, 0)->SerializeAsString());
-    REMORA_PREVIEW_TRY(writer.Commit(rig->folder / "baked"));
-    return Client::Impl::Open({.file = rig->folder / "baked"}, 1 << 14);
+    const std::string path = rig->folder / "baked";
+    REMORA_PREVIEW_TRY(
+        test::WriteBakedScene(scene, HalfAFloorOfCells(), {.origin_m = dvec3(-0.01)}, path));
+    return ToAbsl(Client::Open({.baked_file = path.c_str(), .table_slots = 1 << 14}));
   }
 
   static absl::Status CreateRig() {
@@ -82,7 +72,7 @@ class RendererTest : public testing::Test {
     rig->client = std::make_unique<Client>(*std::move(client));
     // A coarse view, to match the coarse cells.
     REMORA_PREVIEW_TRY(ToAbsl(rig->client->SetView(preview::ViewOf({.position_m = {0, 9, 0}}))));
-    REMORA_PREVIEW_TRY(ToAbsl(rig->client->Wait(60)));
+    REMORA_PREVIEW_TRY(ToAbsl(rig->client->Wait(test::kHangTimeoutS)));
     REMORA_GET(rig->renderer, preview::Renderer::Create(*rig->gpu, *rig->client));
     REMORA_PREVIEW_TRY(rig->renderer->TakeLight().status());
     return rig->renderer->Resize(kTestSize);
@@ -99,7 +89,7 @@ class RendererTest : public testing::Test {
     absl::StatusOr<Client> client = Bake(scene);
     REMORA_PREVIEW_TRY(client.status());
     std::shared_ptr<const preview::RenderScene> render_scene;
-    REMORA_GET(render_scene, preview::LoadRenderScene(client->impl()->session(), {}));
+    REMORA_GET(render_scene, preview::LoadRenderScene(*client, 0));
     REMORA_PREVIEW_TRY(rig->renderer->SetScene(render_scene));
     REMORA_PREVIEW_TRY(rig->renderer->DrawStill(shot_, samples));
     REMORA_GET(light_, rig->renderer->ReadLight());
@@ -250,7 +240,7 @@ TEST_F(RendererTest, GeometricNormalIsTheTrianglesAndFacesTheEyeWhileOnlyTheFron
   }
 }
 
-TEST_F(RendererTest, NormalMapLeansTowardsRightAndUpInItsImageAlsoWhenMirrored) {
+TEST_F(RendererTest, NormalMapTiltsTowardsRightAndUpInItsImageAlsoWhenMirrored) {
   for (const double mirror : {1, -1}) {
     Scene scene;
     Primitive floor = FloorQuad(AddMaterial(scene, "Bumpy", vec3(1)));
