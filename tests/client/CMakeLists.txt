@@ -5,7 +5,8 @@ remora_library(remora_client_harness
 
 remora_test(client_test
   SOURCES api_test.cc c_caller.c cli/probe_test.cc mirror/mirror_test.cc mirror/table_test.cc
-  LIBRARIES remora_client_harness remora_test_glb absl::strings)
+          scene_test.cc
+  LIBRARIES remora_client_harness remora_edits_file remora_scene_edit remora_test_glb absl::strings)
 remora_shaders(client_test mirror/keys.comp)
 add_dependencies(client_test remora_cli remora-example remora-server)
 

@@ -3,10 +3,11 @@
 #include <cmath>
 
 #include "remora/remora.h"
+#include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
 
-extern "C" RemoraCode RelightFromC(const char* address, float nits, RemoraReading* reading,
-                                   float* told_nits);
+extern "C" RemoraCode RelightFromC(const char* address, float nits, double timeout_s,
+                                   RemoraReading* reading, float* told_nits);
 
 namespace remora::test {
 namespace {
@@ -34,12 +35,13 @@ TEST(ClientApiTest, CCallerEditsAndReadsTheNewLight) {
   const auto server = ServeScene(GlowingBox(10));
   RemoraReading reading;
   float told_nits = 0;
-  ASSERT_EQ(RelightFromC(server->address().c_str(), 70, &reading, &told_nits), kRemoraOk)
+  ASSERT_EQ(RelightFromC(server->address().c_str(), 70, kHangTimeoutS, &reading, &told_nits),
+            kRemoraOk)
       << remora_last_error();
   EXPECT_NEAR(reading.irradiance_lux.y / GlowingBoxLux(70), 1, 0.03);
   EXPECT_EQ(told_nits, 70);
 
-  EXPECT_EQ(RelightFromC(server->address().c_str(), -1, &reading, &told_nits),
+  EXPECT_EQ(RelightFromC(server->address().c_str(), -1, kHangTimeoutS, &reading, &told_nits),
             kRemoraInvalidArgument);
   EXPECT_THAT(remora_last_error(), HasSubstr("emission"));
 }
@@ -50,17 +52,17 @@ TEST(ClientApiTest, WaitCoversTheCallersOwnEditAndLightOutlivesTheServer) {
   EXPECT_EQ(client.Lookup(kBoxFloor).found, 0u);
   const RemoraSpot air{{0, 0.5, 0}};
   Must(client.SetSpots(std::vector{kBoxFloor, air}));
-  Must(client.Wait(60));
+  Must(client.Wait(kHangTimeoutS));
   EXPECT_NEAR(client.Lookup(air).irradiance_lux.y / GlowingBoxLux(10), 1, 0.03);
 
-  const uint64_t revision = Must(client.Apply({.kind = kRemoraSetMaterial,
-                                               .name = "Glow",
-                                               .fields = kRemoraFieldBaseColor,
-                                               .material = {.base_color = {0, 0, 0}}}));
-  Must(client.Wait(60));
+  const uint64_t revision = Must(ApplyOne(client, {.kind = kRemoraSetMaterial,
+                                                   .name = "Glow",
+                                                   .fields = kRemoraFieldBaseColor,
+                                                   .material = {.base_color = {0, 0, 0}}}));
+  Must(client.Wait(kHangTimeoutS));
   EXPECT_EQ(client.state().lit_revision, revision);
   server->Stop();
-  ASSERT_TRUE(WaitUntil([&] { return client.status().code() == kRemoraUnavailable; }));
+  ASSERT_TRUE(Eventually([&] { return client.status().code() == kRemoraUnavailable; }));
   EXPECT_EQ(client.Wait(0).code(), kRemoraUnavailable);
   EXPECT_NEAR(client.Lookup(kBoxFloor).irradiance_lux.y / (GlowingBoxLux(10) / 2), 1, 0.03);
 }
@@ -71,7 +73,7 @@ TEST(ClientApiTest, EveryKindOfEditReachesAnotherClientsScene) {
   const Client watcher = Must(Client::Open({.address = server->address().c_str()}));
   const auto scene_at = [&](uint64_t revision) {
     EXPECT_TRUE(
-        WaitUntil([&] { return watcher.scene() && watcher.scene()->revision == revision; }));
+        Eventually([&] { return watcher.scene() && watcher.scene()->revision == revision; }));
     return watcher.scene();
   };
   const std::vector<RemoraEdit> edits{
@@ -91,7 +93,7 @@ TEST(ClientApiTest, EveryKindOfEditReachesAnotherClientsScene) {
       {.kind = kRemoraSetNode, .name = "Box", .fields = kRemoraFieldHidden, .node = {.hidden = 1}},
       {.kind = kRemoraSetSky, .fields = kRemoraFieldRadiance, .sky = {{1, 2, 3}}}};
   std::vector<uint32_t> ids(edits.size());
-  const auto scene = scene_at(Must(editor.Apply(edits, ids)));
+  const auto scene = scene_at(Must(editor.Apply(edits, ids, kHangTimeoutS)));
   ASSERT_EQ(scene->light_count, 1u);
   const RemoraSceneLight& torch = scene->lights[0];
   EXPECT_EQ(torch.id, ids[0]);
@@ -106,30 +108,32 @@ TEST(ClientApiTest, EveryKindOfEditReachesAnotherClientsScene) {
   EXPECT_EQ(scene->nodes[1].to_world[9], 5);
   EXPECT_EQ(scene->sky.radiance_nits.z, 3);
 
-  const auto emptier = scene_at(Must(editor.Apply(std::vector<RemoraEdit>{
-      {.kind = kRemoraRemoveLight, .id = ids[0]}, {.kind = kRemoraRemoveNode, .id = ids[2]}})));
+  const auto emptier =
+      scene_at(Must(editor.Apply(std::vector<RemoraEdit>{{.kind = kRemoraRemoveLight, .id = ids[0]},
+                                                         {.kind = kRemoraRemoveNode, .id = ids[2]}},
+                                 {}, kHangTimeoutS)));
   EXPECT_EQ(emptier->light_count, 0u);
   EXPECT_EQ(emptier->node_count, 1u);
   EXPECT_STREQ(torch.name, "Torch") << "an earlier scene stays as it was";
 
   const auto refusal = [&](const RemoraEdit& edit) {
-    return editor.Apply(edit).status().message();
+    return ApplyOne(editor, edit).status().message();
   };
   EXPECT_THAT(refusal({.kind = kRemoraRemoveNode, .name = "Bux"}), HasSubstr("Box"));
   EXPECT_THAT(refusal({.kind = kRemoraSetNode, .name = "Box"}), HasSubstr("no value"));
   EXPECT_THAT(refusal({.kind = kRemoraSetSky, .fields = kRemoraFieldScale}), HasSubstr("lacks"));
-  EXPECT_THAT(refusal({}), HasSubstr("kind"));
+  EXPECT_THAT(editor.Apply(RemoraEdit{}).status().message(), HasSubstr("kind"));
 }
 
 TEST(ClientApiTest, SubmitsBatchesAndRefusesBadViews) {
   const auto server = ServeScene(GlowingBox(10));
   Client client = Must(Client::Open({.address = server->address().c_str()}));
-  ASSERT_TRUE(WaitUntil([&] { return client.state().connected != 0; }));
-  Must(client.SubmitRays(std::vector<RemoraRay>{{{0, 0.5, 0}, {0, -1, 0}, 0, 60}, {}}));
+  ASSERT_TRUE(Eventually([&] { return client.state().connected != 0; }));
+  Must(client.SubmitRays(std::vector<RemoraRay>{{{0, 0.5, 0}, {0, -1, 0}, 0, kHangTimeoutS}, {}}));
   const std::vector<RemoraLightSample> samples{{{}, {0, 1, 0}, 0, {0, 1, 0}, {20, 20, 20}, 0.3f}};
   Must(client.SubmitSamples(samples, 0));
   Must(client.SubmitSamples(samples, 99));
-  EXPECT_TRUE(WaitUntil([&] {
+  EXPECT_TRUE(Eventually([&] {
     const RemoraClientState state = client.state();
     return state.rays_accepted == 1 && state.rays_dropped == 1 && state.samples_accepted == 1 &&
            state.samples_dropped == 1 && client.Lookup(kBoxFloor).found != 0;
@@ -149,14 +153,14 @@ TEST(ClientApiTest, TheExampleDrawsStreamedLight) {
   const auto floor_is_lit = [&] {
     return static_cast<uint8_t>(pixels[128 * kRow + kRow / 2 + 1]) > 50;
   };
-  for (const char* seconds : {"1", "5", "20"}) {  // A busy machine needs longer.
-    const Outcome outcome =
-        RunProgram({"remora-example", server->address(), folder / "floor.ppm", seconds});
+  // The example draws for as long as it is told, so it gets longer until the light is there.
+  for (int seconds = 1; seconds < kHangTimeoutS / 2 && !floor_is_lit(); seconds *= 2) {
+    const Outcome outcome = RunToItsEnd(
+        {"remora-example", server->address(), folder / "floor.ppm", std::to_string(seconds)});
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     const std::string picture = ReadFile(folder / "floor.ppm");
     ASSERT_GT(picture.size(), pixels.size());
     pixels = picture.substr(picture.size() - pixels.size());
-    if (floor_is_lit()) break;
   }
   EXPECT_TRUE(floor_is_lit());
   EXPECT_EQ(pixels[1], 0) << "the dark outside";

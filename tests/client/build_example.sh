@@ -16,6 +16,17 @@ fail() {
   exit 1
 }
 
+# The library exports every C function of its headers and the C++ API, and no Impl.
+check_exports() {
+  local exports name
+  exports=$(nm -DC --defined-only "$1"/lib*/libremora.so)
+  for name in $(grep -ohE '\bremora_[a-z_]+\(' "$1"/include/remora/*.h | tr -d '(') \
+    remora::{Client::Open,Mirror::Create,AssetLoader::Fetch,SaveEdits}; do
+    grep -qw "$name" <<<"$exports" || fail "The library does not export $name"
+  done
+  if grep -E ' remora::[A-Za-z]+::Impl::' <<<"$exports"; then fail "The library exports an Impl"; fi
+}
+
 install_package() {
   local prefix=$work/prefix program
   cmake --install "$build" --prefix "$work/staged"
@@ -28,6 +39,7 @@ install_package() {
   if ldd "$prefix"/lib*/libremora.so | grep -E 'vulkan|cuda|embree|tbb|draco'; then
     fail "The library links what it must not"
   fi
+  check_exports "$prefix"
   options=("-DCMAKE_PREFIX_PATH=$prefix")
 }
 
@@ -58,8 +70,9 @@ cmake --build "$work/build" -j "${JOBS:-$(nproc)}" --target remora-example
 exec {ready}< <(exec "$build/bin/remora-server" --listen 127.0.0.1:0 --cells 262144)
 server=$!
 read -r _ _ address <&"$ready"
-for seconds in 2 6 20; do # A busy machine needs longer.
-  timeout 120 "$work/build/remora-example" "$address" "$work/floor.ppm" "$seconds"
+# The example draws for as long as it is told, so it gets longer until the light is there.
+for seconds in 2 4 8 16 32 64 128 256; do
+  timeout 600 "$work/build/remora-example" "$address" "$work/floor.ppm" "$seconds"
   lit=$(tail -n +4 "$work/floor.ppm" | tr -d '\0' | wc -c)
   echo "After $seconds s, $lit of the picture's bytes are lit"
   ((lit < 10000)) || exit 0

@@ -20,9 +20,19 @@ REMORA_SIZE(RemoraMirrorOptions, 176);
 REMORA_SIZE(RemoraFrame, 96);
 REMORA_SIZE(RemoraGBuffer, 160);
 REMORA_SIZE(RemoraMirrorStats, 152);
+REMORA_SIZE(RemoraSceneCamera, 128);
+REMORA_SIZE(RemoraSceneContent, 224);
+REMORA_SIZE(RemoraAssetInfo, 48);
+REMORA_SIZE(RemoraPrimitive, 32);
+REMORA_SIZE(RemoraMesh, 48);
+REMORA_SIZE(RemoraMaterialContent, 384);
+REMORA_SIZE(RemoraAsset, 360);
+// Nor does a field move that follows reserved words.
+_Static_assert(sizeof(void*) != 8 || offsetof(RemoraSceneNode, values) == 48, "a node's values");
 
 // Sets the box's glow, and reads the floor once the light has followed.
-RemoraCode RelightFromC(const char* address, float nits, RemoraReading* reading, float* told_nits) {
+RemoraCode RelightFromC(const char* address, float nits, double timeout_s, RemoraReading* reading,
+                        float* told_nits) {
   const RemoraClientOptions options = {.address = address};
   const RemoraSpot floor = {.normal = {0, 1, 0}};
   const RemoraEdit edit = {.kind = kRemoraSetMaterial,
@@ -32,8 +42,8 @@ RemoraCode RelightFromC(const char* address, float nits, RemoraReading* reading,
   RemoraClient* client = NULL;
   RemoraCode code = remora_client_open(&options, &client);
   if (code == kRemoraOk) code = remora_client_set_spots(client, &floor, 1);
-  if (code == kRemoraOk) code = remora_client_apply(client, &edit, 1, 60, NULL, NULL);
-  if (code == kRemoraOk) code = remora_client_wait(client, 60);
+  if (code == kRemoraOk) code = remora_client_apply(client, &edit, 1, timeout_s, NULL, NULL);
+  if (code == kRemoraOk) code = remora_client_wait(client, timeout_s);
   if (code != kRemoraOk) {
     remora_client_close(client);
     return code;
@@ -44,4 +54,63 @@ RemoraCode RelightFromC(const char* address, float nits, RemoraReading* reading,
   *told_nits = scene->materials[0].values.emission_nits.y;
   remora_scene_release(scene);
   return kRemoraOk;
+}
+
+static RemoraCode AddTriangles(void* triangles, const RemoraAsset* asset) {
+  if (asset->kind == kRemoraGeometryAsset) *(size_t*)triangles += asset->geometry.index_count / 3;
+  return kRemoraOk;
+}
+
+// Fetches the assets of a source's scene one by one.
+RemoraCode CountTrianglesFromC(const RemoraClientOptions* options, double timeout_s,
+                               size_t* triangles) {
+  RemoraClient* client = NULL;
+  const RemoraScene* scene = NULL;
+  RemoraAssetLoader* loader = NULL;
+  RemoraCode code = remora_client_open(options, &client);
+  if (code == kRemoraOk) code = remora_client_wait_for_source(client, timeout_s);
+  if (code == kRemoraOk) code = remora_client_wait_for_scene(client, timeout_s, NULL, &scene);
+  if (code == kRemoraOk) code = remora_asset_loader_create(client, &loader);
+  remora_client_close(client);  // The loader keeps what it needs.
+  for (uint32_t i = 0; code == kRemoraOk && i < scene->content->asset_count; ++i) {
+    code = remora_asset_loader_fetch(loader, scene, &i, 1, AddTriangles, triangles);
+  }
+  if (code == kRemoraOk) {
+    remora_asset_loader_cancel(loader);
+    const RemoraCode late = remora_asset_loader_fetch(loader, scene, NULL, 0, AddTriangles, NULL);
+    if (late != kRemoraCancelled || remora_asset_loader_progress(loader) != 1) {
+      code = kRemoraInternal;
+    }
+  }
+  remora_asset_loader_destroy(loader);
+  remora_scene_release(scene);
+  return code;
+}
+
+// Removes the box, undoes that and redoes it, counts the nodes after each, and saves the edits.
+RemoraCode RemoveUndoAndRedoFromC(const char* address, double timeout_s, const char* edits_path,
+                                  size_t node_counts[3]) {
+  const RemoraClientOptions options = {.address = address};
+  const RemoraEdit edit = {.kind = kRemoraRemoveNode, .name = "Box"};
+  RemoraClient* client = NULL;
+  const RemoraScene* scene = NULL;
+  RemoraUndo* undo = NULL;
+  RemoraCode code = remora_client_open(&options, &client);
+  if (code == kRemoraOk) code = remora_client_wait_for_scene(client, timeout_s, NULL, &scene);
+  for (int step = 0; code == kRemoraOk && step < 3; ++step) {
+    RemoraUndo* last_undo = undo;
+    code = step == 0 ? remora_client_apply_undoable(client, &edit, 1, timeout_s, NULL, NULL, &undo)
+                     : remora_client_undo(client, last_undo, timeout_s, NULL, &undo);
+    remora_undo_release(last_undo);
+    if (code != kRemoraOk) break;
+    const RemoraScene* last_scene = scene;
+    code = remora_client_wait_for_scene(client, timeout_s, last_scene, &scene);
+    remora_scene_release(last_scene);
+    if (code == kRemoraOk) node_counts[step] = scene->node_count;
+  }
+  if (code == kRemoraOk) code = remora_scene_save_edits(scene, edits_path);
+  remora_undo_release(undo);
+  remora_scene_release(scene);
+  remora_client_close(client);
+  return code;
 }

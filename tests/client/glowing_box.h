@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "server/scene/shapes.h"
+#include "tests/client/deadline.h"
 #include "tests/client/mirror/harness.h"
 #include "tests/support/server_process.h"
 #include "tests/support/write_glb.h"
@@ -25,6 +26,10 @@ inline std::unique_ptr<ServerProcess> ServeScene(const Scene& scene,
                                                  const std::string& sky = "0,0,0") {
   const TemporaryFolder folder;
   return Must(ServerProcess::Start({WriteGlb(scene, folder / "scene.glb"), "--sky", sky}));
+}
+
+inline Result<uint64_t> ApplyOne(Client& client, const RemoraEdit& edit) {
+  return client.Apply({&edit, 1}, {}, kHangTimeoutS);
 }
 
 }  // namespace remora::test

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
 #include "tests/support/paths.h"
 
@@ -17,11 +18,11 @@ constexpr std::string_view kBoxPoints =
     "x,y,z,nx,ny,nz\n0,0,0,0,1,0\n0.5,0.4,0.1,-1,0,0\n-0.2,1,0.3,0,-1,0\n0.49,0,0.49,0,1,0\n";
 
 Outcome RunProbe(const std::string& source, std::string_view csv, Arguments more = {},
-                 const std::string& timeout_s = "60") {
+                 const std::string& timeout_s = UntilSettled()) {
   const TemporaryFolder folder;
   more.insert(more.begin(), {"remora", "probe", source, "--points", folder.Write("points.csv", csv),
                              "--timeout", timeout_s});
-  return RunProgram(more);
+  return RunToItsEnd(more);
 }
 
 // The r, g and b of every row, in a row.

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "proto/files/cache_file.h"
 #include "remora/remora_vulkan.h"
+#include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
 #include "tests/client/mirror/gpu_fixture.h"
 
@@ -75,21 +77,8 @@ class MirrorTest : public GpuFixture {
   // Stands at a place until the mirror has nothing more to do.
   void Stand(Client& client, Mirror& mirror, dvec3 position_m) {
     Must(client.SetView({.position_m = ToPublic(position_m)}));
-    Must(client.Wait(60));
+    Must(client.Wait(kHangTimeoutS));
     for (int frame = 0; frame < 8; ++frame) Must(CatchUp(*gpu_, mirror, position_m));
-  }
-
-  // All that a client holds, which takes it from its mirror.
-  static CellWords SessionCells(Client& client) {
-    Session& session = client.impl()->session();
-    session.RedeliverAll();
-    CellWords cells;
-    std::vector<KeyedCell> changes(4096);
-    for (TakenChanges taken{.more = true}; taken.more;) {
-      taken = session.TakeChanges(changes);
-      ApplyTo(cells, std::span(changes).first(taken.count));
-    }
-    return cells;
   }
 
   const Lattice lattice_{{5000.01, -20.02, -3000.03}};
@@ -118,7 +107,7 @@ TEST_F(MirrorTest, TheCApiFillsTheSameTable) {
   ASSERT_EQ(remora_client_open(&options, &client), kRemoraOk) << remora_last_error();
   const RemoraView view{.position_m = ToPublic(lattice_.origin_m)};
   EXPECT_EQ(remora_client_set_views(client, &view, 1), kRemoraOk);
-  EXPECT_EQ(remora_client_wait(client, 60), kRemoraOk);
+  EXPECT_EQ(remora_client_wait(client, kHangTimeoutS), kRemoraOk);
   RemoraClientState state;
   remora_client_state(client, &state);
   EXPECT_EQ(state.cells, 500u);
@@ -130,7 +119,7 @@ TEST_F(MirrorTest, TheCApiFillsTheSameTable) {
   ASSERT_EQ(remora_mirror_create(client, &device, &mirror), kRemoraOk) << remora_last_error();
   remora_client_close(client);  // The mirror keeps what it needs.
   RemoraMirrorStats stats;
-  EXPECT_TRUE(WaitUntil([&] {
+  EXPECT_TRUE(Eventually([&] {
     Must(gpu_->Run([&](VkCommandBuffer commands) {
       const RemoraFrame frame{.commands = commands};
       remora_mirror_update(mirror, &frame);
@@ -166,7 +155,7 @@ TEST_F(MirrorTest, ShaderAndCpuLookupAgree) {
   Must(client.SetViews(
       std::vector<RemoraView>{{.position_m = ToPublic(origin_m), .resolution_scale = 0.25f},
                               {.position_m = ToPublic(origin_m - 1.0), .resolution_scale = 0.5f}}));
-  Must(client.Wait(60));
+  Must(client.Wait(kHangTimeoutS));
   Must(CatchUp(*gpu_, mirror, origin_m));
 
   std::vector<MeterQuery> queries;
@@ -228,33 +217,38 @@ TEST_F(MirrorTest, FollowsALiveServerWithThreeFramesInFlight) {
   RemoraMirrorOptions options = gpu_->mirror_options();
   options.cells_per_update = 8;  // So that every frame has cells to apply.
   options.reader_stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
-  Mirror mirror = Must(Mirror::Create(client, options));
+  std::optional<Mirror> mirror = Must(Mirror::Create(client, options));
   const auto reader =
       Must(gpu::Compute::Create(gpu_->device(), {.shaders = {kReaderSpirv}, .buffers = 2}));
   const gpu::Buffer scratch =
       Must(gpu_->Upload(std::vector<std::byte>(64), VK_BUFFER_USAGE_STORAGE_BUFFER_BIT));
-  reader.Write(0, {mirror.descriptor(), scratch.descriptor()});
+  reader.Write(0, {mirror->descriptor(), scratch.descriptor()});
   double x_m = 0;
   const auto record_frame = [&](VkCommandBuffer commands) {
-    mirror.Update({.commands = commands, .origin_m = {x_m += 0.001, 0, 0}});
+    mirror->Update({.commands = commands, .origin_m = {x_m += 0.001, 0, 0}});
     reader.Bind(commands, 0, 0);
     vkCmdDispatch(commands, 1, 1, 1);
   };
 
   Must(client.SetView({.position_m = {0, 0.5, 0}}));
-  ASSERT_TRUE(WaitUntil([&] { return client.state().cells > 1000; }));
+  // Enough cells for all the frames below are waiting, and the first have come through.
+  ASSERT_TRUE(Eventually([&] { return client.state().cells > 1000; }));
+  ASSERT_TRUE(Eventually([&] {
+    Must(gpu_->Run(record_frame));
+    return mirror->stats().uploads > 0;
+  }));
   const auto frames = Must(gpu::Frames::Create(*gpu_, 3));
   for (int frame = 0; frame < 60; ++frame) {
     if (frame == 20) {
-      Must(client.Apply({.kind = kRemoraSetNode,
-                         .name = "Box",
-                         .fields = kRemoraFieldTranslation,
-                         .node = {.translation_m = {0.2, 0, 0}}}));
+      Must(ApplyOne(client, {.kind = kRemoraSetNode,
+                             .name = "Box",
+                             .fields = kRemoraFieldTranslation,
+                             .node = {.translation_m = {0.2, 0, 0}}}));
     }
-    const uint64_t uploads = mirror.stats().uploads;
+    const uint64_t uploads = mirror->stats().uploads;
     record_frame(Must(frames->Begin()));
     Must(frames->Submit());
-    EXPECT_GT(mirror.stats().uploads, uploads) << "in frame " << frame;
+    EXPECT_GT(mirror->stats().uploads, uploads) << "in frame " << frame;
   }
   Must(frames->Finish());
   // Older validation layers see hazards between frames only within one command buffer.
@@ -262,13 +256,20 @@ TEST_F(MirrorTest, FollowsALiveServerWithThreeFramesInFlight) {
     for (int frame = 0; frame < 3; ++frame) record_frame(commands);
   }));
 
-  ASSERT_TRUE(WaitUntil([&] { return client.state().lit_revision == 1; }));
+  Must(client.Wait(kHangTimeoutS));
+  EXPECT_EQ(client.state().lit_revision, 1u);
   server->Stop();
-  ASSERT_TRUE(WaitUntil([&] { return client.state().connected == 0; }));
-  Must(CatchUp(*gpu_, mirror, dvec3(0)));
-  const CellWords held = ReadTable(*gpu_, mirror.descriptor());
-  EXPECT_GT(held.size(), 1000u);
-  EXPECT_TRUE(held == SessionCells(client));
+  ASSERT_TRUE(Eventually([&] { return client.state().connected == 0; }));
+  Must(CatchUp(*gpu_, *mirror, dvec3(0)));
+  const CellWords followed = ReadTable(*gpu_, mirror->descriptor());
+  EXPECT_GT(followed.size(), 1000u);
+  EXPECT_EQ(followed.size(), client.state().cells);
+
+  // A new mirror gets all that the client holds in one go.
+  mirror.reset();
+  mirror = Must(Mirror::Create(client, gpu_->mirror_options()));
+  Must(CatchUp(*gpu_, *mirror, dvec3(0)));
+  EXPECT_TRUE(followed == ReadTable(*gpu_, mirror->descriptor()));
 }
 
 TEST_F(MirrorTest, GatheredMissesGetTheirLight) {
@@ -294,18 +295,18 @@ TEST_F(MirrorTest, GatheredMissesGetTheirLight) {
     }));
   };
   EXPECT_EQ(mirror.GatherMisses(VK_NULL_HANDLE, gbuffer).code(), kRemoraFailedPrecondition);
-  ASSERT_TRUE(WaitUntil([&] { return client.state().connected != 0; }));
+  ASSERT_TRUE(Eventually([&] { return client.state().connected != 0; }));
   for (int frame = 0; frame < 6; ++frame) draw();
   EXPECT_EQ(mirror.stats().miss_rays, 0u) << "the sky is no miss";
 
   gbuffer.clear_depth = 1;
-  EXPECT_TRUE(WaitUntil([&] {
+  EXPECT_TRUE(Eventually([&] {
     draw();
     const RemoraReading reading = client.Lookup({{0.2, 0, 0}, {0, 1, 0}});
     return reading.level == 0 && std::abs(reading.irradiance_lux.y / GlowingBoxLux(10) - 1) < 0.1;
   }));
   EXPECT_GT(mirror.stats().miss_rays, 0u);
-  EXPECT_GT(client.state().rays_accepted, 0u);
+  EXPECT_TRUE(Eventually([&] { return client.state().rays_accepted > 0; }));
 }
 
 TEST_F(MirrorTest, DefaultsFitInThirtyTwoMebibytesAndBadOptionsAreRefused) {

@@ -1,10 +1,12 @@
-// `remora render`, as a user runs it against a server.
+// `remora render`, as a user runs it.
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <numbers>
 
 #include "server/scene/shapes.h"
+#include "tests/client/baked_scene.h"
+#include "tests/client/deadline.h"
 #include "tests/client/preview/pictures.h"
 #include "tests/support/server_process.h"
 #include "tests/support/write_glb.h"
@@ -19,60 +21,69 @@ class RenderTest : public testing::Test {
  protected:
   static constexpr double kBoxLux = 200 * std::numbers::pi;
 
-  static void SetUpTestSuite() {
+  static Scene GlowingCube() {
     Scene scene;
     const int glow = AddMaterial(scene, "Glow", vec3(0.5f), vec3(100));
     AddObject(scene, "Box", {Inverted(Box(vec3(-0.3f), vec3(0.3f), glow))});
     AddCamera(scene, "Corner", {0, 0, 0}, {1, 0.5, -1});
     AddCamera(scene, "Floor", {0, 0, 0}, {0, -1, -0.1});
-    folder = std::make_unique<TemporaryFolder>();
-    auto started = ServerProcess::Start({WriteGlb(scene, *folder / "box.glb"), "--sky", "0,0,0"});
-    ASSERT_EQ(started.status(), absl::OkStatus());
-    server = *std::move(started);
-  }
-  static void TearDownTestSuite() {
-    server.reset();
-    folder.reset();
+    return scene;
   }
 
-  static Outcome Render(const std::string& out, Arguments more) {
-    more.insert(more.begin(), {"remora", "render", server->address(), "--out", *folder / out});
-    return RunProgram(more, {"REMORA_VALIDATE=1", "DISPLAY="});
+  // The source is a baked file with the exact light, unless a test changes it.
+  void SetUp() override {
+    std::vector<KeyedCell> cells;
+    for (int corner = 0; corner < 8; ++corner) {
+      const ivec3 cell = ivec3(corner & 1, corner >> 1 & 1, corner >> 2) - 1;
+      for (int facing = 0; facing < kRemoraAir; ++facing) {
+        cells.push_back(EvenCell(cell, 0, facing, vec3(kBoxLux)));
+      }
+    }
+    ASSERT_EQ(WriteBakedScene(GlowingCube(), cells, {.cell_size_m = 0.5f}, source_),
+              absl::OkStatus());
   }
 
-  static inline std::unique_ptr<TemporaryFolder> folder;
-  static inline std::unique_ptr<ServerProcess> server;
+  [[nodiscard]] Outcome Render(const std::string& out, Arguments more) const {
+    more.insert(more.begin(),
+                {"remora", "render", source_, "--out", folder_ / out, "--timeout", UntilSettled()});
+    return RunToItsEnd(more, {"REMORA_VALIDATE=1", "DISPLAY="});
+  }
+
+  TemporaryFolder folder_;
+  std::string source_ = folder_ / "box.remora";
 };
 
-TEST_F(RenderTest, IrradianceIsInLuxAndItEndsOnceSettled) {
-  const Outcome outcome =
-      Render("lux.EXR", {"--view", "irradiance", "--size", "48x27", "--timeout", "100"});
+TEST_F(RenderTest, IrradianceFromAServerIsInLuxAndItEndsOnceSettled) {
+  const auto server =
+      ServerProcess::Start({WriteGlb(GlowingCube(), folder_ / "box.glb"), "--sky", "0,0,0"});
+  ASSERT_EQ(server.status(), absl::OkStatus());
+  source_ = (*server)->address();
+  const Outcome outcome = Render("lux.EXR", {"--view", "irradiance", "--size", "48x27"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.err, testing::Not(HasSubstr("Validation")));
   EXPECT_THAT(outcome.out, HasSubstr(" 0.000% misses, settled"));
-  const preview::FloatImage image = ReadExr(*folder / "lux.EXR");
+  const preview::FloatImage image = ReadExr(folder_ / "lux.EXR");
   ASSERT_EQ(image.size, ivec2(48, 27));
   for (const vec4& texel : image.texels) ASSERT_NEAR(texel.g, kBoxLux, 0.05 * kBoxLux);
 }
 
 TEST_F(RenderTest, WithoutTheStreamedLightThePictureIsDarkerAtTheSameExposure) {
-  Arguments flags = {"--camera",   "Floor",  "--size",    "32x32",
-                     "--tone-map", "linear", "--timeout", "100"};
+  Arguments flags = {"--camera", "Floor", "--size", "32x32", "--tone-map", "linear"};
   ASSERT_EQ(Render("with.png", flags).status, 0);
   flags.emplace_back("--no-indirect");
   ASSERT_EQ(Render("without.png", flags).status, 0);
   // Middle grey and half of it, sRGB-encoded.
-  EXPECT_NEAR(MeanColor(ReadPng(*folder / "with.png")).g, 118, 2);
-  EXPECT_NEAR(MeanColor(ReadPng(*folder / "without.png")).g, 85, 3);
+  EXPECT_NEAR(MeanColor(ReadPng(folder_ / "with.png")).g, 118, 2);
+  EXPECT_NEAR(MeanColor(ReadPng(folder_ / "without.png")).g, 85, 3);
 }
 
 TEST_F(RenderTest, LuxViewHasALegendAndTheColourOfItsPlaceOnIt) {
   // 628 lux lies at 4.8 of these 7 decades, and the palette has 7 steps.
   ASSERT_EQ(Render("lux.png", {"--view", "lux", "--size", "200x120", "--samples", "1", "--lux-min",
-                               "0.01", "--lux-max", "1e5", "--timeout", "100"})
+                               "0.01", "--lux-max", "1e5"})
                 .status,
             0);
-  const preview::Bitmap picture = ReadPng(*folder / "lux.png");
+  const preview::Bitmap picture = ReadPng(folder_ / "lux.png");
   ASSERT_EQ(picture.size, ivec2(200, 120));
   const vec3 on_legend = picture.at(18 + static_cast<int>(164 * 4.8 / 7), 120 - 22);
   EXPECT_LT(distance(normalize(vec3(picture.at(100, 30))), normalize(on_legend)), 0.03);
@@ -101,13 +112,13 @@ TEST_F(RenderTest, BadInputGetsOneLineThatNamesTheCauseAndNoFile) {
     EXPECT_EQ(outcome.status, 1) << cause;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
     EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
-    EXPECT_FALSE(std::filesystem::exists(*folder / out));
+    EXPECT_FALSE(std::filesystem::exists(folder_ / out));
   }
 }
 
 TEST_F(RenderTest, ViewWithoutADisplaySaysWhatToUseInstead) {
   const Outcome outcome =
-      RunProgram({"remora", "view", server->address()}, {"DISPLAY=", "WAYLAND_DISPLAY="});
+      RunToItsEnd({"remora", "view", source_}, {"DISPLAY=", "WAYLAND_DISPLAY="});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("`remora render` needs no display"));
 }
