@@ -1,5 +1,5 @@
 // The cells that the host holds and the GPU's table had no room for. They are offered again, a few
-// at a time, whenever the contest for slots may end differently.
+// at a time, whenever they may now be useful enough for a slot.
 #pragma once
 
 #include <deque>

@@ -66,8 +66,8 @@ class Mirror::Impl {
   }
 
   void OfferEvictedAgain(const ViewList& views) {
-    if (Demand::Differ(views, judged_views_, lattice_.cell_size_m)) {
-      judged_views_ = views;
+    if (Demand::Differ(views, last_retry_views_, lattice_.cell_size_m)) {
+      last_retry_views_ = views;
       evicted_.Reconsider();
     }
     // Fresh light keeps most of an update for itself.
@@ -109,7 +109,7 @@ class Mirror::Impl {
   MirrorTable table_;
   MissGatherer misses_;
   EvictedKeys evicted_;
-  ViewList judged_views_;  // Those for which the evicted keys were last reconsidered.
+  ViewList last_retry_views_;  // Those for which the evicted keys were last reconsidered.
   std::vector<KeyedCell> changes_;
   Lattice lattice_;
   RemoraMirrorStats stats_;

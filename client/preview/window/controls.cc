@@ -13,7 +13,7 @@ namespace {
 constexpr double kRadiansPerPictureHeight = 2.5;
 
 // The surface under the pointer or, for the sky, a point at the distance of the picture's middle.
-absl::StatusOr<SurfacePoint> UnderPointer(const Situation& now, const Camera& camera) {
+absl::StatusOr<SurfacePoint> UnderPointer(const ViewerState& now, const Camera& camera) {
   const vec2 place = FromImGui(ImGui::GetIO().MousePos) / now.picture_size;
   SurfacePoint point;
   REMORA_GET(point, now.renderer->Pick(clamp(place, -1.0f, 2.0f) * vec2(now.renderer->size())));
@@ -28,7 +28,7 @@ void NextCamera(const RenderScene& scene, Camera& camera) {
   camera = scene.cameras[next < scene.cameras.size() ? next : 0];
 }
 
-void UseShortcuts(const Keys& keys, const Situation& now, Workspace& workspace) {
+void UseShortcuts(const Keys& keys, const ViewerState& now, Workspace& workspace) {
   const ImGuiIO& io = ImGui::GetIO();
   Appearance& appearance = workspace.shot.appearance;
   if (io.KeyCtrl) {
@@ -53,7 +53,7 @@ void UseShortcuts(const Keys& keys, const Situation& now, Workspace& workspace) 
 
 }  // namespace
 
-absl::Status Controls::Update(const Keys& keys, const Situation& now, Workspace& workspace) {
+absl::Status Controls::Update(const Keys& keys, const ViewerState& now, Workspace& workspace) {
   velocity_m_s_ = vec3(0);
   if (!ImGui::GetIO().WantCaptureKeyboard) {
     UseShortcuts(keys, now, workspace);
@@ -66,20 +66,20 @@ void Controls::FlyByKeys(const Keys& keys, Workspace& workspace) {
   const auto axis = [&](int positive, int negative) {
     return static_cast<int>(keys.down[positive]) - static_cast<int>(keys.down[negative]);
   };
-  const dvec3 wish(axis(GLFW_KEY_D, GLFW_KEY_A) + axis(GLFW_KEY_RIGHT, GLFW_KEY_LEFT),
-                   axis(GLFW_KEY_E, GLFW_KEY_Q),
-                   axis(GLFW_KEY_W, GLFW_KEY_S) + axis(GLFW_KEY_UP, GLFW_KEY_DOWN));
-  if (wish == dvec3(0)) return;
+  const dvec3 heading(axis(GLFW_KEY_D, GLFW_KEY_A) + axis(GLFW_KEY_RIGHT, GLFW_KEY_LEFT),
+                      axis(GLFW_KEY_E, GLFW_KEY_Q),
+                      axis(GLFW_KEY_W, GLFW_KEY_S) + axis(GLFW_KEY_UP, GLFW_KEY_DOWN));
+  if (heading == dvec3(0)) return;
   const ImGuiIO& io = ImGui::GetIO();
   // The time before a key went down was not spent flying.
   const double elapsed_s = keys.pressed.any() ? std::min(io.DeltaTime, 0.016f) : io.DeltaTime;
   Camera& camera = workspace.shot.camera;
   const dvec3 from_m = camera.position_m;
-  Fly(camera, normalize(wish) * (workspace.speed_m_s * (io.KeyShift ? 4 : 1) * elapsed_s));
+  Fly(camera, normalize(heading) * (workspace.speed_m_s * (io.KeyShift ? 4 : 1) * elapsed_s));
   velocity_m_s_ = (camera.position_m - from_m) / elapsed_s;
 }
 
-absl::Status Controls::UseMouse(const Situation& now, Workspace& workspace) {
+absl::Status Controls::UseMouse(const ViewerState& now, Workspace& workspace) {
   const ImGuiIO& io = ImGui::GetIO();
   Camera& camera = workspace.shot.camera;
   if (button_ >= 0) {
@@ -111,7 +111,7 @@ absl::Status Controls::UseMouse(const Situation& now, Workspace& workspace) {
   return absl::OkStatus();
 }
 
-void Controls::Drag(const Situation& now, Camera& camera) const {
+void Controls::Drag(const ViewerState& now, Camera& camera) const {
   const ImGuiIO& io = ImGui::GetIO();
   const glm::dvec2 drag = FromImGui(io.MouseDelta) / now.picture_size.y;
   if (drag == glm::dvec2(0)) return;
@@ -124,7 +124,7 @@ void Controls::Drag(const Situation& now, Camera& camera) const {
   }
 }
 
-void Controls::Click(const Situation& now, Workspace& workspace) const {
+void Controls::Click(const ViewerState& now, Workspace& workspace) const {
   std::vector<SurfacePoint>& meters = workspace.shot.meters;
   if (!ImGui::GetIO().KeyCtrl) meters.clear();
   const size_t index = grabbed_.object - kFirstInstance;

@@ -9,15 +9,15 @@ namespace remora::preview {
 class Controls {
  public:
   // Call it within a frame of the GUI, once there is a scene.
-  absl::Status Update(const Keys& keys, const Situation& now, Workspace& workspace);
+  absl::Status Update(const Keys& keys, const ViewerState& now, Workspace& workspace);
 
   // Zero unless the keys fly the camera.
   [[nodiscard]] vec3 velocity_m_s() const { return velocity_m_s_; }
 
  private:
-  absl::Status UseMouse(const Situation& now, Workspace& workspace);
-  void Drag(const Situation& now, Camera& camera) const;
-  void Click(const Situation& now, Workspace& workspace) const;
+  absl::Status UseMouse(const ViewerState& now, Workspace& workspace);
+  void Drag(const ViewerState& now, Camera& camera) const;
+  void Click(const ViewerState& now, Workspace& workspace) const;
   void FlyByKeys(const Keys& keys, Workspace& workspace);
 
   int button_ = -1;  // The one that went down on the picture.

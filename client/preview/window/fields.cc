@@ -34,7 +34,7 @@ std::string NameOr(const std::string& name, const char* kind, uint32_t id) {
   return name.empty() ? absl::StrCat(kind, " ", id) : name;
 }
 
-void Fields::Begin(const Situation& now, const Workspace& workspace) {
+void Fields::Begin(const ViewerState& now, const Workspace& workspace) {
   editor_ = now.can_edit() ? now.editor : nullptr;
   gesture_ = workspace.gesture;
   if (editor_ != nullptr) {

@@ -57,7 +57,7 @@ std::string UnusedLightName(RemoraLightKind kind, const RemoraScene& description
 }
 
 // A light in the air ahead of the camera, or a sun behind it, bright enough to tell at once.
-void AddLight(RemoraLightKind kind, const Situation& now, const Shot& shot, Fields& fields) {
+void AddLight(RemoraLightKind kind, const ViewerState& now, const Shot& shot, Fields& fields) {
   const std::string name = UnusedLightName(kind, *now.scene->description);
   const double distance_m = std::min(now.focus_m * kNewLampShareOfFocus, kNewLampMaxDistanceM);
   const double reach_m = distance_m * kNewLampReach;
@@ -149,7 +149,7 @@ void DrawSky(const RemoraSkyValues& sky, Fields& fields) {
 }
 
 // Draws one light's handle. True if a drag moved `place_m`, across the view.
-bool DragHandle(const RemoraSceneLight& light, const Situation& now, Workspace& workspace,
+bool DragHandle(const RemoraSceneLight& light, const ViewerState& now, Workspace& workspace,
                 dvec4& place_m) {
   const Camera& camera = workspace.shot.camera;
   const std::optional<vec2> pixel = Project(now, camera, place_m);
@@ -180,7 +180,7 @@ bool DragHandle(const RemoraSceneLight& light, const Situation& now, Workspace& 
 
 }  // namespace
 
-void DrawLightsPanel(const Situation& now, Workspace& workspace, Fields& fields) {
+void DrawLightsPanel(const ViewerState& now, Workspace& workspace, Fields& fields) {
   const std::span<const RemoraSceneLight> lights = LightsOf(*now.scene->description);
   auto selected = std::ranges::find(lights, workspace.light, &RemoraSceneLight::id);
   if (workspace.light == 0 && !lights.empty()) {
@@ -210,7 +210,7 @@ void DrawLightsPanel(const Situation& now, Workspace& workspace, Fields& fields)
   }
 }
 
-void DrawLightHandles(const Situation& now, Workspace& workspace, Fields& fields) {
+void DrawLightHandles(const ViewerState& now, Workspace& workspace, Fields& fields) {
   if (!now.can_edit()) return;
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
   ImGui::PushStyleVar(ImGuiStyleVar_WindowMinSize, {1, 1});

@@ -116,7 +116,7 @@ void NodesPanel::DrawList(const RemoraScene& description, Workspace& workspace) 
   ImGui::EndChild();
 }
 
-void NodesPanel::Draw(const Situation& now, Workspace& workspace, Fields& fields) {
+void NodesPanel::Draw(const ViewerState& now, Workspace& workspace, Fields& fields) {
   const RemoraScene& description = *now.scene->description;
   DrawList(description, workspace);
   const std::span<const RemoraSceneNode> nodes = NodesOf(description);

@@ -22,13 +22,13 @@ void BeginCard(const char* id, vec2 point, vec2 pivot) {
   ImGui::PopStyleVar();
 }
 
-void Paragraph(const Situation& now, ImU32 color, const std::string& text) {
+void Paragraph(const ViewerState& now, ImU32 color, const std::string& text) {
   ImGui::PushTextWrapPos(std::clamp(now.picture_size.x - 3 * Em(), 6 * Em(), 40 * Em()));
   ImGui::TextColored(ImColor(color), "%s", text.c_str());
   ImGui::PopTextWrapPos();
 }
 
-void DrawMeters(const Situation& now, const Shot& shot) {
+void DrawMeters(const ViewerState& now, const Shot& shot) {
   const std::span<const ReadingData> readings = now.renderer->meters();
   for (size_t i = 0; i < std::min(readings.size(), shot.meters.size()); ++i) {
     const std::optional<vec2> pixel = Project(now, shot.camera, shot.meters[i].position_m);
@@ -48,7 +48,7 @@ void DrawMeters(const Situation& now, const Shot& shot) {
   }
 }
 
-void DrawLegend(const Situation& now, const Legend& legend) {
+void DrawLegend(const ViewerState& now, const Legend& legend) {
   const float width = std::min(30 * Em(), now.picture_size.x - 6 * Em());
   BeginCard("legend", {now.picture_size.x / 2, now.picture_size.y - Em()}, {0.5f, 1});
   ImDrawList& canvas = *ImGui::GetWindowDrawList();
@@ -79,7 +79,7 @@ void DrawLegend(const Situation& now, const Legend& legend) {
   ImGui::End();
 }
 
-void DrawMessages(const Situation& now, const Workspace& workspace) {
+void DrawMessages(const ViewerState& now, const Workspace& workspace) {
   const bool offline = now.editor != nullptr && !now.stream.connected;
   const bool loading = now.progress < 1 || (now.scene == nullptr && !offline);
   const bool telling = !workspace.notice.empty() && workspace.notice_age_s < kNoticeSeconds;
@@ -109,13 +109,13 @@ void DrawMessages(const Situation& now, const Workspace& workspace) {
 
 }  // namespace
 
-std::optional<vec2> Project(const Situation& now, const Camera& camera, dvec3 point_m) {
+std::optional<vec2> Project(const ViewerState& now, const Camera& camera, dvec3 point_m) {
   const dvec4 clip = WorldToClip(camera, now.picture_size) * dvec4(point_m, 1);
   if (std::max(std::abs(clip.x), std::abs(clip.y)) >= clip.w) return std::nullopt;
   return (vec2(clip / clip.w) * 0.5f + 0.5f) * now.picture_size;
 }
 
-void DrawOverlay(const Situation& now, const Workspace& workspace,
+void DrawOverlay(const ViewerState& now, const Workspace& workspace,
                  const std::optional<Shot>& drawn) {
   DrawMessages(now, workspace);
   if (!drawn) return;

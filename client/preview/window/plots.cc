@@ -14,7 +14,7 @@ constexpr size_t kPlotPoints = 240;
 
 }  // namespace
 
-bool Plots::Record(const Situation& now, double time_s, double frame_ms) {
+bool Plots::Record(const ViewerState& now, double time_s, double frame_ms) {
   const double elapsed_s = time_s - time_s_;
   if (elapsed_s < kPlotStepS) return false;
   const RemoraMirrorStats table = now.renderer->mirror_stats();
@@ -67,7 +67,7 @@ void Plots::Plot(Series series, const char* title, const char* unit, double leas
                      ImGui::GetColorU32(ImGuiCol_PlotLines), ImDrawFlags_None, 1);
 }
 
-void Plots::Draw(const Situation& now) const {
+void Plots::Draw(const ViewerState& now) const {
   if (points_.empty()) return;
   Heading("The last minute");
   Plot(kBandwidth, "Bandwidth", "kbit/s", 10);

@@ -11,8 +11,8 @@ namespace remora::preview {
 class Plots {
  public:
   // Call it often: it keeps four points a second. True if it added one.
-  bool Record(const Situation& now, double time_s, double frame_ms);
-  void Draw(const Situation& now) const;
+  bool Record(const ViewerState& now, double time_s, double frame_ms);
+  void Draw(const ViewerState& now) const;
 
  private:
   enum Series : uint8_t { kBandwidth, kLatency, kLoad, kEvictions, kMisses, kFrame, kSeriesCount };

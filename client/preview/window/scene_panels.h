@@ -19,7 +19,7 @@ inline constexpr float kDragStepScale = 0.005f;
 class Fields {
  public:
   // Call it at the start of each frame.
-  void Begin(const Situation& now, const Workspace& workspace);
+  void Begin(const ViewerState& now, const Workspace& workspace);
 
   // Each draws a labelled widget, and returns true if it changed the value.
   bool Slider(const char* label, float& value, float low, float high, const char* format,
@@ -48,13 +48,13 @@ class Fields {
 };
 
 // These need a scene.
-void DrawLightsPanel(const Situation& now, Workspace& workspace, Fields& fields);
+void DrawLightsPanel(const ViewerState& now, Workspace& workspace, Fields& fields);
 // Marks the lights in the picture, to click and drag.
-void DrawLightHandles(const Situation& now, Workspace& workspace, Fields& fields);
+void DrawLightHandles(const ViewerState& now, Workspace& workspace, Fields& fields);
 
 class NodesPanel {
  public:
-  void Draw(const Situation& now, Workspace& workspace, Fields& fields);
+  void Draw(const ViewerState& now, Workspace& workspace, Fields& fields);
 
  private:
   void DrawList(const RemoraScene& description, Workspace& workspace);

@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* kSaveDialog = "Save edits";
 
-void DrawStatus(const Situation& now) {
+void DrawStatus(const ViewerState& now) {
   ImU32 color = kGoodColor;
   const char* state = now.editor == nullptr ? "Baked" : "Settled";
   if (now.editor != nullptr && !now.stream.connected) {
@@ -130,7 +130,7 @@ void DrawCameraSettings(const RenderScene& scene, Workspace& workspace) {
   }
 }
 
-void DrawViewPanel(const Situation& now, Workspace& workspace) {
+void DrawViewPanel(const ViewerState& now, Workspace& workspace) {
   DrawPictureSettings(workspace);
   DrawExposure(workspace);
   DrawCameraSettings(*now.scene, workspace);
@@ -154,14 +154,14 @@ void DrawViewPanel(const Situation& now, Workspace& workspace) {
 
 }  // namespace
 
-void Sidebar::Save(const Situation& now, Workspace& workspace) {
+void Sidebar::Save(const ViewerState& now, Workspace& workspace) {
   const absl::Status saved =
       ToAbsl(SaveEdits(*now.scene->description, workspace.edits_path.c_str()));
-  workspace.Tell(saved, absl::StrCat("Saved ", workspace.edits_path));
+  workspace.Notify(saved, absl::StrCat("Saved ", workspace.edits_path));
   if (saved.ok()) saved_path_ = workspace.edits_path;
 }
 
-void Sidebar::DrawSaveDialog(const Situation& now, Workspace& workspace) {
+void Sidebar::DrawSaveDialog(const ViewerState& now, Workspace& workspace) {
   ImGui::SetNextWindowPos(ToImGui(now.picture_size / 2.0f), ImGuiCond_Always, {0.5f, 0.5f});
   ImGui::SetNextWindowSize({26 * Em(), 0});
   if (!ImGui::BeginPopupModal(kSaveDialog, nullptr, ImGuiWindowFlags_NoResize)) return;
@@ -180,7 +180,7 @@ void Sidebar::DrawSaveDialog(const Situation& now, Workspace& workspace) {
   ImGui::EndPopup();
 }
 
-void Sidebar::DrawHistory(const Situation& now) {
+void Sidebar::DrawHistory(const ViewerState& now) {
   const Editor::State history = now.can_edit() ? now.editor->state() : Editor::State{};
   if (RowButton("Undo", 0, 3, !history.undo.empty())) now.editor->Undo();
   Tip(absl::StrCat(history.undo, " (Ctrl+Z)"));
@@ -190,7 +190,7 @@ void Sidebar::DrawHistory(const Situation& now) {
   Tip("Ctrl+S");
 }
 
-void Sidebar::DrawPanel(const Situation& now, const Plots& plots, Workspace& workspace) {
+void Sidebar::DrawPanel(const ViewerState& now, const Plots& plots, Workspace& workspace) {
   constexpr std::array kTabs = {"View", "Lights", "Nodes", "Stream"};
   ImGui::Spacing();
   ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {2, ImGui::GetStyle().ItemSpacing.y});
@@ -212,7 +212,7 @@ void Sidebar::DrawPanel(const Situation& now, const Plots& plots, Workspace& wor
   if (workspace.tab == Tab::kNodes) nodes_.Draw(now, workspace, fields_);
 }
 
-void Sidebar::Draw(const Keys& keys, const Situation& now, const Plots& plots,
+void Sidebar::Draw(const Keys& keys, const ViewerState& now, const Plots& plots,
                    Workspace& workspace) {
   const ImGuiIO& io = ImGui::GetIO();
   fields_.Begin(now, workspace);

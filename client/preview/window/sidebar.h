@@ -11,13 +11,13 @@ inline constexpr float kSidebarWidth = 330;  // At a desktop scale of 1.
 
 class Sidebar {
  public:
-  void Draw(const Keys& keys, const Situation& now, const Plots& plots, Workspace& workspace);
+  void Draw(const Keys& keys, const ViewerState& now, const Plots& plots, Workspace& workspace);
 
  private:
-  void DrawHistory(const Situation& now);
-  void DrawSaveDialog(const Situation& now, Workspace& workspace);
-  void Save(const Situation& now, Workspace& workspace);
-  void DrawPanel(const Situation& now, const Plots& plots, Workspace& workspace);
+  void DrawHistory(const ViewerState& now);
+  void DrawSaveDialog(const ViewerState& now, Workspace& workspace);
+  void Save(const ViewerState& now, Workspace& workspace);
+  void DrawPanel(const ViewerState& now, const Plots& plots, Workspace& workspace);
 
   Fields fields_;
   NodesPanel nodes_;

@@ -19,7 +19,7 @@
 namespace remora::preview {
 namespace {
 
-// How often an idle window looks for news from the server.
+// How often an idle window looks for updates from the server.
 constexpr double kIdlePollS = 0.02;
 // ImGui lays a change out over a few frames.
 constexpr int kGuiFramesAfterChange = 3;
@@ -112,7 +112,7 @@ class Viewer {
     stale_ = stale_ || new_light;
     if (!editor_) return absl::OkStatus();
     for (const Editor::Outcome& outcome : editor_->TakeOutcomes()) {
-      workspace_.Tell(outcome.status);
+      workspace_.Notify(outcome.status);
       if (outcome.new_light != 0) workspace_.light = outcome.new_light;
       if (outcome.new_node != 0) workspace_.node = outcome.new_node;
       gui_frames_ = kGuiFramesAfterChange;
@@ -127,7 +127,7 @@ class Viewer {
                scene->description->fingerprint) {
       if (editor_) editor_->Forget();
       workspace_.light = workspace_.node = workspace_.material = 0;
-      workspace_.Tell(absl::OkStatus(), "A new version of the scene has arrived");
+      workspace_.Notify(absl::OkStatus(), "A new version of the scene has arrived");
     }
     now_.scene = scene.get();
     stale_ = true;
@@ -149,7 +149,7 @@ class Viewer {
     REMORA_PREVIEW_TRY(controls_.Update(gui_->keys(), now_, workspace_));
     if (controls_.velocity_m_s() != vec3(0)) gui_frames_ = kGuiFramesAfterChange;
     MoveProp(elapsed_s);
-    workspace_.Tell(ToAbsl(client_.SetView(
+    workspace_.Notify(ToAbsl(client_.SetView(
         ViewOf(workspace_.shot.camera, options_.resolution_scale, controls_.velocity_m_s()))));
     return absl::OkStatus();
   }
@@ -232,7 +232,7 @@ class Viewer {
     REMORA_PREVIEW_TRY(renderer_->Resize(min(ivec2(now_.picture_size), kMaxPictureSide)));
     const absl::StatusOr<double> saved =
         SaveStill(*renderer_, workspace_.shot, FramesToRefine(), now_.cell_size_m(), path);
-    workspace_.Tell(saved.status(), absl::StrCat("Saved ", path.string()));
+    workspace_.Notify(saved.status(), absl::StrCat("Saved ", path.string()));
     drawn_.reset();
     return DrawPicture();
   }
@@ -246,7 +246,7 @@ class Viewer {
   std::unique_ptr<Renderer> renderer_;
 
   Workspace workspace_;
-  Situation now_;
+  ViewerState now_;
   Sidebar sidebar_;
   Controls controls_;
   Plots plots_;

@@ -41,7 +41,7 @@ struct Workspace {
   bool notice_is_error = false;
   double notice_age_s = 0;
 
-  void Tell(const absl::Status& status, std::string success = {}) {
+  void Notify(const absl::Status& status, std::string success = {}) {
     if (status.ok() && success.empty()) return;
     notice = status.ok() ? std::move(success) : std::string(status.message());
     notice_is_error = !status.ok();
@@ -49,8 +49,8 @@ struct Workspace {
   }
 };
 
-// How things stand in this frame.
-struct Situation {
+// What the panels read in this frame, and cannot change.
+struct ViewerState {
   std::string source;
   RemoraClientState stream;
   absl::Status stream_error;  // Why the source is not delivering.
@@ -71,7 +71,7 @@ struct Situation {
 };
 
 // Shows the moving object in the air ahead of the camera, or hides it.
-inline void ShowProp(bool show, const Situation& now, Workspace& workspace) {
+inline void ShowProp(bool show, const ViewerState& now, Workspace& workspace) {
   const Camera& camera = workspace.shot.camera;
   const double distance_m = std::min(now.focus_m * 0.55, 4.0);
   workspace.prop_home.reset();
