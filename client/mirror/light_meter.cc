@@ -9,7 +9,13 @@ namespace {
 constexpr uint32_t kMeterSpirv[] = {
 #include "light_meter.comp.inc"
 };
-constexpr uint32_t kMeterGroupSize = 64;
+constexpr uint32_t kMeterGroupSize = 64;  // As in light_meter.comp.
+
+// A fast stream may never leave the mirror idle, so catching up ends after this many tables' worth
+// of cells. More can chase the stream for long, and fewer can end within a backlog.
+constexpr uint64_t kLongestBacklogTables = 2;
+// The pause while the client prepares more cells. Longer adds delay, and shorter takes its core.
+constexpr std::chrono::milliseconds kCatchUpPause(1);
 
 }  // namespace
 
@@ -42,8 +48,8 @@ absl::StatusOr<std::vector<MeterAnswer>> LightMeter::Read(
 }
 
 absl::Status CatchUp(const gpu::Gpu& gpu, Mirror& mirror, dvec3 origin_m) {
-  // A fast stream may never leave the mirror idle, but no backlog is longer than this.
-  const uint64_t most_uploads = mirror.stats().uploads + 2 * mirror.stats().slots;
+  const uint64_t most_uploads =
+      mirror.stats().uploads + kLongestBacklogTables * mirror.stats().slots;
   do {
     const uint64_t uploads = mirror.stats().uploads;
     absl::Status status = gpu.Run([&](VkCommandBuffer commands) {
@@ -51,7 +57,7 @@ absl::Status CatchUp(const gpu::Gpu& gpu, Mirror& mirror, dvec3 origin_m) {
     });
     if (!status.ok()) return status;
     if (mirror.stats().up_to_date == 0 && mirror.stats().uploads == uploads) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));  // The client is preparing more.
+      std::this_thread::sleep_for(kCatchUpPause);
     }
   } while (mirror.stats().up_to_date == 0 && mirror.stats().uploads < most_uploads);
   return absl::OkStatus();

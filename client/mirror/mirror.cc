@@ -11,10 +11,16 @@
 namespace remora {
 namespace {
 
+// Each frame in flight has its own upload buffer. More cost memory and delay the counts from the
+// GPU, and fewer than the engine has would overwrite a buffer that is in use.
 constexpr uint32_t kDefaultFramesInFlight = 3;
 constexpr uint32_t kMaxFramesInFlight = 16;
+// More cells an update take longer on the render thread, and fewer make new light arrive late.
 constexpr uint32_t kDefaultCellsPerUpdate = 4096;
 constexpr uint32_t kMaxCellsPerUpdate = 1 << 20;
+// One in this many of an update's cells may be an evicted cell that tries again. Larger brings
+// those back slowly, and smaller lets them crowd out fresh light.
+constexpr uint32_t kCellsPerRetry = 8;
 
 uint32_t OrDefault(uint32_t value, uint32_t otherwise) { return value != 0 ? value : otherwise; }
 
@@ -70,8 +76,7 @@ class Mirror::Impl {
       last_retry_views_ = views;
       evicted_.Reconsider();
     }
-    // Fresh light keeps most of an update for itself.
-    const std::span<const Key> keys = evicted_.TakeDue(options_.max_changes / 8 + 1);
+    const std::span<const Key> keys = evicted_.TakeDue(options_.max_changes / kCellsPerRetry + 1);
     if (!keys.empty()) client_->session().Redeliver(keys);
   }
 

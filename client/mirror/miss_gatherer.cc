@@ -11,14 +11,25 @@ namespace {
 constexpr uint32_t kMissesSpirv[] = {
 #include "mirror_misses.comp.inc"
 };
-constexpr uint32_t kMissGroupSide = 8;
+constexpr uint32_t kMissGroupSide = 8;  // As in mirror_misses.comp.
+
+// The pixels looked at, along each side of a picture. More cost GPU time and reading back, and
+// fewer take more frames to find a small miss.
 constexpr uint32_t kMissGridSide = 32;
 constexpr size_t kMissGridPixels = size_t{kMissGridSide} * kMissGridSide;
+// The step from one pixel to the next, when rays are picked. It is prime, so it visits all, and
+// long, so that a frame's few rays are spread over the pictures.
+constexpr size_t kMissStride = 601;
 
-// At 60 frames a second these keep under the protocol's limit on live rays.
+// At 60 frames a second, more rays or longer lives would pass the protocol's limit on live rays.
+// Fewer rays fill a large miss slowly, and shorter lives end before their cells have been lit.
 constexpr size_t kMissRaysPerFrame = 48;
 constexpr float kMissRayLifetimeS = 5;
+// Sooner sends rays for cells that are on their way. Later than a ray's life lets a cell lapse.
 constexpr std::chrono::seconds kAskAgainAfter(3);
+// A ray starts this far above the drawn surface, as the server's may lie elsewhere. Higher starts
+// beyond a nearby surface, and lower starts under the one that is meant.
+constexpr float kMissRayLiftCells = 0.5f;
 
 // As in mirror_misses.comp.
 struct GatheredMiss {
@@ -76,15 +87,13 @@ std::vector<RayRequest> MissGatherer::NextFrame(uint32_t frame_index, const Latt
       kMissGridPixels * REMORA_MAX_VIEWS * frame_index, kMissGridPixels * finished.pictures);
   std::vector<RayRequest> rays;
   for (size_t i = 0; i < misses.size() && rays.size() < kMissRaysPerFrame; ++i) {
-    // A prime stride visits all, and spreads a frame's few rays over the pictures.
-    const GatheredMiss& miss = misses[(i + pictures_seen_) * 601 % misses.size()];
+    const GatheredMiss& miss = misses[(i + pictures_seen_) * kMissStride % misses.size()];
     if (!(miss.footprint_m >= 0)) continue;
     const dvec3 position_m = finished.origin_m + dvec3(miss.position_m);
     const int level = static_cast<int>(RemoraLod(miss.footprint_m, lattice.cells_per_m()));
     const ivec3 cell = RemoraCoarsen(lattice.Locate(position_m), level).cell;
     if (!asked_.insert(JoinKey(RemoraKey(cell, level, RemoraFacing(miss.normal)))).second) continue;
-    // From half a cell above, as the server's surface may lie that far from the one drawn.
-    const float lift_m = 0.5f * lattice.cell_size_m * static_cast<float>(1 << level);
+    const float lift_m = kMissRayLiftCells * lattice.cell_size_m * static_cast<float>(1 << level);
     rays.push_back({position_m + dvec3(miss.normal * lift_m), -miss.normal, miss.footprint_m,
                     kMissRayLifetimeS});
   }

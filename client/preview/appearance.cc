@@ -11,7 +11,24 @@ namespace {
 // A meter's calibration: what reads as EV 0 at ISO 100.
 constexpr float kNitsAtEvZero = 0.125f;
 constexpr float kLuxAtEvZero = 2.5f;
+constexpr float kMiddleGrey = 0.18f;
+
+// A reading of this many cd/m² or lux counts as black. Larger ignores a night scene, and smaller
+// lets rounding in sealed spaces set the exposure.
 constexpr float kDarkest = 1e-5f;
+// Exposure follows the readings between these percentiles. A wider range lets deep shadows, lamps
+// and patches of sun pull it, and a narrower one makes it jump as the camera turns.
+constexpr size_t kExposureLowPercentile = 10;
+constexpr size_t kExposureHighPercentile = 80;
+
+// The false-colour scale spans these percentiles, in no more than this many decades. A wider scale
+// gives most of the picture one colour, and a narrower one clips it.
+constexpr size_t kLuxLowPercentile = 5;
+constexpr size_t kLuxHighPercentile = 99;
+constexpr int kMaxLuxDecades = 6;
+// Light may pass the top of the scale by this much before it gains a decade. More clips highlights,
+// and less spends a decade on a few pixels.
+constexpr float kLuxOvershootDecades = 0.1f;
 
 float AtEvZero(ViewMode view) {
   return view == ViewMode::kIrradiance ? kLuxAtEvZero : kNitsAtEvZero;
@@ -39,7 +56,7 @@ std::string Length(float length_m) {
 float Photometric(vec3 rgb) { return dot(rgb, vec3(0.2126f, 0.7152f, 0.0722f)); }
 
 float ExposureFactor(ViewMode view, float ev100) {
-  return 0.18f / (AtEvZero(view) * std::exp2(ev100));
+  return kMiddleGrey / (AtEvZero(view) * std::exp2(ev100));
 }
 
 std::optional<float> MeterExposure(ViewMode view, std::span<const ReadingData> grid) {
@@ -47,9 +64,8 @@ std::optional<float> MeterExposure(ViewMode view, std::span<const ReadingData> g
     return view == ViewMode::kIrradiance ? reading.cached_lux : reading.radiance_nits;
   });
   if (stops.empty()) return std::nullopt;
-  // Deep shadows and highlights, such as lamps and patches of sun, don't count.
-  const size_t first = stops.size() * 10 / 100;
-  const size_t last = stops.size() * 80 / 100;
+  const size_t first = stops.size() * kExposureLowPercentile / 100;
+  const size_t last = stops.size() * kExposureHighPercentile / 100;
   float sum = 0;
   for (size_t i = first; i <= last; ++i) sum += stops[i];
   return sum / static_cast<float>(last - first + 1) - std::log2(AtEvZero(view));
@@ -62,8 +78,9 @@ std::optional<ivec2> MeterLuxDecades(std::span<const ReadingData> grid) {
   const auto decade = [&](size_t percentile) {
     return stops[stops.size() * percentile / 100] * std::log10(2.0f);
   };
-  const int high = static_cast<int>(std::ceil(decade(99) - 0.1f));
-  return ivec2(std::clamp(static_cast<int>(std::floor(decade(5))), high - 6, high - 1), high);
+  const int high = static_cast<int>(std::ceil(decade(kLuxHighPercentile) - kLuxOvershootDecades));
+  const int low = static_cast<int>(std::floor(decade(kLuxLowPercentile)));
+  return ivec2(std::clamp(low, high - kMaxLuxDecades, high - 1), high);
 }
 
 const Palette& PaletteOf(ViewMode view) {

@@ -4,6 +4,22 @@
 #include <cmath>
 
 namespace remora::preview {
+namespace {
+
+// The overview looks this way: from the front, a little to the right and above. Steeper hides the
+// walls, and flatter hides the floor.
+const dvec3 kOverviewForward(-0.4, -0.45, -1);
+// It frames at least this radius. Larger shrinks a tiny scene, and smaller puts it in the near
+// plane.
+constexpr double kMinOverviewRadiusM = 0.1;
+
+// The camera pitches no further. Nearer to a right angle it flips over, and less can't look down.
+constexpr double kSteepestRad = 1.55;
+// A camera whose direction has a larger sine counts as vertical, and takes its yaw from its roll.
+// Larger reads a yaw from rounding errors, and smaller would include the steepest pitch above.
+constexpr double kVerticalSine = 0.9999;
+
+}  // namespace
 
 Basis MakeBasis(dvec3 forward, dvec3 up) {
   dvec3 right = cross(forward, up);
@@ -35,17 +51,16 @@ mat4 RelativeTo(dvec3 origin_m, const dmat4& from_world) {
 Camera Overview(dvec3 low_m, dvec3 high_m) {
   Camera camera;
   camera.name = "Overview";
-  camera.forward = normalize(dvec3(-0.4, -0.45, -1));
-  const double radius_m = std::max(length(high_m - low_m) / 2, 0.1);
+  camera.forward = normalize(kOverviewForward);
+  const double radius_m = std::max(length(high_m - low_m) / 2, kMinOverviewRadiusM);
   camera.position_m =
       (low_m + high_m) / 2.0 - camera.forward * radius_m / std::sin(camera.vertical_fov_rad / 2);
   return camera;
 }
 
 void Look(Camera& camera, glm::dvec2 angles_rad) {
-  constexpr double kSteepestRad = 1.55;
   const dvec3 right = MakeBasis(camera.forward, camera.up).right;
-  const bool vertical = std::abs(camera.forward.y) > 0.9999;
+  const bool vertical = std::abs(camera.forward.y) > kVerticalSine;
   const double yaw = angles_rad.x + (vertical ? std::atan2(right.z, right.x)
                                               : std::atan2(camera.forward.x, -camera.forward.z));
   const double pitch = std::clamp(std::asin(std::clamp(camera.forward.y, -1.0, 1.0)) - angles_rad.y,

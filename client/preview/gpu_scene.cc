@@ -12,13 +12,20 @@
 namespace remora::preview {
 namespace {
 
+// The prop's rings of latitude. More cost triangles, and fewer show in its outline.
+constexpr uint32_t kRings = 32;
+// The prop's albedo. Higher clips in bright light, and lower hides the colour of what lights it.
+constexpr float kPropAlbedo = 0.8f;
+// The brightest texel of the panorama is stored as this half float. Twice as much overflows, and
+// less loses the dark parts of the sky.
+constexpr float kPanoramaPeak = 32768;
+
 // No device asks for a coarser alignment of uniform buffers.
 struct alignas(256) AlignedMaterial {
   MaterialData data;
 };
 
 std::shared_ptr<const Geometry> MakeBall() {
-  constexpr uint32_t kRings = 32;
   constexpr uint32_t kColumns = 2 * kRings + 1;
   auto ball = std::make_shared<Geometry>(Geometry{.low = vec3(-1), .high = vec3(1)});
   for (uint32_t ring = 0; ring <= kRings; ++ring) {
@@ -112,7 +119,7 @@ absl::StatusOr<VkDescriptorImageInfo> GpuScene::Use(const Texture& texture, VkFo
 
 absl::Status GpuScene::SetMaterials() {
   materials_ = scene_->materials;
-  materials_.push_back({.data = {.base_color = {0.8f, 0.8f, 0.8f, 1}}});
+  materials_.push_back({.data = {.base_color = vec4(vec3(kPropAlbedo), 1)}});
   std::vector<AlignedMaterial> data;
   data.reserve(materials_.size());
   for (const Material& material : materials_) data.push_back({material.data});
@@ -140,7 +147,7 @@ absl::Status GpuScene::SetPanorama() {
   const FloatImage& image = scene_->panorama ? *scene_->panorama : white;
   float peak = 1e-20f;
   for (const vec4& texel : image.texels) peak = std::max({peak, texel.r, texel.g, texel.b});
-  panorama_scale_ = peak / 32768;  // The top of a half float's range.
+  panorama_scale_ = peak / kPanoramaPeak;
   std::vector<uint64_t> halves;
   halves.reserve(image.texels.size());
   for (const vec4& texel : image.texels) {

@@ -19,6 +19,9 @@ VkExtent3D ToExtent(ivec2 size) {
   return {static_cast<uint32_t>(size.x), static_cast<uint32_t>(size.y), 1};
 }
 
+// Texture taps along a slanted surface. More take longer, and fewer blur a distant floor.
+constexpr float kMaxAnisotropy = 8;
+
 VkPipelineShaderStageCreateInfo ShaderStage(VkShaderStageFlagBits stage, VkShaderModule module) {
   return {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
           .stage = stage,
@@ -147,7 +150,7 @@ absl::StatusOr<Owned<VkSampler>> CreateSampler(const gpu::Gpu& gpu, const Sample
       // A software rasteriser takes several times as long with it.
       .anisotropyEnable = static_cast<VkBool32>(
           options.anisotropic && gpu.features().samplerAnisotropy == VK_TRUE && !IsSoftware(gpu)),
-      .maxAnisotropy = 8,
+      .maxAnisotropy = kMaxAnisotropy,
       .compareEnable = static_cast<VkBool32>(options.shadow),
       .compareOp = VK_COMPARE_OP_GREATER_OR_EQUAL,
       .maxLod = VK_LOD_CLAMP_NONE};

@@ -97,8 +97,15 @@ absl::Status WriteExr(const std::filesystem::path& path, const FloatImage& image
 }
 
 void PaintLegend(const Legend& legend, Bitmap& bitmap) {
-  const int line = std::clamp(std::min(bitmap.size.y / 40, bitmap.size.x / 40), 9, 64);
-  const int width = std::min(28 * line, bitmap.size.x - 4 * line);
+  // A line of text is this share of the picture's shorter side, within these heights, and the bar
+  // is this many lines long. A larger legend hides the picture, and a smaller one can't be read.
+  constexpr int kLinesPerSide = 40;
+  constexpr int kMinLinePixels = 9;
+  constexpr int kMaxLinePixels = 64;
+  constexpr int kBarLines = 28;
+  const int line = std::clamp(std::min(bitmap.size.x, bitmap.size.y) / kLinesPerSide,
+                              kMinLinePixels, kMaxLinePixels);
+  const int width = std::min(kBarLines * line, bitmap.size.x - 4 * line);
   if (width < 2 || bitmap.size.y < 8 * line) return;
   const ivec2 bar((bitmap.size.x - width) / 2, bitmap.size.y - 3 * line);
   Fill(bitmap, bar - 2 * line, bar + ivec2(width + 2 * line, 5 * line / 2), vec3(0.08f), 0.85f);

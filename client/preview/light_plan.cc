@@ -8,9 +8,34 @@
 namespace remora::preview {
 namespace {
 
-// A wider spot light would waste its one tile on its rim, so it gets a cube.
+// A spot light whose cone is wider gets a cube of tiles. Larger wastes its one tile on its rim, and
+// smaller spends six tiles where one would do.
 constexpr double kWidestSpotRad = 1.05;
+// A tile covers at least this cone. Larger wastes texels, and zero has no projection.
+constexpr float kNarrowestSpotRad = 0.01f;
+// The margin of a tile, as direct.glsl's kShadowBorder. Wider wastes texels, and narrower lets the
+// filter read the next tile.
 constexpr int kBorderTexels = 8;
+// The shared half of the atlas has at least this many tiles a side. More blur the shadows of a few
+// lights, and fewer make their tiles slow to draw.
+constexpr int kMinTilesAcross = 3;
+// Lamps within about this distance of the camera are ranked by intensity alone. Larger ignores
+// where the camera is, and smaller lets a dim lamp beside it take a bright one's shadow.
+constexpr double kSurroundingsM = 3;
+
+// The sun's maps cover the scene's box and a margin: this share of its size from its centre, plus
+// this much. More wastes texels, and less clips the surfaces on the box.
+constexpr double kSunCoverShare = 0.51;
+constexpr double kSunMarginM = 0.05;
+// Half the side of the first cascade. Larger blurs near shadows, and smaller redraws it more often.
+constexpr double kFirstCascadeM = 2.5;
+// Each cascade is this many times as wide as the last. More shows the step between them, and less
+// leaves most of a large scene to the last one.
+constexpr double kMinCascadeGrowth = 2;
+constexpr double kMaxCascadeGrowth = 5;
+// A cascade is left out unless the whole scene is this many times as wide. Larger loses sharpness
+// in a small scene, and smaller draws two maps that are nearly the same.
+constexpr double kMinCascadeGain = 1.4;
 
 bool NeedsCube(const Light& light) {
   return light.kind == LightKind::kPoint ||
@@ -22,7 +47,7 @@ double Importance(const Light& light, const Camera& camera) {
   const double intensity = RemoraLuminance(light.intensity);
   if (light.kind == LightKind::kDirectional) return intensity;
   const dvec3 apart_m = light.position_m - camera.position_m;
-  return intensity / (dot(apart_m, apart_m) + 9);
+  return intensity / (dot(apart_m, apart_m) + kSurroundingsM * kSurroundingsM);
 }
 
 // The scene as a directional light sees it: x and y across the light, z along it.
@@ -32,7 +57,7 @@ struct SunSpace {
     axes = {basis.right, basis.down, basis.forward};
     center_m = (scene.low_m + scene.high_m) / 2.0 * axes;
     const glm::dmat3 reach(abs(basis.right), abs(basis.down), abs(basis.forward));
-    half_m = (scene.high_m - scene.low_m) * reach * 0.51 + 0.05;
+    half_m = (scene.high_m - scene.low_m) * reach * kSunCoverShare + kSunMarginM;
   }
 
   [[nodiscard]] double radius_m() const { return std::max(half_m.x, half_m.y); }
@@ -60,12 +85,14 @@ std::vector<ShadowTile> Cascades(const RenderScene& scene, const Light& light,
   const SunSpace space(scene, light);
   const double outside_m =
       length(camera.position_m - clamp(camera.position_m, scene.low_m, scene.high_m));
-  double half_side_m = 2.5 * std::exp2(std::ceil(std::log2(std::max(outside_m / 2.5, 1.0))));
+  double half_side_m =
+      kFirstCascadeM * std::exp2(std::ceil(std::log2(std::max(outside_m / kFirstCascadeM, 1.0))));
   const double growth =
-      std::clamp(std::pow(space.radius_m() / half_side_m, 1.0 / (kMaxCascades - 1)), 2.0, 5.0);
+      std::clamp(std::pow(space.radius_m() / half_side_m, 1.0 / (kMaxCascades - 1)),
+                 kMinCascadeGrowth, kMaxCascadeGrowth);
 
   std::vector<ShadowTile> tiles;
-  while (tiles.size() + 1 < kMaxCascades && half_side_m * 1.4 < space.radius_m()) {
+  while (tiles.size() + 1 < kMaxCascades && half_side_m * kMinCascadeGain < space.radius_m()) {
     const double step_m = half_side_m / 2;
     const glm::dvec2 ahead_m = (camera.position_m + camera.forward * step_m) * space.axes;
     tiles.push_back(space.Tile(round(ahead_m / step_m) * step_m, half_side_m, kSize));
@@ -89,7 +116,7 @@ ShadowTile Frustum(dvec3 position_m, dvec3 forward, double extent, int size) {
 std::vector<ShadowTile> SharedTiles(const RenderScene& scene, const Light& light, int size) {
   if (light.kind == LightKind::kDirectional) return {SunSpace(scene, light).Whole(size)};
   if (!NeedsCube(light)) {
-    const double extent = std::tan(std::max(light.outer_cone_rad, 0.01f));
+    const double extent = std::tan(std::max(light.outer_cone_rad, kNarrowestSpotRad));
     return {Frustum(light.position_m, light.direction, extent, size)};
   }
   std::vector<ShadowTile> faces;
@@ -144,7 +171,7 @@ LightPlan PlanLights(const RenderScene& scene, const Camera& camera) {
   }
 
   // Tiles are handed out in the scene's order, so that they stay put while the ranking changes.
-  const int across = std::max(static_cast<int>(std::ceil(std::sqrt(wanted))), 3);
+  const int across = std::max(static_cast<int>(std::ceil(std::sqrt(wanted))), kMinTilesAcross);
   const int size = kAtlasHeight / across / 4 * 4;
   int next = 0;
   for (size_t i = 0; i < lights.size(); ++i) {

@@ -11,8 +11,12 @@
 namespace remora::preview {
 namespace {
 
+// More take more upload memory, and fewer take more submissions to fill the table.
 constexpr uint32_t kCellsPerUpdate = 1 << 16;
-constexpr int kGroupSide = 8;
+constexpr int kGroupSide = 8;  // As in the compute shaders.
+// Shadows take every third point of the jitter's sequence. With every point they would move in step
+// with the pixels, and their edges would not average out.
+constexpr uint32_t kShadowJitterStride = 3;
 
 // The R2 sequence, which covers a pixel evenly from its centre on.
 glm::dvec2 Jitter(uint32_t sample) {
@@ -201,7 +205,7 @@ void Renderer::WriteFrame(const Shot& shot, const Blending& blending) {
             .prop = shot.prop ? vec4(shot.prop->center_m - eye_m, shot.prop->radius_m) : vec4(0),
             .size = size(),
             .log_lux_range = look.lux_decades,
-            .shadow_jitter = Jitter(3 * blending.sample),
+            .shadow_jitter = Jitter(kShadowJitterStride * blending.sample),
             .view = static_cast<int>(look.view),
             .tone_map = static_cast<int>(look.tone_map),
             .lights = static_cast<int>(plan_.lights.size()),

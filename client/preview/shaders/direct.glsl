@@ -18,12 +18,29 @@ float FilterShadow(vec2 texel, float depth) {
   return sum / 16.0;
 }
 
-// How far the filter reaches, jitter included, and the border that this needs, in texels.
+// How far the filter reaches, jitter included, and the border that this needs, in texels. Larger
+// values detach shadows from their casters, and smaller ones let a surface shadow itself.
 const float kShadowReach = 3.0;
 const float kShadowBorder = 8.0;
 
-// A blocker this many texels away or nearer casts a hard shadow.
+// A point is lifted this much further along its normal, and this much towards the eye, in texels.
+// More leaks light under objects, and less speckles surfaces and darkens corners.
+const float kNormalLiftTexels = 0.5;
+const float kEyeLiftTexels = 2.0;
+
+// A blocker this many texels away or nearer casts a hard shadow. More makes shadows jagged, and
+// fewer draws lines of light in a room's corners.
 const float kContactTexels = 24.0;
+
+// A cascade serves this share of its width, and jitter moves that edge by up to half of the second
+// share. A larger sum reads beyond the map. A smaller one wastes it, or shows a seam.
+const float kCascadeUsedShare = 0.95;
+const float kCascadeBlendShare = 0.1;
+
+// The prop's shadow fades out between these distances from its axis, in radii. A wider range looks
+// softer than the other shadows, and a narrower one aliases.
+const float kPropUmbraRadii = 0.94;
+const float kPropPenumbraRadii = 1.02;
 
 float ReadTile(TileData tile, vec3 position, vec3 geometric, vec3 to_light) {
   // The point is lifted until the whole filter lies in front of its own triangle, so it needs no
@@ -32,8 +49,8 @@ float ReadTile(TileData tile, vec3 position, vec3 geometric, vec3 to_light) {
   float texel_m = tile.rect.w * dot(rows[3], vec4(position, 1.0));
   float slope =
       abs(dot(geometric, normalize(rows[0].xyz))) + abs(dot(geometric, normalize(rows[1].xyz)));
-  vec3 lift = geometric * (kShadowReach * slope + 0.5);
-  if (dot(geometric, position) < 0.0) lift -= 2.0 * normalize(position);
+  vec3 lift = geometric * (kShadowReach * slope + kNormalLiftTexels);
+  if (dot(geometric, position) < 0.0) lift -= kEyeLiftTexels * normalize(position);
   vec4 clip = tile.to_clip * vec4(position + lift * texel_m, 1.0);
   vec3 p = clip.xyz / clip.w;
   vec2 texel = tile.rect.xy +
@@ -58,7 +75,8 @@ float Visibility(LightData light, vec3 position, vec3 geometric, vec3 to_light) 
     // The finest cascade that holds the point. Jitter blurs the step to the next.
     for (; tile < light.first_tile + light.tiles - 1; ++tile) {
       vec2 p = abs((tiles[tile].to_clip * vec4(position, 1.0)).xy);
-      float inner = 0.95 - kShadowBorder / tiles[tile].rect.z + 0.1 * frame.shadow_jitter.x;
+      float inner = kCascadeUsedShare - kShadowBorder / tiles[tile].rect.z +
+                    kCascadeBlendShare * frame.shadow_jitter.x;
       if (max(p.x, p.y) < inner) break;
     }
   }
@@ -70,7 +88,8 @@ float PastProp(vec3 position, vec3 to_light, float distance_m) {
   vec3 to_centre = frame.prop.xyz - position;
   float along = dot(to_centre, to_light);
   if (frame.prop.w == 0.0 || along < 0.0 || along > distance_m) return 1.0;
-  return smoothstep(0.94, 1.02, length(to_centre - along * to_light) / frame.prop.w);
+  float radii = length(to_centre - along * to_light) / frame.prop.w;
+  return smoothstep(kPropUmbraRadii, kPropPenumbraRadii, radii);
 }
 
 // Irradiance in lux, as KHR_lights_punctual defines it.

@@ -6,6 +6,7 @@
 const float kNitsPerUnit = 64.0f;
 
 // Depth is this over the distance along the axis of the view: 1 at the near plane, 0 for the sky.
+// Larger cuts into walls that the camera is near, and smaller gains nothing.
 const float kNearM = 0.02f;
 
 const int kViewLit = 0;
@@ -20,7 +21,8 @@ const int kToneFilmic = 0;
 const int kToneNeutral = 1;
 const int kToneLinear = 2;
 
-// The readings: a grid over the picture, then the light meters.
+// The readings: a grid over the picture, then the light meters. A finer grid takes longer to sort
+// in each frame, and a coarser one makes the exposure flicker.
 const int kGridWidth = 64;
 const int kGridHeight = 36;
 const int kGridReadings = kGridWidth * kGridHeight;

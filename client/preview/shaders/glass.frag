@@ -10,6 +10,9 @@
 
 layout(location = 0) out vec4 out_radiance;  // Premultiplied.
 
+// The share of light that glass reflects head on, for a refractive index of 1.5.
+const float kGlassReflectance = 0.04;
+
 void main() {
   vec4 base = BaseColor();
   vec3 geometric = GeometricNormal();
@@ -23,7 +26,8 @@ void main() {
   float opacity = Opacity(base.a);
   // Clear glass would be invisible, so it reflects the mean light on it, by Schlick's formula.
   float grazing = max(1.0 - abs(dot(shading, normalize(position))), 1e-6);
-  float sheen = coverage * material.transmission * (0.04 + 0.96 * pow(grazing, 5.0));
+  float fresnel = kGlassReflectance + (1.0 - kGlassReflectance) * pow(grazing, 5.0);
+  float sheen = coverage * material.transmission * fresnel;
   vec3 nits = coverage * emission + (opacity * base.rgb * lux + sheen * cached) / kPi;
   out_radiance = vec4(ToUnits(nits), opacity + sheen);
 }

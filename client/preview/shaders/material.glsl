@@ -13,6 +13,7 @@ layout(location = 2) in vec4 uvs;
 layout(location = 3) in vec4 color;
 
 // Frames are averaged, which filters too. A sharper mip level also keeps distant cut-outs whole.
+// In mip levels: lower shimmers while the camera moves, and higher blurs textures.
 const float kMipBias = -0.75;
 
 vec2 Uv(int map) {

@@ -10,24 +10,42 @@ layout(set = 1, binding = 4, rgba32f) uniform readonly image2D history;
 layout(set = 1, binding = 5, rgba32f) uniform writeonly image2D next_history;
 layout(set = 1, binding = 6, rgba8) uniform writeonly image2D display;
 
+const float kMiddleGrey = 0.18;
+
+// The filmic curve's slope at middle grey, in stops a stop. Steeper crushes shadows, and flatter
+// looks washed out.
+const float kContrast = 1.3;
+// The share of grey that is mixed in before the curve, and taken out after it. More before turns
+// bright colours white too soon, and less skews their hue. More after oversaturates.
+const float kDesaturation = 0.12;
+const float kResaturation = 0.06;
+
+// The neutral curve is linear up to this displayed value. Higher leaves no room for highlights, and
+// lower changes ordinary colours.
+const float kKnee = 0.6;
+// A colour is half white where the square of its excess over the knee, in units of the room above
+// the knee, is this. Larger keeps lamps saturated, and smaller bleaches sunlit surfaces.
+const float kHalfWhiteExcessSquared = 150.0;
+
+// The dither's range, in steps of an 8-bit colour. More shows as grain, and less leaves bands.
+const float kDitherSteps = 0.8;
+
 // A sigmoid in stops, through middle grey. It works on a paler colour, so that bright light fades
 // to white as on film, and gives the colour back afterwards.
 vec3 Filmic(vec3 c) {
-  const float kContrast = 1.3, kPaler = 0.12;
-  vec3 curve =
-      pow(max(mix(c, vec3(dot(c, vec3(1.0 / 3.0))), kPaler), 1e-12) / 0.18, vec3(kContrast));
-  c = curve / (curve + 1.0 / 0.18 - 1.0);
-  return mix(c, vec3(dot(c, vec3(1.0 / 3.0))), -0.06);
+  vec3 pale = mix(c, vec3(dot(c, vec3(1.0 / 3.0))), kDesaturation);
+  vec3 curve = pow(max(pale, 1e-12) / kMiddleGrey, vec3(kContrast));
+  c = curve / (curve + 1.0 / kMiddleGrey - 1.0);
+  return mix(c, vec3(dot(c, vec3(1.0 / 3.0))), -kResaturation);
 }
 
 // Leaves colours as they are up to a knee, and keeps their hue above it.
 vec3 Neutral(vec3 c) {
-  const float kKnee = 0.6;
   float peak = max(c.r, max(c.g, c.b));
   if (peak <= kKnee) return c;
   float over = (peak - kKnee) / (1.0 - kKnee);
   float mapped = kKnee + (1.0 - kKnee) * over / (1.0 + over);
-  return mix(c / peak, vec3(1.0), over * over / (over * over + 150.0)) * mapped;
+  return mix(c / peak, vec3(1.0), over * over / (over * over + kHalfWhiteExcessSquared)) * mapped;
 }
 
 // A pixel of this frame, as it is averaged. Alpha is 1 for a miss.
@@ -78,5 +96,5 @@ void main() {
   // Under one step of dither hides the bands in soft light.
   float dither = fract(dot(vec2(pixel), vec2(0.7548777, 0.5698403))) - 0.5;
   imageStore(display, pixel,
-             vec4(EncodeSrgb(clamp(mean.rgb, 1e-9, 1.0)) + dither * 0.8 / 255.0, 1.0));
+             vec4(EncodeSrgb(clamp(mean.rgb, 1e-9, 1.0)) + dither * kDitherSteps / 255.0, 1.0));
 }

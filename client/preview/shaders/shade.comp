@@ -14,6 +14,16 @@ layout(set = 1, binding = 1) uniform usampler2D surfaces;
 layout(set = 1, binding = 2, rgba16f) uniform image2D radiance;  // Comes with the emission.
 layout(set = 1, binding = 3) writeonly buffer Readings { ReadingData readings[]; };
 
+// A cell's outline fades out between these distances from its edge, in cells. Wider hides the
+// colours of distant cells, and narrower aliases.
+const float kOutlineInnerCells = 0.02;
+const float kOutlineOuterCells = 0.06;
+// The diagnostic views are shaded as if lit from here, and keep this share of their colour on the
+// side that faces away. More hides shapes, and less makes colours hard to match with the legend.
+const vec3 kReliefDirection = vec3(0.35, 0.8, 0.5);
+const float kLuxReliefFloor = 0.75;
+const float kReliefFloor = 0.05;
+
 struct Surface {
   uint object;
   vec3 position;
@@ -67,23 +77,23 @@ vec3 CellColor(Surface s, int level) {
   uint hash = RemoraHash(RemoraKey(place.cell, level, facing));
   vec3 inside = 0.5 - abs(place.fraction - 0.5);
   if (facing != kRemoraAir) inside[facing / 2] = 0.5;
-  float edge = smoothstep(0.02, 0.06, min(inside.x, min(inside.y, inside.z)));
+  float edge =
+      smoothstep(kOutlineInnerCells, kOutlineOuterCells, min(inside.x, min(inside.y, inside.z)));
   return DecodeSrgb(mix(vec3(0.4), vec3(0.92), unpackUnorm4x8(hash).rgb)) * mix(0.5, 1.0, edge);
 }
 
 // The views that show no light as such. A little relief keeps shapes readable.
 vec3 Diagram(Surface s, RemoraLight cached, vec3 lux) {
   if (s.object == kSkyObject) return vec3(0.015);
-  float relief =
-      0.5 + 0.25 * dot(s.shading, normalize(vec3(0.35, 0.8, 0.5)) - normalize(s.position));
+  float relief = 0.5 + 0.25 * dot(s.shading, normalize(kReliefDirection) - normalize(s.position));
   if (frame.view == kViewLux) {
     float decade = log2(max(dot(lux, vec3(0.2126, 0.7152, 0.0722)), 1e-12)) / log2(10.0);
     float place =
         (decade - frame.log_lux_range.x) / (frame.log_lux_range.y - frame.log_lux_range.x);
-    return PaletteAt(place * float(kPaletteSize - 1)) * mix(0.75, 1.0, relief);
+    return PaletteAt(place * float(kPaletteSize - 1)) * mix(kLuxReliefFloor, 1.0, relief);
   }
   if (!cached.found) return vec3(1.0, 0.0, 0.0);
-  relief = mix(0.05, 1.0, relief);
+  relief = mix(kReliefFloor, 1.0, relief);
   if (frame.view == kViewCells) return CellColor(s, int(cached.level + 0.5)) * relief;
   if (frame.view == kViewLevel) return PaletteAt(cached.level) * relief;
   if (frame.view == kViewConvergence) return PaletteAt(cached.confidence) * relief;

@@ -10,7 +10,25 @@
 namespace remora::preview {
 namespace {
 
+// The turn for a drag. More makes aiming hard, and less takes several drags to turn round.
 constexpr double kRadiansPerPictureHeight = 2.5;
+// A press becomes a drag after this far. More delays a drag, and less turns clicks into drags.
+constexpr float kDragThresholdPixels = 3;
+
+// The factors on the flying speed, for Shift and for a step of the wheel. Larger ones overshoot,
+// and smaller ones go unnoticed.
+constexpr float kShiftSpeedFactor = 4;
+constexpr float kWheelSpeedFactor = 1.25f;
+// The frame in which a key goes down flies for this long at most, since the time before was idle.
+// Longer jumps at the start, and shorter makes a tap do nothing.
+constexpr float kFirstFlightStepS = 0.016f;
+
+// A step of the wheel leaves this share of the way to the surface. More is slow, and less jumps.
+constexpr double kWheelRemainingShare = 0.88;
+// The way counts as this long at least. Longer jumps near a surface, and shorter never passes it.
+constexpr double kMinWheelDistanceM = 0.3;
+// The steps that count in one frame. More fling the camera after a stall, and fewer lose steps.
+constexpr double kMaxWheelSteps = 8;
 
 // The surface under the pointer or, for the sky, a point at the distance of the picture's middle.
 absl::StatusOr<SurfacePoint> UnderPointer(const ViewerState& now, const Camera& camera) {
@@ -71,11 +89,12 @@ void Controls::FlyByKeys(const Keys& keys, Workspace& workspace) {
                       axis(GLFW_KEY_W, GLFW_KEY_S) + axis(GLFW_KEY_UP, GLFW_KEY_DOWN));
   if (heading == dvec3(0)) return;
   const ImGuiIO& io = ImGui::GetIO();
-  // The time before a key went down was not spent flying.
-  const double elapsed_s = keys.pressed.any() ? std::min(io.DeltaTime, 0.016f) : io.DeltaTime;
+  const double elapsed_s =
+      keys.pressed.any() ? std::min(io.DeltaTime, kFirstFlightStepS) : io.DeltaTime;
   Camera& camera = workspace.shot.camera;
   const dvec3 from_m = camera.position_m;
-  Fly(camera, normalize(heading) * (workspace.speed_m_s * (io.KeyShift ? 4 : 1) * elapsed_s));
+  Fly(camera, normalize(heading) *
+                  (workspace.speed_m_s * (io.KeyShift ? kShiftSpeedFactor : 1) * elapsed_s));
   velocity_m_s_ = (camera.position_m - from_m) / elapsed_s;
 }
 
@@ -83,11 +102,12 @@ absl::Status Controls::UseMouse(const ViewerState& now, Workspace& workspace) {
   const ImGuiIO& io = ImGui::GetIO();
   Camera& camera = workspace.shot.camera;
   if (button_ >= 0) {
-    dragged_ = dragged_ || ImGui::IsMouseDragging(button_, 3);
+    dragged_ = dragged_ || ImGui::IsMouseDragging(button_, kDragThresholdPixels);
     if (dragged_) Drag(now, camera);
     if (io.MouseWheel != 0) {
       workspace.speed_m_s =
-          std::clamp(workspace.speed_m_s * std::pow(1.25f, io.MouseWheel), 0.1f, 100.0f);
+          std::clamp(workspace.speed_m_s * std::pow(kWheelSpeedFactor, io.MouseWheel),
+                     kMinSpeedMPerS, kMaxSpeedMPerS);
     }
     if (io.MouseDown[button_]) return absl::OkStatus();
     if (button_ == ImGuiMouseButton_Left && !dragged_) Click(now, workspace);
@@ -103,10 +123,10 @@ absl::Status Controls::UseMouse(const ViewerState& now, Workspace& workspace) {
   if (io.MouseWheel != 0) {
     SurfacePoint target;
     REMORA_GET(target, UnderPointer(now, camera));
-    // Each step covers a share of the way, and enough to pass through a wall in the end.
+    const double steps = std::clamp<double>(io.MouseWheel, -kMaxWheelSteps, kMaxWheelSteps);
     const dvec3 way_m = target.position_m - camera.position_m;
-    camera.position_m += normalize(way_m) * std::max(length(way_m), 0.3) *
-                         (1 - std::pow(0.88, std::clamp<double>(io.MouseWheel, -8, 8)));
+    camera.position_m += normalize(way_m) * std::max(length(way_m), kMinWheelDistanceM) *
+                         (1 - std::pow(kWheelRemainingShare, steps));
   }
   return absl::OkStatus();
 }

@@ -12,6 +12,14 @@
 namespace remora::preview {
 namespace {
 
+// The height of text at a desktop scale of 1. Larger overflows the sidebar, and smaller is hard to
+// read.
+constexpr float kFontPixels = 15;
+// The time that ImGui is told a frame took lies within these. It refuses zero. With a longer limit
+// the camera jumps after a stall, and with a shorter one it flies slowly where frames are slow.
+constexpr float kMinGuiStepS = 1e-4f;
+constexpr float kMaxGuiStepS = 0.25f;
+
 constexpr uint32_t kUiVert[] = {
 #include "ui.vert.inc"
 };
@@ -97,7 +105,7 @@ void AddFont(float scale) {
   config.FontDataOwnedByAtlas = false;
   ImGui::GetIO().Fonts->AddFontFromMemoryTTF(const_cast<uint8_t*>(FontFile().data()),
                                              static_cast<int>(FontFile().size()),
-                                             std::round(15 * scale), &config, kLetters);
+                                             std::round(kFontPixels * scale), &config, kLetters);
 }
 
 }  // namespace
@@ -181,7 +189,7 @@ void Gui::BeginFrame(float elapsed_s) {
   FeedKeys(keys_);
   ImGuiIO& io = ImGui::GetIO();
   io.DisplaySize = ToImGui(window_.size());
-  io.DeltaTime = std::clamp(elapsed_s, 1e-4f, 0.25f);
+  io.DeltaTime = std::clamp(elapsed_s, kMinGuiStepS, kMaxGuiStepS);
   ImGui::NewFrame();
 }
 

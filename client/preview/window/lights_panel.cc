@@ -132,7 +132,7 @@ void DrawLightFields(const RemoraSceneLight& light, Fields& fields) {
   Tip("Its direct light is streamed too, with soft shadows, and costs a client nothing");
   if (edit.fields != 0) SubmitLightEdit(light, edit, fields);
 
-  ImGui::SameLine(6.8f * Em());
+  ImGui::SameLine(kLabelWidthEm * Em());
   if (RowButton("Remove", 0, 1)) {
     fields.Submit({.kind = kRemoraRemoveLight, .id = light.id},
                   absl::StrCat("Remove ", LightName(light)));

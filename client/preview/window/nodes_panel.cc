@@ -50,7 +50,7 @@ void DrawNodeFields(const RemoraSceneNode& node, Fields& fields) {
   if (fields.Check("Hidden", values.hidden)) edit.fields |= kRemoraFieldHidden;
   if (edit.fields != 0) fields.Submit(edit, absl::StrCat(name, ": ", fields.changed()));
 
-  ImGui::SameLine(6.8f * Em());
+  ImGui::SameLine(kLabelWidthEm * Em());
   if (RowButton("Copy", 0, 2)) {
     fields.Submit({.kind = kRemoraCopyNode, .id = node.id}, absl::StrCat("Copy ", name));
   }

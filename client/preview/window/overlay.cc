@@ -9,6 +9,7 @@ namespace remora::preview {
 namespace {
 
 constexpr ImU32 kCardColor = IM_COL32(20, 20, 20, 220);
+// Longer hides the picture, and shorter goes before it has been read.
 constexpr double kNoticeSeconds = 6;
 
 // Begins a window without frame or input, with its `pivot` at a point.

@@ -9,6 +9,8 @@
 namespace remora::preview {
 namespace {
 
+// Together they make a minute. A longer step hides bursts, and a shorter one redraws an idle window
+// more often.
 constexpr double kPlotStepS = 0.25;
 constexpr size_t kPlotPoints = 240;
 
@@ -42,7 +44,7 @@ void Plots::Plot(Series series, const char* title, const char* unit, double leas
   for (const Point& point : points_) peak = std::max(peak, point[series]);
   const std::string value = absl::StrCat(Figure(points_.back()[series]), " ", unit);
   ImGui::TextUnformatted(title);
-  ImGui::SameLine(6.8f * Em());
+  ImGui::SameLine(kLabelWidthEm * Em());
   ImGui::TextDisabled("peak %s", Figure(peak).c_str());
   ImGui::SameLine(ImGui::GetContentRegionMax().x - ImGui::CalcTextSize(value.c_str()).x);
   ImGui::TextUnformatted(value.c_str());

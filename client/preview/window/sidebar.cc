@@ -29,7 +29,7 @@ void DrawStatus(const ViewerState& now) {
   ImGui::GetWindowDrawList()->AddCircleFilled(ToImGui(corner + Em() / 2), Em() / 3, color);
   ImGui::SetCursorPosX(ImGui::GetCursorPosX() + 1.3f * Em());
   ImGui::TextUnformatted(state);
-  ImGui::SameLine(6.8f * Em());
+  ImGui::SameLine(kLabelWidthEm * Em());
   ImGui::TextDisabled("%s", now.source.c_str());
 }
 
@@ -92,7 +92,7 @@ void DrawExposure(Workspace& workspace) {
   }
   ImGui::Checkbox("Auto", &workspace.auto_exposure);
   Tip("L. Switch it off to judge a change of brightness");
-  ImGui::SameLine(6.8f * Em());
+  ImGui::SameLine(kLabelWidthEm * Em());
   ImGui::SetNextItemWidth(ImGui::GetContentRegionAvail().x);
   ImGui::BeginDisabled(!workspace.auto_exposure);
   ImGui::SliderFloat("##stops", &workspace.brighten_stops, -4, 4, "%+.1f stops",
@@ -120,7 +120,7 @@ void DrawCameraSettings(const RenderScene& scene, Workspace& workspace) {
     camera.vertical_fov_rad = fov;
   }
   Label("Speed");
-  ImGui::SliderFloat("##speed", &workspace.speed_m_s, 0.1f, 100, "%.1f m/s",
+  ImGui::SliderFloat("##speed", &workspace.speed_m_s, kMinSpeedMPerS, kMaxSpeedMPerS, "%.1f m/s",
                      ImGuiSliderFlags_Logarithmic | ImGuiSliderFlags_AlwaysClamp);
   Label("Resolution");
   if (int quarters = static_cast<int>(workspace.picture_scale * 4);
@@ -140,7 +140,7 @@ void DrawViewPanel(const ViewerState& now, Workspace& workspace) {
     ShowProp(shown, now, workspace);
   }
   Tip("B. The server doesn't know it, so it is lit as a character would be");
-  ImGui::SameLine(6.8f * Em());
+  ImGui::SameLine(kLabelWidthEm * Em());
   ImGui::Checkbox("Moving", &workspace.prop_moves);
 
   Heading("Screenshot");

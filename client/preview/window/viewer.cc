@@ -19,12 +19,43 @@
 namespace remora::preview {
 namespace {
 
-// How often an idle window looks for updates from the server.
+// How often an idle window looks for updates from the server. Longer shows them late, and shorter
+// keeps a core awake.
 constexpr double kIdlePollS = 0.02;
-// ImGui lays a change out over a few frames.
+// ImGui lays a change out over a few frames. More waste time, and fewer leave a panel half done.
 constexpr int kGuiFramesAfterChange = 3;
-// Frames that take longer get less anti-aliasing, and a rest that leaves the machine to others.
+
+// Frames that take longer get less anti-aliasing, and a pause that leaves the machine to others.
+// Larger lets input pile up on a slow GPU, and smaller slows a fast one down.
 constexpr double kSlowFrameS = 0.05;
+// That pause lasts as long as the frame did, up to this. Longer shows new light late, and shorter
+// starves a server on the same machine.
+constexpr double kMaxPauseS = 1;
+// Picture pixels for a window pixel, at the start and without a GPU. More is slow, and less blurs.
+constexpr float kSoftwarePictureScale = 0.5f;
+
+// The frames that anti-alias a still picture. More keep the GPU busy, and fewer leave edges jagged.
+constexpr int kRefineFrames = 32;
+constexpr int kSlowRefineFrames = 8;
+// A changing picture averages one frame for every four of those, and one more for every two frames
+// that it stays still. A longer history leaves trails, and a shorter one shimmers.
+constexpr int kRefineFramesPerHistoryFrame = 4;
+constexpr int kStillFramesPerHistoryFrame = 2;
+
+// The time constant of automatic exposure. Longer lags behind the camera, and shorter flickers.
+constexpr double kAdaptationS = 0.25;
+// Exposure starts to adapt when it is this far off, and stops when it is this near. Larger values
+// leave it visibly wrong. With smaller ones, the jitter of the readings never lets it rest.
+constexpr float kStartAdaptingStops = 0.2f;
+constexpr float kStopAdaptingStops = 0.05f;
+
+// The prop's path: its speed, and its reach along each axis in its own radii. Larger values take it
+// out of the picture, and smaller ones never show its light change.
+constexpr double kPropRadPerS = 0.7;
+const dvec3 kPropSwingRadii(4, 0.7, 2);
+// It moves by this much time in one frame at most. More makes it jump after a stall, and less slows
+// it where frames are slow.
+constexpr double kMaxPropStepS = 0.5;
 
 double Seconds() {
   static const auto kStart = std::chrono::steady_clock::now();
@@ -59,7 +90,7 @@ class Viewer {
                                      Renderer::GpuNeeds()));
     REMORA_GET(gui_, Gui::Create(*window_));
     REMORA_GET(renderer_, Renderer::Create(window_->gpu(), client_));
-    if (IsSoftware(window_->gpu())) workspace_.picture_scale = 0.5f;
+    if (IsSoftware(window_->gpu())) workspace_.picture_scale = kSoftwarePictureScale;
     now_.source = options_.source;
     now_.editor = editor_.get();
     now_.renderer = renderer_.get();
@@ -131,7 +162,7 @@ class Viewer {
     }
     now_.scene = scene.get();
     stale_ = true;
-    rest_until_s_ = 0;
+    paused_until_s_ = 0;
     gui_frames_ = kGuiFramesAfterChange;
     return renderer_->SetScene(scene);
   }
@@ -159,10 +190,10 @@ class Viewer {
     workspace_.shot.prop = workspace_.prop_home;
     if (!workspace_.shot.prop) return;
     if (workspace_.prop_moves) {
-      prop_phase_ += 0.7 * std::min(elapsed_s, 0.5);
+      prop_phase_ += kPropRadPerS * std::min(elapsed_s, kMaxPropStepS);
       gui_frames_ = kGuiFramesAfterChange;
     }
-    const dvec3 swing = sin(prop_phase_ * dvec3(1, 3, 2)) * dvec3(4, 0.7, 2);
+    const dvec3 swing = sin(prop_phase_ * dvec3(1, 3, 2)) * kPropSwingRadii;
     workspace_.shot.prop->center_m += swing * workspace_.shot.prop->radius_m;
   }
 
@@ -170,13 +201,15 @@ class Viewer {
     return clamp(ivec2(now_.picture_size * workspace_.picture_scale), 1, kMaxPictureSide);
   }
 
-  [[nodiscard]] int FramesToRefine() const { return frame_s_ < kSlowFrameS ? 32 : 8; }
+  [[nodiscard]] int FramesToRefine() const {
+    return frame_s_ < kSlowFrameS ? kRefineFrames : kSlowRefineFrames;
+  }
 
-  // What the artist changes is drawn at once. New light and anti-aliasing wait out the rest.
+  // What the artist changes is drawn at once. New light and anti-aliasing wait out the pause.
   [[nodiscard]] bool PictureIsDue() const {
     if (now_.scene == nullptr) return false;
     if (drawn_ != workspace_.shot || renderer_->size() != WantedSize()) return true;
-    return (stale_ || still_frames_ < FramesToRefine()) && Seconds() >= rest_until_s_;
+    return (stale_ || still_frames_ < FramesToRefine()) && Seconds() >= paused_until_s_;
   }
 
   absl::Status DrawPicture() {
@@ -191,12 +224,13 @@ class Viewer {
       REMORA_PREVIEW_TRY(renderer_->Draw(shot));
       sample_ = 1;
     }
-    Adapt(afresh ? 1 : 1 - std::exp(-(start_s - last_picture_s_) / 0.25));
+    Adapt(afresh ? 1 : 1 - std::exp(-(start_s - last_picture_s_) / kAdaptationS));
 
     const bool changed = std::exchange(stale_, false) || drawn_ != shot;
     still_frames_ = changed || afresh ? 0 : still_frames_ + 1;
-    const int memory = FramesToRefine() / 4 + still_frames_ / 2;
-    const float weight = 1 / static_cast<float>(std::min<uint32_t>(sample_, memory));
+    const int history = FramesToRefine() / kRefineFramesPerHistoryFrame +
+                        still_frames_ / kStillFramesPerHistoryFrame;
+    const float weight = 1 / static_cast<float>(std::min<uint32_t>(sample_, history));
     REMORA_PREVIEW_TRY(renderer_->Draw(shot, {sample_++, weight, changed}));
     drawn_ = shot;
     if (editor_ && now_.stream.connected) REMORA_PREVIEW_TRY(renderer_->RequestMisses());
@@ -205,7 +239,7 @@ class Viewer {
     if (middle_m > 0) now_.focus_m = middle_m;
     last_picture_s_ = start_s;
     frame_s_ = Seconds() - start_s;
-    rest_until_s_ = Seconds() + (frame_s_ < kSlowFrameS ? 0 : std::min(frame_s_, 1.0));
+    paused_until_s_ = Seconds() + (frame_s_ < kSlowFrameS ? 0 : std::min(frame_s_, kMaxPauseS));
     return absl::OkStatus();
   }
 
@@ -215,8 +249,8 @@ class Viewer {
     if (const auto ev100 = MeterExposure(appearance.view, renderer_->grid());
         ev100 && workspace_.auto_exposure) {
       const float gap = *ev100 - workspace_.brighten_stops - appearance.ev100;
-      // Jitter stirs the readings a little, which must not keep the picture from settling.
-      adapting_ = std::abs(gap) > (adapting_ || share == 1 ? 0.05f : 0.2f);
+      adapting_ =
+          std::abs(gap) > (adapting_ || share == 1 ? kStopAdaptingStops : kStartAdaptingStops);
       if (adapting_) appearance.ev100 += gap * static_cast<float>(share);
     }
     if (const auto decades = MeterLuxDecades(renderer_->grid());
@@ -261,7 +295,7 @@ class Viewer {
   bool adapting_ = false;
   double last_picture_s_ = 0;
   double frame_s_ = 0;
-  double rest_until_s_ = 0;
+  double paused_until_s_ = 0;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ void Heading(const char* text) {
 void Label(const char* text) {
   ImGui::AlignTextToFramePadding();
   ImGui::TextUnformatted(text);
-  ImGui::SameLine(6.8f * Em());
+  ImGui::SameLine(kLabelWidthEm * Em());
   ImGui::SetNextItemWidth(ImGui::GetContentRegionAvail().x);
 }
 

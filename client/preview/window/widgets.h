@@ -11,6 +11,9 @@ inline constexpr ImU32 kGoodColor = IM_COL32(110, 200, 120, 255);
 inline constexpr ImU32 kBusyColor = IM_COL32(240, 190, 80, 255);
 inline constexpr ImU32 kBadColor = IM_COL32(245, 110, 100, 255);
 
+// The width of the column of labels. Wider squeezes the widgets, and narrower cuts labels off.
+inline constexpr float kLabelWidthEm = 6.8f;
+
 // The height of a line of text: the unit of all sizes, so that they follow the desktop's scale.
 inline float Em() { return ImGui::GetFontSize(); }
 

@@ -11,6 +11,18 @@ namespace remora::preview {
 
 class Editor;
 
+// The range of the flying speed. Faster crosses any scene in a few frames, and slower seems stuck.
+inline constexpr float kMinSpeedMPerS = 0.1f;
+inline constexpr float kMaxSpeedMPerS = 100;
+
+// The prop appears this share of the way to the surface in the middle of the picture, and no
+// further than this. Larger values swing it through that surface, and smaller ones through the
+// camera.
+inline constexpr double kPropShareOfFocus = 0.55;
+inline constexpr double kPropMaxDistanceM = 4;
+// Its distance in its own radii. More make it too small to judge, and fewer hide the scene.
+inline constexpr double kPropDistanceRadii = 11;
+
 enum class Tab : uint8_t { kView, kLights, kNodes, kStream };
 
 // What the artist has set, and asks for.
@@ -73,10 +85,11 @@ struct ViewerState {
 // Shows the moving object in the air ahead of the camera, or hides it.
 inline void ShowProp(bool show, const ViewerState& now, Workspace& workspace) {
   const Camera& camera = workspace.shot.camera;
-  const double distance_m = std::min(now.focus_m * 0.55, 4.0);
+  const double distance_m = std::min(now.focus_m * kPropShareOfFocus, kPropMaxDistanceM);
   workspace.prop_home.reset();
-  if (show)
-    workspace.prop_home = {camera.position_m + camera.forward * distance_m, distance_m / 11};
+  if (!show) return;
+  workspace.prop_home = {camera.position_m + camera.forward * distance_m,
+                         distance_m / kPropDistanceRadii};
 }
 
 }  // namespace remora::preview
