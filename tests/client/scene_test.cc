@@ -11,6 +11,7 @@
 #include "proto/files/edits_file.h"
 #include "remora/asset_loader.h"
 #include "remora/remora.h"
+#include "server/scene/hierarchy.h"
 #include "tests/client/baked_scene.h"
 #include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
@@ -49,6 +50,7 @@ class BakedSceneTest : public testing::Test {
     Placements placements(2, Placements::value_type(1));
     placements[1][3].z = 7;
     scene.nodes[0].placements = std::make_shared<Placements>(placements);
+    Place(scene);
     AddCamera(scene, "Front", {1, 1, 20}, {1, 1, 0}, 0.7f);
     Must(WriteBakedScene(scene, {}, {{1, 2, 3}, 0.25f}, path_));
   }
@@ -203,9 +205,10 @@ TEST(ServedSceneTest, AnUndoRestoresValuesAndKeepsTheFingerprintAndTheAssets) {
 TEST(ServedSceneTest, WaitsFailAtOnceForWhatWillNeverCome) {
   const auto server = ServeScene(GlowingBox(10));
   const char* address = server->address().c_str();
-  const Client meter = Must(Client::Open({.address = address, .skip_scene = 1}));
+  Client meter = Must(Client::Open({.address = address, .skip_scene = 1}));
   Must(meter.WaitForSource(kHangTimeoutS));
   EXPECT_GT(meter.state().cell_size_m, 0);
+  Must(meter.SetSpots(std::vector{RemoraSpot{.normal = {0, 1, 0}}}));
   Must(meter.Wait(kHangTimeoutS));
   EXPECT_EQ(meter.scene(), nullptr);
   EXPECT_EQ(meter.WaitForScene(kHangTimeoutS).status().code(), kRemoraFailedPrecondition);

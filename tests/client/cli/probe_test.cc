@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "tests/client/baked_scene.h"
 #include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
 #include "tests/support/paths.h"
@@ -98,10 +99,19 @@ TEST(ProbeTest, TwoRoomsDoNotLeak) {
 }
 
 TEST(ProbeTest, ReadsWhatAViewerSees) {
+  // The cells around the origin hold 100 lux on level 0, and twice as much on each level above.
+  std::vector<KeyedCell> cells;
+  for (int level = 0; level < 4; ++level) {
+    for (int corner = 0; corner < 8; ++corner) {
+      const ivec3 cell = ivec3(corner & 1, corner >> 1 & 1, corner >> 2) - 1;
+      cells.push_back(EvenCell(cell, level, RemoraFacing({0, 1, 0}), vec3(100 << level)));
+    }
+  }
+  const TemporaryFolder folder;
+  const std::string file = folder / "levels.remora";
+  Must(WriteBakedScene(GroundPlane(), cells, {}, file));
   // From 12 m away, cells are four times as wide as the finest.
-  const Outcome outcome = RunProbe(ServeScene(GroundPlane(), "100,100,100")->address(),
-                                   "x,y,z,nx,ny,nz\n0,0,0,0,1,0\n", {"--eye", "0,12,0"});
-  ExpectProbed(outcome, 100 * std::numbers::pi);
+  ExpectProbed(RunProbe(file, "x,y,z,nx,ny,nz\n0,0,0,0,1,0\n", {"--eye", "0,12,0"}), 400);
 }
 
 TEST(ProbeTest, ReadsABakedFileInBatchesAndLeavesAMissEmpty) {

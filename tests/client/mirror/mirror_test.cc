@@ -256,8 +256,10 @@ TEST_F(MirrorTest, FollowsALiveServerWithThreeFramesInFlight) {
     for (int frame = 0; frame < 3; ++frame) record_frame(commands);
   }));
 
-  Must(client.Wait(kHangTimeoutS));
-  EXPECT_EQ(client.state().lit_revision, 1u);
+  ASSERT_TRUE(Eventually([&] {
+    const RemoraClientState state = client.state();
+    return state.lit_revision == 1 && state.cells > 1000;
+  }));
   server->Stop();
   ASSERT_TRUE(Eventually([&] { return client.state().connected == 0; }));
   Must(CatchUp(*gpu_, *mirror, dvec3(0)));
