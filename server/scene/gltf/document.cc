@@ -3,6 +3,7 @@
 #include <meshoptimizer.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
@@ -88,7 +89,9 @@ std::string UnescapeUri(std::string_view uri) {
   for (size_t i = 0; i < uri.size(); ++i) {
     if (uri[i] == '%' && i + 2 < uri.size() && absl::ascii_isxdigit(uri[i + 1]) &&
         absl::ascii_isxdigit(uri[i + 2])) {
-      text += absl::HexStringToBytes({&uri[i + 1], 2});
+      uint8_t byte = 0;
+      std::from_chars(&uri[i + 1], &uri[i + 1] + 2, byte, 16);
+      text += static_cast<char>(byte);
       i += 2;
     } else {
       text += uri[i];
