@@ -141,9 +141,17 @@ TEST(BrickCodec, SpendsLittleOnWhatItCanPredict) {
   EXPECT_LT(Encode(ToBricks(cells)).size() - whole, walls * 3 / 2);
 }
 
+std::string FromHex(const std::string& hex) {
+  std::string bytes;
+  for (size_t i = 0; i < hex.size(); i += 2) {
+    bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
+  }
+  return bytes;
+}
+
 // Format 1 for good. The planes are compared, as another zstd may compress them otherwise.
 TEST(BrickCodec, KeepsItsGoldenBytes) {
-  const std::string planes = absl::HexStringToBytes(
+  const std::string planes = FromHex(
       "150522213e073d3a3a3a0d1301291bc8a492c9a4927182018207820180f7fffffffff7063b3b1b210b83070580"
       "010180808307058001018080830705800101808001028307058001018080060d0801088001800f0f0c05088003"
       "800f0f0c0508800380020f0b0c050880038047174717504340434f404f474717474747175042434042434f4041"
