@@ -1,5 +1,6 @@
 // remora swarm
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <iomanip>
 #include <iostream>
@@ -11,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
 #include "client/cli/connection_flags.h"
+#include "client/cli/swarm_misses.h"
 #include "client/cli/swarm_walker.h"
 #include "client/stream/session.h"
 #include "remora/v1/scene.pb.h"
@@ -21,6 +23,7 @@ namespace {
 using SwarmClock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kSwarmFrame{33};
+constexpr std::chrono::nanoseconds kMissSearchPeriod{1'000'000'000 / 60};  // A game's frame.
 constexpr std::chrono::seconds kSceneTimeout{30};
 
 // Counts latencies in tenths of a millisecond, so a run of any length takes the same memory.
@@ -55,6 +58,7 @@ class LatencyHistogram {
 struct Player {
   std::unique_ptr<Session> session;
   Walker walker;
+  ViewRequest view{};  // The walker's latest.
 };
 
 absl::StatusOr<std::shared_ptr<const v1::SceneState>> AwaitScene(const SessionOptions& options) {
@@ -88,33 +92,81 @@ class SwarmCommand final : public Command {
         .Value("N")
         .Within(kMinTableCells, kMaxTableCells);
     flags.Add("--seed", &seed_, "Picks their paths").Value("N");
+    flags
+        .Add("--miss-threads", &miss_threads_,
+             "Threads that find and submit the players' misses; at 0 they submit none")
+        .Value("N")
+        .Within(0, 1024);
     flags.Add("--json", &json_, "Print one line of JSON");
     connection_flags_.Declare(flags);
   }
 
   absl::Status Run() override {
-    absl::StatusOr<std::vector<Player>> players = Join();
-    if (!players.ok()) return players.status();
-    const SwarmClock::time_point start = SwarmClock::now();
-    double elapsed_s = 0;
-    for (auto frame = start + kSwarmFrame; elapsed_s < seconds_; frame += kSwarmFrame) {
-      for (Player& player : *players) {
-        const ViewRequest view = player.walker.ViewAt(elapsed_s);
-        if (absl::Status status = player.session->SetViews({&view, 1}); !status.ok()) return status;
-      }
-      std::this_thread::sleep_until(frame);
-      elapsed_s = std::chrono::duration<double>(SwarmClock::now() - start).count();
-    }
-    return Report(*players, elapsed_s);
-  }
-
-  absl::StatusOr<std::vector<Player>> Join() {
     const absl::StatusOr<ConnectionOptions> server = connection_flags_.Options(address_);
     if (!server.ok()) return server.status();
     SessionOptions options;
     options.server = *server;
     options.bytes_per_second = bytes_per_second_;
     options.table_cells = table_cells_;
+    if (miss_threads_ > 0) {
+      const absl::StatusOr<Client> client = connection_flags_.OpenClient(address_, {});
+      if (!client.ok()) return client.status();
+      absl::StatusOr<Scenery> scenery = FetchScenery(*client, kSceneTimeout.count());
+      if (!scenery.ok()) return scenery.status();
+      scenery_ = *std::move(scenery);
+    }
+    absl::StatusOr<std::vector<Player>> players = Join(options);
+    if (!players.ok()) return players.status();
+    const absl::StatusOr<double> elapsed_s = Play(*players);
+    return elapsed_s.ok() ? Report(*players, *elapsed_s) : elapsed_s.status();
+  }
+
+  // Returns the seconds that it took.
+  absl::StatusOr<double> Play(std::vector<Player>& players) {
+    std::vector<std::jthread> searchers;
+    const size_t threads = std::min<size_t>(miss_threads_, players.size());
+    for (size_t i = 0; i < threads; ++i) {
+      const size_t first = players.size() * i / threads;
+      const auto share =
+          std::span(players).subspan(first, players.size() * (i + 1) / threads - first);
+      searchers.emplace_back(
+          [this, share](const std::stop_token& stop) { SubmitMisses(share, stop); });
+    }
+    const SwarmClock::time_point start = SwarmClock::now();
+    double elapsed_s = 0;
+    for (auto frame = start + kSwarmFrame; elapsed_s < seconds_; frame += kSwarmFrame) {
+      for (Player& player : players) {
+        const ViewRequest view = player.walker.ViewAt(elapsed_s);
+        if (absl::Status status = player.session->SetViews({&view, 1}); !status.ok()) return status;
+        const std::lock_guard lock(views_mutex_);
+        player.view = view;
+      }
+      std::this_thread::sleep_until(frame);
+      elapsed_s = std::chrono::duration<double>(SwarmClock::now() - start).count();
+    }
+    return elapsed_s;
+  }
+
+  // Searches each player's picture once a game's frame, or as often as this thread can.
+  void SubmitMisses(std::span<const Player> players, const std::stop_token& stop) {
+    std::vector<MissFinder> finders(players.size(), MissFinder(*scenery_));
+    while (!stop.stop_requested()) {
+      const SwarmClock::time_point next_round = SwarmClock::now() + kMissSearchPeriod;
+      for (size_t i = 0; i < players.size() && !stop.stop_requested(); ++i) {
+        std::unique_lock lock(views_mutex_);
+        const ViewRequest view = players[i].view;
+        lock.unlock();
+        Session& session = *players[i].session;
+        const std::vector<RayRequest> rays = finders[i].Search(session, view);
+        ++miss_searches_;
+        // Like the mirror, it finds again the misses that a congested session refuses.
+        if (!rays.empty() && session.SubmitRays(rays).ok()) miss_rays_ += rays.size();
+      }
+      std::this_thread::sleep_until(next_round);
+    }
+  }
+
+  absl::StatusOr<std::vector<Player>> Join(SessionOptions options) {
     const auto scene = AwaitScene(options);
     if (!scene.ok()) return scene.status();
 
@@ -155,23 +207,27 @@ class SwarmCommand final : public Command {
     const auto kbit_s = [&](uint64_t bytes) {
       return std::round(static_cast<double>(bytes) * 8 / elapsed_s) / 1000;
     };
-    const nlohmann::ordered_json report = {{"clients", clients_},
-                                           {"connected", connected},
-                                           {"reconnections", reconnections},
-                                           {"seconds", std::round(elapsed_s * 1000) / 1000},
-                                           {"bytes", sum.bytes_received},
-                                           {"mean_kbit_s", kbit_s(sum.bytes_received / clients_)},
-                                           {"max_kbit_s", kbit_s(most_bytes)},
-                                           {"latency_p50_ms", latencies_.Quantile(0.5)},
-                                           {"latency_p99_ms", latencies_.Quantile(0.99)},
-                                           {"cells", sum.cells_received},
-                                           {"bricks", sum.bricks_checked},
-                                           {"mismatches", sum.mismatches}};
+    const double searches_per_s = static_cast<double>(miss_searches_) / clients_ / elapsed_s;
+    const nlohmann::ordered_json report = {
+        {"clients", clients_},
+        {"connected", connected},
+        {"reconnections", reconnections},
+        {"seconds", std::round(elapsed_s * 1000) / 1000},
+        {"bytes", sum.bytes_received},
+        {"mean_kbit_s", kbit_s(sum.bytes_received / clients_)},
+        {"max_kbit_s", kbit_s(most_bytes)},
+        {"latency_p50_ms", latencies_.Quantile(0.5)},
+        {"latency_p99_ms", latencies_.Quantile(0.99)},
+        {"cells", sum.cells_received},
+        {"bricks", sum.bricks_checked},
+        {"mismatches", sum.mismatches},
+        {"miss_rays", miss_rays_.load()},
+        {"miss_searches_per_s", std::round(searches_per_s * 10) / 10}};
     if (json_) {
       std::cout << report << '\n';
     } else {
       for (const auto& item : report.items()) {
-        std::cout << std::left << std::setw(16) << item.key() << item.value().dump() << '\n';
+        std::cout << std::left << std::setw(20) << item.key() << item.value().dump() << '\n';
       }
     }
     if (sum.mismatches == 0) return status;
@@ -186,8 +242,14 @@ class SwarmCommand final : public Command {
   int bytes_per_second_ = kDefaultBytesPerSecond;
   int table_cells_ = kDefaultTableCells;
   int seed_ = 1;
+  int miss_threads_ = 0;
   bool json_ = false;
+
   LatencyHistogram latencies_;
+  std::optional<Scenery> scenery_;
+  std::mutex views_mutex_;  // Guards each player's `view`.
+  std::atomic<uint64_t> miss_searches_ = 0;
+  std::atomic<uint64_t> miss_rays_ = 0;
 };
 
 }  // namespace

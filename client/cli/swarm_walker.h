@@ -1,4 +1,4 @@
-// Where simulated players go. They know no geometry, so they keep between the scene's cameras.
+// Where simulated players go. They heed no walls, so they keep between the scene's cameras.
 #pragma once
 
 #include <memory>
