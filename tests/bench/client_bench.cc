@@ -45,10 +45,10 @@ std::vector<ShadedSurface> RasteriseSurfaces(
 
 // The baseline reads and writes the same pixels with no look-up. With an empty table every pixel
 // walks through all the filter's fall-backs.
-void ClientSample1080p(benchmark::State& state) {
-  const auto server = Serve(PathOfScene("sponza"));
+void ClientSample1080p(Figures& figures) {
+  const auto server = ServeSceneNamed("sponza");
   const auto gpu = Must(gpu::Gpu::Create(preview::Renderer::GpuNeeds()));
-  state.SetLabel(gpu->device().properties.deviceName);
+  figures.label = gpu->device().properties.deviceName;
   Client client = Must(Client::Open({.address = server->address().c_str()}));
   const auto stage = Must(preview::LoadRenderScene(client, 60));
   const preview::Camera camera = Must(preview::FindCamera(stage->cameras, "CameraMain"));
@@ -77,20 +77,20 @@ void ClientSample1080p(benchmark::State& state) {
   Must(gpu->Run([&](VkCommandBuffer commands) { empty.Record(commands, {}); }));
   Must(CatchUp(*gpu, mirror, camera.position_m));
 
-  state.counters["baseline_ms"] = shade_ms(mirror.descriptor(), false);
-  state.counters["empty_table_ms"] = shade_ms(empty.descriptor(), true);
-  state.counters["sample_ms"] = shade_ms(mirror.descriptor(), true);
+  figures.counters["baseline_ms"] = shade_ms(mirror.descriptor(), false);
+  figures.counters["empty_table_ms"] = shade_ms(empty.descriptor(), true);
+  figures.counters["sample_ms"] = shade_ms(mirror.descriptor(), true);
   const std::vector<uvec2> pixels = Download<uvec2>(*gpu, out.descriptor());
   const auto misses = std::ranges::count_if(pixels, [](uvec2 p) { return (p.y >> 16) != 0; });
-  state.counters["miss_percent"] = 100.0 * static_cast<double>(misses) / (kFullHd.x * kFullHd.y);
-  state.counters["cells"] = static_cast<double>(client.state().cells);
+  figures.counters["miss_percent"] = 100.0 * static_cast<double>(misses) / (kFullHd.x * kFullHd.y);
+  figures.counters["cells"] = static_cast<double>(client.state().cells);
 }
 
 // Whole updates of the default table, barriers included. The baseline copies the same bytes.
-void ClientApply100k(benchmark::State& state) {
+void ClientApply100k(Figures& figures) {
   constexpr uint32_t kChanges = 100'000;
   const auto gpu = Must(gpu::Gpu::Create());
-  state.SetLabel(gpu->device().properties.deviceName);
+  figures.label = gpu->device().properties.deviceName;
   MirrorTable table =
       Must(MirrorTable::Create(gpu->device(), {kDefaultTableSlots, 2 * kDefaultTableSlots, 1}));
   std::mt19937 random(1);
@@ -109,13 +109,13 @@ void ClientApply100k(benchmark::State& state) {
                                VK_BUFFER_USAGE_TRANSFER_SRC_BIT, gpu::Memory::kUpload));
   constexpr size_t kHalf = kDefaultTableSlots / 2;
   constexpr size_t kOverfull = 3 * kHalf;
-  state.counters["overwrite_ms"] =
+  figures.counters["overwrite_ms"] =
       MedianGpuMs(*gpu, update(0, kChanges, false), update(0, kHalf, true));
-  state.counters["insert_ms"] =
+  figures.counters["insert_ms"] =
       MedianGpuMs(*gpu, update(kHalf, kChanges, false), update(0, kHalf, true));
-  state.counters["evict_ms"] =
+  figures.counters["evict_ms"] =
       MedianGpuMs(*gpu, update(kOverfull, kChanges, false), update(0, kOverfull, true));
-  state.counters["baseline_ms"] = MedianGpuMs(*gpu, [&](VkCommandBuffer commands) {
+  figures.counters["baseline_ms"] = MedianGpuMs(*gpu, [&](VkCommandBuffer commands) {
     const VkBufferCopy all{0, 0, upload.bytes()};
     vkCmdCopyBuffer(commands, upload.get(), table.descriptor().buffer, 1, &all);
   });
@@ -129,16 +129,16 @@ double HeapMebibytes() {
 // Joins with every default, and after a second walks down Sponza's nave at 60 frames a second. The
 // baseline is the same thread's time to submit the frame. Host memory is the growth of the heap, on
 // all threads.
-void ClientWalk(benchmark::State& state) {
+void ClientWalk(Figures& figures) {
   using Clock = std::chrono::steady_clock;
   using Milliseconds = std::chrono::duration<double, std::milli>;
   constexpr int kJoiningFrames = 60;
   constexpr int kFrames = 660;
   const Camera& camera = CameraOf({"sponza", "CameraMain"});
   const vec3 velocity = 1.4f * normalize(camera.forward * vec3(1, 0, 1));
-  const auto server = Serve(PathOfScene("sponza"));
+  const auto server = ServeSceneNamed("sponza");
   const auto gpu = Must(gpu::Gpu::Create());
-  state.SetLabel(gpu->device().properties.deviceName);
+  figures.label = gpu->device().properties.deviceName;
   const auto frames = Must(gpu::Frames::Create(*gpu, 3));
 
   const double heap_before = HeapMebibytes();
@@ -167,14 +167,14 @@ void ClientWalk(benchmark::State& state) {
     if (frame % 30 == 0) heap_peak = std::max(heap_peak, HeapMebibytes());
   }
   Must(frames->Finish());
-  state.counters["frame_p50_ms"] = Percentile(library_ms, 0.5);
-  state.counters["frame_p99_ms"] = Percentile(library_ms, 0.99);
-  state.counters["frame_max_ms"] = Percentile(library_ms, 1);
-  state.counters["baseline_p99_ms"] = Percentile(submit_ms, 0.99);
-  state.counters["gpu_mib"] = static_cast<double>(mirror.stats().gpu_bytes) / kMebibyte;
-  state.counters["host_mib"] = heap_peak - heap_before;
-  state.counters["cells"] = static_cast<double>(client.state().cells);
-  state.counters["uploads"] = static_cast<double>(mirror.stats().uploads);
+  figures.counters["frame_p50_ms"] = Percentile(library_ms, 0.5);
+  figures.counters["frame_p99_ms"] = Percentile(library_ms, 0.99);
+  figures.counters["frame_max_ms"] = Percentile(library_ms, 1);
+  figures.counters["baseline_p99_ms"] = Percentile(submit_ms, 0.99);
+  figures.counters["gpu_mib"] = static_cast<double>(mirror.stats().gpu_bytes) / kMebibyte;
+  figures.counters["host_mib"] = heap_peak - heap_before;
+  figures.counters["cells"] = static_cast<double>(client.state().cells);
+  figures.counters["uploads"] = static_cast<double>(mirror.stats().uploads);
 }
 
 const bool kClientBenchmarks = Measure("Client/Sample1080p", ClientSample1080p) &&

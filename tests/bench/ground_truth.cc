@@ -1,68 +1,71 @@
 #include "tests/bench/ground_truth.h"
 
 #include <cstdlib>
-#include <fstream>
+#include <stdexcept>
 
-#include "absl/strings/str_cat.h"
-#include "kernels/core/sampling.h"
-#include "server/scene/load.h"
+#include "absl/strings/numbers.h"
+#include "tests/bench/truth_store.h"
+#include "tests/bench/view_points.h"
+#include "tests/support/path_tracer.h"
 
 namespace remora::test {
 namespace {
 
-constexpr int kViewPixels = 2000;
+// Along the geometric normal. The tracer's own lift is along the plate's normal, which does not
+// clear the surface when the plate stands steeply. Much more would blur contact shadows.
+constexpr double kPlateLiftM = 1e-4;
+
+uint32_t AllowedPaths(uint32_t paths) {
+  const char* text = std::getenv("REMORA_TRUTH_PATHS");
+  if (text == nullptr) return paths;
+  uint32_t most = 0;
+  if (!absl::SimpleAtoi(text, &most) || most == 0) {
+    throw std::runtime_error("REMORA_TRUTH_PATHS must be a positive whole number");
+  }
+  return std::min(paths, most);
+}
+
+TruthStore& SharedTruthStore() {
+  const char* folder = std::getenv("REMORA_TRUTH");
+  static TruthStore store(folder != nullptr ? folder : "");
+  return store;
+}
+
+std::vector<Spot> PlatesAt(std::span<const ShadedPoint> points) {
+  std::vector<Spot> plates;
+  for (const ShadedPoint& point : points) {
+    plates.push_back(
+        {point.position_m + dvec3(point.geometric_normal) * kPlateLiftM, point.shading_normal});
+  }
+  return plates;
+}
 
 }  // namespace
 
-ViewTruth SpotsAt(const Scene& scene, const Camera& camera, std::span<const ivec2> pixels) {
-  const float half_height = std::tan(camera.vertical_fov_rad / 2);
-  const vec3 right = normalize(cross(camera.forward, camera.up));
-  const vec3 up = cross(right, camera.forward);
-  std::vector<SubmittedRay> rays;
-  for (const ivec2 pixel : pixels) {
-    const vec2 at = (2.0f * (vec2(pixel) + 0.5f) - vec2(kViewSize)) * (half_height / kViewSize.y);
-    rays.push_back({camera.position_m, normalize(camera.forward + at.x * right - at.y * up)});
+Truth TracePoints(const Scene& scene, std::vector<ShadedPoint> points, uint32_t paths) {
+  if (points.empty()) throw std::runtime_error("there is no point to judge the light at");
+  paths = AllowedPaths(paths);
+  const std::string key = TruthKey(scene, points, paths, TracerSourceHash());
+  std::optional<std::vector<vec3>> lux = SharedTruthStore().Find(key, points.size());
+  if (!lux) {
+    lux = TraceTruth(scene, PlatesAt(points), paths);
+    SharedTruthStore().Keep(key, *lux);
   }
-  WorldOptions options;
-  options.cells = 1024;
-  const auto landings = World::Create(scene, options).value()->Cast(rays).value();
-  ViewTruth view;
-  for (size_t i = 0; i < pixels.size(); ++i) {
-    if (!landings[i]) continue;
-    Spot spot = *landings[i];
-    spot.footprint_m =
-        RemoraFootprintAt(static_cast<float>(length(spot.position_m - camera.position_m)));
-    view.pixels.push_back(pixels[i]);
-    view.spots.push_back(spot);
-  }
-  return view;
+  return {std::move(points), *std::move(lux)};
 }
 
-ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view name,
-                    uint32_t paths) {
-  Random random(1);
-  std::vector<ivec2> pixels(kViewPixels);
-  for (ivec2& pixel : pixels) pixel = random.Next2() * vec2(kViewSize);
-  ViewTruth view = SpotsAt(scene, camera, pixels);
-  const char* folder = std::getenv("REMORA_TRUTH");
-  const std::string path =
-      folder == nullptr ? "" : absl::StrCat(folder, "/", std::string(name), "-", paths, ".txt");
-  std::ifstream kept(path);
-  for (vec3 lux; kept >> lux.x >> lux.y >> lux.z;) view.lux.push_back(lux);
-  if (view.lux.size() == view.spots.size()) return view;
-
-  view.lux = TraceTruth(scene, view.spots, paths);
-  std::ofstream keep(path);
-  for (const vec3 lux : view.lux) keep << lux.x << ' ' << lux.y << ' ' << lux.z << '\n';
-  return view;
+Truth TraceView(const Scene& scene, const Camera& camera, uint32_t paths) {
+  return TracePoints(scene, PointsInView(scene, camera, SeededPixels()).points, paths);
 }
 
-Scene LoadReferenceScene(const std::filesystem::path& path) {
-  const std::string name = path.stem();
-  SceneOptions options;
-  options.sky_nits =
-      name == "sponza" || name == "breakfast_room" ? vec3(4000, 5000, 7000) : vec3(0);
-  return LoadScene(path, options).value().scene;
+Truth ReadTruth(const std::filesystem::path& path) {
+  Reference reference = ReadReference(path);
+  if (reference.spots.empty()) throw std::runtime_error(path.string() + " has no points");
+  Truth truth{{}, std::move(reference.lux)};
+  for (const Spot& spot : reference.spots) {
+    truth.points.push_back({spot.position_m, spot.normal, spot.normal});
+  }
+  return truth;
 }
 
 }  // namespace remora::test

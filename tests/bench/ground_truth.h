@@ -1,36 +1,39 @@
-// The true light in a camera's picture.
+// The true light at shaded points.
+//
+// Where a shading normal differs from the triangle's, the truth is the irradiance on a tiny plate
+// that faces along the shading normal, just clear of the surface. The part of the plate's
+// hemisphere that dips below the triangle sees the triangle itself, lit as it is. So under even
+// light every normal has the same truth, and where the two normals agree it is the surface's own
+// irradiance.
 #pragma once
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
+#include "tests/bench/shaded_point.h"
 #include "tests/support/accuracy.h"
-#include "tests/support/lit_world.h"
-#include "tests/support/path_tracer.h"
 
 namespace remora::test {
 
-inline constexpr ivec2 kViewSize{1920, 1080};
-
-// 2,000 seeded pixels of a camera's 1080p picture, less those that see the sky. Each spot has the
-// footprint of a viewer at the camera. Compare(measured, truth.lux).median is the view error.
-struct ViewTruth : Reference {
-  std::vector<ivec2> pixels;
+struct Truth {
+  std::vector<ShadedPoint> points;
+  std::vector<vec3> lux;
 };
 
-// The same for any pixels, with no light yet.
-ViewTruth SpotsAt(const Scene& scene, const Camera& camera, std::span<const ivec2> pixels);
+// Paths a pixel for a camera's picture. They leave a median noise of about 0.15% in the reference
+// scenes, which adds to every error. Halving it takes four times as long, and they take seconds on
+// a GPU as it is.
+inline constexpr uint32_t kViewPaths = 1 << 19;
 
-// 2^20 paths a pixel take seconds on a GPU, so results are kept in the folder $REMORA_TRUTH, if
-// that is set, under `name`. The name must say which scene, which edits and which camera.
-ViewTruth TraceView(const Scene& scene, const Camera& camera, std::string_view name,
-                    uint32_t paths = 1 << 20);
+// Traces `paths` paths a point, or $REMORA_TRUTH_PATHS if that is fewer. A result is kept for the
+// rest of the run, and in the folder $REMORA_TRUTH if that is set.
+Truth TracePoints(const Scene& scene, std::vector<ShadedPoint> points, uint32_t paths);
 
-// A reference scene under the sky that its reference.csv assumes.
-Scene LoadReferenceScene(const std::filesystem::path& path);
+// The same for the seeded pixels of a camera's picture, less those that show the sky.
+Truth TraceView(const Scene& scene, const Camera& camera, uint32_t paths = kViewPaths);
 
-inline Viewer ViewerAt(const Camera& camera) { return {camera.position_m, camera.forward}; }
+// A table such as reference.csv. Its one normal a point serves as both.
+Truth ReadTruth(const std::filesystem::path& path);
 
 }  // namespace remora::test

@@ -1,30 +1,31 @@
 #include "tests/bench/harness.h"
 
 #include <map>
-#include <stdexcept>
 
-#include "tests/bench/ground_truth.h"
+#include "absl/strings/str_cat.h"
+#include "tests/support/accuracy.h"
+#include "tests/support/lit_world.h"
 #include "tests/support/paths.h"
 
 namespace remora::test {
+namespace {
 
-bool Measure(const std::string& name, std::function<void(benchmark::State&)> measure) {
-  const auto run = [measure = std::move(measure)](benchmark::State& state) {
-    while (state.KeepRunning()) {
-      try {
-        measure(state);
-      } catch (const std::exception& error) {
-        state.SkipWithError(error.what());
-      }
-    }
-  };
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it.
-  benchmark::RegisterBenchmark(name.c_str(), run)->Iterations(1)->Unit(benchmark::kSecond);
+std::vector<NamedBenchmark>& Registry() {
+  static std::vector<NamedBenchmark> registry;
+  return registry;
+}
+
+}  // namespace
+
+bool Measure(const std::string& name, std::function<void(Figures&)> measure) {
+  Registry().push_back({name, std::move(measure)});
   return true;
 }
 
+const std::vector<NamedBenchmark>& Benchmarks() { return Registry(); }
+
 bool MeasureEachCamera(const std::string& name,
-                       const std::function<void(benchmark::State&, const Shot&)>& measure) {
+                       const std::function<void(Figures&, const Shot&)>& measure) {
   for (const Shot& shot : std::vector<Shot>{{"sponza", "CameraMain"},
                                             {"sponza", "CameraAlternate"},
                                             {"sponza", "CameraBalcony"},
@@ -32,7 +33,7 @@ bool MeasureEachCamera(const std::string& name,
                                             {"breakfast_room", "CameraMain"},
                                             {"breakfast_room", "CameraTableTop"},
                                             {"breakfast_room", "CameraTopDown"}}) {
-    Measure(name + "/" + shot.name(), [=](benchmark::State& state) { measure(state, shot); });
+    Measure(name + "/" + shot.name(), [=](Figures& figures) { measure(figures, shot); });
   }
   return true;
 }
@@ -51,17 +52,24 @@ const Scene& SceneNamed(const std::string& name) {
 
 const Camera& CameraOf(const Shot& shot) {
   const std::vector<Camera>& cameras = SceneNamed(shot.scene).cameras;
-  return cameras.at(std::ranges::find(cameras, shot.camera, &Camera::name) - cameras.begin());
+  const auto camera = std::ranges::find(cameras, shot.camera, &Camera::name);
+  if (camera == cameras.end()) throw std::runtime_error(shot.scene + " has no " + shot.camera);
+  return *camera;
 }
 
-const char* BestBackendName() { return BestBackend() == Backend::kCuda ? "cuda" : "cpu"; }
+bool OnGpu() { return BestBackend() == Backend::kCuda; }
 
-std::unique_ptr<ServerProcess> Serve(const std::string& path) {
-  return ServerProcess::Start({path, "--sky", "4000,5000,7000", "--cells", "4194304", "--backend",
-                               BestBackendName()})
+const char* BestBackendName() { return OnGpu() ? "cuda" : "cpu"; }
+
+std::unique_ptr<ServerProcess> Serve(const std::string& path, glm::vec3 sky_nits) {
+  return ServerProcess::Start({path, "--sky",
+                               absl::StrCat(sky_nits.r, ",", sky_nits.g, ",", sky_nits.b),
+                               "--cells", "4194304", "--backend", BestBackendName()})
       .value();
 }
 
-}  // namespace remora::test
+std::unique_ptr<ServerProcess> ServeSceneNamed(const std::string& name) {
+  return Serve(PathOfScene(name), SceneNamed(name).sky.radiance_nits);
+}
 
-BENCHMARK_MAIN();
+}  // namespace remora::test

@@ -37,7 +37,7 @@ double PeakMegabytes(pid_t process) {
 
 // The time is from the server's start until it listens. Then a probe reads the top of a sphere,
 // which sees only the sky.
-void LoadAndServe(benchmark::State& state, int millions) {
+void LoadAndServe(Figures& figures, int millions) {
   const TemporaryFolder folder;
   const std::string scene =
       WriteGlb(SphereField(int64_t{millions} * 1'000'000), folder / "field.glb");
@@ -52,14 +52,15 @@ void LoadAndServe(benchmark::State& state, int millions) {
       RunProgram({"remora", "probe", server->address(), "--points", points, "--timeout", "10"});
   const std::vector<std::string> fields = absl::StrSplit(probe.out, ',');
   double lux = 0;
-  if (!absl::SimpleAtod(fields.back(), &lux)) return state.SkipWithError(probe.err.c_str());
-  state.counters = {{"seconds_per_million", spent_s / millions},
-                    {"peak_mb_per_million", PeakMegabytes(server->id()) / millions},
-                    {"probe_error_pct", 100 * (lux / (1000 * std::numbers::pi) - 1)}};
+  if (!absl::SimpleAtod(fields.back(), &lux)) throw std::runtime_error(probe.err);
+  figures.counters = {{"seconds_per_million", spent_s / millions},
+                      {"peak_mb_per_million", PeakMegabytes(server->id()) / millions},
+                      {"probe_error_pct", 100 * (lux / (1000 * std::numbers::pi) - 1)}};
 }
 
-const bool kLoadBenchmarks = Measure("Load/1M", [](auto& state) { LoadAndServe(state, 1); }) &&
-                             Measure("Load/10M", [](auto& state) { LoadAndServe(state, 10); });
+const bool kLoadBenchmarks =
+    Measure("Load/1M", [](Figures& figures) { LoadAndServe(figures, 1); }) &&
+    Measure("Load/10M", [](Figures& figures) { LoadAndServe(figures, 10); });
 
 }  // namespace
 }  // namespace remora::test

@@ -1,9 +1,11 @@
 // How fast rays are traced.
 
 #include "server/world/device_scene.h"
-#include "tests/bench/ground_truth.h"
 #include "tests/bench/harness.h"
+#include "tests/bench/timed_world.h"
+#include "tests/bench/view_points.h"
 #include "tests/bench/vulkan_tracer.h"
+#include "tests/support/lit_world.h"
 
 namespace remora::test {
 namespace {
@@ -15,22 +17,22 @@ double GigaraysPerSecond(const Shot& shot, Backend backend, bool plain) {
   options.backend = backend;
   options.settled_error = 1e-4f;
   options.plain = plain;
-  LitWorld lit(SceneNamed(shot.scene), options);
-  lit.world().SetInterest(1, {{ViewerAt(CameraOf(shot))}, {}});
+  TimedWorld timed(SceneNamed(shot.scene), options);
+  timed.world().SetInterest(1, {{ViewerAt(CameraOf(shot))}, {}});
   const auto tick_for = [&](double seconds) {
-    lit.TickUntil([](const TickResult&) { return false; }, seconds);
-    return lit.world().stats();
+    timed.TickUntil([](const TickResult&) { return false; }, seconds);
+    return timed.world().stats();
   };
   const WorldStats before = tick_for(0.6);
   const WorldStats after = tick_for(0.6);
   return static_cast<double>(after.rays - before.rays) / (after.busy_ms - before.busy_ms) / 1e6;
 }
 
-void PathRate(benchmark::State& state) {
+void PathRate(Figures& figures) {
   const Shot shot{"sponza", "CameraMain"};
-  state.counters["Grays_s"] = GigaraysPerSecond(shot, BestBackend(), false);
-  state.counters["plain_paths_Grays_s"] = GigaraysPerSecond(shot, BestBackend(), true);
-  state.counters["baseline_cpu_Grays_s"] = GigaraysPerSecond(shot, Backend::kCpu, false);
+  figures.counters["Grays_s"] = GigaraysPerSecond(shot, BestBackend(), false);
+  figures.counters["plain_paths_Grays_s"] = GigaraysPerSecond(shot, BestBackend(), true);
+  figures.counters["baseline_cpu_Grays_s"] = GigaraysPerSecond(shot, Backend::kCpu, false);
 }
 
 std::vector<vec3> CornersOf(const Scene& scene) {
@@ -91,7 +93,7 @@ std::vector<Ray> IncoherentRays(Caster& caster, vec3 start) {
 }
 
 // Cut-outs are solid for both, so that neither runs a shader during traversal.
-void ClosestHits(benchmark::State& state) {
+void ClosestHits(Figures& figures) {
   const Shot shot{"sponza", "CameraMain"};
   Scene scene = SceneNamed(shot.scene);
   for (Material& material : scene.materials) material.alpha_mode = AlphaMode::kOpaque;
@@ -101,7 +103,7 @@ void ClosestHits(benchmark::State& state) {
   const std::vector<SpotView> ours = caster.Cast(rays);
   std::vector<double> times_ms(21);
   for (double& ms : times_ms) ms = caster.Milliseconds();
-  state.counters["Grays_s"] = count / Percentile(times_ms, 0.5) / 1e6;
+  figures.counters["Grays_s"] = count / Percentile(times_ms, 0.5) / 1e6;
 
   const VulkanCast theirs = CastWithVulkan(CornersOf(scene), rays);
   double differing = 0;
@@ -110,8 +112,8 @@ void ClosestHits(benchmark::State& state) {
         ours[i].normal == vec3(0) ? -1 : length(ours[i].position - rays[i].origin);
     differing += std::abs(distance - theirs.distances[i]) > 1e-3f ? 1 : 0;
   }
-  state.counters["baseline_vulkan_Grays_s"] = count / theirs.ms / 1e6;
-  state.counters["hits_that_differ_pct"] = 100 * differing / count;
+  figures.counters["baseline_vulkan_Grays_s"] = count / theirs.ms / 1e6;
+  figures.counters["hits_that_differ_pct"] = 100 * differing / count;
 }
 
 const bool kRayBenchmarks =

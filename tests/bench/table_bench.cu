@@ -49,9 +49,9 @@ double Rate(uint32_t operations, Prepare prepare, Launch launch) {
   return operations / least_ms / 1e6;
 }
 
-void ServerTable(benchmark::State& state) {
+void ServerTable(test::Figures& figures) {
   const auto device = MakeCudaDevice();
-  if (!device.ok()) return state.SkipWithError("needs a GPU");
+  if (!device.ok()) throw std::runtime_error("needs a GPU");
   const Buffer<Key> keys(**device, kSlots);
   const Buffer<uint32_t> sink(**device, 1);
   const TableView table{keys.array()};
@@ -63,13 +63,13 @@ void ServerTable(benchmark::State& state) {
         kLookUps, [] {},
         [&](uint32_t blocks) { FindKeys<<<blocks, 256>>>(table, among, sink.data()); });
   };
-  state.counters["inserts_to_75%_G/s"] = Rate(kSlots / 4 * 3, clear, insert);
-  state.counters["finds_at_75%_G/s"] = find_rate(kSlots / 4 * 3);
+  figures.counters["inserts_to_75%_G/s"] = Rate(kSlots / 4 * 3, clear, insert);
+  figures.counters["finds_at_75%_G/s"] = find_rate(kSlots / 4 * 3);
   insert(2 * kSlots / 256);  // Half of these find room.
-  state.counters["finds_full_half_missing_G/s"] = find_rate(2 * kSlots);
-  state.counters["baseline_random_reads_G/s"] = Rate(
+  figures.counters["finds_full_half_missing_G/s"] = find_rate(2 * kSlots);
+  figures.counters["baseline_random_reads_G/s"] = Rate(
       kLookUps, [] {}, [&](uint32_t blocks) { ReadAtRandom<<<blocks, 256>>>(table, sink.data()); });
-  if (cudaGetLastError() != cudaSuccess) state.SkipWithError("a kernel failed");
+  if (cudaGetLastError() != cudaSuccess) throw std::runtime_error("a kernel failed");
 }
 
 const bool kTableBenchmark = test::Measure("Table/Server", ServerTable);

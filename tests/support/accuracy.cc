@@ -4,6 +4,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "server/scene/load.h"
+
 namespace remora::test {
 
 Reference ReadReference(const std::filesystem::path& path) {
@@ -22,6 +24,14 @@ Reference ReadReference(const std::filesystem::path& path) {
   return reference;
 }
 
+Scene LoadReferenceScene(const std::filesystem::path& path) {
+  const std::string name = path.stem();
+  SceneOptions options;
+  options.sky_nits =
+      name == "sponza" || name == "breakfast_room" ? vec3(4000, 5000, 7000) : vec3(0);
+  return LoadScene(path, options).value().scene;
+}
+
 Errors Compare(std::span<const vec3> measured, std::span<const vec3> truth) {
   const auto sum = [](vec3 v) { return double{v.x} + v.y + v.z; };
   double measured_total = 0;
@@ -36,8 +46,10 @@ Errors Compare(std::span<const vec3> measured, std::span<const vec3> truth) {
     errors.push_back(100 * sum(abs(measured[i] - truth[i])) / (sum(truth[i]) + floor));
   }
   std::ranges::sort(errors);
-  return {errors[errors.size() / 2], errors[errors.size() * 9 / 10],
-          100 * (measured_total / true_total - 1)};
+  return {.median = errors[errors.size() / 2],
+          .p90 = errors[errors.size() * 9 / 10],
+          .p99 = errors[errors.size() * 99 / 100],
+          .bias = 100 * (measured_total / true_total - 1)};
 }
 
 }  // namespace remora::test

@@ -2,8 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/bench/ground_truth.h"
 #include "tests/server/world/rooms.h"
+#include "tests/support/accuracy.h"
+#include "tests/support/lit_world.h"
+#include "tests/support/path_tracer.h"
 #include "tests/support/paths.h"
 
 namespace remora::test {

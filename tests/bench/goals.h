@@ -1,0 +1,63 @@
+// The goals of docs/performance.md, which `remora-bench --check` holds a run to.
+#pragma once
+
+#include "tests/bench/check.h"
+
+namespace remora::test {
+
+inline constexpr Goal kGoals[] = {
+    // Light.
+    {"View/Joining/*", "at_250ms_median_pct", Bound::kAtMost, 5},
+    {"View/Joining/*", "at_2s_median_pct", Bound::kAtMost, 2},
+    {"Light/RaysTo5pct/*", "Mrays", Bound::kAtMost, 0.1, "baseline_plain_Mrays"},
+    {"Light/TiltedNormals/*", "median_pct", Bound::kAtMost, 10},
+    {"Light/MidAir", "median_pct", Bound::kAtMost, 10},
+    {"View/Simplified/*", "misses_pct", Bound::kAtMost, 0.5},
+
+    // Rays and tables.
+    {"Rays/Paths", "Grays_s", Bound::kAtLeast, 2.5},
+    {"Rays/ClosestHits", "Grays_s", Bound::kAtLeast, 1, "baseline_vulkan_Grays_s"},
+    {"Table/Server", "finds_at_75%_G/s", Bound::kAtLeast, 30},
+    {"Table/Server", "inserts_to_75%_G/s", Bound::kAtLeast, 15},
+    {"Table/Server", "finds_full_half_missing_G/s", Bound::kAtLeast, 8},
+
+    // The client.
+    {"Client/Sample1080p", "sample_ms", Bound::kAtMost, 0.5},
+    {"Client/Apply100k", "overwrite_ms", Bound::kAtMost, 0.2},
+    {"Client/Apply100k", "insert_ms", Bound::kAtMost, 0.2},
+    {"Client/Apply100k", "evict_ms", Bound::kAtMost, 0.2},
+    {"Client/Walk", "frame_p99_ms", Bound::kAtMost, 0.2},
+    {"Client/Walk", "gpu_mib", Bound::kAtMost, 32},
+    {"Client/Walk", "host_mib", Bound::kAtMost, 64},
+
+    // The stream.
+    {"Stream/LateJoiner", "usable_ms", Bound::kAtMost, 100},
+    {"Stream/LateJoiner", "bytes_per_cell", Bound::kAtMost, 3},
+    {"Stream/LateJoiner", "still_kbit_s", Bound::kAtMost, 1},
+    {"Stream/LateJoiner", "still_gpu_busy_pct", Bound::kAtMost, 5},
+    {"Stream/Walking", "kbit_s", Bound::kAtMost, 1000},
+    {"Stream/Walking", "misses_pct", Bound::kAtMost, 0.1},
+    {"Stream/Walking", "thin_kbit_s", Bound::kAtMost, 1000},
+    {"Stream/Walking", "thin_misses_pct", Bound::kAtMost, 0.1},
+    {"Stream/TurningSun", "kbit_s", Bound::kAtMost, 4000},
+    {"Stream/TurningSun", "median_pct", Bound::kAtMost, 10},
+    {"Stream/EditToLight", "sun_moved_ms", Bound::kAtMost, 250},
+    {"Stream/EditToLight", "sun_off_ms", Bound::kAtMost, 250},
+    {"Stream/Crowd", "ticks_per_s", Bound::kAtLeast, 30},
+    {"Stream/Crowd", "server_mb_per_client", Bound::kAtMost, 2},
+    {"Stream/Crowd", "median_pct", Bound::kAtMost, 10},
+    {"Stream/Crowd", "latency_p99_ms", Bound::kAtMost, 100},
+    {"Stream/SharedHall", "gpu_ms", Bound::kAtMost, 3, "baseline_1_client_gpu_ms"},
+
+    // Baking and loading.
+    {"Bake/sponza", "seconds", Bound::kAtMost, 30},
+    {"Bake/sponza", "bytes_per_cell", Bound::kAtMost, 3},
+    {"Bake/sponza", "median_pct", Bound::kAtMost, 2.5},
+    {"Bake/sponza", "p90_pct", Bound::kAtMost, 7},
+    {"Bake/two_rooms", "median_pct", Bound::kAtMost, 3},
+    {"Bake/two_rooms", "leak_pct", Bound::kAtMost, 0},
+    {"Load/10M", "seconds_per_million", Bound::kAtMost, 1, "seconds_per_million", "Load/1M"},
+    {"Load/10M", "peak_mb_per_million", Bound::kAtMost, 1, "peak_mb_per_million", "Load/1M"},
+};
+
+}  // namespace remora::test
