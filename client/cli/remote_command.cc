@@ -12,7 +12,7 @@ nlohmann::ordered_json FieldsAsJson(const google::protobuf::Message& message) {
   nlohmann::ordered_json object = nlohmann::ordered_json::object();
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field* field = message.GetDescriptor()->field(i);
-    nlohmann::ordered_json& value = object[field->name()];
+    nlohmann::ordered_json& value = object[std::string(field->name())];
     if (field->type() == Field::TYPE_STRING) value = reflection.GetString(message, field);
     if (field->type() == Field::TYPE_BOOL) value = reflection.GetBool(message, field);
     if (field->type() == Field::TYPE_UINT64) value = reflection.GetUInt64(message, field);

@@ -20,6 +20,7 @@ class RemoteCommand : public Command {
   absl::Status Run() final;
 
  protected:
+  // Shorter gives up on a server that is busy with a long tick; longer hangs on a silent one.
   static constexpr std::chrono::seconds kCallTimeout{60};
 
   virtual void DeclareOwn(Flags& flags) = 0;

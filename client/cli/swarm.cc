@@ -22,8 +22,11 @@ namespace {
 
 using SwarmClock = std::chrono::steady_clock;
 
+// Players move at a game's 30 frames a second. Shorter frames load the swarm and not the server;
+// longer ones move the views in jumps that no game makes.
 constexpr std::chrono::milliseconds kSwarmFrame{33};
 constexpr std::chrono::nanoseconds kMissSearchPeriod{1'000'000'000 / 60};  // A game's frame.
+// Shorter gives up on a large scene over a slow link; longer is slow to report a silent server.
 constexpr std::chrono::seconds kSceneTimeout{30};
 
 // Counts latencies in tenths of a millisecond, so a run of any length takes the same memory.
@@ -48,7 +51,7 @@ class LatencyHistogram {
   }
 
  private:
-  static constexpr size_t kBins = 600000;
+  static constexpr size_t kBins = 600000;  // A minute. Longer latencies count as that.
 
   std::mutex mutex_;
   std::vector<uint64_t> counts_ = std::vector<uint64_t>(kBins);
@@ -172,13 +175,13 @@ class SwarmCommand final : public Command {
 
     options.follow_scene = false;
     options.on_latency = [this](double latency_ms) { latencies_.Add(latency_ms); };
-    const auto stations = std::make_shared<const Stations>(**scene);
+    const auto waypoints = std::make_shared<const Waypoints>(**scene);
     std::vector<Player> players;
     for (int i = 0; i < clients_; ++i) {
       absl::StatusOr<std::unique_ptr<Session>> session = Session::Open(options);
       if (!session.ok()) return session.status();
       players.push_back({*std::move(session),
-                         Walker(stations, speed_m_s_, static_cast<uint64_t>(seed_) << 32 | i)});
+                         Walker(waypoints, speed_m_s_, static_cast<uint64_t>(seed_) << 32 | i)});
     }
     return players;
   }

@@ -16,9 +16,9 @@ namespace cli {
 
 // The places that players walk between: each camera and a point ahead of it or, in a scene with no
 // camera, the middle.
-class Stations {
+class Waypoints {
  public:
-  explicit Stations(const v1::SceneState& scene);
+  explicit Waypoints(const v1::SceneState& scene);
 
   // Around one of them, and within the scene's box.
   dvec3 Pick(std::mt19937_64& random) const;
@@ -32,13 +32,13 @@ class Stations {
 // Walks in straight lines from one picked place to the next, looking where it goes.
 class Walker {
  public:
-  Walker(std::shared_ptr<const Stations> stations, double speed_m_s, uint64_t seed);
+  Walker(std::shared_ptr<const Waypoints> waypoints, double speed_m_s, uint64_t seed);
 
   // Times must not go back.
   ViewRequest ViewAt(double time_s);
 
  private:
-  std::shared_ptr<const Stations> stations_;
+  std::shared_ptr<const Waypoints> waypoints_;
   double speed_m_s_;
   std::mt19937_64 random_;
   dvec3 position_m_;

@@ -12,8 +12,13 @@
 namespace remora {
 namespace {
 
-// A smaller plane would not pay for its own code table.
+// A smaller plane would not pay for its own code table. With a larger figure, planes of unlike
+// bytes share one.
 constexpr size_t kMinBlockBytes = 96;
+
+// zstd's smallest window, and the largest that its decoders accept by default, as powers of two.
+constexpr int kMinWindowLog = 10;
+constexpr int kMaxWindowLog = 27;
 
 using Compressor = std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)>;
 using Decompressor = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
@@ -31,7 +36,8 @@ std::string Compress(std::string_view bytes, std::string_view dictionary) {
   if (!dictionary.empty()) {
     // The window must reach back over the whole dictionary.
     const auto window_log = static_cast<int>(std::bit_width(bytes.size() + dictionary.size()));
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_windowLog, std::clamp(window_log, 10, 27));
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_windowLog,
+                           std::clamp(window_log, kMinWindowLog, kMaxWindowLog));
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
     ZSTD_CCtx_refPrefix(context.get(), dictionary.data(), dictionary.size());
   }

@@ -7,18 +7,34 @@
 namespace remora {
 namespace {
 
-// A moving view wants what it will see this much later too, up to a few bricks ahead.
+// A moving view wants what it will see this much later too, up to a few bricks ahead. With less, a
+// runner arrives before the light; with more, bytes go to places that it turns away from.
 constexpr double kLookAheadS = 0.5;
 constexpr double kMaxTravelCells = 64;
 
-// A view may move this far before it counts as moved, in cells of level 0.
+// A view may move this far before it counts as moved, in cells of level 0, and turn by the
+// angle of this cosine (11 degrees). Less has a walker send its view in every frame; more widens
+// the margin of bricks around it, and leaves what it turns to for last.
 constexpr double kSlackCells = 2;
+constexpr float kSlackTurnCosine = 0.98f;
+
+// What lies within the angle of this cosine (60 degrees) of a view's direction is ahead. Narrower,
+// the edges of a wide screen wait; wider, its middle does.
+constexpr double kAheadCosine = 0.5;
 
 // The filter reads a cell from up to this far outside it, and the view may have used its slack.
 constexpr double kMarginCells = 1 + kSlackCells;
 
-// A spot ranks with what lies at half of a view's reach.
+// A spot ranks with what lies at half of a view's reach. Lower, spots push a view's bricks out of
+// a full table; higher, they are the first to go.
 constexpr float kSpotRemoteness = 0.5f;
+// The filter reads the cells whose centres are within one cell, so those that reach within half a
+// cell of the point. Less than that would miss a brick; more fetches ones that are never read.
+constexpr double kSpotRadiusCells = 0.6;
+
+// Bricks that are not wanted leave one part in this many of a table free. A larger divisor has the
+// table trimmed again at every step; a smaller one forgets bricks that a player comes back to.
+constexpr uint32_t kFreeTableDivisor = 8;
 
 dvec3 InCells(dvec3 metres, float cell_size_m) {
   return clamp(metres / double{cell_size_m}, -1.0e12, 1.0e12);
@@ -79,7 +95,7 @@ void Demand::AddSpot(const SpotRequest& spot) {
     float remoteness = kSpotRemoteness;
     for (int level = finest; level < kRemoraLevels; ++level, remoteness /= 2) {
       const dvec3 cell = position * CellsPerFineCell(level);
-      ForEachBlock(cell - 0.6, cell + 0.6, kBrickWidth, [&](ivec3 low) {
+      ForEachBlock(cell - kSpotRadiusCells, cell + kSpotRadiusCells, kBrickWidth, [&](ivec3 low) {
         float& least =
             spot_remoteness_.try_emplace(MakeBrickId(low, level, facing), remoteness).first->second;
         least = std::min(least, remoteness);
@@ -111,10 +127,10 @@ bool Demand::IsAhead(BrickId id) const {
   const double scale = CellsPerFineCell(BrickLevel(id));
   return spot_remoteness_.contains(SpotKey(id)) ||
          std::any_of(eyes_.begin(), eyes_.end(), [&](const Eye& eye) {
-           // Within 60 degrees of the view's direction, give or take the brick's own size.
+           // The brick's own size widens the cone.
            const dvec3 offset = center - eye.position * scale;
            return dot(offset, eye.forward) + kBrickWidth * length(eye.forward) >=
-                  0.5 * length(offset) * length(eye.forward);
+                  kAheadCosine * length(offset) * length(eye.forward);
          });
 }
 
@@ -140,7 +156,8 @@ std::vector<RegionId> Demand::Regions(float remoteness) const {
 bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest> b,
                     float cell_size_m) {
   const auto alike = [&](const ViewRequest& p, const ViewRequest& q) {
-    const bool turned = dot(p.forward, q.forward) < 0.98f * length(p.forward) * length(q.forward);
+    const bool turned =
+        dot(p.forward, q.forward) < kSlackTurnCosine * length(p.forward) * length(q.forward);
     return !turned && (p.forward == vec3(0)) == (q.forward == vec3(0)) &&
            p.bounded_scale() == q.bounded_scale() &&
            length(InCells(p.position_m - q.position_m, cell_size_m)) < kSlackCells &&
@@ -157,7 +174,8 @@ size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells) {
   uint64_t cells = 0;
   for (size_t kept = 0; kept < bricks.size(); ++kept) {
     cells += TableCost(bricks[kept].cells);
-    if (cells > (bricks[kept].remoteness <= 1 ? table_cells : table_cells - table_cells / 8)) {
+    if (cells > (bricks[kept].remoteness <= 1 ? table_cells
+                                              : table_cells - table_cells / kFreeTableDivisor)) {
       return kept;
     }
   }

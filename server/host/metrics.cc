@@ -122,8 +122,13 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const std::s
   server->sources_ = std::move(sources);
   mg_callbacks callbacks{};
   callbacks.begin_request = AnswerHttp;
-  std::array<const char*, 7> options = {"listening_ports",    address.c_str(), "num_threads", "4",
-                                        "request_timeout_ms", "2000",          nullptr};
+  // A slow request holds a thread until it times out. With fewer threads or a longer time, a few
+  // such requests make the health check fail; a shorter time cuts off a distant scraper.
+  constexpr const char* kThreads = "4";
+  constexpr const char* kRequestTimeoutMs = "2000";
+  std::array<const char*, 7> options = {
+      "listening_ports",    address.c_str(),   "num_threads", kThreads,
+      "request_timeout_ms", kRequestTimeoutMs, nullptr};
   server->context_ = mg_start(&callbacks, &server->sources_, options.data());
   if (server->context_ == nullptr) {
     return absl::UnavailableError("cannot serve metrics on " + address + ": is it in use?");

@@ -12,7 +12,9 @@
 namespace remora {
 namespace {
 
+// More files would let an offer of empty ones take memory; fewer would refuse a large scene.
 constexpr int kMaxUploadedFiles = 16384;
+// More warnings would bury the result; fewer would hide which edits were dropped.
 constexpr size_t kMaxUploadWarnings = 100;
 
 // Returns a warning for each edit that the new scene refuses.
