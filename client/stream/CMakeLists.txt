@@ -1,4 +1,10 @@
-remora_library(remora_client_stream
-  SOURCES change_queue.cc connection.cc outbox.cc pager.cc replica.cc session.cc
+# The protocol, with no gRPC and no thread.
+remora_library(remora_session_machine
+  SOURCES change_queue.cc outbox.cc pager.cc replica.cc request_queue.cc session_machine.cc
   PUBLIC remora_cache_file
-  PRIVATE absl::flat_hash_set absl::random_random absl::strings PkgConfig::grpc Threads::Threads)
+  PRIVATE absl::flat_hash_set absl::strings)
+
+remora_library(remora_client_stream
+  SOURCES connection.cc grpc_channel.cc grpc_transport.cc session.cc
+  PUBLIC remora_session_machine
+  PRIVATE absl::random_random absl::strings PkgConfig::grpc Threads::Threads)

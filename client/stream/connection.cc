@@ -1,27 +1,21 @@
 #include "client/stream/connection.h"
 
 #include <google/protobuf/message_lite.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/impl/codegen/proto_utils.h>
-#include <grpcpp/security/credentials.h>
-#include <grpcpp/support/sync_stream.h>
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "client/stream/grpc_channel.h"
+#include "client/stream/grpc_transport.h"
+#include "proto/transport/grpc_bytes.h"
 
 namespace remora {
 namespace {
 
 using google::protobuf::MessageLite;
-
-// The largest message is the first state of a very large scene.
-constexpr int kMaxReceivedBytes = 64 << 20;
 
 bool IsVisibleAscii(const std::string& text) {
   return std::all_of(text.begin(), text.end(), absl::ascii_isgraph);
@@ -35,23 +29,11 @@ bool IsHostAndPort(const std::string& address) {
          absl::SimpleAtoi(address.substr(colon + 1), &port) && port > 0 && port < 65536;
 }
 
-// A server that wants TLS hangs up on a client that starts without it.
-bool WasHungUpOn(const std::string& error) {
-  return absl::StrContains(error, "failed to connect") &&
-         (absl::StrContains(error, "Socket closed") || absl::StrContains(error, "reset by peer"));
-}
-
-// On the wire every kind of call is a stream both ways.
+// Starts one operation at a time, and waits for it.
 class GrpcCall final : public Call {
  public:
-  GrpcCall(std::shared_ptr<grpc::Channel> channel, const ConnectionOptions& options,
-           std::string_view method, Connection::Timeout timeout)
-      : channel_(std::move(channel)),
-        address_(options.address),
-        tls_(options.tls),
-        path_("/remora.v1.Remora/" + std::string(method)) {
-    if (!options.world.empty()) context_.AddMetadata("remora-world", options.world);
-    if (!options.token.empty()) context_.AddMetadata("authorization", "Bearer " + options.token);
+  GrpcCall(GrpcChannel channel, std::string_view method, Connection::Timeout timeout)
+      : channel_(std::move(channel)), method_(method) {
     if (timeout) context_.set_deadline(std::chrono::system_clock::now() + *timeout);
   }
 
@@ -59,103 +41,83 @@ class GrpcCall final : public Call {
   GrpcCall& operator=(const GrpcCall&) = delete;
 
   ~GrpcCall() override {
-    if (!stream_ || finished_) return;
-    context_.TryCancel();
-    stream_->Finish();
+    if (stream_ && !finished_) {
+      Cancel();
+      Finish().IgnoreError();
+    }
+    ShutDown(queue_);
   }
 
-  void Connect() override { stream(); }
-  bool Write(const MessageLite& message) override { return stream().Write(message); }
-  void CloseWrites() override { stream().WritesDone(); }
+  bool Write(const MessageLite& message) override {
+    stream().Write(ToByteBuffer(message.SerializeAsString()), this);
+    return Await();
+  }
+
+  void CloseWrites() override {
+    stream().WritesDone(this);
+    Await();
+  }
+
   void Cancel() override { context_.TryCancel(); }
 
   bool Read(MessageLite* message) override {
     grpc::ByteBuffer buffer;
-    if (!stream().Read(&buffer)) return false;
-    unreadable_ = !grpc::SerializationTraits<MessageLite>::Deserialize(&buffer, message).ok();
+    stream().Read(&buffer, this);
+    if (!Await()) return false;
+    unreadable_ = !message->ParseFromString(TakeBytes(buffer));
     if (unreadable_) Cancel();
     return !unreadable_;
   }
 
   absl::Status Finish() override {
     finished_ = true;
-    const grpc::Status status = stream().Finish();
-    const auto code = static_cast<absl::StatusCode>(status.error_code());
-    if (unreadable_) return absl::DataLossError(address_ + " sent a message that can't be read");
-    if (code == absl::StatusCode::kUnavailable) {
-      const char* hint = !tls_ && WasHungUpOn(status.error_message()) ? "; does it need TLS?" : "";
-      return {code, absl::StrCat("can't reach ", address_, ": ", status.error_message(), hint)};
-    }
-    if (code == absl::StatusCode::kDeadlineExceeded)
-      return {code, address_ + " did not answer in time"};
-    if (!status.ok() && status.error_message().empty()) {
-      return {code,
-              absl::StrCat(address_, " refused ", path_, ": ", absl::StatusCodeToString(code))};
-    }
-    return {code, status.error_message()};
+    grpc::Status status;
+    stream().Finish(&status, this);
+    Await();
+    if (!unreadable_) return channel_.Explain(method_, status);
+    return absl::DataLossError(channel_.address() + " sent a message that can't be read");
   }
 
  private:
-  using Stream = grpc::ClientReaderWriter<MessageLite, grpc::ByteBuffer>;
+  // Whether the operation succeeded.
+  bool Await() {
+    void* tag = nullptr;
+    bool ok = false;
+    return queue_.Next(&tag, &ok) && ok;
+  }
 
-  Stream& stream() {
-    std::call_once(started_, [&] {
-      // Only a waiting thread drives a new attempt. gRPC by itself takes a step every 5 s.
-      if (channel_->GetState(true) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
-        channel_->WaitForConnected(std::chrono::system_clock::now() +
-                                   std::chrono::milliseconds(200));
-      }
-      // What generated stubs do, without a stub for each method.
-      stream_.reset(
-          grpc::internal::ClientReaderWriterFactory<MessageLite, grpc::ByteBuffer>::Create(
-              channel_.get(), {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
-              &context_));
-    });
+  GrpcStream& stream() {
+    if (stream_) return *stream_;
+    if (channel_.channel().GetState(true) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+      channel_.channel().WaitForConnected(std::chrono::system_clock::now() + kReconnectWait);
+    }
+    stream_ = channel_.Prepare(method_, context_, queue_);
+    stream_->StartCall(this);
+    Await();
     return *stream_;
   }
 
-  std::shared_ptr<grpc::Channel> channel_;
-  std::string address_;
-  bool tls_;
-  std::string path_;
+  const GrpcChannel channel_;
+  const std::string method_;
+  grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
-  std::once_flag started_;
-  std::unique_ptr<Stream> stream_;
+  std::unique_ptr<GrpcStream> stream_;
   bool unreadable_ = false;
   bool finished_ = false;
 };
 
 class GrpcConnection final : public Connection {
  public:
-  explicit GrpcConnection(const ConnectionOptions& options) : options_(options) {
-    grpc::ChannelArguments arguments;
-    arguments.SetMaxReceiveMessageSize(kMaxReceivedBytes);
-    // A settled stream is silent, so pings find a dead link. The server allows one every 5 s.
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10000);
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10000);
-    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-    // By default the wait between attempts grows to two minutes.
-    arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-    arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
-    // Otherwise all of a process's channels to one address would share a socket.
-    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-    // The session repeats what needs it, and gRPC would buffer all that is sent in case it had to.
-    arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-    if (!options.server_name.empty()) arguments.SetSslTargetNameOverride(options.server_name);
-    channel_ = grpc::CreateCustomChannel(
-        "dns:///" + options.address,
-        options.tls ? grpc::SslCredentials({options.root_certificates_pem, "", ""})
-                    : grpc::InsecureChannelCredentials(),
-        arguments);
-  }
+  explicit GrpcConnection(const ConnectionOptions& options) : channel_(options) {}
 
   std::unique_ptr<Call> Start(std::string_view method, Timeout timeout) override {
-    return std::make_unique<GrpcCall>(channel_, options_, method, timeout);
+    return std::make_unique<GrpcCall>(channel_, method, timeout);
   }
 
+  std::unique_ptr<Transport> MakeTransport() override { return MakeGrpcTransport(channel_); }
+
  private:
-  ConnectionOptions options_;
-  std::shared_ptr<grpc::Channel> channel_;
+  const GrpcChannel channel_;
 };
 
 }  // namespace

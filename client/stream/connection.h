@@ -1,4 +1,4 @@
-// A channel to one world of a server. This is the client's only contact with gRPC.
+// A channel to one world of a server, for calls and for a session's stream.
 #pragma once
 
 #include <chrono>
@@ -15,6 +15,8 @@ class MessageLite;
 
 namespace remora {
 
+class Transport;
+
 struct ConnectionOptions {
   std::string address;  // HOST:PORT.
   std::string world;    // Empty for the server's default.
@@ -24,14 +26,11 @@ struct ConnectionOptions {
   std::string server_name;            // With `tls`: the name to verify, if not the address's host.
 };
 
-// One call of any kind. Its methods block. One thread may read while another writes, and any may
-// cancel. Destroying an unfinished call cancels it.
+// One call of any kind. Its methods block. One thread at a time may use it, but any may cancel.
+// Destroying an unfinished call cancels it.
 class Call {
  public:
   virtual ~Call() = default;
-
-  // Waits until the server is reached or the call has failed. The other methods do so themselves.
-  virtual void Connect() = 0;
 
   // False once the call has ended; Finish tells why.
   virtual bool Write(const google::protobuf::MessageLite& message) = 0;
@@ -59,6 +58,9 @@ class Connection {
 
   // Starts a call. The timeout is for the whole of it. This does not block.
   virtual std::unique_ptr<Call> Start(std::string_view method, Timeout timeout = {}) = 0;
+
+  // What carries a session's Subscribe calls, one after another. This does not block.
+  virtual std::unique_ptr<Transport> MakeTransport() = 0;
 
   // A call with one request and one response.
   absl::Status Request(std::string_view method, const google::protobuf::MessageLite& request,

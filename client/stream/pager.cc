@@ -8,12 +8,13 @@
 namespace remora {
 namespace {
 
-// The server may come to want a brick a little before this client would.
+// Bricks are offered up to this remoteness, as the server may want one a little before this client
+// would. Nearer to 1, the server sends bricks that the file has; further, the offers cost more.
 constexpr float kOfferedRemoteness = 1.2f;
 
 }  // namespace
 
-absl::Status Pager::Survey(const Demand& demand, float remoteness) {
+absl::Status Pager::LoadDirectories(const Demand& demand, float remoteness) {
   absl::Status status;
   absl::flat_hash_map<RegionId, Directory> near;
   for (const RegionId region : demand.Regions(remoteness)) {
@@ -21,7 +22,7 @@ absl::Status Pager::Survey(const Demand& demand, float remoteness) {
       near.insert(std::move(known));
       continue;
     }
-    const absl::StatusOr<std::vector<Brick>> bricks = file_.ReadBricks(region);
+    const absl::StatusOr<std::vector<Brick>> bricks = file_.read(region);
     status.Update(bricks.status());
     if (!bricks.ok()) continue;
     for (const Brick& brick : *bricks) {
@@ -34,7 +35,7 @@ absl::Status Pager::Survey(const Demand& demand, float remoteness) {
 }
 
 absl::Status Pager::Page(const Demand& demand, Replica& replica) {
-  absl::Status status = Survey(demand, 1);
+  absl::Status status = LoadDirectories(demand, 1);
   std::vector<RankedBrick> ranking;
   for (const auto& [id, brick] : replica.bricks()) {
     ranking.push_back({id, demand.Remoteness(id), static_cast<uint32_t>(brick.cells.size())});
@@ -56,7 +57,7 @@ absl::Status Pager::Page(const Demand& demand, Replica& replica) {
   }
   for (const RankedBrick& next : ranking) {
     if (!missing.contains(next.id)) continue;
-    absl::StatusOr<std::vector<Brick>> bricks = file_.ReadBricks(RegionOf(next.id));
+    absl::StatusOr<std::vector<Brick>> bricks = file_.read(RegionOf(next.id));
     if (!bricks.ok()) return bricks.status();
     for (Brick& brick : *bricks) {
       if (missing.erase(brick.id) != 0) replica.Put(std::move(brick));
@@ -66,7 +67,7 @@ absl::Status Pager::Page(const Demand& demand, Replica& replica) {
 }
 
 absl::Status Pager::Offer(const Demand& demand, v1::BrickHashes& offered) {
-  absl::Status status = Survey(demand, kOfferedRemoteness);
+  absl::Status status = LoadDirectories(demand, kOfferedRemoteness);
   for (auto& [region, directory] : directories_) {
     if (directory.offered || offered.ids_size() + directory.bricks.size() > kMaxListedBricks)
       continue;

@@ -13,7 +13,7 @@ namespace remora {
 // Not thread-safe. The file must outlive it, and lie on the lattice of the replica and the demands.
 class Pager {
  public:
-  explicit Pager(const CacheReader& file) : file_(file) {}
+  explicit Pager(const BakedFile& file) : file_(file) {}
 
   // Adds the wanted bricks that the replica lacks, and removes the most remote to make room. A
   // damaged page is an error, and the others are still read.
@@ -36,9 +36,9 @@ class Pager {
   };
 
   // Makes `directories_` those of the regions within a remoteness.
-  absl::Status Survey(const Demand& demand, float remoteness);
+  absl::Status LoadDirectories(const Demand& demand, float remoteness);
 
-  const CacheReader& file_;
+  const BakedFile& file_;
   absl::flat_hash_map<RegionId, Directory> directories_;
 };
 

@@ -13,14 +13,18 @@
 namespace remora {
 namespace {
 
+// The queue of changes starts afresh once it exceeds the table by one part in this many. A smaller
+// divisor lets a stalled mirror cost more memory; a larger one has a slow mirror start over often.
+constexpr uint32_t kBacklogDivisor = 4;
+
 absl::StatusOr<std::vector<Brick>> ReadOffered(std::span<const BrickId> ids,
-                                               const CacheReader* file) {
+                                               const BakedFile* file) {
   std::vector<Brick> bricks;
   size_t cells = 0;
   while (bricks.size() < ids.size()) {
     const size_t before = bricks.size();
     absl::StatusOr<std::vector<Brick>> page = std::vector<Brick>();
-    if (file != nullptr) page = file->ReadBricks(RegionOf(ids[before]));
+    if (file != nullptr) page = file->read(RegionOf(ids[before]));
     if (!page.ok()) return page.status();
     for (Brick& brick : *page) {
       if (bricks.size() == ids.size() || brick.id != ids[bricks.size()]) continue;
@@ -77,7 +81,7 @@ void Replica::Remove(BrickId id) {
     bricks_.erase(id);
   }
   // Withdrawals would pile up for a mirror that has stopped taking them.
-  if (mirrored_ && changes_.size() > table_cells_ + table_cells_ / 4) RedeliverAll();
+  if (mirrored_ && changes_.size() > table_cells_ + table_cells_ / kBacklogDivisor) RedeliverAll();
 }
 
 size_t Replica::QueueDifference(BrickId id, std::span<const QuantizedCell> before,
@@ -119,7 +123,7 @@ void Replica::Describe(v1::Hello& hello) {
   for (const BrickId id : unlisted) Remove(id);
 }
 
-absl::Status Replica::Apply(const v1::ServerMessage& message, const CacheReader* file) {
+absl::Status Replica::Apply(const v1::ServerMessage& message, const BakedFile* file) {
   if (message.has_welcome()) {
     if (message.welcome().brick_format() != kBrickFormat) {
       return absl::UnimplementedError(absl::StrCat("the server sends brick format ",
@@ -143,7 +147,7 @@ absl::Status Replica::Apply(const v1::ServerMessage& message, const CacheReader*
   return status;
 }
 
-absl::Status Replica::ApplyBricks(const v1::ServerMessage& message, const CacheReader* file) {
+absl::Status Replica::ApplyBricks(const v1::ServerMessage& message, const BakedFile* file) {
   const absl::StatusOr<std::vector<BrickId>> ids = ReadBrickIds(message.from_file());
   if (!ids.ok()) return ids.status();
   absl::StatusOr<std::vector<Brick>> offered = ReadOffered(*ids, file);

@@ -9,9 +9,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "client/stream/baked_file.h"
 #include "client/stream/change_queue.h"
 #include "proto/codec/demand.h"
-#include "proto/files/cache_file.h"
 #include "remora/v1/stream.pb.h"
 
 namespace remora {
@@ -37,7 +37,7 @@ class Replica {
 
   // Applies the welcome and the bricks. `file` is the one that was offered, if any. After an error
   // the stream must start again, and Describe then lets the server repair the damage.
-  absl::Status Apply(const v1::ServerMessage& message, const CacheReader* file);
+  absl::Status Apply(const v1::ServerMessage& message, const BakedFile* file);
 
   // Changes are queued only once RedeliverAll has been called.
   [[nodiscard]] ChangeQueue& changes() const { return changes_; }
@@ -56,7 +56,7 @@ class Replica {
 
  private:
   [[nodiscard]] const Brick* Find(BrickId id) const;
-  absl::Status ApplyBricks(const v1::ServerMessage& message, const CacheReader* file);
+  absl::Status ApplyBricks(const v1::ServerMessage& message, const BakedFile* file);
   void Clear();
   // Queues what turns `before` into `after`, and returns how many cells that is.
   size_t QueueDifference(BrickId id, std::span<const QuantizedCell> before,

@@ -34,7 +34,7 @@ struct SessionOptions {
 
   bool follow_scene = true;  // Off, scene() stays null.
 
-  // Told each new SessionState::latency_ms, on one of the session's threads.
+  // Told each new SessionState::latency_ms, on the session's thread.
   std::function<void(double)> on_latency;
 };
 
@@ -109,7 +109,8 @@ struct TakenChanges {
   Lattice lattice;     // Theirs. It changes only with `clear`.
 };
 
-// Thread-safe. Its own threads do the work, and no method but Wait waits for the network or a disk.
+// Thread-safe. Its own thread does the work, and no method but Wait waits for the network or a
+// disk.
 class Session {
  public:
   // Reads the file's index, if there is a file, and does not wait for the server.

@@ -8,6 +8,10 @@
 
 namespace remora {
 
+absl::Status OverLimit(size_t count, const char* what, size_t limit) {
+  return absl::ResourceExhaustedError(absl::StrCat(count, " ", what, ", and the limit is ", limit));
+}
+
 vec3 UnitOrZero(vec3 v) {
   return IsFiniteVector(v) && v != vec3(0) ? vec3(normalize(dvec3(v))) : vec3(0);
 }
@@ -26,14 +30,10 @@ absl::StatusOr<Lattice> ReadLattice(const v1::CellLattice& message) {
 }
 
 absl::Status CheckViews(std::span<const ViewRequest> views) {
-  if (views.size() > kMaxViews) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat(views.size(), " views, and the limit is ", kMaxViews));
-  }
+  if (views.size() > kMaxViews) return OverLimit(views.size(), "views", kMaxViews);
   for (const ViewRequest& view : views) {
     if (!IsFiniteVector(view.position_m) || !IsFiniteVector(view.forward) ||
-        !IsFiniteVector(view.velocity_m_s) || !std::isfinite(view.resolution_scale) ||
-        view.resolution_scale < 0) {
+        !IsFiniteVector(view.velocity_m_s) || !IsFiniteSize(view.resolution_scale)) {
       return absl::InvalidArgumentError(absl::StrCat(
           "view ", &view - views.data(), " has a number that is not finite, or a negative scale"));
     }
@@ -42,13 +42,10 @@ absl::Status CheckViews(std::span<const ViewRequest> views) {
 }
 
 absl::Status CheckSpots(std::span<const SpotRequest> spots) {
-  if (spots.size() > kMaxSpots) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat(spots.size(), " spots, and the limit is ", kMaxSpots));
-  }
+  if (spots.size() > kMaxSpots) return OverLimit(spots.size(), "spots", kMaxSpots);
   for (const SpotRequest& spot : spots) {
     if (!IsFiniteVector(spot.position_m) || !IsFiniteVector(spot.normal) ||
-        !std::isfinite(spot.footprint_m) || spot.footprint_m < 0) {
+        !IsFiniteSize(spot.footprint_m)) {
       return absl::InvalidArgumentError(
           absl::StrCat("spot ", &spot - spots.data(),
                        " has a number that is not finite, or a negative footprint"));

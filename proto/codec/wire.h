@@ -1,6 +1,7 @@
 // The project's values in stream.proto's messages, and back. Readers check what they read.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,12 @@ template <typename Vector>
 bool IsFiniteVector(const Vector& v) {
   return !glm::any(glm::isnan(v)) && !glm::any(glm::isinf(v));
 }
+
+// A length or a time that can be: finite, and not negative.
+inline bool IsFiniteSize(float value) { return std::isfinite(value) && value >= 0; }
+
+// RESOURCE_EXHAUSTED, in words such as "17 views, and the limit is 16".
+absl::Status OverLimit(size_t count, const char* what, size_t limit);
 
 // The unit vector along `v`, however long or short, or zero if it is zero or not finite.
 vec3 UnitOrZero(vec3 v);

@@ -15,10 +15,17 @@
 namespace remora {
 namespace {
 
+// Edits that wait for a tick. More would hold memory and lengthen that tick; fewer would refuse a
+// burst of edits during a slow one.
 constexpr size_t kMaxQueuedChanges = 1024;
 
-// A world that only waits, as for samples, returns from its ticks at once.
+// A world that only waits, as for samples, returns from its ticks at once, so ticks start no closer
+// than this. Shorter, such a world spins; longer, a fast GPU idles between ticks.
 constexpr absl::Duration kShortestTick = absl::Milliseconds(4);
+
+uint64_t UnixMicroseconds() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+}
 
 uint64_t ResidentBytes() {
   uint64_t size_pages = 0;
@@ -101,12 +108,12 @@ absl::Status HostedWorld::MakeWorld(const SceneEditor& editor, const CacheReader
   if (!world.ok()) return world.status();
   world_ = *std::move(world);
   lattice_ = world_->lattice();
-  publisher_ = Publisher::Create(lattice_, [this] { Wake(); });
-  return file != nullptr ? publisher_->Restore(*file, *world_) : absl::OkStatus();
+  publisher_thread_ = std::make_unique<PublisherThread>(lattice_, [this] { Wake(); });
+  return file != nullptr ? publisher().Restore(*file, *world_) : absl::OkStatus();
 }
 
 void HostedWorld::Announce(SceneSnapshot scene) {
-  publisher_->SetScene(scene.exporter.State(scene.editor, scene.revision), scene.revision);
+  publisher().SetScene(scene.exporter.State(scene.editor, scene.revision), scene.revision);
   const uint64_t triangles = CountTriangles(scene.editor.scene());
   auto snapshot = std::make_shared<const SceneSnapshot>(std::move(scene));
   const std::lock_guard lock(mutex_);
@@ -151,7 +158,7 @@ void HostedWorld::Run() {
 absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes) {
   absl::Time start = absl::Now();
   ApplyChanges(changes);
-  if (absl::Status status = publisher_->Feed(*world_); !status.ok()) return status;
+  if (absl::Status status = publisher().Feed(*world_); !status.ok()) return status;
 
   const absl::Time queued = absl::Now();
   std::optional<SharedDevice::Turn> turn(std::in_place, device_);
@@ -164,8 +171,8 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes)
   const bool idle = result->idle;
   const bool settled = result->settled;
   const uint64_t lit_revision = result->lit_revision;
-  publisher_->Publish(*std::move(result));
-  const bool watched = publisher_->stats().subscribers > 0;
+  publisher().Publish(*std::move(result), UnixMicroseconds());
+  const bool watched = publisher().stats().subscribers > 0;
   const WorldStats world_stats = world_->stats();
   const absl::Duration spent = absl::Now() - start;
 
@@ -227,7 +234,7 @@ absl::Status HostedWorld::Save() {
   const std::lock_guard saving(save_mutex_);
   if (const std::lock_guard lock(mutex_); !std::exchange(unsaved_, false)) return absl::OkStatus();
   const std::shared_ptr<const SceneSnapshot> saved = scene();
-  absl::Status status = cache_->Save(*saved, lattice_, *publisher_, [&] {
+  absl::Status status = cache_->Save(*saved, lattice_, publisher(), [&] {
     const std::lock_guard lock(mutex_);
     return scene_ == saved && !catching_up_;
   });
@@ -276,7 +283,7 @@ v1::Stats HostedWorld::stats() const {
   stats.set_uptime_s(absl::ToDoubleSeconds(absl::Now() - started_));
   stats.set_resident_bytes(ResidentBytes());
 
-  const PublisherStats stream = publisher_->stats();
+  const PublisherStats stream = publisher().stats();
   stats.set_clients(stream.subscribers);
   stats.set_bytes_sent(stream.bytes_sent);
   stats.set_bricks_sent(stream.bricks_sent);

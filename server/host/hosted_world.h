@@ -17,7 +17,7 @@
 #include "server/host/shared_device.h"
 #include "server/host/world_cache.h"
 #include "server/host/world_spec.h"
-#include "server/stream/publisher.h"
+#include "server/stream/publisher_thread.h"
 
 namespace remora {
 
@@ -52,7 +52,7 @@ class HostedWorld {
 
   [[nodiscard]] const WorldSpec& spec() const { return spec_; }
   [[nodiscard]] const Lattice& lattice() const { return lattice_; }
-  [[nodiscard]] Publisher& publisher() const { return *publisher_; }
+  [[nodiscard]] Publisher& publisher() const { return publisher_thread_->publisher(); }
   [[nodiscard]] std::shared_ptr<const SceneSnapshot> scene() const;
   [[nodiscard]] v1::Stats stats() const;
   [[nodiscard]] TickHistogram tick_times() const;
@@ -106,7 +106,7 @@ class HostedWorld {
   double last_tick_ms_ = 0;
   TickHistogram tick_times_;
 
-  std::unique_ptr<Publisher> publisher_;  // Its thread calls Wake, so it is destroyed first.
+  std::unique_ptr<PublisherThread> publisher_thread_;  // It calls Wake, so it is destroyed first.
   std::once_flag joined_;
   std::thread thread_;
 };

@@ -50,16 +50,22 @@ class SharedDevice {
   [[nodiscard]] Backend backend() const { return backend_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  // Turns shorten as more worlds wait, so that on a GPU six busy ones fit into 1/30 s.
+  // Turns shorten as more worlds wait.
   [[nodiscard]] double BudgetMs(double contenders) const {
-    return backend_ == Backend::kCuda ? std::clamp(24 / contenders, 4.0, 16.0)
-                                      : std::clamp(100 / contenders, 10.0, 50.0);
+    const TurnTimes& times = backend_ == Backend::kCuda ? kGpuTurns : kCpuTurns;
+    return std::clamp(times.cycle_ms / contenders, times.shortest_ms, times.longest_ms);
   }
 
   [[nodiscard]] absl::StatusOr<std::unique_ptr<World>> MakeWorld(const Scene& scene,
                                                                  WorldOptions options) const {
     options.backend = backend_;
     return make_world_(scene, options);
+  }
+
+  // How many worlds have the device or wait for it.
+  [[nodiscard]] uint64_t contenders() const {
+    const std::lock_guard lock(mutex_);
+    return next_ticket_ - serving_;
   }
 
   // Takes the outcome of work on the device. INTERNAL is a fault, which no world will get past.
@@ -75,6 +81,16 @@ class SharedDevice {
   }
 
  private:
+  // The busy worlds share a cycle. Longer turns delay every edit's light; shorter ones spend more
+  // of the time on a tick's fixed costs. On a GPU, six busy worlds fit into 1/30 s.
+  struct TurnTimes {
+    double cycle_ms;
+    double shortest_ms;
+    double longest_ms;
+  };
+  static constexpr TurnTimes kGpuTurns = {24, 4, 16};
+  static constexpr TurnTimes kCpuTurns = {100, 10, 50};
+
   Backend backend_;
   std::string name_;
   WorldFactory make_world_;

@@ -15,7 +15,14 @@ target_include_directories(remora_health_messages SYSTEM PUBLIC $<BUILD_INTERFAC
 target_compile_options(remora_health_messages PRIVATE -O1 -w)
 
 remora_library(remora_rpc
-  SOURCES endpoint.cc gate.cc keyring.cc server.cc service.cc subscription.cc
+  SOURCES admission.cc endpoint.cc gate.cc grpc_log.cc grpc_streams.cc keyring.cc server.cc
+          service.cc
   PUBLIC remora_digest remora_host remora_token
   PRIVATE remora_health_messages remora_service ${REMORA_GRPC_REFLECTION} absl::strings
           OpenSSL::SSL tomlplusplus::tomlplusplus)
+
+if(grpc_VERSION VERSION_GREATER_EQUAL 1.65)
+  set_source_files_properties(grpc_log.cc PROPERTIES COMPILE_DEFINITIONS REMORA_GRPC_LOGS_TO_ABSEIL)
+  target_link_libraries(remora_rpc PRIVATE absl::log_globals absl::log_initialize
+                                           absl::log_sink_registry)
+endif()

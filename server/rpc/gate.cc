@@ -1,7 +1,5 @@
 #include "server/rpc/gate.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/digest/digest.h"
@@ -10,20 +8,11 @@
 
 namespace remora {
 
-absl::Status RateLimit::Spend(double requests, absl::Time now) {
-  const absl::Time full_at = std::max(full_at_, now) + absl::Seconds(requests / requests_per_s_);
-  if (!full(now) && full_at > now + absl::Seconds(5)) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("over the server's limit of ", requests_per_s_, " requests a second"));
-  }
-  full_at_ = full_at;
-  return absl::OkStatus();
-}
-
 absl::StatusOr<bool> Gate::Refresh() {
   {
     const std::lock_guard lock(mutex_);
-    std::erase_if(rates_, [now = absl::Now()](const auto& rate) { return rate.second.full(now); });
+    std::erase_if(rates_,
+                  [now = StreamClock::now()](const auto& rate) { return rate.second.full(now); });
   }
   if (token_file_.empty()) return false;
   const absl::StatusOr<std::string> text = ReadSettingsFile(token_file_);
@@ -67,18 +56,18 @@ absl::StatusOr<Grant> Gate::Admit(const Caller& caller, Role role, size_t reques
                               : absl::StrCat("player ", grant->subject);
   const std::lock_guard lock(mutex_);
   RateLimit& rate = rates_.try_emplace(who, requests_per_s_).first->second;
-  const absl::Status status = rate.Spend(RateLimit::Cost(request_bytes), absl::Now());
+  const absl::Status status = rate.Spend(RateLimit::Cost(request_bytes), StreamClock::now());
   return status.ok() ? grant : status;
 }
 
-absl::StatusOr<Gate::Place> Gate::Occupy(const std::string& what, int limit) {
+absl::StatusOr<Gate::Slot> Gate::Occupy(const std::string& what, int limit) {
   const std::lock_guard lock(mutex_);
   if (occupied_[what] >= limit) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the server's limit on ", what, " is reached: ", limit));
   }
   ++occupied_[what];
-  return Place(nullptr, [this, what](void*) {
+  return Slot(nullptr, [this, what](void*) {
     const std::lock_guard leaving(mutex_);
     if (--occupied_[what] == 0) occupied_.erase(what);
   });

@@ -13,26 +13,9 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/rpc/keyring.h"
+#include "server/stream/rate_limit.h"
 
 namespace remora {
-
-// A token bucket of requests that holds five seconds' worth.
-class RateLimit {
- public:
-  explicit RateLimit(double requests_per_s) : requests_per_s_(requests_per_s) {}
-
-  // A message of `bytes` counts as one request, and one more for each 64 KiB.
-  static double Cost(size_t bytes) { return 1 + static_cast<double>(bytes >> 16); }
-
-  // A refusal costs nothing.
-  absl::Status Spend(double requests, absl::Time now);
-
-  [[nodiscard]] bool full(absl::Time now) const { return full_at_ <= now; }
-
- private:
-  double requests_per_s_;
-  absl::Time full_at_ = absl::InfinitePast();
-};
 
 struct Caller {
   std::string token;
@@ -43,8 +26,8 @@ struct Caller {
 // Thread-safe.
 class Gate {
  public:
-  // A place among a limited number, free again once it is destroyed. The gate must outlive it.
-  using Place = std::shared_ptr<void>;
+  // One of a limited number of slots, free again once it is destroyed. The gate must outlive it.
+  using Slot = std::shared_ptr<void>;
 
   // With no token file, everyone is an editor of every world.
   Gate(std::filesystem::path token_file, double requests_per_s)
@@ -61,7 +44,7 @@ class Gate {
   absl::StatusOr<Grant> Admit(const Caller& caller, Role role, size_t request_bytes);
 
   // `what` names the things that `limit` counts, such as "clients".
-  absl::StatusOr<Place> Occupy(const std::string& what, int limit);
+  absl::StatusOr<Slot> Occupy(const std::string& what, int limit);
 
   void CountRefusal(const absl::Status& status);
   [[nodiscard]] std::map<std::string, uint64_t> refusals() const;

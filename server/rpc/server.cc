@@ -3,7 +3,6 @@
 #include <chrono>
 #include <future>
 
-#include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/resource_quota.h>
@@ -15,16 +14,36 @@
 #include "server/host/log.h"
 #include "server/host/metrics.h"
 #include "server/rpc/endpoint.h"
+#include "server/rpc/grpc_log.h"
 #include "server/rpc/service.h"
 
 namespace remora {
 namespace {
 
+// The protocol's limit on a client's message.
 constexpr int kMaxMessageBytes = 4 << 20;
+// Threads for the calls that load, pack or bake. With fewer than those calls' limits add up to, one
+// kind would lock the others out; many more would let a flood of calls take memory.
 constexpr int kMaxBlockingCalls = 256;
+
+// How often the server looks for a signal, a fault or a lapsed token, and how often it reads the
+// token file. Shorter times keep an idle server busy; longer ones let a revoked token linger. From
+// a second on, KeepCallbacksAwake has no effect.
 constexpr absl::Duration kSweepInterval = absl::Milliseconds(100);
 constexpr absl::Duration kRefreshInterval = absl::Milliseconds(500);
+// What calls get to finish in at a stop. Shorter cuts off answers; longer delays the last save.
 constexpr std::chrono::seconds kDrainTime(2);
+
+// A settled stream is silent, so both ends need pings to tell it from a dead one. Longer times let
+// a dead client keep its slot; shorter ones drop a client on a congested link.
+constexpr int kPingIntervalMs = 20000;
+constexpr int kPingTimeoutMs = 20000;
+// The protocol allows clients a ping every 5 s. This leaves room for the network's jitter.
+constexpr int kShortestClientPingMs = 4000;
+// Connections with no call, or stuck in their handshake, are closed after these times. Longer ones
+// let strangers hold sockets; shorter ones have tools reconnect, and fail slow links.
+constexpr int kIdleConnectionMs = 300000;
+constexpr int kHandshakeTimeoutMs = 20000;
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const ServerOptions& options) {
   if (options.tls_certificates.empty()) return grpc::InsecureServerCredentials();
@@ -41,14 +60,14 @@ void ConfigureTransport(grpc::ServerBuilder& builder) {
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
   // By default a second server on the same port would silently take half of the clients.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // A settled stream is silent, so both ends need pings to tell it from a dead one.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 20000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 4000);
-  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300000);
-  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20000);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kShortestClientPingMs);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleConnectionMs);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeTimeoutMs);
 }
 
 // After a second without events, gRPC 1.51's callback threads sleep for 100 ms, which an edit or a
@@ -123,7 +142,7 @@ class GrpcServer final : public Server {
     Log(fault.ok() ? Severity::kInfo : Severity::kError, "",
         fault.ok() ? "stopping" : absl::StrCat("stopping: ", fault.message()));
     Drain();
-    // Saving needs no device, and takes only what sound ticks have published.
+    // Saving needs no device, and takes only what successful ticks have published.
     fault.Update(host_.SaveAll());
     return fault;
   }
@@ -134,9 +153,7 @@ class GrpcServer final : public Server {
     if (!address.ok()) return address.status();
     const auto credentials = Credentials(options_);
     if (!credentials.ok()) return credentials.status();
-    // gRPC calls a stranger's failed handshake an error.
-    gpr_set_log_function(
-        [](gpr_log_func_args* event) { Log(Severity::kDebug, "", event->message); });
+    CaptureGrpcLog();
     grpc::EnableDefaultHealthCheckService(true);
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();

@@ -8,11 +8,18 @@
 namespace remora {
 namespace {
 
-constexpr int kMaxPlacesOfPlayer = 8;
+// Limits that docs/server.md states. Lower ones would refuse honest callers; higher ones would let
+// a few take the server's slots, threads and memory, or hold up a tick.
+constexpr int kMaxSlotsOfPlayer = 8;
 constexpr int kMaxEditsInBatch = 10000;
 constexpr int kMaxSceneDownloads = 64;
 constexpr int kMaxUploads = 4;
+
+// Larger chunks near gRPC's default limit of 4 MiB on a message; smaller ones cost more writes.
 constexpr size_t kPullChunkBytes = 1 << 20;
+// A bake reports each time that it has done this much more of the whole. Finer steps cost messages
+// that no one can see; coarser ones make the figure jump.
+constexpr double kPullProgressStep = 0.005;
 
 absl::StatusOr<Caller> ReadCaller(const grpc::ServerContextBase& context) {
   Caller caller;
@@ -75,30 +82,30 @@ absl::StatusOr<Admission> Service::Examine(const grpc::ServerContextBase& contex
     if (!world.ok()) return world.status();
     admission.world = *std::move(world);
   }
-  if (needs.place == nullptr) return admission;
-  std::vector<std::pair<std::string, int>> limits = {{needs.place, needs.places}};
-  // One player's token must not be able to take all the places.
+  if (needs.slot == nullptr) return admission;
+  std::vector<std::pair<std::string, int>> limits = {{needs.slot, needs.slots}};
+  // One player's token must not be able to take all the slots.
   if (const std::string& player = admission.grant.subject; !player.empty()) {
-    limits.emplace_back(absl::StrCat(needs.place, " of player '", player, "'"), kMaxPlacesOfPlayer);
+    limits.emplace_back(absl::StrCat(needs.slot, " of player '", player, "'"), kMaxSlotsOfPlayer);
   }
   for (const auto& [what, limit] : limits) {
-    absl::StatusOr<Gate::Place> place = gate_.Occupy(what, limit);
-    if (!place.ok()) return place.status();
-    admission.places.push_back(*std::move(place));
+    absl::StatusOr<Gate::Slot> slot = gate_.Occupy(what, limit);
+    if (!slot.ok()) return slot.status();
+    admission.slots.push_back(*std::move(slot));
   }
   return admission;
 }
 
 void Service::Sweep(bool tokens_changed) {
-  subscriptions_.Sweep(tokens_changed);
+  streams_.Sweep(tokens_changed);
   const std::lock_guard lock(uploads_mutex_);
   std::erase_if(last_uploads_, [](const auto& upload) { return upload.first->stopped(); });
 }
 
-Subscriptions::Reactor* Service::Subscribe(Context* context) {
-  return subscriptions_.Open(
+GrpcStreams::Reactor* Service::Subscribe(Context* context) {
+  return streams_.Open(
       context,
-      Admit(*context, {.role = Role::kViewer, .place = "clients", .places = limits_.clients}));
+      Admit(*context, {.role = Role::kViewer, .slot = "clients", .slots = limits_.clients}));
 }
 
 Service::Reply* Service::SubmitSamples(Context* context, const v1::SampleBatch* batch,
@@ -171,7 +178,7 @@ grpc::Status Service::GetScene(grpc::ServerContext* context, const v1::SceneRequ
 
 grpc::Status Service::PushScene(grpc::ServerContext* context, PushStream* stream) {
   const auto call =
-      Admit(*context, {.role = Role::kEditor, .place = "uploads", .places = kMaxUploads});
+      Admit(*context, {.role = Role::kEditor, .slot = "uploads", .slots = kMaxUploads});
   return ToGrpc(call.ok() ? ReceiveScene(call->world, *stream) : call.status());
 }
 
@@ -222,7 +229,7 @@ grpc::Status Service::PullCache(grpc::ServerContext* context, const v1::PullRequ
 
   v1::PullResponse response;
   const auto report = [&](double progress) {
-    if (progress < response.progress() + 0.005) return !context->IsCancelled();
+    if (progress < response.progress() + kPullProgressStep) return !context->IsCancelled();
     response.set_progress(progress);
     return writer->Write(response);
   };

@@ -11,8 +11,8 @@
 #include "server/host/host.h"
 #include "server/host/upload.h"
 #include "server/rpc/gate.h"
+#include "server/rpc/grpc_streams.h"
 #include "server/rpc/server.h"
-#include "server/rpc/subscription.h"
 
 namespace remora {
 
@@ -26,7 +26,7 @@ using ServiceBase =
 class Service final : public ServiceBase {
  public:
   Service(Host& host, Gate& gate, const ServerLimits& limits)
-      : host_(host), gate_(gate), limits_(limits), subscriptions_(gate, limits.requests_per_s) {}
+      : host_(host), gate_(gate), limits_(limits), streams_(gate, limits.requests_per_s) {}
 
   // Calls are refused with UNAVAILABLE while it is not serving, as at first.
   void set_serving(bool serving) { serving_ = serving; }
@@ -40,7 +40,7 @@ class Service final : public ServiceBase {
   using Reply = grpc::ServerUnaryReactor;
   using PushStream = grpc::ServerReaderWriter<v1::PushResponse, v1::PushRequest>;
 
-  Subscriptions::Reactor* Subscribe(Context* context) override;
+  GrpcStreams::Reactor* Subscribe(Context* context) override;
   Reply* SubmitSamples(Context* context, const v1::SampleBatch* batch,
                        v1::SubmitCounts* counts) override;
   Reply* GetStats(Context* context, const v1::StatsRequest* request, v1::Stats* stats) override;
@@ -65,8 +65,8 @@ class Service final : public ServiceBase {
     Role role = Role::kEditor;
     size_t request_bytes = 0;
     Scope scope = Scope::kWorld;  // Only kWorld finds the world.
-    const char* place = nullptr;  // With `places`, as for Gate::Occupy.
-    int places = 0;
+    const char* slot = nullptr;   // With `slots`, as for Gate::Occupy.
+    int slots = 0;
   };
 
   // A half-written export names few files, so those of the last good one are kept too.
@@ -84,7 +84,7 @@ class Service final : public ServiceBase {
   Host& host_;
   Gate& gate_;
   const ServerLimits limits_;
-  Subscriptions subscriptions_;
+  GrpcStreams streams_;
   std::atomic<bool> serving_ = false;
 
   std::mutex uploads_mutex_;

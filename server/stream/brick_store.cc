@@ -8,11 +8,15 @@
 namespace remora {
 namespace {
 
+// A version keeps its encodings from this many bases. More cost memory; with fewer, clients that
+// lag by different amounts stop sharing the work.
 constexpr size_t kMaxEncodings = 6;
+
+// The relative change of one step of quantised luminance. A step of chroma counts as half.
+constexpr double kChangePerStep = 0.011;
 
 // A cell that came, went or has other walls counts as wholly changed.
 double MeanChange(const Brick& before, const Brick& after) {
-  constexpr double kChangePerStep = 0.011;
   const size_t cells = std::max(before.cells.size(), after.cells.size());
   auto sum = static_cast<double>(cells);
   auto old = before.cells.begin();
@@ -27,11 +31,11 @@ double MeanChange(const Brick& before, const Brick& after) {
 
 }  // namespace
 
-BrickVersion::BrickVersion(Brick brick, double drift, uint64_t tick_time_us)
+BrickVersion::BrickVersion(Brick brick, double total_change, uint64_t tick_time_us)
     : brick_(std::move(brick)),
       hash_(brick_.Hash()),
       cells_(brick_.cells.size()),
-      drift_(drift),
+      total_change_(total_change),
       tick_time_us_(tick_time_us) {}
 
 BrickVersion::BrickVersion(BrickId id, uint64_t hash, uint32_t cells)
@@ -53,7 +57,7 @@ std::shared_ptr<const EncodedBrick> BrickVersion::EncodeFrom(const BrickVersion*
   return encoding;
 }
 
-void BrickVersion::Retire() const {
+void BrickVersion::FreeEncodings() const {
   const std::lock_guard lock(mutex_);
   encodings_.clear();
   encodings_.shrink_to_fit();
@@ -67,15 +71,15 @@ bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us) {
 
   ++generation;
   cell_count += brick.cells.size() - (old ? old->cells() : 0);
-  if (old) old->Retire();
+  if (old) old->FreeEncodings();
   if (brick.cells.empty()) {
     bricks.erase(id);
     std::erase(regions[RegionOf(id)], id);
     if (regions[RegionOf(id)].empty()) regions.erase(RegionOf(id));
   } else {
-    const double drift = old ? old->drift() + MeanChange(old->brick(), brick) : 0;
+    const double total_change = old ? old->total_change() + MeanChange(old->brick(), brick) : 0;
     brick.cells.shrink_to_fit();
-    bricks[id] = std::make_shared<const BrickVersion>(std::move(brick), drift, tick_time_us);
+    bricks[id] = std::make_shared<const BrickVersion>(std::move(brick), total_change, tick_time_us);
     if (!old) regions[RegionOf(id)].push_back(id);
   }
   brick_count = bricks.size();
@@ -94,17 +98,17 @@ std::vector<BrickId> BrickStore::Apply(std::span<const std::vector<KeyedCell>> l
 
   std::array<std::vector<BrickId>, kShards> created;
   tbb::parallel_for(size_t{0}, kShards, [&](size_t shard) {
-    absl::flat_hash_map<BrickId, Brick> drafts;
+    absl::flat_hash_map<BrickId, Brick> edited;
     for (const auto& [id, change] : changes[shard]) {
-      const auto [draft, is_new] = drafts.try_emplace(id);
+      const auto [brick, is_new] = edited.try_emplace(id);
       if (is_new) {
         const BrickVersionPtr* old = Find(id);
-        draft->second = old != nullptr ? (*old)->brick() : Brick{id, {}};
+        brick->second = old != nullptr ? (*old)->brick() : Brick{id, {}};
       }
-      draft->second.Apply(*change);
+      brick->second.Apply(*change);
     }
-    for (auto& [id, draft] : drafts) {
-      if (shards_[shard].Put(std::move(draft), tick_time_us)) created[shard].push_back(id);
+    for (auto& [id, brick] : edited) {
+      if (shards_[shard].Put(std::move(brick), tick_time_us)) created[shard].push_back(id);
     }
   });
 

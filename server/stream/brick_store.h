@@ -17,7 +17,7 @@ namespace remora {
 // One state of a brick. It never changes, and lives while it is the present one or a client's.
 class BrickVersion {
  public:
-  BrickVersion(Brick brick, double drift, uint64_t tick_time_us);
+  BrickVersion(Brick brick, double total_change, uint64_t tick_time_us);
 
   // A brick that a client holds and whose cells the server does not know.
   BrickVersion(BrickId id, uint64_t hash, uint32_t cells);
@@ -29,21 +29,21 @@ class BrickVersion {
   [[nodiscard]] uint64_t tick_time_us() const { return tick_time_us_; }
 
   // The mean relative change of the brick's cells, summed over all its versions. The difference of
-  // two versions' drifts says how wrong the older one looks.
-  [[nodiscard]] double drift() const { return drift_; }
+  // two versions' totals says how wrong the older one looks.
+  [[nodiscard]] double total_change() const { return total_change_; }
 
   // What brings a client here from `base`, which may be null. Clients with the same base share the
   // work, and `encoded` counts the times that it is done. Thread-safe.
   std::shared_ptr<const EncodedBrick> EncodeFrom(const BrickVersion* base, uint64_t& encoded) const;
 
   // Frees those encodings, once this is no longer the present version.
-  void Retire() const;
+  void FreeEncodings() const;
 
  private:
   Brick brick_;
   uint64_t hash_;
   uint32_t cells_;
-  double drift_ = 0;
+  double total_change_ = 0;
   uint64_t tick_time_us_ = 0;
 
   mutable std::mutex mutex_;
@@ -89,6 +89,7 @@ class BrickStore {
     // Returns whether the brick is new.
     bool Put(Brick brick, uint64_t tick_time_us);
   };
+  // More shards add to the fixed cost of a round; fewer leave cores idle.
   static constexpr size_t kShards = 32;
 
   static size_t ShardOf(RegionId region) { return (region * 0x9e3779b97f4a7c15 >> 32) % kShards; }

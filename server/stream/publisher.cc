@@ -4,90 +4,68 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
-#include <deque>
-#include <future>
 #include <mutex>
-#include <thread>
 #include <utility>
 #include <vector>
 
-#include "absl/random/random.h"
 #include "remora/v1/scene.pb.h"
-#include "server/stream/inbox.h"
+#include "server/stream/interest_feed.h"
+#include "server/stream/sample_queue.h"
 #include "server/stream/sender.h"
 
 namespace remora {
 namespace {
 
-// Past this many cells that wait to become bricks, the tick thread waits too.
+// Once this many cells wait for a round, the tick thread turns them into bricks itself, which slows
+// it to what the stream can take. More would cost memory and delay; fewer would stall a large tick.
 constexpr size_t kMaxQueuedCells = 1 << 21;
 
-// A round visits every subscriber, so rounds are no closer than this however many messages arrive.
-constexpr std::chrono::milliseconds kShortestRound{2};
-// No message is begun later in a round than this, so that none carries light that has long waited.
+// No message is begun later in a round than this. Longer, messages carry light that has long
+// waited; shorter, more of a round goes into visiting clients that it has no time to serve.
 constexpr std::chrono::milliseconds kLongestRound{10};
-// While a sender waits for its time, it is asked this often.
-constexpr std::chrono::milliseconds kPollInterval{5};
 
 // All that belongs to one client.
 struct Link {
-  Link(uint64_t id, const Lattice& lattice, SubscriberOptions options, SampleQueue& samples)
-      : id(id),
-        inbox(id, lattice, options.may_submit_samples, samples),
-        on_message(std::move(options.on_message)) {}
+  Link(uint64_t id, const Lattice& lattice, const SubscriptionOptions& options,
+       std::function<void()> on_ready)
+      : id(id), subscription(lattice, options), on_ready(std::move(on_ready)), feed(id) {}
 
   const uint64_t id;
-  Inbox inbox;
 
-  std::mutex outbox_mutex;
-  std::deque<v1::ServerMessage> outbox;
-  uint64_t messages_taken = 0;
+  std::mutex mutex;  // Never held while a message is parsed or composed.
+  Subscription subscription;
 
   std::mutex callback_mutex;
-  std::function<void()> on_message;  // Empty once the client has left.
+  std::function<void()> on_ready;  // Empty once the client has left.
 
-  // The publisher's thread's own.
+  InterestFeed feed;  // The tick thread's own.
+
+  // The round's own.
   Sender sender;
   uint64_t lit_serial = 0;
+  StreamTime wake_time = kNever;
 };
 
 using Links = std::vector<std::shared_ptr<Link>>;
+// Each client's interest as a tick had it.
 using FedSerials = std::vector<std::pair<std::shared_ptr<Link>, uint64_t>>;
 
-// What has come in since the last round.
-struct News {
+// What the tick thread has published, and no round has taken in yet.
+struct Backlog {
   std::vector<std::vector<KeyedCell>> changes;
   size_t cells = 0;
-  // Each runs on the publisher's thread, in order, after the changes are applied.
-  std::vector<std::function<void(Published&)>> steps;
-  uint64_t tick_time_us = 0;
-  bool any = false;
+  FedSerials fed;
 };
 
-uint64_t UnixMicroseconds() {
-  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
-}
-
-class ThreadedPublisher final : public Publisher {
+class LockingPublisher final : public Publisher {
  public:
-  ThreadedPublisher(const Lattice& lattice, std::function<void()> on_work)
-      : lattice_(lattice), on_work_(std::move(on_work)) {
-    published_.lattice = lattice;
-    published_.epoch = absl::Uniform<uint64_t>(absl::BitGen()) | 1;
-    thread_ = std::thread([this] { Run(); });
-  }
-
-  ThreadedPublisher(const ThreadedPublisher&) = delete;
-  ThreadedPublisher& operator=(const ThreadedPublisher&) = delete;
-
-  ~ThreadedPublisher() override {
-    Notify([&] { stopping_ = true; });
-    thread_.join();
+  explicit LockingPublisher(PublisherOptions options) : options_(std::move(options)) {
+    published_.lattice = options_.lattice;
+    published_.epoch = options_.epoch;
   }
 
   absl::Status Restore(const CacheReader& file, World& world) override {
-    if (file.info().lattice != lattice_) {
+    if (file.info().lattice != options_.lattice) {
       return absl::FailedPreconditionError("the cache file has another cell size or origin");
     }
     // Of a file that the table can't hold, the coarsest levels are the best start.
@@ -103,25 +81,27 @@ class ThreadedPublisher final : public Publisher {
       }
     }
     if (absl::Status status = world.Restore(cells); !status.ok()) return status;
-    RunStep([&](Published& published) {
+    {
+      const std::unique_lock lock = LockPublished();
       for (Brick& brick : bricks) {
-        published.created.push_back(brick.id);
-        published.store.Put(std::move(brick));
+        published_.created.push_back(brick.id);
+        published_.store.Put(std::move(brick));
       }
-    });
+    }
+    options_.on_round_due();
     return absl::OkStatus();
   }
 
   void SetScene(const v1::SceneState& state, uint64_t revision) override {
     samples_.SetRevision(revision);
     auto scene = std::make_shared<const SceneVersion>(++scenes_, state.SerializeAsString());
-    Notify([&] {
-      news_.steps.emplace_back([scene, revision](Published& published) {
-        published.scene = scene;
-        published.revision = revision;
-        published.settled = false;
-      });
-    });
+    {
+      const std::lock_guard lock(mutex_);
+      progress_.scene.swap(scene);
+      progress_.revision = revision;
+      progress_.settled = false;
+    }
+    options_.on_round_due();
   }
 
   absl::Status Feed(World& world) override {
@@ -132,11 +112,16 @@ class ThreadedPublisher final : public Publisher {
 
     for (const uint64_t client : departed) world.SetInterest(client, {});
     fed_.clear();
-    const StreamClock::time_point now = StreamClock::now();
+    const StreamTime now = options_.now();
     for (const std::shared_ptr<Link>& link : links) {
-      const absl::StatusOr<uint64_t> serial = link->inbox.Feed(world, now);
-      if (!serial.ok()) return serial.status();
-      fed_.emplace_back(link, *serial);
+      std::unique_lock link_lock(link->mutex);
+      InterestChange change = link->subscription.TakeInterest();
+      link_lock.unlock();
+      fed_.emplace_back(link, change.serial);
+      absl::Status status = link->feed.Feed(world, std::move(change), now);
+      if (!status.ok()) return status;
+      link_lock.lock();
+      link->subscription.SetRaySpots(link->feed.ray_spots());
     }
     if (const std::vector<SubmittedSample> samples = samples_.Take(); !samples.empty()) {
       world.Submit(samples);
@@ -144,38 +129,55 @@ class ThreadedPublisher final : public Publisher {
     return absl::OkStatus();
   }
 
-  void Publish(TickResult result) override {
-    const uint64_t tick_time_us = UnixMicroseconds();
+  void Publish(TickResult result, uint64_t tick_time_us) override {
     std::unique_lock lock(mutex_);
-    news_taken_.wait(lock, [&] { return news_.cells < kMaxQueuedCells; });
-    news_.cells += result.changes.size();
-    if (!result.changes.empty()) news_.changes.push_back(std::move(result.changes));
-    news_.tick_time_us = tick_time_us;
-    news_.steps.emplace_back([fed = std::exchange(fed_, {}), lit_revision = result.lit_revision,
-                              settled = result.settled](Published& published) {
-      for (const auto& [link, serial] : fed) link->lit_serial = serial;
-      published.lit_revision = lit_revision;
-      published.settled = settled;
-    });
-    news_.any = true;
-    news_came_.notify_one();
+    if (backlog_.cells >= kMaxQueuedCells) {
+      lock.unlock();
+      const std::unique_lock published_lock = LockPublished();
+      TakeInBacklog();
+      lock.lock();
+    }
+    backlog_.cells += result.changes.size();
+    if (!result.changes.empty()) backlog_.changes.push_back(std::move(result.changes));
+    if (!fed_.empty()) backlog_.fed.swap(fed_);
+    progress_.lit_revision = result.lit_revision;
+    progress_.settled = result.settled;
+    progress_.tick_time_us = std::max(progress_.tick_time_us, tick_time_us);
+    lock.unlock();
+    fed_.clear();
+    options_.on_round_due();
   }
 
-  std::unique_ptr<Subscriber> Subscribe(SubscriberOptions options) override {
+  StreamTime Round() override {
+    const std::unique_lock published_lock = LockPublished();
+    const Links links = TakeInBacklog();
+    ServeInTurn(links);
+    published_.created.clear();
+    Tally(links);
+    StreamTime due = kNever;
+    for (const std::shared_ptr<Link>& link : links) due = std::min(due, link->wake_time);
+    return due;
+  }
+
+  std::unique_ptr<Subscriber> Subscribe(const SubscriptionOptions& options,
+                                        std::function<void()> on_ready) override {
     const std::lock_guard lock(mutex_);
-    links_.push_back(std::make_shared<Link>(++clients_, lattice_, std::move(options), samples_));
+    links_.push_back(
+        std::make_shared<Link>(++clients_, options_.lattice, options, std::move(on_ready)));
     return std::make_unique<LinkedSubscriber>(*this, links_.back());
   }
 
   absl::Status SubmitSamples(const v1::SampleBatch& batch, v1::SubmitCounts* counts) override {
     absl::Status status = samples_.Add(0, batch, *counts);
-    on_work_();
+    options_.on_feed_due();
     return status;
   }
 
   void Save(CacheWriter& file) override {
-    std::vector<BrickVersionPtr> versions;
-    RunStep([&](Published& published) { versions = published.store.Snapshot(); });
+    std::unique_lock lock = LockPublished();
+    TakeInBacklog();
+    const std::vector<BrickVersionPtr> versions = published_.store.Snapshot();
+    lock.unlock();
     std::vector<const Brick*> bricks;
     bricks.reserve(versions.size());
     for (const BrickVersionPtr& version : versions) bricks.push_back(&version->brick());
@@ -183,22 +185,24 @@ class ThreadedPublisher final : public Publisher {
   }
 
   [[nodiscard]] PublisherStats stats() const override {
-    std::unique_lock lock(mutex_);
+    const v1::SubmitCounts samples = samples_.totals();
+    const StreamTime now = options_.now();
+    const std::lock_guard lock(mutex_);
     PublisherStats stats = stats_;
     stats.subscribers = links_.size();
-    if (oldest_unacknowledged_) {
-      stats.max_lag_ms = 1000 * SecondsBetween(*oldest_unacknowledged_, StreamClock::now());
-    }
-    lock.unlock();
-    samples_.Report(stats);
+    stats.samples_accepted = samples.samples_accepted();
+    stats.samples_stale = samples.samples_stale();
+    stats.samples_invalid = samples.samples_invalid();
+    stats.samples_overflowed = samples.samples_overflowed();
+    stats.max_lag_ms = 1000 * SecondsBetween(std::min(oldest_unacknowledged_, now), now);
     return stats;
   }
 
  private:
   class LinkedSubscriber final : public Subscriber {
    public:
-    LinkedSubscriber(ThreadedPublisher& publisher, std::shared_ptr<Link> link)
-        : publisher_(publisher), link_(std::move(link)) {}
+    LinkedSubscriber(LockingPublisher& publisher, std::shared_ptr<Link> link)
+        : publisher_(publisher), options_(publisher.options_), link_(std::move(link)) {}
 
     LinkedSubscriber(const LinkedSubscriber&) = delete;
     LinkedSubscriber& operator=(const LinkedSubscriber&) = delete;
@@ -206,133 +210,144 @@ class ThreadedPublisher final : public Publisher {
     ~LinkedSubscriber() override {
       {
         const std::lock_guard lock(link_->callback_mutex);
-        link_->on_message = nullptr;
+        link_->on_ready = nullptr;
       }
-      publisher_.Notify([&] {
+      {
+        const std::lock_guard lock(publisher_.mutex_);
         std::erase(publisher_.links_, link_);
         publisher_.departed_.push_back(link_->id);
-      });
-      publisher_.on_work_();
+      }
+      options_.on_round_due();
+      options_.on_feed_due();
     }
 
-    absl::Status Receive(const v1::ClientMessage& message) override {
-      std::unique_lock lock(link_->outbox_mutex);
-      const uint64_t sent = link_->messages_taken;
-      lock.unlock();
-      absl::Status status = link_->inbox.Receive(message, sent, StreamClock::now());
-      publisher_.Notify([] {});
-      if (message.has_interest() || message.has_rays() || message.has_samples())
-        publisher_.on_work_();
+    absl::Status Receive(std::string_view bytes) override {
+      v1::ClientMessage message;
+      absl::Status status = message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))
+                                ? Deliver(message, bytes.size())
+                                : absl::InvalidArgumentError("the message is not a ClientMessage");
+      if (!status.ok()) Close(status);
+      options_.on_round_due();
+      if (message.has_interest() || message.has_rays() || message.has_samples()) {
+        options_.on_feed_due();
+      }
       return status;
     }
 
-    bool Next(v1::ServerMessage* message) override {
-      const std::lock_guard lock(link_->outbox_mutex);
-      if (link_->outbox.empty()) return false;
-      *message = std::move(link_->outbox.front());
-      link_->outbox.pop_front();
-      ++link_->messages_taken;
-      return true;
+    void OnWritten() override {
+      const std::lock_guard lock(link_->mutex);
+      link_->subscription.OnWritten();
+    }
+
+    void Close(absl::Status status) override {
+      {
+        const std::lock_guard lock(link_->mutex);
+        if (!link_->subscription.open()) return;
+        link_->subscription.Close(std::move(status), options_.now());
+      }
+      options_.on_round_due();  // A round notes when the close times out.
+    }
+
+    std::optional<SubscriptionCommand> Poll() override {
+      const std::lock_guard lock(link_->mutex);
+      return link_->subscription.Poll(options_.now());
     }
 
    private:
-    ThreadedPublisher& publisher_;
+    absl::Status Deliver(const v1::ClientMessage& message, size_t bytes) {
+      Subscription& subscription = link_->subscription;
+      std::unique_lock lock(link_->mutex);
+      const v1::SubmitCounts before = subscription.submitted();
+      absl::Status status = subscription.Receive(message, bytes, options_.now());
+      if (message.has_rays()) publisher_.CountRays(before, subscription.submitted());
+      if (!subscription.open() || !message.has_samples()) return status;
+
+      lock.unlock();
+      v1::SubmitCounts added;
+      status = publisher_.samples_.Add(link_->id, message.samples(), added);
+      lock.lock();
+      subscription.CountSamples(added);
+      return status;
+    }
+
+    LockingPublisher& publisher_;
+    const PublisherOptions& options_;
     std::shared_ptr<Link> link_;
   };
 
-  // Makes a change under the lock, and has a round follow it.
-  template <typename Change>
-  void Notify(Change change) {
+  void CountRays(const v1::SubmitCounts& before, const v1::SubmitCounts& after) {
     const std::lock_guard lock(mutex_);
-    change();
-    news_.any = true;
-    news_came_.notify_one();
+    stats_.rays_accepted += after.rays_accepted() - before.rays_accepted();
+    stats_.rays_invalid += after.rays_invalid() - before.rays_invalid();
   }
 
-  // Runs a step after all that was published so far, and waits for it.
-  void RunStep(const std::function<void(Published&)>& step) {
-    auto done = std::make_shared<std::promise<void>>();
-    Notify([&] {
-      news_.steps.emplace_back([&step, done](Published& published) {
-        step(published);
-        done->set_value();
-      });
-    });
-    done->get_future().wait();
+  // Under load one round follows another at once. The turnstile lets a waiting thread in between.
+  std::unique_lock<std::mutex> LockPublished() {
+    const std::lock_guard turn(turnstile_);
+    return std::unique_lock(published_mutex_);
   }
 
-  void Run() {
-    bool waiting = false;
+  // Needs LockPublished. Returns the clients of that moment.
+  Links TakeInBacklog() {
     std::unique_lock lock(mutex_);
-    while (!stopping_) {
-      if (waiting) {
-        news_came_.wait_for(lock, kPollInterval, [&] { return news_.any; });
-      } else {
-        news_came_.wait(lock, [&] { return news_.any; });
-      }
-      const StreamClock::time_point start = StreamClock::now();
-      {
-        const News news = std::exchange(news_, {});
-        const Links links = links_;
-        news_taken_.notify_all();
-        lock.unlock();
-        waiting = Round(news, links);
-      }
-      std::this_thread::sleep_until(start + kShortestRound);
-      lock.lock();
-    }
-  }
+    const Backlog backlog = std::exchange(backlog_, {});
+    WorldProgress progress = progress_;
+    Links links = links_;
+    lock.unlock();
 
-  // Returns whether any sender is waiting for its time.
-  bool Round(const News& news, const Links& links) {
-    published_.tick_time_us = std::max(published_.tick_time_us, news.tick_time_us);
+    published_.progress = std::move(progress);
     published_.subscribers = links.size();
-    published_.created.clear();
-    if (!news.changes.empty()) {
-      published_.created = published_.store.Apply(news.changes, news.tick_time_us);
+    for (const auto& [link, serial] : backlog.fed) link->lit_serial = serial;
+    if (!backlog.changes.empty()) {
+      const std::vector<BrickId> created =
+          published_.store.Apply(backlog.changes, published_.progress.tick_time_us);
+      published_.created.insert(published_.created.end(), created.begin(), created.end());
     }
-    for (const auto& step : news.steps) step(published_);
-    ServeInTurn(links);
-    Tally(links);
-    return std::any_of(links.begin(), links.end(),
-                       [](const auto& link) { return link->sender.waiting(); });
+    return links;
   }
 
   // The next round begins with the first client that this one had no time for.
   void ServeInTurn(const Links& links) {
-    const StreamClock::time_point deadline = StreamClock::now() + kLongestRound;
+    const StreamTime deadline = options_.now() + kLongestRound;
     std::atomic<size_t> next = 0;
     std::atomic<size_t> served = 0;
     tbb::parallel_for(size_t{0}, links.size(), [&](size_t /*index*/) {
       const size_t turn = next++;
-      const bool in_time = turn == 0 || StreamClock::now() < deadline;
-      Link& link = *links[(first_in_turn_ + turn) % links.size()];
-      link.sender.Update(published_, link.inbox.TakeWishes(), link.lit_serial, StreamClock::now(),
-                         in_time);
-      if (!in_time) return;
-      Send(link);
-      ++served;
+      const bool in_time = turn == 0 || options_.now() < deadline;
+      Serve(*links[(first_in_turn_ + turn) % links.size()], in_time);
+      if (in_time) ++served;
     });
     first_in_turn_ += served % std::max<size_t>(links.size(), 1);
   }
 
-  void Send(Link& link) const {
-    // One message a round, so that a client that joins keeps no other waiting.
-    std::optional<v1::ServerMessage> message = link.sender.Compose(published_, StreamClock::now());
-    if (!message) return;
-    {
-      const std::lock_guard lock(link.outbox_mutex);
-      link.outbox.push_back(*std::move(message));
+  // One message a round, so that a client that joins keeps no other waiting.
+  void Serve(Link& link, bool in_time) const {
+    std::unique_lock lock(link.mutex);
+    const ClientState client = link.subscription.TakeState();
+    const StreamTime close_time = link.subscription.wake_time();
+    lock.unlock();
+
+    link.sender.Update(published_, client, link.lit_serial, options_.now(), in_time);
+    std::optional<v1::ServerMessage> message;
+    if (in_time) message = link.sender.Compose(published_, options_.now());
+    const StreamTime now = options_.now();
+    link.wake_time = std::min(close_time, link.sender.wake_time(now));
+    if (message) {
+      std::string bytes = message->SerializeAsString();
+      lock.lock();
+      link.subscription.Send(std::move(bytes));
+      lock.unlock();
     }
-    const std::lock_guard lock(link.callback_mutex);
-    if (link.on_message) link.on_message();
+    if (!message && now < close_time) return;
+    const std::lock_guard callback_lock(link.callback_mutex);
+    if (link.on_ready) link.on_ready();
   }
 
   void Tally(const Links& links) {
     const std::lock_guard lock(mutex_);
     stats_.bricks = published_.store.brick_count();
     stats_.cells = published_.store.cell_count();
-    oldest_unacknowledged_.reset();
+    oldest_unacknowledged_ = kNever;
     for (const std::shared_ptr<Link>& link : links) {
       const SenderTotals totals = link->sender.TakeTotals();
       stats_.messages_sent += totals.messages;
@@ -340,42 +355,38 @@ class ThreadedPublisher final : public Publisher {
       stats_.bricks_sent += totals.bricks;
       stats_.cells_sent += totals.cells;
       stats_.bricks_encoded += totals.bricks_encoded;
-      if (const auto sent = link->sender.pacer().oldest_unacknowledged()) {
-        oldest_unacknowledged_ = std::min(*sent, oldest_unacknowledged_.value_or(*sent));
-      }
+      oldest_unacknowledged_ =
+          std::min(oldest_unacknowledged_, link->sender.flow().oldest_unacknowledged());
     }
   }
 
-  const Lattice lattice_;
-  const std::function<void()> on_work_;
+  const PublisherOptions options_;
   SampleQueue samples_;
 
   // The tick thread's own.
   FedSerials fed_;
   uint64_t scenes_ = 0;
 
+  // Held for a whole round. It comes before a link's mutex, and that before `mutex_`.
+  std::mutex turnstile_;
+  std::mutex published_mutex_;
+  Published published_;
+  size_t first_in_turn_ = 0;
+
   mutable std::mutex mutex_;
-  std::condition_variable news_came_;
-  std::condition_variable news_taken_;
-  News news_;
+  Backlog backlog_;
+  WorldProgress progress_;
   Links links_;
   std::vector<uint64_t> departed_;
   uint64_t clients_ = 0;
   PublisherStats stats_;
-  std::optional<StreamClock::time_point> oldest_unacknowledged_;
-  bool stopping_ = false;
-
-  // The publisher's thread's own.
-  Published published_;
-  size_t first_in_turn_ = 0;
-  std::thread thread_;
+  StreamTime oldest_unacknowledged_ = kNever;
 };
 
 }  // namespace
 
-std::unique_ptr<Publisher> Publisher::Create(const Lattice& lattice,
-                                             std::function<void()> on_work) {
-  return std::make_unique<ThreadedPublisher>(lattice, std::move(on_work));
+std::unique_ptr<Publisher> Publisher::Create(PublisherOptions options) {
+  return std::make_unique<LockingPublisher>(std::move(options));
 }
 
 }  // namespace remora

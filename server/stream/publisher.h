@@ -1,27 +1,27 @@
-// Who gets what. A publisher stands between one world and its clients, and knows nothing of gRPC.
+// Who gets what. A publisher stands between one world and its clients, and is where their threads
+// meet. It knows no transport, and has no thread and no clock of its own.
 //
-//   the tick thread    Feed(world), world.Tick(), Publish(result), and again
-//   its own thread     turns changes into bricks, and bricks into each subscriber's messages
-//   the RPC threads    Subscriber::Receive and Subscriber::Next
+//   the tick thread           Feed(world), world.Tick(), Publish(result), and again
+//   a PublisherThread         Round(): changes into bricks, and bricks into each client's messages
+//   the transports' threads   the methods of Subscriber
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "proto/files/cache_file.h"
+#include "server/stream/subscription.h"
 #include "server/world/world.h"
 
 namespace remora {
 
 namespace v1 {
-class ClientMessage;
-class SampleBatch;
 class SceneState;
-class ServerMessage;
-class SubmitCounts;
-}  // namespace v1
+}
 
 // Totals since the publisher was made, except where a field says otherwise.
 struct PublisherStats {
@@ -42,33 +42,38 @@ struct PublisherStats {
   double max_lag_ms = 0;  // Now: the age of the oldest unacknowledged message.
 };
 
-struct SubscriberOptions {
-  bool may_submit_samples = true;
-
-  // Called on the publisher's thread when Next has a message. It may call Next, and must not block.
-  std::function<void()> on_message;
+// The functions are called on any thread, and must not block or call the publisher.
+struct PublisherOptions {
+  Lattice lattice;
+  uint64_t epoch = 1;  // As in stream.proto's Welcome.
+  std::function<StreamTime()> now;
+  std::function<void()> on_feed_due;  // It should wake an idle tick thread.
+  std::function<void()> on_round_due;
 };
 
-// One client's stream. Thread-safe, and no call waits for a tick. Destroying it ends the
-// subscription: that waits for an `on_message` in progress, and none follows. So don't destroy it
-// inside `on_message`, or under a lock that `on_message` takes.
+// A client's Subscription, made thread-safe and joined to its publisher. This is all that a
+// transport needs. No call waits for a tick or a round.
+//
+// Destroying it ends the subscription: that waits for an `on_ready` in progress, and none follows.
+// So don't destroy it inside `on_ready`, or under a lock that `on_ready` takes.
 class Subscriber {
  public:
   virtual ~Subscriber() = default;
 
-  // Takes the client's next message. An error is the status to end the stream with.
-  virtual absl::Status Receive(const v1::ClientMessage& message) = 0;
+  // Takes the client's next message. An error is the rule that it broke, for which the stream is
+  // now closed.
+  virtual absl::Status Receive(std::string_view bytes) = 0;
+  virtual void OnWritten() = 0;
+  virtual void Close(absl::Status status) = 0;
 
-  // The next message to write, or false if there is none for now. Few ever wait here, because the
-  // client's acknowledgements pace them.
-  virtual bool Next(v1::ServerMessage* message) = 0;
+  // Call it until it returns nothing, after any of those and after `on_ready`.
+  virtual std::optional<SubscriptionCommand> Poll() = 0;
 };
 
 class Publisher {
  public:
-  // `on_work` is called, on any thread and with no lock held, when there is something to Feed: it
-  // should wake an idle tick thread. Subscribers must be destroyed before their publisher.
-  static std::unique_ptr<Publisher> Create(const Lattice& lattice, std::function<void()> on_work);
+  // Subscribers must be destroyed before their publisher.
+  static std::unique_ptr<Publisher> Create(PublisherOptions options);
   virtual ~Publisher() = default;
 
   // For the tick thread.
@@ -83,17 +88,26 @@ class Publisher {
   // Before each tick: hands the world the interests, rays and samples that have come in.
   virtual absl::Status Feed(World& world) = 0;
 
-  // After each tick. It only queues the result, unless millions of cells are queued already.
-  virtual void Publish(TickResult result) = 0;
+  // After each tick, with the time of its end in microseconds of Unix time. It only queues the
+  // result, unless millions of cells are queued already.
+  virtual void Publish(TickResult result, uint64_t tick_time_us) = 0;
 
   // For any thread.
 
-  virtual std::unique_ptr<Subscriber> Subscribe(SubscriberOptions options) = 0;
+  // Takes in what was published, and gives each client its next message if one is due. Returns when
+  // the next round is due, unless `on_round_due` is called before.
+  virtual StreamTime Round() = 0;
+
+  // A round calls `on_ready` when the subscriber may have a command. It may call Poll, and must not
+  // block. A transport that polls by itself can leave it empty.
+  virtual std::unique_ptr<Subscriber> Subscribe(const SubscriptionOptions& options,
+                                                std::function<void()> on_ready) = 0;
 
   // Samples from a client that has no stream.
   virtual absl::Status SubmitSamples(const v1::SampleBatch& batch, v1::SubmitCounts* counts) = 0;
 
-  // Adds every cell published so far. The work is done on the calling thread, and stalls no other.
+  // Adds every cell published so far. The encoding is done on the calling thread, and stalls no
+  // other.
   virtual void Save(CacheWriter& file) = 0;
 
   [[nodiscard]] virtual PublisherStats stats() const = 0;

@@ -10,25 +10,48 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// Unless the last was full, a client gets about a message a frame.
+// Unless the last was full, a client gets about a message a frame. Shorter, messages are small and
+// cost more bytes and time for each cell; longer, light arrives later.
 constexpr milliseconds kMessageInterval{30};
-constexpr milliseconds kShedInterval{250};
+// While a sender waits for its time, it is asked this often. Shorter spends rounds on nothing;
+// longer makes messages late.
+constexpr milliseconds kPollInterval{5};
 
-// Bricks from an earlier stream are better than nothing for this long, while the world is cold.
-constexpr milliseconds kClaimGrace{2000};
+// A client keeps bricks that the store lacks for this long, while a restarted world is cold.
+// Shorter, it goes dark before new light comes; longer, it keeps light that may be wrong.
+constexpr milliseconds kUnknownBrickGrace{2000};
 
-// A view's finest bricks are blended out before their reach ends, so the search for them can lag a
-// brick or this long behind it.
+// A view's finest bricks are blended out before their reach ends, so the search for them can lag
+// this long behind it, or this many times the move after which a client sends its view. More lets
+// the edge of the reach show; less has walking clients searched for in every round.
 constexpr milliseconds kSearchLag{400};
 constexpr float kSearchSlack = 4;
-// However often a client changes its spots, following them takes a bounded share of a core.
+// The pause after a search, for each of its spots. With less, a client that keeps changing many
+// spots takes a whole core; with more, new spots wait.
 constexpr std::chrono::microseconds kSearchRestPerSpot{8};
 
-// Old versions take at most about 0.7 MB for each client, or this many cells among few clients.
+// Old versions are kept as bases for differences: about 0.7 MB for each client, or the second
+// figure among few clients. More cost memory; with fewer, more bricks are sent whole.
 constexpr size_t kOldCellsPerClient = 24000;
 constexpr size_t kOldCellsPerWorld = 1 << 20;
+// A client that can't be sent anything is held to that share this often. Shorter spends time on
+// stalled clients; longer lets them exceed it.
+constexpr milliseconds kDropBasesInterval{250};
 
+// A scene keeps its encodings from this many bases. More cost memory; with fewer, clients that lag
+// by different edits have it compressed again and again.
 constexpr size_t kMaxSceneEncodings = 8;
+
+// What a message is expected to spend on a brick beyond its encoding, and on naming one of the
+// client's file. If they are too small, messages exceed their allowance; too large, they are short.
+constexpr size_t kBrickHeaderBytes = 2;
+constexpr size_t kFromFileBytes = 4;
+// The compression ratio is learnt from batches of more than this many raw bytes, as in smaller ones
+// the frame's header outweighs it. With a larger figure, a slow client's ratio is never learnt.
+constexpr size_t kLargeBatchBytes = 1000;
+// The best ratio to count on. Lower, the batch after a very regular one far exceeds its allowance;
+// higher, regular bricks go in more messages than they need.
+constexpr double kBestCompression = 0.25;
 
 size_t OldVersionCells(const Published& published) {
   return std::max(kOldCellsPerClient,
@@ -45,79 +68,77 @@ std::string SceneVersion::EncodeFrom(const SceneVersion* base) const {
   return encodings_[number] = Compress(bytes_, base != nullptr ? base->bytes_ : std::string_view());
 }
 
-void Sender::Update(const Published& published, const ClientWishes& wishes, uint64_t lit_serial,
-                    StreamClock::time_point now, bool may_search) {
-  if (!wishes.greeted) return;
+void Sender::Update(const Published& published, const ClientState& client, uint64_t lit_serial,
+                    StreamTime now, bool may_search) {
+  if (!client.greeted) return;
   if (!std::exchange(greeted_, true)) {
     greeted_at_ = now;
-    greeted_tick_time_us_ = seen_tick_time_us_ = published.tick_time_us;
+    greeted_tick_time_us_ = seen_tick_time_us_ = published.progress.tick_time_us;
     demand_ = Demand(published.lattice, {}, {});
-    follow_scene_ = wishes.follow_scene;
-    holdings_.Claim(published.store, wishes.held);
+    follow_scene_ = client.follow_scene;
+    inventory_.AddHeld(published.store, client.held);
   }
-  pacer_.SetRate(wishes.bytes_per_second);
-  pacer_.Acknowledge(wishes.acknowledged, wishes.acknowledged_at);
-  holdings_.Offer(published.store, wishes.offered);
-  holdings_.Consider(published.created, demand_);
+  flow_.SetRate(client.bytes_per_second);
+  flow_.Acknowledge(client.acknowledged, client.acknowledged_at);
+  inventory_.Offer(published.store, client.offered);
+  inventory_.Consider(published.created, demand_);
 
   const auto track = [&](auto& field, auto value) {
     unfinished_ |= std::exchange(field, value) != value;
   };
-  track(table_cells_, wishes.table_cells);
+  track(table_cells_, client.table_cells);
   track(lit_serial_, lit_serial);
-  track(world_settled_, published.settled && lit_serial == wishes.serial);
-  track(submitted_, wishes.submitted.SerializeAsString());
+  track(world_settled_, published.progress.settled && lit_serial == client.serial);
+  track(submitted_, client.submitted.SerializeAsString());
   track(seen_generation_, published.store.generation());
-  unfinished_ |= published.revision != sent_progress_.revision() ||
-                 published.lit_revision != sent_progress_.lit_revision() ||
-                 (follow_scene_ && published.scene != sent_scene_);
-  search_due_ = wishes.spots != searched_spots_ || wishes.ray_spots != searched_ray_spots_ ||
-                wishes.views != searched_views_;
-  if (search_due_ && may_search) SearchIfPressing(published, wishes, now);
+  unfinished_ |= published.progress.revision != sent_progress_.revision() ||
+                 published.progress.lit_revision != sent_progress_.lit_revision() ||
+                 (follow_scene_ && published.progress.scene != sent_scene_);
+  search_due_ = client.spots != searched_spots_ || client.ray_spots != searched_ray_spots_ ||
+                client.views != searched_views_;
+  if (search_due_ && may_search) SearchIfDue(published, client, now);
 }
 
-void Sender::SearchIfPressing(const Published& published, const ClientWishes& wishes,
-                              StreamClock::time_point now) {
-  const bool new_spots = wishes.spots != searched_spots_ || wishes.ray_spots != searched_ray_spots_;
+void Sender::SearchIfDue(const Published& published, const ClientState& client, StreamTime now) {
+  const bool new_spots = client.spots != searched_spots_ || client.ray_spots != searched_ray_spots_;
   const auto size = [](const SpotList& list) { return list ? list->size() : 0; };
   const auto rest =
       kMessageInterval + kSearchRestPerSpot * (size(searched_spots_) + size(searched_ray_spots_));
-  const bool pressing =
+  const bool urgent =
       new_spots || world_settled_ || now >= searched_at_ + kSearchLag ||
-      Demand::Differ(wishes.views, searched_views_, published.lattice.cell_size_m * kSearchSlack);
-  if (!pressing || now < searched_at_ + rest) return;
+      Demand::Differ(client.views, searched_views_, published.lattice.cell_size_m * kSearchSlack);
+  if (!urgent || now < searched_at_ + rest) return;
 
   if (new_spots) {
     std::vector<SpotRequest> spots;
-    for (const SpotList& list : {wishes.spots, wishes.ray_spots}) {
+    for (const SpotList& list : {client.spots, client.ray_spots}) {
       if (list) spots.insert(spots.end(), list->begin(), list->end());
     }
-    demand_ = Demand(published.lattice, wishes.views, spots);
+    demand_ = Demand(published.lattice, client.views, spots);
   } else {
-    demand_.SetViews(wishes.views);
+    demand_.SetViews(client.views);
   }
-  holdings_.Search(published.store, demand_);
-  searched_views_ = wishes.views;
-  searched_spots_ = wishes.spots;
-  searched_ray_spots_ = wishes.ray_spots;
+  inventory_.Search(published.store, demand_);
+  searched_views_ = client.views;
+  searched_spots_ = client.spots;
+  searched_ray_spots_ = client.ray_spots;
   searched_at_ = now;
   search_due_ = false;
   unfinished_ = true;
 }
 
-std::optional<v1::ServerMessage> Sender::Compose(const Published& published,
-                                                 StreamClock::time_point now) {
-  if (!unfinished_) seen_tick_time_us_ = published.tick_time_us;
+std::optional<v1::ServerMessage> Sender::Compose(const Published& published, StreamTime now) {
+  if (!unfinished_) seen_tick_time_us_ = published.progress.tick_time_us;
   if (!greeted_ || !unfinished_ || now < next_message_at_) return std::nullopt;
-  const size_t allowance = pacer_.Allowance(now);
+  const size_t allowance = flow_.Allowance(now);
   if (allowance == 0) {
-    if (now >= next_shed_at_) {
-      holdings_.Shed(published.store, OldVersionCells(published));
-      next_shed_at_ = now + kShedInterval;
+    if (now >= next_drop_at_) {
+      inventory_.DropBases(published.store, OldVersionCells(published));
+      next_drop_at_ = now + kDropBasesInterval;
     }
     return std::nullopt;
   }
-  next_shed_at_ = now + kShedInterval;
+  next_drop_at_ = now + kDropBasesInterval;
 
   v1::ServerMessage message;
   if (!std::exchange(welcomed_, true)) {
@@ -125,57 +146,62 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published,
     message.mutable_welcome()->set_brick_format(kBrickFormat);
     WriteLattice(published.lattice, message.mutable_welcome()->mutable_lattice());
   }
-  if (follow_scene_ && published.scene != sent_scene_) {
-    message.set_scene(published.scene->EncodeFrom(sent_scene_.get()));
-    sent_scene_ = published.scene;
+  if (follow_scene_ && published.progress.scene != sent_scene_) {
+    message.set_scene(published.progress.scene->EncodeFrom(sent_scene_.get()));
+    sent_scene_ = published.progress.scene;
   }
 
   const auto now_ms = static_cast<uint32_t>((now - greeted_at_) / milliseconds(1));
   const bool settled_for_interest = world_settled_ && lit_serial_ != 0;
-  Shortfall shortfall =
-      holdings_.Compare(published.store, demand_,
-                        {now_ms, table_cells_, OldVersionCells(published),
-                         !settled_for_interest && now < greeted_at_ + kClaimGrace});
-  if (!goal_ && published.lit_revision != sent_progress_.lit_revision()) {
-    goal_ = {published.lit_revision, now_ms};
+  InventoryDiff diff =
+      inventory_.Compare(published.store, demand_,
+                         {now_ms, table_cells_, OldVersionCells(published),
+                          !settled_for_interest && now < greeted_at_ + kUnknownBrickGrace});
+  if (!pending_ && published.progress.lit_revision != sent_progress_.lit_revision()) {
+    pending_ = {published.progress.lit_revision, now_ms};
   }
-  WriteBrickIds(std::move(shortfall.withdrawn), message.mutable_withdrawn());
+  WriteBrickIds(std::move(diff.withdrawn), message.mutable_withdrawn());
   // Once the world has settled, no better light is coming that would be worth waiting for.
-  const bool full = AddBricks(shortfall.stale, allowance, world_settled_, now_ms, message);
-  AddProgress(published, shortfall, now_ms, message);
+  const bool full = AddBricks(diff.stale, allowance, world_settled_, now_ms, message);
+  AddProgress(published, diff, now_ms, message);
   if (submitted_ != sent_submitted_) {
     message.mutable_submitted()->ParseFromString(sent_submitted_ = submitted_);
   }
 
-  unfinished_ = !shortfall.stale.empty() || shortfall.spared ||
-                published.lit_revision != sent_progress_.lit_revision();
-  seen_tick_time_us_ = published.tick_time_us;
+  unfinished_ = !diff.stale.empty() || diff.kept_unknown ||
+                published.progress.lit_revision != sent_progress_.lit_revision();
+  seen_tick_time_us_ = published.progress.tick_time_us;
   const size_t bytes = message.ByteSizeLong();
   // A message with no bricks is little reason to keep the first ones waiting.
   if (!full)
     next_message_at_ = now + (message.bricks().empty() ? kMessageInterval / 2 : kMessageInterval);
   if (bytes == 0) return std::nullopt;
-  pacer_.Sent(bytes + kFramingBytes, now);
+  flow_.Sent(bytes + kFramingBytes, now);
   ++totals_.messages;
   totals_.bytes += bytes + kFramingBytes;
   return message;
 }
 
-bool Sender::BlocksGoal(const StaleBrick& brick, uint32_t now_ms) const {
-  return goal_ && brick.wanted && brick.age_ms + 1 >= now_ms - goal_->since_ms;
+StreamTime Sender::wake_time(StreamTime now) const {
+  const bool waiting = greeted_ && (unfinished_ || search_due_) && !flow_.blocked();
+  return waiting ? now + kPollInterval : kNever;
 }
 
-bool Sender::AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool hurry,
+bool Sender::BlocksRevision(const StaleBrick& brick, uint32_t now_ms) const {
+  return pending_ && brick.wanted && brick.age_ms + 1 >= now_ms - pending_->since_ms;
+}
+
+bool Sender::AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool flush,
                        uint32_t now_ms, v1::ServerMessage& message) {
   // The bricks that are due form a heap at the front.
   auto due = std::partition(stale.begin(), stale.end(), [&](const StaleBrick& brick) {
-    return hurry || brick.urgency >= 1 || BlocksGoal(brick, now_ms);
+    return flush || brick.priority >= 1 || BlocksRevision(brick, now_ms);
   });
   const auto not_due = due;
-  const auto calmer = [](const StaleBrick& a, const StaleBrick& b) {
-    return a.urgency < b.urgency;
+  const auto by_priority = [](const StaleBrick& a, const StaleBrick& b) {
+    return a.priority < b.priority;
   };
-  std::make_heap(stale.begin(), due, calmer);
+  std::make_heap(stale.begin(), due, by_priority);
 
   std::vector<std::shared_ptr<const EncodedBrick>> encodings;
   std::vector<BrickId> from_file;
@@ -186,24 +212,24 @@ bool Sender::AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool hu
   const auto raw_allowance = static_cast<size_t>(static_cast<double>(allowance) / compression_);
   while (due != stale.begin() && raw_bytes < raw_allowance &&
          cells + kBrickSlots <= kMaxMessageCells) {
-    std::pop_heap(stale.begin(), due--, calmer);
+    std::pop_heap(stale.begin(), due--, by_priority);
     const BrickVersion& version = **due->present;
-    if (holdings_.TakeOffer(version)) {
+    if (inventory_.TakeOffer(version)) {
       from_file.push_back(version.brick().id);
-      raw_bytes += 4;
+      raw_bytes += kFromFileBytes;
     } else {
       encodings.push_back(version.EncodeFrom(due->held, totals_.bricks_encoded));
-      raw_bytes += encodings.back()->bytes.size() + 2;
+      raw_bytes += encodings.back()->bytes.size() + kBrickHeaderBytes;
       totals_.cells += encodings.back()->changed_cells;
-      const bool is_news = version.tick_time_us() >
-                           (due->held != nullptr ? greeted_tick_time_us_ : seen_tick_time_us_);
-      if (is_news) {
+      const bool is_fresh = version.tick_time_us() >
+                            (due->held != nullptr ? greeted_tick_time_us_ : seen_tick_time_us_);
+      if (is_fresh) {
         tick_time_us = std::max(tick_time_us, version.tick_time_us());
       }
     }
     cells += version.cells();
     checksum += version.hash();
-    holdings_.Sent(*due->present);
+    inventory_.Sent(*due->present);
   }
   const bool full = due != stale.begin();
   stale.erase(due, not_due);
@@ -218,24 +244,27 @@ bool Sender::AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool hu
   message.set_bricks(EncodeBatch(batch));
   message.set_tick_time_us(tick_time_us);
   totals_.bricks += batch.size();
-  if (raw_bytes > 1000) {
-    compression_ = std::max(
-        static_cast<double>(message.bricks().size()) / static_cast<double>(raw_bytes), 0.25);
+  if (raw_bytes > kLargeBatchBytes) {
+    compression_ =
+        std::max(static_cast<double>(message.bricks().size()) / static_cast<double>(raw_bytes),
+                 kBestCompression);
   }
   return full;
 }
 
-void Sender::AddProgress(const Published& published, const Shortfall& left, uint32_t now_ms,
+void Sender::AddProgress(const Published& published, const InventoryDiff& left, uint32_t now_ms,
                          v1::ServerMessage& message) {
   v1::Progress progress = sent_progress_;
   progress.set_interest_serial(lit_serial_);
-  progress.set_revision(published.revision);
-  if (goal_ && std::none_of(left.stale.begin(), left.stale.end(),
-                            [&](const StaleBrick& brick) { return BlocksGoal(brick, now_ms); })) {
-    progress.set_lit_revision(left.stale.empty() ? published.lit_revision : goal_->revision);
-    goal_.reset();
+  progress.set_revision(published.progress.revision);
+  if (pending_ && std::none_of(left.stale.begin(), left.stale.end(), [&](const StaleBrick& brick) {
+        return BlocksRevision(brick, now_ms);
+      })) {
+    progress.set_lit_revision(left.stale.empty() ? published.progress.lit_revision
+                                                 : pending_->revision);
+    pending_.reset();
   }
-  progress.set_settled(world_settled_ && !search_due_ && left.stale.empty() && !left.spared);
+  progress.set_settled(world_settled_ && !search_due_ && left.stale.empty() && !left.kept_unknown);
   if (progress.SerializeAsString() != sent_progress_.SerializeAsString()) {
     *message.mutable_progress() = sent_progress_ = progress;
   }

@@ -1,4 +1,4 @@
-// Composes one client's messages. It has no thread and no clock of its own.
+// Composes one client's messages. Like its Subscription, it has no thread and no clock of its own.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "remora/v1/stream.pb.h"
-#include "server/stream/holdings.h"
-#include "server/stream/inbox.h"
-#include "server/stream/pacer.h"
+#include "server/stream/client_state.h"
+#include "server/stream/flow_controller.h"
+#include "server/stream/inventory.h"
 
 namespace remora {
 
@@ -33,17 +33,22 @@ class SceneVersion {
   mutable std::map<uint64_t, std::string> encodings_;
 };
 
+// How far a world has come, as of its last tick or edit.
+struct WorldProgress {
+  std::shared_ptr<const SceneVersion> scene;
+  uint64_t revision = 0;
+  uint64_t lit_revision = 0;
+  bool settled = false;
+  uint64_t tick_time_us = 0;
+};
+
 // What all of a world's senders work from.
 struct Published {
   uint64_t epoch = 0;
   Lattice lattice;
   BrickStore store;
   std::vector<BrickId> created;  // Since the senders were last updated.
-  std::shared_ptr<const SceneVersion> scene;
-  uint64_t revision = 0;
-  uint64_t lit_revision = 0;
-  bool settled = false;
-  uint64_t tick_time_us = 0;
+  WorldProgress progress;
   size_t subscribers = 1;
 };
 
@@ -59,46 +64,42 @@ class Sender {
  public:
   // Call after each change to `published`. `lit_serial` is the client's interest as of its last
   // tick. Searching for the bricks of a view that has moved takes time, and can be put off.
-  void Update(const Published& published, const ClientWishes& wishes, uint64_t lit_serial,
-              StreamClock::time_point now, bool may_search = true);
+  void Update(const Published& published, const ClientState& client, uint64_t lit_serial,
+              StreamTime now, bool may_search = true);
 
   // The next message, if there is something to say and the client can take it now.
-  std::optional<v1::ServerMessage> Compose(const Published& published, StreamClock::time_point now);
+  std::optional<v1::ServerMessage> Compose(const Published& published, StreamTime now);
 
-  // Whether time alone may bring another message.
-  [[nodiscard]] bool waiting() const {
-    return greeted_ && (unfinished_ || search_due_) && !pacer_.blocked();
-  }
+  // When to call both again, or kNever if time alone can bring no message.
+  [[nodiscard]] StreamTime wake_time(StreamTime now) const;
 
-  [[nodiscard]] const Pacer& pacer() const { return pacer_; }
+  [[nodiscard]] const FlowController& flow() const { return flow_; }
   SenderTotals TakeTotals() { return std::exchange(totals_, {}); }
 
  private:
-  using SpotList = std::shared_ptr<const std::vector<SpotRequest>>;
-
   // A revision that the world has lit, and when that was noticed. The client has its light once all
   // the bricks that were stale by then are sent.
-  struct LitGoal {
+  struct PendingRevision {
     uint64_t revision = 0;
     uint32_t since_ms = 0;
   };
 
-  void SearchIfPressing(const Published& published, const ClientWishes& wishes,
-                        StreamClock::time_point now);
-  // Moves bricks from `stale` into the message, most urgent first. Returns whether it is full.
-  bool AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool hurry, uint32_t now_ms,
+  void SearchIfDue(const Published& published, const ClientState& client, StreamTime now);
+  // Moves bricks from `stale` into the message, by priority. `flush` also takes those that are not
+  // due yet. Returns whether the message is full.
+  bool AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool flush, uint32_t now_ms,
                  v1::ServerMessage& message);
-  void AddProgress(const Published& published, const Shortfall& left, uint32_t now_ms,
+  void AddProgress(const Published& published, const InventoryDiff& left, uint32_t now_ms,
                    v1::ServerMessage& message);
-  [[nodiscard]] bool BlocksGoal(const StaleBrick& brick, uint32_t now_ms) const;
+  [[nodiscard]] bool BlocksRevision(const StaleBrick& brick, uint32_t now_ms) const;
 
-  Holdings holdings_;
-  Pacer pacer_;
+  Inventory inventory_;
+  FlowController flow_;
   SenderTotals totals_;
 
   bool greeted_ = false;
   bool follow_scene_ = false;
-  StreamClock::time_point greeted_at_;
+  StreamTime greeted_at_;
   uint32_t table_cells_ = kDefaultTableCells;
   uint64_t lit_serial_ = 0;
   bool world_settled_ = false;  // For the client's latest interest.
@@ -108,17 +109,17 @@ class Sender {
   std::vector<ViewRequest> searched_views_;
   SpotList searched_spots_;
   SpotList searched_ray_spots_;
-  StreamClock::time_point searched_at_;
+  StreamTime searched_at_;
   bool search_due_ = false;
 
   bool unfinished_ = true;  // Something may be left to say.
-  StreamClock::time_point next_message_at_;
-  StreamClock::time_point next_shed_at_;
-  double compression_ = 0.5;  // Of the last large batch.
+  StreamTime next_message_at_;
+  StreamTime next_drop_at_;
+  double compression_ = 0.5;  // Compressed over raw size in the last large batch, or a guess.
   uint64_t seen_generation_ = 0;
   uint64_t greeted_tick_time_us_ = 0;
   uint64_t seen_tick_time_us_ = 0;
-  std::optional<LitGoal> goal_;
+  std::optional<PendingRevision> pending_;
 
   // As the client last heard.
   bool welcomed_ = false;

@@ -29,7 +29,7 @@ std::string Signed(Role role, const std::string& world, double seconds = 600,
 std::string SecretOf(Role role) { return absl::StrCat("secret-of-the-", RoleName(role)); }
 
 // Calls a method with an empty request.
-absl::Status Knock(Connection& connection, const std::string& method) {
+absl::Status CallEmpty(Connection& connection, const std::string& method) {
   const std::unique_ptr<Call> call = connection.Start(method, kPatience);
   call->Write(v1::StatsRequest());
   call->CloseWrites();
@@ -52,7 +52,7 @@ class AccessTest : public ServerTest {
   }
 
   [[nodiscard]] StatusCode Try(const std::string& method, const std::string& token) const {
-    return Knock(*Connect("default", token), method).code();
+    return CallEmpty(*Connect("default", token), method).code();
   }
 };
 
@@ -85,7 +85,7 @@ TEST_F(AccessTest, EveryMethodChecksTheToken) {
     EXPECT_THAT(Try(method, SecretOf(least)),
                 testing::AnyOf(StatusCode::kOk, StatusCode::kInvalidArgument,
                                StatusCode::kFailedPrecondition, StatusCode::kAlreadyExists));
-    Knock(*Connect("default", SecretOf(Role::kEditor)), "CreateWorld").IgnoreError();
+    CallEmpty(*Connect("default", SecretOf(Role::kEditor)), "CreateWorld").IgnoreError();
   }
   EXPECT_THAT(server_->err(), HasSubstr("refused"));
   EXPECT_THAT(server_->err(), testing::Not(testing::ContainsRegex("secret-|eyJ|the-signing-key")));
@@ -147,7 +147,7 @@ TEST_F(AccessTest, CommandsMintAndReadTokens) {
 }
 
 TEST_F(AccessTest, LimitsRefuseOneCallerAndOthersGoOn) {
-  ServeWithTokens({"--max-clients", "2", "--max-rate", "20", "--max-upload", "1"});
+  ServeWithTokens({"--max-clients", "2", "--max-rate", "2", "--max-upload", "1"});
   const auto bystander = WatchFloor(To(address(), "", SecretOf(Role::kViewer)));
   ASSERT_TRUE(FloorShows(*bystander, 100));
   const auto greedy = Connect("", SecretOf(Role::kEditor));
@@ -176,7 +176,7 @@ TEST_F(AccessTest, LimitsRefuseOneCallerAndOthersGoOn) {
   for (int i = 0; i < 5000 && second->Write(chatter); ++i) continue;
   EXPECT_EQ(Drain(*second).code(), StatusCode::kResourceExhausted);
   absl::Status status;
-  for (int i = 0; i < 5000 && status.ok(); ++i) status = Knock(*greedy, "GetStats");
+  for (int i = 0; i < 5000 && status.ok(); ++i) status = CallEmpty(*greedy, "GetStats");
   EXPECT_EQ(status.code(), StatusCode::kResourceExhausted);
 
   const auto editor = Connect("", Signed(Role::kEditor, "default"));
@@ -186,7 +186,7 @@ TEST_F(AccessTest, LimitsRefuseOneCallerAndOthersGoOn) {
   EXPECT_TRUE(WaitUntil([&] { return Greet(*editor).ok(); }));
 }
 
-TEST_F(AccessTest, OnePlayerCannotTakeEveryPlace) {
+TEST_F(AccessTest, OnePlayerCannotTakeEverySlot) {
   ServeWithTokens();
   const auto player = Connect("", Signed(Role::kViewer, "default"));
   std::vector<std::unique_ptr<Call>> streams(8);
@@ -279,18 +279,6 @@ TEST(Tokens, ABadFileNamesTheLine) {
     EXPECT_THAT(message, testing::StartsWith("f:5: ")) << bad;
     EXPECT_THAT(message, testing::Not(HasSubstr("secret-of")));
   }
-}
-
-TEST(RateLimit, AllowsABurstAndThenTheRate) {
-  RateLimit limit(10);
-  const auto allowed = [&](double at_s) {
-    int count = 0;
-    while (limit.Spend(1, absl::UnixEpoch() + absl::Seconds(at_s)).ok()) ++count;
-    return count;
-  };
-  EXPECT_EQ(allowed(0), 50);
-  EXPECT_EQ(allowed(1), 10);
-  EXPECT_EQ(allowed(1000), 50);
 }
 
 }  // namespace

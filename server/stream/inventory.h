@@ -12,7 +12,7 @@
 namespace remora {
 
 // A brick that a client says it has.
-struct BrickClaim {
+struct ListedBrick {
   BrickId id = 0;
   uint64_t hash = 0;
   uint32_t cells = 0;
@@ -22,15 +22,16 @@ struct BrickClaim {
 struct StaleBrick {
   const BrickVersionPtr* present = nullptr;
   const BrickVersion* held = nullptr;
-  float urgency = 0;    // Grows as it waits. From 1 on, the change is worth its bytes.
+  float priority = 0;   // Grows as it waits. From 1 on, the change is worth its bytes.
   uint32_t age_ms = 0;  // Since it was first found stale.
   bool wanted = false;
 };
 
-struct Shortfall {
+// What keeps a client from being equal to the store.
+struct InventoryDiff {
   std::vector<BrickId> withdrawn;  // Already struck from the record, so they must be sent.
   std::vector<StaleBrick> stale;
-  bool spared = false;  // The client keeps bricks that the store lacks.
+  bool kept_unknown = false;  // The client keeps bricks that the store lacks.
 };
 
 struct CompareOptions {
@@ -39,15 +40,16 @@ struct CompareOptions {
   // Old versions are kept as bases for differences up to this many cells.
   size_t old_version_cells = 0;
   // Lets the client keep bricks from an earlier stream that the store has yet to light.
-  bool spare_claims = false;
+  bool keep_unknown = false;
 };
 
-class Holdings {
+class Inventory {
  public:
-  void Claim(const BrickStore& store, std::span<const BrickClaim> claims);
+  // Takes the list of a hello.
+  void AddHeld(const BrickStore& store, std::span<const ListedBrick> held);
 
   // Notes the bricks of the client's file that equal the store's.
-  void Offer(const BrickStore& store, std::span<const BrickClaim> offers);
+  void Offer(const BrickStore& store, std::span<const ListedBrick> offers);
   // Whether the client's file has this version. Asking uses up the offer.
   bool TakeOffer(const BrickVersion& version);
 
@@ -55,11 +57,12 @@ class Holdings {
   void Search(const BrickStore& store, const Demand& demand);
   void Consider(std::span<const BrickId> ids, const Demand& demand);
 
-  // What keeps the client from being equal to the store, as far as its table allows.
-  Shortfall Compare(const BrickStore& store, const Demand& demand, const CompareOptions& options);
+  // Leaves out what does not fit the client's table.
+  InventoryDiff Compare(const BrickStore& store, const Demand& demand,
+                        const CompareOptions& options);
 
   // For a client that can't be sent anything: lets go of the old versions beyond its share.
-  void Shed(const BrickStore& store, size_t old_version_cells);
+  void DropBases(const BrickStore& store, size_t old_version_cells);
 
   void Sent(const BrickVersionPtr& version);
 
@@ -70,8 +73,8 @@ class Holdings {
     uint32_t stale_since_ms = 0;  // Odd, or zero while it is not stale.
   };
 
-  // Strikes what does not fit the table from `shortfall.stale` and from the record.
-  void FitTable(const BrickStore& store, uint32_t table_cells, Shortfall& shortfall);
+  // Strikes what does not fit the table from `diff.stale` and from the record.
+  void FitTable(const BrickStore& store, uint32_t table_cells, InventoryDiff& diff);
 
   absl::flat_hash_map<BrickId, Entry> entries_;
   absl::flat_hash_map<BrickId, uint64_t> offers_;

@@ -1,0 +1,52 @@
+// What the client's calls and its stream share of gRPC: the channel, the metadata and the errors.
+#pragma once
+
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+#include <grpcpp/completion_queue.h>
+#include <grpcpp/generic/generic_stub.h>
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "client/stream/connection.h"
+
+namespace remora {
+
+// On the wire every kind of call is a stream both ways.
+using GrpcStream = grpc::GenericClientAsyncReaderWriter;
+
+// A call on a channel that has failed first waits this long for a new socket: only a waiting thread
+// drives the attempt, which gRPC by itself steps every 5 s. A shorter wait misses a distant server
+// that is back; a longer one delays the error, and the end of a session.
+inline constexpr std::chrono::milliseconds kReconnectWait{200};
+
+// Thread-safe. Copies share the socket.
+class GrpcChannel {
+ public:
+  explicit GrpcChannel(const ConnectionOptions& options);
+
+  [[nodiscard]] grpc::Channel& channel() const { return *channel_; }
+  [[nodiscard]] const std::string& address() const { return address_; }
+
+  // A call that names the world and carries the token. It has yet to be started.
+  std::unique_ptr<GrpcStream> Prepare(std::string_view method, grpc::ClientContext& context,
+                                      grpc::CompletionQueue& queue) const;
+
+  // A call's status, in words that tell a user which server failed and how.
+  [[nodiscard]] absl::Status Explain(std::string_view method, const grpc::Status& status) const;
+
+ private:
+  std::string address_;
+  std::string world_;
+  std::string token_;
+  bool tls_;
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+// Shuts a queue down and empties it, as gRPC requires before it is destroyed.
+void ShutDown(grpc::CompletionQueue& queue);
+
+}  // namespace remora

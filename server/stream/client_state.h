@@ -1,0 +1,52 @@
+// What a client has asked for, as its Subscription hands it to the sender and to the tick thread.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "proto/codec/demand.h"
+#include "proto/transport/stream_time.h"
+#include "remora/v1/stream.pb.h"
+#include "server/stream/inventory.h"
+#include "server/world/world.h"
+
+namespace remora {
+
+// May be null. A change makes a new list, so the pointers tell whether two differ.
+using SpotList = std::shared_ptr<const std::vector<SpotRequest>>;
+
+// For the sender.
+struct ClientState {
+  bool greeted = false;  // The hello has come.
+  bool follow_scene = false;
+  uint64_t acknowledged = 0;
+  StreamTime acknowledged_at;
+  uint32_t bytes_per_second = kDefaultBytesPerSecond;
+  uint32_t table_cells = kDefaultTableCells;
+  uint64_t serial = 0;
+  std::vector<ViewRequest> views;
+  SpotList spots;
+  SpotList ray_spots;  // Where its rays landed.
+  v1::SubmitCounts submitted;
+
+  // Each is handed over once.
+  std::vector<ListedBrick> held;
+  std::vector<ListedBrick> offered;
+};
+
+struct LiveRay {
+  SubmittedRay ray;
+  StreamTime expiry;
+};
+
+// For the tick thread: what is new since it last asked.
+struct InterestChange {
+  uint64_t serial = 0;
+  bool replaced = false;  // Otherwise `views` and `spots` are empty, and the last ones stay.
+  std::vector<ViewRequest> views;
+  SpotList spots;
+  std::vector<LiveRay> rays;
+};
+
+}  // namespace remora

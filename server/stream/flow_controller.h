@@ -1,0 +1,101 @@
+// Flow control: how much a client may be sent, and when. A token bucket keeps to the rate that the
+// client asked for. A finished write only means that a buffer took it, so a window also bounds the
+// bytes that the client has not acknowledged.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <optional>
+
+#include "proto/codec/demand.h"
+#include "proto/transport/stream_time.h"
+
+namespace remora {
+
+class FlowController {
+ public:
+  void SetRate(uint32_t bytes_per_second) { rate_ = bytes_per_second; }
+
+  // Whether only an acknowledgement can let more be sent.
+  [[nodiscard]] bool blocked() const {
+    return unacknowledged_.size() >= kMaxMessagesInFlight ||
+           bytes_in_flight_ > Window() * kFullWindowShare;
+  }
+
+  // About how large a message may be now. Zero if it is better to wait.
+  [[nodiscard]] size_t Allowance(StreamTime now) const {
+    const double credit = Credit(now);
+    if (blocked() || credit < std::min(rate_ / 2, kWorthSendingBytes)) return 0;
+    return static_cast<size_t>(std::min({credit, Window() - bytes_in_flight_, kMaxMessageBytes}));
+  }
+
+  void Sent(size_t bytes, StreamTime now) {
+    credit_ = Credit(now) - static_cast<double>(bytes);
+    last_sent_ = now;
+    bytes_in_flight_ += static_cast<double>(bytes);
+    unacknowledged_.push_back({static_cast<double>(bytes), now});
+  }
+
+  // `count` is the client's total, and `when` the time at which it arrived.
+  void Acknowledge(uint64_t count, StreamTime when) {
+    for (; acknowledged_ < count && !unacknowledged_.empty(); ++acknowledged_) {
+      const double round_trip_s = SecondsBetween(unacknowledged_.front().sent, when);
+      round_trip_s_ = acknowledged_ == 0 ? round_trip_s : std::min(round_trip_s_, round_trip_s);
+      bytes_in_flight_ -= unacknowledged_.front().bytes;
+      unacknowledged_.pop_front();
+    }
+  }
+
+  // When that message was sent, or kNever.
+  [[nodiscard]] StreamTime oldest_unacknowledged() const {
+    return unacknowledged_.empty() ? kNever : unacknowledged_.front().sent;
+  }
+
+ private:
+  struct InFlight {
+    double bytes;
+    StreamTime sent;
+  };
+
+  // The window holds what the rate sends in a round trip and this much more. With less, a client
+  // that is slow to acknowledge leaves the link idle; with more, light waits in the link's queues.
+  static constexpr double kWindowSlackS = 0.15;
+  // A smaller window has no room for a message that is worth sending. A larger one lets a stalled
+  // client hold more of the server's memory.
+  static constexpr double kMinWindowBytes = 8 << 10;
+  static constexpr double kMaxWindowBytes = 512 << 10;
+  // Nothing is sent once this share of the window is in flight. Nearer to 1, the rest goes in tiny
+  // messages; lower, the window goes unused.
+  static constexpr double kFullWindowShare = 0.75;
+  // About a second of small messages. Fewer would throttle a long link; more would pile up stale
+  // ones for a reader that has stopped.
+  static constexpr size_t kMaxMessagesInFlight = 32;
+
+  // Larger messages hold up a round and the client's decoder. Smaller ones compress badly, so the
+  // bucket first fills to the second figure.
+  static constexpr double kMaxMessageBytes = 48 << 10;
+  static constexpr double kWorthSendingBytes = 4 << 10;
+
+  // The bytes in the bucket, which holds a second's worth.
+  [[nodiscard]] double Credit(StreamTime now) const {
+    if (!last_sent_) return rate_;
+    return std::min(credit_ + rate_ * SecondsBetween(*last_sent_, now), rate_);
+  }
+
+  // The shortest round trip is the one that no queue lengthened, so a slow link can't widen this.
+  [[nodiscard]] double Window() const {
+    return std::clamp(rate_ * (round_trip_s_ + kWindowSlackS), kMinWindowBytes, kMaxWindowBytes);
+  }
+
+  double rate_ = kDefaultBytesPerSecond;
+  double credit_ = 0;
+  std::optional<StreamTime> last_sent_;
+  double round_trip_s_ = 0;
+  double bytes_in_flight_ = 0;
+  uint64_t acknowledged_ = 0;
+  std::deque<InFlight> unacknowledged_;
+};
+
+}  // namespace remora

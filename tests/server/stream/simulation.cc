@@ -1,0 +1,187 @@
+#include "tests/server/stream/simulation.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "proto/codec/wire.h"
+
+namespace remora::test {
+namespace {
+
+// Also the time that a message takes from the server to a client.
+constexpr int kStepMs = 10;
+
+}  // namespace
+
+void RecordingWorld::SetInterest(uint64_t client, Interest interest) {
+  interests[client] = interest;
+  if (interest.viewers.empty() && interest.spots.empty()) interests.erase(client);
+}
+
+absl::StatusOr<std::vector<std::optional<Spot>>> RecordingWorld::Cast(
+    std::span<const SubmittedRay> rays) {
+  std::vector<std::optional<Spot>> hits;
+  for (const auto& [origin, direction, footprint] : rays) {
+    hits.emplace_back();
+    if (direction.y >= 0) continue;
+    hits.back() = {
+        origin - dvec3(direction) * origin.y / double{direction.y}, {0, 1, 0}, footprint};
+  }
+  return hits;
+}
+
+void RecordingWorld::Submit(std::span<const SubmittedSample> batch) {
+  samples.insert(samples.end(), batch.begin(), batch.end());
+}
+
+absl::Status RecordingWorld::Restore(std::span<const KeyedCell> cells) {
+  ApplyChanges(cells, restored);
+  return absl::OkStatus();
+}
+
+SimulatedClient::SimulatedClient(const SimulatedClientOptions& options)
+    : requests(options.table_cells, kDefaultBytesPerSecond),
+      replica(options.table_cells),
+      machine(options.machine, replica),
+      subscription_(options.subscription) {
+  requests.RedeliverAll();
+  MoveTo({0, 1, 0});
+}
+
+void SimulatedClient::MoveTo(dvec3 position_m, vec3 forward) {
+  views = {{position_m, forward}};
+  requests.SetViews(views, Lattice().cell_size_m);
+}
+
+void SimulatedClient::Cut(absl::Status status) {
+  if (!subscriber_) return;
+  subscriber_.reset();
+  in_flight.clear();
+  events_ = {{TransportEvent::Kind::kClosed, {}, std::move(status)}};
+}
+
+void SimulatedClient::Mirror(size_t most) {
+  std::vector<KeyedCell> changes(std::min(most, replica.changes().size()));
+  const TakenChanges taken = replica.changes().Take(changes);
+  changes.resize(taken.count);
+  std::set<Key> keys;
+  for (const KeyedCell& change : changes) EXPECT_TRUE(keys.insert(change.key).second);
+  if (taken.clear) mirror.clear();
+  ApplyChanges(changes, mirror);
+}
+
+bool SimulatedClient::settled() const {
+  return !requests.changed() && events_.empty() && in_flight.empty() && state().settled;
+}
+
+void SimulatedClient::RunClientEnd(Publisher& publisher, StreamTime now) {
+  for (; reading && !in_flight.empty(); in_flight.pop_front()) {
+    events_.push_back({TransportEvent::Kind::kMessage, std::move(in_flight.front())});
+  }
+  if (requests.changed() || now >= machine.wake_time()) events_.emplace_back();
+  while (!events_.empty()) {
+    if (requests.changed()) machine.Request(requests.Take());
+    machine.Handle(events_.front(), now);
+    events_.pop_front();
+    while (const auto command = machine.Poll(now)) Execute(*command, publisher);
+  }
+}
+
+void SimulatedClient::Execute(const TransportCommand& command, Publisher& publisher) {
+  using Event = TransportEvent::Kind;
+  switch (command.kind) {
+    case TransportCommand::Kind::kOpen:
+      if (!reachable)
+        return events_.push_back({Event::kClosed, {}, absl::UnavailableError("away")});
+      subscriber_ = publisher.Subscribe(subscription_, [this] { subscriber_ready_ = true; });
+      return events_.push_back({Event::kOpened});
+    case TransportCommand::Kind::kWrite:
+      subscriber_ready_ |= !subscriber_->Receive(command.bytes).ok();
+      return events_.push_back({Event::kWritten});
+    case TransportCommand::Kind::kClose:
+      return Cut(absl::CancelledError());
+  }
+}
+
+void SimulatedClient::RunServerEnd() {
+  if (!std::exchange(subscriber_ready_, false) || !subscriber_) return;
+  while (std::optional<SubscriptionCommand> command = subscriber_->Poll()) {
+    if (command->kind != SubscriptionCommand::Kind::kWrite) return Cut(command->status);
+    bytes += command->bytes.size() + kFramingBytes;
+    in_flight.push_back(std::move(command->bytes));
+    subscriber_->OnWritten();
+  }
+}
+
+SimulatedClient& Simulation::Join(const SimulatedClientOptions& options) {
+  return clients_.emplace_back(options);
+}
+
+void Simulation::Restart() {
+  for (SimulatedClient& client : clients_) client.Cut();
+  publisher_ = Publisher::Create({.lattice = {},
+                                  .epoch = ++epoch_,
+                                  .now = [this] { return now_; },
+                                  .on_feed_due = [this] { feed_due_ = true; },
+                                  .on_round_due = [this] { round_at_ = now_; }});
+  world = {};
+  history.clear();
+  settled_ = false;
+  revision_ = 0;
+}
+
+void Simulation::Publish(std::vector<KeyedCell> changes) {
+  feed_due_ = false;
+  EXPECT_EQ(publisher_->Feed(world), absl::OkStatus());
+  history.insert(history.end(), changes.begin(), changes.end());
+  publisher_->Publish({std::move(changes), revision_, settled_}, ++ticks_);
+}
+
+void Simulation::Tick(std::vector<KeyedCell> changes) {
+  settled_ = false;
+  Publish(std::move(changes));
+}
+
+void Simulation::Edit(const v1::SceneState& scene, std::vector<KeyedCell> changes) {
+  publisher_->SetScene(scene, ++revision_);
+  Tick(std::move(changes));
+}
+
+void Simulation::Run(int duration_ms) {
+  for (int ms = 0; ms < duration_ms; ms += kStepMs) {
+    now_ += std::chrono::milliseconds(kStepMs);
+    for (SimulatedClient& client : clients_) client.RunClientEnd(*publisher_, now_);
+    if (feed_due_ && ticking) Publish({});
+    if (now_ >= round_at_) round_at_ = publisher_->Round();
+    for (SimulatedClient& client : clients_) client.RunServerEnd();
+  }
+}
+
+bool Simulation::Settle() {
+  constexpr int kLongestMs = 100000;
+  settled_ = true;
+  Publish({});
+  const auto done = [](const SimulatedClient& c) { return !c.reading || c.settled(); };
+  for (int ms = 0; ms < kLongestMs; ms += kStepMs) {
+    Run(kStepMs);
+    if (!idle() || !std::ranges::all_of(clients_, done)) continue;
+    for (SimulatedClient& client : clients_) client.Mirror();
+    return true;
+  }
+  return false;
+}
+
+bool Simulation::Agrees(const SimulatedClient& client) const {
+  const Demand demand(Lattice(), client.views, {});
+  CellBits expected = cells();
+  std::erase_if(expected, [&](const auto& cell) {
+    const BrickId id = BrickOf(cell.first);
+    return demand.Remoteness(id) > 1 && !client.replica.bricks().contains(id);
+  });
+  return client.mirror == expected;
+}
+
+}  // namespace remora::test
