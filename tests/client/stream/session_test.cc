@@ -6,7 +6,6 @@
 #include <limits>
 #include <numbers>
 #include <random>
-#include <thread>
 
 #include <nlohmann/json.hpp>
 
@@ -81,21 +80,6 @@ class SessionTest : public testing::Test {
     server = ServerProcess::Start(arguments).value();
   }
 
-  // Until the world has stopped ticking and the clients have all that it made.
-  static bool Rest(const std::vector<const StreamClient*>& clients) {
-    return WaitUntil(
-        [&] {
-          const v1::Stats before = clients[0]->ServerStats();
-          std::this_thread::sleep_for(300ms);
-          const bool settled = std::all_of(clients.begin(), clients.end(),
-                                           [](auto* c) { return (*c)->state().settled; });
-          const v1::Stats after = clients[0]->ServerStats();
-          return settled && after.ticks() == before.ticks() &&
-                 after.bytes_sent() == before.bytes_sent() && after.lag_ms() == 0;
-        },
-        180);
-  }
-
   TemporaryFolder folder;
   std::unique_ptr<ServerProcess> server;
 };
@@ -153,34 +137,55 @@ TEST_F(SessionTest, MovingThePartitionLightsTheDarkRoomAndPuttingItBackDarkensIt
 }
 
 TEST_F(SessionTest, EveryMirrorEndsEqualToTheServerThroughASlowLinkThatBreaks) {
-  Serve(TwoRooms(), {"--cache", folder / "cache"});
+  Serve(TwoRooms(), {"--cache", folder / "cache", "--save-interval", "0.5"});
   LoopbackProxy proxy(server->address(), {150ms, 500e3});
   const StreamClient editor(server->address());
+  // The bright room's floor, ceiling and three of its walls. Views would cost many more paths.
+  std::vector<SpotRequest> spots;
+  for (const double x : {-1.75, -1.25, -0.75, -0.25}) {
+    for (const double t : {-0.75, -0.25, 0.25, 0.75}) {
+      spots.insert(spots.end(), {{{-2, -x, t}, {1, 0, 0}},
+                                 {{x, 0, t}, {0, 1, 0}},
+                                 {{x, 2, t}, {0, -1, 0}},
+                                 {{x, 1 + t, -1}, {0, 0, 1}},
+                                 {{x, 1 + t, 1}, {0, 0, -1}}});
+    }
+  }
   std::vector<StreamClient> clients;
   for (int i = 0; i < 3; ++i) {
-    clients.emplace_back(proxy.address()).Look({{-1.5 + 0.4 * i, 1, 0}});
+    clients.emplace_back(proxy.address()).Watch(spots);
     clients.back().Mirror();
   }
   v1::Edit edit;
   edit.mutable_set_material()->mutable_material()->set_name("Glowing");
+  uint64_t revision = 0;
   for (uint64_t cut = 1; cut <= 3; ++cut) {
     edit.mutable_set_material()->mutable_emission_nits()->set_g(100 * static_cast<float>(cut));
     const uint64_t bricks = clients[0]->state().bricks_checked;
-    editor.Edit(edit);
+    revision = editor.Edit(edit);
     ASSERT_TRUE(WaitUntil([&] { return clients[0]->state().bricks_checked > bricks; }));
     const uint64_t connections = clients[0]->state().connections;
     proxy.Cut();
     ASSERT_TRUE(WaitUntil([&] { return clients[0]->state().connections > connections; }));
     clients[1].Mirror();
   }
-  ASSERT_TRUE(Rest({&editor, &clients[0], &clients[1], &clients[2]}));
-  ASSERT_EQ(server->Stop().status, 0);
 
-  // The rooms are so small that every client wants every cell.
-  const CellBits saved = CellsOfFile(folder / "cache");
+  // The server saves what it has now and again. Of that, each client must have all that it wants.
+  CellBits saved;
+  const auto has_all = [&](StreamClient& client) {
+    const SessionState state = client->state();
+    return state.settled && state.lit_revision == revision && client.Mirror() == saved;
+  };
+  ASSERT_TRUE(WaitUntil([&] {
+    if (!std::filesystem::exists(folder / "cache")) return false;
+    if (!clients[0]->state().settled) return false;
+    saved = CellsOfFile(folder / "cache");
+    const Demand demand(*clients[0]->state().lattice, {}, spots);
+    std::erase_if(saved, [&](auto& cell) { return demand.Remoteness(BrickOf(cell.first)) > 1; });
+    return std::ranges::all_of(clients, has_all);
+  }));
   EXPECT_GT(saved.size(), 400);
-  for (StreamClient& client : clients) {
-    EXPECT_TRUE(client.Mirror() == saved);
+  for (const StreamClient& client : clients) {
     EXPECT_EQ(client->state().mismatches, 0);
     EXPECT_NEAR(client.Read(FloorAt(-1)).irradiance_lux.y, 3 * kGlowLux, 0.09 * kGlowLux);
   }
@@ -191,17 +196,22 @@ TEST_F(SessionTest, ShadesThroughARestartAndThenFetchesOnlyWhatDiffers) {
   LoopbackProxy proxy(server->address());
   StreamClient client(proxy.address());
   client.Watch({FloorAt(-1)});
-  ASSERT_TRUE(Rest({&client}));
-  const SessionState first = client->state();
+  ASSERT_TRUE(client.Settle());
+  const auto restart = [&](Arguments arguments) {
+    const uint64_t epoch = client->state().epoch;
+    Serve(TwoRooms(), std::move(arguments));
+    proxy.Redirect(server->address());
+    return WaitUntil([&] { return client->state().epoch != epoch; }) && client.Settle();
+  };
   ASSERT_EQ(server->Stop().status, 0);
   ASSERT_TRUE(WaitUntil([&] { return absl::IsUnavailable(client->state().error); }));
   EXPECT_NEAR(client.Read(FloorAt(-1)).irradiance_lux.y, kGlowLux, kGlowLux * 0.03);
   std::filesystem::copy_file(folder / "cache", folder / "shipped");
 
-  Serve(TwoRooms(), {"--cache", folder / "cache", "--no-trace"});
-  proxy.Redirect(server->address());
-  ASSERT_TRUE(client.Settle());
-  EXPECT_NE(client->state().epoch, first.epoch);
+  // The first restart brings what the world lit in its last moments. From then on nothing differs.
+  ASSERT_TRUE(restart({"--cache", folder / "cache", "--no-trace"}));
+  const SessionState first = client->state();
+  ASSERT_TRUE(restart({"--cache", folder / "cache", "--no-trace"}));
   EXPECT_EQ(client->state().error, absl::OkStatus());
   EXPECT_EQ(client->state().bricks_checked, first.bricks_checked);
   EXPECT_EQ(client->state().cells, first.cells);
@@ -218,12 +228,11 @@ TEST_F(SessionTest, ShadesThroughARestartAndThenFetchesOnlyWhatDiffers) {
 
   // A server on another lattice has the client start afresh.
   client.Mirror();
-  Serve(TwoRooms(), {"--cell-size", "0.5", "--cache", folder / "other"});
-  proxy.Redirect(server->address());
-  ASSERT_TRUE(WaitUntil([&] { return client->state().lattice->cell_size_m == 0.5f; }));
-  ASSERT_TRUE(client.Settle());
+  ASSERT_TRUE(restart({"--cell-size", "0.5", "--cache", folder / "other"}));
+  EXPECT_EQ(client->state().lattice->cell_size_m, 0.5f);
   EXPECT_NEAR(client.Read(FloorAt(-1)).irradiance_lux.y, kGlowLux, kGlowLux * 0.03);
-  ASSERT_TRUE(Rest({&client}));
+  server.reset();
+  ASSERT_TRUE(WaitUntil([&] { return !client->state().connected; }));
   EXPECT_EQ(client.Mirror().size(), client->state().cells);
 }
 
@@ -274,15 +283,17 @@ TEST_F(SessionTest, OneClientsSamplesLightAnothersCells) {
 }
 
 TEST_F(SessionTest, TheSwarmWalksAndChecksWhatItGets) {
-  Serve(TwoRooms());
+  // A run that ends before its players have new light is repeated for longer, on a cold world.
   nlohmann::json report;
-  ASSERT_TRUE(WaitUntil([&] {
-    const Outcome swarm = RunProgram(
-        {"remora", "swarm", server->address(), "--clients", "8", "--seconds", "1", "--json"});
-    EXPECT_EQ(swarm.status, 0) << swarm.err;
+  for (int seconds = 1; report["connected"] != 8 || !report["latency_p99_ms"].is_number();
+       seconds *= 2) {
+    ASSERT_LE(seconds, 64);
+    Serve(TwoRooms());
+    const Outcome swarm = RunProgram({"remora", "swarm", server->address(), "--clients", "8",
+                                      "--seconds", std::to_string(seconds), "--json"});
+    ASSERT_EQ(swarm.status, 0) << swarm.err;
     report = nlohmann::json::parse(swarm.out);
-    return report["connected"] == 8 && report["latency_p99_ms"].is_number();
-  }));
+  }
   EXPECT_GT(report["bricks"], 0);
   EXPECT_GT(report["mean_kbit_s"], 0);
   EXPECT_EQ(report["mismatches"], 0);

@@ -1,11 +1,21 @@
 // remora stats, edit, push, pull and worlds, against a real server.
+#include <numbers>
+
 #include "absl/strings/str_split.h"
 #include "tests/server/rpc/fixture.h"
 
 namespace remora::test {
 namespace {
 
-using CommandsTest = ServerTest;
+class CommandsTest : public ServerTest {
+ protected:
+  // A bake that ends before it has lit a cell is repeated for longer.
+  [[nodiscard]] Outcome Pull(const std::string& out, double seconds = 0.1) const {
+    const Outcome outcome = Remora("pull", {"--out", out, "--seconds", std::to_string(seconds)});
+    return FailsWith(outcome, "give it more time") && seconds < 60 ? Pull(out, 2 * seconds)
+                                                                   : outcome;
+  }
+};
 
 Arguments Words(const char* line) { return absl::StrSplit(line, ' '); }
 
@@ -126,12 +136,18 @@ TEST_F(CommandsTest, PullBakesTheEditedWorld) {
   ASSERT_EQ(Remora("edit", Words("--material Glow --emission 40,40,40")).status, 0);
   SessionOptions options;
   options.file = folder_ / "pulled.remora";
-  const Outcome pulled = Remora("pull", {"--out", options.file, "--seconds", "3"});
-  ASSERT_EQ(pulled.status, 0) << pulled.err;
-  const auto session = Session::Open(options).value();
-  const std::array spots = {SpotRequest{{0, -0.5, 0}, {0, 1, 0}, 0}};
-  ASSERT_EQ(session->SetSpots(spots), absl::OkStatus());
-  EXPECT_TRUE(FloorShows(*session, 40));
+  // A bake is bounded by time, so a slow machine is given longer until the light is right.
+  float lux = 0;
+  for (int seconds = 1; std::abs(lux / (2 * std::numbers::pi * 40) - 1) >= 0.05; seconds *= 2) {
+    ASSERT_LE(seconds, 64) << lux << " lux";
+    const Outcome pulled = Pull(options.file, seconds);
+    ASSERT_EQ(pulled.status, 0) << pulled.err;
+    const auto session = Session::Open(options).value();
+    const SpotRequest floor{{0, -0.5, 0}, {0, 1, 0}, 0};
+    ASSERT_EQ(session->SetSpots({&floor, 1}), absl::OkStatus());
+    ASSERT_TRUE(WaitUntil([&] { return session->state().settled; }));
+    lux = session->Sample(floor.position_m, floor.normal, floor.normal, 0).irradiance_lux.y;
+  }
   EXPECT_TRUE(FailsWith(Remora("pull", {"--out", folder_ / "no/such/folder"}), "cannot write"));
 
   // A server that starts from the file keeps its meshes when it saves.
@@ -141,22 +157,19 @@ TEST_F(CommandsTest, PullBakesTheEditedWorld) {
   EXPECT_TRUE(CacheReader::Open(options.file).value()->ReadAttachment(kPreviewAttachment).ok());
 }
 
-TEST_F(CommandsTest, PullReplacesOnlyASoundFileOfTheSameScene) {
+TEST_F(CommandsTest, PullReplacesOnlyAnIntactFileOfTheSameScene) {
   Serve({box_, "--cell-size", "0.25"});
-  const auto pull = [&](const std::string& out) {
-    return Remora("pull", {"--out", out, "--seconds", "1"});
-  };
   const std::string out = folder_ / "pulled.remora";
-  ASSERT_EQ(pull(out).status, 0);
+  ASSERT_EQ(Pull(out).status, 0);
   ASSERT_EQ(Remora("edit", Words("--sky 1,1,1")).status, 0);
-  ASSERT_EQ(pull(out).status, 0);
+  ASSERT_EQ(Pull(out).status, 0);
   const std::string pulled = ReadFile(out);
 
   ASSERT_EQ(Remora("push", {WriteGlowingBox(folder_, "dim", 10)}).status, 0);
-  EXPECT_TRUE(FailsWith(pull(out), "another scene"));
+  EXPECT_TRUE(FailsWith(Pull(out), "another scene"));
   for (const std::string& path : {out, box_, folder_.Write("cut.remora", pulled.substr(0, 100))}) {
     const std::string before = ReadFile(path);
-    EXPECT_TRUE(FailsWith(pull(path), "pick another --out"));
+    EXPECT_TRUE(FailsWith(Pull(path), "pick another --out"));
     EXPECT_EQ(ReadFile(path), before);
   }
 }

@@ -18,6 +18,7 @@ struct Troubles {
   std::atomic<bool> stalling = false;  // A tick has met `stalled`.
   std::atomic<size_t> most_instances = SIZE_MAX;
   std::atomic<int> scenes_set = 0;
+  std::atomic<int> idle_ticks = 0;  // In a row, up to the last tick.
 };
 
 class TroubledWorld final : public World {
@@ -50,7 +51,9 @@ class TroubledWorld final : public World {
     if (troubles_.broken) return absl::InternalError("an illegal memory access");
     troubles_.stalling = troubles_.stalled.load();
     EXPECT_TRUE(WaitUntil([&] { return !troubles_.stalled; }));
-    return world_->Tick(budget_ms);
+    absl::StatusOr<TickResult> result = world_->Tick(budget_ms);
+    troubles_.idle_ticks = result.value().idle ? troubles_.idle_ticks + 1 : 0;
+    return result;
   }
 
  private:
@@ -136,15 +139,17 @@ TEST_F(HostTest, AWorldThatDoesNotFitIsRefusedAndTheRestGoOn) {
 
 TEST_F(HostTest, AWorldSleepsWhenSettledOrAloneAndWakesForAnEdit) {
   RunServer();
-  const auto asleep = [&] {
-    const uint64_t ticks = StatsOf(To(running_->address())).ticks();
-    std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    return StatsOf(To(running_->address())).ticks() == ticks;
+  // A program's run leaves a world that does not sleep the time for many ticks.
+  const auto ticks_later = [&] {
+    EXPECT_EQ(RunProgram({"remora", "stats", running_->address()}).status, 0);
+    return StatsOf(To(running_->address())).ticks();
   };
-  EXPECT_TRUE(asleep());
+  EXPECT_EQ(ticks_later(), 0u);
   const auto session = WatchFloor(To(running_->address()));
   ASSERT_TRUE(FloorShows(*session, 100));
-  EXPECT_TRUE(WaitUntil(asleep));
+  ASSERT_TRUE(WaitUntil([&] { return troubles_.idle_ticks > 0; }));
+  ticks_later();
+  EXPECT_EQ(troubles_.idle_ticks, 1);
   v1::EditResult result;
   ASSERT_EQ(connection_->Request("Edit", SetGlow(10), &result, kPatience), absl::OkStatus());
   EXPECT_TRUE(FloorShows(*session, 10));
@@ -195,25 +200,27 @@ TEST_F(HostTest, LightThatIsSavedInTheMiddleOfAnEditIsLitAnewAfterARestart) {
 
 TEST(SharedDevice, BusyWorldsTakeTurns) {
   SharedDevice device(Backend::kCuda, "");
-  std::array<int, 3> turns{};
-  int total = 0;
-  std::atomic<int> waiting = 0;
-  std::vector<std::jthread> worlds;
   std::optional<SharedDevice::Turn> first(std::in_place, device);
   EXPECT_EQ(first->budget_ms(), 16);
-  for (int& own : turns) {
-    worlds.emplace_back([&] {
-      for (++waiting;; ++own) {
+  std::vector<int> order;
+  std::vector<double> budgets_ms;
+  std::vector<std::jthread> worlds;
+  for (int world = 0; world < 3; ++world) {
+    worlds.emplace_back([&, world] {
+      // The first asks again at once, and must wait behind the others.
+      for (int turns = world == 0 ? 2 : 1; turns > 0; --turns) {
         const SharedDevice::Turn turn(device);
-        if (++total > 90) return;
-        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        order.push_back(world);
+        budgets_ms.push_back(turn.budget_ms());
       }
     });
+    EXPECT_TRUE(WaitUntil([&] { return device.contenders() == 1 + worlds.size(); }));
   }
-  ASSERT_TRUE(WaitUntil([&] { return waiting == 3; }));
   first.reset();
   worlds.clear();
-  EXPECT_THAT(turns, testing::Each(testing::Ge(15)));
+  EXPECT_THAT(order, testing::ElementsAre(0, 1, 2, 0));
+  EXPECT_EQ(budgets_ms.front(), 8);
+  EXPECT_EQ(budgets_ms.back(), 16);
 }
 
 }  // namespace

@@ -61,10 +61,15 @@ void Scramble(google::protobuf::Message& message, Random& random, int depth = 0)
 
 class SoakTest : public ServerTest {
  protected:
-  // Runs `step` again and again on a thread of its own, until the time is up.
+  // Runs `step` again and again on a thread of its own, until the time is up, and at least a few
+  // times however slow the machine is.
   void Repeat(absl::Duration pause, const std::function<void(Random&)>& step) {
     threads_.emplace_back([this, pause, step, seed = threads_.size()] {
-      for (Random random(seed); absl::Now() < end_; absl::SleepFor(pause)) step(random);
+      Random random(seed);
+      for (int steps = 0; steps < 4 || absl::Now() < end_; ++steps) {
+        step(random);
+        absl::SleepFor(pause);
+      }
     });
   }
 
