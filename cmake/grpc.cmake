@@ -8,7 +8,6 @@ find_package(Protobuf CONFIG QUIET)
 if(Protobuf_FOUND)
   find_package(gRPC CONFIG REQUIRED)
   target_link_libraries(remora_grpc INTERFACE gRPC::grpc++)
-  add_library(PkgConfig::grpc ALIAS remora_grpc) # TEMP
 else()
   find_package(Protobuf MODULE REQUIRED)
   pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)

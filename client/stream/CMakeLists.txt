@@ -7,4 +7,4 @@ remora_library(remora_session_machine
 remora_library(remora_client_stream
   SOURCES connection.cc grpc_channel.cc grpc_transport.cc session.cc
   PUBLIC remora_session_machine
-  PRIVATE absl::random_random absl::strings PkgConfig::grpc Threads::Threads)
+  PRIVATE absl::random_random absl::strings remora_grpc Threads::Threads)

@@ -21,7 +21,8 @@ remora_library(remora_rpc
   PRIVATE remora_health_messages remora_service ${REMORA_GRPC_REFLECTION} absl::strings
           OpenSSL::SSL tomlplusplus::tomlplusplus)
 
-if(grpc_VERSION VERSION_GREATER_EQUAL 1.65)
+# From this release on, gRPC writes to Abseil's log instead of its own.
+if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)
   set_source_files_properties(grpc_log.cc PROPERTIES COMPILE_DEFINITIONS REMORA_GRPC_LOGS_TO_ABSEIL)
   target_link_libraries(remora_rpc PRIVATE absl::log_globals absl::log_initialize
                                            absl::log_sink_registry)
