@@ -66,9 +66,7 @@ TEST(Swarm, SubmitsMissesOnlyWhenAskedTo) {
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return nlohmann::json::parse(outcome.out);
   };
-  const auto server_has_rays = [&] {
-    return report_of({"remora", "stats"})["rays_accepted"] > 0;
-  };
+  const auto server_has_rays = [&] { return report_of({"remora", "stats"})["rays_accepted"] > 0; };
   Arguments swarm = {"remora", "swarm", "--clients", "3", "--seconds", "0.5"};
   EXPECT_EQ(report_of(swarm)["miss_rays"], 0);
   EXPECT_FALSE(server_has_rays());
