@@ -222,7 +222,7 @@ TEST(EditsFile, LoadsBesideTheSceneOrSaysWhyNot) {
       {"", "a.json"},
       {R"({"version": 1, "edits": [{"setLi)", "not an edits file"},
       {"{\"version\": 1,\n\"edits\": [\n// The lamp.\n]}", "line 3, column 1"},
-      {R"({"version": 1, "edits": [{"setSky": {"radianceNits": {"r": "n/a"}}}]})", "\"n/a\""},
+      {R"({"version": 1, "edits": [{"setSky": {"radianceNits": {"r": "n/a"}}}]})", "edits[0]."},
       {R"({"version": 1, "edits": [{"setSky": {"radianceNits": {"r": 1, "r": 2}}}]})", "twice"},
       {R"({"version": 1, "edits": [{"setSky": {}}, {"setSky": {}}], "edits": []})", "twice"},
       {R"({"edits": []})", "\"version\": 1 is missing"},
