@@ -10,7 +10,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/escaping.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
@@ -61,7 +61,7 @@ std::string WithoutUriEscapes(std::string_view uri) {
   for (size_t i = 0; i < uri.size(); ++i) {
     const bool escape = uri[i] == '%' && i + 2 < uri.size() && absl::ascii_isxdigit(uri[i + 1]) &&
                         absl::ascii_isxdigit(uri[i + 2]);
-    path += escape ? absl::HexStringToBytes({uri.data() + i + 1, 2}) : std::string{uri[i]};
+    path += escape ? static_cast<char>(std::stoi(std::string(uri, i + 1, 2), nullptr, 16)) : uri[i];
     if (escape) i += 2;
   }
   return path;
