@@ -134,7 +134,7 @@ void ClientWalk(Figures& figures) {
   using Milliseconds = std::chrono::duration<double, std::milli>;
   constexpr int kJoiningFrames = 60;
   constexpr int kFrames = 660;
-  const Camera& camera = CameraOf({"sponza", "CameraMain"});
+  const Camera camera = CameraOf({"sponza", "CameraMain"});
   const vec3 velocity = 1.4f * normalize(camera.forward * vec3(1, 0, 1));
   const auto server = ServeSceneNamed("sponza");
   const auto gpu = Must(gpu::Gpu::Create());

@@ -166,7 +166,7 @@ void ManyLights(Figures& figures, int lamps, int glowing_triangles) {
   SceneOptions dark;
   dark.sky_nits = vec3(0);
   const Scene scene = LoadScene(path, dark).value().scene;
-  const Camera& camera = CameraOf({"sponza", "CameraMain"});
+  const Camera camera = CameraOf({"sponza", "CameraMain"});
   const Truth truth = TraceView(scene, camera, kPathsForTruth / 2);
   for (const bool plain : {false, true}) {
     TimedWorld timed(scene, OnBestBackend(plain));

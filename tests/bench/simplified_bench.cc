@@ -81,8 +81,9 @@ double WorstMissesPct(const Scene& drawn, const ServerProcess& server) {
 
 // The baseline is served the full scene, and is measured once a run.
 void SimplifiedScene(Figures& figures, Scene (*simplify)(const Scene&)) {
-  const Scene& full = SceneNamed("sponza");
-  static const double baseline_pct = WorstMissesPct(full, *ServeSceneNamed("sponza"));
+  const std::string name = "sponza";
+  const Scene& full = SceneNamed(name);
+  static const double baseline_pct = WorstMissesPct(full, *ServeSceneNamed(name));
   figures.counters["baseline_misses_pct"] = baseline_pct;
   const Scene simple = simplify(full);
   figures.counters["triangles_pct"] =
