@@ -165,7 +165,9 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
   const bool full = AddBricks(diff.stale, allowance, world_settled_, now_ms, message);
   AddProgress(published, diff, now_ms, message);
   if (submitted_ != sent_submitted_) {
-    message.mutable_submitted()->ParseFromString(sent_submitted_ = submitted_);
+    sent_submitted_ = submitted_;
+    // These bytes were serialised from such a message, so they parse.
+    static_cast<void>(message.mutable_submitted()->ParseFromString(submitted_));
   }
 
   unfinished_ = !diff.stale.empty() || diff.kept_unknown ||
