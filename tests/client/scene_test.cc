@@ -218,6 +218,11 @@ TEST(ServedSceneTest, WaitsFailAtOnceForWhatWillNeverCome) {
   EXPECT_EQ(lost.WaitForScene(kHangTimeoutS).status().code(), kRemoraNotFound);
 }
 
+template <typename T>
+void PadWithOnes(google::protobuf::RepeatedField<T>& field, int size) {
+  while (field.size() < size) field.Add(1);
+}
+
 v1::Asset TriangleAsset() {
   v1::Asset asset;
   for (const float x : {0.f, 0.f, 0.f, 1.f, 0.f, 0.f, 0.f, 2.f, 0.f}) {
@@ -230,7 +235,7 @@ v1::Asset TriangleAsset() {
 TEST(AssetViewTest, RefusesWhatWouldReadOutOfBounds) {
   std::vector<uint32_t> indices;
   v1::Asset asset = TriangleAsset();
-  asset.mutable_geometry()->mutable_normals()->Resize(8, 1);
+  PadWithOnes(*asset.mutable_geometry()->mutable_normals(), 8);
   EXPECT_EQ(Must(ViewAsset(asset, indices)).geometry.normals, nullptr) << "too few";
   EXPECT_THAT(indices, ElementsAre(0, 1, 2));
   for (const int delta : {2, -2, std::numeric_limits<int>::max()}) {
@@ -243,7 +248,7 @@ TEST(AssetViewTest, RefusesWhatWouldReadOutOfBounds) {
   asset.mutable_panorama()->set_width(4);
   asset.mutable_panorama()->set_height(2);
   EXPECT_FALSE(ViewAsset(asset, indices).ok());
-  asset.mutable_panorama()->mutable_texels()->Resize(24, 1);
+  PadWithOnes(*asset.mutable_panorama()->mutable_texels(), 24);
   EXPECT_EQ(Must(ViewAsset(asset, indices)).panorama.width, 4u);
 }
 
@@ -253,7 +258,7 @@ TEST(OwnedSceneTest, ReportsDanglingReferencesAndLeavesThemOut) {
   good.add_materials();
   good.add_meshes()->add_primitives()->set_geometry("g");
   good.add_nodes()->set_mesh(0);
-  good.mutable_nodes(0)->mutable_to_world()->Resize(12, 1);
+  PadWithOnes(*good.mutable_nodes(0)->mutable_to_world(), 12);
   EXPECT_EQ(OwnedScene(std::make_shared<v1::SceneState>(good)).fault(), absl::OkStatus());
 
   std::vector<v1::SceneState> bad(4, good);
