@@ -13,24 +13,6 @@ constexpr uint32_t kMissesSpirv[] = {
 };
 constexpr uint32_t kMissGroupSide = 8;  // As in mirror_misses.comp.
 
-// The pixels looked at, along each side of a picture. More cost GPU time and reading back, and
-// fewer take more frames to find a small miss.
-constexpr uint32_t kMissGridSide = 32;
-constexpr size_t kMissGridPixels = size_t{kMissGridSide} * kMissGridSide;
-// The step from one pixel to the next, when rays are picked. It is prime, so it visits all, and
-// long, so that a frame's few rays are spread over the pictures.
-constexpr size_t kMissStride = 601;
-
-// At 60 frames a second, more rays or longer lives would pass the protocol's limit on live rays.
-// Fewer rays fill a large miss slowly, and shorter lives end before their cells have been lit.
-constexpr size_t kMissRaysPerFrame = 48;
-constexpr float kMissRayLifetimeS = 5;
-// Sooner sends rays for cells that are on their way. Later than a ray's life lets a cell lapse.
-constexpr std::chrono::seconds kAskAgainAfter(3);
-// A ray starts this far above the drawn surface, as the server's may lie elsewhere. Higher starts
-// beyond a nearby surface, and lower starts under the one that is meant.
-constexpr float kMissRayLiftCells = 0.5f;
-
 // As in mirror_misses.comp.
 struct GatheredMiss {
   vec3 position_m;
@@ -79,25 +61,13 @@ std::vector<RayRequest> MissGatherer::NextFrame(uint32_t frame_index, const Latt
   frame_ = &frames_[frame_index];
   const Frame finished = std::exchange(*frame_, {origin_m, 0});
   if (finished.pictures == 0) return {};
-  if (const auto now = std::chrono::steady_clock::now(); now - asked_since_ > kAskAgainAfter) {
-    asked_.clear();
-    asked_since_ = now;
-  }
   const auto misses = misses_.mapped<GatheredMiss>().subspan(
       kMissGridPixels * REMORA_MAX_VIEWS * frame_index, kMissGridPixels * finished.pictures);
-  std::vector<RayRequest> rays;
-  for (size_t i = 0; i < misses.size() && rays.size() < kMissRaysPerFrame; ++i) {
-    const GatheredMiss& miss = misses[(i + pictures_seen_) * kMissStride % misses.size()];
-    if (!(miss.footprint_m >= 0)) continue;
-    const dvec3 position_m = finished.origin_m + dvec3(miss.position_m);
-    const int level = static_cast<int>(RemoraLod(miss.footprint_m, lattice.cells_per_m()));
-    const ivec3 cell = RemoraCoarsen(lattice.Locate(position_m), level).cell;
-    if (!asked_.insert(JoinKey(RemoraKey(cell, level, RemoraFacing(miss.normal)))).second) continue;
-    const float lift_m = kMissRayLiftCells * lattice.cell_size_m * static_cast<float>(1 << level);
-    rays.push_back({position_m + dvec3(miss.normal * lift_m), -miss.normal, miss.footprint_m,
-                    kMissRayLifetimeS});
-  }
-  return rays;
+  return rays_.Pick(lattice, pictures_seen_, misses.size(), [&](size_t i) -> std::optional<Miss> {
+    const GatheredMiss& miss = misses[i];
+    if (!(miss.footprint_m >= 0)) return std::nullopt;
+    return Miss{finished.origin_m + dvec3(miss.position_m), miss.normal, miss.footprint_m};
+  });
 }
 
 absl::Status MissGatherer::Record(VkCommandBuffer commands, const RemoraGBuffer& gbuffer) {
@@ -116,9 +86,7 @@ absl::Status MissGatherer::Record(VkCommandBuffer commands, const RemoraGBuffer&
               {{sampler_.get(), gbuffer.depth, OrReadOnly(gbuffer.depth_layout)},
                {sampler_.get(), gbuffer.normals, OrReadOnly(gbuffer.normals_layout)}});
 
-  // Steps by the plastic number's reciprocal powers fill a tile evenly.
-  const glm::dvec2 step(0.7548776662466927, 0.5698402909980532);
-  MissConstants constants{.jitter = vec2(fract(step * static_cast<double>(++pictures_seen_))),
+  MissConstants constants{.jitter = vec2(MissJitter(++pictures_seen_)),
                           .clear_depth = gbuffer.clear_depth,
                           .normals_biased = gbuffer.normals_biased};
   std::ranges::copy(gbuffer.position_from_clip, constants.position_from_clip.begin());

@@ -1,11 +1,9 @@
 // Finds the pixels of a caller's picture that lack their cells, and makes rays that ask for them.
 #pragma once
 
-#include <chrono>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
-#include "client/stream/session.h"
+#include "client/stream/miss_rays.h"
 #include "client/vulkan/compute.h"
 
 namespace remora {
@@ -39,8 +37,7 @@ class MissGatherer {
   std::vector<Frame> frames_;
   Frame* frame_ = nullptr;  // The one being recorded.
   uint32_t pictures_seen_ = 0;
-  absl::flat_hash_set<Key> asked_;  // Cells whose rays are under way.
-  std::chrono::steady_clock::time_point asked_since_;
+  MissRays rays_;
 };
 
 }  // namespace remora
