@@ -88,7 +88,8 @@ class Client {
 
   // Blocks until the light is settled, as for a loading screen. An error that won't pass, such as a
   // refused token, ends the wait at once. At the timeout it is kRemoraUnavailable if the server
-  // can't be reached, and otherwise kRemoraDeadlineExceeded.
+  // can't be reached, and otherwise kRemoraDeadlineExceeded. Set a view or a spot first: a client
+  // that has asked for no light may never settle.
   Status Wait(double timeout_s) const;
 
   // Blocks until the source has answered, after which state() has its cell size and its lattice's
