@@ -97,8 +97,7 @@ absl::Status Baker::Run(const Observer& observer) {
 }
 
 absl::Status Baker::NewWorld() {
-  world_.reset();         // First, as a device may not have room for two.
-  ++options_.world.seed;  // Or a part that comes again would trace the paths that it has already.
+  world_.reset();  // First, as a device may not have room for two.
   absl::StatusOr<std::unique_ptr<World>> world = World::Create(editor_.scene(), options_.world);
   if (!world.ok()) return world.status();
   world_ = *std::move(world);

@@ -149,6 +149,9 @@ class TracedWorld final : public World {
   }
 
   absl::Status Restore(std::span<const KeyedCell> cells) override {
+    // With the seed that made the saved light, its own paths would be traced again and pass for
+    // new ones. A sum does not depend on the cells' order.
+    for (const auto& [key, cell] : cells) options_.seed += Hash(cell.light.x, cell.light.y);
     const Stream<KeyedCell> changes = queues_.changes();
     Buffer<KeyedCell> batch;
     for (; !cells.empty(); cells = cells.subspan(batch.size())) {

@@ -60,6 +60,27 @@ TEST(SteppedWorld, GivesOneResultForASeedHoweverMuchTimeItHas) {
   EXPECT_FALSE(Transcript(2, 1e-3) == first);
 }
 
+// The saved cell is far from the rooms, so only the choice of paths can change their light.
+TEST(SteppedWorld, TracesOtherPathsAfterRestoringOtherLight) {
+  const auto light_after_restoring = [](float lux) {
+    const TwoRooms rooms;
+    WorldOptions options = SmallWorld();
+    options.backend = Backend::kCpu;
+    LitWorld lit(rooms.scene, options);
+    const KeyedCell saved{
+        JoinKey(RemoraKey(ivec3(1000), 0, 0)),
+        RemoraMakeCell(RemoraPackLight(vec3(lux), vec3(0)), uvec3(0), kRemoraPresent)};
+    EXPECT_TRUE(lit.world().Restore({&saved, 1}).ok());
+    const std::vector<Spot> spots = rooms.Spots(true, 20);
+    lit.world().SetInterest(1, {{}, spots});
+    for (int i = 0; i < 5; ++i) lit.Tick();
+    return lit.Read(spots);
+  };
+  const auto first = light_after_restoring(1);
+  EXPECT_TRUE(light_after_restoring(1) == first);
+  EXPECT_FALSE(light_after_restoring(2) == first);
+}
+
 TEST(SteppedWorld, TracesAboutThePathsThatItIsGiven) {
   constexpr uint32_t kPaths = 5000;
   const TwoRooms rooms;
