@@ -42,7 +42,7 @@ RemoraNodeValues Get(const v1::NodeValues& values) {
 
 RemoraTexture Get(const v1::SceneTexture& texture, uint32_t image) {
   RemoraTexture out{.image = image,
-                    .uv_set = texture.uv_set(),
+                    .uv_set = std::min(texture.uv_set(), 1u),
                     .uv_transform = {1, 0, 0, 1, 0, 0},
                     .wrap_u = static_cast<RemoraWrap>(texture.wrap_u()),
                     .wrap_v = static_cast<RemoraWrap>(texture.wrap_v())};
@@ -66,6 +66,11 @@ class OwnedScene::AssetIndex {
     return found == places_.end() ? REMORA_NO_INDEX : found->second;
   }
 
+  // An empty id stands for no asset, and is in order.
+  [[nodiscard]] bool Dangles(std::string_view id) const {
+    return !id.empty() && !places_.contains(id);
+  }
+
  private:
   absl::flat_hash_map<std::string_view, uint32_t> places_;
 };
@@ -79,6 +84,7 @@ OwnedScene::OwnedScene(std::shared_ptr<const v1::SceneState> state)
   ListNodes(index);
   for (const auto& light : state_->lights()) lights_.push_back(Get(light));
   for (const auto& camera : state_->cameras()) cameras_.push_back(Get(camera));
+  if (index.Dangles(state_->sky().panorama())) NoteMalformed("sky");
 
   RemoraSceneContent& content = *this;
   content = {.assets = assets_.data(),
@@ -113,6 +119,7 @@ void OwnedScene::ListAssets() {
 
 void OwnedScene::ListMaterials(const AssetIndex& index) {
   const auto texture = [&](const v1::SceneTexture& map) {
+    if (index.Dangles(map.image()) || map.uv_set() > 1) NoteMalformed("textures");
     return Get(map, index.Find(map.image()));
   };
   for (const v1::SceneMaterial& material : state_->materials()) {
@@ -158,7 +165,8 @@ void OwnedScene::ListNodes(const AssetIndex& index) {
                         .values = Get(node.values())};
     const bool placed = node.to_world_size() == std::ssize(out.to_world);
     if (placed) std::copy(node.to_world().begin(), node.to_world().end(), out.to_world);
-    if (node.has_mesh() && placed && node.mesh() < meshes_.size()) {
+    if (node.has_mesh() && placed && node.mesh() < meshes_.size() &&
+        !index.Dangles(node.placements())) {
       out.mesh = node.mesh();
     } else if (node.has_mesh()) {
       NoteMalformed("nodes");

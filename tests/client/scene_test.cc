@@ -13,8 +13,8 @@
 #include "remora/remora.h"
 #include "server/scene/hierarchy.h"
 #include "tests/client/baked_scene.h"
-#include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
+#include "tests/support/server_process.h"
 
 extern "C" {
 RemoraCode CountTrianglesFromC(const RemoraClientOptions* options, double timeout_s,
@@ -261,16 +261,33 @@ TEST(OwnedSceneTest, ReportsDanglingReferencesAndLeavesThemOut) {
   PadWithOnes(*good.mutable_nodes(0)->mutable_to_world(), 12);
   EXPECT_EQ(OwnedScene(std::make_shared<v1::SceneState>(good)).fault(), absl::OkStatus());
 
-  std::vector<v1::SceneState> bad(4, good);
+  std::vector<v1::SceneState> bad(5, good);
   bad[0].mutable_nodes(0)->set_mesh(1);
   bad[1].mutable_nodes(0)->mutable_to_world()->RemoveLast();
   bad[2].mutable_meshes(0)->mutable_primitives(0)->set_material(1);
   bad[3].mutable_meshes(0)->mutable_primitives(0)->set_geometry("other");
+  bad[4].mutable_nodes(0)->set_placements("other");
   for (const v1::SceneState& state : bad) {
     const OwnedScene owned(std::make_shared<v1::SceneState>(state));
     EXPECT_TRUE(absl::IsDataLoss(owned.fault()));
     EXPECT_TRUE(owned.scene().nodes[0].mesh == REMORA_NO_INDEX ||
                 owned.scene().content->meshes[0].primitive_count == 0);
+  }
+}
+
+TEST(OwnedSceneTest, ReportsTexturesThatCannotBeRead) {
+  std::vector<v1::SceneState> bad(3);
+  for (v1::SceneState& state : bad) state.add_materials();
+  bad[0].mutable_materials(0)->mutable_base_color_texture()->set_uv_set(2);
+  bad[1].mutable_materials(0)->mutable_base_color_texture()->set_image("other");
+  bad[2].mutable_sky()->set_panorama("other");
+  for (const v1::SceneState& state : bad) {
+    const OwnedScene owned(std::make_shared<v1::SceneState>(state));
+    EXPECT_TRUE(absl::IsDataLoss(owned.fault()));
+    const RemoraSceneContent& content = *owned.scene().content;
+    EXPECT_LE(content.materials[0].base_color_texture.uv_set, 1u);
+    EXPECT_EQ(content.materials[0].base_color_texture.image, REMORA_NO_INDEX);
+    EXPECT_EQ(content.panorama, REMORA_NO_INDEX);
   }
 }
 
