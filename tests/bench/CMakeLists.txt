@@ -7,6 +7,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 # many only costs tracing again, and a file too few lets a stale truth through.
 file(GLOB_RECURSE tracer_sources CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*
+  ${PROJECT_SOURCE_DIR}/server/scene/images.*
   ${PROJECT_SOURCE_DIR}/server/world/*
   ${PROJECT_SOURCE_DIR}/shaders/*
   ${PROJECT_SOURCE_DIR}/tests/support/path_tracer.*)

@@ -9,12 +9,15 @@
 namespace remora::test {
 namespace {
 
-absl::StatusOr<double> MeasuredValue(const Figures& figures, const std::string& counter) {
+absl::StatusOr<double> MeasuredValue(const Figures& figures, const std::string& counter,
+                                     bool is_signed = false) {
   const auto found = figures.counters.find(counter);
   if (found == figures.counters.end()) return absl::NotFoundError("was not reported");
   const double value = found->second;
-  if (value == kNever) return absl::OutOfRangeError("was never reached");
-  if (!std::isfinite(value) || value < 0) return absl::OutOfRangeError(absl::StrCat("is ", value));
+  if (!is_signed && value == kNever) return absl::OutOfRangeError("was never reached");
+  if (!std::isfinite(value) || (!is_signed && value < 0)) {
+    return absl::OutOfRangeError(absl::StrCat("is ", value));
+  }
   return value;
 }
 
@@ -30,8 +33,10 @@ absl::StatusOr<double> BaselineValue(const Goal& goal, const BenchmarkRun& run,
 // Empty if the run meets the goal.
 std::string DescribeMiss(const Goal& goal, const BenchmarkRun& run,
                          std::span<const BenchmarkRun> runs) {
-  const bool at_most = goal.bound == Bound::kAtMost;
-  std::string wanted = absl::StrCat(at_most ? "at most " : "at least ", goal.limit);
+  const bool at_least = goal.bound == Bound::kAtLeast;
+  const bool is_signed = goal.bound == Bound::kWithin;
+  const char* upper_bound = is_signed ? "within " : "at most ";
+  std::string wanted = absl::StrCat(at_least ? "at least " : upper_bound, goal.limit);
   absl::StatusOr<double> unit = 1.0;
   if (!goal.baseline_counter.empty()) {
     absl::StrAppend(&wanted, " times ", std::string(goal.baseline_counter));
@@ -43,10 +48,10 @@ std::string DescribeMiss(const Goal& goal, const BenchmarkRun& run,
                     unit.ok() ? absl::StrCat("is ", *unit) : std::string(unit.status().message()));
   }
   const std::string counter(goal.counter);
-  const absl::StatusOr<double> value = MeasuredValue(run.figures, counter);
+  const absl::StatusOr<double> value = MeasuredValue(run.figures, counter, is_signed);
   if (value.ok() && unit.ok()) {
     const double limit = goal.limit * *unit;
-    if (at_most ? *value <= limit : *value >= limit) return "";
+    if (at_least ? *value >= limit : std::abs(*value) <= limit) return "";
   }
   return absl::StrCat(
       run.name, ": ", counter, " ",

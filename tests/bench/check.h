@@ -11,9 +11,9 @@
 
 namespace remora::test {
 
-enum class Bound : uint8_t { kAtMost, kAtLeast };
+// kWithin is for a counter with a sign, such as a bias. Other counters are never negative.
+enum class Bound : uint8_t { kAtMost, kAtLeast, kWithin };
 
-// A limit on a counter that is never negative.
 struct Goal {
   std::string_view benchmark;  // Its name, or the start of several names followed by '*'.
   std::string_view counter;

@@ -15,6 +15,7 @@ using testing::SizeIs;
 constexpr Goal kTestGoals[] = {
     {"View/*", "error_pct", Bound::kAtMost, 5},
     {"Rays", "rate", Bound::kAtLeast, 2.5},
+    {"Bake", "bias_pct", Bound::kWithin, 2},
     {"Hall", "gpu_ms", Bound::kAtMost, 3, "alone_ms"},
     {"Load/Large", "seconds", Bound::kAtMost, 10, "seconds", "Load/Small"},
 };
@@ -38,6 +39,16 @@ TEST(Check, NamesEachMissWithItsFigureAndGoal) {
                         Ran("Rays", {{"rate", 1.5}})}),
               ElementsAre("View/b: error_pct is 5.1, and the goal is at most 5",
                           "Rays: rate is 1.5, and the goal is at least 2.5"));
+}
+
+TEST(Check, HoldsABiasOnBothSides) {
+  for (const double bias : {-2.0, -1.0, 2.0}) {
+    EXPECT_THAT(MissesOf({Ran("Bake", {{"bias_pct", bias}})}), IsEmpty());
+  }
+  EXPECT_THAT(MissesOf({Ran("Bake", {{"bias_pct", -2.5}})}),
+              ElementsAre("Bake: bias_pct is -2.5, and the goal is within 2"));
+  EXPECT_THAT(MissesOf({Ran("Bake", {{"bias_pct", 2.5}}), Ran("Bake", {{"bias_pct", NAN}})}),
+              SizeIs(2));
 }
 
 TEST(Check, FailsARunOfNothing) { EXPECT_THAT(MissesOf({}), SizeIs(1)); }
@@ -75,7 +86,7 @@ TEST(Check, TakesABaselineFromAnotherBenchmark) {
 }
 
 TEST(Check, FindsAGoalWhoseBenchmarkIsGone) {
-  const std::vector<std::string> names = {"View/a", "Rays/Renamed", "Hall", "Load/Large"};
+  const std::vector<std::string> names = {"View/a", "Rays/Renamed", "Bake", "Hall", "Load/Large"};
   EXPECT_THAT(FindUnusedGoals(kTestGoals, names), ElementsAre(HasSubstr("Rays: rate")));
 }
 

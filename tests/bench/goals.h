@@ -9,6 +9,10 @@ inline constexpr Goal kGoals[] = {
     // Light.
     {"View/Joining/*", "at_250ms_median_pct", Bound::kAtMost, 5},
     {"View/Joining/*", "at_2s_median_pct", Bound::kAtMost, 2},
+    {"View/Joining/*", "settled_median_pct", Bound::kAtMost, 1.2},
+    {"View/Joining/*", "settled_p90_pct", Bound::kAtMost, 9},
+    {"View/Joining/*", "settled_p99_pct", Bound::kAtMost, 60},
+    {"View/Joining/*", "settled_bias_pct", Bound::kWithin, 1},
     {"Light/RaysTo5pct/*", "Mrays", Bound::kAtMost, 0.1, "baseline_plain_Mrays"},
     {"Light/TiltedNormals/*", "median_pct", Bound::kAtMost, 10},
     {"Light/MidAir", "median_pct", Bound::kAtMost, 10},
