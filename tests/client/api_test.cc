@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "remora/remora.h"
-#include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
+#include "tests/support/server_process.h"
 
 extern "C" RemoraCode RelightFromC(const char* address, float nits, double timeout_s,
                                    RemoraReading* reading, float* told_nits);
@@ -62,7 +62,7 @@ TEST(ClientApiTest, WaitCoversTheCallersOwnEditAndLightOutlivesTheServer) {
   Must(client.Wait(kHangTimeoutS));
   EXPECT_EQ(client.state().lit_revision, revision);
   server->Stop();
-  ASSERT_TRUE(Eventually([&] { return client.status().code() == kRemoraUnavailable; }));
+  ASSERT_TRUE(WaitUntil([&] { return client.status().code() == kRemoraUnavailable; }));
   EXPECT_EQ(client.Wait(0).code(), kRemoraUnavailable);
   EXPECT_NEAR(client.Lookup(kBoxFloor).irradiance_lux.y / (GlowingBoxLux(10) / 2), 1, 0.03);
 }
@@ -73,7 +73,7 @@ TEST(ClientApiTest, EveryKindOfEditReachesAnotherClientsScene) {
   const Client watcher = Must(Client::Open({.address = server->address().c_str()}));
   const auto scene_at = [&](uint64_t revision) {
     EXPECT_TRUE(
-        Eventually([&] { return watcher.scene() && watcher.scene()->revision == revision; }));
+        WaitUntil([&] { return watcher.scene() && watcher.scene()->revision == revision; }));
     return watcher.scene();
   };
   const std::vector<RemoraEdit> edits{
@@ -128,12 +128,12 @@ TEST(ClientApiTest, EveryKindOfEditReachesAnotherClientsScene) {
 TEST(ClientApiTest, SubmitsBatchesAndRefusesBadViews) {
   const auto server = ServeScene(GlowingBox(10));
   Client client = Must(Client::Open({.address = server->address().c_str()}));
-  ASSERT_TRUE(Eventually([&] { return client.state().connected != 0; }));
+  ASSERT_TRUE(WaitUntil([&] { return client.state().connected != 0; }));
   Must(client.SubmitRays(std::vector<RemoraRay>{{{0, 0.5, 0}, {0, -1, 0}, 0, kHangTimeoutS}, {}}));
   const std::vector<RemoraLightSample> samples{{{}, {0, 1, 0}, 0, {0, 1, 0}, {20, 20, 20}, 0.3f}};
   Must(client.SubmitSamples(samples, 0));
   Must(client.SubmitSamples(samples, 99));
-  EXPECT_TRUE(Eventually([&] {
+  EXPECT_TRUE(WaitUntil([&] {
     const RemoraClientState state = client.state();
     return state.rays_accepted == 1 && state.rays_dropped == 1 && state.samples_accepted == 1 &&
            state.samples_dropped == 1 && client.Lookup(kBoxFloor).found != 0;
@@ -155,7 +155,7 @@ TEST(ClientApiTest, TheExampleDrawsStreamedLight) {
   };
   // The example draws for as long as it is told, so it gets longer until the light is there.
   for (int seconds = 1; seconds < kHangTimeoutS / 2 && !floor_is_lit(); seconds *= 2) {
-    const Outcome outcome = RunToItsEnd(
+    const Outcome outcome = RunProgram(
         {"remora-example", server->address(), folder / "floor.ppm", std::to_string(seconds)});
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     const std::string picture = ReadFile(folder / "floor.ppm");

@@ -4,7 +4,6 @@
 #include <numbers>
 
 #include "server/scene/shapes.h"
-#include "tests/client/deadline.h"
 #include "tests/client/mirror/harness.h"
 #include "tests/support/server_process.h"
 #include "tests/support/write_glb.h"

@@ -41,11 +41,14 @@ void InheritEnvironment(Arguments& entries) {
 bool WaitUntil(const std::function<bool()>& condition, double timeout_s) {
   using Clock = std::chrono::steady_clock;
   const auto deadline = Clock::now() + std::chrono::duration<double>(timeout_s);
-  while (!condition()) {
-    if (Clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  while (true) {
+    const auto asked = Clock::now();
+    if (condition()) return true;
+    const auto now = Clock::now();
+    if (now > deadline) return false;
+    // A costly question is asked less often, which leaves the cores to the programs under test.
+    std::this_thread::sleep_for(std::chrono::milliseconds(5) + (now - asked));
   }
-  return true;
 }
 
 std::optional<std::filesystem::path> FindTool(std::string_view name) {
@@ -149,7 +152,7 @@ absl::StatusOr<std::unique_ptr<ServerProcess>> ServerProcess::Start(Arguments ar
   arguments.insert(arguments.begin(), "remora-server");
   auto server = std::make_unique<ServerProcess>(std::move(arguments));
   constexpr std::string_view kReady = "listening on ";
-  const bool ready = server->WaitForOutput(kReady, 120);
+  const bool ready = server->WaitForOutput(kReady);
   const std::string out = server->out();
   if (!ready || !out.starts_with(kReady)) {
     return absl::UnavailableError("remora-server did not start: " + server->err());

@@ -18,8 +18,15 @@ namespace remora::test {
 
 using Arguments = std::vector<std::string>;
 
+// How long tests wait for anything. No result may depend on it: it only ends a test that hangs.
+inline constexpr int kHangTimeoutS = 600;
+
+// A --timeout that outlasts RunProgram, so that no test reads light that has not settled.
+inline std::string UntilSettled() { return std::to_string(10 * kHangTimeoutS); }
+
 // Asks every few milliseconds until the answer is yes. False if the time ran out.
-[[nodiscard]] bool WaitUntil(const std::function<bool()>& condition, double timeout_s = 60);
+[[nodiscard]] bool WaitUntil(const std::function<bool()>& condition,
+                             double timeout_s = kHangTimeoutS);
 
 // A program on the PATH, for tests that skip without it.
 std::optional<std::filesystem::path> FindTool(std::string_view name);
@@ -68,10 +75,10 @@ class Process {
   [[nodiscard]] double ResidentMegabytes() const;
 
   // Waits for `text` on stdout or stderr. False if the program ended or the time ran out first.
-  [[nodiscard]] bool WaitForOutput(std::string_view text, double timeout_s = 60);
+  [[nodiscard]] bool WaitForOutput(std::string_view text, double timeout_s = kHangTimeoutS);
   void Signal(int signal);
   // Waits for the end, and kills the program once the time is up.
-  Outcome Wait(double timeout_s = 120);
+  Outcome Wait(double timeout_s = kHangTimeoutS);
   Outcome Stop(int signal = SIGTERM);
 
  private:
@@ -81,7 +88,7 @@ class Process {
 };
 
 // Runs a program to its end: RunProgram({"remora", "stats", server->address()}).
-Outcome RunProgram(Arguments command, Arguments environment = {}, double timeout_s = 120);
+Outcome RunProgram(Arguments command, Arguments environment = {}, double timeout_s = kHangTimeoutS);
 
 // A real remora-server that is ready for clients.
 class ServerProcess : public Process {

@@ -62,7 +62,7 @@ bool StreamClient::Settle(double timeout_s) const {
 }
 
 bool StreamClient::CatchUp(uint64_t revision) const {
-  return WaitUntil([&] { return session_->state().lit_revision >= revision; }, 120);
+  return WaitUntil([&] { return session_->state().lit_revision >= revision; });
 }
 
 const CellBits& StreamClient::Mirror() {

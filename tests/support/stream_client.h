@@ -9,6 +9,7 @@
 #include "client/stream/session.h"
 #include "remora/v1/service.pb.h"
 #include "tests/support/sample_cells.h"
+#include "tests/support/server_process.h"
 
 namespace remora::test {
 
@@ -31,7 +32,7 @@ class StreamClient {
   [[nodiscard]] CachedLight Read(const SpotRequest& spot) const;
 
   // False if the time ran out.
-  [[nodiscard]] bool Settle(double timeout_s = 120) const;
+  [[nodiscard]] bool Settle(double timeout_s = kHangTimeoutS) const;
   [[nodiscard]] bool CatchUp(uint64_t revision) const;
 
   // What a GPU table of any size would hold, had it taken every change.

@@ -6,9 +6,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "tests/client/baked_scene.h"
-#include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
 #include "tests/support/paths.h"
+#include "tests/support/server_process.h"
 
 namespace remora::test {
 namespace {
@@ -23,7 +23,7 @@ Outcome RunProbe(const std::string& source, std::string_view csv, Arguments more
   const TemporaryFolder folder;
   more.insert(more.begin(), {"remora", "probe", source, "--points", folder.Write("points.csv", csv),
                              "--timeout", timeout_s});
-  return RunToItsEnd(more);
+  return RunProgram(more);
 }
 
 // The r, g and b of every row, in a row.

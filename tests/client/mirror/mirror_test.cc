@@ -2,9 +2,9 @@
 
 #include "proto/files/cache_file.h"
 #include "remora/remora_vulkan.h"
-#include "tests/client/deadline.h"
 #include "tests/client/glowing_box.h"
 #include "tests/client/mirror/gpu_fixture.h"
+#include "tests/support/server_process.h"
 
 namespace remora::test {
 namespace {
@@ -119,7 +119,7 @@ TEST_F(MirrorTest, TheCApiFillsTheSameTable) {
   ASSERT_EQ(remora_mirror_create(client, &device, &mirror), kRemoraOk) << remora_last_error();
   remora_client_close(client);  // The mirror keeps what it needs.
   RemoraMirrorStats stats;
-  EXPECT_TRUE(Eventually([&] {
+  EXPECT_TRUE(WaitUntil([&] {
     Must(gpu_->Run([&](VkCommandBuffer commands) {
       const RemoraFrame frame{.commands = commands};
       remora_mirror_update(mirror, &frame);
@@ -232,8 +232,8 @@ TEST_F(MirrorTest, FollowsALiveServerWithThreeFramesInFlight) {
 
   Must(client.SetView({.position_m = {0, 0.5, 0}}));
   // Enough cells for all the frames below are waiting, and the first have come through.
-  ASSERT_TRUE(Eventually([&] { return client.state().cells > 1000; }));
-  ASSERT_TRUE(Eventually([&] {
+  ASSERT_TRUE(WaitUntil([&] { return client.state().cells > 1000; }));
+  ASSERT_TRUE(WaitUntil([&] {
     Must(gpu_->Run(record_frame));
     return mirror->stats().uploads > 0;
   }));
@@ -256,12 +256,12 @@ TEST_F(MirrorTest, FollowsALiveServerWithThreeFramesInFlight) {
     for (int frame = 0; frame < 3; ++frame) record_frame(commands);
   }));
 
-  ASSERT_TRUE(Eventually([&] {
+  ASSERT_TRUE(WaitUntil([&] {
     const RemoraClientState state = client.state();
     return state.lit_revision == 1 && state.cells > 1000;
   }));
   server->Stop();
-  ASSERT_TRUE(Eventually([&] { return client.state().connected == 0; }));
+  ASSERT_TRUE(WaitUntil([&] { return client.state().connected == 0; }));
   Must(CatchUp(*gpu_, *mirror, dvec3(0)));
   const CellWords followed = ReadTable(*gpu_, mirror->descriptor());
   EXPECT_GT(followed.size(), 1000u);
@@ -297,18 +297,18 @@ TEST_F(MirrorTest, GatheredMissesGetTheirLight) {
     }));
   };
   EXPECT_EQ(mirror.GatherMisses(VK_NULL_HANDLE, gbuffer).code(), kRemoraFailedPrecondition);
-  ASSERT_TRUE(Eventually([&] { return client.state().connected != 0; }));
+  ASSERT_TRUE(WaitUntil([&] { return client.state().connected != 0; }));
   for (int frame = 0; frame < 6; ++frame) draw();
   EXPECT_EQ(mirror.stats().miss_rays, 0u) << "the sky is no miss";
 
   gbuffer.clear_depth = 1;
-  EXPECT_TRUE(Eventually([&] {
+  EXPECT_TRUE(WaitUntil([&] {
     draw();
     const RemoraReading reading = client.Lookup({{0.2, 0, 0}, {0, 1, 0}});
     return reading.level == 0 && std::abs(reading.irradiance_lux.y / GlowingBoxLux(10) - 1) < 0.1;
   }));
   EXPECT_GT(mirror.stats().miss_rays, 0u);
-  EXPECT_TRUE(Eventually([&] { return client.state().rays_accepted > 0; }));
+  EXPECT_TRUE(WaitUntil([&] { return client.state().rays_accepted > 0; }));
 }
 
 TEST_F(MirrorTest, DefaultsFitInThirtyTwoMebibytesAndBadOptionsAreRefused) {

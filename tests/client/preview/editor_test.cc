@@ -5,7 +5,7 @@
 
 #include "client/preview/window/scene_follower.h"
 #include "server/scene/shapes.h"
-#include "tests/client/deadline.h"
+#include "tests/support/server_process.h"
 #include "tests/support/write_glb.h"
 
 namespace remora::test {
@@ -24,7 +24,7 @@ TEST(EditorTest, ADragIsOneStepAndTheFollowerKeepsItsGeometryThroughEdits) {
   Editor editor(*client);
   const preview::SceneFollower follower(*client);
   const auto after_the_edits = [&] {
-    EXPECT_TRUE(Eventually([&] {
+    EXPECT_TRUE(WaitUntil([&] {
       const Editor::State state = editor.state();
       const auto latest = follower.latest().scene;
       return !state.busy && latest && latest->description->revision == state.revision;

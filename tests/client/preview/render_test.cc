@@ -6,7 +6,6 @@
 
 #include "server/scene/shapes.h"
 #include "tests/client/baked_scene.h"
-#include "tests/client/deadline.h"
 #include "tests/client/preview/pictures.h"
 #include "tests/support/server_process.h"
 #include "tests/support/write_glb.h"
@@ -46,7 +45,7 @@ class RenderTest : public testing::Test {
   [[nodiscard]] Outcome Render(const std::string& out, Arguments more) const {
     more.insert(more.begin(),
                 {"remora", "render", source_, "--out", folder_ / out, "--timeout", UntilSettled()});
-    return RunToItsEnd(more, {"REMORA_VALIDATE=1", "DISPLAY="});
+    return RunProgram(more, {"REMORA_VALIDATE=1", "DISPLAY="});
   }
 
   TemporaryFolder folder_;
@@ -117,8 +116,7 @@ TEST_F(RenderTest, BadInputGetsOneLineThatNamesTheCauseAndNoFile) {
 }
 
 TEST_F(RenderTest, ViewWithoutADisplaySaysWhatToUseInstead) {
-  const Outcome outcome =
-      RunToItsEnd({"remora", "view", source_}, {"DISPLAY=", "WAYLAND_DISPLAY="});
+  const Outcome outcome = RunProgram({"remora", "view", source_}, {"DISPLAY=", "WAYLAND_DISPLAY="});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("`remora render` needs no display"));
 }

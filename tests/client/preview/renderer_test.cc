@@ -11,7 +11,7 @@
 #include "client/preview/still.h"
 #include "server/scene/shapes.h"
 #include "tests/client/baked_scene.h"
-#include "tests/client/deadline.h"
+#include "tests/support/server_process.h"
 
 namespace remora {
 namespace {

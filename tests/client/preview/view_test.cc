@@ -5,7 +5,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "server/scene/shapes.h"
-#include "tests/client/deadline.h"
 #include "tests/client/preview/pictures.h"
 #include "tests/support/server_process.h"
 #include "tests/support/write_glb.h"
@@ -39,7 +38,7 @@ class Desktop {
       : xdotool_(std::move(xdotool)),
         server_({xvfb, "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0",
                  "1000x320x24", "-fbdir", folder_.path()}) {
-    EXPECT_TRUE(Eventually([&] { return server_.out().ends_with('\n'); })) << server_.err();
+    EXPECT_TRUE(WaitUntil([&] { return server_.out().ends_with('\n'); })) << server_.err();
     display_ = absl::StrCat("DISPLAY=:", absl::StripAsciiWhitespace(server_.out()));
   }
   Desktop(const Desktop&) = delete;
@@ -50,7 +49,7 @@ class Desktop {
 
   std::string Do(Arguments command) const {  // NOLINT(*-nodiscard)
     command.insert(command.begin(), xdotool_);
-    return RunToItsEnd(command, {display_}).out;
+    return RunProgram(command, {display_}).out;
   }
 
   [[nodiscard]] preview::Bitmap Read(ivec2 corner, ivec2 size) const {
@@ -83,7 +82,7 @@ class ViewWindow {
                        "--name", "Remora"})));
       return !id_.empty() || !process_.Running();
     };
-    if (!Eventually(found) || id_.empty()) return false;
+    if (!WaitUntil(found) || id_.empty()) return false;
     desktop_.Do({"windowmove", "--sync", id_, absl::StrCat(corner_.x), absl::StrCat(corner_.y)});
     return true;
   }
@@ -141,38 +140,38 @@ class ViewTest : public testing::Test {
   }
 
   [[nodiscard]] bool BothBecome(bool (ViewWindow::*state)() const) const {
-    return Eventually([&] { return (*first_.*state)() && (*second_.*state)(); });
+    return WaitUntil([&] { return (*first_.*state)() && (*second_.*state)(); });
   }
 
   void CompareWithoutTheStreamedLight() {
     // Direct light alone makes the wall grey. The red one tints what is streamed.
     const auto tint = [&] { return first_->Color().r - first_->Color().g; };
-    ASSERT_TRUE(Eventually([&] { return tint() > 3; }));
+    ASSERT_TRUE(WaitUntil([&] { return tint() > 3; }));
     first_->Press("g");
-    ASSERT_TRUE(Eventually([&] { return std::abs(tint()) < 0.5f; }));
+    ASSERT_TRUE(WaitUntil([&] { return std::abs(tint()) < 0.5f; }));
     first_->Press("g");
-    ASSERT_TRUE(Eventually([&] { return tint() > 3; }));
+    ASSERT_TRUE(WaitUntil([&] { return tint() > 3; }));
   }
 
   void Move() {
     first_->At({10, 150}, {"mousedown", "3", "mousemove_relative", "200", "0", "mouseup", "3"});
-    ASSERT_TRUE(Eventually([&] { return first_->Color().r > 2 * first_->Color().g; }));
+    ASSERT_TRUE(WaitUntil([&] { return first_->Color().r > 2 * first_->Color().g; }));
     EXPECT_LT(second_->Color().r, 1.5f * second_->Color().g);
     // Flying backwards, it leaves the room.
     first_->At(kPictureSize / 2, {"keydown", "s"});
-    const bool left = Eventually([&] { return first_->IsDark(); });
+    const bool left = WaitUntil([&] { return first_->IsDark(); });
     first_->At(kPictureSize / 2, {"keyup", "s", "key", "c"});
     ASSERT_TRUE(left);
     ASSERT_TRUE(
-        Eventually([&] { return MeanDifference(first_->Picture(), second_->Picture()) < 3; }));
+        WaitUntil([&] { return MeanDifference(first_->Picture(), second_->Picture()) < 3; }));
   }
 
   void ReadAMeterAndTakeAScreenshot() {
     first_->At({40, 200}, {"click", "1"});
-    ASSERT_TRUE(Eventually([&] { return CountColor(first_->Picture(), ivec3(255)) > 10; }));
+    ASSERT_TRUE(WaitUntil([&] { return CountColor(first_->Picture(), ivec3(255)) > 10; }));
     first_->Press("Escape");
     first_->Press("F12");
-    ASSERT_TRUE(Eventually([&] {
+    ASSERT_TRUE(WaitUntil([&] {
       for (const auto& file : std::filesystem::directory_iterator(folder_.path())) {
         if (ReadPng(file.path()).size == kPictureSize) return true;
       }
@@ -188,7 +187,7 @@ class ViewTest : public testing::Test {
     ASSERT_TRUE(BothBecome(&ViewWindow::IsDark));
     first_->Press("ctrl+s");
     first_->Press("Return");
-    ASSERT_TRUE(Eventually([&] { return std::filesystem::exists(folder_ / "edits.json"); }));
+    ASSERT_TRUE(WaitUntil([&] { return std::filesystem::exists(folder_ / "edits.json"); }));
     // The whole drag is one step.
     first_->Press("ctrl+z");
     ASSERT_TRUE(BothBecome(&ViewWindow::IsLit));
@@ -196,10 +195,10 @@ class ViewTest : public testing::Test {
 
   void SwapTheScene() {
     const Outcome pushed =
-        RunToItsEnd({"remora", "push", server_->address(),
-                     WriteGlb(LampRoom({0.5f, 0.1f, 0.9f}), folder_ / "blue.glb")});
+        RunProgram({"remora", "push", server_->address(),
+                    WriteGlb(LampRoom({0.5f, 0.1f, 0.9f}), folder_ / "blue.glb")});
     ASSERT_EQ(pushed.status, 0) << pushed.err;
-    ASSERT_TRUE(Eventually([&] { return second_->Color().b > 1.5f * second_->Color().g; }));
+    ASSERT_TRUE(WaitUntil([&] { return second_->Color().b > 1.5f * second_->Color().g; }));
   }
 
   void LoseTheServerAndGetItBackWithTheSavedEdits() {
@@ -209,7 +208,7 @@ class ViewTest : public testing::Test {
     ASSERT_TRUE(BothBecome(&ViewWindow::IsOffline));
     EXPECT_TRUE(first_->IsLit());
     ASSERT_NO_FATAL_FAILURE(Serve({"--listen", address, "--edits", folder_ / "edits.json"}));
-    ASSERT_TRUE(Eventually([&] { return !first_->IsOffline() && !second_->IsOffline(); }));
+    ASSERT_TRUE(WaitUntil([&] { return !first_->IsOffline() && !second_->IsOffline(); }));
     ASSERT_TRUE(BothBecome(&ViewWindow::IsDark));
   }
 

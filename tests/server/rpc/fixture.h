@@ -16,7 +16,7 @@ namespace remora::test {
 using absl::StatusCode;
 using testing::HasSubstr;
 
-inline constexpr std::chrono::seconds kPatience(60);
+inline constexpr std::chrono::seconds kPatience(kHangTimeoutS);
 
 // Writes NAME.gltf and "the box.bin", and returns the first's path. It has a node "Room", its
 // material "Glow" of albedo 0.5, and a dark light named `light`.
