@@ -134,10 +134,10 @@ class DecimalReader {
     std::string text = absl::StrReplaceAll(field, {{"\u2212", "-"}});
     const size_t at = text.find_last_of(".,");
     const char mark = at == std::string::npos ? '\0' : text[at];
-    bool doubtful = mark != 0 && IsGrouped(text, mark);
+    bool ambiguous = mark != 0 && IsGrouped(text, mark);
     if (mark != 0 && IsGrouped(text.substr(0, at), mark == '.' ? ',' : '.')) {
       std::erase(text, mark == '.' ? ',' : '.');
-      doubtful = false;
+      ambiguous = false;
     }
     std::ranges::replace(text, ',', '.');
     double value = 0;
@@ -154,7 +154,7 @@ class DecimalReader {
                        first_line_,
                        " mix decimal points and commas; use one, with no thousands separators");
     }
-    certain_ |= !doubtful;
+    certain_ |= !ambiguous;
     return value;
   }
 

@@ -73,6 +73,10 @@ class Survey {
   // pokes into the filter's reach unseen; longer, walls are spent where no light would go.
   static constexpr float kReach = 1.25f;
   static constexpr float kExtraDepth = 0.3f;
+  // An air cell's search ends at three distances along each axis, as shares of kReach. A smaller
+  // first step crowds the rays along the axes; a larger one leaves the axes unsearched.
+  static constexpr float kFirstAirStep = 0.2f;
+  static constexpr float kAirStep = (1 - kFirstAirStep) / 2;
   // How far a point is lifted off its surface, in cells. Less, rounding puts it behind; more, it
   // passes through what lies just above.
   static constexpr float kLift = 1.0f / 256;
@@ -86,6 +90,8 @@ class Survey {
   static constexpr float kDetour = 0.9f;
   static constexpr float kDetourRise = 0.1f;
   static constexpr float kDetourRiseInAir = -0.6f;
+  // A line this near to the normal has no "up" that rounding would not swing, and takes any.
+  static constexpr float kLeastSquaredSine = 0.01f;
   // Two planes this close, in cells and by the cosine, are one wall. Stricter spends a second wall
   // on the rounding of the first; looser leaves a real one out.
   static constexpr float kSameWallDistance = 0.015f;
@@ -212,7 +218,7 @@ class Survey {
   REMORA_FN bool HasDetour(const Receiver& anchor, vec3 target) {
     const Basis along(normalize(target - anchor.position));
     const vec3 lifted = anchor.normal - along.z * dot(anchor.normal, along.z);
-    const vec3 up = dot(lifted, lifted) > 0.01f ? normalize(lifted) : along.x;
+    const vec3 up = dot(lifted, lifted) > kLeastSquaredSine ? normalize(lifted) : along.x;
     const vec3 side = cross(up, along.z);
     const float rise = in_air() ? kDetourRiseInAir : kDetourRise;
     for (int way = 0; way < 3; ++way) {
@@ -287,7 +293,8 @@ class Survey {
           if (in_air()) {
             const uvec3 octant = uvec3(i, i / 2, i / 4) % 2u;
             const vec3 steps(uvec3(i / 8, i / 24, i / 72) % 3u);
-            examine((vec3(octant) * 2.0f - 1.0f) * (0.2f + 0.4f * steps) * kReach, vec3(0));
+            examine((vec3(octant) * 2.0f - 1.0f) * (kFirstAirStep + kAirStep * steps) * kReach,
+                    vec3(0));
           } else {
             const vec2 across(Outwards(i % kWallLines), Outwards(i / kWallLines));
             Drill(across * (2 * kReach / (kWallLines - 1)), kReach + kExtraDepth, examine);

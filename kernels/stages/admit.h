@@ -166,10 +166,14 @@ struct RestoreCells {
   }
 
  private:
-  // A relative variance that lies within what a confidence stands for.
+  // A restored cell's variance, as a share of the most that its confidence allows. At 1, rounding
+  // would cost it a step of confidence; much lower, it would gain one that it has not earned.
+  static constexpr float kSettledShare = 0.9f;
+  static constexpr float kUnsettledShare = 0.5f;
+
   [[nodiscard]] REMORA_FN float VarianceOf(uint32_t confidence) const {
-    if (confidence == kRemoraSettled) return 0.9f * settled_variance;
-    return 0.5f / static_cast<float>(1 << 2 * confidence);
+    if (confidence == kRemoraSettled) return kSettledShare * settled_variance;
+    return kUnsettledShare / static_cast<float>(1 << 2 * confidence);
   }
 };
 

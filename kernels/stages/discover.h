@@ -84,7 +84,7 @@ struct LookAround {
     if (random.Next() < kAirShare) {
       const float distance =
           hit && random.Next() < kAirAtHitShare
-              ? 0.99f * hit.distance
+              ? kAirAtHitDistance * hit.distance
               : fminf(hit.distance, kAirReachCells * cell_size_m) * Square(random.Next());
       const Rank rank =
           MakeRank(viewer.importance - kAirSteps, Nearness(distance), false, kRaysToWantAir - 1);
@@ -122,6 +122,9 @@ struct LookAround {
   // Of the air, the share just before the hit, for things too thin for a surface cell to find.
   // Smaller leaves those to coarser air; larger thins out the open air.
   static constexpr float kAirAtHitShare = 0.3f;
+  // Where that air is, as a share of the hit's distance. Smaller lands in a cell that does not
+  // reach the thing; larger may round to behind it.
+  static constexpr float kAirAtHitDistance = 0.99f;
 
   // How much air is kept. Less leaves moving things with coarser light, or a miss; more costs cells
   // and bytes where nothing is drawn.

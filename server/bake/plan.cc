@@ -15,6 +15,10 @@ namespace {
 // smaller makes more parts, each of which traces its own bounces.
 constexpr double kTableShareOfPart = 0.45;
 
+// A site's footprint, in cells of its level. At 1, rounding could choose the finer level; much
+// larger, the site would want the coarser one.
+constexpr float kFootprintCells = 1.01f;
+
 // A level shares its parts with the coarser ones only while together they have fewer sites. A
 // smaller number starts worlds for little work; a larger one leaves a short bake no level to end
 // on.
@@ -112,7 +116,7 @@ Interest BakePlan::InterestOf(const Part& part) const {
     // Air cells serve footprints two levels finer than themselves.
     const int level = BrickLevel(block) - (site.normal == vec3(0) ? 2 : 0);
     interest.spots.push_back({lattice_.origin_m + dvec3(site.position_m), site.normal,
-                              1.01f * CellSizeM(lattice_, level)});
+                              kFootprintCells * CellSizeM(lattice_, level)});
   }
   return interest;
 }

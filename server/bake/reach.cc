@@ -22,6 +22,9 @@ constexpr int kAttemptsPerSite = 16;
 // finds air cells within the wall; more finds air that is round a corner.
 constexpr float kJoinHeightCells = 0.6f;
 constexpr float kJoinSpreadCells = 0.25f;
+// Its line starts this far off the surface, in the finest cells. Less hits that surface itself;
+// more starts beyond another that lies close.
+constexpr float kJoinLiftCells = 1.0f / 64;
 
 // A line ends this far short of a surface, and leaves a point this much shorter still, in air
 // cells. With less, rounding takes a point through the surface; with more, narrow gaps stay empty.
@@ -65,7 +68,7 @@ class Flood {
       std::vector<Site> tried;
       std::vector<Site> left;
       for (const Site& site : sites) {
-        const vec3 from_m = site.position_m + site.normal * (lattice_.cell_size_m / 64);
+        const vec3 from_m = site.position_m + site.normal * (kJoinLiftCells * lattice_.cell_size_m);
         const float spread = kJoinSpreadCells * static_cast<float>(attempt);
         const vec3 near_m =
             from_m + (kJoinHeightCells * site.normal + spread * (Random3() - 0.5f)) * size_m_;

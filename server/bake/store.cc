@@ -47,7 +47,11 @@ void BakeStore::Apply(std::span<const KeyedCell> changes) {
 double BakeStore::WorkIn(const RemoraCell& cell) const {
   const uint32_t confidence = RemoraFlags(cell) & kRemoraConfidenceMask;
   if (confidence == kRemoraSettled) return 1;
-  return std::min(2.0 * (1 << 2 * confidence) * target_error_ * target_error_, 0.9);
+  // A cell is taken to be halfway to its next confidence, and never to be done before it settles.
+  constexpr double kHalfway = 2;
+  constexpr double kMostUnsettledWork = 0.9;
+  return std::min(kHalfway * (1 << 2 * confidence) * target_error_ * target_error_,
+                  kMostUnsettledWork);
 }
 
 double BakeStore::PartProgress(size_t sites) const {

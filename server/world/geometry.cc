@@ -71,13 +71,15 @@ float TextureBrightness(const Scene& scene, const Texture& texture, const vec2* 
                          image.height, static_cast<TextureView::Wrapping>(texture.wrap_u),
                          static_cast<TextureView::Wrapping>(texture.wrap_v)};
   constexpr int kSamples = 8;
+  // As a share of white. Lower makes fireflies of missed spots; higher spends rays on black ones.
+  constexpr float kLeastBrightness = 0.002f;
   float sum = 0;
   for (uint32_t i = 0; i < kSamples; ++i) {
     const uint32_t texel =
         view.Fetch(Interpolate(uvs[0], uvs[1], uvs[2], SampleTriangle(Sobol(i, 1))));
     sum += Square(RemoraLuminance(vec3(uvec3(texel, texel >> 8, texel >> 16) & 255u)) / 255);
   }
-  return sum / kSamples + 0.002f;
+  return sum / kSamples + kLeastBrightness;
 }
 
 }  // namespace
