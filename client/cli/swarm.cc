@@ -162,7 +162,6 @@ class SwarmCommand final : public Command {
         Session& session = *players[i].session;
         const std::vector<RayRequest> rays = finders[i].Search(session, view);
         ++miss_searches_;
-        // Like the mirror, it finds again the misses that a congested session refuses.
         if (!rays.empty() && session.SubmitRays(rays).ok()) miss_rays_ += rays.size();
       }
       std::this_thread::sleep_until(next_round);

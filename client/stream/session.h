@@ -123,8 +123,9 @@ class Session {
   virtual absl::Status SetSpots(std::span<const SpotRequest> spots) = 0;
   virtual void SetBytesPerSecond(uint32_t bytes_per_second) = 0;
 
-  // Queue for the server. FAILED_PRECONDITION if the session has none, and RESOURCE_EXHAUSTED if
-  // too many are waiting to be sent. `revision` is that of the scene that was traced.
+  // Queue for the server. FAILED_PRECONDITION if the session has none, and RESOURCE_EXHAUSTED for
+  // more rays than can live at once, or if too many samples are waiting to be sent. `revision` is
+  // that of the scene that was traced.
   virtual absl::Status SubmitRays(std::span<const RayRequest> rays) = 0;
   virtual absl::Status SubmitSamples(std::span<const RadianceSample> samples,
                                      uint64_t revision) = 0;
