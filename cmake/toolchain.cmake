@@ -45,3 +45,16 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(glm CONFIG REQUIRED)
+
+# A recent Abseil that was built with NDEBUG lacks a function that its headers call without it, so
+# a game's debug build would not link. Remora has no asserts to lose, and the game's flags stay.
+include(CheckCXXSourceCompiles)
+block()
+  set(CMAKE_REQUIRED_LIBRARIES absl::synchronization)
+  check_cxx_source_compiles("#undef NDEBUG
+    #include <absl/synchronization/mutex.h>
+    int main() { absl::Mutex mutex; }" REMORA_ABSEIL_LINKS_WITH_ASSERTS)
+endblock()
+if(NOT REMORA_ABSEIL_LINKS_WITH_ASSERTS)
+  add_compile_definitions(NDEBUG)
+endif()
