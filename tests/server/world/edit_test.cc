@@ -56,8 +56,11 @@ TEST(WorldEdits, AMovedWallLetsLightInAndShutsItOutAgain) {
 
 TEST(WorldEdits, LightThatAnEditDidNotTouchStays) {
   TwoRooms rooms;
-  const std::vector<Spot> bright = rooms.Spots(true, 20);
-  LitWorld lit(rooms.scene, SmallWorld(0.005f));
+  // With so many spots, the p90 does not hang on the noise of one cell that two of them read.
+  const std::vector<Spot> bright = rooms.Spots(true, 60);
+  WorldOptions options = SmallWorld(0.005f);
+  options.paths_per_tick = 100'000;
+  LitWorld lit(rooms.scene, options);
   lit.world().SetInterest(1, {{}, bright});
   ASSERT_TRUE(lit.Settle());
   const std::vector<vec3> before = lit.Read(bright);

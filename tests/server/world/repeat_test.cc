@@ -88,7 +88,9 @@ TEST(SteppedWorld, TracesAboutThePathsThatItIsGiven) {
   options.paths_per_tick = kPaths;
   LitWorld lit(rooms.scene, options);
   lit.world().SetInterest(1, {{}, rooms.Spots(true, 30)});
-  for (int i = 0; i < 10; ++i) lit.Tick();
+  // A young cell may take only a few paths a tick, so the first ticks trace fewer.
+  constexpr int kTicksToMature = 80;
+  for (int i = 0; i < kTicksToMature; ++i) lit.Tick();
   const uint64_t before = lit.world().stats().paths;
   for (int i = 0; i < 10; ++i) lit.Tick();
   EXPECT_NEAR(lit.world().stats().paths - before, 10 * kPaths, kPaths);
