@@ -4,26 +4,12 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/stages/admit.h"
-#include "kernels/stages/discover.h"
-#include "kernels/stages/outdate.h"
-#include "kernels/stages/reference.h"
-#include "kernels/stages/resolve.h"
-#include "kernels/stages/schedule.h"
-#include "kernels/stages/submitted.h"
-#include "kernels/stages/survey.h"
-#include "kernels/stages/trace.h"
+#include "kernels/stages/any_stage.h"
 
 namespace remora {
-
-using Stage = std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict,
-                           WeighCells, QueueSurveys, AllocatePaths, SurveyCells, TraceCells,
-                           ApplySurveys, DepositSamples, FitGuides, SmoothRows, Resolve,
-                           OutdateCells, OutdateGuides, RestoreCells, CastRays, TraceReceivers>;
 
 // How fast a device traces, as a first guess until a tick has been timed.
 struct Speed {

@@ -21,6 +21,12 @@ concept PathStage = RayStage<S> && requires {
   typename S::Origin;
 };
 
+// One that adds up each job's paths has TallyOf(origin), which the back end adds to.
+template <typename S>
+concept SummingStage = PathStage<S> && requires {
+  &S::TallyOf;
+};
+
 // A job is a run of paths from one place: a warp's worth.
 inline constexpr uint32_t kPathsPerJob = 32;
 

@@ -195,6 +195,19 @@ absl::Status PlaceWithinLimits(Scene& scene, const std::vector<Bounds>& meshes,
   return absl::OkStatus();
 }
 
+void ForEachChangedInstance(const Scene& from, const Scene& to,
+                            absl::FunctionRef<void(const Instance*, const Instance*)> visit) {
+  absl::flat_hash_map<uint64_t, const Instance*> left;
+  for (const Instance& instance : from.instances) left[instance.id] = &instance;
+  for (const Instance& instance : to.instances) {
+    const auto old = left.extract(instance.id);
+    if (old.empty() || *old.mapped() != instance) {
+      visit(old.empty() ? nullptr : old.mapped(), &instance);
+    }
+  }
+  for (const auto& [id, instance] : left) visit(instance, nullptr);
+}
+
 std::vector<Bounds> MeshBounds(const Scene& scene) {
   std::vector<Bounds> meshes(scene.meshes.size(), kNoBounds);
   for (size_t i = 0; i < meshes.size(); ++i) {

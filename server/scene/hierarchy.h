@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "server/scene/limits.h"
 #include "server/scene/scene.h"
@@ -27,6 +28,12 @@ absl::flat_hash_map<uint32_t, Pose> NodePoses(const Scene& scene);
 // Rebuilds the instances from the nodes, and moves and hides the lights and cameras on nodes. An
 // instance's id is its node's id in the high 32 bits and its placement in the low.
 void Place(Scene& scene);
+
+// Calls `visit` for each instance that differs between two scenes: with null before for one that
+// came, and with null after for one that went. The pointers last for the call.
+void ForEachChangedInstance(
+    const Scene& from, const Scene& to,
+    absl::FunctionRef<void(const Instance* before, const Instance* after)> visit);
 
 struct Bounds {
   glm::dvec3 low_m{0};

@@ -92,6 +92,16 @@ struct WorldStats {
   double last_tick_ms = 0;
 };
 
+// How far the light of one client's interest has come.
+struct ClientProgress {
+  uint64_t client = 0;
+  // The newest revision whose light has reached the cells that it wants.
+  uint64_t lit_revision = 0;
+  // Those cells have settled, in the scene of `lit_revision`. That is never older than the revision
+  // at which the interest was set. Newer edits may yet turn out to reach them.
+  bool settled = false;
+};
+
 struct TickResult {
   // Cells whose light moved by more than its noise, gained confidence, or were withdrawn. They
   // apply in order.
@@ -102,6 +112,8 @@ struct TickResult {
   bool settled = false;
   // Nothing at all is left to do: until the next call that changes something, ticks are free.
   bool idle = false;
+  // One for each client that has an interest, in the order of their numbers.
+  std::vector<ClientProgress> clients{};
 };
 
 // Not thread-safe: one thread at a time calls it. Separate worlds are independent.

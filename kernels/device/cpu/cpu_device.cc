@@ -115,7 +115,7 @@ void RunItem(const S& stage, EmbreeTracer& tracer, uint32_t job) {
     stage.End(path, origin);
     sum.Add(path.Result());
   }
-  stage.TallyOf(origin).AddAtomically(sum);
+  if constexpr (SummingStage<S>) stage.TallyOf(origin).AddAtomically(sum);
 }
 
 template <typename S>

@@ -121,7 +121,7 @@ class PathLane {
       has_path_ = path_.NextRay(stage.scene, ray);
       if (has_path_) return true;
       stage.End(path_, origin_);
-      stage.TallyOf(origin_).AddAtomically(path_.Result());
+      if constexpr (SummingStage<S>) stage.TallyOf(origin_).AddAtomically(path_.Result());
     }
   }
 

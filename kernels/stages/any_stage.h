@@ -1,0 +1,23 @@
+// Every stage that a back end can run.
+#pragma once
+
+#include <variant>
+
+#include "kernels/stages/admit.h"
+#include "kernels/stages/discover.h"
+#include "kernels/stages/outdate.h"
+#include "kernels/stages/reference.h"
+#include "kernels/stages/resolve.h"
+#include "kernels/stages/schedule.h"
+#include "kernels/stages/submitted.h"
+#include "kernels/stages/survey.h"
+#include "kernels/stages/trace.h"
+
+namespace remora {
+
+using Stage = std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict,
+                           WeighCells, QueueSurveys, AllocatePaths, SurveyCells, TraceCells,
+                           ApplySurveys, DepositSamples, FitGuides, SmoothRows, Resolve,
+                           OutdateCells, OutdateGuides, RestoreCells, CastRays, TraceReceivers>;
+
+}  // namespace remora
