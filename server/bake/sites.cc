@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "server/scene/hierarchy.h"
 
 namespace remora {
 namespace {
@@ -95,6 +96,11 @@ bool SampleTriangle(Corners p, double spacing_m, const Visit& visit) {
 }
 
 absl::Status CheckBakeSize(const Scene& scene, const Lattice& lattice) {
+  if (CountTriangles(scene) > kMaxBakedTriangles) {
+    return absl::ResourceExhaustedError(
+        absl::StrFormat("the scene comes to %d triangles with all instances, and a bake holds %d",
+                        CountTriangles(scene), kMaxBakedTriangles));
+  }
   const double size_m = lattice.cell_size_m;
   double cells = 0;
   ForEachTriangle(scene, lattice, [&](const Corners& p) {

@@ -17,6 +17,9 @@ using KeepGoing = std::function<bool()>;
 
 // A bake of more is refused. It takes about 150 bytes of memory for each.
 inline constexpr double kMaxBakedCells = 1 << 28;
+// So is one of more triangles, each instance counted. Planning visits them all, so with a higher
+// limit it would take minutes to find that the cells don't fit.
+inline constexpr uint64_t kMaxBakedTriangles = 2'000'000'000;
 
 struct Site {
   vec3 position_m;  // From the lattice's origin.

@@ -6,15 +6,18 @@ pkg_check_modules(scene_libraries REQUIRED IMPORTED_TARGET draco libwebp stb)
 
 remora_library(remora_scene
   SOURCES
-    built_in.cc files.cc hierarchy.cc images.cc load.cc shapes.cc text.cc
+    built_in.cc files.cc hierarchy.cc images.cc load.cc placement.cc shapes.cc text.cc
+    transform.cc
     gltf/accessor.cc gltf/document.cc gltf/draco.cc gltf/json.cc gltf/materials.cc gltf/meshes.cc
     gltf/reader.cc
   PUBLIC absl::flat_hash_map absl::statusor glm::glm
-  PRIVATE absl::str_format absl::strings meshoptimizer::meshoptimizer nlohmann_json::nlohmann_json
-    PkgConfig::scene_libraries tinyexr::tinyexr)
+  PRIVATE absl::flat_hash_set absl::str_format absl::strings meshoptimizer::meshoptimizer
+    nlohmann_json::nlohmann_json PkgConfig::scene_libraries tinyexr::tinyexr)
 
 remora_library(remora_scene_edit
-  SOURCES difference.cc draft.cc editor.cc exporter.cc fingerprint.cc messages.cc values.cc
+  SOURCES
+    catalog.cc difference.cc draft.cc editor.cc exporter.cc fingerprint.cc indexed_scene.cc
+    messages.cc place_edits.cc values.cc
   PUBLIC remora_messages remora_scene
   PRIVATE absl::flat_hash_set absl::strings PkgConfig::xxhash remora_codec remora_edits_file)
 

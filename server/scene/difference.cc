@@ -1,18 +1,14 @@
 #include "server/scene/difference.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "server/scene/messages.h"
 
 namespace remora {
 namespace {
-
-template <typename T>
-absl::flat_hash_map<uint32_t, const T*> IndexById(const std::vector<T>& items) {
-  absl::flat_hash_map<uint32_t, const T*> index(items.size());
-  for (const T& item : items) index[item.id] = &item;
-  return index;
-}
 
 template <typename T>
 const T* OrNull(const absl::flat_hash_map<uint32_t, const T*>& index, uint32_t id) {
@@ -26,15 +22,17 @@ void Aim(v1::Target* target, const T& item) {
   target->set_name(item.name);
 }
 
-std::vector<Light> AllLights(const Scene& scene) {
-  std::vector<Light> lights = scene.lights;
-  lights.insert(lights.end(), scene.hidden_lights.begin(), scene.hidden_lights.end());
-  return lights;
+// The order of a scene's own lists: those that shine first, and each list by id.
+void SortAsListed(std::vector<const Light*>& lights, const Scene& scene) {
+  std::ranges::sort(lights, {}, [&](const Light* light) {
+    return std::pair(scene.hidden_lights.Find(light->id) != nullptr, light->id);
+  });
 }
 
 class Differ {
  public:
-  Differ(const Scene& loaded, const Scene& from, const Scene& to, CarriedLights carried)
+  Differ(const IndexedScene& loaded, const IndexedScene& from, const IndexedScene& to,
+         CarriedLights carried)
       : loaded_(loaded), from_(from), to_(to), carried_(carried) {}
 
   v1::EditBatch Run() {
@@ -46,67 +44,93 @@ class Differ {
   }
 
  private:
+  // A node that was removed and then added again has two serial numbers. It counts as kept if it is
+  // the same node in the same place.
   void CompareNodes() {
-    const auto before = IndexById(from_.nodes);
-    for (const Node& node : to_.nodes) {
-      const Node* old = OrNull(before, node.id);
-      if (old != nullptr && old->name == node.name && old->parent == node.parent &&
-          old->like == node.like && kept_nodes_.contains(node.parent)) {
-        kept_nodes_.insert(node.id);
+    std::vector<const Node*> went;
+    absl::flat_hash_map<uint32_t, const Node*> went_by_id;
+    std::vector<std::pair<const Node*, const Node*>> changes;
+    ForEachDifference(from_.nodes.items(), to_.nodes.items(),
+                      [&](uint64_t, const Node* old, const Node* node) {
+                        if (node != nullptr) {
+                          changes.emplace_back(old, node);
+                        } else {
+                          went.push_back(went_by_id[old->id] = old);
+                          replaced_nodes_.insert(old->id);
+                        }
+                      });
+    for (auto& [old, node] : changes) {
+      if (old != nullptr) continue;
+      const Node* same_id = OrNull(went_by_id, node->id);
+      if (same_id != nullptr && same_id->name == node->name && same_id->parent == node->parent &&
+          same_id->like == node->like && !replaced_nodes_.contains(node->parent)) {
+        old = same_id;
+        replaced_nodes_.erase(node->id);
       }
     }
-    for (const Node& old : from_.nodes) {
-      if (kept_nodes_.contains(old.id) || !kept_nodes_.contains(old.parent)) continue;
-      Aim(batch_.add_edits()->mutable_remove_node()->mutable_node(), old);
+    batch_.mutable_edits()->Reserve(static_cast<int>(changes.size()));
+    for (const Node* old : went) {
+      if (!replaced_nodes_.contains(old->id) || replaced_nodes_.contains(old->parent)) continue;
+      Aim(batch_.add_edits()->mutable_remove_node()->mutable_node(), *old);
     }
-    for (const Node& node : to_.nodes) {
-      if (!kept_nodes_.contains(node.id)) {
-        AddNode(node);
-      } else if (const Node* old = before.at(node.id); *old != node) {
+    for (const auto& [old, node] : changes) {
+      if (old == nullptr) {
+        AddNode(*node);
+      } else if (*old != *node) {
         v1::SetNode* edit = batch_.add_edits()->mutable_set_node();
-        Aim(edit->mutable_node(), node);
-        Fill(edit->mutable_values(), node, old);
+        Aim(edit->mutable_node(), *node);
+        Fill(edit->mutable_values(), *node, old);
       }
     }
   }
 
   void AddNode(const Node& node) {
-    if (loaded_nodes_.empty()) loaded_nodes_ = IndexById(loaded_.nodes);
     v1::AddNode* edit = batch_.add_edits()->mutable_add_node();
     edit->set_id(node.id);
     edit->set_name(node.name);
     Fill(edit->mutable_values(), node);
-    if (node.parent != 0) Aim(edit->mutable_parent(), *nodes_.at(node.parent));
-    if (node.like != 0) Aim(edit->mutable_like(), *loaded_nodes_.at(node.like));
+    if (node.parent != 0) Aim(edit->mutable_parent(), to_.nodes.ById(node.parent));
+    if (node.like != 0) Aim(edit->mutable_like(), loaded_.nodes.ById(node.like));
   }
 
   void CompareLights() {
-    const std::vector<Light> old_lights = AllLights(from_);
-    const std::vector<Light> new_lights = AllLights(to_);
-    const auto after = IndexById(new_lights);
+    std::vector<const Light*> old_lights;
+    std::vector<const Light*> new_lights;
+    absl::flat_hash_map<uint32_t, const Light*> after;
+    ForEachDifference(from_.lights.items(), to_.lights.items(),
+                      [&](uint64_t, const Light* old, const Light* light) {
+                        if (old != nullptr) old_lights.push_back(old);
+                        if (light != nullptr) new_lights.push_back(after[light->id] = light);
+                      });
+    SortAsListed(old_lights, from_.scene);
+    SortAsListed(new_lights, to_.scene);
     absl::flat_hash_map<uint32_t, const Light*> kept;
-    for (const Light& old : old_lights) {
-      if (!kept_nodes_.contains(old.node)) continue;  // It went with its node.
-      const Light* light = OrNull(after, old.id);
-      if (light != nullptr && light->name == old.name && light->node == old.node) {
-        kept[old.id] = &old;
+    for (const Light* old : old_lights) {
+      if (replaced_nodes_.contains(old->node)) continue;  // It went with its node.
+      const Light* light = OrNull(after, old->id);
+      if (light != nullptr && light->name == old->name && light->node == old->node) {
+        kept[old->id] = old;
       } else {
-        Aim(batch_.add_edits()->mutable_remove_light()->mutable_light(), old);
+        Aim(batch_.add_edits()->mutable_remove_light()->mutable_light(), *old);
       }
     }
-    for (const Light& light : new_lights) {
-      if (const Light* old = OrNull(kept, light.id)) {
-        SetLight(light, *old);
-        continue;
+    for (const Light* light : new_lights) {
+      if (const Light* old = OrNull(kept, light->id)) {
+        SetLight(*light, *old);
+      } else {
+        AddLight(*light);
       }
-      v1::AddLight* edit = batch_.add_edits()->mutable_add_light();
-      edit->set_id(light.id);
-      edit->set_name(light.name);
-      Fill(edit->mutable_values(), light);
-      if (light.node == 0) continue;
-      Aim(edit->mutable_node(), *nodes_.at(light.node));
-      FillPlace(edit->mutable_on_node(), light);
     }
+  }
+
+  void AddLight(const Light& light) {
+    v1::AddLight* edit = batch_.add_edits()->mutable_add_light();
+    edit->set_id(light.id);
+    edit->set_name(light.name);
+    Fill(edit->mutable_values(), light);
+    if (light.node == 0) return;
+    Aim(edit->mutable_node(), to_.nodes.ById(light.node));
+    FillPlace(edit->mutable_on_node(), light);
   }
 
   void SetLight(const Light& light, Light old) {
@@ -131,42 +155,45 @@ class Differ {
   }
 
   void CompareMaterials() {
-    for (size_t i = 0; i < to_.materials.size(); ++i) {
-      const Material& old = from_.materials[i];
-      const Material& material = to_.materials[i];
-      if (material == old) continue;
-      v1::SetMaterial* edit = batch_.add_edits()->mutable_set_material();
-      edit->mutable_material()->set_id(i + 1);
-      edit->mutable_material()->set_name(material.name);
-      if (material.base_color != old.base_color)
-        Fill(edit->mutable_base_color(), material.base_color);
-      if (material.emission_nits != old.emission_nits) {
-        Fill(edit->mutable_emission_nits(), material.emission_nits);
-      }
+    ForEachDifference(from_.scene.materials, to_.scene.materials,
+                      [&](uint64_t index, const Material* old, const Material* material) {
+                        SetMaterial(index + 1, *material, *old);
+                      });
+  }
+
+  void SetMaterial(uint32_t id, const Material& material, const Material& old) {
+    v1::SetMaterial* edit = batch_.add_edits()->mutable_set_material();
+    edit->mutable_material()->set_id(id);
+    edit->mutable_material()->set_name(material.name);
+    if (material.base_color != old.base_color) {
+      Fill(edit->mutable_base_color(), material.base_color);
+    }
+    if (material.emission_nits != old.emission_nits) {
+      Fill(edit->mutable_emission_nits(), material.emission_nits);
     }
   }
 
   void CompareSky() {
-    if (from_.sky == to_.sky) return;
+    const Sky& old = from_.scene.sky;
+    const Sky& sky = to_.scene.sky;
+    if (old == sky) return;
     v1::SetSky* edit = batch_.add_edits()->mutable_set_sky();
-    Fill(edit->mutable_radiance_nits(), to_.sky.radiance_nits);
-    if (from_.sky.panorama != to_.sky.panorama) edit->set_panorama(to_.sky.panorama != nullptr);
+    Fill(edit->mutable_radiance_nits(), sky.radiance_nits);
+    if (old.panorama != sky.panorama) edit->set_panorama(sky.panorama != nullptr);
   }
 
-  const Scene& loaded_;
-  const Scene& from_;
-  const Scene& to_;
+  const IndexedScene& loaded_;
+  const IndexedScene& from_;
+  const IndexedScene& to_;
   CarriedLights carried_;
-  absl::flat_hash_map<uint32_t, const Node*> nodes_ = IndexById(to_.nodes);
-  absl::flat_hash_map<uint32_t, const Node*> loaded_nodes_;
-  absl::flat_hash_set<uint32_t> kept_nodes_ = {0};  // The same node, in the same place, in both.
+  absl::flat_hash_set<uint32_t> replaced_nodes_;  // The ids of those of `from_` that were not kept.
   v1::EditBatch batch_;
 };
 
 }  // namespace
 
-v1::EditBatch Difference(const Scene& loaded, const Scene& from, const Scene& to,
-                         CarriedLights carried) {
+v1::EditBatch Difference(const IndexedScene& loaded, const IndexedScene& from,
+                         const IndexedScene& to, CarriedLights carried) {
   return Differ(loaded, from, to, carried).Run();
 }
 

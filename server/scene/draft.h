@@ -2,45 +2,33 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "remora/v1/edit.pb.h"
-#include "server/scene/catalog.h"
+#include "server/scene/indexed_scene.h"
 #include "server/scene/limits.h"
-#include "server/scene/scene.h"
+#include "server/scene/placement.h"
 
 namespace remora {
 
-// Ids from here on are those of things that edits added, so a new export's own can't collide.
-inline constexpr uint32_t kFirstAddedId = 1u << 30;
-
-// Setting one up takes time in proportion to the scene, and an edit to what it touches.
+// An edit takes time for what it touches, and Finish() for what the edits moved.
 class Draft {
  public:
   // `loaded` must outlive the draft.
-  Draft(const Scene& loaded, Scene scene, uint32_t next_id, const SceneLimits& limits);
+  Draft(const IndexedScene& loaded, IndexedScene scene, const SceneLimits& limits);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
 
   // Returns the id of what the edit made or touched. After an error, drop the draft.
   absl::StatusOr<uint32_t> Apply(const v1::Edit& edit);
 
-  [[nodiscard]] uint32_t next_id() const { return next_id_; }
-
-  // The edited scene, which still needs Place().
-  Scene Finish() &&;
+  // The edited scene, or the error, that PlaceWithinLimits() would give.
+  absl::StatusOr<IndexedScene> Finish() &&;
 
  private:
-  struct MaterialName {
-    uint32_t id;
-    std::string name;
-  };
-  struct Attached {
-    std::vector<uint32_t> nodes;
-    std::vector<uint32_t> lights;
-  };
-
   absl::StatusOr<uint32_t> AddLight(const v1::AddLight& edit);
   absl::StatusOr<uint32_t> SetLight(const v1::SetLight& edit);
   absl::StatusOr<uint32_t> RemoveLight(const v1::RemoveLight& edit);
@@ -53,22 +41,27 @@ class Draft {
   // Gives the item the id that it asks for, or a new one for 0, and returns that.
   template <typename T>
   absl::StatusOr<uint32_t> Insert(Catalog<T>& catalog, T item);
+  void EraseLight(uint64_t serial);
 
-  absl::StatusOr<Light*> FindLight(const v1::Target& target);
-  glm::dmat4 ToWorld(uint32_t node);
-  Attached& AttachedTo(uint32_t node);
-  std::vector<uint32_t> Subtree(uint32_t root);  // Parents first.
+  // These give serial numbers.
+  [[nodiscard]] absl::StatusOr<uint64_t> FindNode(const v1::Target& target) const;
+  [[nodiscard]] absl::StatusOr<uint64_t> FindLight(const v1::Target& target) const;
+  [[nodiscard]] std::vector<uint64_t> Subtree(uint64_t root) const;  // Parents first.
+  [[nodiscard]] std::vector<uint64_t> LightsInCopyingOrder(uint32_t node) const;
 
-  const Scene& loaded_;
-  Scene scene_;
-  uint32_t next_id_;
+  [[nodiscard]] glm::dmat4 ToWorld(uint32_t node) const;
+
+  const IndexedScene& loaded_;
+  IndexedScene edited_;
   SceneLimits limits_;
-  Catalog<Node> nodes_;
-  Catalog<Light> lights_;
-  // These are made for the first edit that needs them.
-  std::optional<Catalog<Node>> loaded_nodes_;
-  std::optional<Catalog<MaterialName>> materials_;
-  std::optional<absl::flat_hash_map<uint32_t, Attached>> attached_;
+  InstancePlacer placer_{edited_.scene};
+  uint64_t first_added_light_ = edited_.lights.next_serial();
+  // The serial numbers of what needs placing, with repeats and with things since removed.
+  std::vector<uint64_t> touched_nodes_;
+  std::vector<uint64_t> touched_lights_;
+  // The last number that a copy got, by the name of its original.
+  absl::flat_hash_map<std::string, uint32_t> node_numbers_;
+  absl::flat_hash_map<std::string, uint32_t> light_numbers_;
 };
 
 }  // namespace remora

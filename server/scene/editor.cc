@@ -18,17 +18,18 @@ constexpr uint64_t kMaxEditsFileBytes = 256 << 20;
 }  // namespace
 
 SceneEditor::SceneEditor(Scene loaded, const SceneLimits& limits)
-    : mesh_bounds_(std::make_shared<std::vector<Bounds>>(MeshBounds(loaded))),
-      fingerprint_(SceneFingerprint(loaded)),
-      limits_(limits),
-      next_id_(kFirstAddedId) {
-  for (Node& node : loaded.nodes) node.like = node.id;
-  scene_ = loaded_ = std::make_shared<Scene>(std::move(loaded));
-}
+    : fingerprint_(SceneFingerprint(loaded)),
+      loaded_(std::make_shared<IndexedScene>(std::move(loaded))),
+      edited_(loaded_),
+      limits_(limits) {}
+
+const Scene& SceneEditor::loaded() const { return loaded_->scene; }
+const Scene& SceneEditor::scene() const { return edited_->scene; }
+Bounds SceneEditor::bounds() const { return SceneBounds(scene(), *edited_->mesh_bounds); }
 
 absl::Status SceneEditor::Apply(const v1::EditBatch& batch, v1::EditResult* result) {
   if (result != nullptr) result->Clear();
-  Draft draft(*loaded_, *scene_, next_id_, limits_);
+  Draft draft(*loaded_, *edited_, limits_);
   std::vector<uint32_t> ids;
   for (const v1::Edit& edit : batch.edits()) {
     const absl::StatusOr<uint32_t> id = draft.Apply(edit);
@@ -39,17 +40,15 @@ absl::Status SceneEditor::Apply(const v1::EditBatch& batch, v1::EditResult* resu
     }
     ids.push_back(*id);
   }
-  const uint32_t next_id = draft.next_id();
-  auto edited = std::make_shared<Scene>(std::move(draft).Finish());
-  if (auto status = PlaceWithinLimits(*edited, *mesh_bounds_, limits_); !status.ok()) return status;
+  absl::StatusOr<IndexedScene> edited = std::move(draft).Finish();
+  if (!edited.ok()) return edited.status();
 
   if (result != nullptr) {
     result->mutable_ids()->Add(ids.begin(), ids.end());
-    *result->mutable_applied() = Difference(*loaded_, *scene_, *edited, CarriedLights::kReport);
-    *result->mutable_undo() = Difference(*loaded_, *edited, *scene_, CarriedLights::kOmit);
+    *result->mutable_applied() = Difference(*loaded_, *edited_, *edited, CarriedLights::kReport);
+    *result->mutable_undo() = Difference(*loaded_, *edited, *edited_, CarriedLights::kOmit);
   }
-  scene_ = std::move(edited);
-  next_id_ = next_id;
+  edited_ = std::make_shared<IndexedScene>(*std::move(edited));
   return absl::OkStatus();
 }
 
@@ -66,7 +65,7 @@ absl::Status SceneEditor::ApplyFile(const std::filesystem::path& path) {
 }
 
 v1::EditBatch SceneEditor::NetEdits() const {
-  return Difference(*loaded_, *loaded_, *scene_, CarriedLights::kOmit);
+  return Difference(*loaded_, *loaded_, *edited_, CarriedLights::kOmit);
 }
 
 std::string SceneEditor::NetEditsJson() const {

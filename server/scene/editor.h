@@ -15,25 +15,29 @@
 
 namespace remora {
 
+struct IndexedScene;
+
 namespace v1 {
 class EditBatch;
 class EditResult;
 }  // namespace v1
 
 // A value that is cheap to copy: to take a batch back, edit a copy and drop it. It keeps no
-// history, so its size follows the scene however many edits pass through.
+// history, so its size follows the scene however many edits pass through. One thread may read a
+// copy while another edits the original.
 class SceneEditor {
  public:
   explicit SceneEditor(Scene loaded, const SceneLimits& limits = {});
 
-  [[nodiscard]] const Scene& loaded() const { return *loaded_; }
-  [[nodiscard]] const Scene& scene() const { return *scene_; }
+  [[nodiscard]] const Scene& loaded() const;
+  [[nodiscard]] const Scene& scene() const;
 
   // 16 bytes that name the loaded scene, scene flags included and edits not. A cache file belongs
   // to a fingerprint and holds the NetEdits() that its light has.
   [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
 
-  // Applies all of a batch or none of it, and fills `result` but for its revision.
+  // Applies all of a batch or none of it, and fills `result` but for its revision. It takes time
+  // for what the batch touches, whatever the size of the scene.
   absl::Status Apply(const v1::EditBatch& batch, v1::EditResult* result = nullptr);
 
   // The same for an edits file. Errors name the file.
@@ -44,15 +48,13 @@ class SceneEditor {
   [[nodiscard]] v1::EditBatch NetEdits() const;
   [[nodiscard]] std::string NetEditsJson() const;  // As an edits file.
 
-  [[nodiscard]] Bounds bounds() const { return SceneBounds(*scene_, *mesh_bounds_); }
+  [[nodiscard]] Bounds bounds() const;  // It reads every instance.
 
  private:
-  std::shared_ptr<const Scene> loaded_;
-  std::shared_ptr<const Scene> scene_;
-  std::shared_ptr<const std::vector<Bounds>> mesh_bounds_;
   std::string fingerprint_;
+  std::shared_ptr<const IndexedScene> loaded_;
+  std::shared_ptr<const IndexedScene> edited_;
   SceneLimits limits_;
-  uint32_t next_id_;
 };
 
 struct OpenedScene {

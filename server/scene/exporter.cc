@@ -160,14 +160,16 @@ struct SceneExporter::Assets {
   }
 
   void AddNodes(v1::SceneState& state, const Scene& scene) const {
-    const auto poses = NodePoses(scene);
+    const NodePoses poses(scene);
+    state.mutable_nodes()->Reserve(static_cast<int>(scene.nodes.size()));
     for (const Node& node : scene.nodes) {
       v1::SceneNode* out = state.add_nodes();
-      const Pose& pose = poses.at(node.id);
+      const Pose pose = poses.Of(node);
       out->set_id(node.id);
       out->set_name(node.name);
       out->set_parent(node.parent);
       Fill(out->mutable_values(), node);
+      out->mutable_to_world()->Reserve(12);
       for (int i = 0; i < 12; ++i) out->add_to_world(pose.to_world[i / 3][i % 3]);
       out->set_visible(pose.visible);
       if (node.mesh >= 0) out->set_mesh(node.mesh);

@@ -9,28 +9,40 @@
 #include "absl/status/status.h"
 #include "server/scene/limits.h"
 #include "server/scene/scene.h"
+#include "server/scene/transform.h"
 
 namespace remora {
-
-glm::dmat4 ToMatrix(const Transform& transform);
-
-// The inverse of ToMatrix, for any affine matrix. A mirror becomes a negative scale along z.
-Transform ToTransform(const glm::dmat4& matrix);
 
 struct Pose {
   glm::dmat4 to_world{1};
   bool visible = true;
 };
 
-// The pose of every node by its id, and the world's own under 0.
-absl::flat_hash_map<uint32_t, Pose> NodePoses(const Scene& scene);
+inline Pose ChildPose(const Pose& parent, const Node& child) {
+  return {parent.to_world * ToMatrix(child.transform), parent.visible && !child.hidden};
+}
+
+// The poses of a whole scene. It keeps only those of nodes that carry something.
+class NodePoses {
+ public:
+  explicit NodePoses(const Scene& scene);
+
+  [[nodiscard]] Pose Of(const Node& node) const { return ChildPose(*OfCarrier(node.parent), node); }
+
+  // For the id of a parent, or of a light's or a camera's node. 0 is the world. Null for any other.
+  [[nodiscard]] const Pose* OfCarrier(uint32_t id) const;
+
+ private:
+  absl::flat_hash_map<uint32_t, Pose> carriers_;
+};
 
 // Rebuilds the instances from the nodes, and moves and hides the lights and cameras on nodes. An
 // instance's id is its node's id in the high 32 bits and its placement in the low.
 void Place(Scene& scene);
 
 // Calls `visit` for each instance that differs between two scenes: with null before for one that
-// came, and with null after for one that went. The pointers last for the call.
+// came, and with null after for one that went. The pointers last for the call. Between two states
+// of one SceneEditor it takes time for what the edits touched, and otherwise for both scenes.
 void ForEachChangedInstance(
     const Scene& from, const Scene& to,
     absl::FunctionRef<void(const Instance* before, const Instance* after)> visit);
@@ -52,7 +64,7 @@ inline Bounds SceneBounds(const Scene& scene) { return SceneBounds(scene, MeshBo
 absl::Status PlaceWithinLimits(Scene& scene, const std::vector<Bounds>& meshes,
                                const SceneLimits& limits);
 
-// The triangles of all instances.
-uint64_t CountTriangles(const Scene& scene);
+// The triangles of all instances, when they were placed.
+inline uint64_t CountTriangles(const Scene& scene) { return scene.placed_triangles; }
 
 }  // namespace remora

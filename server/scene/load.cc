@@ -62,12 +62,12 @@ bool GivesLight(const Scene& scene) {
 // Scales every length rather than the roots, so that an edit to any node is in metres too.
 void ScaleLengths(Scene& scene, double scale) {
   const auto factor = static_cast<float>(scale);
-  for (auto& mesh : scene.meshes) {
-    auto scaled = std::make_shared<Mesh>(*mesh);
+  for (size_t i = 0; i < scene.meshes.size(); ++i) {
+    auto scaled = std::make_shared<Mesh>(*scene.meshes[i]);
     for (Primitive& primitive : scaled->primitives) {
       for (glm::vec3& position : primitive.positions) position = glm::dvec3(position) * scale;
     }
-    mesh = std::move(scaled);
+    scene.meshes.Mutable(i) = std::move(scaled);
   }
   for (Node& node : scene.nodes) {
     node.transform.translation_m *= scale;

@@ -1,5 +1,5 @@
-// A scene as plain arrays, in metres and photometric units. A copy is cheap: the meshes and images
-// are shared and never change, so an edit makes a new Scene from the last.
+// A scene, in metres and photometric units. A copy takes constant time and shares all that it does
+// not change, so an edit makes a new Scene from the last.
 #pragma once
 
 #include <array>
@@ -10,6 +10,8 @@
 
 #include <glm/glm.hpp>
 #include <glm/gtc/quaternion.hpp>
+
+#include "server/scene/shared_map.h"
 
 namespace remora {
 
@@ -132,6 +134,8 @@ struct Camera {
   glm::vec3 up{0, 1, 0};
   float vertical_fov_rad = 0.7853982f;
   uint32_t node = 0;  // If not 0, the id of the node that it looks from, along -z.
+
+  bool operator==(const Camera&) const = default;
 };
 
 // Equirectangular radiance, top row first. Direction d is at u = 0.5 + atan2(d.x, -d.z) / 2 pi and
@@ -150,14 +154,15 @@ struct Sky {
 };
 
 struct Scene {
-  std::vector<std::shared_ptr<const Mesh>> meshes;
-  std::vector<std::shared_ptr<const Image>> images;
-  std::vector<Material> materials;  // The id of each is its index plus one.
-  std::vector<Node> nodes;          // Parents come before their children.
-  std::vector<Instance> instances;  // The visible ones.
-  std::vector<Light> lights;        // Those that shine.
-  std::vector<Light> hidden_lights;
-  std::vector<Camera> cameras;
+  SharedMap<std::shared_ptr<const Mesh>> meshes;
+  SharedMap<std::shared_ptr<const Image>> images;
+  SharedVector<Material> materials;  // The id of each is its index plus one.
+  SharedVector<Node> nodes;          // Parents come before their children.
+  SharedMap<Instance> instances;     // The visible ones, each under its id. Placing writes them.
+  uint64_t placed_triangles = 0;     // Of all those instances.
+  SharedVector<Light> lights;        // Those that shine. Placing files each under its id.
+  SharedVector<Light> hidden_lights;
+  SharedVector<Camera> cameras;
   Sky sky;
 };
 

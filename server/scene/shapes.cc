@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <utility>
 
 #include "server/scene/hierarchy.h"
 
@@ -20,7 +21,8 @@ void AppendQuad(Primitive& out, glm::vec3 corner, glm::vec3 u, glm::vec3 v) {
 
 Light& AddNamedLight(Scene& scene, std::string name, LightType type, float intensity) {
   Light light;
-  for (const Light& other : scene.lights) light.id = std::max(light.id, other.id);
+  for (const Light& other : std::as_const(scene.lights)) light.id = std::max(light.id, other.id);
+  if (!scene.hidden_lights.empty()) light.id = std::max(light.id, scene.hidden_lights.back().id);
   ++light.id;
   light.name = std::move(name);
   light.type = type;
@@ -105,7 +107,7 @@ int AddMaterial(Scene& scene, std::string name, glm::vec3 albedo, glm::vec3 emis
 uint32_t AddObject(Scene& scene, std::string name, std::vector<Primitive> primitives,
                    const Transform& transform, uint32_t parent) {
   Node node;
-  for (const Node& other : scene.nodes) node.id = std::max(node.id, other.id);
+  for (const Node& other : std::as_const(scene.nodes)) node.id = std::max(node.id, other.id);
   ++node.id;
   node.name = std::move(name);
   node.parent = parent;

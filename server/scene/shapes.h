@@ -36,7 +36,7 @@ int AddMaterial(Scene& scene, std::string name, glm::vec3 albedo,
 uint32_t AddObject(Scene& scene, std::string name, std::vector<Primitive> primitives,
                    const Transform& transform = {}, uint32_t parent = 0);
 
-// These give the light an id. The reference lasts until the next light is added.
+// These give the light an id. The reference lasts until the scene is next changed or copied.
 Light& AddPointLight(Scene& scene, std::string name, glm::dvec3 position_m, float candela);
 Light& AddSun(Scene& scene, std::string name, glm::vec3 direction, float lux);
 

@@ -100,7 +100,7 @@ void Geometry::Replace(const Scene& scene) {
   facets_[kStillLayer] = {};
   facets_[kMovingLayer] = {};
   UploadMaterials(scene);
-  BuildLayer(kStillLayer, scene, scene.instances);
+  BuildLayer(kStillLayer, scene, std::vector(scene.instances.begin(), scene.instances.end()));
 }
 
 bool Geometry::CanUpdate(const Scene& from, const Scene& to) {

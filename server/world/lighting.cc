@@ -81,12 +81,12 @@ double Accumulate(std::span<float> weights) {
 
 }  // namespace
 
-void Lighting::SetLights(std::span<const Light> lights) {
+void Lighting::SetLights(const SharedVector<Light>& lights) {
   SetPunctual(live_, lights, false);
   SetPunctual(baked_, lights, true);
 }
 
-void Lighting::SetPunctual(Punctual& buffers, std::span<const Light> lights, bool baked) {
+void Lighting::SetPunctual(Punctual& buffers, const SharedVector<Light>& lights, bool baked) {
   std::vector<Sun> suns;
   std::vector<Lamp> lamps;
   std::vector<LightBounds> bounds;

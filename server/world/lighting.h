@@ -13,7 +13,7 @@ class Lighting {
  public:
   Lighting(Device& device, dvec3 origin_m) : device_(device), origin_m_(origin_m) {}
 
-  void SetLights(std::span<const Light> lights);
+  void SetLights(const SharedVector<Light>& lights);
   void SetEmitters(std::vector<Emitter> emitters, std::span<const float> powers);
   void SetSky(const Sky& sky);
 
@@ -28,7 +28,7 @@ class Lighting {
     [[nodiscard]] PunctualLights view() const { return {suns.view(), lamps.view(), {tree.view()}}; }
   };
 
-  void SetPunctual(Punctual& buffers, std::span<const Light> lights, bool baked);
+  void SetPunctual(Punctual& buffers, const SharedVector<Light>& lights, bool baked);
 
   Device& device_;
   dvec3 origin_m_;

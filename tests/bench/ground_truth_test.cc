@@ -92,11 +92,12 @@ TEST(TruthKey, FollowsTheSceneTheCameraAndTheTracer) {
   EXPECT_TRUE(is_new(key_after([](Scene& s) { s.sky.radiance_nits.b = 1; })));
   EXPECT_TRUE(is_new(key_after([](Scene& s) { s.lights[0].intensity = 0; })));
   EXPECT_TRUE(is_new(key_after([](Scene& s) { s.lights[0].direction = {1, 0, 0}; })));
-  EXPECT_TRUE(is_new(key_after([](Scene& s) { s.instances[0].to_world[3].x = 1e-3; })));
+  EXPECT_TRUE(is_new(
+      key_after([](Scene& s) { s.instances.Mutable(s.instances[0].id).to_world[3].x = 1e-3; })));
   EXPECT_TRUE(is_new(key_after([](Scene& s) {
     Mesh dented = *s.meshes[0];
     dented.primitives[0].positions[5].x += 1e-3f;
-    s.meshes[0] = std::make_shared<const Mesh>(dented);
+    s.meshes.Mutable(0) = std::make_shared<const Mesh>(dented);
   })));
 
   Scene elsewhere = scene;

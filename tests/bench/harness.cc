@@ -51,7 +51,7 @@ const Scene& SceneNamed(const std::string& name) {
 }
 
 const Camera& CameraOf(const Shot& shot) {
-  const std::vector<Camera>& cameras = SceneNamed(shot.scene).cameras;
+  const SharedVector<Camera>& cameras = SceneNamed(shot.scene).cameras;
   const auto camera = std::ranges::find(cameras, shot.camera, &Camera::name);
   if (camera == cameras.end()) throw std::runtime_error(shot.scene + " has no " + shot.camera);
   return *camera;

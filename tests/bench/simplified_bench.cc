@@ -38,12 +38,13 @@ void Simplify(Primitive& part, double share, float error) {
 }
 
 Scene Simplified(Scene scene, double share, float error) {
-  for (std::shared_ptr<const Mesh>& shared : scene.meshes) {
-    Mesh mesh = *shared;
+  for (size_t i = 0; i < scene.meshes.size(); ++i) {
+    Mesh mesh = *scene.meshes[i];
     for (Primitive& part : mesh.primitives) Simplify(part, share, error);
     std::erase_if(mesh.primitives, [](const Primitive& part) { return part.indices.empty(); });
-    shared = std::make_shared<const Mesh>(std::move(mesh));
+    scene.meshes.Mutable(i) = std::make_shared<const Mesh>(std::move(mesh));
   }
+  Place(scene);
   return scene;
 }
 

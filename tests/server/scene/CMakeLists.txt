@@ -12,7 +12,7 @@ foreach(library remora_test_forms remora_test_glb)
 endforeach()
 
 remora_test(scene_test
-  SOURCES editor_test.cc forms_test.cc load_test.cc
+  SOURCES editor_test.cc forms_test.cc incremental_test.cc load_test.cc shared_map_test.cc
   LIBRARIES remora_codec remora_scene_edit remora_test_forms remora_test_world PkgConfig::encoders
     tinyexr::tinyexr)
 # Options are filled in part, by name.

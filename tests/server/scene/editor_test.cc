@@ -246,7 +246,7 @@ TEST(Fingerprint, FollowsTheLightAndNothingElse) {
   EXPECT_TRUE(changed([](Scene& s) { s.materials[0].double_sided = true; }));
   EXPECT_TRUE(changed([](Scene& s) { s.nodes[3].transform.translation_m.x = 1e-3; }));
   EXPECT_TRUE(changed([](Scene& s) {
-    s.meshes[0] = std::make_shared<Mesh>(Mesh{{Box({0, 0, 0}, {1, 1, 2}, 0)}});
+    s.meshes.Mutable(0) = std::make_shared<Mesh>(Mesh{{Box({0, 0, 0}, {1, 1, 2}, 0)}});
   }));
 }
 

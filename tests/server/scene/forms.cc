@@ -178,7 +178,8 @@ GltfFile Instanced() {
   for (const Node& node : scene.nodes) {
     if (node.name == "Prop") placements.emplace_back(ToMatrix(node.transform));
   }
-  scene.nodes.resize(scene.nodes.size() - 2);
+  scene.nodes.pop_back();
+  scene.nodes.pop_back();
   scene.nodes.back().transform = {};
   scene.nodes.back().placements = std::make_shared<Placements>(placements);
   return GltfFile(scene);

@@ -91,8 +91,8 @@ TEST_F(LoadTest, RefusesWhatIsNotGltf) {
 }
 
 TEST_F(LoadTest, KeepsToItsLimits) {
-  options_.limits = {.placed_triangles = 50};
-  EXPECT_THAT(Refusal(), HasSubstr("56 triangles with all instances"));
+  options_.limits = {.instances = 3};
+  EXPECT_THAT(Refusal(), HasSubstr("nodes; the limit is 3"));
   options_.limits = {.texture_side = 1};
   EXPECT_THAT(Refusal(), HasSubstr("images[0] comes to 2 texels a side"));
   options_.limits = {};
