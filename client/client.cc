@@ -82,6 +82,10 @@ ViewList Client::Impl::views() const {
   return views_;
 }
 
+bool Client::Impl::IsSettled(const SessionState& state) {
+  return state.settled && state.revision >= applied_revision(state.epoch);
+}
+
 absl::Status Client::Impl::WaitUntil(const std::function<bool(const SessionState&)>& done,
                                      double timeout_s, const char* too_late) {
   using std::chrono::milliseconds, std::chrono::steady_clock;
@@ -185,7 +189,7 @@ float Client::FootprintAt(RemoraDouble3 position_m) const {
 RemoraClientState Client::state() const {
   const SessionState state = impl_->session().state();
   return {.connected = state.connected,
-          .settled = state.settled,
+          .settled = impl_->IsSettled(state),
           .epoch = state.epoch,
           .revision = state.revision,
           .lit_revision = state.lit_revision,
@@ -199,16 +203,23 @@ RemoraClientState Client::state() const {
           .samples_dropped = state.samples_dropped,
           .latency_ms = static_cast<float>(state.latency_ms),
           .cell_size_m = state.lattice ? state.lattice->cell_size_m : 0,
-          .lattice_origin_m = ToPublic(state.lattice ? state.lattice->origin_m : dvec3(0))};
+          .lattice_origin_m = ToPublic(state.lattice ? state.lattice->origin_m : dvec3(0)),
+          .latest_revision = state.latest_revision};
 }
 
 Status Client::status() const { return ToPublic(impl_->session().state().error); }
 
 Status Client::Wait(double timeout_s) const {
-  const auto settled = [&](const SessionState& state) {
-    return state.settled && state.revision >= impl_->applied_revision(state.epoch);
+  const SessionState start = impl_->session().state();
+  const auto caught_up = [&](const SessionState& state) {
+    return impl_->IsSettled(state) &&
+           (state.epoch != start.epoch || state.revision >= start.latest_revision);
   };
-  return ToPublic(impl_->WaitUntil(settled, timeout_s, "the light has not settled yet"));
+  const absl::Status status =
+      impl_->WaitUntil(caught_up, timeout_s, "the light has not settled yet");
+  // While anything moves, the newest edits are always unchecked, so a short wait can't insist.
+  if (absl::IsDeadlineExceeded(status) && state().settled != 0) return {};
+  return ToPublic(status);
 }
 
 Status Client::WaitForSource(double timeout_s) const {

@@ -39,6 +39,9 @@ class Client::Impl {
   [[nodiscard]] uint32_t table_slots() const { return table_slots_; }
   [[nodiscard]] bool follows_scene() const { return follows_scene_; }
 
+  // Whether the light is settled in a scene that has all of this client's own edits.
+  [[nodiscard]] bool IsSettled(const SessionState& state);
+
   // Blocks until `done` says so, and fails as Client::Wait does. `too_late` is the message of
   // DEADLINE_EXCEEDED.
   absl::Status WaitUntil(const std::function<bool(const SessionState&)>& done, double timeout_s,

@@ -63,10 +63,12 @@ struct SessionState {
   absl::Status error;
   std::optional<Lattice> lattice;  // Known once a file is open or a server has answered.
   uint64_t epoch = 0;              // Changes when the server restarts.
-  uint64_t revision = 0;           // Of the server's scene.
-  uint64_t lit_revision = 0;       // The newest revision whose light has arrived.
-  // All the light for the latest views, spots and rays has arrived and converged. TakeChanges may
-  // still have some of it.
+  // Of the server's scene, as stream.proto's Progress has them.
+  uint64_t revision = 0;
+  uint64_t lit_revision = 0;
+  uint64_t latest_revision = 0;  // Never less than `revision`.
+  // All the light for the latest views, spots and rays has arrived and converged, in the scene of
+  // `revision`. TakeChanges may still have some of it.
   bool settled = false;
 
   uint64_t cells = 0;  // Held now.
@@ -148,7 +150,7 @@ class Session {
   [[nodiscard]] virtual SessionState state() const = 0;
 
   // The server's lights, nodes, materials and sky. Null until it has told them. A new object comes
-  // with each change.
+  // with each state that the server sends.
   [[nodiscard]] virtual std::shared_ptr<const v1::SceneState> scene() const = 0;
 
   // Returns when the state or the changes to take have moved on since Wait last returned, or at the

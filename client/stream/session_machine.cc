@@ -182,6 +182,7 @@ void SessionMachine::RecordProgress(const v1::ServerMessage& message) {
     const v1::Progress& progress = message.progress();
     state_.revision = progress.revision();
     state_.lit_revision = progress.lit_revision();
+    state_.latest_revision = std::max(progress.revision(), progress.latest_revision());
     settled_serial_.reset();
     if (progress.settled()) settled_serial_ = progress.interest_serial();
   }

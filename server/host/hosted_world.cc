@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "remora/v1/scene.pb.h"
 #include "remora/v1/service.pb.h"
 #include "server/host/log.h"
 #include "server/scene/hierarchy.h"
@@ -75,7 +76,7 @@ absl::Status HostedWorld::Load() {
   for (const std::string& warning : opened->warnings) Log(Severity::kWarning, spec_.name, warning);
   Log(Severity::kInfo, spec_.name,
       absl::StrCat("serving ", spec_.scene.empty() ? "the built-in scene" : spec_.scene.string(),
-                   ", ", triangles_, " triangles"));
+                   ", ", CountTriangles(editor.scene()), " triangles"));
   if (!warm()) return absl::OkStatus();
 
   Log(Severity::kInfo, spec_.name,
@@ -113,13 +114,14 @@ absl::Status HostedWorld::MakeWorld(const SceneEditor& editor, const CacheReader
 }
 
 void HostedWorld::Announce(SceneSnapshot scene) {
-  publisher().SetScene(scene.exporter.State(scene.editor, scene.revision), scene.revision);
-  const uint64_t triangles = CountTriangles(scene.editor.scene());
   auto snapshot = std::make_shared<const SceneSnapshot>(std::move(scene));
+  const auto state = [snapshot] {
+    return snapshot->exporter.State(snapshot->editor, snapshot->revision).SerializeAsString();
+  };
+  publisher().SetScene(state, snapshot->revision);
   const std::lock_guard lock(mutex_);
   if (snapshot->revision > 0) unsaved_ = catching_up_ = true;
   settled_ = false;
-  triangles_ = triangles;
   scene_.swap(snapshot);
 }
 
@@ -178,7 +180,7 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes)
 
   const std::lock_guard lock(mutex_);
   unsaved_ |= changed || (idle && catching_up_);
-  settled_ = settled;
+  settled_ = settled && lit_revision == scene_->revision;
   lit_revision_ = lit_revision;
   world_stats_ = world_stats;
   last_tick_ms_ = absl::ToDoubleMilliseconds(spent);
@@ -282,6 +284,7 @@ v1::Stats HostedWorld::stats() const {
   stats.set_device(device_.name());
   stats.set_uptime_s(absl::ToDoubleSeconds(absl::Now() - started_));
   stats.set_resident_bytes(ResidentBytes());
+  stats.set_triangles(CountTriangles(scene()->editor.scene()));
 
   const PublisherStats stream = publisher().stats();
   stats.set_clients(stream.subscribers);
@@ -301,7 +304,6 @@ v1::Stats HostedWorld::stats() const {
   stats.set_revision(scene_->revision);
   stats.set_lit_revision(lit_revision_);
   stats.set_settled(settled_);
-  stats.set_triangles(triangles_);
   stats.set_last_tick_ms(last_tick_ms_);
   stats.set_ticks(world_stats_.ticks);
   stats.set_busy_ms(world_stats_.busy_ms);

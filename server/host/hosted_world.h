@@ -99,10 +99,9 @@ class HostedWorld {
   bool unsaved_ = false;
   absl::Status fault_;
   WorldStats world_stats_;
-  uint64_t triangles_ = 0;
   uint64_t lit_revision_ = 0;
   bool catching_up_ = false;  // The world has not been idle since its scene last changed.
-  bool settled_ = false;
+  bool settled_ = false;      // For all clients, in the present scene.
   double last_tick_ms_ = 0;
   TickHistogram tick_times_;
 

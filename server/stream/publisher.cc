@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "remora/v1/scene.pb.h"
 #include "server/stream/interest_feed.h"
 #include "server/stream/sample_queue.h"
 #include "server/stream/sender.h"
@@ -43,23 +42,31 @@ struct Link {
   // The round's own.
   Sender sender;
   uint64_t lit_serial = 0;
+  std::optional<ClientProgress> progress;  // With none, the whole world's stands in.
   StreamTime wake_time = kNever;
 };
 
 using Links = std::vector<std::shared_ptr<Link>>;
-// Each client's interest as a tick had it.
-using FedSerials = std::vector<std::pair<std::shared_ptr<Link>, uint64_t>>;
+
+// A client's interest as a tick had it, and how far that tick took it.
+struct FedInterest {
+  std::shared_ptr<Link> link;
+  uint64_t serial = 0;
+  std::optional<ClientProgress> progress{};
+};
 
 // What the tick thread has published, and no round has taken in yet.
 struct Backlog {
   std::vector<std::vector<KeyedCell>> changes;
   size_t cells = 0;
-  FedSerials fed;
+  std::vector<FedInterest> fed;
 };
 
 class LockingPublisher final : public Publisher {
  public:
-  explicit LockingPublisher(PublisherOptions options) : options_(std::move(options)) {
+  explicit LockingPublisher(PublisherOptions options)
+      : options_(std::move(options)),
+        scenes_(options_.now, options_.on_scene_due, options_.on_round_due) {
     published_.lattice = options_.lattice;
     published_.epoch = options_.epoch;
   }
@@ -92,14 +99,13 @@ class LockingPublisher final : public Publisher {
     return absl::OkStatus();
   }
 
-  void SetScene(const v1::SceneState& state, uint64_t revision) override {
+  void SetScene(SceneSource source, uint64_t revision) override {
     samples_.SetRevision(revision);
-    auto scene = std::make_shared<const SceneVersion>(++scenes_, state.SerializeAsString());
+    scenes_.Set(std::move(source), revision);
     {
       const std::lock_guard lock(mutex_);
-      progress_.scene.swap(scene);
+      progress_.scenes = &scenes_;
       progress_.revision = revision;
-      progress_.settled = false;
     }
     options_.on_round_due();
   }
@@ -117,7 +123,7 @@ class LockingPublisher final : public Publisher {
       std::unique_lock link_lock(link->mutex);
       InterestChange change = link->subscription.TakeInterest();
       link_lock.unlock();
-      fed_.emplace_back(link, change.serial);
+      fed_.push_back({link, change.serial});
       absl::Status status = link->feed.Feed(world, std::move(change), now);
       if (!status.ok()) return status;
       link_lock.lock();
@@ -130,6 +136,11 @@ class LockingPublisher final : public Publisher {
   }
 
   void Publish(TickResult result, uint64_t tick_time_us) override {
+    for (FedInterest& fed : fed_) {
+      const auto own =
+          std::ranges::lower_bound(result.clients, fed.link->id, {}, &ClientProgress::client);
+      if (own != result.clients.end() && own->client == fed.link->id) fed.progress = *own;
+    }
     std::unique_lock lock(mutex_);
     if (backlog_.cells >= kMaxQueuedCells) {
       lock.unlock();
@@ -158,6 +169,8 @@ class LockingPublisher final : public Publisher {
     for (const std::shared_ptr<Link>& link : links) due = std::min(due, link->wake_time);
     return due;
   }
+
+  StreamTime PackScene() override { return scenes_.Pack(); }
 
   std::unique_ptr<Subscriber> Subscribe(const SubscriptionOptions& options,
                                         std::function<void()> on_ready) override {
@@ -291,13 +304,16 @@ class LockingPublisher final : public Publisher {
   Links TakeInBacklog() {
     std::unique_lock lock(mutex_);
     const Backlog backlog = std::exchange(backlog_, {});
-    WorldProgress progress = progress_;
+    const WorldProgress progress = progress_;
     Links links = links_;
     lock.unlock();
 
-    published_.progress = std::move(progress);
+    published_.progress = progress;
     published_.subscribers = links.size();
-    for (const auto& [link, serial] : backlog.fed) link->lit_serial = serial;
+    for (const FedInterest& fed : backlog.fed) {
+      fed.link->lit_serial = fed.serial;
+      fed.link->progress = fed.progress;
+    }
     if (!backlog.changes.empty()) {
       const std::vector<BrickId> created =
           published_.store.Apply(backlog.changes, published_.progress.tick_time_us);
@@ -327,7 +343,10 @@ class LockingPublisher final : public Publisher {
     const StreamTime close_time = link.subscription.wake_time();
     lock.unlock();
 
-    link.sender.Update(published_, client, link.lit_serial, options_.now(), in_time);
+    const ClientProgress lit = link.progress.value_or(
+        ClientProgress{link.id, published_.progress.lit_revision, published_.progress.settled});
+    link.sender.Update(published_, client, {link.lit_serial, lit.lit_revision, lit.settled},
+                       options_.now(), in_time);
     std::optional<v1::ServerMessage> message;
     if (in_time) message = link.sender.Compose(published_, options_.now());
     const StreamTime now = options_.now();
@@ -362,10 +381,10 @@ class LockingPublisher final : public Publisher {
 
   const PublisherOptions options_;
   SampleQueue samples_;
+  SceneFeed scenes_;
 
   // The tick thread's own.
-  FedSerials fed_;
-  uint64_t scenes_ = 0;
+  std::vector<FedInterest> fed_;
 
   // Held for a whole round. It comes before a link's mutex, and that before `mutex_`.
   std::mutex turnstile_;

@@ -3,6 +3,7 @@
 //
 //   the tick thread           Feed(world), world.Tick(), Publish(result), and again
 //   a PublisherThread         Round(): changes into bricks, and bricks into each client's messages
+//                             PackScene(), on a second thread: the scene's state, for followers
 //   the transports' threads   the methods of Subscriber
 #pragma once
 
@@ -14,14 +15,11 @@
 
 #include "absl/status/statusor.h"
 #include "proto/files/cache_file.h"
+#include "server/stream/scene_feed.h"
 #include "server/stream/subscription.h"
 #include "server/world/world.h"
 
 namespace remora {
-
-namespace v1 {
-class SceneState;
-}
 
 // Totals since the publisher was made, except where a field says otherwise.
 struct PublisherStats {
@@ -49,6 +47,7 @@ struct PublisherOptions {
   std::function<StreamTime()> now;
   std::function<void()> on_feed_due;  // It should wake an idle tick thread.
   std::function<void()> on_round_due;
+  std::function<void()> on_scene_due;
 };
 
 // A client's Subscription, made thread-safe and joined to its publisher. This is all that a
@@ -83,7 +82,7 @@ class Publisher {
   virtual absl::Status Restore(const CacheReader& file, World& world) = 0;
 
   // Announces the scene: once at the start, and after each World::SetScene.
-  virtual void SetScene(const v1::SceneState& state, uint64_t revision) = 0;
+  virtual void SetScene(SceneSource source, uint64_t revision) = 0;
 
   // Before each tick: hands the world the interests, rays and samples that have come in.
   virtual absl::Status Feed(World& world) = 0;
@@ -97,6 +96,10 @@ class Publisher {
   // Takes in what was published, and gives each client its next message if one is due. Returns when
   // the next round is due, unless `on_round_due` is called before.
   virtual StreamTime Round() = 0;
+
+  // Makes the scene states that followers are due, which holds up neither ticks nor rounds. Returns
+  // when to call it again, unless `on_scene_due` is called before. One thread at a time calls it.
+  virtual StreamTime PackScene() = 0;
 
   // A round calls `on_ready` when the subscriber may have a command. It may call Poll, and must not
   // block. A transport that polls by itself can leave it empty.

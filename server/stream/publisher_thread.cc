@@ -18,10 +18,35 @@ PublisherThread::PublisherThread(const Lattice& lattice, std::function<void()> o
                                     .epoch = absl::Uniform<uint64_t>(absl::BitGen()) | 1,
                                     .now = [] { return StreamClock::now(); },
                                     .on_feed_due = std::move(on_feed_due),
-                                    .on_round_due = [this] { Wake(); }})),
-      thread_([this] { Run(); }) {}
+                                    .on_round_due = [this] { rounds_.Wake(); },
+                                    .on_scene_due = [this] { scenes_.Wake(); }})) {
+  rounds_.Start([this] { return publisher_->Round(); }, kShortestRound);
+  scenes_.Start([this] { return publisher_->PackScene(); }, {});
+}
 
 PublisherThread::~PublisherThread() {
+  rounds_.Stop();
+  scenes_.Stop();
+}
+
+void PublisherThread::Loop::Start(std::function<StreamTime()> step,
+                                  std::chrono::milliseconds shortest) {
+  thread_ = std::thread([this, step = std::move(step), shortest] {
+    for (StreamTime due = kNever; WaitUntil(due);) {
+      const StreamTime start = StreamClock::now();
+      due = step();
+      std::this_thread::sleep_until(start + shortest);
+    }
+  });
+}
+
+void PublisherThread::Loop::Wake() {
+  const std::lock_guard lock(mutex_);
+  woken_ = true;
+  wake_.notify_one();
+}
+
+void PublisherThread::Loop::Stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -30,28 +55,16 @@ PublisherThread::~PublisherThread() {
   thread_.join();
 }
 
-void PublisherThread::Wake() {
-  const std::lock_guard lock(mutex_);
-  woken_ = true;
-  wake_.notify_one();
-}
-
-void PublisherThread::Run() {
+bool PublisherThread::Loop::WaitUntil(StreamTime due) {
   const auto woken = [this] { return woken_; };
-  for (StreamTime due = kNever;;) {
-    std::unique_lock lock(mutex_);
-    if (due == kNever) {
-      wake_.wait(lock, woken);
-    } else {
-      wake_.wait_until(lock, due, woken);
-    }
-    if (stopping_) return;
-    woken_ = false;
-    lock.unlock();
-    const StreamTime start = StreamClock::now();
-    due = publisher_->Round();
-    std::this_thread::sleep_until(start + kShortestRound);
+  std::unique_lock lock(mutex_);
+  if (due == kNever) {
+    wake_.wait(lock, woken);
+  } else {
+    wake_.wait_until(lock, due, woken);
   }
+  woken_ = false;
+  return !stopping_;
 }
 
 }  // namespace remora

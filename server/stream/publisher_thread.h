@@ -1,6 +1,7 @@
-// Runs a publisher's rounds on a thread, by the real clock.
+// Runs a publisher by the real clock: its rounds on one thread, and its scene states on another.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -22,15 +23,28 @@ class PublisherThread {
   [[nodiscard]] Publisher& publisher() const { return *publisher_; }
 
  private:
-  void Wake();
-  void Run();
+  // Repeats a step when it is woken, and at the time that the step last returned.
+  class Loop {
+   public:
+    // Steps start no closer than `shortest`.
+    void Start(std::function<StreamTime()> step, std::chrono::milliseconds shortest);
+    void Wake();
+    void Stop();
 
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  bool woken_ = false;
-  bool stopping_ = false;
+   private:
+    // False once it is stopped.
+    bool WaitUntil(StreamTime due);
+
+    std::mutex mutex_;
+    std::condition_variable wake_;
+    bool woken_ = false;
+    bool stopping_ = false;
+    std::thread thread_;
+  };
+
+  Loop rounds_;
+  Loop scenes_;
   std::unique_ptr<Publisher> publisher_;
-  std::thread thread_;
 };
 
 }  // namespace remora

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "proto/codec/compression.h"
 #include "proto/codec/wire.h"
 
 namespace remora {
@@ -38,10 +37,6 @@ constexpr size_t kOldCellsPerWorld = 1 << 20;
 // stalled clients; longer lets them exceed it.
 constexpr milliseconds kDropBasesInterval{250};
 
-// A scene keeps its encodings from this many bases. More cost memory; with fewer, clients that lag
-// by different edits have it compressed again and again.
-constexpr size_t kMaxSceneEncodings = 8;
-
 // What a message is expected to spend on a brick beyond its encoding, and on naming one of the
 // client's file. If they are too small, messages exceed their allowance; too large, they are short.
 constexpr size_t kBrickHeaderBytes = 2;
@@ -60,43 +55,40 @@ size_t OldVersionCells(const Published& published) {
 
 }  // namespace
 
-std::string SceneVersion::EncodeFrom(const SceneVersion* base) const {
-  const uint64_t number = base != nullptr ? base->number_ : 0;
-  const std::lock_guard lock(mutex_);
-  if (const auto known = encodings_.find(number); known != encodings_.end()) return known->second;
-  if (encodings_.size() == kMaxSceneEncodings) encodings_.clear();
-  return encodings_[number] = Compress(bytes_, base != nullptr ? base->bytes_ : std::string_view());
-}
-
-void Sender::Update(const Published& published, const ClientState& client, uint64_t lit_serial,
+void Sender::Update(const Published& published, const ClientState& client, InterestProgress lit,
                     StreamTime now, bool may_search) {
   if (!client.greeted) return;
   if (!std::exchange(greeted_, true)) {
     greeted_at_ = now;
     greeted_tick_time_us_ = seen_tick_time_us_ = published.progress.tick_time_us;
     demand_ = Demand(published.lattice, {}, {});
-    follow_scene_ = client.follow_scene;
     inventory_.AddHeld(published.store, client.held);
   }
-  flow_.SetRate(client.bytes_per_second);
+  flow_.SetRate(bytes_per_second_ = client.bytes_per_second);
   flow_.Acknowledge(client.acknowledged, client.acknowledged_at);
   inventory_.Offer(published.store, client.offered);
   inventory_.Consider(published.created, demand_);
 
-  const auto track = [&](auto& field, auto value) {
-    unfinished_ |= std::exchange(field, value) != value;
-  };
-  track(table_cells_, client.table_cells);
-  track(lit_serial_, lit_serial);
-  track(world_settled_, published.progress.settled && lit_serial == client.serial);
-  track(submitted_, client.submitted.SerializeAsString());
-  track(seen_generation_, published.store.generation());
-  unfinished_ |= published.progress.revision != sent_progress_.revision() ||
-                 published.progress.lit_revision != sent_progress_.lit_revision() ||
-                 (follow_scene_ && published.progress.scene != sent_scene_);
-  search_due_ = client.spots != searched_spots_ || client.ray_spots != searched_ray_spots_ ||
-                client.views != searched_views_;
-  if (search_due_ && may_search) SearchIfDue(published, client, now);
+  follow_scene_ = client.follow_scene && published.progress.scenes != nullptr;
+  if (follow_scene_) {
+    follower_.Update(*published.progress.scenes, published.progress.revision, !flow_.blocked(),
+                     now);
+  }
+
+  const auto changes = [](auto& field, auto value) { return std::exchange(field, value) != value; };
+  lit.settled &= lit.serial == client.serial;
+  if (!lit.settled || lit.serial != lit_.serial) progress_.Unsettle();
+  bricks_due_ |= changes(table_cells_, client.table_cells);
+  bricks_due_ |= changes(seen_generation_, published.store.generation());
+  news_due_ |= changes(lit_, lit);
+  news_due_ |= changes(revision_, published.progress.revision);
+  news_due_ |= changes(submitted_, client.submitted.SerializeAsString());
+  news_due_ |= changes(search_due_, client.spots != searched_spots_ ||
+                                        client.ray_spots != searched_ray_spots_ ||
+                                        client.views != searched_views_);
+  if (!search_due_) return;
+  progress_.Unsettle();
+  if (may_search) SearchIfDue(published, client, now);
 }
 
 void Sender::SearchIfDue(const Published& published, const ClientState& client, StreamTime now) {
@@ -105,7 +97,7 @@ void Sender::SearchIfDue(const Published& published, const ClientState& client, 
   const auto rest =
       kMessageInterval + kSearchRestPerSpot * (size(searched_spots_) + size(searched_ray_spots_));
   const bool urgent =
-      new_spots || world_settled_ || now >= searched_at_ + kSearchLag ||
+      new_spots || lit_.settled || now >= searched_at_ + kSearchLag ||
       Demand::Differ(client.views, searched_views_, published.lattice.cell_size_m * kSearchSlack);
   if (!urgent || now < searched_at_ + rest) return;
 
@@ -124,12 +116,18 @@ void Sender::SearchIfDue(const Published& published, const ClientState& client, 
   searched_ray_spots_ = client.ray_spots;
   searched_at_ = now;
   search_due_ = false;
-  unfinished_ = true;
+  bricks_due_ = true;
+}
+
+bool Sender::unfinished() const {
+  // A follower's welcome comes with its first state.
+  if (!greeted_ || (follow_scene_ && !welcomed_)) return follower_.has_frame();
+  return bricks_due_ || news_due_ || follower_.has_frame();
 }
 
 std::optional<v1::ServerMessage> Sender::Compose(const Published& published, StreamTime now) {
-  if (!unfinished_) seen_tick_time_us_ = published.progress.tick_time_us;
-  if (!greeted_ || !unfinished_ || now < next_message_at_) return std::nullopt;
+  if (!bricks_due_) seen_tick_time_us_ = published.progress.tick_time_us;
+  if (!unfinished() || now < next_message_at_) return std::nullopt;
   const size_t allowance = flow_.Allowance(now);
   if (allowance == 0) {
     if (now >= next_drop_at_) {
@@ -146,32 +144,31 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
     message.mutable_welcome()->set_brick_format(kBrickFormat);
     WriteLattice(published.lattice, message.mutable_welcome()->mutable_lattice());
   }
-  if (follow_scene_ && published.progress.scene != sent_scene_) {
-    message.set_scene(published.progress.scene->EncodeFrom(sent_scene_.get()));
-    sent_scene_ = published.progress.scene;
-  }
+  if (follower_.has_frame()) message.set_scene(follower_.TakeFrame(bytes_per_second_, now));
 
   const auto now_ms = static_cast<uint32_t>((now - greeted_at_) / milliseconds(1));
-  const bool settled_for_interest = world_settled_ && lit_serial_ != 0;
-  InventoryDiff diff =
-      inventory_.Compare(published.store, demand_,
-                         {now_ms, table_cells_, OldVersionCells(published),
-                          !settled_for_interest && now < greeted_at_ + kUnknownBrickGrace});
-  if (!pending_ && published.progress.lit_revision != sent_progress_.lit_revision()) {
-    pending_ = {published.progress.lit_revision, now_ms};
+  const bool settled_for_interest = lit_.settled && lit_.serial != 0;
+  InventoryDiff diff;
+  if (bricks_due_) {
+    diff = inventory_.Compare(published.store, demand_,
+                              {now_ms, table_cells_, OldVersionCells(published),
+                               !settled_for_interest && now < greeted_at_ + kUnknownBrickGrace});
   }
+  progress_.Note(lit_, !search_due_, now_ms);
   WriteBrickIds(std::move(diff.withdrawn), message.mutable_withdrawn());
-  // Once the world has settled, no better light is coming that would be worth waiting for.
-  const bool full = AddBricks(diff.stale, allowance, world_settled_, now_ms, message);
-  AddProgress(published, diff, now_ms, message);
+  // Once the whole world has settled, no better light is coming that would be worth waiting for.
+  const bool flush =
+      lit_.settled && published.progress.settled && published.progress.lit_revision == revision_;
+  const bool full = AddBricks(diff.stale, allowance, flush, message);
+  AddProgress(published, diff, message);
   if (submitted_ != sent_submitted_) {
     sent_submitted_ = submitted_;
     // These bytes were serialised from such a message, so they parse.
     static_cast<void>(message.mutable_submitted()->ParseFromString(submitted_));
   }
 
-  unfinished_ = !diff.stale.empty() || diff.kept_unknown ||
-                published.progress.lit_revision != sent_progress_.lit_revision();
+  bricks_due_ = !diff.stale.empty() || diff.kept_unknown;
+  news_due_ = false;
   seen_tick_time_us_ = published.progress.tick_time_us;
   const size_t bytes = message.ByteSizeLong();
   // A message with no bricks is little reason to keep the first ones waiting.
@@ -185,19 +182,16 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
 }
 
 StreamTime Sender::wake_time(StreamTime now) const {
-  const bool waiting = greeted_ && (unfinished_ || search_due_) && !flow_.blocked();
-  return waiting ? now + kPollInterval : kNever;
-}
-
-bool Sender::BlocksRevision(const StaleBrick& brick, uint32_t now_ms) const {
-  return pending_ && brick.wanted && brick.age_ms + 1 >= now_ms - pending_->since_ms;
+  if (flow_.blocked()) return kNever;
+  return std::min(unfinished() || search_due_ ? now + kPollInterval : kNever,
+                  follower_.wake_time());
 }
 
 bool Sender::AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool flush,
-                       uint32_t now_ms, v1::ServerMessage& message) {
+                       v1::ServerMessage& message) {
   // The bricks that are due form a heap at the front.
   auto due = std::partition(stale.begin(), stale.end(), [&](const StaleBrick& brick) {
-    return flush || brick.priority >= 1 || BlocksRevision(brick, now_ms);
+    return flush || brick.priority >= 1 || progress_.Hurries(brick);
   });
   const auto not_due = due;
   const auto by_priority = [](const StaleBrick& a, const StaleBrick& b) {
@@ -254,19 +248,13 @@ bool Sender::AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool fl
   return full;
 }
 
-void Sender::AddProgress(const Published& published, const InventoryDiff& left, uint32_t now_ms,
+void Sender::AddProgress(const Published& published, const InventoryDiff& left,
                          v1::ServerMessage& message) {
-  v1::Progress progress = sent_progress_;
-  progress.set_interest_serial(lit_serial_);
-  progress.set_revision(published.progress.revision);
-  if (pending_ && std::none_of(left.stale.begin(), left.stale.end(), [&](const StaleBrick& brick) {
-        return BlocksRevision(brick, now_ms);
-      })) {
-    progress.set_lit_revision(left.stale.empty() ? published.progress.lit_revision
-                                                 : pending_->revision);
-    pending_.reset();
-  }
-  progress.set_settled(world_settled_ && !search_due_ && left.stale.empty() && !left.kept_unknown);
+  // A state can be newer than the round that sends it.
+  const SceneVersion* scene = follower_.sent();
+  const uint64_t latest = published.progress.revision;
+  const v1::Progress progress =
+      progress_.Report(left, scene != nullptr ? std::min(scene->revision, latest) : latest, latest);
   if (progress.SerializeAsString() != sent_progress_.SerializeAsString()) {
     *message.mutable_progress() = sent_progress_ = progress;
   }

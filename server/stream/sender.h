@@ -2,11 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <memory>
-#include <mutex>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,28 +10,14 @@
 #include "server/stream/client_state.h"
 #include "server/stream/flow_controller.h"
 #include "server/stream/inventory.h"
+#include "server/stream/progress_tracker.h"
+#include "server/stream/scene_feed.h"
 
 namespace remora {
 
-// A serialised SceneState. Thread-safe.
-class SceneVersion {
- public:
-  // `number` is above zero, and differs for each of a publisher's versions.
-  SceneVersion(uint64_t number, std::string bytes) : number_(number), bytes_(std::move(bytes)) {}
-
-  // What brings a client here from `base`, which may be null. It is made once for each base.
-  [[nodiscard]] std::string EncodeFrom(const SceneVersion* base) const;
-
- private:
-  uint64_t number_;
-  std::string bytes_;
-  mutable std::mutex mutex_;
-  mutable std::map<uint64_t, std::string> encodings_;
-};
-
 // How far a world has come, as of its last tick or edit.
 struct WorldProgress {
-  std::shared_ptr<const SceneVersion> scene;
+  SceneFeed* scenes = nullptr;  // Null until a scene is announced.
   uint64_t revision = 0;
   uint64_t lit_revision = 0;
   bool settled = false;
@@ -62,9 +44,9 @@ struct SenderTotals {
 
 class Sender {
  public:
-  // Call after each change to `published`. `lit_serial` is the client's interest as of its last
-  // tick. Searching for the bricks of a view that has moved takes time, and can be put off.
-  void Update(const Published& published, const ClientState& client, uint64_t lit_serial,
+  // Call after each change to `published` or `lit`. Searching for the bricks of a view that has
+  // moved takes time, and can be put off.
+  void Update(const Published& published, const ClientState& client, InterestProgress lit,
               StreamTime now, bool may_search = true);
 
   // The next message, if there is something to say and the client can take it now.
@@ -77,33 +59,30 @@ class Sender {
   SenderTotals TakeTotals() { return std::exchange(totals_, {}); }
 
  private:
-  // A revision that the world has lit, and when that was noticed. The client has its light once all
-  // the bricks that were stale by then are sent.
-  struct PendingRevision {
-    uint64_t revision = 0;
-    uint32_t since_ms = 0;
-  };
-
   void SearchIfDue(const Published& published, const ClientState& client, StreamTime now);
   // Moves bricks from `stale` into the message, by priority. `flush` also takes those that are not
   // due yet. Returns whether the message is full.
-  bool AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool flush, uint32_t now_ms,
+  bool AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool flush,
                  v1::ServerMessage& message);
-  void AddProgress(const Published& published, const InventoryDiff& left, uint32_t now_ms,
+  void AddProgress(const Published& published, const InventoryDiff& left,
                    v1::ServerMessage& message);
-  [[nodiscard]] bool BlocksRevision(const StaleBrick& brick, uint32_t now_ms) const;
+  // Whether Compose has anything to look into.
+  [[nodiscard]] bool unfinished() const;
 
   Inventory inventory_;
   FlowController flow_;
+  ProgressTracker progress_;
+  SceneFollower follower_;
   SenderTotals totals_;
 
   bool greeted_ = false;
-  bool follow_scene_ = false;
+  bool follow_scene_ = false;  // And there is one to follow.
   StreamTime greeted_at_;
   uint32_t table_cells_ = kDefaultTableCells;
-  uint64_t lit_serial_ = 0;
-  bool world_settled_ = false;  // For the client's latest interest.
-  std::string submitted_;       // Serialised, to compare.
+  uint32_t bytes_per_second_ = kDefaultBytesPerSecond;
+  uint64_t revision_ = 0;
+  InterestProgress lit_;   // Settled only if that is the client's latest interest.
+  std::string submitted_;  // Serialised, to compare.
 
   Demand demand_;
   std::vector<ViewRequest> searched_views_;
@@ -112,18 +91,17 @@ class Sender {
   StreamTime searched_at_;
   bool search_due_ = false;
 
-  bool unfinished_ = true;  // Something may be left to say.
+  bool bricks_due_ = true;  // Some may differ from the store's.
+  bool news_due_ = true;    // The progress or the counts may have changed.
   StreamTime next_message_at_;
   StreamTime next_drop_at_;
   double compression_ = 0.5;  // Compressed over raw size in the last large batch, or a guess.
   uint64_t seen_generation_ = 0;
   uint64_t greeted_tick_time_us_ = 0;
   uint64_t seen_tick_time_us_ = 0;
-  std::optional<PendingRevision> pending_;
 
   // As the client last heard.
   bool welcomed_ = false;
-  std::shared_ptr<const SceneVersion> sent_scene_;
   v1::Progress sent_progress_;
   std::string sent_submitted_;
 };

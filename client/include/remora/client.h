@@ -44,7 +44,8 @@ class Client {
   void SetBytesPerSecond(uint32_t bytes_per_s);
 
   // Queue a batch for the server. Samples are of the world at `revision`, and the server drops
-  // stale ones. They need a contributor's token.
+  // them unless that is its present one: see state().latest_revision. They need a contributor's
+  // token.
   Status SubmitRays(std::span<const RemoraRay> rays);
   Status SubmitSamples(std::span<const RemoraLightSample> samples, uint64_t revision);
 
@@ -64,7 +65,9 @@ class Client {
   Result<EditReceipt> Undo(const RemoraUndo& undo, double timeout_s = 10);
 
   // The server's lights, nodes, materials and sky, with everyone's edits. Null until a server has
-  // told them. The object never changes: a new one follows each edit.
+  // told them. The object never changes: a new one follows an edit. While edits go on, new ones
+  // take about a twelfth of the byte rate and skip revisions. It is never older than
+  // state().revision.
   [[nodiscard]] std::shared_ptr<const RemoraScene> scene() const;
 
   // Blocks until there is a scene other than `known`, which is null or one that this client gave
@@ -86,10 +89,13 @@ class Client {
   // Why the source is not delivering, if it is not. The client keeps trying.
   Status status() const;
 
-  // Blocks until the light is settled, as for a loading screen. An error that won't pass, such as a
-  // refused token, ends the wait at once. At the timeout it is kRemoraUnavailable if the server
-  // can't be reached, and otherwise kRemoraDeadlineExceeded. Set a view or a spot first: a client
-  // that has asked for no light may never settle.
+  // Blocks until the light that this client wants is settled, as for a loading screen. Things that
+  // move elsewhere don't delay it. That light has all of this client's own edits and, time
+  // allowing, all that it had heard of when the call began.
+  //
+  // An error that won't pass, such as a refused token, ends the wait at once. At the timeout it is
+  // kRemoraUnavailable if the server can't be reached, and otherwise kRemoraDeadlineExceeded. Set a
+  // view or a spot first: a client that has asked for no light may never settle.
   Status Wait(double timeout_s) const;
 
   // Blocks until the source has answered, after which state() has its cell size and its lattice's

@@ -121,10 +121,14 @@ typedef struct RemoraReading {
 
 typedef struct RemoraClientState {
   uint32_t connected REMORA_ZERO;  // A server is streaming now.
-  // All the light for the present views and spots has arrived and is final, until the next edit.
+  // All the light for the present views and spots has arrived and is final, in the scene of
+  // `revision`, which has all of this client's own edits. It stays set through edits that don't
+  // reach that light.
   uint32_t settled REMORA_ZERO;
-  uint64_t epoch REMORA_ZERO;     // Changes when the server restarts. Revisions compare within one.
-  uint64_t revision REMORA_ZERO;  // The world's newest edit that the client has heard of.
+  uint64_t epoch REMORA_ZERO;  // Changes when the server restarts. Revisions compare within one.
+  // The edit that the rest of the state speaks of. It follows `latest_revision` once the client has
+  // that scene and, if it is settled, once the world knows whether the edit changes its light.
+  uint64_t revision REMORA_ZERO;
   uint64_t lit_revision REMORA_ZERO;  // The newest edit that the client's light has caught up with.
   uint64_t cells REMORA_ZERO;         // Held now.
   uint64_t host_bytes REMORA_ZERO;    // The memory that they take.
@@ -140,7 +144,8 @@ typedef struct RemoraClientState {
   // The low corner of cell (0, 0, 0), in the world. The server puts it near its scene, so it also
   // serves as a frame's origin where there is no camera. Zero until the source has answered.
   RemoraDouble3 lattice_origin_m REMORA_ZERO;
-  uint64_t reserved[13] REMORA_ZERO;
+  uint64_t latest_revision REMORA_ZERO;  // The world's newest edit that the client has heard of.
+  uint64_t reserved[12] REMORA_ZERO;
 } RemoraClientState;
 
 #endif

@@ -89,7 +89,7 @@ TEST_F(PublisherTest, DropsAndCountsStaleAndInvalidSamples) {
     EXPECT_EQ(client.requests.SubmitSamples(samples, revision, client.machine.samples_done()),
               absl::OkStatus());
   };
-  publisher().SetScene({}, 5);
+  SetScene({}, 5);
   SimulatedClient& client = Join();
   const RadianceSample valid{{0, 0, 0}, {0, 3, 0}, 0.1f, {0, 2, 0}, vec3(10), 0.5f};
   std::vector samples(7, valid);
@@ -112,7 +112,7 @@ TEST_F(PublisherTest, DropsAndCountsStaleAndInvalidSamples) {
   ticking = false;
   submit(client, {valid}, 5);
   Run(10);
-  publisher().SetScene({}, 6);
+  SetScene({}, 6);
   Tick({});
   EXPECT_EQ(world.samples.size(), 2);
   EXPECT_EQ(publisher().stats().samples_stale, 2);

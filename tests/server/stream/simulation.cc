@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "proto/codec/wire.h"
+#include "remora/v1/scene.pb.h"
 
 namespace remora::test {
 namespace {
@@ -126,27 +127,35 @@ void Simulation::Restart() {
                                   .epoch = ++epoch_,
                                   .now = [this] { return now_; },
                                   .on_feed_due = [this] { feed_due_ = true; },
-                                  .on_round_due = [this] { round_at_ = now_; }});
+                                  .on_round_due = [this] { round_at_ = now_; },
+                                  .on_scene_due = [this] { scene_at_ = now_; }});
   world = {};
   history.clear();
-  settled_ = false;
+  last_tick_ = {};
   revision_ = 0;
 }
 
-void Simulation::Publish(std::vector<KeyedCell> changes) {
+void Simulation::Publish(TickResult result) {
   feed_due_ = false;
   EXPECT_EQ(publisher_->Feed(world), absl::OkStatus());
-  history.insert(history.end(), changes.begin(), changes.end());
-  publisher_->Publish({std::move(changes), revision_, settled_}, ++ticks_);
+  history.insert(history.end(), result.changes.begin(), result.changes.end());
+  last_tick_ = {{}, result.lit_revision, result.settled, result.idle, result.clients};
+  publisher_->Publish(std::move(result), ++ticks_);
 }
 
-void Simulation::Tick(std::vector<KeyedCell> changes) {
-  settled_ = false;
-  Publish(std::move(changes));
+void Simulation::Tick(std::vector<KeyedCell> changes) { Publish({std::move(changes), revision_}); }
+
+void Simulation::SetScene(const v1::SceneState& scene, uint64_t revision) {
+  const auto source = [this, bytes = scene.SerializeAsString()] {
+    ++exports;
+    now_ += std::chrono::milliseconds(export_ms);
+    return bytes;
+  };
+  publisher_->SetScene(source, revision_ = revision);
 }
 
 void Simulation::Edit(const v1::SceneState& scene, std::vector<KeyedCell> changes) {
-  publisher_->SetScene(scene, ++revision_);
+  SetScene(scene, revision_ + 1);
   Tick(std::move(changes));
 }
 
@@ -154,7 +163,8 @@ void Simulation::Run(int duration_ms) {
   for (int ms = 0; ms < duration_ms; ms += kStepMs) {
     now_ += std::chrono::milliseconds(kStepMs);
     for (SimulatedClient& client : clients_) client.RunClientEnd(*publisher_, now_);
-    if (feed_due_ && ticking) Publish({});
+    if (feed_due_ && ticking) Publish(last_tick_);
+    if (now_ >= scene_at_) scene_at_ = publisher_->PackScene();
     if (now_ >= round_at_) round_at_ = publisher_->Round();
     for (SimulatedClient& client : clients_) client.RunServerEnd();
   }
@@ -162,8 +172,7 @@ void Simulation::Run(int duration_ms) {
 
 bool Simulation::Settle() {
   constexpr int kLongestMs = 100000;
-  settled_ = true;
-  Publish({});
+  Publish({{}, revision_, true});
   const auto done = [](const SimulatedClient& c) { return !c.reading || c.settled(); };
   for (int ms = 0; ms < kLongestMs; ms += kStepMs) {
     Run(kStepMs);

@@ -91,8 +91,12 @@ class Simulation {
 
   // A tick that changes these cells, and leaves the world unsettled.
   void Tick(std::vector<KeyedCell> changes);
-  // A tick that does so for a new revision of the scene, and calls it lit.
+  // Announces a revision of the scene, with no tick.
+  void SetScene(const v1::SceneState& scene, uint64_t revision);
+  // Announces a new revision, and has a tick that changes these cells and calls it lit.
   void Edit(const v1::SceneState& scene, std::vector<KeyedCell> changes);
+  // A tick with any result, which the ticks that clients then cause repeat but for its changes.
+  void Publish(TickResult result);
 
   void Run(int duration_ms);
   // Settles the world, and runs until every client that reads is settled and the server has nothing
@@ -105,20 +109,21 @@ class Simulation {
   [[nodiscard]] bool Agrees(const SimulatedClient& client) const;
 
   [[nodiscard]] Publisher& publisher() const { return *publisher_; }
-  [[nodiscard]] bool idle() const { return round_at_ == kNever; }
+  [[nodiscard]] bool idle() const { return round_at_ == kNever && scene_at_ == kNever; }
 
   RecordingWorld world;
   bool ticking = true;  // Off, the world does not wake for what clients send.
   std::vector<KeyedCell> history;
+  int exports = 0;    // Of the scene's state.
+  int export_ms = 0;  // How long each takes.
 
  private:
-  void Publish(std::vector<KeyedCell> changes);
-
   const tbb::global_control no_workers_{tbb::global_control::max_allowed_parallelism, 1};
   StreamTime now_ = StreamTime() + std::chrono::hours(1);
   StreamTime round_at_ = kNever;
+  StreamTime scene_at_ = kNever;
   bool feed_due_ = false;
-  bool settled_ = false;
+  TickResult last_tick_;
   uint64_t epoch_ = 0;
   uint64_t ticks_ = 0;
   uint64_t revision_ = 0;

@@ -23,7 +23,7 @@ TEST(Stream, JoinsFollowsAnEditAndResumesAfterACut) {
   const auto bricks_sent = [&] { return simulation.publisher().stats().bricks_sent; };
 
   // Join. The floor is 8 by 8 bricks, and the client wants them all.
-  simulation.publisher().SetScene(SceneWithLamp(100), 0);
+  simulation.SetScene(SceneWithLamp(100), 0);
   simulation.Tick(Floor(32, 100));
   SimulatedClient& client = simulation.Join();
   ASSERT_TRUE(simulation.Settle());
