@@ -8,11 +8,12 @@ remora_library(remora_scene
   SOURCES
     built_in.cc files.cc hierarchy.cc images.cc load.cc placement.cc shapes.cc text.cc
     transform.cc
-    gltf/accessor.cc gltf/document.cc gltf/draco.cc gltf/json.cc gltf/materials.cc gltf/meshes.cc
-    gltf/reader.cc
+    gltf/accessor.cc gltf/document.cc gltf/draco.cc gltf/json.cc gltf/json_tree.cc
+    gltf/materials.cc gltf/meshes.cc gltf/reader.cc
   PUBLIC absl::flat_hash_map absl::statusor glm::glm
-  PRIVATE absl::flat_hash_set absl::str_format absl::strings meshoptimizer::meshoptimizer
-    nlohmann_json::nlohmann_json PkgConfig::scene_libraries tinyexr::tinyexr)
+  PRIVATE absl::flat_hash_set absl::inlined_vector absl::str_format absl::strings
+    meshoptimizer::meshoptimizer nlohmann_json::nlohmann_json PkgConfig::scene_libraries
+    tinyexr::tinyexr)
 
 remora_library(remora_scene_edit
   SOURCES

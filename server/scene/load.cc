@@ -1,5 +1,7 @@
 #include "server/scene/load.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
@@ -169,6 +171,7 @@ absl::StatusOr<LoadedScene> LoadFrom(const std::string& name, absl::StatusOr<Fil
   if (!file.ok()) return Prefixed(Quoted(name) + " ", file.status());
   auto loaded = gltf::ReadScene(**file, std::move(source), options.limits);
   file->reset();
+  malloc_trim(0);  // The parsed JSON lay in small blocks below the scene, which free() keeps.
   return ApplySceneOptions(std::move(loaded), Quoted(name), options);
 }
 

@@ -121,8 +121,7 @@ Document::Document(std::string_view file, FileSource source, const SceneLimits& 
     RefuseFile("the file is neither a .gltf in UTF-8 nor a .glb");
   }
   const Chunks chunks = binary ? SplitGlb(file) : Chunks{file, {}};
-  root().CheckLimit(chunks.json.size(), limits.json_bytes, "bytes of JSON");
-  tree_ = Json::Parse(chunks.json, limits.nesting);
+  tree_ = Json::Parse(chunks.json, limits);
   binary_chunk_ = chunks.binary;
 
   const Json version = root()["asset"]["version"];

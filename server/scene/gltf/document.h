@@ -45,7 +45,7 @@ class Document {
 
   FileSource source_;
   SceneLimits limits_;
-  Json::Tree tree_;
+  JsonTree tree_;
   std::string_view binary_chunk_;
   std::map<size_t, std::string_view> buffers_;
   std::map<std::string_view, FileContent> fetched_;  // By URI.

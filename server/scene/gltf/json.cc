@@ -2,18 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include <nlohmann/json.hpp>
+#include <limits>
 
 #include "absl/strings/str_cat.h"
 
 namespace remora::gltf {
 namespace {
 
-// How much of the parser's complaint is passed on. It can quote a whole token, of any length.
-constexpr size_t kMaxComplaintBytes = 200;
+using Kind = JsonTree::Kind;
 
-// The parser has no limit of its own, and each open bracket costs it a hundred bytes.
+void CheckLimitOf(const std::string& subject, uint64_t count, uint64_t limit, const char* unit) {
+  if (count <= limit) return;
+  throw Error(absl::StrCat(subject, "comes to ", count, " ", unit, "; the limit is ", limit),
+              absl::StatusCode::kResourceExhausted);
+}
+
+// The parser has no limit of its own.
 uint64_t JsonNesting(std::string_view text) {
   int64_t depth = 0;
   int64_t deepest = 0;
@@ -31,54 +35,73 @@ uint64_t JsonNesting(std::string_view text) {
 
 }  // namespace
 
-Json::Tree Json::Parse(std::string_view text, uint64_t max_nesting) {
-  const Json whole(nullptr, "the JSON");
-  whole.CheckLimit(JsonNesting(text), max_nesting, "levels of nesting");
-  try {
-    return std::make_shared<nlohmann::json>(nlohmann::json::parse(text));
-  } catch (const nlohmann::json::exception& error) {
-    // Leaves out the library's tag at the front, and the raw bytes that it quotes at the back.
-    std::string_view why = error.what();
-    why.remove_prefix(why.find("] ") + 2);
-    why = why.substr(0, std::min<size_t>(why.find("; last read"), kMaxComplaintBytes));
-    whole.Fail("is damaged or cut short: " + std::string(why));
+JsonTree Json::Parse(std::string_view text, const SceneLimits& limits) {
+  CheckLimitOf("the scene ", text.size(), std::min(limits.json_bytes, JsonTree::kMaxBytes),
+               "bytes of JSON");
+  CheckLimitOf("the JSON ", JsonNesting(text), limits.nesting, "levels of nesting");
+  absl::StatusOr<JsonTree> tree = JsonTree::Parse(text);
+  if (tree.ok()) return *std::move(tree);
+  throw Error(absl::StrCat("the JSON is damaged or cut short: ", tree.status().message()),
+              absl::StatusCode::kInvalidArgument);
+}
+
+std::string Json::place() const {
+  std::string place = tree_->PlaceOf(index_).append(absent_steps_.data(), absent_steps_.size());
+  if (place.starts_with('.')) place.erase(0, 1);
+  return place;
+}
+
+std::string Json::Subject() const {
+  const std::string subject = place();
+  return subject.empty() ? "the scene " : subject + " ";
+}
+
+Json Json::Absent(std::initializer_list<std::string_view> step) const {
+  Json absent = *this;
+  absent.value_ = nullptr;
+  for (const std::string_view part : step) {
+    const size_t end = absent.absent_steps_.size();
+    absent.absent_steps_.resize(end + part.size());
+    part.copy(absent.absent_steps_.data() + end, part.size());
   }
+  return absent;
 }
 
 Json Json::operator[](std::string_view key) const {
-  std::string place = place_.empty() ? std::string(key) : (place_ + '.').append(key);
-  if (!*this) return {nullptr, std::move(place)};
-  if (!value_->is_object()) Fail("must be an object");
-  const auto member = value_->find(key);
-  return {member == value_->end() || member->is_null() ? nullptr : &*member, std::move(place)};
+  if (!*this) return Absent({".", key});
+  if (value_->kind != Kind::kObject) Fail("must be an object");
+  const std::optional<uint32_t> member = tree_->Member(*value_, key);
+  if (!member || (*tree_)[*member].kind == Kind::kNull) return Absent({".", key});
+  return {*tree_, *member};
 }
 
 Json Json::operator[](size_t index) const {
-  return {index < size() ? &(*value_)[index] : nullptr, absl::StrCat(place_, "[", index, "]")};
+  if (index >= size()) return Absent({"[", std::to_string(index), "]"});
+  return {*tree_, static_cast<uint32_t>(value_->range.first + index)};
 }
 
 size_t Json::size() const {
   if (!*this) return 0;
-  if (!value_->is_array()) Fail("must be an array");
-  return value_->size();
+  if (value_->kind != Kind::kArray) Fail("must be an array");
+  return value_->range.size;
 }
 
 bool Json::Bool(bool fallback) const {
   if (!*this) return fallback;
-  if (!value_->is_boolean()) Fail("must be true or false");
-  return value_->get<bool>();
+  if (value_->kind != Kind::kTrue && value_->kind != Kind::kFalse) Fail("must be true or false");
+  return value_->kind == Kind::kTrue;
 }
 
 std::string_view Json::String(std::string_view fallback) const {
   if (!*this) return fallback;
-  if (!value_->is_string()) Fail("must be a string");
-  return value_->get_ref<const std::string&>();
+  if (value_->kind != Kind::kString) Fail("must be a string");
+  return tree_->String(*value_);
 }
 
 double Json::Number(double fallback) const {
   if (!*this) return fallback;
-  if (!value_->is_number()) Fail("must be a number");
-  const auto number = value_->get<double>();
+  if (value_->kind != Kind::kNumber) Fail("must be a number");
+  const double number = value_->number;
   if (std::abs(number) > std::numeric_limits<float>::max()) Fail("is too large");
   return number;
 }
@@ -98,7 +121,7 @@ uint64_t Json::Count() const {
 size_t Json::IndexInto(const Json& array) const {
   const uint64_t index = Count();
   if (index >= array.size()) {
-    Fail(absl::StrCat("is ", index, ", out of range: ", array.place_, " has ", array.size()));
+    Fail(absl::StrCat("is ", index, ", out of range: ", array.place(), " has ", array.size()));
   }
   return index;
 }
@@ -107,10 +130,8 @@ void Json::Fail(const std::string& what) const {
   throw Error(Subject() + what, absl::StatusCode::kInvalidArgument);
 }
 
-void Json::CheckLimit(uint64_t count, uint64_t limit, const std::string& unit) const {
-  if (count <= limit) return;
-  throw Error(absl::StrCat(Subject(), "comes to ", count, " ", unit, "; the limit is ", limit),
-              absl::StatusCode::kResourceExhausted);
+void Json::CheckLimit(uint64_t count, uint64_t limit, const char* unit) const {
+  if (count > limit) CheckLimitOf(Subject(), count, limit, unit);
 }
 
 }  // namespace remora::gltf

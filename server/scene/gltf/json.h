@@ -2,15 +2,16 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include <glm/glm.hpp>
-#include <nlohmann/json_fwd.hpp>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "server/scene/gltf/json_tree.h"
+#include "server/scene/limits.h"
 
 namespace remora::gltf {
 
@@ -25,14 +26,13 @@ struct Error : std::runtime_error {
 // the wrong kind.
 class Json {
  public:
-  using Tree = std::shared_ptr<const nlohmann::json>;
-  static Tree Parse(std::string_view text, uint64_t max_nesting);
+  static JsonTree Parse(std::string_view text, const SceneLimits& limits);
 
   // The tree must outlive the cursor and all that come from it.
-  explicit Json(const Tree& tree) : value_(tree.get()) {}
+  explicit Json(const JsonTree& tree) : Json(tree, tree.root()) {}
 
   explicit operator bool() const { return value_ != nullptr; }
-  [[nodiscard]] const std::string& place() const { return place_; }
+  [[nodiscard]] std::string place() const;
 
   Json operator[](std::string_view key) const;
   Json operator[](size_t index) const;
@@ -49,21 +49,28 @@ class Json {
 
   template <int N>
   [[nodiscard]] glm::vec<N, double> Vector(glm::vec<N, double> fallback) const {
-    if (*this && size() != N) Fail("must have " + std::to_string(N) + " numbers");
+    if (!*this) return fallback;
+    if (size() != N) Fail("must have " + std::to_string(N) + " numbers");
     for (int i = 0; i < N; ++i) fallback[i] = (*this)[i].Number(fallback[i]);
     return fallback;
   }
 
   // `what` continues a sentence that starts with the place.
   [[noreturn]] void Fail(const std::string& what) const;
-  void CheckLimit(uint64_t count, uint64_t limit, const std::string& unit) const;
+  void CheckLimit(uint64_t count, uint64_t limit, const char* unit) const;
 
  private:
-  Json(const nlohmann::json* value, std::string place) : value_(value), place_(std::move(place)) {}
-  [[nodiscard]] std::string Subject() const { return place_.empty() ? "the scene " : place_ + " "; }
+  // Room for the steps to an extension's member. With less, reading a node would allocate.
+  static constexpr size_t kInlineStepBytes = 64;
 
-  const nlohmann::json* value_;
-  std::string place_;
+  Json(const JsonTree& tree, uint32_t index) : tree_(&tree), index_(index), value_(&tree[index]) {}
+  [[nodiscard]] Json Absent(std::initializer_list<std::string_view> step) const;
+  [[nodiscard]] std::string Subject() const;
+
+  const JsonTree* tree_;
+  uint32_t index_;                // Of the value, or of the last one on the way to an absent one.
+  const JsonTree::Value* value_;  // Null if absent.
+  absl::InlinedVector<char, kInlineStepBytes> absent_steps_;  // From `index_` on.
 };
 
 }  // namespace remora::gltf

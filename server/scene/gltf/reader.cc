@@ -75,9 +75,8 @@ class SceneReader {
  private:
   struct Link {
     std::optional<size_t> parent;
-    uint64_t depth = 0;  // 1 for a root, and 0 until the walk comes by.
+    uint32_t depth = 0;  // 1 for a root, and 0 until the walk comes by.
     bool in_scene = false;
-    glm::dmat4 to_world{1};
   };
 
   void LinkParents() {
@@ -114,7 +113,7 @@ class SceneReader {
       const Link above = link.parent ? links_[*link.parent] : Link{};
       link.depth = above.depth + 1;
       node.CheckLimit(link.depth, document_.limits().nesting, "levels of nesting");
-      link.to_world = above.to_world * ToMatrix(ReadTransform(node));
+      ReadTransform(node);  // Refuses a bad one, in the scene or not.
       link.in_scene |= above.in_scene || !scene;
       if (link.in_scene) order.push_back(index);
       const Json children = node["children"];
@@ -195,6 +194,14 @@ class SceneReader {
     return entry->second = static_cast<int>(scene_.meshes.size()) - 1;
   }
 
+  const glm::dmat4& ToWorld(size_t index) {
+    const auto [entry, is_new] = to_world_.try_emplace(index);
+    if (!is_new) return entry->second;
+    const std::optional<size_t> parent = links_[index].parent;
+    return entry->second =
+               (parent ? ToWorld(*parent) : glm::dmat4(1)) * ToMatrix(ReadTransform(nodes_[index]));
+  }
+
   // Joints alone place a skinned mesh. Undoing its node's transform here lets edits move it.
   std::vector<glm::mat4> ReadJoints(size_t index) {
     const Json skin = document_.Follow(nodes_[index]["skin"], "skins");
@@ -204,7 +211,7 @@ class SceneReader {
       binds.emplace(document_, matrices, 16, 16);
       if (binds->size() < joints.size()) matrices.Fail("has fewer matrices than there are joints");
     }
-    const glm::dmat4& to_world = links_[index].to_world;
+    const glm::dmat4& to_world = ToWorld(index);
     if (glm::determinant(to_world) == 0) return {};
     const glm::dmat4 to_node = glm::inverse(to_world);
     document_.Charge(sizeof(glm::mat4) * joints.size());
@@ -212,7 +219,7 @@ class SceneReader {
     for (size_t j = 0; j < joints.size(); ++j) {
       glm::dmat4 bind(1);
       for (int column = 0; binds && column < 4; ++column) bind[column] = binds->Read(j, 4 * column);
-      out.emplace_back(to_node * links_[joints[j].IndexInto(nodes_)].to_world * bind);
+      out.emplace_back(to_node * ToWorld(joints[j].IndexInto(nodes_)) * bind);
     }
     return out;
   }
@@ -261,6 +268,7 @@ class SceneReader {
   Document& document_;
   Json nodes_;
   std::vector<Link> links_;
+  std::map<size_t, glm::dmat4> to_world_;  // Of the nodes that skins have needed.
   // By the file's mesh and the id of the node that poses it, if one does.
   std::map<std::pair<uint64_t, uint64_t>, int> meshes_;
   uint64_t instances_ = 0;

@@ -90,6 +90,32 @@ TEST_F(LoadTest, RefusesWhatIsNotGltf) {
   EXPECT_THAT(LoadScene(folder_ / "none.glb").status().ToString(), HasSubstr("does not exist"));
 }
 
+TEST_F(LoadTest, ALaterKeyWinsAndNullIsAbsent) {
+  const auto load = [&](const std::string& rest) {
+    return LoadScene(folder_.Write("a.gltf", R"({"asset": {"version": "2.0"}, )" + rest + "}"));
+  };
+  const Scene scene =
+      load(R"("nodes": [{"name": "A", "scale": null, "mesh": 9, "name": "B\u00e9", "mesh": null}])")
+          .value()
+          .scene;
+  EXPECT_EQ(scene.nodes.at(0).name, "Bé");
+  EXPECT_EQ(scene.nodes.at(0).transform, Transform());
+  EXPECT_THAT(load(R"("nodes": [{}, null])").status().ToString(),
+              HasSubstr(": nodes[1] must be an object"));
+  EXPECT_THAT(load(R"("nodes": [{"camera": 0}])").status().ToString(),
+              HasSubstr(": nodes[0].camera is 0, out of range: cameras has 0"));
+}
+
+TEST_F(LoadTest, InstancesCountForNoTriangles) {
+  Scene scene;
+  AddObject(scene, "Tree", {Sphere({0, 0, 0}, 1, AddMaterial(scene, "Bark", glm::vec3(0)), 120)});
+  scene.nodes[0].placements = std::make_shared<Placements>(80000, glm::mat4x3(1));
+  file_ = GltfFile(scene);
+  const Scene loaded = Load().scene;
+  EXPECT_EQ(CountTriangles(loaded), 80000 * CountTriangles(scene));
+  EXPECT_GT(CountTriangles(loaded), UINT32_MAX);
+}
+
 TEST_F(LoadTest, KeepsToItsLimits) {
   options_.limits = {.instances = 3};
   EXPECT_THAT(Refusal(), HasSubstr("nodes; the limit is 3"));
