@@ -20,6 +20,9 @@ constexpr double kSampleSpacingCells = 0.6;
 // The width of the cube of sites in an air cell that holds a surface, in cells. Narrower misses the
 // air on one side of a wall; wider asks for the neighbours' air.
 constexpr float kSplitAirCells = 0.7f;
+// How many triangles of a scene that is too large are visited, to say how large. With more the
+// refusal takes seconds, and with fewer it more often gives only a lower bound.
+constexpr uint64_t kTrianglesToSizeUp = 1 << 24;
 
 using Corners = std::array<dvec3, 3>;
 
@@ -103,17 +106,18 @@ absl::Status CheckBakeSize(const Scene& scene, const Lattice& lattice) {
   }
   const double size_m = lattice.cell_size_m;
   double cells = 0;
+  uint64_t visited = 0;
   ForEachTriangle(scene, lattice, [&](const Corners& p) {
     const double area = 0.5 * length(cross(p[1] - p[0], p[2] - p[0]));
     const double span = std::max(glm::distance(p[0], p[1]), glm::distance(p[0], p[2]));
     cells += std::max(2 * area / (size_m * size_m), span / size_m - 1);
-    return true;
+    return ++visited < kTrianglesToSizeUp || cells <= kMaxBakedCells;
   });
   if (cells <= kMaxBakedCells) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrFormat(
-      "the scene has about %.3g cells of %g m, and a bake holds %.3g; raise --cell-size, or check "
+      "the scene has %s %.3g cells of %g m, and a bake holds %.3g; raise --cell-size, or check "
       "--unit-scale",
-      cells, size_m, kMaxBakedCells));
+      visited < kTrianglesToSizeUp ? "about" : "over", cells, size_m, kMaxBakedCells));
 }
 
 absl::flat_hash_set<Key> OccupiedCells(const std::vector<Site>& surface, const Lattice& lattice,

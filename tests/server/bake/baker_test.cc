@@ -5,6 +5,7 @@
 #include <numbers>
 #include <random>
 
+#include "server/bake/sites.h"
 #include "server/scene/shapes.h"
 #include "tests/server/bake/baked_light.h"
 #include "tests/support/accuracy.h"
@@ -187,6 +188,19 @@ TEST_F(BakerTest, RefusesAtOnceWhatItCouldNeverHold) {
             {Quad({-3e4f, 0, -3e4f}, {0, 0, 6e4f}, {6e4f, 0, 0}, AddMaterial(scene, "", vec3(1)))});
   const absl::Status status = Baker(SceneEditor(scene), options_).Run([](auto&) { return true; });
   EXPECT_THAT(status.ToString(), HasSubstr("--cell-size"));
+}
+
+TEST(SurfaceSites, RefuseAForestWithoutVisitingEveryTree) {
+  const auto refusal = [](size_t trees) {
+    Scene scene;
+    AddObject(scene, "Tree", {Sphere(vec3(0), 10, AddMaterial(scene, "", vec3(1)), 120)});
+    scene.nodes[0].placements = std::make_shared<Placements>(trees, glm::mat4x3(1));
+    Place(scene);
+    const Lattice lattice{dvec3(0), 0.0625f};
+    return SurfaceSites(scene, lattice, [] { return false; }).status().ToString();
+  };
+  EXPECT_THAT(refusal(30000), HasSubstr("the scene has over"));
+  EXPECT_THAT(refusal(40000), HasSubstr("triangles with all instances"));
 }
 
 class BakeProgramTest : public BakerTest {
