@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/scene/text.h"
 
 namespace remora {
@@ -116,10 +117,12 @@ absl::StatusOr<uint64_t> Catalog<T>::Find(const char* kind, uint32_t id,
     return absl::NotFoundError(absl::StrCat("no ", kind, " is named ", Quoted(name), "; ",
                                             SuggestNames(name, std::move(names))));
   }
-  std::string ids;
-  for (size_t i = 0; i < std::min(matches.size(), kMaxListedIds); ++i) {
-    absl::StrAppend(&ids, i == 0 ? "" : ", ", (*this)[matches[i]].id);
-  }
+  std::vector<uint32_t> listed;
+  listed.reserve(matches.size());
+  for (const uint64_t match : matches) listed.push_back((*this)[match].id);
+  if constexpr (std::is_same_v<T, Light>) std::ranges::sort(listed);  // As a scene lists them.
+  listed.resize(std::min(listed.size(), kMaxListedIds));
+  const std::string ids = absl::StrJoin(listed, ", ");
   return absl::InvalidArgumentError(absl::StrCat(matches.size(), " ", kind, "s are named ",
                                                  Quoted(name), "; pick one by its id: ", ids,
                                                  matches.size() > kMaxListedIds ? ", ..." : ""));

@@ -1,8 +1,11 @@
 #include "server/scene/text.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <set>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -22,19 +25,20 @@ constexpr size_t kBytesPerTypo = 5;
 // More names would not fit a one-line message.
 constexpr size_t kMaxSuggestedNames = 5;
 
-// How many letters must be added, dropped or changed to turn one string into the other.
+// How many letters must be added, dropped or changed to turn one string into the other. Both are
+// folded.
 size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
+  std::array<uint8_t, kComparedNameBytes + 1> row{};
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
-    size_t diagonal = row[0]++;
+    int diagonal = row[0]++;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t change = diagonal + (letter == b[j - 1] ? 0 : 1);
+      const int change = diagonal + (letter == b[j - 1] ? 0 : 1);
       diagonal = row[j];
       row[j] = std::min({change, row[j] + 1, row[j - 1] + 1});
     }
   }
-  return row.back();
+  return row[b.size()];
 }
 
 std::string Folded(std::string_view name) {
@@ -51,27 +55,29 @@ std::string Quoted(std::string_view text) {
 }
 
 std::string SuggestNames(std::string_view wanted, std::vector<std::string_view> names) {
-  std::erase(names, "");
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  absl::flat_hash_set<std::string_view> seen(names.size());
+  std::erase_if(names,
+                [&](std::string_view name) { return name.empty() || !seen.insert(name).second; });
   if (names.empty()) return "the scene has none with a name";
 
   const std::string folded = Folded(wanted);
-  std::vector<std::pair<size_t, std::string_view>> ranked;
+  std::set<std::pair<size_t, std::string_view>> ranked;  // The nearest few.
   for (const std::string_view name : names) {
     const std::string other = Folded(name);
     size_t distance = EditDistance(folded, other);
     if (other.find(folded) != std::string::npos) distance = std::min<size_t>(distance, 1);
-    ranked.emplace_back(distance, name);
+    if (ranked.size() == kMaxSuggestedNames && *ranked.rbegin() < std::pair(distance, name))
+      continue;
+    ranked.emplace(distance, name);
+    if (ranked.size() > kMaxSuggestedNames) ranked.erase(std::prev(ranked.end()));
   }
-  std::sort(ranked.begin(), ranked.end());
 
   const size_t near = kNearMatchTypos + folded.size() / kBytesPerTypo;
-  const bool any_near = ranked[0].first <= near;
+  const bool any_near = ranked.begin()->first <= near;
   std::string list;
   size_t listed = 0;
   for (const auto& [distance, name] : ranked) {
-    if (listed == kMaxSuggestedNames || (any_near && distance > near)) break;
+    if (any_near && distance > near) break;
     absl::StrAppend(&list, listed++ == 0 ? "" : ", ", Quoted(name));
   }
   if (any_near) return absl::StrCat("did you mean ", list, "?");

@@ -13,6 +13,7 @@
 #include "server/scene/exporter.h"
 #include "server/scene/images.h"
 #include "server/scene/shapes.h"
+#include "tests/support/paths.h"
 #include "tests/support/server_process.h"
 
 namespace remora::test {
@@ -254,6 +255,19 @@ TEST(Fingerprint, FollowsTheLightAndNothingElse) {
 TEST(Fingerprint, StaysTheSameFromReleaseToRelease) {
   EXPECT_EQ(absl::BytesToHexString(SceneEditor(CartScene()).fingerprint()),
             "fe2b6db3d8a87c389f062ae3b1fda024");
+  EXPECT_EQ(absl::BytesToHexString(OpenScene("").value().editor.fingerprint()),
+            "2e3eb996b7ae4111c8dbb665375dede2");
+}
+
+TEST(Fingerprint, StaysTheSameForTheReferenceScenes) {
+  for (const auto& [name, fingerprint] :
+       {std::pair("cornell_sphere", "2a03d5c5cac7a16a18f324661e10af77"),
+        std::pair("two_rooms", "97231d7d381c0874d7ad8868906f9824"),
+        std::pair("sponza", "124c378d9f5f40d1e2a021edd1463cf1")}) {
+    const auto path = ReferenceScene(name);
+    if (!path) GTEST_SKIP() << "the reference scenes are not at hand";
+    EXPECT_EQ(absl::BytesToHexString(OpenScene(*path).value().editor.fingerprint()), fingerprint);
+  }
 }
 
 TEST(Exporter, SendsEachAssetOnceInChunksAndAnEditChangesNone) {

@@ -125,6 +125,9 @@ TEST(SharedVector, WritesNeverReachACopy) {
   values[3] = -1;
   EXPECT_NE(values, copy);
   for (int& value : values) value *= 2;
+  int differences = 0;
+  ForEachDifference(copy, values, [&](uint64_t, const int*, const int*) { ++differences; });
+  EXPECT_EQ(differences, 99);
   values.pop_back();
   EXPECT_EQ(values.at(3), -2);
   EXPECT_EQ(values.back(), 196);
