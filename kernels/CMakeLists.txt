@@ -2,8 +2,8 @@ find_package(embree CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 
 remora_library(remora_kernels
-  SOURCES scene/bvh_builder.cc device/cpu/cpu_device.cc
-  PUBLIC remora_maths absl::statusor
+  SOURCES scene/bvh_builder.cc scene/top_level.cc device/cpu/cpu_device.cc
+  PUBLIC remora_maths absl::function_ref absl::statusor
   PRIVATE embree TBB::tbb absl::inlined_vector)
 target_compile_definitions(remora_kernels PRIVATE REMORA_EMBREE=${embree_VERSION_MAJOR})
 # No fused multiply-adds, which would open cracks between triangles. No errno, so sqrt is inlined.

@@ -142,7 +142,7 @@ class Survey {
     const vec3 direction = (to - from) / distance;
     const Hit hit = tracer_.Trace({box_.ToMetres(from), distance * box_.size, direction, false});
     if (!hit) return {};
-    const vec3 normal = surfaces_.FacetOf(hit.triangle).normal;
+    const vec3 normal = surfaces_.NormalOf(hit);
     const bool is_front = dot(normal, direction) < 0;
     return {from + direction * (hit.distance / box_.size), is_front ? normal : -normal, true,
             is_front};

@@ -1,4 +1,4 @@
-// A back end: memory, a ray intersector, and a way to run a stage.
+// A back end: memory, and a way to run a stage.
 #pragma once
 
 #include <memory>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "kernels/stages/any_stage.h"
 
@@ -17,6 +18,9 @@ struct Speed {
   double survey_ray_cost;  // In the rays of paths.
 };
 
+// What walks the trees over triangles: bvh.h, or Embree.
+enum class Intersector : uint8_t { kWideBvh, kEmbree };
+
 // Calls take effect in order, but maybe later. The first error is kept for Finish, and the calls
 // after it do nothing.
 class Device {
@@ -27,12 +31,13 @@ class Device {
   virtual void* Allocate(size_t bytes) = 0;
   virtual void Free(void* memory, size_t bytes) = 0;
   virtual void Zero(void* memory, size_t bytes) = 0;
+  virtual void Copy(void* to, const void* from, size_t bytes) = 0;  // Within the device.
   // These two are done with the host's memory when they return, so they wait for the calls before.
   virtual void Upload(void* to, const void* from, size_t bytes) = 0;
   virtual void Download(void* to, const void* from, size_t bytes) = 0;
 
-  // Builds a layer's BVH. Setting the still layer empties the moving one.
-  virtual void SetTriangles(int layer, std::span<const Triangle> triangles) = 0;
+  // Calls `work` now. Its parallel loops get the host's threads that this device may use.
+  virtual void RunOnHost(absl::FunctionRef<void()> work) = 0;
   virtual void Run(const Stage& stage) = 0;
   // Neither may write what the other reads or writes. A GPU fills the first one's gaps with the
   // second.
@@ -43,10 +48,12 @@ class Device {
 
   [[nodiscard]] virtual size_t allocated_bytes() const = 0;
   [[nodiscard]] virtual Speed speed() const = 0;
+  [[nodiscard]] virtual Intersector intersector() const = 0;
 };
 
-// 0 threads: one for each core.
-std::unique_ptr<Device> MakeCpuDevice(uint32_t threads = 0);
+// 0 threads: one for each core. With kWideBvh it traces as a GPU does, which is slower.
+std::unique_ptr<Device> MakeCpuDevice(uint32_t threads = 0,
+                                      Intersector intersector = Intersector::kEmbree);
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice();
 absl::StatusOr<std::string> CudaDeviceName();
 

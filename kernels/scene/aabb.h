@@ -13,6 +13,12 @@ struct Aabb {
     low = min(low, point);
     high = max(high, point);
   }
+  REMORA_FN void Include(const Aabb& box) {
+    low = min(low, box.low);
+    high = max(high, box.high);
+  }
+
+  [[nodiscard]] REMORA_FN vec3 center() const { return (low + high) / 2.0f; }
 };
 
 }  // namespace remora

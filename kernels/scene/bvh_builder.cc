@@ -5,16 +5,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "absl/container/inlined_vector.h"
 #include "kernels/scene/aabb.h"
-#include "kernels/scene/embree.h"
+#include "kernels/scene/embree_query.h"
 
 namespace remora {
 namespace {
 
-constexpr int kWidth = 8;
 constexpr uint32_t kMaxLeafTriangles = 3;
 // Of testing a triangle, against 1 for a node. Smaller gives full leaves; larger, a deep tree.
 constexpr float kTriangleCost = 0.6f;
@@ -26,12 +24,12 @@ struct BinaryNode {
   uint32_t triangle_count = 1;
   // For this subtree spread over at most n + 1 slots of a wide node: the least cost, and how many
   // of the slots the first child gets. 0 means that it takes one slot.
-  std::array<float, kWidth> cost{};
-  std::array<uint8_t, kWidth> split{};
+  std::array<float, kBvhWidth> cost{};
+  std::array<uint8_t, kBvhWidth> split{};
   bool is_wide_leaf = true;
 };
 
-using Children = absl::InlinedVector<const BinaryNode*, kWidth>;
+using Children = absl::InlinedVector<const BinaryNode*, kBvhWidth>;
 
 Aabb ToBox(const RTCBounds& b) {
   return {{b.lower_x, b.lower_y, b.lower_z}, {b.upper_x, b.upper_y, b.upper_z}};
@@ -122,7 +120,7 @@ void PlanCollapse(BinaryNode& node) {
   node.box = {min(first.box.low, second.box.low), max(first.box.high, second.box.high)};
   node.triangle_count = first.triangle_count + second.triangle_count;
 
-  for (int n = 1; n < kWidth; ++n) {
+  for (int n = 1; n < kBvhWidth; ++n) {
     for (int k = 0; k < n; ++k) {
       const float cost = first.cost[k] + second.cost[n - 1 - k];
       if (k > 0 && !(cost < node.cost[n])) continue;
@@ -130,12 +128,12 @@ void PlanCollapse(BinaryNode& node) {
       node.split[n] = k + 1;
     }
   }
-  const float as_node = HalfArea(node.box) + node.cost[kWidth - 1];
+  const float as_node = HalfArea(node.box) + node.cost[kBvhWidth - 1];
   const float as_leaf =
       HalfArea(node.box) * kTriangleCost * static_cast<float>(node.triangle_count);
   node.is_wide_leaf = node.triangle_count <= kMaxLeafTriangles && as_leaf <= as_node;
   node.cost[0] = node.is_wide_leaf ? as_leaf : as_node;
-  for (int n = 1; n < kWidth - 1; ++n) {
+  for (int n = 1; n < kBvhWidth - 1; ++n) {
     if (node.cost[0] >= node.cost[n]) continue;
     node.cost[n] = node.cost[0];
     node.split[n] = 0;
@@ -150,15 +148,15 @@ void Spread(const BinaryNode& node, int slots, Children& children) {
 }
 
 // Greedily gives each child the slot of the octant that it lies furthest towards.
-std::array<const BinaryNode*, kWidth> AssignSlots(const Aabb& box, Children children) {
-  std::array<const BinaryNode*, kWidth> slots{};
+std::array<const BinaryNode*, kBvhWidth> AssignSlots(const Aabb& box, Children children) {
+  std::array<const BinaryNode*, kBvhWidth> slots{};
   while (!children.empty()) {
     float best = 0;
     size_t best_child = 0;
     int best_slot = -1;
     for (size_t child = 0; child < children.size(); ++child) {
       const vec3 offset = children[child]->box.low + children[child]->box.high - box.low - box.high;
-      for (int slot = 0; slot < kWidth; ++slot) {
+      for (int slot = 0; slot < kBvhWidth; ++slot) {
         const float fit = dot(offset, vec3(ivec3(slot, slot >> 1, slot >> 2) & 1) - 0.5f);
         if (slots[slot] != nullptr || (best_slot >= 0 && fit <= best)) continue;
         best = fit;
@@ -174,11 +172,12 @@ std::array<const BinaryNode*, kWidth> AssignSlots(const Aabb& box, Children chil
 
 class Compressor {
  public:
-  Compressor(std::span<const Triangle> triangles, uint32_t first_node, uint32_t first_triangle)
-      : triangles_(triangles), first_node_(first_node), first_triangle_(first_triangle) {}
+  explicit Compressor(std::span<const Triangle> triangles) : triangles_(triangles) {}
 
   Bvh Run(const BinaryNode& root) && {
-    bvh_.root = Compress(root);
+    bvh_.nodes.resize(1);
+    const BvhNode wide = Compress(root);  // Grows the array.
+    bvh_.nodes[0] = wide;
     return std::move(bvh_);
   }
 
@@ -188,47 +187,30 @@ class Compressor {
     for (const BinaryNode* child : node.children) AppendTriangles(*child);
   }
 
-  static void Quantise(BvhNode& wide, int slot, const Aabb& box) {
-    for (int axis = 0; axis < 3; ++axis) {
-      const double step = std::ldexp(1.0, wide.exponent[axis] - 127);
-      const double low = std::floor((double{box.low[axis]} - wide.origin[axis]) / step);
-      const double high = std::ceil((double{box.high[axis]} - wide.origin[axis]) / step);
-      wide.low[axis][slot / 4] |= static_cast<uint32_t>(std::clamp(low, 0.0, 255.0))
-                                  << slot % 4 * 8;
-      wide.high[axis][slot / 4] |= static_cast<uint32_t>(std::clamp(high, 0.0, 255.0))
-                                   << slot % 4 * 8;
-    }
-  }
-
   BvhNode Compress(const BinaryNode& node) {
-    BvhNode wide{};
-    wide.origin = node.box.low;
-    for (int axis = 0; axis < 3; ++axis) {
-      const float step = std::max((node.box.high[axis] - node.box.low[axis]) / 254, 1e-9f);
-      wide.exponent[axis] = std::ilogb(step) + 1 + 127;
-    }
+    BvhNode wide = NodeOver(node.box);
     const size_t first_child = bvh_.nodes.size();
     const size_t first_triangle = bvh_.triangles.size();
-    wide.first_child = first_node_ + first_child;
-    wide.first_triangle = first_triangle_ + first_triangle;
+    wide.first_child = first_child;
+    wide.first_triangle = first_triangle;
 
     Children children;
-    Spread(node, kWidth, children);
+    Spread(node, kBvhWidth, children);
     const auto slots = AssignSlots(node.box, children);
     children.clear();
-    for (int slot = 0; slot < kWidth; ++slot) {
+    for (int slot = 0; slot < kBvhWidth; ++slot) {
       const BinaryNode* child = slots[slot];
       if (child == nullptr) continue;
-      Quantise(wide, slot, child->box);
-      uint32_t meta = 1 << 5 | (24 + slot);
+      SetChildBox(wide, slot, child->box);
       if (child->is_wide_leaf) {
-        meta = ((1 << child->triangle_count) - 1) << 5 | (bvh_.triangles.size() - first_triangle);
+        const uint32_t meta =
+            ((1 << child->triangle_count) - 1) << 5 | (bvh_.triangles.size() - first_triangle);
+        wide.meta[slot / 4] |= meta << slot % 4 * 8;
         AppendTriangles(*child);
       } else {
-        wide.inner_mask |= 1 << slot;
+        SetInnerChild(wide, slot);
         children.push_back(child);
       }
-      wide.meta[slot / 4] |= meta << slot % 4 * 8;
     }
     bvh_.nodes.resize(first_child + children.size());
     for (size_t i = 0; i < children.size(); ++i) {
@@ -239,23 +221,66 @@ class Compressor {
   }
 
   std::span<const Triangle> triangles_;
-  uint32_t first_node_;
-  uint32_t first_triangle_;
   Bvh bvh_;
 };
 
+// Slow to make, and so shared by all builds.
+RTCDevice SharedEmbreeDevice() {
+  static RTCDevice device = MakeEmbreeDevice().release();
+  return device;
+}
+
+absl::Status OutOfMemory() {
+  return absl::ResourceExhaustedError("out of memory while building the BVH");
+}
+
 }  // namespace
 
-absl::StatusOr<Bvh> BuildBvh(std::span<const Triangle> triangles, uint32_t first_node,
-                             uint32_t first_triangle) {
-  if (triangles.empty()) return Bvh{};
-  static RTCDevice device =
-      MakeEmbreeDevice().release();  // Slow to make, and shared by all builds.
-  const EmbreeBvh owner(rtcNewBVH(device), rtcReleaseBVH);
+void Bvh::Shift(uint32_t first_node, uint32_t first_triangle) {
+  for (BvhNode& node : nodes) {
+    node.first_child += first_node;
+    node.first_triangle += first_triangle;
+  }
+}
+
+absl::StatusOr<Bvh> BuildBvh(std::span<const Triangle> triangles) {
+  if (triangles.empty()) return Bvh{{BvhNode{}}, {}};
+  const EmbreeBvh owner(rtcNewBVH(SharedEmbreeDevice()), rtcReleaseBVH);
   BinaryNode* root = BuildBinary(owner.get(), triangles);
-  if (root == nullptr) return absl::ResourceExhaustedError("out of memory while building the BVH");
+  if (rtcGetDeviceError(SharedEmbreeDevice()) != RTC_ERROR_NONE || root == nullptr) {
+    return OutOfMemory();
+  }
   PlanCollapse(*root);
-  return Compressor(triangles, first_node, first_triangle).Run(*root);
+  return Compressor(triangles).Run(*root);
+}
+
+absl::StatusOr<std::shared_ptr<void>> BuildEmbreeScene(std::span<const Triangle> triangles) {
+  if (triangles.empty()) return std::shared_ptr<void>();
+  RTCDevice device = SharedEmbreeDevice();
+  EmbreeScene scene(rtcNewScene(device), rtcReleaseScene);
+  const EmbreeGeometry geometry(rtcNewGeometry(device, RTC_GEOMETRY_TYPE_TRIANGLE),
+                                rtcReleaseGeometry);
+  auto* vertices = static_cast<vec3*>(
+      rtcSetNewGeometryBuffer(geometry.get(), RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3,
+                              sizeof(vec3), 3 * triangles.size()));
+  auto* indices = static_cast<uvec3*>(rtcSetNewGeometryBuffer(
+      geometry.get(), RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, sizeof(uvec3), triangles.size()));
+  if (scene != nullptr && vertices != nullptr && indices != nullptr) {
+    for (uint32_t i = 0; i < triangles.size(); ++i) {
+      indices[i] = 3 * i + uvec3(0, 1, 2);
+      vertices[indices[i].x] = triangles[i].a;
+      vertices[indices[i].y] = triangles[i].b;
+      vertices[indices[i].z] = triangles[i].c;
+    }
+    rtcSetGeometryIntersectFilterFunction(geometry.get(), EmbreeQuery::Filter);
+    rtcSetGeometryOccludedFilterFunction(geometry.get(), EmbreeQuery::Filter);
+    rtcCommitGeometry(geometry.get());
+    rtcSetSceneFlags(scene.get(), RTC_SCENE_FLAG_ROBUST);
+    rtcAttachGeometry(scene.get(), geometry.get());
+    rtcCommitScene(scene.get());
+  }
+  if (rtcGetDeviceError(device) != RTC_ERROR_NONE) return OutOfMemory();
+  return std::shared_ptr<void>(std::move(scene));
 }
 
 }  // namespace remora

@@ -34,48 +34,63 @@ struct alignas(16) LightNode {
   uint32_t parent;
 };
 
+// How much a receiver may get from a node: power x cosine / distance^2, with the cosine bounded
+// over the node. `height` is the most that the node rises over the receiver's horizon.
+REMORA_FN float Importance(const Receiver& receiver, float power, vec3 to, float radius,
+                           float height) {
+  const float distance = fmaxf(length(to), fmaxf(radius, 1e-4f));
+  const float cosine = receiver.in_air() ? 1 : clamp(height / distance, 0.0f, 1.0f);
+  return power * cosine / Square(distance);
+}
+
+// Weighs nodes that lie in the world.
+struct WorldWeigher {
+  const Receiver& receiver;
+
+  REMORA_FN float operator()(const LightNode& node) const {
+    const vec3 to = node.center - receiver.position;
+    return Importance(receiver, node.power, to, node.radius,
+                      dot(receiver.normal, to) + node.radius);
+  }
+};
+
 struct LightTree {
-  Array<const LightNode> nodes;
+  const LightNode* nodes = nullptr;  // The root is the first.
 
   struct Choice {
     uint32_t light;
     float probability;
   };
 
-  // Descends towards the lights that would give the receiver most. The probability may be 0.
-  [[nodiscard]] REMORA_FN Choice Choose(const Receiver& receiver, Random& random) const {
+  // Descends towards the lights that weigh most. The probability may be 0.
+  template <typename Weigher>
+  [[nodiscard]] REMORA_FN Choice Choose(const Weigher& weigh, Random& random) const {
     uint32_t node = 0;
     float probability = 1;
     for (uint32_t child; (child = nodes[node].first_child) != kNone;) {
-      const float first = FirstChildShare(child, receiver);
+      const float first = FirstChildShare(child, weigh);
       node = random.Next() < first ? child : child + 1;
       probability *= node == child ? first : 1 - first;
     }
     return {nodes[node].light, probability};
   }
 
-  [[nodiscard]] REMORA_FN float Probability(uint32_t leaf, const Receiver& receiver) const {
+  template <typename Weigher>
+  [[nodiscard]] REMORA_FN float Probability(uint32_t leaf, const Weigher& weigh) const {
     float probability = 1;
     for (uint32_t node = leaf; node != 0; node = nodes[node].parent) {
       const uint32_t child = nodes[nodes[node].parent].first_child;
-      const float first = FirstChildShare(child, receiver);
+      const float first = FirstChildShare(child, weigh);
       probability *= node == child ? first : 1 - first;
     }
     return probability;
   }
 
  private:
-  // power x cosine / distance^2, with the cosine bounded over the sphere.
-  REMORA_FN static float Importance(const LightNode& node, const Receiver& receiver) {
-    const vec3 to = node.center - receiver.position;
-    const float distance = fmaxf(length(to), fmaxf(node.radius, 1e-4f));
-    const float height = receiver.in_air() ? distance : dot(receiver.normal, to) + node.radius;
-    return node.power * clamp(height / distance, 0.0f, 1.0f) / Square(distance);
-  }
-
-  [[nodiscard]] REMORA_FN float FirstChildShare(uint32_t child, const Receiver& receiver) const {
-    const float first = Importance(nodes[child], receiver);
-    const float both = first + Importance(nodes[child + 1], receiver);
+  template <typename Weigher>
+  [[nodiscard]] REMORA_FN float FirstChildShare(uint32_t child, const Weigher& weigh) const {
+    const float first = weigh(nodes[child]);
+    const float both = first + weigh(nodes[child + 1]);
     return both > 0 ? first / both : 0.5f;
   }
 };
@@ -83,6 +98,9 @@ struct LightTree {
 struct Sun {
   vec3 towards;
   vec3 irradiance;
+  // Two states of a scene that are compared choose alike: by the brighter sun and the higher.
+  vec3 other_towards;
+  float power;
 };
 
 // A point or spot light, with glTF's cone and range windows.
@@ -104,10 +122,13 @@ struct PunctualLights {
     LightSample sample{vec3(0), kFar, vec3(0)};
     float total = 0;
     for (uint32_t i = 0; i < suns.size; ++i) {  // A reservoir of one, by what each would give.
-      const vec3 irradiance = suns[i].irradiance * receiver.Cosine(suns[i].towards);
-      const float weight = RemoraLuminance(irradiance);
+      const Sun& sun = suns[i];
+      const float cosine = receiver.Cosine(sun.towards);
+      const float weight = sun.power * fmaxf(cosine, receiver.Cosine(sun.other_towards));
       total += weight;
-      if (random.Next() * total < weight) sample = {suns[i].towards, kFar, irradiance / weight};
+      if (random.Next() * total < weight) {
+        sample = {sun.towards, kFar, sun.irradiance * (cosine / weight)};
+      }
     }
     sample.irradiance *= total;
     return sample;
@@ -115,7 +136,7 @@ struct PunctualLights {
 
   [[nodiscard]] REMORA_FN LightSample SampleLamp(const Receiver& receiver, Random& random) const {
     if (lamps.size == 0) return {};
-    const auto [light, probability] = tree.Choose(receiver, random);
+    const auto [light, probability] = tree.Choose(WorldWeigher{receiver}, random);
     const Lamp& lamp = lamps[light];
     const vec3 to = lamp.position - receiver.position;
     const float distance = fmaxf(length(to), 1e-4f);
@@ -129,63 +150,145 @@ struct PunctualLights {
   }
 };
 
-// An emissive triangle.
+// An emissive triangle, in its mesh's space.
 struct Emitter {
   vec3 a, b, c;
   vec2 uv[3];
-  float area;
-  uint32_t triangle;
-  uint32_t leaf;  // In the tree.
+  uint32_t leaf;  // In its primitive's tree, or kNone if it has no area.
+};
+
+// An emissive primitive of one instance. All instances of a mesh share its emitters and their tree.
+struct alignas(16) Glow {
+  vec3 columns[3];  // Of the linear map from the mesh to the world.
+  vec3 position;
+  float scale;           // About how much that map enlarges the primitive.
+  float skew;            // How much it magnifies rounding. 1 without a shear.
+  float handedness;      // -1 in a mirror.
+  uint32_t first_facet;  // kNone where only the other state of a comparison has this glow.
+  uint32_t first_emitter;
+  uint32_t first_node;
+  uint32_t leaf;  // In the tree over glows.
+
+  [[nodiscard]] REMORA_FN vec3 VectorToWorld(vec3 v) const {
+    return columns[0] * v.x + columns[1] * v.y + columns[2] * v.z;
+  }
+
+  // The normal of an emitter's front, times its area.
+  [[nodiscard]] REMORA_FN vec3 AreaOf(const Emitter& emitter) const {
+    return cross(VectorToWorld(emitter.b - emitter.a), VectorToWorld(emitter.c - emitter.a)) *
+           (handedness / 2);
+  }
+};
+
+// Weighs the nodes of a glow's own tree, whose spheres are ellipsoids in the world.
+class GlowWeigher {
+ public:
+  REMORA_FN GlowWeigher(const Glow& glow, const Receiver& receiver)
+      : glow_(glow),
+        receiver_(receiver),
+        rise_(length(vec3(dot(glow.columns[0], receiver.normal),
+                          dot(glow.columns[1], receiver.normal),
+                          dot(glow.columns[2], receiver.normal)))) {}
+
+  REMORA_FN float operator()(const LightNode& node) const {
+    const vec3 to = glow_.position - receiver_.position + glow_.VectorToWorld(node.center);
+    return Importance(receiver_, node.power, to, node.radius * glow_.scale,
+                      dot(receiver_.normal, to) + node.radius * rise_);
+  }
+
+ private:
+  const Glow& glow_;
+  const Receiver& receiver_;
+  float rise_;  // Of the unit sphere, along the receiver's normal.
+};
+
+// Leads from a hit to its glow.
+struct GlowKey {
+  static constexpr uint64_t kMerged = ~uint64_t{0};
+
+  uint64_t instance;  // Its id, or kMerged.
+  uint32_t first_facet;
+  uint32_t facets;
+  uint32_t glow;
 };
 
 // Emitters and the sky are also met by bounce rays, whose density is cosine / pi. Both ways of
 // finding them are weighed by the power heuristic.
 struct Emitters {
-  Array<const Emitter> emitters;  // In the order of their triangles.
-  LightTree tree;
+  Array<const Glow> glows;
+  Array<const GlowKey> keys;  // In the order of their instances, and then of their facets.
+  LightTree tree;             // Over the glows.
+  const Emitter* emitters = nullptr;
+  const LightNode* emitter_nodes = nullptr;
 
+  // It draws one number from `path_random`, however deep the chosen emitter lies.
   [[nodiscard]] REMORA_FN LightSample Sample(const SurfaceView& surfaces, const Receiver& receiver,
-                                             Random& random) const {
-    if (emitters.size == 0) return {};
-    const auto [light, probability] = tree.Choose(receiver, random);
-    const Emitter& emitter = emitters[light];
+                                             Random& path_random) const {
+    if (glows.size == 0) return {};
+    Random random(path_random.Bits());
+    const LightTree::Choice outer = tree.Choose(WorldWeigher{receiver}, random);
+    const Glow& glow = glows[outer.light];
+    if (glow.first_facet == kNone) return {};
+    const LightTree::Choice inner = TreeOf(glow).Choose(GlowWeigher(glow, receiver), random);
+    const Emitter& emitter = emitters[glow.first_emitter + inner.light];
     const vec2 at = SampleTriangle(random.Next2());
-    const vec3 to = Interpolate(emitter.a, emitter.b, emitter.c, at) - receiver.position;
+    const vec3 offset = glow.VectorToWorld(Interpolate(emitter.a, emitter.b, emitter.c, at));
+    const vec3 to = glow.position - receiver.position + offset;
     const float distance = fmaxf(length(to), 1e-6f);
     const vec3 direction = to / distance;
-    const Facet& facet = surfaces.FacetOf(emitter.triangle);
-    const float slant = fabsf(dot(facet.normal, direction));
+    const vec3 area = glow.AreaOf(emitter);
+    const float facing_area = dot(area, direction);
+    const float slant = fabsf(facing_area) / fmaxf(length(area), 1e-18f);
     const float cosine = receiver.Cosine(direction);
     if (cosine * slant < 1e-9f) return {};
-    const float density = probability * Square(distance) / (slant * emitter.area);
-    const float rounding = 1e-5f + 1e-6f * (MaxComponent(abs(receiver.position)) + distance);
+    const float density =
+        outer.probability * inner.probability * Square(distance) / fabsf(facing_area);
+    const float rounding = 1e-5f + 1e-6f * (MaxComponent(abs(receiver.position)) +
+                                            glow.skew * (distance + MaxComponent(abs(offset))));
+    const Facet& facet = surfaces.facets[glow.first_facet + inner.light];
     const float weight = surfaces.Opacity(facet, at) * MisWeight(density, cosine / kPi);
     return {direction, distance - rounding / slant,
-            Radiance(surfaces, emitter, at, direction) * (weight * cosine / density)};
+            Radiance(surfaces, facet, emitter, at, facing_area) * (weight * cosine / density)};
   }
 
   // The weighted radiance that a bounce ray from `receiver` finds on a triangle that emits.
   [[nodiscard]] REMORA_FN vec3 Meet(const SurfaceView& surfaces, const Receiver& receiver,
                                     vec3 direction, const Hit& hit) const {
-    uint32_t low = 0;
-    for (uint32_t count = emitters.size; count > 1; count -= count / 2) {
-      if (emitters[low + count / 2].triangle <= hit.triangle) low += count / 2;
-    }
-    if (emitters.size == 0 || emitters[low].triangle != hit.triangle) return vec3(0);
-    const Emitter& emitter = emitters[low];
-    const float slant = fmaxf(fabsf(dot(surfaces.FacetOf(hit.triangle).normal, direction)), 1e-9f);
-    const float density =
-        tree.Probability(emitter.leaf, receiver) * Square(hit.distance) / (slant * emitter.area);
-    return Radiance(surfaces, emitter, hit.barycentric, direction) *
+    const GlowKey* key = Find(surfaces, hit);
+    if (key == nullptr) return vec3(0);
+    const Glow& glow = glows[key->glow];
+    const Emitter& emitter = emitters[glow.first_emitter + hit.triangle - key->first_facet];
+    if (emitter.leaf == kNone) return vec3(0);
+    const float facing_area = dot(glow.AreaOf(emitter), direction);
+    const float density = tree.Probability(glow.leaf, WorldWeigher{receiver}) *
+                          TreeOf(glow).Probability(emitter.leaf, GlowWeigher(glow, receiver)) *
+                          Square(hit.distance) / fmaxf(fabsf(facing_area), 1e-29f);
+    return Radiance(surfaces, surfaces.FacetOf(hit), emitter, hit.barycentric, facing_area) *
            MisWeight(fmaxf(receiver.Cosine(direction), 1e-6f) / kPi, density);
   }
 
  private:
-  REMORA_FN static vec3 Radiance(const SurfaceView& surfaces, const Emitter& emitter, vec2 at,
-                                 vec3 direction) {
-    const Facet& facet = surfaces.FacetOf(emitter.triangle);
+  [[nodiscard]] REMORA_FN LightTree TreeOf(const Glow& glow) const {
+    return {emitter_nodes + glow.first_node};
+  }
+
+  [[nodiscard]] REMORA_FN const GlowKey* Find(const SurfaceView& surfaces, const Hit& hit) const {
+    if (keys.size == 0) return nullptr;
+    const uint64_t id =
+        hit.instance == kNone ? GlowKey::kMerged : surfaces.instances[hit.instance].id;
+    const GlowKey* low = keys.data;
+    for (uint32_t count = keys.size; count > 1; count -= count / 2) {
+      const GlowKey* key = low + count / 2;
+      if (key->instance == id ? key->first_facet <= hit.triangle : key->instance < id) low = key;
+    }
+    return low->instance == id && hit.triangle - low->first_facet < low->facets ? low : nullptr;
+  }
+
+  // `facing_area` is positive when the back is seen.
+  REMORA_FN static vec3 Radiance(const SurfaceView& surfaces, const Facet& facet,
+                                 const Emitter& emitter, vec2 at, float facing_area) {
     const MaterialView& material = surfaces.materials[facet.material];
-    if (!material.double_sided && dot(facet.normal, direction) > 0) return vec3(0);
+    if (!material.double_sided && facing_area > 0) return vec3(0);
     return material.emission_nits * vec3(surfaces.Read(material.emission_texture, emitter.uv, at));
   }
 };

@@ -1,6 +1,7 @@
-// A scene as stages see it. Its BVHs are the back end's own.
+// One state of a scene as stages see it: all that decides what a ray meets.
 #pragma once
 
+#include "kernels/scene/bvh.h"
 #include "kernels/scene/lights.h"
 #include "kernels/scene/surface.h"
 
@@ -9,6 +10,7 @@ namespace remora {
 struct SceneView {
   SurfaceView surfaces;
   LightsView lights;
+  BvhView bvh;
 };
 
 }  // namespace remora

@@ -1,15 +1,14 @@
-// Triangles and what they are made of. All positions are metres from the lattice's origin.
+// Triangles, the instances that place them, and what they are made of. World space is metres from
+// the lattice's origin. Merged triangles lie in it, and the others in the space of their mesh.
 #pragma once
 
 #include "kernels/core/sampling.h"
 
 namespace remora {
 
-// Geometry lies in two layers with a BVH each, so that a moving door rebuilds only a small one.
-inline constexpr int kStillLayer = 0;
-inline constexpr int kMovingLayer = 1;
-inline constexpr int kLayers = 2;
-inline constexpr uint32_t kLayerShift = 31;  // A triangle's id is its layer and its index there.
+// What an edit takes out of a tree stays there, marked with the first version of the scene that
+// lacks it, so that earlier versions can still be traced. 0 marks what no version lacks.
+REMORA_FN bool IsPresent(uint32_t ends_at, uint32_t version) { return ends_at - 1 >= version; }
 
 struct alignas(16) Ray {
   vec3 origin;
@@ -20,8 +19,9 @@ struct alignas(16) Ray {
 
 struct Hit {
   float distance;
-  uint32_t triangle;  // kNone for a miss.
+  uint32_t triangle;  // The index of its facet, or kNone for a miss.
   vec2 barycentric;
+  uint32_t instance = kNone;  // Into SurfaceView::instances, or kNone on a merged triangle.
 
   REMORA_FN explicit operator bool() const { return triangle != kNone; }
 };
@@ -32,14 +32,38 @@ struct alignas(16) Triangle {
   vec3 b;
   uint32_t has_holes;  // Whether SurfaceView::Blocks has a say.
   vec3 c;
-  uint32_t padding;
+  uint32_t ends_at;  // See IsPresent.
 };
+
+// A mesh in the world. The origin of a mesh's space is the middle of its box.
+struct alignas(16) InstanceView {
+  vec3 rows[3];  // Of the linear map from the world to the mesh.
+  vec3 position;
+  uint32_t tree : 31;  // The mesh's. See BvhView.
+  uint32_t is_solid : 1;
+  uint32_t ends_at;  // See IsPresent.
+  uint64_t id;
+  vec3 position_rest;  // What `position` lost in rounding, which would part far tiles.
+
+  [[nodiscard]] REMORA_FN vec3 VectorToMesh(vec3 v) const {
+    return {dot(rows[0], v), dot(rows[1], v), dot(rows[2], v)};
+  }
+  // Subtracting first is exact near the instance, however far that is from the origin.
+  [[nodiscard]] REMORA_FN vec3 PointToMesh(vec3 point) const {
+    return VectorToMesh(point - position - position_rest);
+  }
+  // Not of unit length. The front stays on its side of the surface, also in a mirror.
+  [[nodiscard]] REMORA_FN vec3 NormalToWorld(vec3 normal) const {
+    return rows[0] * normal.x + rows[1] * normal.y + rows[2] * normal.z;
+  }
+};
+static_assert(sizeof(InstanceView) == 80);
 
 // What shading needs of a triangle.
 struct alignas(16) Facet {
-  vec3 normal;        // Of the front.
-  uint32_t material;  // kNone once the triangle has left the still layer.
-  vec2 uv[3];         // For the base colour.
+  vec3 normal;  // Of the front, in the triangle's own space.
+  uint32_t material;
+  vec2 uv[3];  // For the base colour.
   glm::u16vec4 color[3];
 };
 
@@ -85,14 +109,32 @@ struct MaterialView {
 inline constexpr float kMaxAlbedo = 0.995f;
 
 struct SurfaceView {
-  const Facet* facets[kLayers] = {};
+  const Facet* facets = nullptr;
+  const InstanceView* instances = nullptr;
   const MaterialView* materials = nullptr;
   const float* linear_from_srgb = nullptr;  // 256 entries.
-  bool some_left_still_layer = false;
+  uint32_t first_mover = 0;                 // Among the instances.
+  uint32_t movers = 0;
+  bool has_unmarked_holes = false;  // An edit has let light through triangles without has_holes.
 
-  [[nodiscard]] REMORA_FN const Facet& FacetOf(uint32_t triangle) const {
-    const Facet* layer = triangle >> kLayerShift != 0 ? facets[kMovingLayer] : facets[kStillLayer];
-    return layer[triangle & ~(1u << kLayerShift)];
+  [[nodiscard]] REMORA_FN const Facet& FacetOf(const Hit& hit) const {
+    return facets[hit.triangle];
+  }
+
+  // Of the front, in the world.
+  [[nodiscard]] REMORA_FN vec3 NormalOf(const Hit& hit) const {
+    const vec3 normal = FacetOf(hit).normal;
+    if (hit.instance == kNone) return normal;
+    return normalize(instances[hit.instance].NormalToWorld(normal));
+  }
+
+  [[nodiscard]] REMORA_FN bool IsMover(const Hit& hit) const {
+    return hit.instance != kNone && hit.instance - first_mover < movers;
+  }
+
+  // Whether the mesh roughly encloses a volume, with its fronts outwards. False if it is merged.
+  [[nodiscard]] REMORA_FN bool IsSolid(const Hit& hit) const {
+    return hit.instance != kNone && instances[hit.instance].is_solid != 0;
   }
 
   [[nodiscard]] REMORA_FN vec4 Read(const TextureView& texture, const vec2* uv, vec2 at) const {
@@ -114,7 +156,6 @@ struct SurfaceView {
 
   // The share of light that a point of a triangle stops.
   [[nodiscard]] REMORA_FN float Opacity(const Facet& facet, vec2 at) const {
-    if (facet.material == kNone) return 0;
     const MaterialView& material = materials[facet.material];
     if (!material.uses_alpha) return material.solidity;
     const float alpha = BaseColor(facet, at).w;
@@ -122,11 +163,15 @@ struct SurfaceView {
     return alpha >= material.alpha_cutoff ? material.solidity : 0;
   }
 
-  // Whether a ray stops there. It is hashed, so a triangle met twice answers the same.
-  [[nodiscard]] REMORA_FN bool Blocks(uint32_t triangle, vec2 at, vec3 direction) const {
-    const float u = UnitFloat(Hash(Hash(triangle, static_cast<uint32_t>(at.x * 16777216)),
-                                   static_cast<uint32_t>((direction.x + 2) * 4194304)));
-    return u < Opacity(FacetOf(triangle), at);
+  // Whether a ray stops there. It is hashed from what no edit elsewhere changes, so a triangle that
+  // is met twice answers the same.
+  [[nodiscard]] REMORA_FN bool Blocks(const Hit& hit, vec3 direction) const {
+    uint32_t triangle = hit.triangle;
+    if (hit.instance != kNone) triangle += RemoraHash(SplitKey(instances[hit.instance].id));
+    const float u =
+        UnitFloat(Hash(Hash(triangle, static_cast<uint32_t>(hit.barycentric.x * 16777216)),
+                       static_cast<uint32_t>((direction.x + 2) * 4194304)));
+    return u < Opacity(FacetOf(hit), hit.barycentric);
   }
 };
 
@@ -137,10 +182,24 @@ struct SurfacePoint {
   bool is_front;
 };
 
-REMORA_FN SurfacePoint Land(const Ray& ray, const Hit& hit, const Facet& facet) {
-  const bool is_front = dot(facet.normal, ray.direction) < 0;
-  const vec3 normal = is_front ? facet.normal : -facet.normal;
-  const float rounding = 2e-5f + 1e-6f * (MaxComponent(abs(ray.origin)) + hit.distance);
+REMORA_FN SurfacePoint Land(const SurfaceView& surfaces, const Ray& ray, const Hit& hit) {
+  vec3 front = surfaces.FacetOf(hit).normal;
+  float magnitude = MaxComponent(abs(ray.origin)) + hit.distance;  // Of what was rounded.
+  if (hit.instance != kNone) {
+    const InstanceView& instance = surfaces.instances[hit.instance];
+    // The terms whose sum is the height over the surface in the mesh's space. A shear makes them
+    // large, though they cancel.
+    const vec3 terms = abs(instance.rows[0] * front.x) + abs(instance.rows[1] * front.y) +
+                       abs(instance.rows[2] * front.z);
+    front = instance.NormalToWorld(front);
+    const float scale = 1 / length(front);
+    front *= scale;
+    const vec3 reach = abs(ray.origin - instance.position) + abs(ray.direction) * hit.distance;
+    magnitude = fmaxf(magnitude, dot(terms, reach) * scale);
+  }
+  const bool is_front = dot(front, ray.direction) < 0;
+  const vec3 normal = is_front ? front : -front;
+  const float rounding = 2e-5f + 1e-6f * magnitude;
   // Backing along the ray keeps a point in a corner out of the other wall.
   const float distance = fmaxf(hit.distance - 2 * rounding, 0);
   return {ray.origin + ray.direction * distance + normal * rounding, normal, is_front};

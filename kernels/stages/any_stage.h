@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "kernels/scene/switch_off.h"
 #include "kernels/stages/admit.h"
 #include "kernels/stages/discover.h"
 #include "kernels/stages/outdate.h"
@@ -18,6 +19,7 @@ namespace remora {
 using Stage = std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict,
                            WeighCells, QueueSurveys, AllocatePaths, SurveyCells, TraceCells,
                            ApplySurveys, DepositSamples, FitGuides, SmoothRows, Resolve,
-                           OutdateCells, OutdateGuides, RestoreCells, CastRays, TraceReceivers>;
+                           OutdateCells, OutdateGuides, RestoreCells, CastRays, TraceReceivers,
+                           SwitchOff>;
 
 }  // namespace remora

@@ -73,7 +73,7 @@ struct LookAround {
     const int steps_down = HighestBit(random.Bits() >> (32 - kCoverageSteps) | 1);
     const int importance = viewer.importance - steps_down - (behind ? kBehindSteps : 0);
     if (hit) {
-      const SurfacePoint landing = Land(ray, hit, scene.surfaces.FacetOf(hit.triangle));
+      const SurfacePoint landing = Land(scene.surfaces, ray, hit);
       const Receiver point{landing.position, landing.normal};
       const float lod = Lod(viewer, hit.distance);
       const Rank rank = MakeRank(importance, Nearness(hit.distance), true, kRaysToBeWanted - 1);
@@ -178,7 +178,7 @@ struct VisitSpots {
     marker.WantSurface(asked, lod, rank, random);
     if (!hit) return marker.WantAir(spot.position, lod, rank, random);
 
-    const SurfacePoint landing = Land(ray, hit, scene.surfaces.FacetOf(hit.triangle));
+    const SurfacePoint landing = Land(scene.surfaces, ray, hit);
     const Receiver found{landing.position, landing.normal};
     marker.WantSurface(found, lod, rank, random);
     marker.WantParent(found, lod, rank, random);
@@ -208,7 +208,7 @@ struct CastRays {
 
   REMORA_FN void Record(uint32_t index, const Ray& ray, const Hit& hit) const {
     SurfacePoint landing{vec3(0), vec3(0), false};
-    if (hit) landing = Land(ray, hit, scene.surfaces.FacetOf(hit.triangle));
+    if (hit) landing = Land(scene.surfaces, ray, hit);
     landings[index] = {landing.position, landing.normal, 0, 0};
   }
 };

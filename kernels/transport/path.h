@@ -140,7 +140,7 @@ class Path {
     const auto bit = [](Step step, uint32_t count) { return count > 0 ? 1u << step : 0; };
     return bit(kLiveSun, lights.live.suns.size) | bit(kLiveLamp, lights.live.lamps.size) |
            bit(kBakedSun, lights.baked.suns.size) | bit(kBakedLamp, lights.baked.lamps.size) |
-           bit(kEmitter, lights.emitters.emitters.size) | bit(kSky, lights.sky.texels != nullptr);
+           bit(kEmitter, lights.emitters.glows.size) | bit(kSky, lights.sky.texels != nullptr);
   }
 
   REMORA_FN LightSample SampleLight(const SceneView& scene, int step) {
@@ -174,12 +174,12 @@ class Path {
       return false;
     }
     const SurfaceView& surfaces = scene.surfaces;
-    const Facet& facet = surfaces.FacetOf(hit.triangle);
+    const Facet& facet = surfaces.FacetOf(hit);
     if (MaxComponent(surfaces.materials[facet.material].emission_nits) > 0) {
       gathered_ +=
           kPi * throughput_ * scene.lights.emitters.Meet(surfaces, at_, ray.direction, hit);
     }
-    const SurfacePoint landing = Land(ray, hit, facet);
+    const SurfacePoint landing = Land(surfaces, ray, hit);
     at_ = {landing.position, landing.normal};
     throughput_ *= min(vec3(surfaces.BaseColor(facet, hit.barycentric)), kMaxAlbedo);
     travelled_m_ += hit.distance;

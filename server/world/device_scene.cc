@@ -1,65 +1,30 @@
 #include "server/world/device_scene.h"
 
 #include <algorithm>
-#include <cmath>
+#include <utility>
+
+#include "server/scene/hierarchy.h"
 
 namespace remora {
 namespace {
 
-// Steps of these sizes change the light by a few per cent, and make the past count 1/e as much.
-// Smaller, a turning sun is noisy; larger, its light lags.
-constexpr float kSlightTurnRad = 0.012f;
-constexpr float kSlightMoveM = 0.04f;
-constexpr float kSlightDimming = 0.03f;
-constexpr float kAbrupt = 100;  // In such steps: nothing of the past is left.
-// The most of the past that outlasts any edit. Smaller is noisier; larger, changes that are too
-// small to measure one by one add up unseen.
-constexpr float kMostSimilarity = 0.9f;
-
-float Dimming(vec3 from, vec3 to) {
-  return MaxComponent(abs(to - from)) / std::max(MaxComponent(max(from, to)), 1e-30f) /
-         kSlightDimming;
-}
-
-// The largest change of any source of light, in slight steps.
-float LargestStep(const Scene& from, const Scene& to) {
-  if (from.instances != to.instances || from.sky.panorama != to.sky.panorama ||
-      from.lights.size() != to.lights.size()) {
-    return kAbrupt;
-  }
-  float step = Dimming(from.sky.radiance_nits, to.sky.radiance_nits);
-  for (size_t i = 0; i < to.lights.size(); ++i) {
-    Light a = from.lights[i];
-    const Light& b = to.lights[i];
-    step = std::max({step, Dimming(a.color * a.intensity, b.color * b.intensity),
-                     length(b.direction - a.direction) / kSlightTurnRad,
-                     static_cast<float>(length(b.position_m - a.position_m)) / kSlightMoveM});
-    std::tie(a.color, a.intensity, a.direction, a.position_m) =
-        std::tie(b.color, b.intensity, b.direction, b.position_m);
-    if (a != b) return kAbrupt;
-  }
+bool AllMaterials(const Scene& from, const Scene& to,
+                  bool (*are_alike)(const Material&, const Material&)) {
+  if (from.materials.size() != to.materials.size()) return false;
   for (size_t i = 0; i < to.materials.size(); ++i) {
-    Material a = from.materials[i];
-    const Material& b = to.materials[i];
-    step = std::max(step, Dimming(a.emission_nits, b.emission_nits));
-    a.emission_nits = b.emission_nits;
-    if (a != b) return kAbrupt;
+    if (!are_alike(from.materials[i], to.materials[i])) return false;
   }
-  return step;
+  return true;
 }
 
-// The instances that emit.
-std::vector<Instance> Glowing(const Scene& scene) {
-  const auto emits = [&](const Primitive& primitive) {
-    return MaxComponent(scene.materials[primitive.material].emission_nits) > 0;
-  };
-  std::vector<Instance> glowing;
-  for (const Instance& instance : scene.instances) {
-    if (std::ranges::any_of(scene.meshes[instance.mesh]->primitives, emits))
-      glowing.push_back(instance);
-  }
-  return glowing;
+bool CanUpdate(const Scene& from, const Scene& to) {
+  return from.meshes == to.meshes && from.images == to.images &&
+         (from.materials == to.materials || AllMaterials(from, to, DeviceMaterials::MapsAlike));
 }
+
+constexpr Aabb kEverywhere{vec3(-kFar), vec3(kFar)};
+
+SceneChange NewScene() { return {true, true, {kEverywhere}}; }
 
 }  // namespace
 
@@ -83,47 +48,127 @@ dvec3 ChooseOrigin(const Scene& scene, float cell_size_m) {
   return (glm::round(middle / (256 * size)) * 256.0 + dvec3(-21.37, -5.31, -10.63)) * size;
 }
 
-absl::StatusOr<std::optional<SceneChange>> DeviceScene::Set(const Scene& scene) {
-  const bool can_update = scene_ && Geometry::CanUpdate(*scene_, scene);
-  if (can_update && LargestStep(*scene_, scene) == 0) return std::nullopt;
-  SceneChange change = can_update ? Update(scene) : Replace(scene);
-  absl::Status status = device_.Finish();
-  if (status.ok()) {
-    scene_ = scene;
-    return change;
-  }
-  if (scene_) Replace(*scene_);
-  return status;
-}
+DeviceScene::Parts::Parts(Device& device, const Scene& scene, dvec3 origin_m)
+    : materials(device, scene),
+      geometry(device, materials, origin_m),
+      glows(device, geometry, origin_m),
+      lighting(device, origin_m) {}
 
-SceneChange DeviceScene::Replace(const Scene& scene) {
-  geometry_.Replace(scene);
-  lighting_.SetLights(scene.lights);
-  lighting_.SetSky(scene.sky);
-  UploadEmitters(scene);
-  return {{{vec3(-kFar), vec3(kFar)}}, 0};
-}
-
-SceneChange DeviceScene::Update(const Scene& scene) {
-  const Scene& last = *scene_;
-  SceneChange change{geometry_.Update(last, scene),
-                     std::min(std::exp(-LargestStep(last, scene)), kMostSimilarity)};
-  if (last.lights != scene.lights) lighting_.SetLights(scene.lights);
-  lighting_.SetSky(scene.sky);
-  // Building the moving layer renumbers its triangles, also those that stayed.
-  if (last.materials != scene.materials ||
-      (!change.moved.empty() && (has_moving_emitters_ || Glowing(last) != Glowing(scene)))) {
-    UploadEmitters(scene);
+absl::StatusOr<std::optional<SceneChange>> DeviceScene::Set(const Scene& scene, double now_s) {
+  const bool can_update = parts_ != nullptr && CanUpdate(*scene_, scene);
+  SceneChange change;
+  absl::Status status;
+  device_.RunOnHost([&] { status = can_update ? Update(scene, now_s, change) : Load(scene); });
+  if (!status.ok()) {
+    Recover();
+    return status;
   }
+  const bool has_changed =
+      can_update && (change.has_moved || scene_->materials != scene.materials ||
+                     scene_->lights != scene.lights || scene_->sky != scene.sky);
+  scene_ = scene;
+  if (std::exchange(has_recovered_, false) || !can_update) return NewScene();
+  if (!has_changed) return std::nullopt;
   return change;
 }
 
-void DeviceScene::UploadEmitters(const Scene& scene) {
-  std::vector<float> powers;
-  std::vector<Emitter> emitters = geometry_.Emitters(scene, powers);
-  has_moving_emitters_ =
-      !emitters.empty() && emitters.back().triangle >> kLayerShift == kMovingLayer;
-  lighting_.SetEmitters(std::move(emitters), powers);
+std::optional<SceneChange> DeviceScene::Rest(double now_s) {
+  SceneChange change;
+  if (parts_ != nullptr) parts_->geometry.Rest(now_s, change.resting);
+  if (!change.resting.empty()) {
+    absl::Status status;
+    device_.RunOnHost([&] { status = Publish(parts_->geometry.Commit(*scene_)); });
+    if (!status.ok()) Recover();
+  }
+  if (std::exchange(has_recovered_, false)) return NewScene();
+  if (change.resting.empty()) return std::nullopt;
+  return change;
+}
+
+SceneView DeviceScene::resting_view() const {
+  SceneView view = present_.view;
+  if (has_movers()) --view.bvh.top_level_count;
+  return view;
+}
+
+void DeviceScene::BeginComparison() {
+  if (parts_ == nullptr) return;
+  compared_[0] = std::exchange(compared_[1], present_);
+  comparison_holds_.clear();
+  const auto& [before, after] = compared_;
+  const auto lights = parts_->lighting.Compare(before.lighting, after.lighting, comparison_holds_);
+  const auto emitters = parts_->glows.Compare(*before.glows, *after.glows, comparison_holds_);
+  for (int side = 0; side < 2; ++side) {
+    compared_[side].view.lights = lights[side];
+    compared_[side].view.lights.emitters = emitters[side];
+  }
+  const bool has_uploaded = before.glows != after.glows ||
+                            before.lighting.punctual != after.lighting.punctual ||
+                            before.lighting.sky.texels != after.lighting.sky.texels;
+  if (has_uploaded && !device_.Finish().ok()) Recover();
+}
+
+absl::Status DeviceScene::Load(const Scene& scene) {
+  Unload();
+  parts_ = std::make_unique<Parts>(device_, scene, origin_m_);
+  const absl::Status loaded = parts_->geometry.Load(scene);
+  if (loaded.ok()) {
+    parts_->glows.SetMaterials(scene);
+    parts_->glows.Commit(scene);
+    parts_->lighting.SetLights(scene);
+    parts_->lighting.SetSky(scene.sky);
+  }
+  absl::Status status = Publish(loaded);
+  compared_ = {present_, present_};
+  return status;
+}
+
+absl::Status DeviceScene::Update(const Scene& scene, double now_s, SceneChange& change) {
+  const Scene& last = *scene_;
+  Parts& parts = *parts_;
+  ForEachChangedInstance(last, scene, [&](const Instance* before, const Instance* after) {
+    parts.geometry.Change(before, after, now_s, change.resting);
+    parts.glows.Change(before, after);
+    change.has_moved = true;
+  });
+  if (change.has_moved) {
+    if (absl::Status status = parts.geometry.Commit(scene); !status.ok()) return Publish(status);
+  }
+  if (last.materials != scene.materials) {
+    parts.materials.Update(scene);
+    parts.glows.SetMaterials(scene);
+    if (!AllMaterials(last, scene, DeviceMaterials::StopsAlike)) change.resting = {kEverywhere};
+  }
+  parts.glows.Commit(scene);
+  if (last.lights != scene.lights) parts.lighting.SetLights(scene);
+  parts.lighting.SetSky(scene.sky);
+  return Publish(absl::OkStatus());
+}
+
+absl::Status DeviceScene::Publish(absl::Status status) {
+  status.Update(device_.Finish());
+  if (!status.ok()) return status;
+  State state{{}, {}, parts_->lighting.state(), parts_->glows.state()};
+  parts_->materials.Fill(state.view.surfaces, state.holds);
+  parts_->geometry.Fill(state.view, state.holds);
+  state.view.lights = state.lighting.view();
+  state.view.lights.emitters = state.glows->view;
+  present_ = std::move(state);
+  return status;
+}
+
+void DeviceScene::Unload() {
+  present_ = {};
+  compared_ = {};
+  comparison_holds_.clear();
+  parts_ = nullptr;
+}
+
+void DeviceScene::Recover() {
+  has_recovered_ = true;
+  device_.RunOnHost([&] {
+    if (!scene_ || !Load(*scene_).ok()) Unload();
+  });
 }
 
 }  // namespace remora

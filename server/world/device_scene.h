@@ -1,43 +1,87 @@
 // A scene as the kernels see it.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "server/world/geometry.h"
+#include "server/world/glows.h"
 #include "server/world/lighting.h"
 
 namespace remora {
 
 // What an edit means for the cache.
 struct SceneChange {
-  std::vector<Aabb> moved;  // Where triangles came or went.
-  float similarity = 0;     // How far the paths so far still tell of the light, from 0 to under 1.
+  // It has other meshes, images or textures. Nothing is comparable, and any comparison is void.
+  bool is_new_scene = false;
+  bool has_moved = false;  // Some instance came, went or moved.
+  // Where resting geometry came or went, in metres from the lattice's origin: a box for each
+  // instance and place. A change of opacity has one box over everything.
+  std::vector<Aabb> resting;
 };
 
 // A lattice origin near the middle of a scene, with no cell face on a round number.
 dvec3 ChooseOrigin(const Scene& scene, float cell_size_m);
 
+// It keeps up to three states of the scene, which share whatever they have in common.
 class DeviceScene {
  public:
-  DeviceScene(Device& device, dvec3 origin_m)
-      : device_(device), geometry_(device, origin_m), lighting_(device, origin_m) {}
+  DeviceScene(Device& device, dvec3 origin_m) : device_(device), origin_m_(origin_m) {}
 
-  // Empty if no light can have changed. On an error the last scene stays.
-  absl::StatusOr<std::optional<SceneChange>> Set(const Scene& scene);
+  // Empty if no light can have changed. On an error the last scene stays, but is loaded anew: the
+  // next change says is_new_scene.
+  absl::StatusOr<std::optional<SceneChange>> Set(const Scene& scene, double now_s = 0);
 
-  [[nodiscard]] SceneView view() const { return {geometry_.view(), lighting_.view()}; }
+  // Movers that have not moved for kRestS come to rest. Empty if none does.
+  std::optional<SceneChange> Rest(double now_s);
+  [[nodiscard]] bool has_movers() const { return present_.view.surfaces.movers > 0; }
+
+  // The present, and the present without its movers. They last until the next Set or Rest.
+  [[nodiscard]] SceneView view() const { return present_.view; }
+  [[nodiscard]] SceneView resting_view() const;
+
+  // Makes the last `after` the new `before`, and the present `after`. In a new scene both are that
+  // scene. A path that meets nothing that differs gives the same bits in both. They last until the
+  // next call, a new scene or an error.
+  void BeginComparison();
+  [[nodiscard]] SceneView before() const { return compared_[0].view; }
+  [[nodiscard]] SceneView after() const { return compared_[1].view; }
 
  private:
-  SceneChange Replace(const Scene& scene);
-  SceneChange Update(const Scene& scene);
-  void UploadEmitters(const Scene& scene);
+  // All that is made for one set of meshes and images.
+  struct Parts {
+    Parts(Device& device, const Scene& scene, dvec3 origin_m);
+
+    DeviceMaterials materials;
+    Geometry geometry;
+    Glows glows;
+    Lighting lighting;
+  };
+
+  struct State {
+    SceneView view;
+    Holds holds;
+    Lighting::State lighting;
+    std::shared_ptr<const Glows::State> glows;
+  };
+
+  absl::Status Load(const Scene& scene);
+  absl::Status Update(const Scene& scene, double now_s, SceneChange& change);
+  // Takes a new present from the parts, unless they or the device have failed.
+  absl::Status Publish(absl::Status status);
+  void Unload();
+  void Recover();
 
   Device& device_;
-  Geometry geometry_;
-  Lighting lighting_;
+  dvec3 origin_m_;
   std::optional<Scene> scene_;
-  bool has_moving_emitters_ = false;
+  std::unique_ptr<Parts> parts_;
+  bool has_recovered_ = false;  // And no change has said so yet.
+  State present_;
+  std::array<State, 2> compared_;
+  Holds comparison_holds_;
 };
 
 }  // namespace remora

@@ -1,253 +1,325 @@
 #include "server/world/geometry.h"
 
 #include <algorithm>
-#include <array>
+#include <span>
+#include <utility>
 
-#include <glm/gtc/color_space.hpp>
+#include <tbb/parallel_for.h>
 
 namespace remora {
 namespace {
 
-constexpr size_t kMostMovedBoxes = 32;
+// A mesh with several instances is merged if it has no more triangles than the first number, while
+// the copies of all such meshes stay within the second. Smaller slows the rays of furnished rooms;
+// larger costs 140 bytes a triangle, and time at the start and when such an instance first moves.
+constexpr uint32_t kMostTrianglesToRepeat = 1 << 13;
+constexpr uint64_t kMostRepeatedTriangles = 1 << 19;
 
-// One triangle of an instance, in the world.
-struct PlacedTriangle {
-  const Primitive& primitive;
-  std::array<uint32_t, 3> vertices;  // Counter-clockwise from the front, even when mirrored.
-  std::array<vec3, 3> corners;
+// The recent instances are folded when there are more than this, and more than the root of twice
+// the folded ones, which is what costs least in the long run. Smaller folds more often; larger
+// slows each change of resting geometry.
+constexpr size_t kFewestToFold = 256;
 
-  void FillUvs(const Texture& texture, vec2* uvs) const {
-    const std::vector<vec2>& set = primitive.uvs[texture.uv_set];
-    for (int i = 0; i < 3; ++i) {
-      uvs[i] = texture.uv_transform * vec3(set.empty() ? vec2(0) : set[vertices[i]], 1);
-    }
-  }
-
-  [[nodiscard]] dvec3 TwiceArea() const {
-    return cross(dvec3(corners[1]) - dvec3(corners[0]), dvec3(corners[2]) - dvec3(corners[0]));
-  }
-};
-
-template <typename Visit>
-void ForEachTriangle(const Primitive& primitive, const Instance& instance, dvec3 origin_m,
-                     Visit visit) {
-  const bool is_mirrored = determinant(glm::dmat3(instance.to_world)) < 0;
-  for (size_t i = 0; i + 2 < primitive.indices.size(); i += 3) {
-    PlacedTriangle triangle{
-        primitive, {primitive.indices[i], primitive.indices[i + 1], primitive.indices[i + 2]}, {}};
-    if (is_mirrored) std::swap(triangle.vertices[1], triangle.vertices[2]);
-    for (int j = 0; j < 3; ++j) {
-      const glm::dvec4 position(primitive.positions[triangle.vertices[j]], 1);
-      triangle.corners[j] = clamp(dvec3(instance.to_world * position) - origin_m, -1e12, 1e12);
-    }
-    visit(triangle);
-  }
-}
-
-bool HasHoles(const Material& material) {
-  return material.alpha_mode != AlphaMode::kOpaque || material.transmission > 0;
-}
-
-Facet MakeFacet(const PlacedTriangle& triangle, const Material& material) {
-  const dvec3 area = triangle.TwiceArea();
+Facet MakeFacet(const Primitive& primitive, uvec3 vertices, dvec3 area, const Material& material) {
   Facet facet{length(area) > 0 ? vec3(normalize(area)) : vec3(0, 1, 0),
-              static_cast<uint32_t>(triangle.primitive.material),
+              static_cast<uint32_t>(primitive.material),
               {},
               {}};
-  triangle.FillUvs(material.base_color_texture, facet.uv);
-  const std::vector<vec4>& colors = triangle.primitive.colors;
+  FillUvs(primitive, vertices, material.base_color_texture, facet.uv);
   for (int i = 0; i < 3; ++i) {
-    const vec4 color = colors.empty() ? vec4(1) : colors[triangle.vertices[i]];
+    const vec4 color = primitive.colors.empty() ? vec4(1) : primitive.colors[vertices[i]];
     facet.color[i] = glm::u16vec4(clamp(color, 0.0f, 1.0f) * 65535.0f + 0.5f);
   }
   return facet;
 }
 
-// About how bright an emission texture is on a triangle. Never zero, as it may have missed a spot.
-float TextureBrightness(const Scene& scene, const Texture& texture, const vec2* uvs) {
-  if (texture.image < 0) return 1;
-  const Image& image = *scene.images[texture.image];
-  const TextureView view{reinterpret_cast<const uint32_t*>(image.rgba.data()), image.width,
-                         image.height, static_cast<TextureView::Wrapping>(texture.wrap_u),
-                         static_cast<TextureView::Wrapping>(texture.wrap_v)};
-  constexpr int kSamples = 8;
-  // As a share of white. Lower makes fireflies of missed spots; higher spends rays on black ones.
-  constexpr float kLeastBrightness = 0.002f;
-  float sum = 0;
-  for (uint32_t i = 0; i < kSamples; ++i) {
-    const uint32_t texel =
-        view.Fetch(Interpolate(uvs[0], uvs[1], uvs[2], SampleTriangle(Sobol(i, 1))));
-    sum += Square(RemoraLuminance(vec3(uvec3(texel, texel >> 8, texel >> 16) & 255u)) / 255);
+// The corners keep their order in a mirror too, so that they match the mesh's emitters.
+void AppendTriangles(const Scene& scene, const DeviceMaterials& materials, int mesh,
+                     const glm::dmat3& linear, dvec3 offset, Triangles& triangles) {
+  const double handedness = determinant(linear) < 0 ? -1 : 1;
+  for (const Primitive& primitive : scene.meshes[mesh]->primitives) {
+    const Material& material = scene.materials[primitive.material];
+    const uint32_t has_holes = materials.HadHoles(primitive.material) ? 1 : 0;
+    ForEachTriangle(primitive, [&](uvec3 vertices) {
+      const auto corner = [&](int i) -> vec3 {
+        return clamp(linear * dvec3(primitive.positions[vertices[i]]) + offset, -1e12, 1e12);
+      };
+      const Triangle triangle{corner(0), 0, corner(1), has_holes, corner(2), 0};
+      const dvec3 area =
+          cross(dvec3(triangle.b) - dvec3(triangle.a), dvec3(triangle.c) - dvec3(triangle.a));
+      triangles.corners.push_back(triangle);
+      triangles.facets.push_back(MakeFacet(primitive, vertices, area * handedness, material));
+    });
   }
-  return sum / kSamples + kLeastBrightness;
+}
+
+// By mesh. The cheapest come first.
+std::vector<bool> ChooseMerged(std::span<const MeshShape> shapes,
+                               std::span<const uint32_t> copies) {
+  std::vector<bool> is_merged(shapes.size());
+  std::vector<std::pair<uint64_t, size_t>> repeated;
+  for (size_t mesh = 0; mesh < shapes.size(); ++mesh) {
+    const uint32_t triangles = shapes[mesh].triangles;
+    is_merged[mesh] = copies[mesh] <= 1 || triangles == 0;
+    if (!is_merged[mesh] && triangles <= kMostTrianglesToRepeat) {
+      repeated.emplace_back(uint64_t{triangles} * copies[mesh], mesh);
+    }
+  }
+  std::ranges::sort(repeated);
+  uint64_t total = 0;
+  for (const auto& [triangles, mesh] : repeated) {
+    total += triangles;
+    is_merged[mesh] = total <= kMostRepeatedTriangles;
+  }
+  return is_merged;
 }
 
 }  // namespace
 
-Geometry::Geometry(Device& device, dvec3 origin_m) : device_(device), origin_m_(origin_m) {
-  std::array<float, 256> linear{};
-  for (size_t i = 0; i < linear.size(); ++i) {
-    linear[i] = glm::convertSRGBToLinear(vec3(static_cast<float>(i) / 255)).x;
+absl::Status Geometry::Load(const Scene& scene) {
+  shapes_.resize(scene.meshes.size());
+  mesh_trees_.resize(scene.meshes.size());
+  tbb::parallel_for(size_t{0}, shapes_.size(),
+                    [&](size_t mesh) { shapes_[mesh] = MeasureMesh(*scene.meshes[mesh]); });
+  std::vector<uint32_t> copies(shapes_.size());
+  for (const Instance& instance : scene.instances) ++copies[instance.mesh];
+  const std::vector<bool> is_merged = ChooseMerged(shapes_, copies);
+
+  std::vector<int> instanced;
+  size_t still = 0;
+  for (int mesh = 0; mesh < std::ssize(shapes_); ++mesh) {
+    if (is_merged[mesh]) continue;
+    instanced.push_back(mesh);
+    still += copies[mesh];
   }
-  linear_from_srgb_.Assign(device, linear);
+  const auto trees = trees_.Add(1 + instanced.size(), [&](size_t i) {
+    return i == 0 ? Merge(scene, is_merged) : TrianglesOf(scene, instanced[i - 1]);
+  });
+  if (!trees.ok()) return trees.status();
+  for (size_t i = 0; i < instanced.size(); ++i) mesh_trees_[instanced[i]] = (*trees)[1 + i];
+  LoadStill(scene, is_merged, still);
+  return absl::OkStatus();
 }
 
-void Geometry::Replace(const Scene& scene) {
-  images_.clear();
-  images_.resize(scene.images.size());
-  placements_.clear();
-  some_left_still_layer_ = false;
-  facets_[kStillLayer] = {};
-  facets_[kMovingLayer] = {};
-  UploadMaterials(scene);
-  BuildLayer(kStillLayer, scene, std::vector(scene.instances.begin(), scene.instances.end()));
-}
-
-bool Geometry::CanUpdate(const Scene& from, const Scene& to) {
-  const auto shapes_alike = [](const Material& a, const Material& b) {
-    return a.base_color_texture == b.base_color_texture && HasHoles(a) == HasHoles(b);
-  };
-  return from.meshes == to.meshes && from.images == to.images &&
-         std::ranges::equal(from.materials, to.materials, shapes_alike);
-}
-
-std::vector<Aabb> Geometry::Update(const Scene& from, const Scene& to) {
-  if (from.materials != to.materials) UploadMaterials(to);
-  if (from.instances == to.instances) return {};
-
-  auto left = std::exchange(placements_, {});
-  std::vector<Instance> moving;
-  std::vector<uint64_t> arrived;
-  for (const Instance& instance : to.instances) {
-    const auto old = left.find(instance.id);
-    if (old == left.end() || old->second.instance != instance) {
-      arrived.push_back(instance.id);
-      moving.push_back(instance);
-      continue;
-    }
-    if (old->second.first_triangle >> kLayerShift == kMovingLayer) moving.push_back(instance);
-    placements_.insert(left.extract(old));
-  }
-
-  std::vector<Aabb> boxes;
-  for (const auto& [id, placement] : left) {
-    boxes.push_back(placement.box);
-    if (placement.first_triangle >> kLayerShift != kStillLayer) continue;
-    const std::vector<Facet> gone(placement.triangles, {vec3(0), kNone, {}, {}});
-    device_.Upload(facets_[kStillLayer].data() + placement.first_triangle, gone.data(),
-                   gone.size() * sizeof(Facet));
-    some_left_still_layer_ = true;
-  }
-  BuildLayer(kMovingLayer, to, moving);
-  for (const uint64_t id : arrived) boxes.push_back(placements_[id].box);
-  for (; boxes.size() > kMostMovedBoxes; boxes.pop_back()) {
-    boxes[0] = {min(boxes[0].low, boxes.back().low), max(boxes[0].high, boxes.back().high)};
-  }
-  return boxes;
-}
-
-void Geometry::UploadMaterials(const Scene& scene) {
-  const auto upload = [&](const Texture& texture) -> TextureView {
-    if (texture.image < 0) return {};
-    const Image& image = *scene.images[texture.image];
-    Buffer<uint8_t>& texels = images_[texture.image];
-    if (texels.size() == 0) texels.Assign(device_, image.rgba);
-    return {reinterpret_cast<const uint32_t*>(texels.data()), image.width, image.height,
-            static_cast<TextureView::Wrapping>(texture.wrap_u),
-            static_cast<TextureView::Wrapping>(texture.wrap_v)};
-  };
-  std::vector<MaterialView> materials;
-  materials.reserve(scene.materials.size());
-  for (const Material& material : scene.materials) {
-    materials.push_back({
-        .base_color = clamp(material.base_color, 0.0f, 1.0f),
-        .base_color_texture = upload(material.base_color_texture),
-        .emission_nits = material.emission_nits,
-        .alpha_cutoff = material.alpha_mode == AlphaMode::kMask ? material.alpha_cutoff : -1,
-        .emission_texture = upload(material.emission_texture),
-        .solidity = 1 - material.transmission,
-        .uses_alpha = material.alpha_mode != AlphaMode::kOpaque,
-        .uses_vertex_color = false,
-        .double_sided = material.double_sided,
-    });
-  }
-  for (const auto& mesh : scene.meshes) {
-    for (const Primitive& primitive : mesh->primitives) {
-      if (!primitive.colors.empty()) materials[primitive.material].uses_vertex_color = true;
-    }
-  }
-  materials_.Assign(device_, materials);
-}
-
-void Geometry::BuildLayer(int layer, const Scene& scene, std::span<const Instance> instances) {
+Triangles Geometry::Merge(const Scene& scene, const std::vector<bool>& is_merged) {
   size_t count = 0;
-  for (const Instance& instance : instances) {
-    for (const Primitive& primitive : scene.meshes[instance.mesh]->primitives) {
-      count += primitive.indices.size() / 3;
-    }
+  for (const Instance& instance : scene.instances) {
+    if (is_merged[instance.mesh]) count += shapes_[instance.mesh].triangles;
   }
-  std::vector<Triangle> triangles;
-  std::vector<Facet> facets;
-  triangles.reserve(count);
-  facets.reserve(count);
-  const auto next_id = [&] {
-    return static_cast<uint32_t>(facets.size()) | uint32_t(layer) << kLayerShift;
-  };
-  for (const Instance& instance : instances) {
-    Placement placement{instance, next_id(), 0, {}};
-    for (const Primitive& primitive : scene.meshes[instance.mesh]->primitives) {
-      const Material& material = scene.materials[primitive.material];
-      ForEachTriangle(primitive, instance, origin_m_, [&](const PlacedTriangle& triangle) {
-        const auto& [a, b, c] = triangle.corners;
-        triangles.push_back({a, next_id(), b, HasHoles(material) ? 1u : 0u, c, 0});
-        facets.push_back(MakeFacet(triangle, material));
-        for (const vec3 corner : triangle.corners) placement.box.Include(corner);
-      });
-    }
-    placement.triangles = next_id() - placement.first_triangle;
-    placements_[instance.id] = placement;
+  Triangles triangles;
+  triangles.corners.reserve(count);
+  triangles.facets.reserve(count);
+  for (const Instance& instance : scene.instances) {
+    if (!is_merged[instance.mesh] || shapes_[instance.mesh].triangles == 0) continue;
+    entries_[instance.id] = {kNever, static_cast<uint32_t>(triangles.facets.size()), Tier::kMerged};
+    AppendTriangles(scene, materials_, instance.mesh, glm::dmat3(instance.to_world),
+                    dvec3(instance.to_world[3]) - origin_m_, triangles);
   }
-  facets_[layer].Assign(device_, facets);
-  device_.SetTriangles(layer, triangles);
+  return triangles;
 }
 
-std::vector<Emitter> Geometry::Emitters(const Scene& scene, std::vector<float>& powers) const {
-  std::vector<const Placement*> in_order;
-  in_order.reserve(placements_.size());
-  for (const auto& [id, placement] : placements_) in_order.push_back(&placement);
-  std::ranges::sort(in_order, {}, &Placement::first_triangle);
-
-  std::vector<Emitter> emitters;
-  for (const Placement* placement : in_order) {
-    uint32_t id = placement->first_triangle;
-    for (const Primitive& primitive : scene.meshes[placement->instance.mesh]->primitives) {
-      const Material& material = scene.materials[primitive.material];
-      const float nits = RemoraLuminance(material.emission_nits);
-      if (nits <= 0) {
-        id += primitive.indices.size() / 3;
-        continue;
-      }
-      ForEachTriangle(
-          primitive, placement->instance, origin_m_, [&](const PlacedTriangle& triangle) {
-            const auto& [a, b, c] = triangle.corners;
-            Emitter emitter{a,    b, c, {}, static_cast<float>(length(triangle.TwiceArea()) / 2),
-                            id++, 0};
-            if (emitter.area < 1e-20f) return;
-            triangle.FillUvs(material.emission_texture, emitter.uv);
-            emitters.push_back(emitter);
-            powers.push_back(nits * emitter.area *
-                             TextureBrightness(scene, material.emission_texture, emitter.uv));
-          });
-    }
-  }
-  return emitters;
+Triangles Geometry::TrianglesOf(const Scene& scene, int mesh) const {
+  Triangles triangles;
+  triangles.corners.reserve(shapes_[mesh].triangles);
+  triangles.facets.reserve(shapes_[mesh].triangles);
+  AppendTriangles(scene, materials_, mesh, glm::dmat3(1), -shapes_[mesh].middle, triangles);
+  return triangles;
 }
 
-SurfaceView Geometry::view() const {
-  return {{facets_[kStillLayer].data(), facets_[kMovingLayer].data()},
-          materials_.data(),
-          linear_from_srgb_.data(),
-          some_left_still_layer_};
+void Geometry::LoadStill(const Scene& scene, const std::vector<bool>& is_merged, size_t count) {
+  std::vector<InstanceView> views;
+  std::vector<TopLevelItem> items;
+  views.reserve(count);
+  items.reserve(count);
+  for (const Instance& instance : scene.instances) {
+    if (is_merged[instance.mesh]) continue;
+    const std::optional<Member> member = MakeMember(instance, kNever);
+    if (!member) continue;
+    items.push_back({member->box, static_cast<uint32_t>(views.size())});
+    views.push_back(member->view);
+  }
+  if (items.empty()) return;
+  still_ = trees_.AddTopLevel(items, [&](uint32_t i) -> const InstanceView& { return views[i]; });
+
+  std::vector<uint64_t> ids(items.size());
+  for (size_t i = 0; i < items.size(); ++i) ids[i] = views[items[i].instance].id;
+  views = std::vector<InstanceView>();  // Frees them before the entries take their memory.
+  entries_.reserve(entries_.size() + ids.size());
+  for (uint32_t i = 0; i < ids.size(); ++i) entries_[ids[i]] = {kNever, i, Tier::kStill};
+}
+
+void Geometry::Change(const Instance* before, const Instance* after, double now_s,
+                      std::vector<Aabb>& resting) {
+  const auto old = before == nullptr ? entries_.end() : entries_.find(before->id);
+  const bool is_move = old != entries_.end() && after != nullptr;
+  const bool is_mover =
+      is_move && (old->second.tier == Tier::kMoving || now_s - old->second.moved_at_s < kRestS);
+  const double moved_at_s = is_move ? now_s : kNever;
+  const std::optional<Member> member =
+      after == nullptr ? std::nullopt : MakeMember(*after, moved_at_s);
+  const bool has_tree = member && mesh_trees_[after->mesh].tree != kNone;
+
+  if (old != entries_.end()) {
+    const Entry entry = old->second;
+    if (entry.tier == Tier::kMoving && has_tree) {
+      moving_.members[entry.index] = *member;
+      moving_.is_stale = true;
+      return;
+    }
+    if (entry.tier != Tier::kMoving) resting.push_back(BoxOf(*before));
+    entries_.erase(old);
+    Leave(entry, before->mesh);
+  }
+  if (!member) return;
+  if (!is_mover) resting.push_back(member->box);
+  const Tier tier = is_mover ? Tier::kMoving : Tier::kRecent;
+  if (has_tree) return Join(*member, tier);
+  waiting_.push_back({*member, after->mesh, tier});
+}
+
+void Geometry::Rest(double now_s, std::vector<Aabb>& resting) {
+  if (!has_movers() || now_s - earliest_move_s_ < kRestS) return;
+  for (size_t i = moving_.members.size(); i-- > 0;) {
+    const Member member = moving_.members[i];
+    if (now_s - member.moved_at_s < kRestS) continue;
+    resting.push_back(member.box);
+    Unlist(moving_, i);
+    Join(member, Tier::kRecent);
+  }
+}
+
+absl::Status Geometry::Commit(const Scene& scene) {
+  if (absl::Status status = AdmitWaiting(scene); !status.ok()) return status;
+  trees_.SwitchOff(left_triangles_, left_instances_);
+  left_triangles_.clear();
+  left_instances_.clear();
+
+  const size_t recent = recent_.members.size();
+  if (recent > kFewestToFold && recent * recent > 2 * folded_count_) Fold();
+  if (folded_count_ == 0) folded_ = {};
+  if (recent_.is_stale) Build(recent_);
+  if (moving_.is_stale) Build(moving_);
+  if (has_movers()) {
+    earliest_move_s_ =
+        std::ranges::min_element(moving_.members, {}, &Member::moved_at_s)->moved_at_s;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Geometry::AdmitWaiting(const Scene& scene) {
+  if (waiting_.empty()) return absl::OkStatus();
+  std::vector<int> meshes;
+  meshes.reserve(waiting_.size());
+  for (const Waiting& waiting : waiting_) meshes.push_back(waiting.mesh);
+  std::ranges::sort(meshes);
+  meshes.erase(std::unique(meshes.begin(), meshes.end()), meshes.end());
+  const auto trees =
+      trees_.Add(meshes.size(), [&](size_t i) { return TrianglesOf(scene, meshes[i]); });
+  if (!trees.ok()) return trees.status();
+  for (size_t i = 0; i < meshes.size(); ++i) mesh_trees_[meshes[i]] = (*trees)[i];
+  for (auto& [member, mesh, tier] : std::exchange(waiting_, {})) {
+    member.view.tree = mesh_trees_[mesh].tree;
+    Join(member, tier);
+  }
+  return absl::OkStatus();
+}
+
+Aabb Geometry::BoxOf(const Instance& instance) const {
+  const MeshShape& shape = shapes_[instance.mesh];
+  return Placement(instance, shape, origin_m_).BoxAround(dvec3(0), shape.half_size);
+}
+
+std::optional<Geometry::Member> Geometry::MakeMember(const Instance& instance,
+                                                     double moved_at_s) const {
+  const MeshShape& shape = shapes_[instance.mesh];
+  const Placement placement(instance, shape, origin_m_);
+  std::optional<InstanceView> view = placement.View();
+  if (!view || shape.triangles == 0) return std::nullopt;
+  view->tree = mesh_trees_[instance.mesh].tree;
+  view->is_solid = shape.is_solid ? 1 : 0;
+  view->id = instance.id;
+  return Member{*view, placement.BoxAround(dvec3(0), shape.half_size), moved_at_s};
+}
+
+void Geometry::Join(const Member& member, Tier tier) {
+  Level& level = tier == Tier::kMoving ? moving_ : recent_;
+  entries_[member.view.id] = {member.moved_at_s, static_cast<uint32_t>(level.members.size()), tier};
+  level.members.push_back(member);
+  level.is_stale = true;
+}
+
+void Geometry::Leave(const Entry& entry, int mesh) {
+  switch (entry.tier) {
+    case Tier::kMerged:
+      return left_triangles_.push_back({entry.index, shapes_[mesh].triangles});
+    case Tier::kStill:
+      return left_instances_.push_back(still_->first_instance + entry.index);
+    case Tier::kFolded:
+      folded_.members[entry.index].view.ends_at = 1;
+      --folded_count_;
+      return left_instances_.push_back(folded_.top->first_instance + entry.index);
+    case Tier::kRecent:
+      return Unlist(recent_, entry.index);
+    case Tier::kMoving:
+      return Unlist(moving_, entry.index);
+  }
+}
+
+void Geometry::Unlist(Level& level, uint32_t index) {
+  if (index + 1 < level.members.size()) {
+    level.members[index] = level.members.back();
+    entries_[level.members[index].view.id].index = index;
+  }
+  level.members.pop_back();
+  level.is_stale = true;
+}
+
+void Geometry::Fold() {
+  Level all = std::exchange(recent_, {});
+  for (const Member& member : folded_.members) {
+    if (member.view.ends_at == 0) all.members.push_back(member);
+  }
+  folded_ = {};
+  for (const TopLevelItem& item : Build(all)) {
+    const Member& member = all.members[item.instance];
+    entries_[member.view.id] = {member.moved_at_s, static_cast<uint32_t>(folded_.members.size()),
+                                Tier::kFolded};
+    folded_.members.push_back(member);
+  }
+  folded_.top = all.top;
+  folded_count_ = folded_.members.size();
+}
+
+std::vector<TopLevelItem> Geometry::Build(Level& level) {
+  level.top = nullptr;
+  level.is_stale = false;
+  std::vector<TopLevelItem> items;
+  items.reserve(level.members.size());
+  for (uint32_t i = 0; i < level.members.size(); ++i) items.push_back({level.members[i].box, i});
+  if (items.empty()) return items;
+  level.top = trees_.AddTopLevel(
+      items, [&](uint32_t i) -> const InstanceView& { return level.members[i].view; });
+  return items;
+}
+
+Geometry::Facets Geometry::FacetsOf(const Instance& instance) const {
+  const auto entry = entries_.find(instance.id);
+  if (entry == entries_.end()) return {false, kNone};
+  if (entry->second.tier == Tier::kMerged) return {true, entry->second.index};
+  return {false, mesh_trees_[instance.mesh].first_facet};
+}
+
+void Geometry::Fill(SceneView& view, Holds& holds) const {
+  trees_.Fill(view, holds);
+  for (const std::shared_ptr<const TopLevel>& top :
+       {still_, folded_.top, recent_.top, moving_.top}) {
+    if (top == nullptr) continue;
+    view.bvh.top_levels[view.bvh.top_level_count++] = top->root;
+    holds.push_back(top);
+  }
+  if (!has_movers()) return;
+  view.surfaces.first_mover = moving_.top->first_instance;
+  view.surfaces.movers = moving_.members.size();
 }
 
 }  // namespace remora

@@ -1,55 +1,124 @@
-// A scene's triangles and materials on a device, kept up to date through edits.
+// A scene's instances on a device, kept up to date through edits.
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <limits>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "kernels/device/device.h"
-#include "server/scene/scene.h"
+#include "server/world/device_materials.h"
+#include "server/world/placement.h"
+#include "server/world/trees.h"
 
 namespace remora {
 
-// An instance starts in the still layer. The first time that it moves, its triangles there are
-// switched off and it joins the moving layer, which alone is built again.
+// An instance that moves twice within this time is a mover, until it has stood still as long.
+// Shorter, what an editor drags is surveyed at each step; longer, a door that has shut leaks on.
+inline constexpr double kRestS = 0.25;
+
+// Each instance is in one of five tiers, and an edit builds only the small ones again:
+//
+//   merged   its triangles are in the world's own tree, which is the fastest to trace
+//   still    the other instances of the first scene
+//   folded   those that were recent, when they became too many
+//   recent   those that were added or moved, and rest
+//   moving   the movers
+//
+// An instance leaves the first three by being switched off where it is.
 class Geometry {
  public:
-  Geometry(Device& device, dvec3 origin_m);
+  // The materials must outlive it.
+  Geometry(Device& device, const DeviceMaterials& materials, dvec3 origin_m)
+      : materials_(materials), origin_m_(origin_m), trees_(device) {}
 
-  // Uploads all of a scene.
-  void Replace(const Scene& scene);
+  // Call it once, first. After an error here or in Commit, the geometry is of no more use.
+  absl::Status Load(const Scene& scene);
 
-  // Whether Update can get from one scene to the other.
-  static bool CanUpdate(const Scene& from, const Scene& to);
+  // Notes that an instance came, went or moved. Adds where resting geometry came or went.
+  void Change(const Instance* before, const Instance* after, double now_s,
+              std::vector<Aabb>& resting);
+  // Notes that movers have come to rest, and adds where.
+  void Rest(double now_s, std::vector<Aabb>& resting);
+  // Brings the device up to date with what was noted.
+  absl::Status Commit(const Scene& scene);
 
-  // Uploads what differs. Returns where triangles came or went.
-  std::vector<Aabb> Update(const Scene& from, const Scene& to);
+  [[nodiscard]] bool has_movers() const { return !moving_.members.empty(); }
+  [[nodiscard]] const MeshShape& ShapeOf(int mesh) const { return shapes_[mesh]; }
 
-  // The triangles that emit, in the order of their ids.
-  [[nodiscard]] std::vector<Emitter> Emitters(const Scene& scene, std::vector<float>& powers) const;
+  // Where an instance's facets are. `first` is kNone if it has none with any area.
+  struct Facets {
+    bool are_merged;
+    uint32_t first;
+  };
+  [[nodiscard]] Facets FacetsOf(const Instance& instance) const;
 
-  [[nodiscard]] SurfaceView view() const;
+  // All but the materials. The movers' top level is the last.
+  void Fill(SceneView& view, Holds& holds) const;
 
  private:
-  struct Placement {
-    Instance instance;
-    uint32_t first_triangle;  // An id.
-    uint32_t triangles;
-    Aabb box;
+  static constexpr double kNever = -std::numeric_limits<double>::infinity();
+
+  enum class Tier : uint8_t { kMerged, kStill, kFolded, kRecent, kMoving };
+
+  struct Entry {
+    double moved_at_s;  // A mover's is in its Member.
+    // Of its first facet if it is merged, in its top level if it is still, else among the members.
+    uint32_t index;
+    Tier tier;
   };
 
-  void UploadMaterials(const Scene& scene);
-  void BuildLayer(int layer, const Scene& scene, std::span<const Instance> instances);
+  struct Member {
+    InstanceView view;
+    Aabb box;
+    double moved_at_s;
+  };
 
-  Device& device_;
+  struct Level {
+    std::vector<Member> members;
+    std::shared_ptr<const TopLevel> top;
+    bool is_stale = false;
+  };
+
+  // An instance whose mesh has no tree yet.
+  struct Waiting {
+    Member member;
+    int mesh;
+    Tier tier;
+  };
+
+  Triangles Merge(const Scene& scene, const std::vector<bool>& is_merged);
+  [[nodiscard]] Triangles TrianglesOf(const Scene& scene, int mesh) const;
+  void LoadStill(const Scene& scene, const std::vector<bool>& is_merged, size_t count);
+  absl::Status AdmitWaiting(const Scene& scene);
+
+  [[nodiscard]] Aabb BoxOf(const Instance& instance) const;
+  [[nodiscard]] std::optional<Member> MakeMember(const Instance& instance, double moved_at_s) const;
+  void Join(const Member& member, Tier tier);
+  void Leave(const Entry& entry, int mesh);
+  void Unlist(Level& level, uint32_t index);
+  void Fold();
+  // Returns the members in the order of the device's.
+  std::vector<TopLevelItem> Build(Level& level);
+
+  const DeviceMaterials& materials_;
   dvec3 origin_m_;
-  std::vector<Buffer<uint8_t>> images_;  // Empty where no material reads one.
-  Buffer<MaterialView> materials_;
-  Buffer<float> linear_from_srgb_;
-  Buffer<Facet> facets_[kLayers];
-  absl::flat_hash_map<uint64_t, Placement> placements_;  // Of the visible instances.
-  bool some_left_still_layer_ = false;
+  Trees trees_;
+  std::vector<MeshShape> shapes_;
+  std::vector<TriangleTree> mesh_trees_;  // Built when the first instance needs one.
+  absl::flat_hash_map<uint64_t, Entry> entries_;
+
+  std::shared_ptr<const TopLevel> still_;
+  Level folded_;  // Its members are in the device's order. Those that have left have an ends_at.
+  size_t folded_count_ = 0;  // Of those that have not.
+  Level recent_;
+  Level moving_;
+  double earliest_move_s_ = kNever;  // No mover's last move was before.
+
+  std::vector<Waiting> waiting_;
+  std::vector<TriangleRange> left_triangles_;
+  std::vector<uint32_t> left_instances_;
 };
 
 }  // namespace remora

@@ -2,63 +2,54 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "server/world/light_tree.h"
 
 namespace remora {
 namespace {
 
-// A split leaves each side more than one in this many lights. A smaller number cuts through
-// fixtures; a larger one lets the tree grow deep.
-constexpr size_t kMostLopsided = 16;
+float PowerOf(const Light& light) { return RemoraLuminance(light.color * light.intensity); }
 
-struct LightBounds {
-  Aabb box;
-  float power;
-  uint32_t light;
+// The live or the baked lights that shine in either state. A light that has turned into another
+// kind is two lights.
+std::vector<std::array<const Light*, 2>> PairUp(std::span<const Light> before,
+                                                std::span<const Light> after, bool baked) {
+  const auto shines = [&](const Light& light) {
+    return light.baked == baked && PowerOf(light) > 0;
+  };
+  const auto name = [](const Light& light) {
+    return std::pair(light.id, light.type == LightType::kDirectional);
+  };
+  std::vector<std::array<const Light*, 2>> pairs;
+  absl::flat_hash_map<std::pair<uint32_t, bool>, size_t> unpaired;
+  for (const Light& light : before) {
+    if (!shines(light)) continue;
+    if (!after.empty()) unpaired[name(light)] = pairs.size();
+    pairs.push_back({&light, nullptr});
+  }
+  for (const Light& light : after) {
+    if (!shines(light)) continue;
+    if (const auto found = unpaired.extract(name(light)); !found.empty()) {
+      pairs[found.mapped()][1] = &light;
+    } else {
+      pairs.push_back({nullptr, &light});
+    }
+  }
+  return pairs;
+}
+
+struct SkyTables {
+  Buffer<vec3> texels;
+  Buffer<float> row_cdf;
+  Buffer<float> column_cdf;
 };
 
-// Splits at the middle of the longest axis, which keeps separate fixtures apart, and at the median
-// where that would be lopsided.
-void BuildSubtree(std::span<LightBounds> lights, uint32_t node, std::vector<LightNode>& nodes) {
-  Aabb box;
-  double power = 0;
-  for (const LightBounds& light : lights) {
-    box.Include(light.box.low);
-    box.Include(light.box.high);
-    power += light.power;
-  }
-  const vec3 size = box.high - box.low;
-  const vec3 center = box.low + size / 2.0f;
-  nodes[node] = {center, length(size) / 2, static_cast<float>(power),
-                 kNone,  lights[0].light,  nodes[node].parent};
-  if (lights.size() == 1) return;
-
-  const int axis = RemoraFacing(size) / 2;
-  const auto position = [axis](const LightBounds& l) {
-    return (l.box.low[axis] + l.box.high[axis]) / 2;
-  };
-  const auto is_low = [&](const LightBounds& light) { return position(light) < center[axis]; };
-  size_t half = std::partition(lights.begin(), lights.end(), is_low) - lights.begin();
-  if (std::min(half, lights.size() - half) <= lights.size() / kMostLopsided) {
-    half = lights.size() / 2;
-    std::ranges::nth_element(lights, lights.begin() + static_cast<ptrdiff_t>(half), {}, position);
-  }
-  const auto child = static_cast<uint32_t>(nodes.size());
-  nodes[node].first_child = child;
-  nodes.resize(child + 2, {vec3(0), 0, 0, kNone, 0, node});
-  BuildSubtree(lights.first(half), child, nodes);
-  BuildSubtree(lights.subspan(half), child + 1, nodes);
-}
-
-std::vector<LightNode> BuildLightTree(std::span<LightBounds> lights) {
-  std::vector<LightNode> nodes(lights.empty() ? 0 : 1);
-  if (!lights.empty()) BuildSubtree(lights, 0, nodes);
-  return nodes;
-}
-
-Lamp MakeLamp(const Light& light, dvec3 origin_m) {
+Lamp MakeLamp(const Light& light, vec3 intensity_cd, dvec3 origin_m) {
   Lamp lamp{vec3(light.position_m - origin_m),
             light.range_m > 0 ? 1 / light.range_m : 0,
-            light.color * light.intensity,
+            intensity_cd,
             0,
             light.direction,
             1};
@@ -81,50 +72,69 @@ double Accumulate(std::span<float> weights) {
 
 }  // namespace
 
-void Lighting::SetLights(const SharedVector<Light>& lights) {
-  SetPunctual(live_, lights, false);
-  SetPunctual(baked_, lights, true);
+void Lighting::SetLights(const Scene& scene) {
+  auto punctual = std::make_shared<Punctual>();
+  for (const Light& light : scene.lights) punctual->lights.push_back(light);
+  Upload(PairUp(punctual->lights, {}, false), std::array{&punctual->live}, punctual->holds);
+  Upload(PairUp(punctual->lights, {}, true), std::array{&punctual->baked}, punctual->holds);
+  state_.punctual = std::move(punctual);
 }
 
-void Lighting::SetPunctual(Punctual& buffers, const SharedVector<Light>& lights, bool baked) {
-  std::vector<Sun> suns;
-  std::vector<Lamp> lamps;
+std::array<LightsView, 2> Lighting::Compare(const State& before, const State& after, Holds& holds) {
+  std::array views{before.view(), after.view()};
+  if (before.punctual != after.punctual) {
+    const std::vector<Light>& from = before.punctual->lights;
+    const std::vector<Light>& to = after.punctual->lights;
+    Upload(PairUp(from, to, false), std::array{&views[0].live, &views[1].live}, holds);
+    Upload(PairUp(from, to, true), std::array{&views[0].baked, &views[1].baked}, holds);
+  }
+  if ((before.sky.texels == nullptr) != (after.sky.texels == nullptr)) {
+    // Sampling a panorama draws random numbers, so the uniform sky becomes one of a single texel.
+    SkyView& sky = before.sky.texels == nullptr ? views[0].sky : views[1].sky;
+    const vec3* white = uploader_.Upload(std::vector{vec3(1)}, holds).data;
+    const float* cdf = uploader_.Upload(std::vector{1.0f}, holds).data;
+    sky = {sky.radiance_nits, white, cdf, cdf, 1, 1};
+  }
+  return views;
+}
+
+void Lighting::Upload(std::span<const Pair> pairs, std::span<PunctualLights* const> views,
+                      Holds& holds) {
+  std::array<std::vector<Sun>, 2> suns;
+  std::array<std::vector<Lamp>, 2> lamps;
   std::vector<LightBounds> bounds;
-  for (const Light& light : lights) {
-    const float power = RemoraLuminance(light.color * light.intensity);
-    if (light.baked != baked || power <= 0) continue;
-    if (light.type == LightType::kDirectional) {
-      suns.push_back({-light.direction, light.color * light.intensity});
-      continue;
+  for (const Pair& pair : pairs) {
+    // A light that one state lacks is there as in the other, but dark.
+    const Pair both{pair[0] != nullptr ? pair[0] : pair[1], pair[1] != nullptr ? pair[1] : pair[0]};
+    LightBounds united{
+        {}, std::max(PowerOf(*both[0]), PowerOf(*both[1])), static_cast<uint32_t>(bounds.size())};
+    const bool is_sun = both[0]->type == LightType::kDirectional;
+    for (size_t side = 0; side < views.size(); ++side) {
+      const Light& light = *both[side];
+      const vec3 intensity = pair[side] != nullptr ? light.color * light.intensity : vec3(0);
+      if (is_sun) {
+        suns[side].push_back(
+            {-light.direction, intensity, -both[1 - side]->direction, united.power});
+      } else {
+        lamps[side].push_back(MakeLamp(light, intensity, origin_m_));
+        united.box.Include(lamps[side].back().position);
+      }
     }
-    const Lamp lamp = MakeLamp(light, origin_m_);
-    bounds.push_back({{lamp.position, lamp.position}, power, static_cast<uint32_t>(lamps.size())});
-    lamps.push_back(lamp);
+    if (!is_sun) bounds.push_back(united);
   }
-  buffers.suns.Assign(device_, suns);
-  buffers.lamps.Assign(device_, lamps);
-  buffers.tree.Assign(device_, BuildLightTree(bounds));
-}
-
-void Lighting::SetEmitters(std::vector<Emitter> emitters, std::span<const float> powers) {
-  std::vector<LightBounds> bounds;
-  bounds.reserve(emitters.size());
-  for (uint32_t i = 0; i < emitters.size(); ++i) {
-    const Emitter& e = emitters[i];
-    bounds.push_back({{min(e.a, min(e.b, e.c)), max(e.a, max(e.b, e.c))}, powers[i], i});
+  const LightTree tree{uploader_.Upload(BuildLightTree(bounds), holds).data};
+  for (size_t side = 0; side < views.size(); ++side) {
+    *views[side] = {uploader_.Upload(suns[side], holds), uploader_.Upload(lamps[side], holds),
+                    tree};
   }
-  const std::vector<LightNode> nodes = BuildLightTree(bounds);
-  for (uint32_t node = 0; node < nodes.size(); ++node) {
-    if (nodes[node].first_child == kNone) emitters[nodes[node].light].leaf = node;
-  }
-  emitters_.Assign(device_, emitters);
-  emitter_tree_.Assign(device_, nodes);
 }
 
 void Lighting::SetSky(const Sky& sky) {
-  const bool is_uploaded = sky.panorama == sky_.panorama && sky_column_cdf_.size() > 0;
-  sky_ = sky;
-  if (sky.panorama == nullptr || is_uploaded) return;
+  state_.sky.radiance_nits = sky.radiance_nits;
+  if (sky.panorama == std::exchange(panorama_, sky.panorama)) return;
+  state_.sky = {sky.radiance_nits};
+  state_.sky_holds.clear();
+  if (sky.panorama == nullptr) return;
   const Panorama& panorama = *sky.panorama;
   std::vector<float> columns(panorama.texels.size());
   std::ranges::transform(panorama.texels, columns.begin(), RemoraLuminance);
@@ -135,23 +145,17 @@ void Lighting::SetSky(const Sky& sky) {
         sum * std::sin(kPi * (static_cast<double>(row) + 0.5) / panorama.height));
   }
   Accumulate(rows);
-  sky_column_cdf_ = {};
-  sky_texels_.Assign(device_, panorama.texels);
-  sky_row_cdf_.Assign(device_, rows);
-  sky_column_cdf_.Assign(device_, columns);
-}
-
-LightsView Lighting::view() const {
-  SkyView sky{sky_.radiance_nits};
-  if (sky_.panorama != nullptr) {
-    sky = {sky_.radiance_nits,
-           sky_texels_.data(),
-           sky_row_cdf_.data(),
-           sky_column_cdf_.data(),
-           static_cast<uint32_t>(sky_.panorama->width),
-           static_cast<uint32_t>(sky_.panorama->height)};
-  }
-  return {live_.view(), baked_.view(), {emitters_.view(), {emitter_tree_.view()}}, sky};
+  const auto tables = std::make_shared<SkyTables>();
+  tables->texels.Assign(device_, panorama.texels);
+  tables->row_cdf.Assign(device_, rows);
+  tables->column_cdf.Assign(device_, columns);
+  state_.sky = {sky.radiance_nits,
+                tables->texels.data(),
+                tables->row_cdf.data(),
+                tables->column_cdf.data(),
+                static_cast<uint32_t>(panorama.width),
+                static_cast<uint32_t>(panorama.height)};
+  state_.sky_holds = {tables};
 }
 
 }  // namespace remora

@@ -1,45 +1,59 @@
-// A scene's lights on a device, with the trees and tables that choose among them.
+// A scene's punctual lights and its sky on a device, with the trees and tables that choose among
+// them.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "kernels/device/device.h"
+#include "kernels/device/shared_memory.h"
 #include "server/scene/scene.h"
 
 namespace remora {
 
 class Lighting {
  public:
-  Lighting(Device& device, dvec3 origin_m) : device_(device), origin_m_(origin_m) {}
-
-  void SetLights(const SharedVector<Light>& lights);
-  void SetEmitters(std::vector<Emitter> emitters, std::span<const float> powers);
-  void SetSky(const Sky& sky);
-
-  [[nodiscard]] LightsView view() const;
-
- private:
   struct Punctual {
-    Buffer<Sun> suns;
-    Buffer<Lamp> lamps;
-    Buffer<LightNode> tree;
-
-    [[nodiscard]] PunctualLights view() const { return {suns.view(), lamps.view(), {tree.view()}}; }
+    std::vector<Light> lights;
+    PunctualLights live;
+    PunctualLights baked;
+    Holds holds;
   };
 
-  void SetPunctual(Punctual& buffers, const SharedVector<Light>& lights, bool baked);
+  // The lights of one state of the scene.
+  struct State {
+    std::shared_ptr<const Punctual> punctual = std::make_shared<Punctual>();
+    SkyView sky;
+    Holds sky_holds;
+
+    // Without emitters.
+    [[nodiscard]] LightsView view() const { return {punctual->live, punctual->baked, {}, sky}; }
+  };
+
+  Lighting(Device& device, dvec3 origin_m)
+      : device_(device), origin_m_(origin_m), uploader_(device) {}
+
+  void SetLights(const Scene& scene);
+  void SetSky(const Sky& sky);
+
+  [[nodiscard]] const State& state() const { return state_; }
+
+  // Views of two states that choose alike. They last while the states and `holds` do.
+  std::array<LightsView, 2> Compare(const State& before, const State& after, Holds& holds);
+
+ private:
+  // A light in each of two states, or null in the one that lacks it.
+  using Pair = std::array<const Light*, 2>;
+
+  // Fills a view for each of the first views.size() states.
+  void Upload(std::span<const Pair> pairs, std::span<PunctualLights* const> views, Holds& holds);
 
   Device& device_;
   dvec3 origin_m_;
-  Punctual live_;
-  Punctual baked_;
-  Buffer<Emitter> emitters_;
-  Buffer<LightNode> emitter_tree_;
-  Sky sky_;
-  Buffer<vec3> sky_texels_;
-  Buffer<float> sky_row_cdf_;
-  Buffer<float> sky_column_cdf_;
+  Uploader uploader_;
+  std::shared_ptr<const Panorama> panorama_;
+  State state_;
 };
 
 }  // namespace remora

@@ -98,7 +98,10 @@ class TracedWorld final : public World {
     revision_ = revision;
     if (!change->has_value()) return absl::OkStatus();
 
-    Outdate(**change, 0);
+    // Movers report no boxes.
+    const Aabb everywhere{vec3(-kFar), vec3(kFar)};
+    const bool has_moved = (*change)->has_moved;
+    Outdate(std::span(&everywhere, has_moved ? 1 : 0), 0, 0);
     interests_.NoteEdit();
     queued_samples_.clear();
     return device_->Finish();
@@ -255,14 +258,14 @@ class TracedWorld final : public World {
     return static_cast<uint32_t>(count) + options_.seed * 0x9e3779b9u;
   }
 
-  void Outdate(const SceneChange& change, float added_error) {
-    moved_boxes_.Assign(*device_, change.moved);
-    device_->Run(OutdateCells{moved_boxes_.view(), change.similarity, added_error,
+  void Outdate(std::span<const Aabb> moved, float similarity, float added_error) {
+    moved_boxes_.Assign(*device_, moved);
+    device_->Run(OutdateCells{moved_boxes_.view(), similarity, added_error,
                               settings_.settled_variance, cache_.cells(), cache_.light()});
-    device_->Run(OutdateGuides{change.similarity, cache_.guides()});
-    if (change.similarity < kSimilarityForShortPaths) planner_.ExpectLongPaths();
-    holds_earlier_paths_ = change.similarity > kSimilarityOfSlightEdits;
-    has_moved_ |= !change.moved.empty();
+    device_->Run(OutdateGuides{similarity, cache_.guides()});
+    if (similarity < kSimilarityForShortPaths) planner_.ExpectLongPaths();
+    holds_earlier_paths_ = similarity > kSimilarityOfSlightEdits;
+    has_moved_ |= !moved.empty();
     ++edits_;
   }
 
@@ -294,7 +297,7 @@ class TracedWorld final : public World {
     bool settled = interests_.is_explored() && done.awake.unsettled + done.survey.paused == 0 &&
                    samples_.size() == 0;
     if (settled && holds_earlier_paths_) {  // Slight edits have ended. Their lag must not stay.
-      Outdate({}, kLagOfSlightEdits);
+      Outdate({}, 0, kLagOfSlightEdits);
       settled = false;
     }
     is_idle_ = settled && done.awake.unchecked == 0 && done.changes <= queues_.changes().items.size;

@@ -5,31 +5,14 @@
 #include <gtest/gtest.h>
 
 #include "kernels/scene/bvh_builder.h"
+#include "kernels/scene/top_level.h"
 
 namespace remora {
 namespace {
 
-// Both layers, laid out as the CUDA back end does.
-class TwoLayers {
- public:
-  TwoLayers(std::span<const Triangle> still, std::span<const Triangle> moving) {
-    int layer = 0;
-    for (const auto triangles : {still, moving}) {
-      const Bvh bvh = BuildBvh(triangles, nodes_.size(), triangles_.size()).value();
-      nodes_[layer++] = bvh.root;
-      nodes_.insert(nodes_.end(), bvh.nodes.begin(), bvh.nodes.end());
-      triangles_.insert(triangles_.end(), bvh.triangles.begin(), bvh.triangles.end());
-    }
-  }
-
-  [[nodiscard]] Hit Trace(const Ray& ray) const {
-    return TraceBvh({nodes_.data(), triangles_.data(), true}, {}, ray);
-  }
-
- private:
-  std::vector<BvhNode> nodes_{kLayers};
-  std::vector<Triangle> triangles_;
-};
+Hit Trace(const Bvh& bvh, const Ray& ray) {
+  return TraceBvh<false>({bvh.nodes.data(), bvh.triangles.data()}, {}, ray);
+}
 
 TEST(Bvh, FindsWhatTestingEveryTriangleFinds) {
   Random random(1);
@@ -41,7 +24,7 @@ TEST(Bvh, FindsWhatTestingEveryTriangleFinds) {
         {at, i, at + size * (random.Next3() - 0.5f), 0, at + size * (random.Next3() - 0.5f), 0});
   }
   triangles.insert(triangles.begin(), 100, {vec3(5), 0, vec3(5), 0, vec3(5), 0});
-  const TwoLayers bvh{std::span(triangles).first(2900), std::span(triangles).subspan(2900)};
+  const Bvh bvh = BuildBvh(triangles).value();
   int hits = 0;
   for (int i = 0; i < 2000; ++i) {
     const vec3 direction = i % 10 == 0 ? vec3(0, -1, 0) : SampleCap(random.Next2(), -1);
@@ -49,13 +32,89 @@ TEST(Bvh, FindsWhatTestingEveryTriangleFinds) {
     Hit expected{ray.length, kNone, vec2(0)};
     for (const Triangle& triangle : triangles)
       Intersect(ray, triangle, expected.distance, expected);
-    ASSERT_EQ(bvh.Trace(ray).triangle, expected.triangle) << i;
+    ASSERT_EQ(Trace(bvh, ray).triangle, expected.triangle) << i;
     ray.any_hit = true;
-    ASSERT_EQ(bool{bvh.Trace(ray)}, bool{expected});
+    ASSERT_EQ(bool{Trace(bvh, ray)}, bool{expected});
     hits += expected ? 1 : 0;
   }
   EXPECT_GT(hits, 300);
 }
+
+// Copies of one mesh under two top levels, with the same triangles merged beside them.
+class InstancedBvh : public testing::TestWithParam<uint32_t> {
+ protected:
+  InstancedBvh() {
+    for (uint32_t i = 0; i < 20; ++i) {
+      mesh_.push_back(
+          {random_.Next3() - 0.5f, i, random_.Next3() - 0.5f, 0, random_.Next3() - 0.5f, 0});
+    }
+    bvh_ = BuildBvh(mesh_).value();
+    for (const uint32_t count : {GetParam(), 3u}) AddTopLevel(count);
+    view_.nodes = bvh_.nodes.data();
+    view_.triangles = bvh_.triangles.data();
+    view_.version = 2;
+  }
+
+  void AddTopLevel(uint32_t count) {
+    std::vector<InstanceView> instances(count);
+    std::vector<TopLevelItem> items(count);
+    for (uint32_t i = 0; i < count; ++i) {
+      glm::mat3 linear(i % 2 == 0 ? 1 : -1);
+      for (int axis = 0; axis < 3; ++axis) linear[axis] += 0.6f * (random_.Next3() - 0.5f);
+      const glm::mat3 rows = transpose(inverse(linear));
+      instances[i] = {
+          {rows[0], rows[1], rows[2]}, 6.0f * random_.Next3() - 3.0f, 0, 0, i % 5, i, vec3(0)};
+      const vec3 reach = (abs(linear[0]) + abs(linear[1]) + abs(linear[2])) / 2.0f;
+      items[i] = {{instances[i].position - reach, instances[i].position + reach}, i};
+    }
+    view_.top_levels[view_.top_level_count++] = bvh_.nodes.size();
+    const std::vector<BvhNode> nodes = BuildTopLevel(items, bvh_.nodes.size(), instances_.size());
+    bvh_.nodes.insert(bvh_.nodes.end(), nodes.begin(), nodes.end());
+    for (const TopLevelItem& item : items) instances_.push_back(instances[item.instance]);
+  }
+
+  [[nodiscard]] Hit TestEveryTriangle(const Ray& ray) const {
+    Hit hit{ray.length, kNone, vec2(0)};
+    for (const Triangle& triangle : mesh_) Intersect(ray, triangle, hit.distance, hit);
+    for (uint32_t i = 0; i < instances_.size(); ++i) {
+      const InstanceView& instance = instances_[i];
+      if (instance.ends_at == 1 || instance.ends_at == 2) continue;
+      const Ray local{instance.PointToMesh(ray.origin), 0, instance.VectorToMesh(ray.direction),
+                      false};
+      for (const Triangle& triangle : mesh_) {
+        if (Intersect(local, triangle, hit.distance, hit)) hit.instance = i;
+      }
+    }
+    return hit;
+  }
+
+  Random random_{4};
+  std::vector<Triangle> mesh_;
+  Bvh bvh_;
+  std::vector<InstanceView> instances_;
+  BvhView view_;
+};
+
+TEST_P(InstancedBvh, FindsWhatTestingEveryTriangleOfEveryInstanceFinds) {
+  const SurfaceView surfaces{.instances = instances_.data()};
+  int hits = 0;
+  for (int i = 0; i < 400; ++i) {
+    const vec3 origin = 8.0f * random_.Next3() - 4.0f;
+    const vec3 target = instances_[i % instances_.size()].position + 0.4f * random_.Next3() - 0.2f;
+    Ray ray{origin, i % 3 == 0 ? 4 : kFar, normalize(target - origin), false};
+    const Hit expected = TestEveryTriangle(ray);
+    const Hit hit = TraceBvh<true>(view_, surfaces, ray);
+    ASSERT_EQ(hit.instance, expected.instance) << i;
+    ASSERT_EQ(hit.triangle, expected.triangle) << i;
+    ASSERT_EQ(hit.distance, expected.distance) << i;
+    ray.any_hit = true;
+    ASSERT_EQ(bool{TraceBvh<true>(view_, surfaces, ray)}, bool{expected}) << i;
+    hits += expected.instance != kNone ? 1 : 0;
+  }
+  EXPECT_GT(hits, 50);
+}
+
+INSTANTIATE_TEST_SUITE_P(Counts, InstancedBvh, testing::Values(1, 8, 9, 65, 1100));
 
 // Long slanted slivers are split again and again, until a piece misses its own box.
 TEST(Bvh, KeepsEveryPieceOfSplitTriangles) {
@@ -66,18 +125,18 @@ TEST(Bvh, KeepsEveryPieceOfSplitTriangles) {
     const vec3 to = floor(random.Next3() * 16.0f) * (i % 16 == 0 ? 0.1f : 0.01f);
     slivers.push_back({from, i, from + to, 0, from + to + vec3(0.01f, -0.02f, 0), 0});
   }
-  const TwoLayers bvh(slivers, {});
+  const Bvh bvh = BuildBvh(slivers).value();
   for (int i = 0; i < 300; ++i) {
     const Ray ray{2.0f * random.Next3(), kFar, SampleCap(random.Next2(), -1), false};
     Hit expected{ray.length, kNone, vec2(0)};
     for (const Triangle& sliver : slivers) Intersect(ray, sliver, expected.distance, expected);
-    ASSERT_EQ(bvh.Trace(ray).distance, expected.distance) << i;
+    ASSERT_EQ(Trace(bvh, ray).distance, expected.distance) << i;
   }
 }
 
 TEST(Bvh, ReportsDistanceAndBarycentrics) {
   const std::vector<Triangle> one{{{0, 0, 2}, 7, {1, 0, 2}, 0, {0, 1, 2}, 0}};
-  const Hit hit = TwoLayers({}, one).Trace({{0.5f, 0.25f, 0}, kFar, {0, 0, 1}, false});
+  const Hit hit = Trace(BuildBvh(one).value(), {{0.5f, 0.25f, 0}, kFar, {0, 0, 1}, false});
   EXPECT_EQ(hit.triangle, 7);
   EXPECT_FLOAT_EQ(hit.distance, 2);
   EXPECT_EQ(hit.barycentric, vec2(0.5f, 0.25f));
@@ -95,14 +154,14 @@ TEST(Bvh, NoRaySlipsThroughAnEdgeOrAVertex) {
       sheet.push_back({vertex(x + 1, z + 1), 0, vertex(x, z + 1), 0, vertex(x + 1, z), 0});
     }
   }
-  const TwoLayers bvh(sheet, {});
+  const Bvh bvh = BuildBvh(sheet).value();
   Random random(2);
   for (int i = 0; i < 100000; ++i) {
     const ivec2 at = ivec2(random.Next2() * (kSide - 3.0f)) + 1;
     const vec3 target =
         mix(vertex(at.x, at.y), vertex(at.x + 1, at.y), i % 2 == 0 ? 0 : random.Next());
     const vec3 origin = target + vec3(0, 9, 0) + 8.0f * (random.Next3() - 0.5f);
-    ASSERT_TRUE(bvh.Trace({origin, kFar, normalize(target - origin), false})) << i;
+    ASSERT_TRUE(Trace(bvh, {origin, kFar, normalize(target - origin), false})) << i;
   }
 }
 

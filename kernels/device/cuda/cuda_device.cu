@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "kernels/device/cuda/launch.cuh"
-#include "kernels/scene/bvh_builder.h"
 
 namespace remora {
 namespace {
@@ -16,13 +15,13 @@ template <typename S>
 using Kernel = void (*)(Launch<S>);
 
 template <typename S>
-Kernel<S> KernelOf() {
+Kernel<S> KernelOf([[maybe_unused]] bool is_instanced) {
   if constexpr (PathStage<S>) {
-    return RunLanes<PathLane<S>>;
+    return is_instanced ? RunLanes<PathLane<S>, true> : RunLanes<PathLane<S>, false>;
   } else if constexpr (std::is_same_v<S, SurveyCells>) {
     return RunWarps<S>;
   } else if constexpr (std::is_same_v<S, CastRays>) {
-    return RunLanes<CastLane>;
+    return is_instanced ? RunLanes<CastLane, true> : RunLanes<CastLane, false>;
   } else {
     return RunItems<S>;
   }
@@ -43,7 +42,9 @@ class CudaDevice final : public Device {
     event_.reset(event);
     Check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, 0));
     next_item_ = Buffer<uint32_t>(*this, 2);
-    LoadKernels(std::make_index_sequence<std::variant_size_v<Stage>>());
+    for (const bool is_instanced : {false, true}) {
+      LoadKernels(is_instanced, std::make_index_sequence<std::variant_size_v<Stage>>());
+    }
   }
 
   void* Allocate(size_t bytes) override {
@@ -64,20 +65,14 @@ class CudaDevice final : public Device {
     if (status_.ok()) Check(cudaMemsetAsync(memory, 0, bytes, stream_.get()));
   }
 
-  void Upload(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
-  void Download(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
-
-  // The arrays hold the two roots, the still layer and then the moving layer.
-  void SetTriangles(int layer, std::span<const Triangle> triangles) override {
-    const uvec2 start = layer == kStillLayer ? uvec2(kLayers, 0) : still_end_;
-    const absl::StatusOr<Bvh> bvh = BuildBvh(triangles, start.x, start.y);
-    if (!bvh.ok()) return status_.Update(bvh.status());
-    Place(nodes_, start.x, bvh->nodes);
-    Place(triangles_, start.y, bvh->triangles);
-    Upload(nodes_.data() + layer, &bvh->root, sizeof(BvhNode));
-    if (layer == kStillLayer) still_end_ = start + uvec2(bvh->nodes.size(), bvh->triangles.size());
-    has_moving_layer_ = layer == kMovingLayer && !triangles.empty();
+  void Copy(void* to, const void* from, size_t bytes) override {
+    if (status_.ok()) Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
   }
+
+  void Upload(void* to, const void* from, size_t bytes) override { CopyAndWait(to, from, bytes); }
+  void Download(void* to, const void* from, size_t bytes) override { CopyAndWait(to, from, bytes); }
+
+  void RunOnHost(absl::FunctionRef<void()> work) override { work(); }
 
   void Run(const Stage& stage) override {
     Zero(next_item_.data(), sizeof(uint32_t));
@@ -103,6 +98,7 @@ class CudaDevice final : public Device {
     constexpr double kSurveyRayCost = 4;  // A survey leaves most lanes of its warp idle.
     return {kRaysPerMsAndMultiprocessor * multiprocessors_, kSurveyRayCost};
   }
+  Intersector intersector() const override { return Intersector::kWideBvh; }
 
  private:
   bool Check(cudaError_t error) {
@@ -126,59 +122,45 @@ class CudaDevice final : public Device {
 
   void Start(const Stage& stage, const CudaStream& stream) {
     if (!status_.ok()) return;
-    const int blocks = blocks_per_multiprocessor_[stage.index()] * multiprocessors_;
-    std::visit([&](const auto& s) { StartKernel(s, blocks, stream); }, stage);
+    std::visit([&](const auto& s) { StartKernel(s, stage.index(), stream); }, stage);
   }
 
   template <typename S>
-  void StartKernel(const S& stage, int blocks, const CudaStream& stream) {
-    Launch<S> launch{stage,
-                     {nodes_.data(), triangles_.data(), has_moving_layer_},
-                     next_item_.data() + (stream == side_stream_ ? 1 : 0)};
+  void StartKernel(const S& stage, size_t kind, const CudaStream& stream) {
+    bool is_instanced = false;
+    if constexpr (RayStage<S>) is_instanced = stage.scene.bvh.top_level_count > 0;
+    const int blocks = blocks_per_multiprocessor_[is_instanced][kind] * multiprocessors_;
+    Launch<S> launch{stage, next_item_.data() + (stream == side_stream_ ? 1 : 0)};
     void* arguments[] = {&launch};
-    Check(cudaLaunchKernel(KernelOf<S>(), blocks, kBlockSize, arguments, 0, stream.get()));
+    Check(cudaLaunchKernel(KernelOf<S>(is_instanced), blocks, kBlockSize, arguments, 0,
+                           stream.get()));
   }
 
   // Asking how many blocks fit also loads a kernel, which would otherwise delay the first tick.
   template <size_t... kStages>
-  void LoadKernels(std::index_sequence<kStages...> /*stages*/) {
+  void LoadKernels(bool is_instanced, std::index_sequence<kStages...> /*stages*/) {
     (Check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-         &blocks_per_multiprocessor_[kStages],
-         KernelOf<std::variant_alternative_t<kStages, Stage>>(), kBlockSize, 0)),
+         &blocks_per_multiprocessor_[is_instanced][kStages],
+         KernelOf<std::variant_alternative_t<kStages, Stage>>(is_instanced), kBlockSize, 0)),
      ...);
   }
 
   // CUDA promises only that a copy to or from pageable memory "might be synchronous" (Runtime API,
   // "API synchronization behavior"), so the host's memory is not safe to use before the wait.
-  void Copy(void* to, const void* from, size_t bytes) {
+  void CopyAndWait(void* to, const void* from, size_t bytes) {
     if (!status_.ok() || bytes == 0) return;
-    Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
+    Copy(to, from, bytes);
     Wait();
-  }
-
-  // Writes `values` from index `start` on, and keeps what lies before.
-  template <typename T>
-  void Place(Buffer<T>& buffer, uint32_t start, const std::vector<T>& values) {
-    if (start + values.size() > buffer.size()) {
-      Buffer<T> larger(*this, start + values.size() * 9 / 8 + 4096);
-      Copy(larger.data(), buffer.data(), std::min(start, buffer.size()) * sizeof(T));
-      if (status_.ok()) buffer = std::move(larger);
-    }
-    Copy(buffer.data() + start, values.data(), values.size() * sizeof(T));
   }
 
   absl::Status status_;
   size_t allocated_bytes_ = 0;
   int multiprocessors_ = 0;
-  int blocks_per_multiprocessor_[std::variant_size_v<Stage>] = {};
+  int blocks_per_multiprocessor_[2][std::variant_size_v<Stage>] = {};  // Flat, and instanced.
   CudaStream stream_ = MakeStream();
   CudaStream side_stream_ = MakeStream();
   std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
   Buffer<uint32_t> next_item_;
-  Buffer<BvhNode> nodes_;
-  Buffer<Triangle> triangles_;
-  uvec2 still_end_{kLayers, 0};  // In nodes and in triangles.
-  bool has_moving_layer_ = false;
 };
 
 }  // namespace

@@ -20,7 +20,6 @@ inline constexpr uint32_t kAllLanes = ~0u;
 template <typename S>
 struct Launch {
   S stage;
-  BvhView bvh;
   uint32_t* next_item;  // Zero at the launch.
 };
 
@@ -34,20 +33,23 @@ __device__ inline void CountWarpRays(uint64_t* ray_count, uint32_t rays) {
 
 class BvhTracer {
  public:
-  __device__ BvhTracer(const BvhView& bvh, const SurfaceView& surfaces)
-      : bvh_(bvh), surfaces_(surfaces) {}
+  __device__ explicit BvhTracer(const SceneView& scene) : scene_(scene) {}
 
-  // One copy serves the dozen places where a survey casts a ray.
-  __device__ __noinline__ Hit Trace(Ray ray) {
+  __device__ Hit Trace(const Ray& ray) {
     ++rays_;
-    return TraceBvh(bvh_, surfaces_, ray);
+    return Walk(scene_, ray);
   }
 
   __device__ uint32_t rays() const { return rays_; }
 
  private:
-  const BvhView& bvh_;
-  const SurfaceView& surfaces_;
+  // One copy serves the dozen places where a survey casts a ray.
+  __device__ __noinline__ static Hit Walk(const SceneView& scene, Ray ray) {
+    return scene.bvh.top_level_count > 0 ? TraceBvh<true>(scene.bvh, scene.surfaces, ray)
+                                         : TraceBvh<false>(scene.bvh, scene.surfaces, ray);
+  }
+
+  const SceneView& scene_;
   uint32_t rays_ = 0;
 };
 
@@ -77,7 +79,7 @@ class WarpTracer : public BvhTracer {
 template <typename S>
 __global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
     RunWarps(const __grid_constant__ Launch<S> launch) {
-  WarpTracer tracer(launch.bvh, launch.stage.scene.surfaces);
+  WarpTracer tracer(launch.stage.scene);
   while (true) {
     const uint32_t item =
         __shfl_sync(kAllLanes, tracer.is_first_lane() ? atomicAdd(launch.next_item, 1) : 0, 0);
@@ -94,7 +96,7 @@ __global__ void __launch_bounds__(kBlockSize) RunItems(const __grid_constant__ L
   const uint32_t count = launch.stage.Count();
   const uint32_t stride = gridDim.x * kBlockSize;
   if constexpr (RayStage<S>) {
-    BvhTracer tracer(launch.bvh, launch.stage.scene.surfaces);
+    BvhTracer tracer(launch.stage.scene);
     for (uint32_t i = first; i < count; i += stride) launch.stage.Run(tracer, i);
     CountWarpRays(launch.stage.ray_count, tracer.rays());
   } else {
@@ -153,34 +155,37 @@ class CastLane {
 // left. Lanes that have triangles to test wait until more than kTriangleQuorum of 32 do. A lower
 // kPauseAt or a higher quorum leaves more lanes waiting; the reverse shades and tests with few
 // lanes.
-template <typename Lane>
+template <typename Lane, bool kInstanced>
 __global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
     RunLanes(const __grid_constant__ Launch<typename Lane::Stage> launch) {
   constexpr int kTriangleQuorum = 6;
   Lane lane;
   Ray ray;
-  Traversal traversal;
-  Traversal::Stack stack;
+  const SceneView& scene = launch.stage.scene;
+  Traversal<kInstanced> traversal;
+  typename Traversal<kInstanced>::Stack stack;
   bool has_work = true;
   bool is_tracing = false;
   uint32_t rays = 0;
   while (true) {
     if (has_work && !is_tracing) {
       has_work = is_tracing = lane.Next(launch, traversal.hit, ray);
-      traversal.Begin(launch.bvh, ray);
+      traversal.Begin(scene.bvh, ray, stack);
       rays += is_tracing;
     }
     int active = CountLanes(is_tracing);
     if (active == 0) break;
     const int pause_at = active * Lane::kPauseAt / 32;
     do {
-      if (is_tracing && !traversal.has_triangles()) traversal.VisitNode(launch.bvh, ray, stack);
+      if (is_tracing && !traversal.has_triangles()) {
+        traversal.VisitNode(scene.bvh, scene.surfaces, ray, stack);
+      }
       while (true) {
         is_tracing = is_tracing && !traversal.done();
         const bool has_triangles = is_tracing && traversal.has_triangles();
         active = CountLanes(is_tracing);
         if (CountLanes(has_triangles) * 32 <= active * kTriangleQuorum) break;
-        if (has_triangles) traversal.VisitTriangle(launch.bvh, launch.stage.scene.surfaces, ray);
+        if (has_triangles) traversal.VisitTriangle(scene.bvh, scene.surfaces, ray);
       }
     } while (active > pause_at);
   }

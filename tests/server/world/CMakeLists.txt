@@ -2,3 +2,9 @@ remora_test(world_test
   SOURCES cache_test.cc edit_test.cc light_test.cc repeat_test.cc rooms.cc share_test.cc
           wall_test.cc
   LIBRARIES remora_test_world)
+
+remora_test(instance_test
+  SOURCES instance_test.cc
+  LIBRARIES remora_test_world remora_kernels)
+# The linker may take this file's copies of the kernels' inline functions for the whole program.
+set_source_files_properties(instance_test.cc PROPERTIES COMPILE_OPTIONS -O1)
