@@ -1,9 +1,12 @@
-// remora render: one picture, with no display.
+// remora render: a picture or a sequence of them, with no display.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <deque>
+#include <future>
 #include <thread>
 
+#include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/picture_flags.h"
 #include "client/cli/source.h"
@@ -28,6 +31,17 @@ constexpr std::chrono::milliseconds kLightPollInterval(100);
 // The default samples a pixel. More take longer, and fewer leave edges jagged.
 constexpr int kGpuSamples = 32;
 constexpr int kSoftwareSamples = 4;
+// Frames of a sequence that may be on their way to the disk at once. More take memory; with fewer,
+// compressing a frame delays the next.
+constexpr size_t kMaxFramesInWriting = 8;
+
+// The path of a sequence's frame: `pattern` with the number in place of its %d or %0Nd.
+absl::StatusOr<std::string> FramePath(const std::string& pattern, int frame) {
+  const auto format = absl::ParsedFormat<'d'>::New(pattern);
+  if (format != nullptr) return absl::StrFormat(*format, frame);
+  return absl::InvalidArgumentError(
+      "with --frames, --out needs one place for the frame's number, as in frame%03d.png");
+}
 
 class RenderCommand : public Command {
  public:
@@ -47,6 +61,13 @@ class RenderCommand : public Command {
     flags.Add("--samples", &samples_, "Per pixel; 0 picks what suits the view and the GPU")
         .Value("N")
         .Within(0, 1024);
+    flags
+        .Add("--frames", &frames_, "Draw a sequence while edits go on; --out is like frame%03d.png")
+        .Value("N")
+        .Within(1, 1'000'000);
+    flags.Add("--interval", &interval_s_, "Seconds from one frame of a sequence to the next")
+        .Value("S")
+        .Within(0, 3600);
     source_.Declare(flags);
   }
 
@@ -55,6 +76,7 @@ class RenderCommand : public Command {
     ImageFormat format{};
     REMORA_GET(size, picture_.Size());
     REMORA_GET(format, preview::FormatFor(out_));
+    if (frames_) REMORA_PREVIEW_TRY(FramePath(out_, 0).status());
     REMORA_GET(shot_.appearance, picture_.MakeAppearance());
     absl::StatusOr<Client> client = source_.Open({.bytes_per_s = kPictureBytesPerSecond});
     REMORA_PREVIEW_TRY(client.status());
@@ -82,15 +104,14 @@ class RenderCommand : public Command {
     bool settled = false;
     REMORA_GET(settled, AwaitLight(*client, *renderer));
     const double waited_s = SecondsSpent();
-    // The light is that of the world as it is now, which an edit may have changed meanwhile.
-    REMORA_GET(description, ToAbsl(client->WaitForScene(0)));
-    REMORA_GET(scene, loader.Load(description));
-    REMORA_PREVIEW_TRY(renderer->SetScene(scene));
+    REMORA_PREVIEW_TRY(ShowPresent(*client, loader, *renderer));
     REMORA_PREVIEW_TRY(Meter(*renderer));
     REMORA_PREVIEW_TRY(renderer->Resize(size));
+    samples_ = Samples(format, *gpu);
     double missed = 0;
-    REMORA_GET(missed, preview::SaveStill(*renderer, shot_, Samples(format, *gpu),
-                                          client->state().cell_size_m, out_));
+    REMORA_GET(missed, frames_ ? Film(*client, loader, *renderer, format)
+                               : preview::SaveStill(*renderer, shot_, samples_,
+                                                    client->state().cell_size_m, out_));
     std::printf("%s: %dx%d, EV %.1f, %.3f%% misses, %s after %.1f s\n", out_.c_str(), size.x,
                 size.y, shot_.appearance.ev100, 100 * missed, settled ? "settled" : "not settled",
                 waited_s);
@@ -138,6 +159,49 @@ class RenderCommand : public Command {
     }
   }
 
+  // The light is that of the world as it is now, so the scene must be too.
+  static absl::Status ShowPresent(const Client& client, preview::SceneLoader& loader,
+                                  preview::Renderer& renderer) {
+    std::shared_ptr<const RemoraScene> description;
+    REMORA_GET(description, ToAbsl(client.WaitForScene(0)));
+    if (description != renderer.scene()->description) {
+      std::shared_ptr<const preview::RenderScene> scene;
+      REMORA_GET(scene, loader.Load(description));
+      REMORA_PREVIEW_TRY(renderer.SetScene(scene));
+    }
+    return renderer.TakeLight().status();
+  }
+
+  // Each frame has the scene and the light of its moment, and all have one exposure. Returns their
+  // mean share of misses.
+  absl::StatusOr<double> Film(const Client& client, preview::SceneLoader& loader,
+                              preview::Renderer& renderer, ImageFormat format) const {
+    const double start_s = SecondsSpent();
+    const int frames = frames_.value_or(1);
+    double missed = 0;
+    std::deque<std::future<absl::Status>> writes;
+    for (int frame = 0; frame < frames; ++frame) {
+      std::this_thread::sleep_for(
+          std::chrono::duration<double>(start_s + frame * interval_s_ - SecondsSpent()));
+      REMORA_PREVIEW_TRY(ShowPresent(client, loader, renderer));
+      const RemoraClientState stream = client.state();
+      const double time_s = SecondsSpent() - start_s;
+      std::string path;
+      preview::Still still;
+      REMORA_GET(path, FramePath(out_, frame));
+      REMORA_GET(still, preview::TakeStill(renderer, shot_, samples_, stream.cell_size_m, format));
+      if (stream.connected != 0) REMORA_PREVIEW_TRY(renderer.RequestMisses());
+      absl::PrintF("%s: at %.3f s, revision %d, %.3f%% misses\n", path, time_s,
+                   renderer.scene()->description->revision, 100 * still.missed);
+      missed += still.missed / frames;
+      writes.push_back(std::async(std::launch::async, preview::WriteStill, std::move(still), path));
+      const size_t may_remain = frame + 1 < frames ? kMaxFramesInWriting : 0;
+      for (; writes.size() > may_remain; writes.pop_front())
+        REMORA_PREVIEW_TRY(writes.front().get());
+    }
+    return missed;
+  }
+
   absl::Status Meter(preview::Renderer& renderer) {
     REMORA_PREVIEW_TRY(renderer.Draw(shot_));
     preview::Appearance& look = shot_.appearance;
@@ -168,6 +232,8 @@ class RenderCommand : public Command {
   std::optional<dvec3> target_m_;
   std::optional<double> fov_deg_;
   int samples_ = 0;
+  std::optional<int> frames_;
+  double interval_s_ = 0.1;
   preview::Shot shot_;
 };
 

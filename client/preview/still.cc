@@ -1,7 +1,6 @@
 #include "client/preview/still.h"
 
 #include "client/conversions.h"
-#include "client/preview/image_file.h"
 
 namespace remora::preview {
 
@@ -12,25 +11,36 @@ RemoraView ViewOf(const Camera& camera, float resolution_scale, vec3 velocity_m_
           .resolution_scale = resolution_scale};
 }
 
-absl::StatusOr<double> SaveStill(Renderer& renderer, Shot shot, int samples, float cell_size_m,
-                                 const std::filesystem::path& path) {
-  ImageFormat format{};
-  REMORA_GET(format, FormatFor(path));
+absl::StatusOr<Still> TakeStill(Renderer& renderer, Shot shot, int samples, float cell_size_m,
+                                ImageFormat format) {
   shot.physical = format == ImageFormat::kExr;
   REMORA_PREVIEW_TRY(renderer.DrawStill(shot, samples));
   FloatImage light;
   REMORA_GET(light, renderer.ReadLight());
-  if (shot.physical) {
-    REMORA_PREVIEW_TRY(WriteExr(path, light));
-  } else {
-    Bitmap bitmap;
-    REMORA_GET(bitmap, renderer.ReadDisplay());
-    if (const auto legend = LegendOf(shot.appearance, cell_size_m)) PaintLegend(*legend, bitmap);
-    REMORA_PREVIEW_TRY(WritePng(path, bitmap));
-  }
   double missed = 0;
   for (const vec4& texel : light.texels) missed += texel.a;
-  return missed / static_cast<double>(light.texels.size());
+  missed /= static_cast<double>(light.texels.size());
+  if (shot.physical) return Still{std::move(light), missed};
+
+  Bitmap bitmap;
+  REMORA_GET(bitmap, renderer.ReadDisplay());
+  if (const auto legend = LegendOf(shot.appearance, cell_size_m)) PaintLegend(*legend, bitmap);
+  return Still{std::move(bitmap), missed};
+}
+
+absl::Status WriteStill(const Still& still, const std::filesystem::path& path) {
+  if (const Bitmap* bitmap = std::get_if<Bitmap>(&still.image)) return WritePng(path, *bitmap);
+  return WriteExr(path, std::get<FloatImage>(still.image));
+}
+
+absl::StatusOr<double> SaveStill(Renderer& renderer, const Shot& shot, int samples,
+                                 float cell_size_m, const std::filesystem::path& path) {
+  ImageFormat format{};
+  REMORA_GET(format, FormatFor(path));
+  const absl::StatusOr<Still> still = TakeStill(renderer, shot, samples, cell_size_m, format);
+  REMORA_PREVIEW_TRY(still.status());
+  REMORA_PREVIEW_TRY(WriteStill(*still, path));
+  return still->missed;
 }
 
 }  // namespace remora::preview

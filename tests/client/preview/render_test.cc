@@ -52,6 +52,21 @@ class RenderTest : public testing::Test {
   std::string source_ = folder_ / "box.remora";
 };
 
+TEST_F(RenderTest, WritesASequenceOfNumberedFrames) {
+  const Arguments flags = {"--size", "48x27", "--frames", "11", "--interval", "0"};
+  const Outcome outcome = Render("frame%03d.png", flags);
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("frame010.png: at "));
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "frame011.png"));
+  ASSERT_EQ(Render("one.png", {"--size", "48x27"}).status, 0);
+  for (const char* name : {"frame000.png", "frame010.png"}) {
+    EXPECT_EQ(ReadFile(folder_ / name), ReadFile(folder_ / "one.png"));
+  }
+  for (const char* name : {"frame.png", "%s.png", "%d%d.png"}) {
+    EXPECT_THAT(Render(name, flags).err, HasSubstr("the frame's number"));
+  }
+}
+
 TEST_F(RenderTest, IrradianceFromAServerIsInLuxAndItEndsOnceSettled) {
   const auto server =
       ServerProcess::Start({WriteGlb(GlowingCube(), folder_ / "box.glb"), "--sky", "0,0,0"});
