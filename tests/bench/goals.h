@@ -53,6 +53,26 @@ inline constexpr Goal kGoals[] = {
     {"Stream/Crowd", "latency_p99_ms", Bound::kAtMost, 100},
     {"Stream/SharedHall", "gpu_ms", Bound::kAtMost, 3, "baseline_1_client_gpu_ms"},
 
+    // Motion. A rate of edits is measured a little short of the 30 that are offered.
+    {"Motion/Unseen/*", "extra_median_pct", Bound::kAtMost, 0.3},
+    {"Motion/Unseen/*", "shimmer_p90_pct", Bound::kAtMost, 1},
+    {"Motion/Unseen/*", "extra_mbit_s", Bound::kAtMost, 0.1},
+    {"Motion/Unseen/*", "settled", Bound::kAtLeast, 1},
+    {"Motion/Unseen/*", "settled_gpu_busy_pct", Bound::kAtMost, 15},
+    {"Motion/Crates", "median_pct", Bound::kAtMost, 4.5},
+    {"Motion/Crates", "p90_pct", Bound::kAtMost, 20},
+    {"Motion/Crates", "shimmer_p90_pct", Bound::kAtMost, 4},
+    {"Motion/Crates", "Grays_s", Bound::kAtLeast, 0.7, "baseline_still_busy_Grays_s"},
+    {"Motion/Crates", "mbit_s", Bound::kAtMost, 2},
+    {"Motion/Statues", "median_pct", Bound::kAtMost, 4.5},
+    {"Motion/Statues", "edits_per_s", Bound::kAtLeast, 29.5},
+    {"Motion/Statues", "ticks_per_s", Bound::kAtLeast, 50},
+    {"Motion/CratesAnd16Players", "median_pct", Bound::kAtMost, 6},
+    {"Motion/CratesAnd16Players", "p90_pct", Bound::kAtMost, 25},
+    {"Motion/TenThousandMovers", "update_ms", Bound::kAtMost, 2},
+    {"Motion/MillionInstances", "seconds", Bound::kAtMost, 10},
+    {"Motion/MillionInstances", "peak_mb", Bound::kAtMost, 1024},
+
     // Baking and loading.
     {"Bake/sponza", "seconds", Bound::kAtMost, 30},
     {"Bake/sponza", "bytes_per_cell", Bound::kAtMost, 3},

@@ -1,5 +1,6 @@
 #include "tests/bench/harness.h"
 
+#include <fstream>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -70,6 +71,15 @@ std::unique_ptr<ServerProcess> Serve(const std::string& path, glm::vec3 sky_nits
 
 std::unique_ptr<ServerProcess> ServeSceneNamed(const std::string& name) {
   return Serve(PathOfScene(name), SceneNamed(name).sky.radiance_nits);
+}
+
+double PeakMegabytes(const Process& process) {
+  std::ifstream status(absl::StrCat("/proc/", process.id(), "/status"));
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes / 1024;
 }
 
 }  // namespace remora::test

@@ -51,6 +51,9 @@ std::unique_ptr<ServerProcess> Serve(const std::string& path, glm::vec3 sky_nits
 // The same for a reference scene, under its own sky.
 std::unique_ptr<ServerProcess> ServeSceneNamed(const std::string& name);
 
+// The most memory that it has had resident.
+double PeakMegabytes(const Process& process);
+
 class Stopwatch {
  public:
   using Clock = std::chrono::steady_clock;

@@ -1,7 +1,6 @@
 // Whether the time and memory to serve a scene grow faster than the scene. The case of one million
 // triangles is the baseline for that of ten.
 
-#include <fstream>
 #include <numbers>
 
 #include "absl/strings/numbers.h"
@@ -26,15 +25,6 @@ Scene SphereField(int64_t triangles) {
   return scene;
 }
 
-double PeakMegabytes(pid_t process) {
-  std::ifstream status("/proc/" + std::to_string(process) + "/status");
-  double kilobytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kilobytes;
-  }
-  return kilobytes / 1024;
-}
-
 // The time is from the server's start until it listens. Then a probe reads the top of a sphere,
 // which sees only the sky.
 void LoadAndServe(Figures& figures, int millions) {
@@ -54,7 +44,7 @@ void LoadAndServe(Figures& figures, int millions) {
   double lux = 0;
   if (!absl::SimpleAtod(fields.back(), &lux)) throw std::runtime_error(probe.err);
   figures.counters = {{"seconds_per_million", spent_s / millions},
-                      {"peak_mb_per_million", PeakMegabytes(server->id()) / millions},
+                      {"peak_mb_per_million", PeakMegabytes(*server) / millions},
                       {"probe_error_pct", 100 * (lux / (1000 * std::numbers::pi) - 1)}};
 }
 
