@@ -5,6 +5,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstdio>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
@@ -31,6 +32,12 @@ constexpr uint32_t kProbeCellsPerUpdate = 1 << 16;
 constexpr double kWindUpShare = 0.1;
 constexpr double kMinWindUpS = 0.35;
 constexpr double kMaxWindUpS = 1;
+// A shader takes positions as floats, relative to an origin. So points are read in cubes of this
+// side, each from its own centre. Larger cubes round positions by more than these 15 micrometres;
+// smaller ones take more submissions.
+constexpr double kCubeSideM = 512;
+// Points beyond this distance from the lattice's origin, where it has no cells, share cubes.
+constexpr double kFarthestCubeM = 1e8;
 
 // The shortest text that reads back as the same number.
 template <typename Vector>
@@ -111,15 +118,33 @@ class ProbeCommand : public Command {
     return ToAbsl(client.SetSpots(spots));
   }
 
-  [[nodiscard]] std::vector<MeterQuery> Queries(std::span<const ProbePoint> points,
-                                                dvec3 origin_m) const {
-    std::vector<MeterQuery> queries;
-    for (const ProbePoint& point : points) {
-      const vec3 normal = Direction(point.normal);
-      queries.push_back({vec3(clamp(point.position_m - origin_m, -1e15, 1e15)),
-                         eye_m_ ? MeterQuery::kViewFootprint : 0, normal, normal});
+  [[nodiscard]] MeterQuery QueryFor(const ProbePoint& point, dvec3 origin_m) const {
+    const vec3 normal = Direction(point.normal);
+    return {vec3(clamp(point.position_m - origin_m, -1e15, 1e15)),
+            eye_m_ ? MeterQuery::kViewFootprint : 0, normal, normal};
+  }
+
+  absl::StatusOr<std::vector<MeterAnswer>> Read(std::span<const ProbePoint> points,
+                                                dvec3 lattice_origin_m, const gpu::Gpu& gpu,
+                                                Mirror& mirror, const LightMeter& meter) const {
+    std::map<std::array<double, 3>, std::vector<size_t>> cubes;
+    for (size_t i = 0; i < points.size(); ++i) {
+      const dvec3 offset_m =
+          clamp(points[i].position_m - lattice_origin_m, -kFarthestCubeM, kFarthestCubeM);
+      const dvec3 centre_m = lattice_origin_m + kCubeSideM * round(offset_m / kCubeSideM);
+      cubes[{centre_m.x, centre_m.y, centre_m.z}].push_back(i);
     }
-    return queries;
+    std::vector<MeterAnswer> answers(points.size());
+    for (const auto& [centre_m, members] : cubes) {
+      const dvec3 origin_m(centre_m[0], centre_m[1], centre_m[2]);
+      std::vector<MeterQuery> queries;
+      for (const size_t i : members) queries.push_back(QueryFor(points[i], origin_m));
+      if (absl::Status status = CatchUp(gpu, mirror, origin_m); !status.ok()) return status;
+      std::vector<MeterAnswer> read;
+      REMORA_GET(read, meter.Read(queries));
+      for (size_t k = 0; k < members.size(); ++k) answers[members[k]] = read[k];
+    }
+    return answers;
   }
 
   absl::StatusOr<std::vector<MeterAnswer>> Measure(Client& client,
@@ -139,11 +164,8 @@ class ProbeCommand : public Command {
     LightMeter meter;
     REMORA_GET(meter, LightMeter::Create(*gpu, mirror->descriptor()));
 
-    const auto read =
-        [&](std::span<const ProbePoint> batch) -> absl::StatusOr<std::vector<MeterAnswer>> {
-      const dvec3 origin_m = ToGlm(client.state().lattice_origin_m);
-      if (absl::Status status = CatchUp(*gpu, *mirror, origin_m); !status.ok()) return status;
-      return meter.Read(Queries(batch, origin_m));
+    const auto read = [&](std::span<const ProbePoint> batch) {
+      return Read(batch, ToGlm(client.state().lattice_origin_m), *gpu, *mirror, meter);
     };
     // Drivers compile shaders at first use, which must not fall after the wait.
     const ProbePoint anywhere{.normal = {0, 1, 0}};

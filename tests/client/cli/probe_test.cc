@@ -134,6 +134,30 @@ TEST(ProbeTest, ReadsABakedFileInBatchesAndLeavesAMissEmpty) {
   ExpectProbeError(missed, "no data at 1 of 20001");
 }
 
+TEST(ProbeTest, TellsPointsApartByAFifthOfAMillimetreFarFromTheOrigin) {
+  // Between the centres of a dark cell and a bright one, the light rises with the position.
+  const std::array corners = {ivec3(0), ivec3(64'000, 0, 0)};
+  std::vector<KeyedCell> cells;
+  std::string csv = "x,y,z,nx,ny,nz\n";
+  for (const ivec3 corner : corners) {
+    cells.push_back(EvenCell(corner, 0, RemoraFacing({0, 1, 0}), vec3(1)));
+    cells.push_back(EvenCell(corner + ivec3(1, 0, 0), 0, RemoraFacing({0, 1, 0}), vec3(10'000)));
+    for (const char* fraction : {".0401", ".0403"}) {
+      absl::StrAppend(&csv, corner.x / 16, fraction, ",0.03,0.03,0,1,0\n");
+    }
+  }
+  const TemporaryFolder folder;
+  CacheWriter writer({});
+  writer.AddCells(cells);
+  Must(writer.Commit(folder / "far.remora"));
+  const std::vector<double> lux = ProbedLux(RunProbe(folder / "far.remora", csv));
+  ASSERT_EQ(lux.size(), 12u);
+  const double step = lux[3] - lux[0];
+  ASSERT_GT(step, 5);
+  EXPECT_NEAR(lux[6], lux[0], step / 10);
+  EXPECT_NEAR(lux[9], lux[3], step / 10);
+}
+
 TEST(ProbeTest, NamesTheCauseOfAnError) {
   const auto server = ServeScene(GlowingBox(10));
   ExpectProbeError(RunProbe(server->address(), "x,y,z,nx,ny,nz\n0,0,0,0,0,0\n"), "normal");
