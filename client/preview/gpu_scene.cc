@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <tuple>
 
 #include <glm/gtc/packing.hpp>
@@ -49,12 +50,27 @@ VkSamplerAddressMode AddressMode(Wrap wrap) {
                                : VK_SAMPLER_ADDRESS_MODE_REPEAT;
 }
 
+// Neighbouring slots that hold copies of one primitive.
 struct QueuedDraw {
   int phase = 0;  // Opaque, cut-out, glass.
   double order = 0;
-  const Instance* instance = nullptr;
-  uint32_t object = 0;
+  const Instance* instance = nullptr;  // The first.
+  uint32_t first_slot = 0;
+  uint32_t count = 1;
 };
+
+auto PrimitiveOf(const Instance& instance) {
+  return std::pair(instance.material, instance.geometry.get());
+}
+
+InstanceData DataOf(const Instance& instance, uint32_t object, dvec3 eye_m) {
+  dmat4 to_eye = instance.to_world;
+  to_eye[3] -= dvec4(eye_m, 0);
+  const mat4 rows = transpose(to_eye);
+  return {.to_eye_rows = {rows[0], rows[1], rows[2]},
+          .object = object,
+          .mirrored = determinant(glm::dmat3(to_eye)) < 0 ? 1u : 0u};
+}
 
 }  // namespace
 
@@ -69,7 +85,7 @@ absl::Status GpuScene::Set(std::shared_ptr<const RenderScene> scene) {
   }
   if (!last || last->materials != scene_->materials) REMORA_PREVIEW_TRY(SetMaterials());
   if (!last || last->panorama != scene_->panorama) REMORA_PREVIEW_TRY(SetPanorama());
-  return absl::OkStatus();
+  return SetInstances();
 }
 
 bool GpuScene::has_glass() const { return std::ranges::any_of(materials_, &Material::is_glass); }
@@ -90,6 +106,26 @@ absl::Status GpuScene::SetGeometry() {
              gpu_.Upload(std::as_bytes(std::span(vertices)), VK_BUFFER_USAGE_VERTEX_BUFFER_BIT));
   REMORA_GET(indices_,
              gpu_.Upload(std::as_bytes(std::span(indices)), VK_BUFFER_USAGE_INDEX_BUFFER_BIT));
+  return absl::OkStatus();
+}
+
+absl::Status GpuScene::SetInstances() {
+  const std::vector<Instance>& instances = scene_->instances;
+  const auto primitive = [&](uint32_t i) {
+    return std::pair(instances[i].material, ranges_.at(instances[i].geometry).first_index);
+  };
+  // A move leaves the order as it is.
+  if (order_.size() != instances.size() || !std::ranges::is_sorted(order_, {}, primitive)) {
+    order_.resize(instances.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, {}, primitive);
+  }
+  eye_m_.reset();
+  const size_t bytes = (instances.size() + 1) * sizeof(InstanceData);
+  if (instance_data_.bytes() >= bytes) return absl::OkStatus();
+  REMORA_GET(instance_data_,
+             gpu::Buffer::Create(gpu_.device(), bytes, VK_BUFFER_USAGE_VERTEX_BUFFER_BIT,
+                                 gpu::Memory::kUpload));
   return absl::OkStatus();
 }
 
@@ -158,36 +194,56 @@ absl::Status GpuScene::SetPanorama() {
   return absl::OkStatus();
 }
 
+void GpuScene::Place(dvec3 eye_m, const std::optional<Prop>& prop) {
+  const std::span<InstanceData> slots = instance_data_.mapped<InstanceData>();
+  if (std::exchange(eye_m_, eye_m) != eye_m) {
+    std::ranges::transform(order_, slots.begin(), [&](uint32_t i) {
+      return DataOf(scene_->instances[i], kFirstInstance + i, eye_m);
+    });
+  }
+  prop_.reset();
+  if (!prop) return;
+  Instance ball{.geometry = ball_,
+                .material = static_cast<uint32_t>(materials_.size() - 1),
+                .to_world = dmat4(prop->radius_m)};
+  ball.to_world[3] = dvec4(prop->center_m, 1);
+  slots[order_.size()] = DataOf(ball, kPropObject, eye_m);
+  prop_ = std::move(ball);
+}
+
 void GpuScene::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
-                    const dmat4& world_to_clip, dvec3 eye_m,
-                    const std::optional<Prop>& prop) const {
+                    const dmat4& world_to_clip, bool with_prop) const {
+  const dvec3 eye_m = eye_m_.value_or(dvec3(0));
   const std::array by_phase = {pipelines.opaque, pipelines.cut_out, pipelines.glass};
   std::vector<QueuedDraw> queue;
-  // Near to far spares overdraw, and glass must blend from far to near.
-  const auto add = [&](const Instance& instance, uint32_t object) {
+  // Near to far spares overdraw, and glass must blend from far to near, a copy at a time.
+  const auto add = [&](const Instance& instance, uint32_t slot) {
     const Material& material = materials_[instance.material];
     const int phase = material.is_glass() ? 2 : static_cast<int>(material.is_cut_out());
     if (by_phase[phase] == VK_NULL_HANDLE || !MayBeVisible(instance, world_to_clip)) return;
     const dvec4 middle((instance.geometry->low + instance.geometry->high) / 2.0f, 1);
     const double distance_m = length(dvec3(instance.to_world * middle) - eye_m);
-    queue.push_back({phase, phase == 2 ? -distance_m : distance_m, &instance, object});
+    QueuedDraw* last = queue.empty() || phase == 2 ? nullptr : &queue.back();
+    if (last != nullptr && last->first_slot + last->count == slot &&
+        PrimitiveOf(*last->instance) == PrimitiveOf(instance)) {
+      ++last->count;
+      last->order = std::min(last->order, distance_m);
+    } else {
+      queue.push_back({phase, phase == 2 ? -distance_m : distance_m, &instance, slot});
+    }
   };
-  for (uint32_t i = 0; i < scene_->instances.size(); ++i) {
-    add(scene_->instances[i], kFirstInstance + i);
-  }
-  Instance ball{.geometry = ball_, .material = static_cast<uint32_t>(materials_.size() - 1)};
-  if (prop) {
-    ball.to_world = dmat4(prop->radius_m);
-    ball.to_world[3] = dvec4(prop->center_m, 1);
-    add(ball, kPropObject);
-  }
+  uint32_t slot = 0;
+  for (const uint32_t i : order_) add(scene_->instances[i], slot++);
+  if (with_prop && prop_) add(*prop_, slot);
   std::ranges::stable_sort(
       queue, {}, [](const QueuedDraw& draw) { return std::pair(draw.phase, draw.order); });
 
-  VkBuffer vertices = vertices_.get();
-  const VkDeviceSize start = 0;
-  vkCmdBindVertexBuffers(commands, 0, 1, &vertices, &start);
+  const std::array buffers = {vertices_.get(), instance_data_.get()};
+  const std::array<VkDeviceSize, 2> starts{};
+  vkCmdBindVertexBuffers(commands, 0, buffers.size(), buffers.data(), starts.data());
   vkCmdBindIndexBuffer(commands, indices_.get(), 0, VK_INDEX_TYPE_UINT32);
+  const mat4 eye_to_clip = RelativeTo(eye_m, world_to_clip);
+  vkCmdPushConstants(commands, pipelines.layout, kPushStages, 0, sizeof(eye_to_clip), &eye_to_clip);
   int phase = -1;
   VkDescriptorSet bound = VK_NULL_HANDLE;
   for (const QueuedDraw& draw : queue) {
@@ -200,17 +256,9 @@ void GpuScene::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
       vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines.layout, 1, 1,
                               &bound, 0, nullptr);
     }
-    dmat4 to_eye = instance.to_world;
-    to_eye[3] -= dvec4(eye_m, 0);
-    const mat4 rows = transpose(to_eye);
-    const DrawData data{.to_clip = world_to_clip * instance.to_world,
-                        .to_eye_rows = {rows[0], rows[1], rows[2]},
-                        .object = draw.object,
-                        .mirrored = determinant(glm::dmat3(to_eye)) < 0 ? 1 : 0};
-    vkCmdPushConstants(commands, pipelines.layout, kPushStages, 0, sizeof(data), &data);
     const Range& range = ranges_.at(instance.geometry);
-    vkCmdDrawIndexed(commands, static_cast<uint32_t>(instance.geometry->indices.size()), 1,
-                     range.first_index, range.first_vertex, 0);
+    vkCmdDrawIndexed(commands, static_cast<uint32_t>(instance.geometry->indices.size()), draw.count,
+                     range.first_index, range.first_vertex, draw.first_slot);
   }
 }
 

@@ -26,9 +26,13 @@ class GpuScene {
   // Uploads what differs from the last scene. Call it before all else, and with the GPU idle.
   absl::Status Set(std::shared_ptr<const RenderScene> scene);
 
-  // Draws what may be visible, inside a render pass. Shaders get positions relative to `eye_m`.
+  // Places the instances relative to an eye, which is how shaders get positions. Call it before a
+  // frame's Draws, with the GPU idle.
+  void Place(dvec3 eye_m, const std::optional<Prop>& prop);
+
+  // Draws what may be visible, inside a render pass. Copies of one primitive share a draw call.
   void Draw(VkCommandBuffer commands, const MeshPipelines& pipelines, const dmat4& world_to_clip,
-            dvec3 eye_m, const std::optional<Prop>& prop = {}) const;
+            bool with_prop = false) const;
 
   [[nodiscard]] const std::shared_ptr<const RenderScene>& scene() const { return scene_; }
   [[nodiscard]] bool has_glass() const;
@@ -45,6 +49,7 @@ class GpuScene {
   using Textures = std::map<TextureKey, Image>;
 
   absl::Status SetGeometry();
+  absl::Status SetInstances();
   absl::Status SetMaterials();
   absl::Status SetPanorama();
   absl::StatusOr<VkDescriptorImageInfo> Use(const Texture& texture, VkFormat format,
@@ -58,6 +63,13 @@ class GpuScene {
   std::map<std::shared_ptr<const Geometry>, Range> ranges_;
   gpu::Buffer vertices_;
   gpu::Buffer indices_;
+
+  // Slot i of `instance_data_` has the instance order_[i], and the slot after those has the prop.
+  // Copies of one primitive lie together.
+  std::vector<uint32_t> order_;
+  gpu::Buffer instance_data_;
+  std::optional<dvec3> eye_m_;  // That the slots were written for.
+  std::optional<Instance> prop_;
 
   std::vector<Material> materials_;  // The scene's, then the prop's.
   Textures textures_;

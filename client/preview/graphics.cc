@@ -313,11 +313,13 @@ absl::StatusOr<Owned<VkPipeline>> CreatePipeline(const gpu::Gpu& gpu,
     stages.back().pSpecializationInfo = &constants;
   }
 
-  const VkVertexInputBindingDescription binding{0, options.stride, VK_VERTEX_INPUT_RATE_VERTEX};
+  const std::array<VkVertexInputBindingDescription, 2> bindings = {
+      {{0, options.stride, VK_VERTEX_INPUT_RATE_VERTEX},
+       {1, options.instance_stride, VK_VERTEX_INPUT_RATE_INSTANCE}}};
   const VkPipelineVertexInputStateCreateInfo input{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO,
-      .vertexBindingDescriptionCount = 1,
-      .pVertexBindingDescriptions = &binding,
+      .vertexBindingDescriptionCount = options.instance_stride != 0 ? 2u : 1u,
+      .pVertexBindingDescriptions = bindings.data(),
       .vertexAttributeDescriptionCount = Count(options.attributes),
       .pVertexAttributeDescriptions = options.attributes.data()};
   const VkPipelineInputAssemblyStateCreateInfo assembly{

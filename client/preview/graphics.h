@@ -136,6 +136,7 @@ struct PipelineOptions {
   Spirv fragment;     // Empty for depth alone.
   bool flag = false;  // The fragment shader's constant 0.
   uint32_t stride = 0;
+  uint32_t instance_stride = 0;  // Of binding 1, if there is one.
   std::span<const VkVertexInputAttributeDescription> attributes;
   // If set, what the colour is multiplied by as it is blended over. Alpha and depth then stay.
   std::optional<VkBlendFactor> blend;

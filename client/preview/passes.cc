@@ -30,11 +30,17 @@ constexpr uint32_t kResolveComp[] = {
 #include "resolve.comp.inc"
 };
 
-constexpr std::array<VkVertexInputAttributeDescription, 4> kVertexAttributes = {
+// Those of instance.glsl come first, and are all that a plain shadow needs.
+constexpr size_t kPositionAttributes = 4;
+constexpr std::array<VkVertexInputAttributeDescription, 8> kVertexAttributes = {
     {{0, 0, VK_FORMAT_R32G32B32_SFLOAT, offsetof(Vertex, position)},
-     {1, 0, VK_FORMAT_R32G32B32_SFLOAT, offsetof(Vertex, normal)},
-     {2, 0, VK_FORMAT_R32G32B32A32_SFLOAT, offsetof(Vertex, uvs)},
-     {3, 0, VK_FORMAT_R16G16B16A16_UNORM, offsetof(Vertex, color)}}};
+     {1, 1, VK_FORMAT_R32G32B32A32_SFLOAT, 0},
+     {2, 1, VK_FORMAT_R32G32B32A32_SFLOAT, sizeof(vec4)},
+     {3, 1, VK_FORMAT_R32G32B32A32_SFLOAT, 2 * sizeof(vec4)},
+     {4, 1, VK_FORMAT_R32G32_UINT, offsetof(InstanceData, object)},
+     {5, 0, VK_FORMAT_R32G32B32_SFLOAT, offsetof(Vertex, normal)},
+     {6, 0, VK_FORMAT_R32G32B32A32_SFLOAT, offsetof(Vertex, uvs)},
+     {7, 0, VK_FORMAT_R16G16B16A16_UNORM, offsetof(Vertex, color)}}};
 
 PipelineOptions MeshOptions(const Passes& passes, const RenderPass& pass, Spirv fragment) {
   return {.pass = &pass,
@@ -42,6 +48,7 @@ PipelineOptions MeshOptions(const Passes& passes, const RenderPass& pass, Spirv 
           .vertex = kMeshVert,
           .fragment = fragment,
           .stride = sizeof(Vertex),
+          .instance_stride = sizeof(InstanceData),
           .attributes = kVertexAttributes};
 }
 
@@ -55,8 +62,8 @@ absl::Status CreateLayouts(const gpu::Gpu& gpu, Passes& p) {
   REMORA_GET(p.material_set, SetLayout::Create(gpu, {kUniform, kSampled, kSampled, kSampled}));
   REMORA_GET(p.target_set,
              SetLayout::Create(gpu, {kSampled, kSampled, kImage, kBuffer, kImage, kImage, kImage}));
-  REMORA_GET(p.mesh_layout, CreatePipelineLayout(gpu, {p.frame_set.get(), p.material_set.get()},
-                                                 sizeof(DrawData)));
+  REMORA_GET(p.mesh_layout,
+             CreatePipelineLayout(gpu, {p.frame_set.get(), p.material_set.get()}, sizeof(mat4)));
   REMORA_GET(p.compute_layout, CreatePipelineLayout(gpu, {p.frame_set.get(), p.target_set.get()}));
   return absl::OkStatus();
 }
@@ -66,7 +73,7 @@ absl::Status CreatePipelines(const gpu::Gpu& gpu, Passes& p) {
   REMORA_GET(p.shadow_cut_out, CreatePipeline(gpu, shadow));
   shadow.vertex = kShadowVert;
   shadow.fragment = {};
-  shadow.attributes = shadow.attributes.first(1);
+  shadow.attributes = shadow.attributes.first(kPositionAttributes);
   REMORA_GET(p.shadow, CreatePipeline(gpu, shadow));
 
   PipelineOptions surface = MeshOptions(p, p.surface_pass, kSurfaceFrag);

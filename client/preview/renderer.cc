@@ -160,6 +160,7 @@ absl::StatusOr<bool> Renderer::TakeLight() {
 
 absl::Status Renderer::Draw(const Shot& shot, const Blending& blending) {
   WriteFrame(shot, blending);
+  gpu_scene_.Place(shot.camera.position_m, shot.prop);
   history_ = 1 - history_;
   const Passes& p = passes_;
   return gpu_.Run([&](VkCommandBuffer commands) {
@@ -167,11 +168,11 @@ absl::Status Renderer::Draw(const Shot& shot, const Blending& blending) {
     drawn_table_ = mirror_.stats();
     DrawShadows(commands);
     DrawMeshes(commands, p.surface_pass, targets_.surface_framebuffer.get(),
-               {p.mesh_layout.get(), p.surface.get(), p.surface_cut_out.get()}, shot.prop);
+               {p.mesh_layout.get(), p.surface.get(), p.surface_cut_out.get()});
     Dispatch(commands, p.shade.get(), size() + ivec2(0, 1));
     if (gpu_scene_.has_glass() && shot.appearance.view == ViewMode::kLit) {
       DrawMeshes(commands, p.glass_pass, targets_.glass_framebuffer.get(),
-                 {.layout = p.mesh_layout.get(), .glass = p.glass.get()}, {});
+                 {.layout = p.mesh_layout.get(), .glass = p.glass.get()});
     }
     Dispatch(commands, p.resolve.get(), size());
   });
@@ -245,7 +246,7 @@ void Renderer::DrawShadows(VkCommandBuffer commands) {
     if (std::ranges::find(drawn_tiles_, tile) != drawn_tiles_.end()) continue;
     passes_.shadow_pass.Begin(commands, atlas_framebuffer_.get(), tile.corner, ivec2(tile.size));
     gpu_scene_.Draw(commands, {passes_.mesh_layout.get(), passes_.shadow.get(), cut_out, cut_out},
-                    tile.world_to_clip, camera_.position_m);
+                    tile.world_to_clip);
     vkCmdEndRenderPass(commands);
     FullBarrier(commands);
   }
@@ -253,13 +254,12 @@ void Renderer::DrawShadows(VkCommandBuffer commands) {
 }
 
 void Renderer::DrawMeshes(VkCommandBuffer commands, const RenderPass& pass,
-                          VkFramebuffer framebuffer, const MeshPipelines& pipelines,
-                          const std::optional<Prop>& prop) {
+                          VkFramebuffer framebuffer, const MeshPipelines& pipelines) {
   pass.Begin(commands, framebuffer, ivec2(0), size());
   VkDescriptorSet set = frame_set_[0];
   vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines.layout, 0, 1, &set,
                           0, nullptr);
-  gpu_scene_.Draw(commands, pipelines, world_to_clip_, camera_.position_m, prop);
+  gpu_scene_.Draw(commands, pipelines, world_to_clip_, /*with_prop=*/true);
   vkCmdEndRenderPass(commands);
   FullBarrier(commands);
 }

@@ -116,7 +116,7 @@ class Renderer {
   void UpdateMirror(VkCommandBuffer commands);
   void DrawShadows(VkCommandBuffer commands);
   void DrawMeshes(VkCommandBuffer commands, const RenderPass& pass, VkFramebuffer framebuffer,
-                  const MeshPipelines& pipelines, const std::optional<Prop>& prop);
+                  const MeshPipelines& pipelines);
   void Dispatch(VkCommandBuffer commands, VkPipeline pipeline, ivec2 size);
 
   const gpu::Gpu& gpu_;

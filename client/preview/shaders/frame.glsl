@@ -92,11 +92,11 @@ struct MaterialData {
   int double_sided;
 };
 
-struct DrawData {
-  mat4 to_clip;
+// A vertex shader reads it as attributes: see instance.glsl.
+struct InstanceData {
   vec4 to_eye_rows[3];
   uint object;
-  int mirrored;
+  uint mirrored;
 };
 
 struct ReadingData {

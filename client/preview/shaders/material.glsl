@@ -1,7 +1,5 @@
 // From a rasterised triangle and its material to a point of a surface.
 
-layout(push_constant) uniform Draw { DrawData draw; };
-
 layout(set = 1, binding = 0) uniform Material { MaterialData material; };
 layout(set = 1, binding = 1) uniform sampler2D color_map;
 layout(set = 1, binding = 2) uniform sampler2D normal_map;
@@ -11,6 +9,7 @@ layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
 layout(location = 2) in vec4 uvs;
 layout(location = 3) in vec4 color;
+layout(location = 4) flat in uvec2 object_and_mirrored;
 
 // Frames are averaged, which filters too. A sharper mip level also keeps distant cut-outs whole.
 // In mip levels: lower shimmers while the camera moves, and higher blurs textures.
@@ -30,7 +29,7 @@ float Opacity(float alpha) {
   return (material.blends != 0 ? alpha : 1.0) * (1.0 - material.transmission);
 }
 
-bool SeesFront() { return gl_FrontFacing != (draw.mirrored != 0); }
+bool SeesFront() { return gl_FrontFacing != (object_and_mirrored.y != 0u); }
 
 vec3 Emission() {
   if (material.emission_nits == vec3(0.0)) return vec3(0.0);

@@ -1,7 +1,4 @@
 #version 450
-#include "frame.glsl"
+#include "instance.glsl"
 
-layout(push_constant) uniform Draw { DrawData draw; };
-layout(location = 0) in vec3 position;
-
-void main() { gl_Position = draw.to_clip * vec4(position, 1.0); }
+void main() { gl_Position = eye_to_clip * vec4(PositionFromEye(), 1.0); }

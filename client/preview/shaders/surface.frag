@@ -21,5 +21,5 @@ void main() {
   uvec3 albedo = uvec3(sqrt(clamp(base.rgb, 0.0, 1.0)) * 1023.0 + 0.5);
   out_surface = uvec4(packSnorm2x16(RemoraToOctahedron(geometric)),
                       packSnorm2x16(RemoraToOctahedron(shading)),
-                      albedo.r | albedo.g << 10 | albedo.b << 20, draw.object);
+                      albedo.r | albedo.g << 10 | albedo.b << 20, object_and_mirrored.x);
 }
