@@ -46,6 +46,8 @@ void AddWorldFlags(CLI::App& app, WorldSpec& spec) {
   AddPath(app, "--cache", spec.cache, "Start warm from this file, and save to it");
   app.add_flag("--trace,!--no-trace", spec.trace,
                "Trace light, the default; without, only clients' samples light the cells");
+  app.add_flag("--animate", spec.animate,
+               "Move the built-in scene's pouf and door while a client is connected");
 }
 
 void AddWorldsFlags(CLI::App& app, ServerOptions& options) {

@@ -50,6 +50,7 @@ absl::StatusOr<std::shared_ptr<HostedWorld>> Host::Create(std::string_view name,
     absl::StatusOr<std::filesystem::path> scene = FindScene(request.scene());
     if (!scene.ok()) return scene.status();
     spec.scene = *std::move(scene);
+    spec.animate = false;
   }
   if (request.has_sky_nits()) {
     const v1::Rgb& sky = request.sky_nits();

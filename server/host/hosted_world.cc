@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -46,7 +47,9 @@ absl::StatusOr<std::shared_ptr<HostedWorld>> HostedWorld::Start(WorldSpec spec,
 }
 
 HostedWorld::HostedWorld(WorldSpec spec, SharedDevice& device)
-    : spec_(std::move(spec)), device_(device) {}
+    : spec_(std::move(spec)), device_(device) {
+  if (spec_.animate) animation_.emplace(spec_.scene_options.unit_scale);
+}
 
 HostedWorld::~HostedWorld() { Stop(); }
 
@@ -157,8 +160,11 @@ void HostedWorld::Run() {
   }
 }
 
-absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes) {
+absl::StatusOr<absl::Duration> HostedWorld::Tick(std::vector<SceneUpdate>& changes) {
   absl::Time start = absl::Now();
+  const bool watched = publisher().stats().subscribers > 0;
+  if (animation_ && watched)
+    std::ranges::move(animation_->Advance(start), std::back_inserter(changes));
   ApplyChanges(changes);
   if (absl::Status status = publisher().Feed(*world_); !status.ok()) return status;
 
@@ -174,7 +180,6 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes)
   const bool settled = result->settled;
   const uint64_t lit_revision = result->lit_revision;
   publisher().Publish(*std::move(result), UnixMicroseconds());
-  const bool watched = publisher().stats().subscribers > 0;
   const WorldStats world_stats = world_->stats();
   const absl::Duration spent = absl::Now() - start;
 
@@ -190,7 +195,8 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::span<SceneUpdate> changes)
   // Even with no client an edit is seen through, or the cache would keep light that it made wrong.
   catching_up_ &= !idle;
   const bool needed = watched || catching_up_;
-  return idle || !needed ? absl::InfiniteDuration() : kShortestTick - spent;
+  if (needed && !idle) return kShortestTick - spent;
+  return animation_ && watched ? animation_->next_frame() - absl::Now() : absl::InfiniteDuration();
 }
 
 void HostedWorld::ApplyChanges(std::span<SceneUpdate> changes) {

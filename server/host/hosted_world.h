@@ -4,7 +4,6 @@
 #include <array>
 #include <condition_variable>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,6 +13,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
+#include "server/host/animation.h"
+#include "server/host/scene_update.h"
 #include "server/host/shared_device.h"
 #include "server/host/world_cache.h"
 #include "server/host/world_spec.h"
@@ -31,14 +32,6 @@ struct TickHistogram {
 
   std::array<uint64_t, kBoundsMs.size() + 1> counts{};  // The last is for longer ticks.
   double total_ms = 0;
-};
-
-// An edit or an upload. Both functions run on the tick thread, and must not block.
-struct SceneUpdate {
-  // Changes the scene, or fails and leaves it as it was. It may run more than once.
-  std::function<absl::Status(SceneSnapshot&)> apply;
-  // Runs once: with the first revision that has the change, or with why there is none.
-  std::function<void(const absl::StatusOr<uint64_t>& revision)> done;
 };
 
 // Thread-safe.
@@ -79,13 +72,14 @@ class HostedWorld {
   void Run();
   void ApplyChanges(std::span<SceneUpdate> changes);
   // The result is how long the thread may then rest, unless it is woken.
-  absl::StatusOr<absl::Duration> Tick(std::span<SceneUpdate> changes);
+  absl::StatusOr<absl::Duration> Tick(std::vector<SceneUpdate>& changes);
 
   const WorldSpec spec_;
   SharedDevice& device_;
   const absl::Time started_ = absl::Now();
   Lattice lattice_;
-  std::unique_ptr<World> world_;  // The tick thread's.
+  std::unique_ptr<World> world_;        // The tick thread's.
+  std::optional<Animation> animation_;  // The tick thread's.
 
   std::mutex save_mutex_;
   std::optional<WorldCache> cache_;

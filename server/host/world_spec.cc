@@ -29,6 +29,9 @@ absl::Status CheckWorldSpec(const WorldSpec& spec) {
   };
   check("the number of cells", spec.cells, 1024, 1 << 28);
   check("the cell size in metres", spec.cell_size_m.value_or(1), 0.001, 100);
+  if (spec.animate && !spec.scene.empty()) {
+    status.Update(absl::InvalidArgumentError("--animate moves only the built-in scene"));
+  }
   return status;
 }
 

@@ -22,6 +22,7 @@ struct WorldSpec {
   uint32_t cells = WorldOptions().cells;
   std::optional<float> cell_size_m;  // By default the cache file's, or else WorldOptions'.
   bool trace = true;
+  bool animate = false;         // The built-in scene moves while the world has a client.
   std::filesystem::path cache;  // Empty for none.
 };
 

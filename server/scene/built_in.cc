@@ -11,6 +11,7 @@
 //      4  +------------------+----------------+
 #include "server/scene/built_in.h"
 
+#include <cmath>
 #include <numbers>
 
 #include "server/scene/hierarchy.h"
@@ -27,6 +28,12 @@ constexpr float kWall = 0.25f;
 Transform Standing(glm::dvec3 position_m, double turn_deg = 0) {
   return {position_m, glm::angleAxis(glm::radians(turn_deg), glm::dvec3(0, 1, 0))};
 }
+
+// From 0, as the scene has it, to 1.
+Transform PoufAt(double along) {
+  return Standing({-3.3 + 0.8 * along, 0, -1.9 + 2.5 * along}, 25 + 60 * along);
+}
+Transform DoorAt(double shut) { return Standing({2.25, 0, -1.32}, -70 + 70 * shut); }
 
 // A repeatable number in [0, 1).
 float Jitter(uint32_t n) {
@@ -212,7 +219,7 @@ class House {
               {Box({-0.05f, 0, -0.96f}, {0, 2.28f, 0}, teal_),
                Sphere({-0.09f, 1.05f, -0.87f}, 0.03f, ochre_, 8),
                Sphere({0.04f, 1.05f, -0.87f}, 0.03f, ochre_, 8)},
-              Standing({2.25, 0, -1.32}, -70));
+              DoorAt(0));
   }
 
   void FurnishLivingRoom() {
@@ -240,7 +247,7 @@ class House {
     }
     AddObject(scene_, "Table", table, Standing({-0.3, 0.015, 0.3}));
     AddObject(scene_, "Pouf", {Cushion({-0.35f, 0, -0.35f}, {0.35f, 0.42f, 0.35f}, 0.1f, red_)},
-              Standing({-3.3, 0, -1.9}, 25));
+              PoufAt(0));
     AddObject(scene_, "Picture",
               {Box({-0.03f, -0.55f, -0.8f}, {0, 0.55f, 0.8f}, walnut_),
                Box({-0.035f, -0.52f, -0.77f}, {0, 0.52f, 0.77f}, linen_),
@@ -313,5 +320,16 @@ class House {
 }  // namespace
 
 Scene BuiltInScene() { return House().Build(); }
+
+std::array<NodeMotion, 2> BuiltInMotion(double seconds) {
+  constexpr double kCycleS = 20;
+  const double time_s = std::fmod(seconds, kCycleS);
+  // Goes from 0 to 1 between two times, and back half a cycle later.
+  const auto there_and_back = [&](double from_s, double to_s) {
+    return glm::smoothstep(from_s, to_s, time_s) -
+           glm::smoothstep(from_s, to_s, time_s - kCycleS / 2);
+  };
+  return {{{"Pouf", PoufAt(there_and_back(0, 4))}, {"Door", DoorAt(there_and_back(5, 7))}}};
+}
 
 }  // namespace remora

@@ -1,10 +1,12 @@
 // A server in this process, on real worlds whose device is made to fail, fill up or stall.
 #include <atomic>
 #include <future>
+#include <map>
 #include <thread>
 
 #include "server/host/log.h"
 #include "server/rpc/server.h"
+#include "server/scene/built_in.h"
 #include "tests/server/rpc/fixture.h"
 
 namespace remora::test {
@@ -196,6 +198,49 @@ TEST_F(HostTest, LightThatIsSavedInTheMiddleOfAnEditIsLitAnewAfterARestart) {
   Serve({box_, "--cache", copy});
   EXPECT_THAT(server_->err(), HasSubstr("starting warm"));
   EXPECT_TRUE(FloorShows(*WatchFloor(To(address())), 10));
+}
+
+TEST_F(HostTest, AnAnimatedWorldMovesOnlyWhileItHasAClient) {
+  options_.worlds[0].animate = true;
+  EXPECT_THAT(CheckWorldSpec(options_.worlds[0]).ToString(), HasSubstr("built-in"));
+  options_.worlds[0].scene.clear();
+  RunServer();
+  const auto stats = [&] { return StatsOf(To(running_->address())); };
+  // A program's run leaves the time for many frames.
+  const auto revision_later = [&] {
+    EXPECT_EQ(RunProgram({"remora", "stats", running_->address()}).status, 0);
+    return stats().revision();
+  };
+  EXPECT_EQ(revision_later(), 0u);
+  auto session = WatchFloor(To(running_->address()));
+  ASSERT_TRUE(WaitUntil([&] { return session->scene() && session->scene()->revision() > 3; }));
+  session.reset();
+  ASSERT_TRUE(WaitUntil([&] { return stats().clients() == 0; }));
+  const uint64_t ticks = stats().ticks();
+  ASSERT_TRUE(WaitUntil([&] { return stats().ticks() > ticks + 1 || troubles_.idle_ticks > 0; }));
+  const uint64_t revision = revision_later();
+  EXPECT_EQ(revision_later(), revision);
+}
+
+TEST(Animation, MovesAndRestsAndComesBackToTheSceneAsLoaded) {
+  const SceneEditor loaded(BuiltInScene());
+  SceneSnapshot scene{loaded, SceneExporter(loaded), "", 0};
+  Animation animation(1);
+  std::map<int, int> most_moved;  // By the second.
+  for (int frame = 0; frame < 19 * 20; ++frame) {
+    const absl::Time now = absl::UnixEpoch() + frame * absl::Milliseconds(50);
+    const std::vector<SceneUpdate> moves = animation.Advance(now);
+    for (const SceneUpdate& move : moves) ASSERT_EQ(move.apply(scene), absl::OkStatus());
+    EXPECT_TRUE(animation.Advance(now).empty());
+    most_moved[frame / 20] = std::max(most_moved[frame / 20], static_cast<int>(moves.size()));
+    if (frame == 8 * 20) {
+      EXPECT_EQ(scene.editor.NetEdits().edits_size(), 2);
+    }
+  }
+  EXPECT_EQ(most_moved[2], 1);
+  EXPECT_EQ(most_moved[6], 1);
+  EXPECT_EQ(most_moved[8], 0);
+  EXPECT_EQ(scene.editor.NetEdits().edits_size(), 0);
 }
 
 TEST(SharedDevice, BusyWorldsTakeTurns) {
