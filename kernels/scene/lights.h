@@ -54,6 +54,10 @@ struct WorldWeigher {
   }
 };
 
+REMORA_FN float FirstShare(float first, float second) {
+  return first + second > 0 ? first / (first + second) : 0.5f;
+}
+
 struct LightTree {
   const LightNode* nodes = nullptr;  // The root is the first.
 
@@ -89,9 +93,7 @@ struct LightTree {
  private:
   template <typename Weigher>
   [[nodiscard]] REMORA_FN float FirstChildShare(uint32_t child, const Weigher& weigh) const {
-    const float first = weigh(nodes[child]);
-    const float both = first + weigh(nodes[child + 1]);
-    return both > 0 ? first / both : 0.5f;
+    return FirstShare(weigh(nodes[child]), weigh(nodes[child + 1]));
   }
 };
 
@@ -161,13 +163,14 @@ struct Emitter {
 struct alignas(16) Glow {
   vec3 columns[3];  // Of the linear map from the mesh to the world.
   vec3 position;
-  float scale;           // About how much that map enlarges the primitive.
-  float skew;            // How much it magnifies rounding. 1 without a shear.
-  float handedness;      // -1 in a mirror.
-  uint32_t first_facet;  // kNone where only the other state of a comparison has this glow.
+  float scale;       // About how much that map enlarges the primitive.
+  float skew;        // How much it magnifies rounding. 1 without a shear.
+  float handedness;  // -1 in a mirror.
+  uint32_t ends_at;  // See IsPresent.
+  uint32_t first_facet;
   uint32_t first_emitter;
   uint32_t first_node;
-  uint32_t leaf;  // In the tree over glows.
+  uint32_t leaf;  // In its set's tree.
 
   [[nodiscard]] REMORA_FN vec3 VectorToWorld(vec3 v) const {
     return columns[0] * v.x + columns[1] * v.y + columns[2] * v.z;
@@ -212,23 +215,48 @@ struct GlowKey {
   uint32_t glow;
 };
 
-// Emitters and the sky are also met by bounce rays, whose density is cosine / pi. Both ways of
-// finding them are weighed by the power heuristic.
-struct Emitters {
+struct GlowSet {
   Array<const Glow> glows;
   Array<const GlowKey> keys;  // In the order of their instances, and then of their facets.
-  LightTree tree;             // Over the glows.
+  LightTree tree;
+
+  // Null if no glow of the set has the facet.
+  [[nodiscard]] REMORA_FN const Glow* Find(uint64_t instance, uint32_t facet) const {
+    if (keys.size == 0) return nullptr;
+    const GlowKey* low = keys.data;
+    for (uint32_t count = keys.size; count > 1; count -= count / 2) {
+      const GlowKey* key = low + count / 2;
+      if (key->instance == instance ? key->first_facet <= facet : key->instance < instance)
+        low = key;
+    }
+    if (low->instance != instance || facet - low->first_facet >= low->facets) return nullptr;
+    return &glows[low->glow];
+  }
+};
+
+// Emitters and the sky are also met by bounce rays, whose density is cosine / pi. Both ways of
+// finding them are weighed by the power heuristic.
+//
+// In a scene with many glows, those that edits have touched are switched off in the main set and
+// have a small one of their own. The main set is empty only if both are.
+struct Emitters : GlowSet {
+  GlowSet edited;
   const Emitter* emitters = nullptr;
   const LightNode* emitter_nodes = nullptr;
+  uint32_t version = 0;  // See IsPresent.
 
   // It draws one number from `path_random`, however deep the chosen emitter lies.
   [[nodiscard]] REMORA_FN LightSample Sample(const SurfaceView& surfaces, const Receiver& receiver,
                                              Random& path_random) const {
     if (glows.size == 0) return {};
     Random random(path_random.Bits());
-    const LightTree::Choice outer = tree.Choose(WorldWeigher{receiver}, random);
-    const Glow& glow = glows[outer.light];
-    if (glow.first_facet == kNone) return {};
+    const float edited_share = EditedShare(receiver);
+    const bool is_edited = random.Next() < edited_share;
+    const GlowSet& set = is_edited ? edited : *this;
+    LightTree::Choice outer = set.tree.Choose(WorldWeigher{receiver}, random);
+    outer.probability *= is_edited ? edited_share : 1 - edited_share;
+    const Glow& glow = set.glows[outer.light];
+    if (!IsPresent(glow.ends_at, version)) return {};
     const LightTree::Choice inner = TreeOf(glow).Choose(GlowWeigher(glow, receiver), random);
     const Emitter& emitter = emitters[glow.first_emitter + inner.light];
     const vec2 at = SampleTriangle(random.Next2());
@@ -254,15 +282,22 @@ struct Emitters {
   // The weighted radiance that a bounce ray from `receiver` finds on a triangle that emits.
   [[nodiscard]] REMORA_FN vec3 Meet(const SurfaceView& surfaces, const Receiver& receiver,
                                     vec3 direction, const Hit& hit) const {
-    const GlowKey* key = Find(surfaces, hit);
-    if (key == nullptr) return vec3(0);
-    const Glow& glow = glows[key->glow];
-    const Emitter& emitter = emitters[glow.first_emitter + hit.triangle - key->first_facet];
+    const uint64_t instance =
+        hit.instance == kNone ? GlowKey::kMerged : surfaces.instances[hit.instance].id;
+    const Glow* found = edited.Find(instance, hit.triangle);
+    const bool is_edited = found != nullptr;
+    if (!is_edited) found = Find(instance, hit.triangle);
+    if (found == nullptr) return vec3(0);
+    const Glow& glow = *found;
+    const Emitter& emitter = emitters[glow.first_emitter + hit.triangle - glow.first_facet];
     if (emitter.leaf == kNone) return vec3(0);
     const float facing_area = dot(glow.AreaOf(emitter), direction);
-    const float density = tree.Probability(glow.leaf, WorldWeigher{receiver}) *
-                          TreeOf(glow).Probability(emitter.leaf, GlowWeigher(glow, receiver)) *
-                          Square(hit.distance) / fmaxf(fabsf(facing_area), 1e-29f);
+    const float edited_share = EditedShare(receiver);
+    const float density =
+        (is_edited ? edited_share : 1 - edited_share) *
+        (is_edited ? edited.tree : tree).Probability(glow.leaf, WorldWeigher{receiver}) *
+        TreeOf(glow).Probability(emitter.leaf, GlowWeigher(glow, receiver)) * Square(hit.distance) /
+        fmaxf(fabsf(facing_area), 1e-29f);
     return Radiance(surfaces, surfaces.FacetOf(hit), emitter, hit.barycentric, facing_area) *
            MisWeight(fmaxf(receiver.Cosine(direction), 1e-6f) / kPi, density);
   }
@@ -272,16 +307,10 @@ struct Emitters {
     return {emitter_nodes + glow.first_node};
   }
 
-  [[nodiscard]] REMORA_FN const GlowKey* Find(const SurfaceView& surfaces, const Hit& hit) const {
-    if (keys.size == 0) return nullptr;
-    const uint64_t id =
-        hit.instance == kNone ? GlowKey::kMerged : surfaces.instances[hit.instance].id;
-    const GlowKey* low = keys.data;
-    for (uint32_t count = keys.size; count > 1; count -= count / 2) {
-      const GlowKey* key = low + count / 2;
-      if (key->instance == id ? key->first_facet <= hit.triangle : key->instance < id) low = key;
-    }
-    return low->instance == id && hit.triangle - low->first_facet < low->facets ? low : nullptr;
+  [[nodiscard]] REMORA_FN float EditedShare(const Receiver& receiver) const {
+    if (edited.glows.size == 0) return 0;
+    const WorldWeigher weigh{receiver};
+    return FirstShare(weigh(edited.tree.nodes[0]), weigh(tree.nodes[0]));
   }
 
   // `facing_area` is positive when the back is seen.

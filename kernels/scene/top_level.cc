@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include <tbb/parallel_invoke.h>
+#include <glm/gtc/type_ptr.hpp>
 
 namespace remora {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 // Two halves of more items than this are built side by side. Smaller, handing them over costs more
 // than it saves; larger, a few thousand movers are left to one thread.
 constexpr size_t kItemsPerTask = 512;
+
+// A cut's axis is chosen by about this many of the items. Fewer cut along the wrong side more
+// often; more take time.
+constexpr size_t kItemsToChooseAxis = 64;
 
 uint32_t GroupCount(size_t items) {
   return std::min<size_t>(kBvhWidth, (items + kBvhWidth - 1) / kBvhWidth);
@@ -99,12 +104,15 @@ class Builder {
       return;
     }
     Aabb centers;
-    for (const TopLevelItem& item : items) centers.Include(item.box.low + item.box.high);
+    for (size_t i = 0; i < items.size(); i += 1 + items.size() / kItemsToChooseAxis) {
+      centers.Include(items[i].box.low + items[i].box.high);
+    }
     const int axis = RemoraFacing(centers.high - centers.low) / 2;
     const size_t share = FirstShare(items.size(), groups.size());
     std::ranges::nth_element(
-        items, items.begin() + static_cast<ptrdiff_t>(share), {},
-        [axis](const TopLevelItem& item) { return item.box.low[axis] + item.box.high[axis]; });
+        items, items.begin() + static_cast<ptrdiff_t>(share), {}, [axis](const TopLevelItem& item) {
+          return value_ptr(item.box.low)[axis] + value_ptr(item.box.high)[axis];
+        });
     const auto first = [&] { Split(items.first(share), groups.first(groups.size() / 2)); };
     const auto second = [&] { Split(items.subspan(share), groups.subspan(groups.size() / 2)); };
     if (items.size() > kItemsPerTask) return tbb::parallel_invoke(first, second);

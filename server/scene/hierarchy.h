@@ -41,8 +41,9 @@ class NodePoses {
 void Place(Scene& scene);
 
 // Calls `visit` for each instance that differs between two scenes: with null before for one that
-// came, and with null after for one that went. The pointers last for the call. Between two states
-// of one SceneEditor it takes time for what the edits touched, and otherwise for both scenes.
+// came, and with null after for one that went. The pointers last while the scenes do. Between two
+// states of one SceneEditor it takes time for what the edits touched, and otherwise for both
+// scenes.
 void ForEachChangedInstance(
     const Scene& from, const Scene& to,
     absl::FunctionRef<void(const Instance* before, const Instance* after)> visit);

@@ -126,12 +126,14 @@ absl::Status DeviceScene::Load(const Scene& scene) {
 absl::Status DeviceScene::Update(const Scene& scene, double now_s, SceneChange& change) {
   const Scene& last = *scene_;
   Parts& parts = *parts_;
+  std::vector<Geometry::Change> changes;
   ForEachChangedInstance(last, scene, [&](const Instance* before, const Instance* after) {
-    parts.geometry.Change(before, after, now_s, change.resting);
+    changes.push_back({before, after});
     parts.glows.Change(before, after);
-    change.has_moved = true;
   });
+  change.has_moved = !changes.empty();
   if (change.has_moved) {
+    parts.geometry.Note(changes, now_s, change.resting);
     if (absl::Status status = parts.geometry.Commit(scene); !status.ok()) return Publish(status);
   }
   if (last.materials != scene.materials) {

@@ -1,7 +1,6 @@
 #include "server/world/geometry.h"
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include <tbb/parallel_for.h>
@@ -19,6 +18,10 @@ constexpr uint64_t kMostRepeatedTriangles = 1 << 19;
 // the folded ones, which is what costs least in the long run. Smaller folds more often; larger
 // slows each change of resting geometry.
 constexpr size_t kFewestToFold = 256;
+
+// The most movers that one thread takes at a time. Fewer cost more to hand over than they save;
+// more leave threads idle.
+constexpr size_t kStepsPerTask = 512;
 
 Facet MakeFacet(const Primitive& primitive, uvec3 vertices, dvec3 area, const Material& material) {
   Facet facet{length(area) > 0 ? vec3(normalize(area)) : vec3(0, 1, 0),
@@ -148,8 +151,31 @@ void Geometry::LoadStill(const Scene& scene, const std::vector<bool>& is_merged,
   for (uint32_t i = 0; i < ids.size(); ++i) entries_[ids[i]] = {kNever, i, Tier::kStill};
 }
 
-void Geometry::Change(const Instance* before, const Instance* after, double now_s,
-                      std::vector<Aabb>& resting) {
+void Geometry::Note(std::span<const Change> changes, double now_s, std::vector<Aabb>& resting) {
+  std::vector<uint8_t> is_step(changes.size());
+  tbb::parallel_for(tbb::blocked_range<size_t>(0, changes.size(), kStepsPerTask),
+                    [&](const tbb::blocked_range<size_t>& range) {
+                      for (size_t i = range.begin(); i != range.end(); ++i) {
+                        is_step[i] = Step(changes[i], now_s) ? 1 : 0;
+                      }
+                    });
+  for (size_t i = 0; i < changes.size(); ++i) {
+    moving_.is_stale |= is_step[i] != 0;
+    if (is_step[i] == 0) Relocate(changes[i], now_s, resting);
+  }
+}
+
+bool Geometry::Step(const Change& change, double now_s) {
+  if (change.after == nullptr || mesh_trees_[change.after->mesh].tree == kNone) return false;
+  const auto entry = std::as_const(entries_).find(change.after->id);
+  if (entry == entries_.cend() || entry->second.tier != Tier::kMoving) return false;
+  const std::optional<Member> member = MakeMember(*change.after, now_s);
+  if (member) moving_.members[entry->second.index] = *member;
+  return member.has_value();
+}
+
+void Geometry::Relocate(const Change& change, double now_s, std::vector<Aabb>& resting) {
+  const auto [before, after] = change;
   const auto old = before == nullptr ? entries_.end() : entries_.find(before->id);
   const bool is_move = old != entries_.end() && after != nullptr;
   const bool is_mover =
@@ -157,15 +183,9 @@ void Geometry::Change(const Instance* before, const Instance* after, double now_
   const double moved_at_s = is_move ? now_s : kNever;
   const std::optional<Member> member =
       after == nullptr ? std::nullopt : MakeMember(*after, moved_at_s);
-  const bool has_tree = member && mesh_trees_[after->mesh].tree != kNone;
 
   if (old != entries_.end()) {
     const Entry entry = old->second;
-    if (entry.tier == Tier::kMoving && has_tree) {
-      moving_.members[entry.index] = *member;
-      moving_.is_stale = true;
-      return;
-    }
     if (entry.tier != Tier::kMoving) resting.push_back(BoxOf(*before));
     entries_.erase(old);
     Leave(entry, before->mesh);
@@ -173,7 +193,7 @@ void Geometry::Change(const Instance* before, const Instance* after, double now_
   if (!member) return;
   if (!is_mover) resting.push_back(member->box);
   const Tier tier = is_mover ? Tier::kMoving : Tier::kRecent;
-  if (has_tree) return Join(*member, tier);
+  if (mesh_trees_[after->mesh].tree != kNone) return Join(*member, tier);
   waiting_.push_back({*member, after->mesh, tier});
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -36,9 +37,13 @@ class Geometry {
   // Call it once, first. After an error here or in Commit, the geometry is of no more use.
   absl::Status Load(const Scene& scene);
 
-  // Notes that an instance came, went or moved. Adds where resting geometry came or went.
-  void Change(const Instance* before, const Instance* after, double now_s,
-              std::vector<Aabb>& resting);
+  // An instance that came, went or moved. Null on the side where it is not.
+  struct Change {
+    const Instance* before;
+    const Instance* after;
+  };
+  // Notes changes of different instances. Adds where resting geometry came or went.
+  void Note(std::span<const Change> changes, double now_s, std::vector<Aabb>& resting);
   // Notes that movers have come to rest, and adds where.
   void Rest(double now_s, std::vector<Aabb>& resting);
   // Brings the device up to date with what was noted.
@@ -95,6 +100,9 @@ class Geometry {
 
   [[nodiscard]] Aabb BoxOf(const Instance& instance) const;
   [[nodiscard]] std::optional<Member> MakeMember(const Instance& instance, double moved_at_s) const;
+  // False if it is not just a mover's next step. Steps of different movers may be taken at once.
+  bool Step(const Change& change, double now_s);
+  void Relocate(const Change& change, double now_s, std::vector<Aabb>& resting);
   void Join(const Member& member, Tier tier);
   void Leave(const Entry& entry, int mesh);
   void Unlist(Level& level, uint32_t index);

@@ -2,9 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 namespace remora {
 namespace {
+
+// The settled set is built again when more glows than this wait to join or leave it, and more than
+// the root of twice its size. Smaller builds it more often; larger slows each edit of a glow.
+constexpr size_t kFewestToSettle = 256;
+// It is also built again when this share of its power is switched off. Smaller builds it more
+// often; larger wastes more samples on glows that are gone.
+constexpr double kMostPowerOff = 0.1;
+
+using Placed = Glows::Placed;
 
 // About how bright an emission texture is on a triangle. Never zero, as it may have missed a spot.
 float TextureBrightness(const Scene& scene, const Texture& texture, const vec2* uvs) {
@@ -38,106 +48,205 @@ double Skew(const glm::dmat3& linear, const InstanceView& inverse) {
   return std::max(sum - 2, 1.0);
 }
 
+// The glows of a state in the order of their names, perhaps without the settled ones.
+std::vector<const Placed*> List(const Glows::State& state, bool with_settled) {
+  std::vector<const Placed*> list;
+  for (const Placed& one : state.edited.placed) list.push_back(&one);
+  if (!with_settled) return list;
+  for (const Placed& one : state.settled->placed) {
+    if (IsPresent(one.glow.ends_at, state.view.version)) list.push_back(&one);
+  }
+  std::ranges::inplace_merge(list, list.begin() + std::ssize(state.edited.placed), {},
+                             &Placed::name);
+  return list;
+}
+
+void Arrange(const GlowSet& settled, const GlowSet& edited, Emitters& view) {
+  const bool has_settled = settled.glows.size > 0;
+  static_cast<GlowSet&>(view) = has_settled ? settled : edited;
+  view.edited = has_settled ? edited : GlowSet{};
+}
+
 }  // namespace
 
 Glows::Glows(Device& device, const Geometry& geometry, dvec3 origin_m)
-    : geometry_(geometry),
+    : device_(device),
+      geometry_(geometry),
       origin_m_(origin_m),
       uploader_(device),
       emitters_(device),
-      emitter_nodes_(device) {}
+      emitter_nodes_(device),
+      state_(std::make_shared<State>()) {}
 
 void Glows::SetMaterials(const Scene& scene) {
-  std::vector<float> nits;
-  nits.reserve(scene.materials.size());
+  std::vector<float> last = std::exchange(nits_, {});
   for (const Material& material : scene.materials) {
-    nits.push_back(RemoraLuminance(material.emission_nits));
+    nits_.push_back(RemoraLuminance(material.emission_nits));
   }
-  const bool same_emit =
-      mesh_emits_.size() == scene.meshes.size() &&
-      std::ranges::equal(nits, nits_, [](float a, float b) { return (a > 0) == (b > 0); });
-  is_stale_ |= nits != nits_;
-  nits_ = std::move(nits);
-  if (same_emit) return;
+  last.resize(nits_.size());
+  mesh_emits_.resize(scene.meshes.size());
+  if (nits_ == last) return;
+  for (const Set* set : {state_->settled.get(), &state_->edited}) {
+    for (const Placed& one : set->placed) {
+      if (nits_[one.material] != last[one.material]) touched_.push_back(one.name.first);
+    }
+  }
+  if (std::ranges::equal(nits_, last, [](float a, float b) { return (a > 0) == (b > 0); })) return;
 
   mesh_emits_.clear();
+  std::vector<bool> lights_up;
   for (const auto& mesh : scene.meshes) {
-    mesh_emits_.push_back(std::ranges::any_of(
-        mesh->primitives, [&](const Primitive& part) { return nits_[part.material] > 0; }));
+    const auto emits = [&](const Primitive& part) { return nits_[part.material] > 0; };
+    const auto starts = [&](const Primitive& part) {
+      return emits(part) && last[part.material] <= 0;
+    };
+    mesh_emits_.push_back(std::ranges::any_of(mesh->primitives, emits));
+    lights_up.push_back(std::ranges::any_of(mesh->primitives, starts));
   }
-  instances_.clear();
-  for (const Instance& instance : scene.instances) Change(nullptr, &instance);
+  for (const Instance& instance : scene.instances) {
+    if (lights_up[instance.mesh]) touched_.push_back(instance.id);
+  }
 }
 
 void Glows::Change(const Instance* before, const Instance* after) {
-  if (before != nullptr && mesh_emits_[before->mesh]) {
-    instances_.erase(before->id);
-    is_stale_ = true;
-  }
-  if (after != nullptr && mesh_emits_[after->mesh]) {
-    instances_[after->id] = *after;
-    is_stale_ = true;
-  }
+  if (before != nullptr && mesh_emits_[before->mesh]) return touched_.push_back(before->id);
+  if (after != nullptr && mesh_emits_[after->mesh]) touched_.push_back(after->id);
 }
 
 void Glows::Commit(const Scene& scene) {
-  if (!std::exchange(is_stale_, false)) return;
-  auto state = std::make_shared<State>();
-  for (const auto& [id, instance] : instances_) Place(scene, instance, state->placed);
-  std::vector<const Placed*> placed;
-  std::vector<LightBounds> bounds;
-  for (const Placed& one : state->placed) {
-    bounds.push_back({one.bounds.box, one.bounds.power, static_cast<uint32_t>(placed.size())});
-    placed.push_back(&one);
+  if (touched_.empty()) return;
+  if (!std::ranges::is_sorted(touched_)) std::ranges::sort(touched_);
+  touched_.erase(std::unique(touched_.begin(), touched_.end()), touched_.end());
+  ++version_;
+  SwitchOffTouched();
+
+  std::vector<Placed> fresh;
+  fresh.reserve(touched_.size());
+  for (const uint64_t id : touched_) {
+    if (const Instance* instance = scene.instances.Find(id)) Place(scene, *instance, fresh);
   }
-  const std::vector<LightNode> nodes = BuildLightTree(bounds);
-  state->view.tree = {uploader_.Upload(nodes, state->holds).data};
+  // What has just changed may well change again, so it does not settle yet.
+  std::vector<Placed> ready;
+  if (state_->view.version == State::kFirstVersion) ready.swap(fresh);
+  auto next = touched_.begin();
+  for (const Placed& one : state_->edited.placed) {
+    while (next != touched_.end() && *next < one.name.first) ++next;
+    if (next == touched_.end() || *next != one.name.first) ready.push_back(one);
+  }
+  touched_.clear();
+  if (IsDueToSettle(ready.size())) Settle(std::exchange(ready, {}));
+
+  auto state = std::make_shared<State>();
+  state->settled = settled_;
+  state->edited.placed.reserve(ready.size() + fresh.size());
+  std::ranges::merge(ready, fresh, std::back_inserter(state->edited.placed), {}, &Placed::name,
+                     &Placed::name);
+  Upload(state->edited);
+  Arrange(settled_->view, state->edited.view, state->view);
   state->view.emitters = emitters_.Hold(state->holds);
   state->view.emitter_nodes = emitter_nodes_.Hold(state->holds);
-  UploadGlows(placed, nodes, state->view, state->holds);
+  state->view.version = version_;
   state_ = std::move(state);
+}
+
+void Glows::SwitchOffTouched() {
+  std::vector<Placed>& placed = settled_->placed;
+  std::vector<uint32_t> off;
+  for (const uint64_t id : touched_) {
+    const auto id_of = [](const Placed& one) { return one.name.first; };
+    for (Placed& one : std::ranges::equal_range(placed, id, {}, id_of)) {
+      if (one.glow.ends_at != 0) continue;
+      one.glow.ends_at = version_;
+      off.push_back(&one - placed.data());
+      off_power_ += one.bounds.power;
+    }
+  }
+  if (off.empty()) return;
+  off_count_ += off.size();
+  Holds holds;
+  device_.Run(SwitchOff{uploader_.Upload(off, holds), sizeof(Glow) / sizeof(uint32_t), version_,
+                        const_cast<uint32_t*>(&settled_->view.glows.data->ends_at)});
+}
+
+bool Glows::IsDueToSettle(size_t ready) const {
+  const size_t waiting = ready + off_count_;
+  return (waiting > kFewestToSettle && waiting * waiting > 2 * settled_->placed.size()) ||
+         off_power_ > kMostPowerOff * settled_power_;
+}
+
+void Glows::Settle(const std::vector<Placed>& ready) {
+  auto settled = std::make_shared<Set>();
+  std::vector<Placed>& placed = settled->placed;
+  placed.reserve(settled_->placed.size() - off_count_ + ready.size());
+  placed.insert(placed.end(), ready.begin(), ready.end());
+  for (const Placed& one : settled_->placed) {
+    if (one.glow.ends_at == 0) placed.push_back(one);
+  }
+  std::ranges::inplace_merge(placed, placed.begin() + std::ssize(ready), {}, &Placed::name);
+  settled_power_ = off_power_ = 0;
+  off_count_ = 0;
+  for (const Placed& one : placed) settled_power_ += one.bounds.power;
+  Upload(*settled);
+  settled_ = std::move(settled);
 }
 
 std::array<Emitters, 2> Glows::Compare(const State& before, const State& after, Holds& holds) {
   std::array views{before.view, after.view};
   if (&before == &after) return views;
+  const bool share_settled = before.settled == after.settled;
+  const std::vector<const Placed*> from = List(before, !share_settled);
+  const std::vector<const Placed*> to = List(after, !share_settled);
   std::array<std::vector<const Placed*>, 2> sides;
   std::vector<LightBounds> bounds;
-  auto a = before.placed.begin();
-  auto b = after.placed.begin();
-  while (a != before.placed.end() || b != after.placed.end()) {
-    const bool in_before =
-        a != before.placed.end() && (b == after.placed.end() || a->name <= b->name);
-    const bool in_after = b != after.placed.end() && (!in_before || a->name == b->name);
-    LightBounds united{{}, 0, static_cast<uint32_t>(bounds.size())};
-    if (in_before) united.Unite(a->bounds);
-    if (in_after) united.Unite(b->bounds);
-    bounds.push_back(united);
-    sides[0].push_back(in_before ? &*a++ : nullptr);
-    sides[1].push_back(in_after ? &*b++ : nullptr);
+  for (auto a = from.begin(), b = to.begin(); a != from.end() || b != to.end();) {
+    const bool in_before = a != from.end() && (b == to.end() || (*a)->name <= (*b)->name);
+    const bool in_after = b != to.end() && (!in_before || (*a)->name == (*b)->name);
+    LightBounds& united = bounds.emplace_back();
+    if (in_before) united.Unite((*a)->bounds);
+    if (in_after) united.Unite((*b)->bounds);
+    sides[0].push_back(in_before ? *a++ : nullptr);
+    sides[1].push_back(in_after ? *b++ : nullptr);
   }
-  const std::vector<LightNode> nodes = BuildLightTree(bounds);
-  views[0].tree = views[1].tree = {uploader_.Upload(nodes, holds).data};
-  for (int side = 0; side < 2; ++side) UploadGlows(sides[side], nodes, views[side], holds);
+  std::array<GlowSet, 2> sets;
+  Upload(sides, bounds, sets, holds);
+  for (int side = 0; side < 2; ++side) {
+    Arrange(share_settled ? after.settled->view : GlowSet{}, sets[side], views[side]);
+  }
   return views;
 }
 
-void Glows::UploadGlows(const std::vector<const Placed*>& placed,
-                        const std::vector<LightNode>& nodes, Emitters& view, Holds& holds) {
-  std::vector<Glow> glows(placed.size());
-  std::vector<GlowKey> keys;
-  for (uint32_t i = 0; i < placed.size(); ++i) {
-    glows[i].first_facet = kNone;
-    if (placed[i] == nullptr) continue;
-    glows[i] = placed[i]->glow;
-    keys.push_back(placed[i]->key);
-    keys.back().glow = i;
+void Glows::Upload(Set& set) {
+  std::vector<const Placed*> placed;
+  std::vector<LightBounds> bounds;
+  for (const Placed& one : set.placed) {
+    placed.push_back(&one);
+    bounds.push_back(one.bounds);
   }
-  LinkLeaves(nodes, glows);
-  std::ranges::sort(keys, {},
-                    [](const GlowKey& key) { return std::pair(key.instance, key.first_facet); });
-  view.glows = uploader_.Upload(glows, holds);
-  view.keys = uploader_.Upload(keys, holds);
+  Upload({&placed, 1}, bounds, {&set.view, 1}, set.holds);
+}
+
+void Glows::Upload(std::span<const std::vector<const Placed*>> sides, std::span<LightBounds> bounds,
+                   std::span<GlowSet> sets, Holds& holds) {
+  for (uint32_t i = 0; i < bounds.size(); ++i) bounds[i].light = i;
+  const std::vector<LightNode> nodes = BuildLightTree(bounds);
+  const LightTree tree{uploader_.Upload(nodes, holds).data};
+  for (size_t side = 0; side < sides.size(); ++side) {
+    std::vector<Glow> glows(bounds.size());
+    std::vector<GlowKey> keys;
+    for (uint32_t i = 0; i < glows.size(); ++i) {
+      const Placed* placed = sides[side][i];
+      if (placed != nullptr) {
+        glows[i] = placed->glow;
+        keys.push_back(placed->key);
+        keys.back().glow = i;
+      }
+      glows[i].ends_at = placed != nullptr ? 0 : 1;
+    }
+    LinkLeaves(nodes, glows);
+    const auto order = [](const GlowKey& key) { return std::pair(key.instance, key.first_facet); };
+    if (!std::ranges::is_sorted(keys, {}, order)) std::ranges::sort(keys, {}, order);
+    sets[side] = {uploader_.Upload(glows, holds), uploader_.Upload(keys, holds), tree};
+  }
 }
 
 const Glows::Source& Glows::SourceOf(const Scene& scene, int mesh, uint32_t primitive) {
@@ -195,12 +304,14 @@ void Glows::Place(const Scene& scene, const Instance& instance, std::vector<Plac
                     .scale = static_cast<float>(length(sides * half) / length(half)),
                     .skew = static_cast<float>(Skew(linear, *inverse)),
                     .handedness = determinant(linear) < 0 ? -1.0f : 1.0f,
+                    .ends_at = 0,
                     .first_facet = first,
                     .first_emitter = source.first_emitter,
                     .first_node = source.first_node,
                     .leaf = 0};
     const double area_scale = std::sqrt(std::max(Stretch(Cofactors(linear), source.normals), 0.0));
     placed.push_back({{instance.id, i},
+                      primitives[i].material,
                       glow,
                       {is_merged ? GlowKey::kMerged : instance.id, first, facets, 0},
                       {placement.BoxAround(dvec3(source.box.low) + half, half),

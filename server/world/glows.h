@@ -4,27 +4,41 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include "absl/container/btree_map.h"
 #include "server/world/geometry.h"
 #include "server/world/light_tree.h"
 
 namespace remora {
 
+// Glows that edits have left alone lie in a settled set, whose tree is seldom built. An edit
+// switches a glow off there, and builds only the tree of the edited set.
 class Glows {
  public:
   struct Placed {
     std::pair<uint64_t, uint32_t> name;  // Its instance's id, and its primitive.
+    int material;
     Glow glow;
     GlowKey key;
     LightBounds bounds;
   };
 
+  struct Set {
+    std::vector<Placed> placed;  // In the order of their names.
+    GlowSet view;
+    Holds holds;
+  };
+
   // The glows of one state of the scene.
   struct State {
-    std::vector<Placed> placed;  // In the order of their names.
+    static constexpr uint32_t kFirstVersion = 1;  // So a glow that ends at 1 is in no state.
+
+    State() { view.version = kFirstVersion; }
+
+    std::shared_ptr<const Set> settled = std::make_shared<Set>();
+    Set edited;
     Emitters view;
     Holds holds;
   };
@@ -56,10 +70,15 @@ class Glows {
 
   const Source& SourceOf(const Scene& scene, int mesh, uint32_t primitive);
   void Place(const Scene& scene, const Instance& instance, std::vector<Placed>& placed);
-  // Adds to a view that has the emitters.
-  void UploadGlows(const std::vector<const Placed*>& placed, const std::vector<LightNode>& nodes,
-                   Emitters& view, Holds& holds);
+  void SwitchOffTouched();
+  [[nodiscard]] bool IsDueToSettle(size_t ready) const;
+  void Settle(const std::vector<Placed>& ready);
+  void Upload(Set& set);
+  // Sets that share one tree. Each side has a glow, or null, for each of the bounds.
+  void Upload(std::span<const std::vector<const Placed*>> sides, std::span<LightBounds> bounds,
+              std::span<GlowSet> sets, Holds& holds);
 
+  Device& device_;
   const Geometry& geometry_;
   dvec3 origin_m_;
   Uploader uploader_;
@@ -68,9 +87,14 @@ class Glows {
   absl::flat_hash_map<std::pair<int, uint32_t>, Source> sources_;
   std::vector<float> nits_;  // By material.
   std::vector<bool> mesh_emits_;
-  absl::btree_map<uint64_t, Instance> instances_;  // Of the meshes that emit.
-  bool is_stale_ = false;
-  std::shared_ptr<const State> state_ = std::make_shared<State>();
+
+  std::vector<uint64_t> touched_;  // The instances that have changed since the last Commit.
+  std::shared_ptr<Set> settled_ = std::make_shared<Set>();
+  double settled_power_ = 0;
+  size_t off_count_ = 0;  // Of the settled glows that are switched off.
+  double off_power_ = 0;
+  uint32_t version_ = State::kFirstVersion;  // Of the last state.
+  std::shared_ptr<const State> state_;
 };
 
 }  // namespace remora

@@ -7,4 +7,4 @@ remora_test(instance_test
   SOURCES instance_test.cc
   LIBRARIES remora_test_world remora_kernels)
 # The linker may take this file's copies of the kernels' inline functions for the whole program.
-set_source_files_properties(instance_test.cc PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(instance_test.cc PROPERTIES COMPILE_OPTIONS -O2)

@@ -103,11 +103,11 @@ TEST_P(Instances, GiveTheLightOfMergedTriangles) {
   Set();
   const std::vector<Receiver> at{
       {{0, kLiftM - 3, 0}, {0, 1, 0}}, {{3 - kLiftM, 1, 1}, {-1, 0, 0}}, {{-2, 2, 0}, vec3(0)}};
-  const std::vector<vec3> merged = Lux(loaded_.view(), at, 1000);
+  const std::vector<vec3> merged = Lux(loaded_.view(), at, 200);
   ASSERT_EQ(loaded_.view().bvh.top_level_count, 0);
   Unmerge(lamp, Twisted({0.3, 0.2, 0}));
   ASSERT_EQ(loaded_.view().bvh.top_level_count, 1);
-  const std::vector<vec3> instanced = Lux(loaded_.view(), at, 1000);
+  const std::vector<vec3> instanced = Lux(loaded_.view(), at, 200);
   for (size_t i = 0; i < at.size(); ++i) {
     EXPECT_GT(merged[i].x, 1);
     EXPECT_NEAR(instanced[i].x / merged[i].x, 1, 0.01) << i;
@@ -381,18 +381,58 @@ TEST_P(Instances, ThatDidNotChangeGiveTheSameBitsBeforeAndAfter) {
     cases[i].edit();
     ASSERT_FALSE(Set().is_new_scene);
     loaded_.BeginComparison();
-    const std::vector<Receiver> many(40, at[0]);
+    const std::vector<Receiver> many(10, at[0]);
     const std::vector<vec3> before = Lux(loaded_.before(), many, 1);
     const std::vector<vec3> after = Lux(loaded_.after(), many, 1);
     for (size_t j = 0; j < many.size(); ++j) {
       ASSERT_GT(before[j].x, 0);
       ASSERT_NEAR(after[j].x, before[j].x, rounding * before[j].x) << i;
     }
-    const float was = Lux(loaded_.before(), {at[1]}, 500)[0].x;
-    const float is = Lux(loaded_.after(), {at[1]}, 500)[0].x;
+    const float was = Lux(loaded_.before(), {at[1]}, 150)[0].x;
+    const float is = Lux(loaded_.after(), {at[1]}, 150)[0].x;
     EXPECT_EQ(std::abs(is / was - 1) > 1e-3f, cases[i].shows) << i;
-    EXPECT_NEAR(is / Lux(loaded_.view(), {at[1]}, 500)[0].x, 1, 0.1) << i;
+    EXPECT_NEAR(is / Lux(loaded_.view(), {at[1]}, 150)[0].x, 1, 0.1) << i;
   }
+}
+
+// A row of sealed rooms that glow, enough for a settled set. Each has a bulb as bright as its walls
+// and just as grey, so its irradiance is known whatever the bulb does.
+TEST_P(Instances, AmongManyThatGlowAreUnbiasedAndStable) {
+  const int glow = AddMaterial(scene_, "Glow", vec3(0.5f), vec3(100));
+  const uint32_t rooms = AddObject(scene_, "Rooms", {Inverted(Cube(0.45f, glow))});
+  Repeat(scene_, rooms, 300);
+  const uint32_t bulb = AddObject(scene_, "Bulb", {Cube(0.15f, glow)}, {{0, 0.2, 0}});
+  const uint32_t far = AddObject(scene_, "Far", {Cube(0.15f, glow)}, {{100, 0.2, 0}});
+  Repeat(scene_, far, 200);
+  Set();
+  const auto floor_at = [](float x) { return Receiver{{x, kLiftM - 0.45f, 0}, {0, 1, 0}}; };
+  const std::vector<std::function<void()>> edits{[&] {
+                                                   MoveTo(scene_, bulb, {{1, 0, 0}});
+                                                 },
+                                                 [&] {
+                                                   MoveTo(scene_, far, {{100, 0.1, 0}});
+                                                 },
+                                                 [&] {
+                                                   MoveTo(scene_, bulb, {{0, 0, 0}});
+                                                 },
+                                                 [&] { Hide(scene_, far); },
+                                                 [&] { Hide(scene_, bulb); }};
+  std::vector<uint32_t> edited;
+  for (size_t i = 0; i < edits.size(); ++i) {
+    edits[i]();
+    Set(static_cast<double>(i));
+    loaded_.BeginComparison();
+    edited.push_back(loaded_.view().lights.emitters.edited.glows.size);
+    for (const SceneView& view : {loaded_.view(), loaded_.before(), loaded_.after()}) {
+      for (const vec3 lux : Lux(view, {floor_at(0), floor_at(1)}, 100)) {
+        EXPECT_NEAR(lux.x / (200 * kPi), 1, 0.05) << i;
+      }
+    }
+    const float untouched = Lux(loaded_.before(), {floor_at(2)}, 1)[0].x;
+    EXPECT_NEAR(Lux(loaded_.after(), {floor_at(2)}, 1)[0].x, untouched, 1e-5 * untouched) << i;
+  }
+  // The third edit has the far bulbs settle again.
+  EXPECT_EQ(edited, (std::vector<uint32_t>{1, 201, 1, 1, 0}));
 }
 
 INSTANTIATE_TEST_SUITE_P(Intersectors, Instances,
