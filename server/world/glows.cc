@@ -154,14 +154,15 @@ void Glows::SwitchOffTouched() {
   std::vector<uint32_t> off;
   for (const uint64_t id : touched_) {
     const auto id_of = [](const Placed& one) { return one.name.first; };
-    for (Placed& one : std::ranges::equal_range(placed, id, {}, id_of)) {
-      if (one.glow.ends_at != 0) continue;
-      one.glow.ends_at = version_;
-      off.push_back(&one - placed.data());
-      off_power_ += one.bounds.power;
+    auto one = std::ranges::lower_bound(placed, id, {}, id_of);
+    for (; one != placed.end() && id_of(*one) == id; ++one) {
+      if (one->glow.ends_at != 0) continue;
+      one->glow.ends_at = version_;
+      off.push_back(one - placed.begin());
+      off_power_ += one->bounds.power;
     }
   }
-  if (off.empty()) return;
+  if (off.empty() || settled_->view.glows.data == nullptr) return;
   off_count_ += off.size();
   Holds holds;
   device_.Run(SwitchOff{uploader_.Upload(off, holds), sizeof(Glow) / sizeof(uint32_t), version_,

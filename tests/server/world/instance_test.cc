@@ -435,6 +435,61 @@ TEST_P(Instances, AmongManyThatGlowAreUnbiasedAndStable) {
   EXPECT_EQ(edited, (std::vector<uint32_t>{1, 201, 1, 1, 0}));
 }
 
+// A CPU that runs out of memory at one allocation.
+class FailingDevice final : public Device {
+ public:
+  explicit FailingDevice(Intersector intersector) : cpu_(MakeCpuDevice(1, intersector)) {}
+
+  void* Allocate(size_t bytes) override {
+    return cpu_->Allocate(allocations_to_failure-- == 0 ? size_t{1} << 62 : bytes);
+  }
+  void Free(void* memory, size_t bytes) override { cpu_->Free(memory, bytes); }
+  void Zero(void* memory, size_t bytes) override { cpu_->Zero(memory, bytes); }
+  void Copy(void* to, const void* from, size_t bytes) override { cpu_->Copy(to, from, bytes); }
+  void Upload(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
+  void Download(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
+  void RunOnHost(absl::FunctionRef<void()> work) override { work(); }
+  void Run(const Stage& stage) override { cpu_->Run(stage); }
+  void RunTogether(const Stage& a, const Stage& b) override { cpu_->RunTogether(a, b); }
+  absl::Status Finish() override { return cpu_->Finish(); }
+  [[nodiscard]] size_t allocated_bytes() const override { return cpu_->allocated_bytes(); }
+  [[nodiscard]] Speed speed() const override { return cpu_->speed(); }
+  [[nodiscard]] Intersector intersector() const override { return cpu_->intersector(); }
+
+  int allocations_to_failure = -1;
+
+ private:
+  std::unique_ptr<Device> cpu_;
+};
+
+TEST_P(Instances, StayAsTheyWereWhenMemoryRunsOut) {
+  const int glow = AddMaterial(scene_, "Glow", vec3(0.5f), vec3(1));
+  const uint32_t ball = AddObject(scene_, "Ball", {Sphere(vec3(0), 1, glow, 40)});
+  Scene moved = scene_;
+  MoveTo(moved, ball, {{5, 0, 0}});
+  AddPointLight(moved, "Lamp", {0, 5, 0}, 10);
+  int failures = 0;
+  for (;; ++failures) {
+    FailingDevice device(GetParam());
+    DeviceScene loaded(device, dvec3(0));
+    ASSERT_TRUE(loaded.Set(scene_).ok());
+    device.allocations_to_failure = failures;
+    const absl::Status status = loaded.Set(moved).status();
+    if (status.ok()) break;
+    EXPECT_TRUE(absl::IsResourceExhausted(status));
+    const auto is_at = [&](float x) {
+      const Ray ray{{x, 9, 0.1f}, kFar, {0, -1, 0}, false};
+      SpotView landing{};
+      device.Run(CastRays{loaded.view(), {&ray, 1}, &landing});
+      return landing.normal != vec3(0);
+    };
+    EXPECT_TRUE(is_at(0) && !is_at(5)) << failures;
+    EXPECT_TRUE(loaded.Set(moved).value().value().is_new_scene);
+    EXPECT_TRUE(!is_at(0) && is_at(5)) << failures;
+  }
+  EXPECT_GT(failures, 3);
+}
+
 INSTANTIATE_TEST_SUITE_P(Intersectors, Instances,
                          testing::Values(Intersector::kEmbree, Intersector::kWideBvh),
                          [](const auto& info) {
