@@ -56,18 +56,39 @@ struct CellTable {
 struct CellSurfaces {
   CellPoint* points = nullptr;  // kPointsPerCell a record.
   CellPoint* middle = nullptr;  // Their mean.
+
+  REMORA_FN void FindMiddle(uint32_t record, uint32_t count) const {
+    vec3 position(0);
+    vec3 normal(0, 0, 1e-6f);
+    for (uint32_t i = 0; i < count; ++i) {
+      position += points[record * kPointsPerCell + i].position() / static_cast<float>(count);
+      normal += points[record * kPointsPerCell + i].normal();
+    }
+    middle[record] = {position, normalize(normal)};
+  }
+
+  // Not a unit vector where the surface curves. Zero in the air.
+  [[nodiscard]] REMORA_FN vec3 MeanNormal(uint32_t record, const CellState& state) const {
+    vec3 sum(0);
+    if (RemoraKeyFacing(SplitKey(state.key)) == kRemoraAir) return sum;
+    for (uint32_t i = 0; i < state.points; ++i) sum += points[record * kPointsPerCell + i].normal();
+    return sum / fmaxf(state.points, 1);
+  }
 };
 
 // Each cell's light, from raw sums to what clients hold.
 struct CellLight {
-  float* at_points = nullptr;  // Sums of luminance since the last edit, from kBounceLevel up.
+  float* at_points = nullptr;  // Sums of luminance over the history, from kBounceLevel up.
   Tally* fresh = nullptr;      // This tick's paths.
-  Tally* history = nullptr;    // The paths since the last edit.
+  Tally* history = nullptr;    // The paths since its light last changed.
   Estimate* row = nullptr;     // Those, shared with the neighbours along one axis.
   Estimate* shown = nullptr;   // The best that is known.
-  Estimate* prior = nullptr;   // What was shown before the last edit.
+  Estimate* prior = nullptr;   // What was shown before that change.
+  PathCounts* counts = nullptr;
   RemoraCell* published = nullptr;
   SubmittedTally* submitted = nullptr;  // Null until a client submits a sample.
+  CellPast* past = nullptr;             // These two are null until the first edit.
+  CellCheck* checks = nullptr;
 };
 
 // A key that is not in the table yet.

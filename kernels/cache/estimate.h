@@ -15,6 +15,12 @@ inline constexpr float kUnseenLightPaths = 6;
 // larger, light that did change leaves a trail.
 inline constexpr float kSigmasToAgree = 2.5f;
 inline constexpr float kSigmasToDiffer = 4;
+// Both are this many times as large while changes keep coming, as the test is then made again and
+// again. Smaller, it fires by chance and leaves noise; larger, a passing shadow is followed late.
+inline constexpr float kSigmaFactorInMotion = 1.75f;
+// In that test, the old light's own error counts as this at most. Smaller drops noisy light that is
+// still right; larger lets it glow on after a large dimming.
+inline constexpr float kMostErrorOfPrior = 0.15f;
 
 // Each group of submitted samples needs this weight, in samples drawn by the cosine. With less a
 // cell shows the noise of its first few; with more it stays unlit for longer.
@@ -44,27 +50,51 @@ REMORA_FN Estimate InflateVariance(const Estimate& known, float relative_error) 
   return estimate;
 }
 
-// Joins the light before an edit with the paths since. While they agree within their noise the two
-// are averaged, so light that the edit didn't touch stays as it is. Once they don't, the old counts
-// for nothing, so light that it did touch leaves no trail.
-REMORA_FN Estimate Reconcile(const Estimate& before, const Estimate& now) {
-  if (before.paths == 0) return now;
-  if (now.paths == 0) return before;
-  const float old_light = RemoraLuminance(before.color);
-  const float new_light = RemoraLuminance(now.color);
-  // Few paths underrate their noise. The old noise, scaled as a count of hits would be, doesn't.
-  const float expected =
-      before.variance * before.paths / now.paths * fminf(new_light / fmaxf(old_light, 1e-12f), 1);
-  const float noise = fmaxf(now.variance, expected);
-  const float change = Square(RemoraLuminance(abs(now.color - before.color)));
-  const float sigmas = sqrtf(change / fmaxf(noise + before.variance, 1e-30f));
-  const float trust = 1 - glm::smoothstep(kSigmasToAgree, kSigmasToDiffer, sigmas);
+// What the checks have said about a prior.
+enum class Expectation : uint8_t {
+  kSameLight,
+  kOtherLight,
+  kMotion,  // It changes a little at every comparison.
+};
 
-  const float kept = trust * noise / fmaxf(noise + before.variance + (1 - trust) * change, 1e-30f);
-  const float variance = Square(kept) * before.variance + Square(1 - kept) * noise;
-  const float worth = variance > 0 ? noise / variance : 1;  // Against the new paths alone.
-  return {mix(now.color, before.color, kept), variance, mix(now.slope, before.slope, kept),
-          now.paths * worth};
+struct Reconciled {
+  Estimate estimate;
+  float prior_share;  // Of the prior's paths, the share that is in it.
+};
+
+// Joins the light before a change with the paths since. While
+// the two agree within their noise they are averaged, so light that barely changed stays as it
+// is. Once they don't, the old counts for nothing, so light that did change leaves no trail.
+//
+// They are weighed by their paths. Weights by variance would favour paths that missed what is
+// bright, and darken a cell a little at each change. For the same reason, paths that are all black
+// contradict the old light only if so many should have found it, unless other light is expected.
+REMORA_FN Reconciled Reconcile(const Estimate& before, const Estimate& now, Expectation expected) {
+  if (before.paths == 0) return {now, 0};
+  if (now.paths == 0) return {before, 1};
+  const float old_light = RemoraLuminance(before.color);
+  const float ratio = expected == Expectation::kOtherLight
+                          ? RemoraLuminance(now.color) / fmaxf(old_light, 1e-12f)
+                          : 1;
+  const float old_spread = before.variance * before.paths;  // The variance of one path.
+  const float new_spread = now.variance * now.paths;
+  // Few paths underrate their noise. The old noise, scaled as a count of hits would be, doesn't.
+  const float spread = fmaxf(new_spread, old_spread * fminf(ratio, 1));
+  const float change = Square(RemoraLuminance(abs(now.color - before.color)));
+  const float noise =
+      spread / now.paths + fminf(before.variance, Square(kMostErrorOfPrior * old_light));
+  const float sigmas = sqrtf(change / fmaxf(noise, 1e-30f));
+  const float trust =
+      1 - glm::smoothstep(kSigmasToAgree, kSigmasToDiffer,
+                          sigmas / (expected == Expectation::kMotion ? kSigmaFactorInMotion : 1));
+
+  const float kept_paths =
+      trust * before.paths / (1 + (1 - trust) * change * before.paths / (spread + 1e-30f));
+  const float paths = kept_paths + now.paths;
+  const float kept = kept_paths / paths;
+  return {{mix(now.color, before.color, kept), mix(new_spread, old_spread, kept) / paths,
+           mix(now.slope, before.slope, kept), paths},
+          kept_paths / before.paths};
 }
 
 REMORA_FN vec3 Median(vec3 a, vec3 b, vec3 c) { return max(min(a, b), min(max(a, b), c)); }

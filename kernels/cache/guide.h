@@ -24,8 +24,13 @@ inline constexpr uint32_t kPathsToTrustGuide = 4 * kGuideBins;
 inline constexpr float kGuideBlur = 0.03f;
 
 struct GuideTraining {
+  static constexpr uint32_t kSlight = 1;
+  static constexpr uint32_t kAbrupt = 2;
+
   uint32_t paths;
   uint32_t paths_at_last_fit;
+  uint32_t change;   // The largest that a comparison has just found in its cells, or 0.
+  uint32_t changes;  // Slight ones, since it last forgot anything.
 };
 
 // All zero until it is first fitted.

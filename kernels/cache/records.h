@@ -7,20 +7,22 @@ namespace remora {
 
 // How much a cell is wanted.
 struct Rank {
-  uint8_t importance;       // Its share of the paths goes with 2^(importance / 2). 0: for bounces.
-  uint8_t nearness;         // Decides who stays in a full bucket.
-  bool is_primary;          // Someone shades with it, as opposed to falling back on it.
-  uint8_t hits_needed = 0;  // How many more rays must find it before it counts as wanted.
+  uint8_t importance;        // Its share of the paths goes with 2^(importance / 2). 0: for bounces.
+  uint8_t nearness;          // Decides who stays in a full bucket.
+  bool is_primary;           // Someone shades with it, as opposed to falling back on it.
+  uint8_t hits_needed = 0;   // How many more rays must find it before it counts as wanted.
+  bool is_on_mover = false;  // A ray has found a mover there.
 };
 inline constexpr int kTopImportance = 32;
+inline constexpr uint32_t kOnMoverBit = 1 << 17;
 
 REMORA_FN uint32_t PackRank(Rank rank) {
   return rank.importance | uint32_t{rank.nearness} << 8 | (rank.is_primary ? 1u << 16 : 0) |
-         uint32_t{rank.hits_needed} << 24;
+         (rank.is_on_mover ? kOnMoverBit : 0) | uint32_t{rank.hits_needed} << 24;
 }
 REMORA_FN Rank UnpackRank(uint32_t bits) {
   return {static_cast<uint8_t>(bits), static_cast<uint8_t>(bits >> 8), (bits >> 16 & 1) != 0,
-          static_cast<uint8_t>(bits >> 24)};
+          static_cast<uint8_t>(bits >> 24), (bits & kOnMoverBit) != 0};
 }
 
 // A sweep is one round of every interest's rays. A cell stays wanted for this many after a ray last
@@ -30,13 +32,18 @@ inline constexpr uint32_t kWantedSweeps = 16;
 
 // What the scans over all records read.
 struct alignas(32) CellState {
-  enum Flag : uint8_t {
-    kSurveyed = 1,
-    kPublished = 2,  // Clients may hold it.
-    kStale = 4,      // An edit came after the light that they hold.
-    kRestored = 8,   // Its prior is a saved estimate of this very scene.
-    kAgreesWithPrior = 16,
-    kSurveyDue = 32,  // In this tick.
+  enum Flag : uint16_t {
+    kSurveyed = 1 << 0,
+    kSurveyDue = 1 << 1,          // In this tick.
+    kSurveyedForMovers = 1 << 2,  // Its survey knew that a mover had been seen in it.
+    kForMovers = 1 << 3,          // It has no resting surface, and lights those that pass through.
+    kPublished = 1 << 4,          // Clients may hold it.
+    kStale = 1 << 5,              // An edit has changed the light that they hold.
+    kRestored = 1 << 6,           // Its prior is a saved estimate of this very scene.
+    kAwake = 1 << 7,              // Whoever wants it is not settled.
+    kToppingUp = 1 << 8,          // It was settled, and makes up for a slight change.
+    kExhausted = 1 << 9,          // It has had all the paths that a cell may have.
+    kDormant = 1 << 10,           // It has nowhere to start paths from, until something moves.
   };
 
   Key key;
@@ -44,13 +51,30 @@ struct alignas(32) CellState {
   uint32_t rank;   // A Rank.
   uint32_t reads;  // A decaying sample of the paths that ended in it.
   float variance;  // Of its estimate, relative to the estimate's square.
-  uint32_t paths;  // Handed out since the last edit.
-  uint8_t flags;
-  uint8_t points;    // 0 after the survey: it has no surface, and is dead.
-  uint16_t touched;  // Set when it has new samples for Resolve.
+  uint32_t paths;  // Handed out since its light last changed.
+  uint16_t flags;
+  uint8_t points;   // 0 after the survey: it has no surface, and is dead.
+  uint8_t touched;  // Set when it has new samples for Resolve.
 
   [[nodiscard]] REMORA_FN bool Is(Flag flag) const { return (flags & flag) != 0; }
+  REMORA_FN void Set(int bits) { flags |= bits; }
+  REMORA_FN void Clear(int bits) { flags &= ~bits; }
+  REMORA_FN void SetIf(Flag flag, bool holds) { holds ? Set(flag) : Clear(flag); }
+  REMORA_FN void Sleep() {
+    Set(kDormant);
+    Clear(kStale | kAwake);
+  }
+
   [[nodiscard]] REMORA_FN bool is_dead() const { return Is(kSurveyed) && points == 0; }
+  // Clients hold walls that geometry has since come or gone near.
+  [[nodiscard]] REMORA_FN bool needs_resurvey() const {
+    return (flags & (kSurveyed | kPublished | kRestored)) == kPublished;
+  }
+  [[nodiscard]] REMORA_FN bool is_outdated() const { return Is(kStale) || needs_resurvey(); }
+  // Whether the edits are not lit yet for someone who wants it in that way.
+  [[nodiscard]] REMORA_FN bool HoldsBackRevision(Rank wanted) const {
+    return (Is(kStale) && wanted.is_primary) || needs_resurvey();
+  }
   [[nodiscard]] REMORA_FN bool is_for_clients() const {
     return (rank & 255) != 0 && rank >> 24 == 0;
   }
@@ -98,6 +122,10 @@ class CellPoint {
     return RemoraFromOctahedron(vec2(normal_) / 127.0f);
   }
 
+  REMORA_FN bool operator==(const CellPoint& other) const {
+    return position_ == other.position_ && normal_ == other.normal_;
+  }
+
  private:
   alignas(8) glm::i16vec3 position_;
   glm::i8vec2 normal_;
@@ -126,6 +154,69 @@ struct alignas(32) Estimate {
   float variance;  // Of the luminance, in lux^2.
   vec3 slope;
   float paths;  // 0: nothing is known.
+};
+
+// What a cell's estimate rests on, in paths. Sharing with neighbours counts as more of them.
+struct alignas(16) PathCounts {
+  float valid;    // Of its prior: those that the changes since have left standing.
+  float trusted;  // Those, as far as the newer paths bear them out.
+  float fresh;    // The newer paths, and what they say alone.
+  float fresh_luminance;
+};
+
+// What edits have done to a cell. See past.h.
+struct CellPast {
+  vec3 drift;  // The changes that it has yet to act on.
+  float turnover;
+  float share_lost;  // Of its paths, to slight changes, since it was last asleep.
+  // Moving sums of how far new paths lay from its light: weighted by their number, that number, and
+  // the variance of the first sum.
+  float residual;
+  float residual_paths;
+  float residual_variance;
+  uint32_t
+      lit_revision;  // While it is outdated: the low bits of the last one that it is right for.
+  uint32_t paths_while_stale;
+  uint32_t changes_awake;       // Those that it has acted on since it last slept.
+  uint32_t comparisons_unseen;  // For a cell that lights movers: since a ray found one in it.
+
+  // Changes keep coming. Fewer treat a few edits as motion; more are slow to adapt to it.
+  [[nodiscard]] REMORA_FN bool is_restless() const {
+    constexpr uint32_t kChangesToBeRestless = 3;
+    return changes_awake >= kChangesToBeRestless;
+  }
+
+  // How many revisions before `revision` that is.
+  [[nodiscard]] REMORA_FN uint32_t Lag(uint32_t revision) const {
+    return max(static_cast<int32_t>(revision - lit_revision), 0);
+  }
+};
+
+// Pools lie up to this many levels above a cell, as far as parents are wanted.
+inline constexpr int kPoolLevels = 3;
+// The cells that one cell takes bounced change from, and the bounces that it is followed for. Fewer
+// miss a room that only a crack lights; more cost rays and look-ups.
+inline constexpr uint32_t kCellsSeen = 4;
+inline constexpr uint32_t kChangeBounces = 3;
+
+// Sums over checks, in lux.
+struct CheckSums {
+  vec4 drift_turnover;  // See Change.
+  vec4 light_count;     // The known luminance of the cells that they started in, and their number.
+
+  [[nodiscard]] REMORA_FN float count() const { return light_count.y; }
+};
+
+// What the checks of one comparison found. All zero at its start. See check.h.
+struct alignas(16) CellCheck {
+  CheckSums sums;                 // Its own, and those of the cells that pool in it.
+  uint32_t pools[kPoolLevels];    // Records plus one, finest first, and then zeros.
+  uint32_t members;               // The cells whose coarsest pool it is.
+  uint32_t seen[kCellsSeen];      // Where some rays from it landed: records plus one.
+  float albedo;                   // Of those landings, over the number of rays.
+  float bounced[kChangeBounces];  // The change that its members see after each bounce, summed.
+  uint32_t seers;                 // The members that those sums are over.
+  bool is_linked;
 };
 
 // Samples that clients submitted, dealt into three groups: irradiance x weight, and weight.

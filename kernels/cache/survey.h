@@ -1,8 +1,9 @@
 // The survey of a cell: where its surface is, and which walls its light must not pass.
 //
-// It depends on the key and the geometry alone, so a cell's value never depends on who asked for
-// it. Lengths here are in cells, from the cell's centre. The filter lets a cell reach one cell from
-// its centre; wherever that covers surface that the cell's own can't get to, it needs a wall.
+// It depends on the key and the resting geometry alone, so a cell's value never depends on who
+// asked for it. Lengths here are in cells, from the cell's centre. The filter lets a cell reach one
+// cell from its centre; wherever that covers surface that the cell's own can't get to, it needs a
+// wall.
 //
 // A survey casts hundreds of rays, so on a GPU a whole warp runs it. All lanes hold the same state,
 // and part ways only within `tracer.Share(n, find, take)`: they share out find(0) to find(n - 1),
@@ -20,6 +21,7 @@ struct SurveyResult {
   uvec3 walls{0};
   uint8_t point_count = 0;
   bool has_next_part = false;
+  bool is_for_movers = false;  // The points are in the air, although the key has a facing.
   bool is_finished = true;
 };
 
@@ -35,9 +37,18 @@ class Survey {
         seed_(RemoraHash(RemoraKeyWithPart(SplitKey(key), 0))) {}
 
   // In each round a part takes the points that its walls enclose, and leaves the rest to the next.
-  // Unless it must `finish`, it pauses after one, so that no tangled cell holds up a tick.
-  REMORA_FN SurveyResult Run(SurveyProgress& progress, bool finish) {
-    FindPoints();
+  // It pauses after each, so that no tangled cell holds up a tick.
+  //
+  // `for_movers`, a cell with no surface is surveyed as air. That is unless a resting surface would
+  // read it, which must not get a mover's light.
+  REMORA_FN SurveyResult Run(SurveyProgress& progress, bool for_movers) {
+    bool is_for_movers = false;
+    for (int pass = 0; pass < 2; ++pass) {
+      FindPoints();
+      if (count_ > 0 || in_air() || !for_movers || HasSurfaceInReach()) break;
+      facing_ = kRemoraAir;
+      is_for_movers = true;
+    }
     uint32_t left = ((1u << count_) - 1) & ~uint32_t{progress.taken};
     uint32_t taken = 0;
     SurveyResult result;
@@ -46,10 +57,11 @@ class Survey {
       taken = TakePart(left);
       if (taken != 0 && progress.parts++ == part_) break;
       progress.taken = static_cast<uint16_t>(~left);
-      result.is_finished = finish || left == 0;
+      result.is_finished = left == 0;
       if (!result.is_finished) return result;
     }
     result.walls = walls_;
+    result.is_for_movers = is_for_movers;
     result.has_next_part = left != 0 && part_ + 1 < kRemoraParts;
     for (uint32_t i = 0; i < count_ && result.point_count < kPointsPerCell; ++i) {
       if ((taken >> i & 1) != 0) result.points[result.point_count++] = points_[i];
@@ -68,6 +80,10 @@ class Survey {
   // The lines along each side of the search for walls. Fewer let light through narrow places; more
   // cost rays.
   static constexpr int kWallLines = 7;
+  // The same for the search for surfaces that would read a cell for movers, and how far it goes, in
+  // cells. With less, a mover's light shows on them; with more, movers near them get coarser light.
+  static constexpr int kReachLines = 5;
+  static constexpr float kReadReach = 0.95f;
 
   // How far that search goes, in cells, and how much further along the facing. Shorter, a corner
   // pokes into the filter's reach unseen; longer, walls are spent where no light would go.
@@ -77,9 +93,6 @@ class Survey {
   // first step crowds the rays along the axes; a larger one leaves the axes unsearched.
   static constexpr float kFirstAirStep = 0.2f;
   static constexpr float kAirStep = (1 - kFirstAirStep) / 2;
-  // How far a point is lifted off its surface, in cells. Less, rounding puts it behind; more, it
-  // passes through what lies just above.
-  static constexpr float kLift = 1.0f / 256;
 
   // The rays that must all be stopped for a point to be buried: sideways and up, in cells. Shorter
   // keeps dark points inside thick solids; longer takes a narrow gap for a solid.
@@ -118,6 +131,12 @@ class Survey {
     REMORA_FN explicit operator bool() const { return by.kind != Obstruction::kNothing; }
   };
 
+  struct Found {
+    uint32_t count;
+
+    REMORA_FN explicit operator bool() const { return count > 0; }
+  };
+
   // What one line through the cell finds.
   template <typename T>
   struct Some {
@@ -129,11 +148,8 @@ class Survey {
 
   [[nodiscard]] REMORA_FN bool in_air() const { return facing_ == kRemoraAir; }
 
-  // From coordinates across the facing and a height along it.
   [[nodiscard]] REMORA_FN vec3 Orient(vec2 across, float height) const {
-    if (facing_ % 2 == 1) height = -height;
-    if (facing_ / 2 == 0) return {height, across};
-    return facing_ / 2 == 1 ? vec3(across.x, height, across.y) : vec3(across, height);
+    return OrientToFacing(facing_, across, height);
   }
 
   REMORA_FN Crossing Cross(vec3 from, vec3 to) {
@@ -158,10 +174,10 @@ class Survey {
       if (!crossing.found) return;
       if (dot(RemoraFacingWeights(crossing.normal), abs(up)) > 0) {
         // A point closer than the lift to the last layer is in a crack where nobody looks.
-        const bool has_room = layer == 0 || dot(from - crossing.position, up) > kLift;
-        if (has_room) visit(crossing.position + up * kLift, crossing.normal);
+        const bool has_room = layer == 0 || dot(from - crossing.position, up) > box_.lift();
+        if (has_room) visit(crossing.position + up * box_.lift(), crossing.normal);
       }
-      from = crossing.position - up * kLift;
+      from = crossing.position - up * box_.lift();
     }
   }
 
@@ -212,6 +228,22 @@ class Survey {
           });
       first += lines;
     }
+  }
+
+  // Whether a surface of the cell's facing lies where the filter would read the cell.
+  REMORA_FN bool HasSurfaceInReach() {
+    bool has_surface = false;
+    tracer_.Share(
+        kReachLines * kReachLines,
+        [&](uint32_t i) {
+          const vec2 across(Outwards(i % kReachLines), Outwards(i / kReachLines));
+          uint32_t found = 0;
+          Drill(across * (2 * kReadReach / (kReachLines - 1)), kReadReach,
+                [&](vec3 /*position*/, vec3 /*normal*/) { ++found; });
+          return Found{found};
+        },
+        [&](Found /*found*/) { has_surface = true; });
+    return has_surface;
   }
 
   // A way around tells an obstacle, which light gets past, from a wall.

@@ -7,6 +7,11 @@
 
 #include "shaders/maths.h"
 
+#ifdef __CUDACC__
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+#endif
+
 namespace remora {
 
 inline constexpr float kPi = 3.14159265358979f;
@@ -29,6 +34,16 @@ REMORA_FN void AtomicAdd(vec4& target, vec4 v) {
 #else
   for (int i = 0; i < 4; ++i) atomicAdd(&target[i], v[i]);
 #endif
+}
+// For a target that all threads share. The compiler sums a warp's integers first, but not its
+// floats.
+REMORA_FN void AddToTotal(float& total, float value) {
+  const auto lanes = cooperative_groups::coalesced_threads();
+  const float sum = cooperative_groups::reduce(lanes, value, cooperative_groups::plus<float>());
+  if (lanes.thread_rank() == 0) atomicAdd(&total, sum);
+}
+REMORA_FN void AtomicMax(uint32_t& target, uint32_t value) {
+  if (value > target) atomicMax(&target, value);
 }
 REMORA_FN uint32_t AtomicExchange(uint32_t& target, uint32_t value) {
   return atomicExch(&target, value);
@@ -60,6 +75,13 @@ inline T AtomicAdd(T& target, T value) {
 }
 inline void AtomicAdd(vec4& target, vec4 v) {
   for (int i = 0; i < 4; ++i) AtomicAdd(target[i], v[i]);
+}
+inline void AddToTotal(float& total, float value) { AtomicAdd(total, value); }
+inline void AtomicMax(uint32_t& target, uint32_t value) {
+  const std::atomic_ref shared(target);
+  uint32_t old = shared.load(std::memory_order_relaxed);
+  while (old < value && !shared.compare_exchange_weak(old, value, std::memory_order_relaxed)) {
+  }
 }
 inline uint32_t AtomicExchange(uint32_t& target, uint32_t value) {
   return std::atomic_ref(target).exchange(value, std::memory_order_relaxed);

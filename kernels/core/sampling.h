@@ -31,6 +31,11 @@ class Random {
     return {xy, Next()};
   }
 
+  // A sequence of its own for each `branch`, which leaves this one where it is.
+  [[nodiscard]] REMORA_FN Random Fork(uint32_t branch) const {
+    return Random(Hash(state_, branch));
+  }
+
  private:
   uint32_t state_ = 0;
 };

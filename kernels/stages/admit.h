@@ -18,7 +18,10 @@ REMORA_FN void StartRecord(const CellTable& cells, const CellLight& light, uint3
   for (uint32_t i = 0; i < kPointsPerCell; ++i) light.at_points[record * kPointsPerCell + i] = 0;
   light.history[record] = {};
   light.row[record] = light.shown[record] = light.prior[record] = {};
+  light.counts[record] = {};
   light.published[record] = {};
+  if (light.past != nullptr) light.past[record] = {};
+  if (light.checks != nullptr) light.checks[record] = {};
   if (light.submitted != nullptr) light.submitted[record] = {};
 }
 
@@ -26,7 +29,7 @@ REMORA_FN void StartRecord(const CellTable& cells, const CellLight& light, uint3
 REMORA_FN bool Withdraw(CellState& state, const Stream<KeyedCell>& changes) {
   if (!state.Is(CellState::kPublished)) return true;
   if (changes.Push({state.key, RemoraNoCell()}) == kNone) return false;
-  state.flags &= ~(CellState::kPublished | CellState::kStale);
+  state.Clear(CellState::kPublished | CellState::kStale);
   return true;
 }
 
@@ -156,6 +159,7 @@ struct RestoreCells {
     light.prior[record] = {color, state.variance * Square(RemoraLuminance(color)),
                            RemoraLightSlope(cell.light), 1 / state.variance};
     light.shown[record] = light.prior[record];
+    light.counts[record] = {1 / state.variance, 1 / state.variance, 0, 0};
     light.published[record] = cell;
     CellBounce& bounce = cells.bounce[record];
     bounce.walls = cell.walls & kRemoraWallMask;

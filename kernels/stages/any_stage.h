@@ -5,7 +5,9 @@
 
 #include "kernels/scene/switch_off.h"
 #include "kernels/stages/admit.h"
+#include "kernels/stages/check.h"
 #include "kernels/stages/discover.h"
+#include "kernels/stages/movers.h"
 #include "kernels/stages/outdate.h"
 #include "kernels/stages/reference.h"
 #include "kernels/stages/resolve.h"
@@ -16,10 +18,11 @@
 
 namespace remora {
 
-using Stage = std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict,
-                           WeighCells, QueueSurveys, AllocatePaths, SurveyCells, TraceCells,
-                           ApplySurveys, DepositSamples, FitGuides, SmoothRows, Resolve,
-                           OutdateCells, OutdateGuides, RestoreCells, CastRays, TraceReceivers,
-                           SwitchOff>;
+using Stage =
+    std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict, WeighCells,
+                 QueueSurveys, AllocatePaths, SurveyCells, TraceCells, ApplySurveys, DepositSamples,
+                 FitGuides, SmoothRows, Resolve, OutdateSurveys, OutdateCells, LinkCells,
+                 PlanChecks, TraceChecks, PoolChecks, SpreadChange, FindMovers, OutdateGuides,
+                 RestoreCells, CastRays, TraceReceivers, SwitchOff>;
 
 }  // namespace remora

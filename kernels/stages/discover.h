@@ -20,20 +20,23 @@ struct ViewerView {
   vec3 velocity;
   float resolution_scale;
   int importance;
+  uint32_t client;  // An index into the findings.
 };
 
 struct alignas(16) SpotView {
   vec3 position;
   vec3 normal;
   float footprint_m;
-  int importance;
+  uint32_t importance : 8;
+  uint32_t client : 24;
 };
 
 // One tick's piece of a sweep.
 struct ViewerRays {
   Array<const ViewerView> viewers;
   uint32_t first = 0;
-  uint32_t count = 0;  // For each viewer.
+  uint32_t count = 0;   // For each viewer.
+  uint32_t weight = 1;  // How many rays of a full sweep each stands for.
 };
 struct SpotVisits {
   Array<const SpotView> spots;
@@ -42,12 +45,16 @@ struct SpotVisits {
 };
 
 // A ray from a viewer. Half go all the way round, so that turning never misses.
+//
+// `seed` repeats every kWantedSweeps sweeps. So a viewer that stands still keeps finding the same
+// cells, however long others or edits keep the sweeps going.
 struct LookAround {
   SceneView scene;
   ViewerRays rays;
   uint32_t seed;
   // Writes:
-  CellMarker marker;
+  CellMarker any_marker;
+  Findings* findings;
   uint64_t* ray_count;
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return rays.viewers.size * rays.count; }
@@ -56,10 +63,11 @@ struct LookAround {
   REMORA_FN void Run(Tracer& tracer, uint32_t index) const {
     const ViewerView& viewer = rays.viewers[index / rays.count];
     const uint32_t number = rays.first + index % rays.count;
-    Random random(Hash(index, seed));
+    const CellMarker marker = any_marker.For({findings + viewer.client, rays.weight});
+    Random random(Hash(number, ~seed));
 
     const bool has_forward = dot(viewer.forward, viewer.forward) > 0;
-    const vec2 u = Sobol(number / 2, Hash(marker.sweep, number % 2));
+    const vec2 u = Sobol(number / 2, Hash(seed, number % 2));
     const vec3 direction = has_forward && number % 2 == 0
                                ? Basis(viewer.forward).ToWorld(SampleCap(u, kAheadCosine))
                                : SampleCap(u, -1);
@@ -76,7 +84,9 @@ struct LookAround {
       const SurfacePoint landing = Land(scene.surfaces, ray, hit);
       const Receiver point{landing.position, landing.normal};
       const float lod = Lod(viewer, hit.distance);
-      const Rank rank = MakeRank(importance, Nearness(hit.distance), true, kRaysToBeWanted - 1);
+      Rank rank = MakeRank(importance, Nearness(hit.distance), true, kRaysToBeWanted - 1);
+      rank.is_on_mover = scene.surfaces.IsMover(hit);
+      if (rank.is_on_mover) marker.witness.ReportMover();
       marker.WantSurface(point, lod, rank, random);
       if (random.Next() < kParentShare) marker.WantParent(point, lod, rank, random);
     }
@@ -140,7 +150,7 @@ struct LookAround {
 
   [[nodiscard]] REMORA_FN float Lod(const ViewerView& viewer, float distance) const {
     return RemoraLod(RemoraFootprintAt(distance) / viewer.resolution_scale,
-                     marker.cells.grid.cells_per_m());
+                     any_marker.cells.grid.cells_per_m());
   }
   REMORA_FN static int Nearness(float distance) {
     return kNearest - static_cast<int>(kNearnessPerOctave * log2f(1 + distance));
@@ -153,7 +163,8 @@ struct VisitSpots {
   SpotVisits visits;
   uint32_t seed;
   // Writes:
-  CellMarker marker;
+  CellMarker any_marker;
+  Findings* findings;
   uint64_t* ray_count;
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return visits.count; }
@@ -161,7 +172,9 @@ struct VisitSpots {
   template <typename Tracer>
   REMORA_FN void Run(Tracer& tracer, uint32_t index) const {
     const SpotView& spot = visits.spots[(visits.first + index) % visits.spots.size];
-    Random random(Hash(index, ~seed));
+    // One unsettled spot is enough to keep its client waiting.
+    const CellMarker marker = any_marker.For({findings + spot.client, kUnsettledRays + 1});
+    Random random(Hash(visits.first + index, seed));
     const float lod = RemoraLod(spot.footprint_m, marker.cells.grid.cells_per_m());
     const Rank rank = MakeRank(spot.importance, kNearest, true);
     const Receiver asked{spot.position, spot.normal};
@@ -180,8 +193,11 @@ struct VisitSpots {
 
     const SurfacePoint landing = Land(scene.surfaces, ray, hit);
     const Receiver found{landing.position, landing.normal};
-    marker.WantSurface(found, lod, rank, random);
-    marker.WantParent(found, lod, rank, random);
+    Rank found_rank = rank;
+    found_rank.is_on_mover = scene.surfaces.IsMover(hit);
+    if (found_rank.is_on_mover) marker.witness.ReportMover();
+    marker.WantSurface(found, lod, found_rank, random);
+    marker.WantParent(found, lod, found_rank, random);
   }
 
  private:
@@ -209,7 +225,7 @@ struct CastRays {
   REMORA_FN void Record(uint32_t index, const Ray& ray, const Hit& hit) const {
     SurfacePoint landing{vec3(0), vec3(0), false};
     if (hit) landing = Land(scene.surfaces, ray, hit);
-    landings[index] = {landing.position, landing.normal, 0, 0};
+    landings[index] = {landing.position, landing.normal, 0, 0, 0};
   }
 };
 

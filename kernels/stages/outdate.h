@@ -1,89 +1,148 @@
-// The stages that follow an edit.
+// The stages that act on what an edit changed.
 #pragma once
 
-#include "kernels/cache/cache.h"
-#include "kernels/cache/estimate.h"
-#include "kernels/cache/guide.h"
-#include "kernels/scene/aabb.h"
-#include "kernels/stages/stage.h"
+#include "kernels/cache/past.h"
+#include "kernels/cache/regions.h"
+#include "kernels/stages/check.h"
 
 namespace remora {
 
-// What a cell knew becomes its prior, and it starts to measure again. After a slight edit, such as
-// one step of a turning sun, it keeps some of its paths.
-struct OutdateCells {
-  Array<const Aabb> moved;  // Where triangles came or went.
-  float history_kept;       // The share of the paths so far that still count.
-  float added_error;        // A relative error that is added to what cells knew.
-  float settled_variance;
+// The cell keeps its light and its points until the survey has found others.
+REMORA_FN void CallForResurvey(CellState& state, CellBounce& bounce, CellPast& past,
+                               uint32_t revision) {
+  NoteLastLit(state, past, revision);
+  state.Clear(CellState::kSurveyed | CellState::kSurveyedForMovers | CellState::kDormant);
+  state.rank &= ~kOnMoverBit;
+  bounce.survey = {};
+}
+
+// Has the cells surveyed again near which resting geometry came or went.
+struct OutdateSurveys {
+  Regions regions;
+  bool has_movers;
+  uint32_t revision;  // The last before the change.
   // Writes:
   CellTable cells;
-  CellLight light;
+  CellPast* past;
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
 
   REMORA_FN void Run(uint32_t record) const {
     CellState& state = cells.state[record];
-    if (state.Is(CellState::kPublished)) state.flags |= CellState::kStale;
-    if (HasMoved(CellBox(cells.grid, state.key))) {
-      state.flags &= ~CellState::kSurveyed;
-      state.points = 0;
-      cells.bounce[record].survey = {};
-    }
-    if (light.submitted != nullptr) light.submitted[record] = {};
-    if (state.variance == kUnknownVariance) return;
-
-    Tally& history = light.history[record];
-    light.shown[record] = InflateVariance(light.shown[record], added_error);
-    light.row[record] = {};
-    const float kept = history_kept * fminf(kMostPathsKept / fmaxf(history.count(), 1), 1);
-    const bool keeps_paths = kept * history.count() >= kFewestPathsKept;
-    // A prior that took in paths which are kept as well would count them twice.
-    if (!keeps_paths || state.variance <= settled_variance) {
-      light.prior[record] = light.shown[record];
-      state.flags |= CellState::kAgreesWithPrior;
-    } else if (!state.Is(CellState::kAgreesWithPrior)) {
-      light.prior[record] = {};
-    }
-    const float scale = keeps_paths ? kept : 0;
-    history = {history.color_square * scale, history.slope_count * scale};
-    for (uint32_t i = 0; i < kPointsPerCell; ++i)
-      light.at_points[record * kPointsPerCell + i] *= scale;
-    state.flags &= ~CellState::kRestored;
-    state.paths = static_cast<uint32_t>(history.count()) / kPathsPerJob * kPathsPerJob;
-    state.variance = RelativeVariance(Mean(history));
-    if (keeps_paths) {
-      state.variance = fmaxf(state.variance, kVarianceToWake * settled_variance);
-    } else {
-      cells.bounce[record].is_lit = false;
+    const CellBox box(cells.grid, state.key);
+    if (!has_movers) state.rank &= ~kOnMoverBit;
+    if ((state.Is(CellState::kForMovers) && !has_movers) ||
+        regions.ComeWithin(box.center, kSurveyRangeCells * box.size)) {
+      CallForResurvey(state, cells.bounce[record], past[record], revision);
     }
   }
 
  private:
-  // The paths that a cell keeps through a slight edit. With a smaller most, a turning sun is noisy;
-  // with a larger, its light lags. With fewer than the fewest, it starts afresh.
-  static constexpr float kMostPathsKept = 1024;
-  static constexpr float kFewestPathsKept = 8;
-  // The least variance that such a cell is given, in units of the settled variance. Smaller, it
-  // sleeps through the change; larger, it takes paths from cells that are really noisy.
-  static constexpr float kVarianceToWake = 32;
-  // A cell is surveyed again if geometry moved within this many of its widths from its centre.
-  // Smaller leaves walls that are gone; larger repeats surveys that can't have changed.
+  // In widths of the cell, from its centre. Smaller leaves walls that are gone; larger repeats
+  // surveys that can't have changed.
   static constexpr float kSurveyRangeCells = 2;
+};
 
-  [[nodiscard]] REMORA_FN bool HasMoved(const CellBox& cell) const {
-    for (uint32_t i = 0; i < moved.size; ++i) {
-      const Aabb& box = moved[i];
-      const vec3 gap = max(box.low - cell.center, cell.center - box.high);
-      if (MaxComponent(gap) < kSurveyRangeCells * cell.size) return true;
+// Ends a comparison. Each cell adds up its changes, and forgets once they are worth acting on.
+struct OutdateCells {
+  Settings settings;
+  const CellPoint* points;
+  uint32_t sweep;
+  bool everything;    // There was no comparison, and all light is taken to have changed.
+  uint32_t revision;  // The last before the change.
+  // Writes:
+  CheckPools pools;  // The links of cells that are newer than the comparison.
+  CellTable cells;
+  CellLight light;
+  GuidesView guides;  // What they have to forget.
+  CheckCounters* counters;
+
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
+
+  REMORA_FN void Run(uint32_t record) const {
+    CellState& state = cells.state[record];
+    const bool has_light = light.shown[record].paths > 0 || state.Is(CellState::kPublished);
+    if (state.Is(CellState::kForMovers)) return FollowMover(record);
+    const bool differs = everything || counters->differing != 0;
+    if (differs && state.Is(CellState::kDormant)) {  // What covered it may have moved on.
+      state.Clear(CellState::kDormant);
+      state.paths = 0;
     }
-    return false;
+    if (!has_light) {
+      if (differs && light.submitted != nullptr) light.submitted[record] = {};
+      return;
+    }
+    const Change change = AddUp(record);
+    if (change.turnover >= kTurnoverToAct || change.drift >= kDriftToAct) Act(record, change);
+  }
+
+ private:
+  // Smaller wakes cells for changes within their error; larger lets settled light be further off.
+  static constexpr float kTurnoverToAct = 0.02f;
+  static constexpr float kDriftToAct = 0.007f;
+  // The turnover at each comparison of a cell that a mover is in, whose surface moves under it.
+  // Smaller, the mover's light lags; larger, it shimmers.
+  static constexpr float kMoverTurnover = 0.15f;
+  // A cell that no mover has been seen in for this many comparisons is withdrawn. Fewer send the
+  // cells on a short round again and again; more greet the next mover with old light.
+  static constexpr uint32_t kComparisonsToRetire = 120;
+  // A guide learns anew after this turnover. Smaller makes it noisy; larger, it aims at light that
+  // has gone.
+  static constexpr float kTurnoverToRelearn = 0.8f;
+  // Darker light counts as this, so that a change to none is finite.
+  static constexpr float kLeastLux = 1e-9f;
+
+  // The cell's changes since it last acted on them.
+  [[nodiscard]] REMORA_FN Change AddUp(uint32_t record) const {
+    const CellState& state = cells.state[record];
+    CellPast& past = light.past[record];
+    if (everything) return {kWholeTurnover, 0};
+    const bool was_linked = pools.checks[record].is_linked;
+    // A saved cell has no point to check from until it is surveyed.
+    if (!was_linked && state.Is(CellState::kRestored)) return {kWholeTurnover, 0};
+    if (!was_linked && state.points > 0) pools.Link(cells, points, record);
+    const CheckSums mean = pools.Mean(record);
+    if (mean.count() > 0) {
+      const float known = fmaxf(mean.light_count.x, kLeastLux);
+      past.turnover += pools.Turnover(record, mean, kChangeBounces) / known;
+      past.drift += vec3(mean.drift_turnover) / known;
+    } else if (!was_linked && counters->differing != 0 && !state.Is(CellState::kForMovers)) {
+      past.turnover += kWholeTurnover;
+    }
+    return {past.turnover, MaxComponent(abs(past.drift))};
+  }
+
+  REMORA_FN void Act(uint32_t record, Change change) const {
+    light.past[record].turnover = 0;
+    light.past[record].drift = vec3(0);
+    const bool was_lit = cells.bounce[record].is_lit;
+    if (Forget(settings, cells, light, record, change, revision)) AtomicAdd(counters->changed, 1u);
+    if (was_lit && !cells.bounce[record].is_lit) AtomicAdd(counters->unlit, 1u);
+    AtomicStore(counters->forgotten, 1u);
+    GuideTraining& training = guides.training[guides.IndexOf(cells.state[record].key)];
+    const bool is_abrupt =
+        !light.past[record].is_restless() && change.turnover >= kTurnoverToRelearn;
+    AtomicMax(training.change, is_abrupt ? GuideTraining::kAbrupt : GuideTraining::kSlight);
+  }
+
+  // Where no mover is, the cell only grows less sure, for the next one that comes.
+  REMORA_FN void FollowMover(uint32_t record) const {
+    CellState& state = cells.state[record];
+    CellPast& past = light.past[record];
+    const bool was_seen = (state.rank & kOnMoverBit) != 0;
+    state.rank &= ~kOnMoverBit;
+    past.comparisons_unseen = was_seen ? 0 : past.comparisons_unseen + 1;
+    const Change change = AddUp(record);
+    Act(record, {fmaxf(change.turnover, kMoverTurnover), change.drift});
+    if (state.Is(CellState::kSurveyed) && !state.IsWantedIn(sweep)) state.Sleep();
+    if (past.comparisons_unseen == kComparisonsToRetire) {
+      CallForResurvey(state, cells.bounce[record], past, revision);
+    }
   }
 };
 
 // A guide keeps its aim until new paths correct it.
 struct OutdateGuides {
-  float history_kept;
   // Writes:
   GuidesView guides;
 
@@ -91,10 +150,21 @@ struct OutdateGuides {
 
   REMORA_FN void Run(uint32_t index) const {
     GuideTraining& training = guides.training[index];
-    if (training.paths_at_last_fit == 0) return;
-    for (float& energy : guides.guides[index].energy) energy *= history_kept;
-    training = {static_cast<uint32_t>(static_cast<float>(training.paths) * history_kept), 0};
+    const uint32_t change = training.change;
+    training.change = 0;
+    if (change == 0 || (change == GuideTraining::kSlight && ++training.changes < kChangesToAge)) {
+      return;
+    }
+    const float kept = change == GuideTraining::kAbrupt ? 0 : kShareKept;
+    for (float& energy : guides.guides[index].energy) energy *= kept;
+    training = {static_cast<uint32_t>(static_cast<float>(training.paths) * kept), 0, 0, 0};
   }
+
+ private:
+  // After this many slight changes, a guide keeps this share of its training and is fitted again.
+  // Sooner makes it noisy and takes time from the paths; later, it aims where the light was.
+  static constexpr uint32_t kChangesToAge = 6;
+  static constexpr float kShareKept = 0.5f;
 };
 
 }  // namespace remora

@@ -1,7 +1,8 @@
 // The stage that turns samples into light, and light into changes for clients.
 #pragma once
 
-#include "kernels/cache/estimate.h"
+#include "kernels/cache/past.h"
+#include "kernels/stages/publish.h"
 #include "kernels/stages/smooth.h"
 #include "kernels/stages/stage.h"
 
@@ -24,17 +25,22 @@ struct Resolve {
 
     light.history[record].Add(light.fresh[record]);
     light.fresh[record] = {};
-    if (light.history[record].count() > 0) TakeInPaths(record);
+    if (light.history[record].count() > 0) {
+      TakeInPaths(record);
+    } else if (state.paths >= kPathsToGiveUp) {
+      state.Sleep();
+    }
     Estimate shown = light.shown[record];
     if (light.submitted != nullptr) {
       const Estimate submitted = Mean(light.submitted[record]);
       shown = settings.trace ? AddSubmitted(shown, submitted) : submitted;
     }
     if (shown.paths == 0 || !state.is_for_clients()) return;
-    if (!Publish(record, shown)) {
+    const CellPublisher publisher{settings, surfaces, cells, light, changes};
+    if (!publisher.Publish(record, shown, IsRestless(record))) {
       state.touched = 1;
     } else if (HasCaughtUp(state)) {
-      state.flags &= ~CellState::kStale;
+      state.Clear(CellState::kStale);
     }
   }
 
@@ -45,10 +51,16 @@ struct Resolve {
   static constexpr uint32_t kPathsToCatchUp = 2048;
   static constexpr float kErrorToCatchUp = 0.06f;
 
-  // A cell is sent again once it has moved by this many standard errors, and by this share of its
-  // light. Smaller spends bytes on noise; larger leaves clients with light that is visibly off.
-  static constexpr float kSigmasToPublish = 2;
-  static constexpr float kShareToPublish = 0.015f;
+  // A cell sleeps anyway after the paths that would settle one with this relative variance a path.
+  // Smaller leaves noise where light is rare; larger spends the ticks there.
+  static constexpr float kMostVariancePerPath = 4;
+  // A cell counts as covered once this many paths have all started inside a mover. Fewer overlook
+  // an edge that sticks out; more waste rays.
+  static constexpr uint32_t kPathsToGiveUp = 64;
+
+  // A cell is no longer restless after this many paths with no change. Fewer spend bytes on noise;
+  // more leave the lag of motion for longer once it ends.
+  static constexpr uint32_t kPathsToCalmDown = 8192;
 
   // A cell is uneven if the variance among its points exceeds this many times their noise, plus
   // this share of its light, squared. Smaller makes paths longer; larger leaks light round corners.
@@ -58,29 +70,69 @@ struct Resolve {
   // Sharing hides detail within a cell's own noise, so a cell sleeps only when its own variance is
   // within this factor of the goal. Smaller costs paths; larger leaves settled light blurred.
   static constexpr float kMostGainFromSharing = 2;
-  // A prior counts as agreed with if it is worth this many times the new paths, with them. Smaller
-  // keeps one that barely counts through the next slight edit; larger drops one that still helps.
-  static constexpr float kLeastGainFromPrior = 1.01f;
+  // A cell that tops up counts as unsettled once it keeps less than this share of its prior.
+  // Smaller hides a real change from clients that wait; larger unsettles them by noise.
+  static constexpr float kShareOfSoundPrior = 0.05f;
+  // A restless cell stays awake while its new paths find less than this share of what it shows.
+  // Smaller leaves a glow behind a door that has swung shut; larger keeps cells awake by noise.
+  static constexpr float kShareToDoubt = 0.5f;
 
   REMORA_FN void TakeInPaths(uint32_t record) const {
     CellState& state = cells.state[record];
+    PathCounts& counts = light.counts[record];
     const Estimate own = Mean(light.history[record]);
     const auto read = [&](uint32_t other) { return light.row[other]; };
-    const Estimate shared =
-        settings.plain ? read(record) : Smooth(cells, surfaces.middle, record, 2, read);
-    const Estimate shown = light.shown[record] = Reconcile(light.prior[record], shared);
-    state.flags &= ~CellState::kAgreesWithPrior;
-    if (shown.paths > kLeastGainFromPrior * shared.paths)
-      state.flags |= CellState::kAgreesWithPrior;
+    const Estimate shared = settings.plain
+                                ? read(record)
+                                : Smooth(cells, surfaces.middle, record, 2, counts.trusted, read);
+    const Estimate& prior = light.prior[record];
+    const bool is_restless = IsRestless(record);
+    const auto [shown, prior_share] = Reconcile(prior, shared, Expect(state, is_restless));
+    light.shown[record] = shown;
+    counts = {counts.valid, counts.valid * prior_share, shared.paths,
+              RemoraLuminance(shared.color)};
+    if (prior_share < kShareOfSoundPrior) state.Clear(CellState::kToppingUp);
 
-    const bool is_restored = state.Is(CellState::kRestored);
-    state.variance =
-        is_restored ? RelativeVariance(shown)
-                    : fmaxf(RelativeVariance(shared), RelativeVariance(own) / kMostGainFromSharing);
+    state.variance = SettlingVariance(state, own, shared, shown, counts);
+    if (is_restless) state.variance = BoundUrgency(settings, shown, state.variance);
+    // Black paths seem free of noise. It must not sleep on them while old light still shows.
+    const bool is_in_doubt =
+        is_restless && counts.fresh_luminance < kShareToDoubt * RemoraLuminance(shown.color);
+    if (is_in_doubt) state.variance = fmaxf(state.variance, DoubtfulVariance(settings));
+    const float paths = static_cast<float>(state.paths) + counts.trusted;
+    state.SetIf(CellState::kExhausted, paths * settings.settled_variance >= kMostVariancePerPath &&
+                                           !IsTestingPrior(state, counts) && !is_in_doubt);
+    if (state.Is(CellState::kForMovers)) return;
     CellBounce& bounce = cells.bounce[record];
-    bounce.irradiance = min(is_restored ? shown.color : own.color, kRemoraMaxLux);
+    bounce.irradiance = min(
+        mix(own.color, prior.color, counts.trusted / (counts.trusted + own.paths)), kRemoraMaxLux);
     bounce.is_lit = true;
-    bounce.is_uneven = IsUneven(record, own);
+    // Few new paths can't show that it is even.
+    bounce.is_uneven = IsUneven(record, own) || (bounce.is_uneven && own.paths < counts.trusted);
+  }
+
+  REMORA_FN static Expectation Expect(const CellState& state, bool is_restless) {
+    if (is_restless) return Expectation::kMotion;
+    const bool stands = state.Is(CellState::kToppingUp) || state.Is(CellState::kRestored);
+    return stands ? Expectation::kSameLight : Expectation::kOtherLight;
+  }
+
+  REMORA_FN static bool IsTestingPrior(const CellState& state, const PathCounts& counts) {
+    return counts.trusted > 0 && static_cast<float>(state.paths) < kPathsToTestPrior &&
+           !state.Is(CellState::kRestored);
+  }
+
+  // The relative variance that decides on sleep. It leaves out the prior's paths that a change may
+  // have made wrong, although they still calm what is shown.
+  [[nodiscard]] REMORA_FN float SettlingVariance(const CellState& state, const Estimate& own,
+                                                 const Estimate& shared, const Estimate& shown,
+                                                 const PathCounts& counts) const {
+    if (counts.trusted < counts.fresh) {
+      return fmaxf(RelativeVariance(shared), RelativeVariance(own) / kMostGainFromSharing) *
+             counts.fresh / (counts.fresh + counts.trusted);
+    }
+    return fmaxf(RelativeVariance(shown) * shown.paths / (counts.fresh + counts.trusted),
+                 IsTestingPrior(state, counts) ? kVarianceToWake * settings.settled_variance : 0);
   }
 
   // Whether the cell's points differ by more than their noise explains.
@@ -102,61 +154,10 @@ struct Resolve {
            state.variance <= fmaxf(Square(kErrorToCatchUp), settings.settled_variance);
   }
 
-  [[nodiscard]] REMORA_FN uint32_t Confidence(const CellState& state, float variance) const {
-    if (variance <= settings.settled_variance || settings.IsExhausted(state)) return kRemoraSettled;
-    return static_cast<uint32_t>(clamp(-0.5f * log2f(variance), 0.0f, kRemoraSettled - 1.0f));
-  }
-
-  [[nodiscard]] REMORA_FN vec3 MeanNormal(uint32_t record) const {
-    const CellState& state = cells.state[record];
-    vec3 sum(0);
-    if (RemoraKeyFacing(SplitKey(state.key)) == kRemoraAir) return sum;
-    for (uint32_t i = 0; i < state.points; ++i)
-      sum += surfaces.points[record * kPointsPerCell + i].normal();
-    return sum / fmaxf(state.points, 1);
-  }
-
-  // The slope is rounded as the stream would, and L0 then gives the cell's own normal the
-  // irradiance that was measured.
-  REMORA_FN static uvec3 Fit(const Estimate& estimate, vec3 normal, int facing) {
-    const float luminance = fmaxf(RemoraLuminance(estimate.color), 1e-20f);
-    const float base =
-        luminance - clamp(dot(estimate.slope, normal), -luminance / 2, luminance / 2);
-    const vec3 slope = glm::round(estimate.slope / base * SlopeSteps(facing)) / SlopeSteps(facing);
-    const vec3 color = estimate.color / clamp(1 + dot(slope, normal), 0.5f, 2.5f);
-    return RemoraPackLight(color, slope * RemoraLuminance(color));
-  }
-
-  // Tells clients of the cell, unless what they hold is within its noise. False if there is no
-  // room.
-  [[nodiscard]] REMORA_FN bool Publish(uint32_t record, const Estimate& estimate) const {
-    CellState& state = cells.state[record];
-    const float variance = RelativeVariance(estimate);
-    const uint32_t confidence = Confidence(state, variance);
-
-    const vec3 normal = MeanNormal(record);
-    const CellBounce& bounce = cells.bounce[record];
-    const bool has_next = bounce.has_next_part;
-    const RemoraCell cell =
-        RemoraMakeCell(Fit(estimate, normal, RemoraKeyFacing(SplitKey(state.key))), bounce.walls,
-                       kRemoraPresent | confidence | (has_next ? kRemoraNextPart : 0));
-
-    if (state.Is(CellState::kPublished)) {
-      const RemoraCell& held = light.published[record];
-      const uint32_t held_flags = RemoraFlags(held);
-      const float moved = MaxComponent(abs(estimate.color - RemoraEvaluate(held.light, normal)));
-      const bool is_significant =
-          moved > fmaxf(kSigmasToPublish * sqrtf(variance), kShareToPublish) *
-                      MaxComponent(estimate.color) ||
-          confidence > (held_flags & kRemoraConfidenceMask) ||
-          has_next != ((held_flags & kRemoraNextPart) != 0) ||
-          (held.walls & kRemoraWallMask) != bounce.walls;
-      if (!is_significant) return true;
-    }
-    if (changes.Push({state.key, cell}) == kNone) return false;
-    light.published[record] = cell;
-    state.flags |= CellState::kPublished;
-    return true;
+  // Changes keep coming, and it has had few paths since the last.
+  [[nodiscard]] REMORA_FN bool IsRestless(uint32_t record) const {
+    return light.past != nullptr && light.past[record].is_restless() &&
+           cells.state[record].paths < kPathsToCalmDown;
   }
 };
 

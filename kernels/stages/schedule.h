@@ -27,9 +27,9 @@ struct WeightTotals {
 
 // The cells that still need paths.
 struct AwakeCells {
-  uint32_t unsettled;  // Those that an interest wants.
-  uint32_t unlit;      // Those among them that still show the light from before an edit.
-  uint32_t unchecked;  // Those that nobody wants now, but that an edit may have made wrong.
+  uint32_t unsettled;  // Those that an interest wants, and that keep it from being settled.
+  uint32_t others;     // Those that top up, wait for a survey, or follow an edit unwanted.
+  uint32_t lag;        // The most revisions that the light of a cell in view is behind.
 };
 
 struct Job {
@@ -40,10 +40,11 @@ struct Job {
 struct WeighCells {
   Settings settings;
   uint32_t sweep;
-  uint32_t seed;       // It counts the ticks.
-  bool surveys_first;  // Cells that are due for a survey get paths in the same tick.
+  uint32_t seed;      // It counts the ticks.
+  uint32_t revision;  // The newest whose changes the cells have been told of.
+  const CellPast* past;
   // Writes:
-  CellTable cells;  // Their reads, and whether a survey is due.
+  CellTable cells;  // Their reads, which are awake, and whether a survey is due.
   Stream<CellWeight> weights;
   WeightTotals* totals;
   AwakeCells* awake;
@@ -53,35 +54,38 @@ struct WeighCells {
 
   REMORA_FN void Run(uint32_t record) const {
     CellState& state = cells.state[record];
-    if (state.is_dead()) return;
     const bool is_wanted = state.IsWantedIn(sweep);
+    state.Clear(CellState::kAwake);
+    if (state.is_dead()) {
+      if ((state.rank & kOnMoverBit) == 0 || state.Is(CellState::kSurveyedForMovers)) return;
+      state.Clear(CellState::kSurveyed);
+      cells.bounce[record].survey = {};
+    }
     if (!settings.trace) {
-      if (!state.Is(CellState::kSurveyed) && (is_wanted || state.Is(CellState::kStale))) {
+      if (!state.Is(CellState::kSurveyed) && (is_wanted || state.is_outdated())) {
         CallForSurvey(state, *surveys);
       }
       return;
     }
-    const CellWeight weight{record, ForClients(state, is_wanted), ForBounces(state)};
+    const CellWeight weight{record, ForClients(record, is_wanted), ForBounces(state)};
     const auto reads = static_cast<float>(state.reads);
     if (state.reads > 0 && (seed + record) % kTicksPerReadDecay == 0) {
       state.reads = state.reads * 3 / 4;
     }
-    if (weight.for_clients + weight.for_bounces == 0) return;
-
-    if (weight.for_clients > 0) CountAwake(state, is_wanted);
+    const bool is_awake = weight.for_clients > 0 || state.needs_resurvey();
+    if (is_awake) CountAwake(record, is_wanted, weight.for_clients > 0);
     if (!state.Is(CellState::kSurveyed)) {
-      CallForSurvey(state, *surveys);
-      if (!surveys_first) return;
+      const bool has_old_walls = state.points > 0 && state.reads > 0;
+      if (is_awake || weight.for_bounces > 0 || has_old_walls) CallForSurvey(state, *surveys);
+    } else if (weight.for_clients + weight.for_bounces > 0) {
+      weights.Push(weight);
+      AddToTotals(state, weight, reads);
     }
-    weights.Push(weight);
-    AddToTotals(state, weight, reads);
   }
 
  private:
-  // The relative variance at which a cell sleeps, in units of the settled variance: one that
-  // clients fall back on, one that paths end in, and one that nobody wants but an edit has touched.
-  // Smaller spends paths out of sight; larger shows as noise when the cell is read.
-  static constexpr float kFallbackTolerance = 4;
+  // Like kFallbackTolerance, for a cell that paths end in, and for one that nobody wants but an
+  // edit has changed.
   static constexpr float kBounceTolerance = 4;
   static constexpr float kUnwantedTolerance = 25;
 
@@ -95,6 +99,9 @@ struct WeighCells {
   // before an edit. Smaller delays the path that gets it sent; larger takes paths from noisy cells.
   static constexpr float kUnpublishedVariance = 0.1f;
   static constexpr float kOutdatedVariance = 1e-3f;
+  // A cell that is this many revisions behind has twice its importance. Fewer take paths from what
+  // fills the picture; more let small cells hold back the lit revision while things move.
+  static constexpr float kLagToHurry = 64;
   // A cell's count of reads falls by a quarter after this many ticks. Fewer forget cells that paths
   // still end in; more keep lighting those that they no longer reach.
   static constexpr uint32_t kTicksPerReadDecay = 64;
@@ -107,13 +114,14 @@ struct WeighCells {
   static constexpr float kSmallVariance = 0.01f;
 
   [[nodiscard]] REMORA_FN float Excess(const CellState& state, float tolerance) const {
-    const bool done =
-        state.variance <= tolerance * settings.settled_variance || settings.IsExhausted(state);
+    const bool done = settings.IsAsleep(state, tolerance) || state.Is(CellState::kDormant);
     return done ? 0 : fminf(state.variance, 1);
   }
 
-  // A cell that nobody wants now but that clients may hold is still checked after an edit.
-  [[nodiscard]] REMORA_FN float ForClients(const CellState& state, bool is_wanted) const {
+  // A cell that nobody wants now but that clients may hold still follows an edit.
+  [[nodiscard]] REMORA_FN float ForClients(uint32_t record, bool is_wanted) const {
+    const CellState& state = cells.state[record];
+    if (state.Is(CellState::kDormant)) return 0;
     if (!is_wanted) {
       if (!state.Is(CellState::kPublished) || !state.Is(CellState::kStale)) return 0;
       return fmaxf(Excess(state, kUnwantedTolerance), kOutdatedVariance) * kUnwantedImportance;
@@ -123,32 +131,37 @@ struct WeighCells {
     const float importance =
         exp2f(static_cast<float>(rank.importance - kTopImportance) - kImportanceLossPerSweep * age);
     const float excess = Excess(state, rank.is_primary ? 1 : kFallbackTolerance);
-    return importance *
-           (state.Is(CellState::kPublished) ? excess : fmaxf(excess, kUnpublishedVariance));
+    if (!state.Is(CellState::kPublished)) return importance * fmaxf(excess, kUnpublishedVariance);
+    if (!state.Is(CellState::kStale)) return importance * excess;
+    const auto lag = static_cast<float>(rank.is_primary ? past[record].Lag(revision) : 0);
+    return fminf(importance * (1 + Square(lag / kLagToHurry)), 1) *
+           fmaxf(excess, kOutdatedVariance);
   }
 
   [[nodiscard]] REMORA_FN float ForBounces(const CellState& state) const {
     return static_cast<float>(state.reads) * Excess(state, kBounceTolerance);
   }
 
-  REMORA_FN void CountAwake(const CellState& state, bool is_wanted) const {
-    AtomicAdd(is_wanted ? awake->unsettled : awake->unchecked, 1u);
-    if (is_wanted && state.Is(CellState::kStale) && UnpackRank(state.rank).is_primary) {
-      AtomicAdd(awake->unlit, 1u);
+  // A survey that may find nothing new holds back the lit revision, but unsettles nobody.
+  REMORA_FN void CountAwake(uint32_t record, bool is_wanted, bool needs_paths) const {
+    CellState& state = cells.state[record];
+    const bool counts = is_wanted && needs_paths && !state.Is(CellState::kToppingUp);
+    if (counts) state.Set(CellState::kAwake);
+    AtomicAdd(counts ? awake->unsettled : awake->others, 1u);
+    if (is_wanted && state.HoldsBackRevision(UnpackRank(state.rank))) {
+      AtomicMax(awake->lag, past[record].Lag(revision));
     }
   }
 
   REMORA_FN void AddToTotals(const CellState& state, const CellWeight& weight, float reads) const {
-    if (weight.for_bounces == 0) {
-      const bool is_sampled = Count() >= kCellsToSampleTotals && state.variance < kSmallVariance;
-      if (is_sampled && Hash(weight.record, seed) % kTotalsStride != 0) return;
-      AtomicAdd(totals->for_clients, weight.for_clients * (is_sampled ? kTotalsStride : 1.0f));
-      return;
-    }
-    AtomicAdd(totals->for_clients, weight.for_clients);
-    AtomicAdd(totals->for_bounces, weight.for_bounces);
-    AtomicAdd(totals->reads, reads);
-    if (state.paths == 0) AtomicAdd(totals->unlit_reads, reads);
+    const bool is_sampled = weight.for_bounces == 0 && Count() >= kCellsToSampleTotals &&
+                            state.variance < kSmallVariance;
+    if (is_sampled && Hash(weight.record, seed) % kTotalsStride != 0) return;
+    AddToTotal(totals->for_clients, weight.for_clients * (is_sampled ? kTotalsStride : 1.0f));
+    if (weight.for_bounces == 0) return;
+    AddToTotal(totals->for_bounces, weight.for_bounces);
+    AddToTotal(totals->reads, reads);
+    AddToTotal(totals->unlit_reads, cells.bounce[weight.record].is_lit ? 0 : reads);
   }
 };
 
@@ -157,6 +170,7 @@ struct AllocatePaths {
   const WeightTotals* totals;
   float offered_jobs;
   uint32_t seed;
+  const PathCounts* counts;
   // Writes:
   CellState* states;  // Their paths, and which are touched.
   GuidesView guides;  // The paths that they are trained with.
@@ -167,14 +181,16 @@ struct AllocatePaths {
   REMORA_FN void Run(uint32_t index) const {
     const CellWeight weight = weights.items[index];
     CellState& state = states[weight.record];
-    if (state.points == 0) return;
+    if (state.Is(CellState::kDormant)) return;
 
     const float for_bounces =
         mix(kLitBounceShare, kUnlitBounceShare, totals->unlit_reads / fmaxf(totals->reads, 1));
     const float share = (1 - for_bounces) * ShareOf(weight.for_clients, totals->for_clients) +
                         for_bounces * ShareOf(weight.for_bounces, totals->for_bounces);
-    const uint32_t jobs_so_far = state.paths / kPathsPerJob;
-    const float most = kFirstJobs + kJobGrowth * static_cast<float>(jobs_so_far);
+    // One that tops up needs few paths, however many it has had.
+    const float earlier = state.Is(CellState::kToppingUp) ? 0 : counts[weight.record].trusted;
+    const float paths = static_cast<float>(state.paths) + fminf(earlier, kMostEarlierPaths);
+    const float most = kFirstJobs + kJobGrowth * paths / kPathsPerJob;
     const float rounding = UnitFloat(Hash(weight.record, ~seed));
     const auto count = static_cast<uint32_t>(fminf(share * offered_jobs, most) + rounding);
     if (count == 0) return;
@@ -198,6 +214,9 @@ struct AllocatePaths {
   // takes more ticks; larger traces before the guide has learnt, and on past settling.
   static constexpr float kFirstJobs = 8;
   static constexpr float kJobGrowth = 0.5f;
+  // Up to this many paths from before a change count as had. Fewer leave ticks half empty while
+  // things move; more trace on past settling.
+  static constexpr float kMostEarlierPaths = 4096;
 
   REMORA_FN static float ShareOf(float weight, float total) {
     return weight > 0 ? weight / fmaxf(total, weight) : 0;

@@ -33,6 +33,13 @@ inline constexpr int kMostBlurSteps = 6;
 // gradients at the ends of a surface; larger leaves those ends noisy.
 inline constexpr float kErrorToShareOneSided = 0.15f;
 
+// The share of a prior's paths that counts towards a narrower blur. Smaller blurs detail for as
+// long as things move; larger leaves the new paths too noisy to follow the light.
+inline constexpr float kPriorShareOfBlur = 0.1f;
+// A cell with a prior has few new paths, and counts a pair of neighbours as this many times those
+// at most. Smaller shares less; larger lets sleeping neighbours replace its light.
+inline constexpr float kMostWorthWithPrior = 4;
+
 // The record that continues a cell's surface one step along an axis, or kNone.
 REMORA_FN uint32_t Beside(const CellTable& cells, const CellPoint* middles, uint32_t record,
                           vec3 step) {
@@ -90,10 +97,11 @@ REMORA_FN float Agreement(const Estimate& a, const Estimate& b) {
                              RemoraLuminance(abs(a.color - b.color)) / noise);
 }
 
-// `read` gives a record's estimate. `turn` is 1 for rows and 2 for columns.
+// `read` gives a record's estimate. `turn` is 1 for rows and 2 for columns. The blur is
+// narrower for a cell that has `prior_paths` to average the result with.
 template <typename Read>
 REMORA_FN Estimate Smooth(const CellTable& cells, const CellPoint* middles, uint32_t record,
-                          int turn, Read read) {
+                          int turn, float prior_paths, Read read) {
   const CellState& state = cells.state[record];
   const int facing = RemoraKeyFacing(SplitKey(state.key));
   const Estimate own = read(record);
@@ -119,7 +127,9 @@ REMORA_FN Estimate Smooth(const CellTable& cells, const CellPoint* middles, uint
     if (step == 1) {  // A cell alone can't tell its noise: it may have missed what is bright.
       pair.Add(own, 1);
       const Estimate around = pair.Result();
-      error = fminf(sqrtf(RelativeVariance(around) * around.paths / own.paths), 1);
+      error = fminf(sqrtf(RelativeVariance(around) * around.paths /
+                          (own.paths + kPriorShareOfBlur * prior_paths)),
+                    1);
       width = (turn == 1 ? 1 : kColumnWidening) *
               powf(error * (1 / kErrorPerCellOfBlur), kBlurExponent);
     }
@@ -127,7 +137,9 @@ REMORA_FN Estimate Smooth(const CellTable& cells, const CellPoint* middles, uint
     const float balance =
         left.paths > 0 && right.paths > 0 ? 1 : glm::smoothstep(0.0f, kErrorToShareOneSided, error);
     const float window = expf(-0.5f * Square(static_cast<float>(step) / width));
-    pool.Add(others, others.paths / own.paths * balance * window * Agreement(own, others));
+    const float worth =
+        fminf(others.paths / own.paths, prior_paths > 0 ? kMostWorthWithPrior : kFar);
+    pool.Add(others, worth * balance * window * Agreement(own, others));
   }
   return pool.Result();
 }
@@ -137,6 +149,7 @@ struct SmoothRows {
   const CellPoint* middles;
   const Tally* history;
   const Tally* fresh;
+  const PathCounts* counts;
   bool plain;
   // Writes:
   Estimate* rows;
@@ -150,7 +163,8 @@ struct SmoothRows {
       tally.Add(fresh[other]);
       return Mean(tally);
     };
-    rows[record] = plain ? read(record) : Smooth(cells, middles, record, 1, read);
+    rows[record] =
+        plain ? read(record) : Smooth(cells, middles, record, 1, counts[record].trusted, read);
   }
 };
 

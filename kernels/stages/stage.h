@@ -30,18 +30,18 @@ concept SummingStage = PathStage<S> && requires {
 // A job is a run of paths from one place: a warp's worth.
 inline constexpr uint32_t kPathsPerJob = 32;
 
+// The relative variance at which a cell that clients only fall back on sleeps, in units of the
+// settled variance. Smaller spends paths out of sight; larger shows as noise when the cell is read.
+inline constexpr float kFallbackTolerance = 4;
+
 // How a world lights its cells. It never changes.
 struct Settings {
   float settled_variance = 0;  // The relative variance at which a cell in view sleeps.
   bool trace = true;           // Off, only submitted samples light the cells.
   bool plain = false;  // The baseline: no guides, strata or sharing, and no path ends in a cell.
 
-  // Some cells are lit by so few of their paths that they would never settle.
-  [[nodiscard]] REMORA_FN bool IsExhausted(const CellState& state) const {
-    // A cell sleeps anyway after the paths that would settle one with this relative variance a
-    // path. Smaller leaves noise where light is rare; larger spends the ticks there.
-    constexpr float kMostVariancePerPath = 4;
-    return static_cast<float>(state.paths) * settled_variance >= kMostVariancePerPath;
+  [[nodiscard]] REMORA_FN bool IsAsleep(const CellState& state, float tolerance) const {
+    return state.variance <= tolerance * settled_variance || state.Is(CellState::kExhausted);
   }
 };
 

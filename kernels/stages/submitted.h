@@ -62,7 +62,7 @@ struct DepositSamples {
     const float known = MaxComponent(RemoraLightColor(published[record].light));
     const vec3 irradiance = min(sample.irradiance, known > 0 ? kMostOverKnown * known : 1e9f);
     AtomicAdd(submitted[record].groups[Hash(index, seed) % 3], vec4(irradiance, 1) * sample.weight);
-    AtomicStore(cells.state[record].touched, uint16_t{1});
+    AtomicStore(cells.state[record].touched, uint8_t{1});
   }
 
  private:

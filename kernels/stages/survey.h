@@ -2,6 +2,7 @@
 // tasks are copied out of the cache before it, and their results into the cache after it.
 #pragma once
 
+#include "kernels/cache/past.h"
 #include "kernels/cache/survey.h"
 #include "kernels/scene/scene_view.h"
 #include "kernels/stages/admit.h"
@@ -12,6 +13,7 @@ namespace remora {
 struct SurveyTask {
   Key key;
   uint32_t record;
+  bool for_movers;
   SurveyProgress progress;
   SurveyResult result;
 };
@@ -20,6 +22,7 @@ struct SurveyCounters {
   uint32_t due[kTopImportance + 1];  // By urgency, and of those the ones that have been queued.
   uint32_t queued[kTopImportance + 1];
   uint32_t paused;
+  uint32_t forgotten;  // Not zero once a survey has made a cell start over.
 };
 
 // Parents come as early as their children, and so do the few cells that paths end in.
@@ -31,7 +34,7 @@ REMORA_FN int SurveyUrgency(const CellState& state) {
 }
 
 REMORA_FN void CallForSurvey(CellState& state, SurveyCounters& counters) {
-  state.flags |= CellState::kSurveyDue;
+  state.Set(CellState::kSurveyDue);
   AtomicAdd(counters.due[SurveyUrgency(state)], 1u);
 }
 
@@ -47,7 +50,7 @@ struct QueueSurveys {
   REMORA_FN void Run(uint32_t record) const {
     CellState& state = cells.state[record];
     if (!state.Is(CellState::kSurveyDue)) return;
-    state.flags &= ~CellState::kSurveyDue;
+    state.Clear(CellState::kSurveyDue);
     const int urgency = SurveyUrgency(state);
     uint32_t place = AtomicAdd(counters->queued[urgency], 1u);
     for (int above = urgency + 1; above <= kTopImportance; ++above) place += counters->due[above];
@@ -55,6 +58,7 @@ struct QueueSurveys {
       SurveyTask& task = tasks.items[place];
       task.key = state.key;
       task.record = record;
+      task.for_movers = (state.rank & kOnMoverBit) != 0;
       task.progress = cells.bounce[record].survey;
     }
     AtomicAdd(*tasks.count, 1u);
@@ -64,7 +68,6 @@ struct QueueSurveys {
 struct SurveyCells {
   SceneView scene;
   Grid grid;
-  bool must_finish;
   // Writes:
   Stream<SurveyTask> tasks;  // Their progress and results.
   uint64_t* ray_count;
@@ -76,7 +79,7 @@ struct SurveyCells {
     SurveyTask& task = tasks.items[index];
     SurveyProgress progress = task.progress;
     const SurveyResult result =
-        Survey<Tracer>(scene.surfaces, grid, tracer, task.key).Run(progress, must_finish);
+        Survey<Tracer>(scene.surfaces, grid, tracer, task.key).Run(progress, task.for_movers);
     if (!tracer.is_first_lane()) return;
     task.progress = progress;
     task.result = result;
@@ -84,48 +87,81 @@ struct SurveyCells {
 };
 
 struct ApplySurveys {
+  Settings settings;
   Stream<SurveyTask> tasks;
   // Writes:
   CellTable cells;
   CellSurfaces surfaces;
-  CellLight light;  // The prior of a cell that was restored, or has no surface.
+  CellLight light;  // Of a cell that was restored, or whose surface has changed.
   Stream<KeyedCell> changes;
   SurveyCounters* counters;
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return tasks.size(); }
 
   REMORA_FN void Run(uint32_t index) const {
-    const uint32_t record = tasks.items[index].record;
-    const SurveyResult& found = tasks.items[index].result;
+    const SurveyTask& task = tasks.items[index];
+    const uint32_t record = task.record;
+    const SurveyResult& found = task.result;
     CellState& state = cells.state[record];
     CellBounce& bounce = cells.bounce[record];
     if (!found.is_finished) {
-      bounce.survey = tasks.items[index].progress;
+      bounce.survey = task.progress;
       AtomicAdd(counters->paused, 1u);
       return;
     }
+    if (found.point_count == 0 && !Withdraw(state, changes)) return;
+    const bool differs = !IsKnown(record, found);
+    if (differs && state.points > 0) StartOver(record, found);
+    state.Set(CellState::kSurveyed);
+    state.SetIf(CellState::kSurveyedForMovers, task.for_movers);
+    if (differs) Keep(record, found);
     if (found.point_count == 0) {
-      if (!Withdraw(state, changes)) return;
       light.shown[record] = light.prior[record] = {};
+      light.counts[record] = {};
       bounce.is_lit = false;
-    }
-    state.flags |= CellState::kSurveyed;
-    state.points = found.point_count;
-    vec3 position(0);
-    vec3 normal(0, 0, 1e-6f);
-    for (uint32_t i = 0; i < found.point_count; ++i) {
-      surfaces.points[record * kPointsPerCell + i] = found.points[i];
-      position += found.points[i].position() / static_cast<float>(found.point_count);
-      normal += found.points[i].normal();
-    }
-    surfaces.middle[record] = {position, normalize(normal)};
-    if (state.Is(CellState::kRestored) && found.point_count > 0) {
+      state.variance = kUnknownVariance;
+    } else if (state.Is(CellState::kRestored)) {
       // Only now is the normal known for which the saved light was measured.
-      const bool in_air = RemoraKeyFacing(SplitKey(state.key)) == kRemoraAir;
-      const vec3 mean = in_air ? vec3(0) : normal / static_cast<float>(found.point_count);
-      light.prior[record].color = RemoraEvaluate(light.published[record].light, mean);
+      light.prior[record].color =
+          RemoraEvaluate(light.published[record].light, surfaces.MeanNormal(record, state));
       light.shown[record] = light.prior[record];
     }
+  }
+
+ private:
+  [[nodiscard]] REMORA_FN bool IsKnown(uint32_t record, const SurveyResult& found) const {
+    const CellState& state = cells.state[record];
+    const CellBounce& bounce = cells.bounce[record];
+    bool same = bounce.has_walls && state.points == found.point_count &&
+                bounce.walls == found.walls && bounce.has_next_part == found.has_next_part &&
+                state.Is(CellState::kForMovers) == found.is_for_movers;
+    for (uint32_t i = 0; same && i < found.point_count; ++i) {
+      same = surfaces.points[record * kPointsPerCell + i] == found.points[i];
+    }
+    return same;
+  }
+
+  // A cell that was surveyed before has been through an edit, so it has a past.
+  REMORA_FN void StartOver(uint32_t record, const SurveyResult& found) const {
+    const bool same_walls = cells.bounce[record].walls == found.walls;
+    Forget(settings, cells, light, record, {kWholeTurnover, 0}, light.past[record].lit_revision);
+    // Between other walls it may be another room's part.
+    if (!same_walls) {
+      light.shown[record] = light.prior[record] = {};
+      light.counts[record] = {};
+    }
+    AtomicStore(counters->forgotten, 1u);
+  }
+
+  REMORA_FN void Keep(uint32_t record, const SurveyResult& found) const {
+    CellState& state = cells.state[record];
+    state.points = found.point_count;
+    state.SetIf(CellState::kForMovers, found.is_for_movers);
+    for (uint32_t i = 0; i < found.point_count; ++i) {
+      surfaces.points[record * kPointsPerCell + i] = found.points[i];
+    }
+    surfaces.FindMiddle(record, found.point_count);
+    CellBounce& bounce = cells.bounce[record];
     bounce.walls = found.walls;
     bounce.has_walls = true;
     bounce.has_next_part = found.has_next_part;

@@ -12,7 +12,7 @@ struct TraceCells {
   const CellPoint* points;
   bool plain;
   uint32_t sweep;
-  uint32_t seed;  // It changes with every edit.
+  uint32_t seed;  // It changes whenever some cell starts to count its paths again.
   // Writes:
   CellTable cells;    // Their reads.
   GuidesView guides;  // Their energy.
@@ -46,6 +46,7 @@ struct TraceCells {
     const Receiver start{CellBox(cells.grid, state.key).ToMetres(point.position()),
                          RemoraKeyFacing(key) == kRemoraAir ? vec3(0) : point.normal()};
     const uint32_t path_seed = Hash(cell_seed, number);
+    if (state.Is(CellState::kDormant)) return Path::Buried();
     if (plain) return {start, {Random(~path_seed).Next2(), 1}, {kRemoraLevels, false}, path_seed};
     return {start,
             guides.guides[origin.guide].Warp(Sobol(number, cell_seed)),

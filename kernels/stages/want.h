@@ -28,21 +28,56 @@ REMORA_FN Rank MakeRank(int importance, int nearness, bool is_primary, int hits_
           is_primary, static_cast<uint8_t>(max(hits_needed, 0))};
 }
 
+// What one client's rays found in a tick.
+struct Findings {
+  uint32_t unsettled;  // In viewers' rays. It stops counting soon after kUnsettledRays.
+  uint32_t lag;  // The most revisions that the light of a cell which it shades with is behind.
+  uint32_t saw_mover;  // Not zero if a ray hit one.
+};
+// A client is settled while no more of a sweep's rays than this find an unsettled cell or a mover:
+// a thousandth of one viewer's. Smaller, a bird on the horizon keeps it waiting; larger, it is
+// settled while part of its picture is not.
+inline constexpr uint32_t kUnsettledRays = 256;
+
+// Where a ray reports, if it is a client's.
+struct Witness {
+  Findings* findings = nullptr;
+  uint32_t weight = 0;  // In viewers' rays.
+
+  REMORA_FN void ReportUnsettled() const {
+    if (AtomicLoad(findings->unsettled) <= kUnsettledRays) AtomicAdd(findings->unsettled, weight);
+  }
+  REMORA_FN void ReportMover() const {
+    ReportUnsettled();
+    AtomicStore(findings->saw_mover, 1u);
+  }
+};
+
 // Writes the rank and sweep of the cells that are in the table, and requests the others.
 struct CellMarker {
   CellTable cells;
   Stream<Request> requests;
   uint32_t sweep;
+  bool marks;  // Off, it only reports.
+  const CellPast* past;
+  uint32_t revision;  // The newest whose changes the cells have been told of.
+  Witness witness{};
+
+  [[nodiscard]] REMORA_FN CellMarker For(Witness client) const {
+    CellMarker marker = *this;
+    marker.witness = client;
+    return marker;
+  }
 
   // Wants the part of a cell that reaches `point`, and the parts that lead a client to it.
   REMORA_FN void Want(Key key, const Receiver& point, Rank rank) const {
     const Part part = cells.FindPart(key, point.position, point.normal, [&](uint32_t record) {
-      Mark(record,
-           MakeRank(rank.importance - kEarlierPartSteps, rank.nearness, false, rank.hits_needed));
+      Mark(record, StepDown(rank, kEarlierPartSteps, 0, 0));
     });
     if (part.record != kNone) {
       Mark(part.record, rank);
-    } else if (part.key != 0) {
+      if (witness.findings != nullptr) Report(part.record, rank);
+    } else if (part.key != 0 && marks) {
       requests.Push({part.key, PackRank(rank), 0});
     }
   }
@@ -51,9 +86,10 @@ struct CellMarker {
   REMORA_FN void WantSurface(const Receiver& point, float lod, Rank rank, Random& random) const {
     const int level = ChooseLevel(lod, random);
     const int facing = ChooseFacing(point.normal, random);
-    vec3 offset = random.Next3() - 0.5f;  // Slid along the facing's axis, onto the surface.
+    // It is slid along the facing's axis onto the surface, unless that may move there next.
+    vec3 offset = random.Next3() - 0.5f;
     const vec3 axis = AxisOf(facing / 2);
-    offset -= axis * (dot(offset, point.normal) / dot(axis, point.normal));
+    if (!rank.is_on_mover) offset -= axis * (dot(offset, point.normal) / dot(axis, point.normal));
     const vec3 position = point.position + offset * cells.grid.SizeOf(level);
     Want(cells.grid.KeyAt(position, level, facing), point, rank);
   }
@@ -63,8 +99,7 @@ struct CellMarker {
     const int above = 1 + static_cast<int>(kParentLevels * Square(random.Next()));
     const int level = min(static_cast<int>(lod) + above, kRemoraLevels - 1);
     Want(cells.grid.KeyAt(point.position, level, ChooseFacing(point.normal, random)), point,
-         MakeRank(rank.importance - kParentSteps, rank.nearness + kNearnessPerLevel * above, false,
-                  rank.hits_needed - above));
+         StepDown(rank, kParentSteps, kNearnessPerLevel * above, above));
   }
 
   REMORA_FN void WantAir(vec3 position, float lod, Rank rank, Random& random) const {
@@ -74,14 +109,32 @@ struct CellMarker {
   }
 
  private:
+  // The rank of a cell that only leads to the one of `rank`, or stands in for it.
+  REMORA_FN static Rank StepDown(Rank rank, int steps, int nearer, int fewer_hits) {
+    Rank lower = MakeRank(rank.importance - steps, rank.nearness + nearer, false,
+                          rank.hits_needed - fewer_hits);
+    lower.is_on_mover = rank.is_on_mover;
+    return lower;
+  }
+
+  REMORA_FN void Report(uint32_t record, Rank rank) const {
+    const CellState& state = cells.state[record];
+    if (state.Is(CellState::kAwake)) witness.ReportUnsettled();
+    if (state.HoldsBackRevision(rank)) {
+      AtomicMax(witness.findings->lag, past[record].Lag(revision));
+    }
+  }
+
   // A rank that no ray renews decays with each sweep. Threads may overwrite each other's ranks: the
   // next ray mends it.
   REMORA_FN void Mark(uint32_t record, Rank rank) const {
+    if (!marks) return;
     CellState& state = cells.state[record];
     const int age = static_cast<int>(min(sweep - AtomicLoad(state.sweep), 255u));
     const uint32_t old_bits = AtomicLoad(state.rank);
     const Rank old = UnpackRank(old_bits);
     rank.is_primary |= old.is_primary && old.importance - age > rank.importance;
+    rank.is_on_mover |= old.is_on_mover;
     const int regrown = min((age + static_cast<int>(sweep % 2)) / 2, kRaysToBeWanted);
     if (old.importance > 0) {
       rank.hits_needed =

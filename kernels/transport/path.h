@@ -21,6 +21,9 @@ namespace remora {
 // Russian roulette starts once a path's throughput falls below this. Smaller makes paths longer;
 // larger makes them noisier.
 inline constexpr float kRouletteThroughput = 0.25f;
+// A light that would add less than this share of what the path has gathered plays Russian roulette
+// for its shadow ray. Smaller, a torch in daylight costs a ray at every vertex; larger adds noise.
+inline constexpr float kFaintShare = 0.03f;
 // The least cosine that a sample's slope is divided by. Smaller, grazing rays make the slope noisy;
 // larger, shading normals respond too little to light from the horizon.
 inline constexpr float kLeastSlopeCosine = 0.2f;
@@ -37,6 +40,11 @@ inline constexpr float kEndingFootprint = 1.0f / 16;
 // Of the paths with full throughput that land in a cell, the share that count as a read of it, or
 // request it. Smaller, the cells for bounces come late; larger, the atomics are contended.
 inline constexpr float kCountedReadShare = 1.0f / 8;
+
+// By the cosine on a surface, and uniform in the air.
+REMORA_FN vec3 SampleDirection(const Receiver& at, vec2 u) {
+  return at.in_air() ? SampleCap(u, -1) : Basis(at.normal).ToWorld(SampleCosine(u));
+}
 
 class Path {
  public:
@@ -56,23 +64,28 @@ class Path {
         finest_level_(ending.finest_level),
         may_request_(ending.may_request) {}
 
+  // One that has no surface to start from.
+  REMORA_FN static Path Buried() {
+    Path path({vec3(0), vec3(0)}, {vec2(0), 1}, {kRemoraLevels, false}, 0);
+    path.Bury();
+    return path;
+  }
+
   // False once the path is over.
   REMORA_FN bool NextRay(const SceneView& scene, Ray& ray) {
     const uint32_t steps = StepsFor(scene.lights) & (has_ended_ ? (1u << kBakedSun) - 1 : ~0u);
     while (const uint32_t left = steps >> step_) {
       step_ += HighestBit(left & (0 - left));
       const LightSample light = SampleLight(scene, step_++);
-      if (MaxComponent(light.irradiance) > 0) {
-        unshadowed_ = throughput_ * light.irradiance;
+      unshadowed_ = throughput_ * light.irradiance;
+      if (IsWorthAShadowRay()) {
         ray = {at_.position, light.distance, light.direction, true};
         return true;
       }
     }
     step_ = kNoLight;
     if (has_ended_ || !SurvivesRoulette()) return false;
-    const vec2 u = depth_ == 0 ? first_.u : random_.Next2();
-    const vec3 direction =
-        at_.in_air() ? SampleCap(u, -1) : Basis(at_.normal).ToWorld(SampleCosine(u));
+    const vec3 direction = SampleDirection(at_, depth_ == 0 ? first_.u : random_.Next2());
     if (depth_ == 0) first_slope_ = SlopePerLux(direction);
     ray = {at_.position, kFar, direction, false};
     return true;
@@ -115,7 +128,9 @@ class Path {
   }
 
   // The finished path's sample. One that is not finite counts as black, so it can't spread.
+  // One that started inside a mover does not count, so that a floor is lit as soon as it shows.
   [[nodiscard]] REMORA_FN Tally Result() const {
+    if (depth_ == kBuried) return {};
     const vec3 color = direct_ + gathered_ * first_.weight;
     const float luminance = RemoraLuminance(color);
     if (!(luminance < 1e14f)) return {vec4(0), vec4(0, 0, 0, 1)};
@@ -133,7 +148,8 @@ class Path {
   // vertex in the cache needs those alone.
   enum Step : uint8_t { kLiveSun, kLiveLamp, kBakedSun, kBakedLamp, kEmitter, kSky, kNoLight };
 
-  static constexpr int kMaxDepth = 2048;  // kMaxAlbedo leaves 0.003% by then.
+  static constexpr int kMaxDepth = 2048;              // kMaxAlbedo leaves 0.003% by then.
+  static constexpr uint16_t kBuried = kMaxDepth + 1;  // In place of a depth.
 
   // A bit for each kind of light that the scene has.
   REMORA_FN static uint32_t StepsFor(const LightsView& lights) {
@@ -143,12 +159,14 @@ class Path {
            bit(kEmitter, lights.emitters.glows.size) | bit(kSky, lights.sky.texels != nullptr);
   }
 
-  REMORA_FN LightSample SampleLight(const SceneView& scene, int step) {
+  // Each step has its own numbers, so a light that an edit adds leaves the rest of the path alone.
+  [[nodiscard]] REMORA_FN LightSample SampleLight(const SceneView& scene, int step) const {
     const LightsView& lights = scene.lights;
-    if (step == kEmitter) return lights.emitters.Sample(scene.surfaces, at_, random_);
-    if (step == kSky) return lights.sky.Sample(at_, random_);
+    Random random = random_.Fork(step);
+    if (step == kEmitter) return lights.emitters.Sample(scene.surfaces, at_, random);
+    if (step == kSky) return lights.sky.Sample(at_, random);
     const PunctualLights& punctual = step < kBakedSun ? lights.live : lights.baked;
-    return step % 2 == 0 ? punctual.SampleSun(at_, random_) : punctual.SampleLamp(at_, random_);
+    return step % 2 == 0 ? punctual.SampleSun(at_, random) : punctual.SampleLamp(at_, random);
   }
 
   // How the light from a direction changes with the normal, per lux that it gives. On a surface
@@ -157,6 +175,20 @@ class Path {
     if (at_.in_air()) return 2.0f * direction;
     const float cosine = dot(direction, at_.normal);
     return (direction - at_.normal * cosine) / fmaxf(cosine, kLeastSlopeCosine);
+  }
+
+  REMORA_FN bool IsWorthAShadowRay() {
+    const float faint = kFaintShare * MaxComponent(gathered_);
+    const float brightness = MaxComponent(unshadowed_);
+    if (!(brightness > 0 && brightness < faint)) return brightness > 0;
+    unshadowed_ *= faint / brightness;
+    return faint * random_.Fork(kNoLight + step_).Next() < brightness;
+  }
+
+  REMORA_FN void Bury() {
+    depth_ = kBuried;
+    step_ = kNoLight;
+    has_ended_ = true;
   }
 
   REMORA_FN bool SurvivesRoulette() {
@@ -180,6 +212,10 @@ class Path {
           kPi * throughput_ * scene.lights.emitters.Meet(surfaces, at_, ray.direction, hit);
     }
     const SurfacePoint landing = Land(surfaces, ray, hit);
+    if (depth_ == 0 && !landing.is_front && surfaces.IsMover(hit) && surfaces.IsSolid(hit)) {
+      Bury();
+      return false;
+    }
     at_ = {landing.position, landing.normal};
     throughput_ *= min(vec3(surfaces.BaseColor(facet, hit.barycentric)), kMaxAlbedo);
     travelled_m_ += hit.distance;

@@ -29,12 +29,18 @@ DeviceCache::DeviceCache(Device& device, uint32_t cells, float cell_size_m)
       row_(device, cells),
       shown_(device, cells),
       prior_(device, cells),
+      counts_(device, cells),
       published_(device, cells),
       guides_(device, std::clamp(cells / kCellsPerGuide, kFewestGuides, kMostGuides)),
       guide_training_(device, guides_.size()) {}
 
 void DeviceCache::AllowSubmittedSamples() {
   if (submitted_.size() == 0) submitted_ = Buffer<SubmittedTally>(device_, keys_.size());
+}
+
+void DeviceCache::AllowEdits() {
+  if (past_.size() == 0) past_ = Buffer<CellPast>(device_, keys_.size());
+  if (checks_.size() == 0) checks_ = Buffer<CellCheck>(device_, keys_.size());
 }
 
 CellTable DeviceCache::cells() const {
@@ -53,8 +59,11 @@ CellLight DeviceCache::light() const {
           .row = row_.data(),
           .shown = shown_.data(),
           .prior = prior_.data(),
+          .counts = counts_.data(),
           .published = published_.data(),
-          .submitted = submitted_.data()};
+          .submitted = submitted_.data(),
+          .past = past_.data(),
+          .checks = checks_.data()};
 }
 
 }  // namespace remora

@@ -12,12 +12,15 @@ class DeviceCache {
 
   // Most worlds never get a submitted sample, so their tallies wait for the first.
   void AllowSubmittedSamples();
+  // The same for what follows edits.
+  void AllowEdits();
 
   [[nodiscard]] CellTable cells() const;
   [[nodiscard]] CellSurfaces surfaces() const { return {points_.data(), middle_.data()}; }
   [[nodiscard]] CellLight light() const;
   [[nodiscard]] GuidesView guides() const { return {guides_.array(), guide_training_.data()}; }
 
+  [[nodiscard]] uint32_t capacity() const { return keys_.size(); }
   // Waits for the stages so far.
   [[nodiscard]] uint32_t CountCells() const { return records_.Download(1)[0]; }
 
@@ -40,8 +43,11 @@ class DeviceCache {
   Buffer<Estimate> row_;
   Buffer<Estimate> shown_;
   Buffer<Estimate> prior_;
+  Buffer<PathCounts> counts_;
   Buffer<RemoraCell> published_;
   Buffer<SubmittedTally> submitted_;
+  Buffer<CellPast> past_;
+  Buffer<CellCheck> checks_;
 
   Buffer<Guide> guides_;
   Buffer<GuideTraining> guide_training_;

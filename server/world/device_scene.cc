@@ -63,12 +63,11 @@ absl::StatusOr<std::optional<SceneChange>> DeviceScene::Set(const Scene& scene, 
     Recover();
     return status;
   }
-  const bool has_changed =
-      can_update && (change.has_moved || scene_->materials != scene.materials ||
-                     scene_->lights != scene.lights || scene_->sky != scene.sky);
+  change.has_relit = can_update && (scene_->materials != scene.materials ||
+                                    scene_->lights != scene.lights || scene_->sky != scene.sky);
   scene_ = scene;
   if (std::exchange(has_recovered_, false) || !can_update) return NewScene();
-  if (!has_changed) return std::nullopt;
+  if (!change.has_moved && !change.has_relit) return std::nullopt;
   return change;
 }
 

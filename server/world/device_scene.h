@@ -20,6 +20,7 @@ struct SceneChange {
   // Where resting geometry came or went, in metres from the lattice's origin: a box for each
   // instance and place. A change of opacity has one box over everything.
   std::vector<Aabb> resting;
+  bool has_relit = false;  // A light, a material or the sky changed.
 };
 
 // A lattice origin near the middle of a scene, with no cell face on a round number.
@@ -37,6 +38,9 @@ class DeviceScene {
   // Movers that have not moved for kRestS come to rest. Empty if none does.
   std::optional<SceneChange> Rest(double now_s);
   [[nodiscard]] bool has_movers() const { return present_.view.surfaces.movers > 0; }
+
+  // False if even the last scene no longer fitted the device. Nothing may be traced then.
+  [[nodiscard]] bool is_loaded() const { return parts_ != nullptr; }
 
   // The present, and the present without its movers. They last until the next Set or Rest.
   [[nodiscard]] SceneView view() const { return present_.view; }

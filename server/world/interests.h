@@ -1,10 +1,13 @@
 // What the clients want, and the sweeps of rays that find the cells for it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
+#include <vector>
 
 #include "kernels/device/device.h"
+#include "server/world/settling.h"
 #include "server/world/world.h"
 
 namespace remora {
@@ -12,19 +15,25 @@ namespace remora {
 // One tick's piece of a sweep.
 struct SweepPiece {
   uint32_t sweep = 0;
+  bool marks = false;  // Otherwise its rays only report what they find.
+  uint32_t seed = 0;
   ViewerRays viewer_rays;
   SpotVisits spot_visits;
+  Findings* findings = nullptr;
 };
 
-// Sweeps go on while anything moves, and stop once kWantedSweeps have passed in quiet.
+// Sweeps mark the wanted cells until kWantedSweeps have passed in quiet, and while they hit movers.
+// Otherwise thinner sweeps keep watch: for movers, and for whose cells are awake.
 class Interests {
  public:
   Interests(Device& device, dvec3 origin_m) : device_(device), origin_m_(origin_m) {}
 
-  void Set(uint64_t client, Interest interest);
+  void Set(uint64_t client, Interest interest, uint64_t revision);
 
-  // The scene changed, so what was found may be out of date.
-  void NoteEdit() { quiet_sweeps_ = sweeps_since_change_ = sweeps_since_edit_ = 0; }
+  // Geometry has changed where it matters, so what was found may be out of date.
+  void NoteNewGeometry() { quiet_sweeps_ = sweeps_since_change_ = sweeps_since_geometry_ = 0; }
+  // Something has moved, and one sweep must tell whether anyone sees it.
+  void NoteMotion() { has_unseen_motion_ = true; }
   // Cells wait for their survey, so what lies behind their walls is yet to be asked for.
   void NoteBacklog() {
     quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - kSweepsAfterBacklog);
@@ -34,13 +43,23 @@ class Interests {
     if (sweeps_since_change_ < kMostSweepsForTangles) NoteBacklog();
   }
 
-  // The next piece of the sweep, of about `rays` rays at most.
-  SweepPiece Advance(double rays);
+  // The next piece of the sweep, of about `rays` rays at most. While the device `is_busy`, a sweep
+  // that only keeps watch takes fewer.
+  SweepPiece Advance(double rays, bool is_busy, uint64_t checked_revision);
+  // After the piece has run. It waits for the stages so far.
+  void Collect(uint64_t checked_revision);
+
+  // Every client's progress, given that of the world as a whole.
+  std::vector<ClientProgress> Progress(uint64_t lit_revision, bool settled);
 
   [[nodiscard]] uint32_t sweep() const { return sweep_; }
   [[nodiscard]] bool is_explored() const { return quiet_sweeps_ >= kWantedSweeps; }
-  [[nodiscard]] bool is_explored_since_edit() const {
-    return sweeps_since_edit_ >= kSweepsAfterEdit;
+  [[nodiscard]] bool has_work() const {
+    return must_mark() || has_unseen_motion_ || (is_owed_ && step_ != 0);
+  }
+  // The newest revision, up to that one, whose geometry the sweeps have been over.
+  [[nodiscard]] uint64_t ExploredRevision(uint64_t checked_revision) const {
+    return sweeps_since_geometry_ >= kSweepsAfterEdit ? checked_revision : began_at_.front();
   }
 
  private:
@@ -51,21 +70,37 @@ class Interests {
   static constexpr uint32_t kMostSweepsForTangles = 2 * kWantedSweeps;
   static constexpr uint32_t kSweepsAfterEdit = 2;
 
+  struct Client {
+    Interest interest;
+    Settling settling;
+  };
+
+  [[nodiscard]] bool must_mark() const { return !is_explored() || has_seen_mover_; }
+
   void Upload();
+  void EndSweep();
 
   Device& device_;
   dvec3 origin_m_;
-  std::map<uint64_t, Interest> clients_;
+  std::map<uint64_t, Client> clients_;
   Buffer<ViewerView> viewers_;
   Buffer<SpotView> spots_;
+  Buffer<Findings> findings_;  // In the clients' order.
   bool viewers_changed_ = false;
   bool spots_changed_ = false;
 
-  uint32_t sweep_ = 0;
-  uint32_t step_ = 0;  // Within the sweep.
+  uint32_t sweep_ = 0;    // It counts those that mark.
+  uint32_t watches_ = 0;  // The others.
+  uint32_t step_ = 0;     // Within the sweep.
+  bool marks_ = false;
+  bool is_owed_ = false;  // The present sweep must end, even if all cells sleep.
+  bool has_unseen_motion_ = false;
+  bool has_seen_mover_ = false;
   uint32_t quiet_sweeps_ = kWantedSweeps;
-  uint32_t sweeps_since_change_ = 0;  // Of the scene or of an interest.
-  uint32_t sweeps_since_edit_ = 0;
+  uint32_t sweeps_since_change_ = 0;  // Of the geometry or of an interest.
+  uint32_t sweeps_since_geometry_ = kSweepsAfterEdit;
+  // The checked revisions at which the last sweeps that mark began, the present one last.
+  std::array<uint64_t, kSweepsAfterEdit + 1> began_at_{};
 };
 
 }  // namespace remora

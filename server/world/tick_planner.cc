@@ -44,12 +44,12 @@ TickPlanner::TickPlanner(Speed speed, const WorkQueues& queues)
       rays_per_long_path_(kFirstRaysPerPath) {}
 
 TickPlan TickPlanner::ForTime(double budget_ms) const {
-  const double rays = budget_ms * rays_per_ms_;
+  const double rays = RaysForTime(budget_ms);
   return Divide(rays, std::max(rays - other_rays_, rays * kLeastPathShare));
 }
 
 TickPlan TickPlanner::ForPaths(uint32_t paths) const {
-  const double rays = paths * rays_per_path_;
+  const double rays = RaysForPaths(paths);
   return Divide(rays, rays);
 }
 

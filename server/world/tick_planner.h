@@ -23,7 +23,11 @@ class TickPlanner {
 
   void Record(const TickPlan& plan, const TickCounters& done, double budget_ms, double spent_ms);
 
-  // The cache has no light to end paths in.
+  // The rays that fit the time or the paths.
+  [[nodiscard]] double RaysForTime(double budget_ms) const { return budget_ms * rays_per_ms_; }
+  [[nodiscard]] double RaysForPaths(uint32_t paths) const { return paths * rays_per_path_; }
+
+  // Much of the cache has no light to end paths in.
   void ExpectLongPaths();
 
  private:

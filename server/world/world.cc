@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/world/device_cache.h"
 #include "server/world/device_scene.h"
+#include "server/world/edit_checker.h"
 #include "server/world/interests.h"
 #include "server/world/tick_planner.h"
 #include "server/world/work_queues.h"
@@ -23,15 +24,24 @@ constexpr size_t kMostQueuedSamples = 1 << 21;
 // client that aims its rays; larger lets one unlikely sample speak for a cell.
 constexpr float kMostSampleWeight = 64;
 
-// The relative error that a run of slight edits is taken to leave behind. Smaller, their lag stays
-// in the settled light; larger, the light is noisy once they end.
-constexpr float kLagOfSlightEdits = 0.04f;
-// After an edit that keeps less than this share of the past, paths are planned as long ones.
-// Smaller, the next tick overruns; larger, it does too little.
-constexpr float kSimilarityForShortPaths = 0.25f;
-// An edit that keeps more than this share counts as slight. Smaller relights for nothing when edits
-// end; larger lets their lag stay.
-constexpr float kSimilarityOfSlightEdits = 0.01f;
+// The least of a tick that is left to the cells after its checks. Smaller lets a stream of edits
+// starve the light; larger lets the tick overrun.
+constexpr double kLeastLightingShare = 0.25;
+// Paths are planned as long ones once an edit has put out this many of the cells that they end in,
+// for each cell that was checked. Smaller, the next tick does too little; larger, it overruns.
+constexpr double kUnlitShareForLongPaths = 0.5;
+// A world that is stepped by counts of paths takes each tick for this long.
+constexpr double kSteppedTickS = 1.0 / 60;
+
+using Clock = std::chrono::steady_clock;
+
+double MillisecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+absl::Status SceneIsLost() {
+  return absl::ResourceExhaustedError("the device has no memory left for the scene");
+}
 
 // What the stages of one tick are given.
 struct TickWork {
@@ -40,9 +50,7 @@ struct TickWork {
   Stream<SurveyTask> surveys;  // Cut to the plan, like the jobs.
   Stream<Job> jobs;
   uint32_t seed;
-  // Around a node that moves before every tick, cells would never get a path if they had to wait
-  // for the tick after their survey.
-  bool surveys_first;
+  double budget_ms;
 };
 
 class TracedWorld final : public World {
@@ -54,6 +62,7 @@ class TracedWorld final : public World {
         settings_{Square(options.settled_error), options.trace, options.plain},
         scene_(*device_, lattice.origin_m),
         cache_(*device_, options.cells, lattice.cell_size_m),
+        checker_(*device_, scene_, cache_, settings_),
         queues_(*device_, options.cells),
         interests_(*device_, lattice.origin_m),
         planner_(device_->speed(), queues_) {}
@@ -73,12 +82,19 @@ class TracedWorld final : public World {
   }
 
   absl::StatusOr<TickResult> Tick(double budget_ms) override {
-    if (is_idle_ && interests_.is_explored() && queued_samples_.empty()) {
-      return TickResult{std::exchange(changes_, {}), revision_, true, true};
+    const Clock::time_point start = Clock::now();
+    ++calls_;
+    const double check_ms = CheckEdits(budget_ms);
+    LetMoversRest();
+    if (!scene_.is_loaded()) return SceneIsLost();
+    if (!HasWork()) {
+      stats_.busy_ms += check_ms;
+      if (absl::Status status = device_->Finish(); !status.ok()) return status;
+      return Report(true);
     }
-    const auto start = std::chrono::steady_clock::now();
-    const TickWork work = BeginTick(budget_ms);
 
+    const TickWork work =
+        BeginTick(std::max(budget_ms - check_ms, kLeastLightingShare * budget_ms));
     FindWantedCells(work);
     AdmitNewCells(work);
     ShareOutWork(work);
@@ -86,33 +102,31 @@ class TracedWorld final : public World {
     ResolveLight(work);
 
     const TickCounters done = Collect();
+    interests_.Collect(checker_.checked_revision());
     if (absl::Status status = device_->Finish(); !status.ok()) return status;
-    const std::chrono::duration<double, std::milli> spent =
-        std::chrono::steady_clock::now() - start;
-    return EndTick(work.plan, done, budget_ms, spent.count());
+    return EndTick(work, done, check_ms, MillisecondsSince(start));
   }
 
   absl::Status SetScene(const Scene& scene, uint64_t revision) override {
-    const absl::StatusOr<std::optional<SceneChange>> change = scene_.Set(scene);
-    if (!change.ok()) return change.status();
-    revision_ = revision;
-    if (!change->has_value()) return absl::OkStatus();
-
-    // Movers report no boxes.
-    const Aabb everywhere{vec3(-kFar), vec3(kFar)};
-    const bool has_moved = (*change)->has_moved;
-    Outdate(std::span(&everywhere, has_moved ? 1 : 0), 0, 0);
-    interests_.NoteEdit();
-    queued_samples_.clear();
+    checker_.Reserve();
+    if (absl::Status status = device_->Finish(); !status.ok()) return status;
+    const absl::StatusOr<std::optional<SceneChange>> change = scene_.Set(scene, Seconds());
+    if (!change.ok()) {
+      // The last scene was loaded anew, and the states under comparison are gone.
+      Follow(checker_.revision(), SceneChange{true, true, {}});
+      return change.status();
+    }
+    Follow(revision, *change);
     return device_->Finish();
   }
 
   void SetInterest(uint64_t client, Interest interest) override {
-    interests_.Set(client, std::move(interest));
+    interests_.Set(client, std::move(interest), checker_.revision());
   }
 
   absl::StatusOr<std::vector<std::optional<Spot>>> Cast(
       std::span<const SubmittedRay> rays) override {
+    if (!scene_.is_loaded()) return SceneIsLost();
     std::vector<Ray> local;
     local.reserve(rays.size());
     for (const SubmittedRay& ray : rays) {
@@ -146,9 +160,9 @@ class TracedWorld final : public World {
   }
 
   void Relight() override {
-    device_->Run(
-        OutdateCells{{}, 0, 0, settings_.settled_variance, cache_.cells(), cache_.light()});
-    interests_.NoteEdit();
+    checker_.Reserve();
+    checker_.OutdateAll();
+    StartOver();
   }
 
   absl::Status Restore(std::span<const KeyedCell> cells) override {
@@ -169,27 +183,88 @@ class TracedWorld final : public World {
   }
 
  private:
+  [[nodiscard]] bool is_stepped() const { return options_.paths_per_tick > 0; }
+
+  [[nodiscard]] double Seconds() const {
+    return is_stepped() ? static_cast<double>(calls_) * kSteppedTickS
+                        : MillisecondsSince(created_) / 1000;
+  }
+
+  [[nodiscard]] bool HasWork() const {
+    return has_awake_cells_ || interests_.has_work() || !checker_.is_done() ||
+           !queued_samples_.empty();
+  }
+
+  // No cell has light for the present scene.
+  void StartOver() {
+    planner_.ExpectLongPaths();
+    has_awake_cells_ = true;
+    ++restarts_;
+  }
+
+  void Follow(uint64_t revision, const std::optional<SceneChange>& change) {
+    checker_.NoteEdit(revision, change, Seconds());
+    if (!change) return;
+    if (change->is_new_scene) StartOver();
+    if (change->is_new_scene || !change->resting.empty()) interests_.NoteNewGeometry();
+    if (change->has_moved) interests_.NoteMotion();
+    queued_samples_.clear();
+  }
+
+  void LetMoversRest() {
+    const std::optional<SceneChange> change = scene_.Rest(Seconds());
+    if (!change) return;
+    if (change->is_new_scene) return Follow(checker_.revision(), change);
+    checker_.NoteRestingChange(change->resting);
+    interests_.NoteNewGeometry();
+  }
+
+  // Returns the milliseconds that it took.
+  double CheckEdits(double budget_ms) {
+    if (checker_.is_done()) return 0;
+    const Clock::time_point start = Clock::now();
+    const double rays = is_stepped() ? planner_.RaysForPaths(options_.paths_per_tick)
+                                     : planner_.RaysForTime(budget_ms);
+    const auto [counters, has_moved] =
+        checker_.Advance({rays, has_awake_cells_}, interests_.sweep(), Seeded(stats_.ticks));
+    stats_.rays += counters.rays;
+    restarts_ += counters.forgotten;
+    has_awake_cells_ |= counters.forgotten + counters.differing > 0;
+    if (counters.unlit > kUnlitShareForLongPaths * counters.cells) planner_.ExpectLongPaths();
+    if (has_moved && counters.changed > 0) interests_.NoteNewGeometry();
+    return MillisecondsSince(start);
+  }
+
   TickWork BeginTick(double budget_ms) {
-    const TickPlan plan = options_.paths_per_tick > 0 ? planner_.ForPaths(options_.paths_per_tick)
-                                                      : planner_.ForTime(budget_ms);
+    const TickPlan plan =
+        is_stepped() ? planner_.ForPaths(options_.paths_per_tick) : planner_.ForTime(budget_ms);
     UploadSamples(static_cast<size_t>(plan.discovery_rays) + 1);
     TickWork work{plan,
-                  interests_.Advance(plan.discovery_rays),
+                  interests_.Advance(plan.discovery_rays, is_busy_, checker_.checked_revision()),
                   queues_.surveys(),
                   queues_.jobs(),
                   Seeded(stats_.ticks),
-                  std::exchange(has_moved_, false)};
+                  budget_ms};
     work.surveys.items.size = plan.most_surveys;
     work.jobs.items.size = plan.most_jobs;
     queues_.Clear();
     return work;
   }
 
+  // Cells keep the low bits of a revision.
+  [[nodiscard]] uint32_t CheckedRevisionBits() const {
+    return static_cast<uint32_t>(checker_.checked_revision());
+  }
+
   void FindWantedCells(const TickWork& work) {
-    const CellMarker marker{cache_.cells(), queues_.requests(), work.piece.sweep};
+    const SweepPiece& piece = work.piece;
+    CellMarker marker{cache_.cells(), queues_.requests(),  piece.sweep,
+                      piece.marks,    cache_.light().past, CheckedRevisionBits()};
+    const uint32_t seed = Seeded(piece.seed);
     uint64_t* rays = &queues_.counters()->discovery_rays;
-    device_->Run(LookAround{scene_.view(), work.piece.viewer_rays, work.seed, marker, rays});
-    device_->Run(VisitSpots{scene_.view(), work.piece.spot_visits, work.seed, marker, rays});
+    device_->Run(LookAround{scene_.view(), piece.viewer_rays, seed, marker, piece.findings, rays});
+    device_->Run(VisitSpots{scene_.view(), piece.spot_visits, seed, marker, piece.findings, rays});
+    marker.marks = true;
     device_->Run(WantSampledCells{samples_.view(), marker});
   }
 
@@ -204,37 +279,31 @@ class TracedWorld final : public World {
 
   void ShareOutWork(const TickWork& work) {
     TickCounters* counters = queues_.counters();
-    device_->Run(WeighCells{settings_, work.piece.sweep, work.seed, work.surveys_first,
-                            cache_.cells(), queues_.weights(), &counters->totals, &counters->awake,
-                            &counters->survey});
-    device_->Run(QueueSurveys{cache_.cells(), work.surveys, &counters->survey});
+    const CellTable cells = cache_.cells();
+    device_->Run(WeighCells{settings_, work.piece.sweep, work.seed, CheckedRevisionBits(),
+                            cache_.light().past, cells, queues_.weights(), &counters->totals,
+                            &counters->awake, &counters->survey});
+    device_->Run(QueueSurveys{cells, work.surveys, &counters->survey});
+    device_->Run(AllocatePaths{queues_.weights(), &counters->totals, work.plan.offered_jobs,
+                               work.seed, cache_.light().counts, cells.state, cache_.guides(),
+                               work.jobs});
+    if (scene_.has_movers()) {
+      device_->Run(FindMovers{checker_.TracedView(), queues_.weights(), work.seed, cells,
+                              cache_.surfaces(), &counters->discovery_rays});
+    }
   }
 
   void SurveyAndTrace(const TickWork& work) {
     TickCounters* counters = queues_.counters();
     const CellTable cells = cache_.cells();
     const CellLight light = cache_.light();
-    const SurveyCells survey{scene_.view(), cells.grid, work.surveys_first, work.surveys,
-                             &counters->survey_rays};
-    const ApplySurveys apply{work.surveys,     cells, cache_.surfaces(), light, queues_.changes(),
-                             &counters->survey};
-    const AllocatePaths allocate{queues_.weights(), &counters->totals, work.plan.offered_jobs,
-                                 work.seed,         cells.state,       cache_.guides(),
-                                 work.jobs};
-    const TraceCells trace{scene_.view(),   work.jobs,          cache_.surfaces().points,
-                           settings_.plain, work.piece.sweep,   Seeded(edits_),
-                           cells,           cache_.guides(),    light.fresh,
-                           light.at_points, queues_.requests(), &counters->path_rays};
-    if (work.surveys_first) {
-      device_->Run(survey);
-      device_->Run(apply);
-      device_->Run(allocate);
-      device_->Run(trace);
-    } else {
-      device_->Run(allocate);
-      device_->RunTogether(survey, trace);
-      device_->Run(apply);
-    }
+    device_->RunTogether(
+        SurveyCells{scene_.resting_view(), cells.grid, work.surveys, &counters->survey_rays},
+        TraceCells{checker_.TracedView(), work.jobs, cache_.surfaces().points, settings_.plain,
+                   work.piece.sweep, Seeded(restarts_), cells, cache_.guides(), light.fresh,
+                   light.at_points, queues_.requests(), &counters->path_rays});
+    device_->Run(ApplySurveys{settings_, work.surveys, cells, cache_.surfaces(), light,
+                              queues_.changes(), &counters->survey});
     device_->Run(FitGuides{cache_.guides()});
   }
 
@@ -244,7 +313,7 @@ class TracedWorld final : public World {
     device_->Run(
         DepositSamples{samples_.view(), light.published, work.seed, cells, light.submitted});
     device_->Run(SmoothRows{cells, cache_.surfaces().middle, light.history, light.fresh,
-                            settings_.plain, light.row});
+                            light.counts, settings_.plain, light.row});
     device_->Run(Resolve{settings_, cache_.surfaces(), cells, light, queues_.changes()});
   }
 
@@ -258,17 +327,6 @@ class TracedWorld final : public World {
     return static_cast<uint32_t>(count) + options_.seed * 0x9e3779b9u;
   }
 
-  void Outdate(std::span<const Aabb> moved, float similarity, float added_error) {
-    moved_boxes_.Assign(*device_, moved);
-    device_->Run(OutdateCells{moved_boxes_.view(), similarity, added_error,
-                              settings_.settled_variance, cache_.cells(), cache_.light()});
-    device_->Run(OutdateGuides{similarity, cache_.guides()});
-    if (similarity < kSimilarityForShortPaths) planner_.ExpectLongPaths();
-    holds_earlier_paths_ = similarity > kSimilarityOfSlightEdits;
-    has_moved_ |= !moved.empty();
-    ++edits_;
-  }
-
   void UploadSamples(size_t most) {
     if (!queued_samples_.empty()) {
       cache_.AllowSubmittedSamples();
@@ -280,28 +338,38 @@ class TracedWorld final : public World {
     queued_samples_.resize(queued_samples_.size() - count);
   }
 
-  TickResult EndTick(const TickPlan& plan, const TickCounters& done, double budget_ms,
+  TickResult EndTick(const TickWork& work, const TickCounters& done, double check_ms,
                      double spent_ms) {
-    planner_.Record(plan, done, budget_ms, spent_ms);
+    const TickPlan& plan = work.plan;
+    planner_.Record(plan, done, work.budget_ms, spent_ms - check_ms);
     ++stats_.ticks;
     stats_.rays += done.rays();
     stats_.paths += uint64_t{std::min(done.jobs, plan.most_jobs)} * kPathsPerJob;
     stats_.evictions += done.evictions;
-    stats_.awake_cells = done.awake.unsettled + done.awake.unchecked;
+    stats_.awake_cells = done.awake.unsettled + done.awake.others;
     stats_.busy_ms += spent_ms;
     stats_.last_tick_ms = spent_ms;
 
+    restarts_ += done.survey.forgotten;
     if (done.surveys > plan.most_surveys) interests_.NoteBacklog();
     if (done.survey.paused > 0) interests_.NotePausedSurveys();
-    if (interests_.is_explored_since_edit() && done.awake.unlit == 0) lit_revision_ = revision_;
-    bool settled = interests_.is_explored() && done.awake.unsettled + done.survey.paused == 0 &&
-                   samples_.size() == 0;
-    if (settled && holds_earlier_paths_) {  // Slight edits have ended. Their lag must not stay.
-      Outdate({}, 0, kLagOfSlightEdits);
-      settled = false;
-    }
-    is_idle_ = settled && done.awake.unchecked == 0 && done.changes <= queues_.changes().items.size;
-    return {std::exchange(changes_, {}), lit_revision_, settled, is_idle_};
+    const bool is_calm = done.awake.unsettled + done.survey.paused + samples_.size() == 0;
+    is_busy_ = done.jobs > plan.most_jobs / 2;
+    has_awake_cells_ =
+        !is_calm || done.awake.others > 0 || done.changes > queues_.changes().items.size;
+    lag_ = done.awake.lag;
+    return Report(is_calm);
+  }
+
+  // `is_calm` says that no cell which is wanted is unsettled.
+  TickResult Report(bool is_calm) {
+    const uint64_t checked = checker_.checked_revision();
+    lit_revision_ =
+        std::max(lit_revision_, std::min(checked - lag_, interests_.ExploredRevision(checked)));
+    const bool all_settled = is_calm && interests_.is_explored();
+    const bool is_at_rest = checker_.is_done() && lag_ == 0 && !scene_.has_movers();
+    return {std::exchange(changes_, {}), lit_revision_, all_settled && is_at_rest,
+            is_at_rest && !HasWork(), interests_.Progress(lit_revision_, all_settled)};
   }
 
   std::unique_ptr<Device> device_;
@@ -310,23 +378,24 @@ class TracedWorld final : public World {
   Settings settings_;
   DeviceScene scene_;
   DeviceCache cache_;
+  EditChecker checker_;
   WorkQueues queues_;
   Interests interests_;
   TickPlanner planner_;
 
   std::vector<SampleView> queued_samples_;
   Buffer<SampleView> samples_;
-  Buffer<Aabb> moved_boxes_;
   Buffer<Ray> rays_;
   Buffer<SpotView> landings_;
   std::vector<KeyedCell> changes_;
 
-  uint64_t revision_ = 0;
+  const Clock::time_point created_ = Clock::now();
+  uint64_t calls_ = 0;     // Of Tick, with or without work.
+  uint32_t restarts_ = 0;  // The times that some cells have begun to count their paths again.
   uint64_t lit_revision_ = 0;
-  uint32_t edits_ = 0;
-  bool has_moved_ = false;
-  bool holds_earlier_paths_ = false;
-  bool is_idle_ = true;
+  uint32_t lag_ = 0;  // These three are as the last tick left them.
+  bool is_busy_ = false;
+  bool has_awake_cells_ = false;
   WorldStats stats_;
 };
 

@@ -108,7 +108,7 @@ struct TickResult {
   std::vector<KeyedCell> changes;
   // The newest revision whose light has reached the cells of every interest.
   uint64_t lit_revision = 0;
-  // The interests have been explored and all their cells have settled.
+  // The interests have been explored and all their cells have settled, and nothing moves.
   bool settled = false;
   // Nothing at all is left to do: until the next call that changes something, ticks are free.
   bool idle = false;

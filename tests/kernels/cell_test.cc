@@ -79,10 +79,30 @@ TEST(Cell, AWallLiesWithinAHundredthOfACell) {
 }
 
 TEST(Reconcile, KeepsLightThatAgreesAndDropsLightThatDoesNot) {
+  const Expectation other = Expectation::kOtherLight;
   const Estimate settled{vec3(100), 1, vec3(0), 10000};
-  EXPECT_NEAR(Reconcile(settled, {vec3(110), 100, vec3(0), 100}).color.x, 100, 0.2);
-  EXPECT_EQ(Reconcile(settled, {vec3(0), 0, vec3(0), 32}).color, vec3(0));
-  EXPECT_EQ(Reconcile(settled, {vec3(200), 100, vec3(0), 400}).color, vec3(200));
+  EXPECT_NEAR(Reconcile(settled, {vec3(110), 100, vec3(0), 100}, other).estimate.color.x, 100, 0.2);
+  EXPECT_EQ(Reconcile(settled, {vec3(0), 0, vec3(0), 32}, other).estimate.color, vec3(0));
+  EXPECT_EQ(Reconcile(settled, {vec3(200), 100, vec3(0), 400}, other).estimate.color, vec3(200));
+}
+
+// One path in fifty finds all the light, so a batch that is too dark also seems less noisy.
+TEST(Reconcile, DoesNotDarkenLightThatFewPathsFind) {
+  Random random(1);
+  Estimate estimate{vec3(1), 49.0f / 2000, vec3(0), 2000};
+  double sum = 0;
+  constexpr int kChanges = 4000;
+  for (int change = 0; change < kChanges; ++change) {
+    Tally tally{};
+    for (int path = 0; path < 256; ++path) {
+      const float lux = random.Next() < 0.02f ? 50 : 0;
+      tally.Add({vec4(vec3(lux), lux * lux), {0, 0, 0, 1}});
+    }
+    const Estimate prior = InflateVariance(estimate, 0.02f);
+    estimate = Reconcile(prior, Mean(tally), Expectation::kSameLight).estimate;
+    sum += estimate.color.x;
+  }
+  EXPECT_NEAR(sum / kChanges, 1, 0.05);
 }
 
 }  // namespace

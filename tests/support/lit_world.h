@@ -34,6 +34,7 @@ class LitWorld {
   // Applies the next revision.
   void Edit(const Scene& scene);
   bool CatchUp();
+  [[nodiscard]] uint64_t revision() const { return revision_; }
 
   [[nodiscard]] RemoraLight Read(const Spot& spot) const { return Read(spot, spot.normal); }
   [[nodiscard]] RemoraLight Read(const Spot& spot, vec3 shading_normal) const;

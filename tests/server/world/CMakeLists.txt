@@ -8,3 +8,7 @@ remora_test(instance_test
   LIBRARIES remora_test_world remora_kernels)
 # The linker may take this file's copies of the kernels' inline functions for the whole program.
 set_source_files_properties(instance_test.cc PROPERTIES COMPILE_OPTIONS -O2)
+
+remora_test(motion_test
+  SOURCES change_test.cc flat.cc mover_test.cc rooms.cc settling_test.cc
+  LIBRARIES remora_test_world)

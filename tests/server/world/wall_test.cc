@@ -49,6 +49,32 @@ TEST_P(Walls, KeepTheDarkRoomDarkAndTheBrightRoomBrightOnEveryLevel) {
 
 INSTANTIATE_TEST_SUITE_P(Poses, Walls, testing::Range(0, 8));
 
+class FarWalls : public testing::TestWithParam<int> {};
+
+// Most of the level is at the origin, so the lattice's origin is too.
+TEST_P(FarWalls, AreAsTightFourKilometresFromTheOrigin) {
+  Transform pose = RandomPose(GetParam());
+  pose.translation_m += dvec3(4000, 100, -4000);
+  TwoRooms rooms(pose);
+  rooms.scene.sky.radiance_nits = vec3(1e4f);
+  for (int i = 0; i < 16; ++i) AddObject(rooms.scene, "Near", {Box(vec3(0), vec3(1), 0)});
+  const std::vector<Spot> bright = rooms.Spots(true, 150);
+  const std::vector<Spot> dark = rooms.Spots(false, 150);
+  LitWorld lit(rooms.scene, SmallWorld(0.024f));
+  ASSERT_LT(length(lit.world().lattice().origin_m), 100);
+  lit.world().SetInterest(1, {{}, bright});
+  lit.world().SetInterest(2, {{}, dark});
+  ASSERT_TRUE(lit.Settle());
+  for (const Spot& spot : dark) EXPECT_LT(lit.Read(spot).level, 1);
+  EXPECT_LE(Brightest(lit.Read(dark)), 0.01 * TwoRooms::kBrightLux);
+  const std::vector<vec3> lux = lit.Read(bright);
+  const vec3 truth(TwoRooms::kBrightLux);
+  EXPECT_LE(Compare(lux, std::vector(lux.size(), truth)).median, 3);
+  EXPECT_LE(WorstError(lux, truth), 0.12);
+}
+
+INSTANTIATE_TEST_SUITE_P(Poses, FarWalls, testing::Range(0, 6));
+
 TEST(WallsInTheAir, KeepTheDarkRoomDark) {
   const TwoRooms rooms(RandomPose(5));
   std::vector<Spot> bright;
