@@ -49,6 +49,7 @@ struct OutdateCells {
   const CellPoint* points;
   uint32_t sweep;
   bool everything;    // There was no comparison, and all light is taken to have changed.
+  bool is_news;       // The edits are not part of a stream, whose next checks would add to these.
   uint32_t revision;  // The last before the change.
   // Writes:
   CheckPools pools;  // The links of cells that are newer than the comparison.
@@ -80,6 +81,9 @@ struct OutdateCells {
   // Smaller wakes cells for changes within their error; larger lets settled light be further off.
   static constexpr float kTurnoverToAct = 0.02f;
   static constexpr float kDriftToAct = 0.007f;
+  // From this turnover on, a single edit is taken to have changed what the checks missed as well.
+  // Smaller wakes all that can see a small move; larger leaves light behind a door that shuts.
+  static constexpr float kTurnoverToBeReached = 0.001f;
   // The turnover at each comparison of a cell that a mover is in, whose surface moves under it.
   // Smaller, the mover's light lags; larger, it shimmers.
   static constexpr float kMoverTurnover = 0.15f;
@@ -104,12 +108,23 @@ struct OutdateCells {
     const CheckSums mean = pools.Mean(record);
     if (mean.count() > 0) {
       const float known = fmaxf(mean.light_count.x, kLeastLux);
-      past.turnover += pools.Turnover(record, mean, kChangeBounces) / known;
+      const float turnover = pools.Turnover(record, mean, kChangeBounces) / known;
+      past.turnover += turnover;
+      if (is_news && turnover > kTurnoverToBeReached) past.turnover += Unchecked(record);
       past.drift += vec3(mean.drift_turnover) / known;
     } else if (!was_linked && counters->differing != 0 && !state.Is(CellState::kForMovers)) {
       past.turnover += kWholeTurnover;
     }
     return {past.turnover, MaxComponent(abs(past.drift))};
+  }
+
+  // The share of a cell's light that its checks are likely to have missed altogether. Where one
+  // path in n finds the light, a path's relative variance is about n.
+  [[nodiscard]] REMORA_FN float Unchecked(uint32_t record) const {
+    const Estimate& shown = light.shown[record];
+    const float spread =
+        shown.variance * shown.paths / Square(fmaxf(RemoraLuminance(shown.color), kLeastLux));
+    return fminf(spread / pools.Top(record).sums.count(), kWholeTurnover);
   }
 
   REMORA_FN void Act(uint32_t record, Change change) const {
