@@ -177,8 +177,10 @@ struct CellPast {
   uint32_t
       lit_revision;  // While it is outdated: the low bits of the last one that it is right for.
   uint32_t paths_while_stale;
-  uint32_t changes_awake;       // Those that it has acted on since it last slept.
-  uint32_t comparisons_unseen;  // For a cell that lights movers: since a ray found one in it.
+  uint32_t changes_awake;  // Those that it has acted on since it last slept.
+  uint32_t
+      quiet_comparisons;  // Since it last acted or, if it lights movers, a ray found one in it.
+  bool may_lag;           // It has been restless, and has not started over since.
 
   // Changes keep coming. Fewer treat a few edits as motion; more are slow to adapt to it.
   [[nodiscard]] REMORA_FN bool is_restless() const {

@@ -21,7 +21,7 @@ namespace remora {
 using Stage =
     std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict, WeighCells,
                  QueueSurveys, AllocatePaths, SurveyCells, TraceCells, ApplySurveys, DepositSamples,
-                 FitGuides, SmoothRows, Resolve, OutdateSurveys, OutdateCells, LinkCells,
+                 FitGuides, SmoothRows, Resolve, OutdateSurveys, OutdateCells, EndStream, LinkCells,
                  PlanChecks, TraceChecks, PoolChecks, SpreadChange, FindMovers, OutdateGuides,
                  RestoreCells, CastRays, TraceReceivers, SwitchOff>;
 

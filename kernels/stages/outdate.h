@@ -43,6 +43,31 @@ struct OutdateSurveys {
   static constexpr float kSurveyRangeCells = 2;
 };
 
+// What a cell measured while changes kept coming trails them a little, and so does the bounced
+// light that its paths ended in. Once they have stopped, none of that counts towards settling.
+REMORA_FN void DropLag(const Settings& settings, const CellTable& cells, const CellLight& light,
+                       uint32_t record, uint32_t revision) {
+  CellPast& past = light.past[record];
+  past.may_lag = false;
+  past.changes_awake = 0;
+  Forget(settings, cells, light, record, {kWholeTurnover, 0}, revision);
+}
+
+// For when all edits have paused.
+struct EndStream {
+  Settings settings;
+  uint32_t revision;
+  // Writes:
+  CellTable cells;
+  CellLight light;
+
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
+
+  REMORA_FN void Run(uint32_t record) const {
+    if (light.past[record].may_lag) DropLag(settings, cells, light, record, revision);
+  }
+};
+
 // Ends a comparison. Each cell adds up its changes, and forgets once they are worth acting on.
 struct OutdateCells {
   Settings settings;
@@ -74,13 +99,24 @@ struct OutdateCells {
       return;
     }
     const Change change = AddUp(record);
-    if (change.turnover >= kTurnoverToAct || change.drift >= kDriftToAct) Act(record, change);
+    CellPast& past = light.past[record];
+    if (change.turnover >= kTurnoverToAct || change.drift >= kDriftToAct) {
+      Act(record, change);
+      past.quiet_comparisons = 0;
+      past.may_lag |= past.is_restless();
+    } else if (past.may_lag && ++past.quiet_comparisons >= kComparisonsToCalmDown) {
+      DropLag(settings, cells, light, record, revision);
+      AtomicStore(counters->forgotten, 1u);
+    }
   }
 
  private:
   // Smaller wakes cells for changes within their error; larger lets settled light be further off.
   static constexpr float kTurnoverToAct = 0.02f;
   static constexpr float kDriftToAct = 0.007f;
+  // Its own stream of changes has ended after this many comparisons without one. Fewer start over
+  // in every lull; more leave the lag for longer.
+  static constexpr uint32_t kComparisonsToCalmDown = 16;
   // From this turnover on, a single edit is taken to have changed what the checks missed as well.
   // Smaller wakes all that can see a small move; larger leaves light behind a door that shuts.
   static constexpr float kTurnoverToBeReached = 0.001f;
@@ -146,11 +182,11 @@ struct OutdateCells {
     CellPast& past = light.past[record];
     const bool was_seen = (state.rank & kOnMoverBit) != 0;
     state.rank &= ~kOnMoverBit;
-    past.comparisons_unseen = was_seen ? 0 : past.comparisons_unseen + 1;
+    past.quiet_comparisons = was_seen ? 0 : past.quiet_comparisons + 1;
     const Change change = AddUp(record);
     Act(record, {fmaxf(change.turnover, kMoverTurnover), change.drift});
     if (state.Is(CellState::kSurveyed) && !state.IsWantedIn(sweep)) state.Sleep();
-    if (past.comparisons_unseen == kComparisonsToRetire) {
+    if (past.quiet_comparisons == kComparisonsToRetire) {
       CallForResurvey(state, cells.bounce[record], past, revision);
     }
   }

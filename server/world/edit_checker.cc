@@ -146,12 +146,22 @@ EditChecker::Outcome EditChecker::Advance(const CheckBudget& budget, uint32_t sw
   }
   comparison.rays += static_cast<double>(outcome.counters.rays);
   if (has_ended) {
+    is_in_stream_ |= !comparison.is_news && outcome.counters.forgotten != 0;
     last_rays_ = comparison.rays;
     last_changed_light_ = outcome.counters.changed > 0;
     checked_revision_ = has_unchecked_edits_ ? comparison.revision : revision_;
     comparison_.reset();
   }
   return outcome;
+}
+
+bool EditChecker::EndStreamIfPaused(double now_s) {
+  const bool has_paused = now_s > std::max(last_move_s_, last_relight_s_) + kPauseBeforeNewsS;
+  if (!is_in_stream_ || !is_done() || !has_paused) return false;
+  is_in_stream_ = false;
+  device_.Run(EndStream{settings_, static_cast<uint32_t>(checked_revision_), cache_.cells(),
+                        cache_.light()});
+  return true;
 }
 
 void EditChecker::Begin(const CheckBudget& budget) {

@@ -42,6 +42,10 @@ class EditChecker {
   // Does the next piece of work, if there is any, and waits for it.
   Outcome Advance(const CheckBudget& budget, uint32_t sweep, uint32_t seed);
 
+  // Once a stream of edits has paused, has the cells that trailed it start over. True if it did.
+  bool EndStreamIfPaused(double now_s);
+  [[nodiscard]] bool is_in_stream() const { return is_in_stream_; }
+
   // The scene for the cells' paths. It is always one that is compared, or an edit that is undone
   // before the next comparison would stay in the light.
   [[nodiscard]] SceneView TracedView() const { return is_done() ? scene_.view() : scene_.after(); }
@@ -85,6 +89,7 @@ class EditChecker {
   bool has_unchecked_edits_ = false;
   bool has_unchecked_moves_ = false;
   bool has_unchecked_news_ = false;  // An edit that is not just one more of a stream.
+  bool is_in_stream_ = false;        // One that has made cells forget.
   bool last_changed_light_ = false;  // These two are of the last comparison.
   double last_rays_ = 0;
   double last_move_s_ = -kFar;

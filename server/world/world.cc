@@ -86,6 +86,7 @@ class TracedWorld final : public World {
     ++calls_;
     const double check_ms = CheckEdits(budget_ms);
     LetMoversRest();
+    if (checker_.EndStreamIfPaused(Seconds())) StartOver();
     if (!scene_.is_loaded()) return SceneIsLost();
     if (!HasWork()) {
       stats_.busy_ms += check_ms;
@@ -195,7 +196,7 @@ class TracedWorld final : public World {
            !queued_samples_.empty();
   }
 
-  // No cell has light for the present scene.
+  // Cells have forgotten all their paths.
   void StartOver() {
     planner_.ExpectLongPaths();
     has_awake_cells_ = true;
@@ -367,7 +368,8 @@ class TracedWorld final : public World {
     lit_revision_ =
         std::max(lit_revision_, std::min(checked - lag_, interests_.ExploredRevision(checked)));
     const bool all_settled = is_calm && interests_.is_explored();
-    const bool is_at_rest = checker_.is_done() && lag_ == 0 && !scene_.has_movers();
+    const bool is_at_rest =
+        checker_.is_done() && !checker_.is_in_stream() && lag_ == 0 && !scene_.has_movers();
     return {std::exchange(changes_, {}), lit_revision_, all_settled && is_at_rest,
             is_at_rest && !HasWork(), interests_.Progress(lit_revision_, all_settled)};
   }

@@ -24,7 +24,7 @@ class EachKindOfChange : public testing::TestWithParam<Kind> {};
 
 TEST_P(EachKindOfChange, IsFollowedInItsRoomAndSendsNothingNextDoor) {
   Flat flat;
-  LitWorld lit(flat.scene, SmallWorld(0.025f));
+  LitWorld lit(flat.scene, SmallWorld(0.018f));
   flat.Enter(lit);
   ASSERT_TRUE(lit.Settle());
   const std::vector<vec3> studio_before = lit.Read(flat.studio);
