@@ -180,7 +180,7 @@ struct CellPast {
   uint32_t changes_awake;  // Those that it has acted on since it last slept.
   uint32_t
       quiet_comparisons;  // Since it last acted or, if it lights movers, a ray found one in it.
-  bool may_lag;           // It has been restless, and has not started over since.
+  bool may_lag;           // It has followed a stream of edits, and has not started over since.
 
   // Changes keep coming. Fewer treat a few edits as motion; more are slow to adapt to it.
   [[nodiscard]] REMORA_FN bool is_restless() const {

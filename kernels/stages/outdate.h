@@ -14,6 +14,7 @@ REMORA_FN void CallForResurvey(CellState& state, CellBounce& bounce, CellPast& p
   state.Clear(CellState::kSurveyed | CellState::kSurveyedForMovers | CellState::kDormant);
   state.rank &= ~kOnMoverBit;
   bounce.survey = {};
+  bounce.is_lit = false;  // It may lack a wall that is there now.
 }
 
 // Has the cells surveyed again near which resting geometry came or went.
@@ -101,9 +102,9 @@ struct OutdateCells {
     const Change change = AddUp(record);
     CellPast& past = light.past[record];
     if (change.turnover >= kTurnoverToAct || change.drift >= kDriftToAct) {
-      Act(record, change);
+      const bool is_large = Act(record, change);
       past.quiet_comparisons = 0;
-      past.may_lag |= past.is_restless();
+      past.may_lag |= past.is_restless() || (is_large && !is_news && !everything);
     } else if (past.may_lag && ++past.quiet_comparisons >= kComparisonsToCalmDown) {
       DropLag(settings, cells, light, record, revision);
       AtomicStore(counters->forgotten, 1u);
@@ -163,17 +164,20 @@ struct OutdateCells {
     return fminf(spread / pools.Top(record).sums.count(), kWholeTurnover);
   }
 
-  REMORA_FN void Act(uint32_t record, Change change) const {
+  // True if the change was more than a slight one.
+  REMORA_FN bool Act(uint32_t record, Change change) const {  // NOLINT(modernize-use-nodiscard)
     light.past[record].turnover = 0;
     light.past[record].drift = vec3(0);
     const bool was_lit = cells.bounce[record].is_lit;
-    if (Forget(settings, cells, light, record, change, revision)) AtomicAdd(counters->changed, 1u);
+    const bool is_large = Forget(settings, cells, light, record, change, revision);
+    if (is_large) AtomicAdd(counters->changed, 1u);
     if (was_lit && !cells.bounce[record].is_lit) AtomicAdd(counters->unlit, 1u);
     AtomicStore(counters->forgotten, 1u);
     GuideTraining& training = guides.training[guides.IndexOf(cells.state[record].key)];
     const bool is_abrupt =
         !light.past[record].is_restless() && change.turnover >= kTurnoverToRelearn;
     AtomicMax(training.change, is_abrupt ? GuideTraining::kAbrupt : GuideTraining::kSlight);
+    return is_large;
   }
 
   // Where no mover is, the cell only grows less sure, for the next one that comes.

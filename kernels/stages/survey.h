@@ -114,7 +114,11 @@ struct ApplySurveys {
     if (differs && state.points > 0) StartOver(record, found);
     state.Set(CellState::kSurveyed);
     state.SetIf(CellState::kSurveyedForMovers, task.for_movers);
-    if (differs) Keep(record, found);
+    if (differs) {
+      Keep(record, found);
+    } else if (!found.is_for_movers) {
+      bounce.is_lit = light.counts[record].fresh + light.counts[record].trusted > 0;
+    }
     if (found.point_count == 0) {
       light.shown[record] = light.prior[record] = {};
       light.counts[record] = {};
