@@ -98,12 +98,16 @@ void MeasureShimmer(Player& player, const Truth& truth, const Stopwatch& clock, 
   clock.SleepUntil(kJoinedS);
 }
 
-void MeasureOnceSettled(Stage& stage, Player& player, Figures& figures) {
+void MeasureOnceSettled(Stage& stage, const LoopbackProxy& proxy, Player& player,
+                        Figures& figures) {
   stage.WhileMoving([&] {
     figures.counters["settled"] = player.Settle(kPatienceS) ? 1 : 0;
     const double busy_ms = stage.watcher.ServerStats().busy_ms();
+    const uint64_t bytes = proxy.bytes_down();
     const Stopwatch clock;
     clock.SleepUntil(kSettledWindowS);
+    figures.counters["settled_mbit_s"] =
+        8e-6 * static_cast<double>(proxy.bytes_down() - bytes) / clock.seconds();
     figures.counters["settled_gpu_busy_pct"] =
         (stage.watcher.ServerStats().busy_ms() - busy_ms) / (10 * clock.seconds());
   });
@@ -139,12 +143,13 @@ void Play(const Row& row, bool moving, Figures& figures) {
     return static_cast<double>(count) / seconds;
   };
   figures.counters["mbit_s"] = 8e-6 * rate(proxy.bytes_down() - bytes);
+  figures.counters["total_mbit"] = 8e-6 * static_cast<double>(proxy.bytes_down());
   figures.counters["ticks_per_s"] = rate(after.ticks() - before.ticks());
   figures.counters["Grays_s"] = 1e-9 * rate(after.rays() - before.rays());
   // A still world may have gone to sleep by now, so it is compared by its rate while it worked.
   figures.counters["busy_Grays_s"] = 1e-6 * static_cast<double>(after.rays()) / after.busy_ms();
   if (swarm && !swarm->Running()) throw std::runtime_error("the swarm ended: " + swarm->err());
-  if (moving && row.unseen()) MeasureOnceSettled(stage, player, figures);
+  if (moving && row.unseen()) MeasureOnceSettled(stage, proxy, player, figures);
 }
 
 // Measured once, for all the rows that have this scene.
