@@ -43,7 +43,7 @@ struct CheckPools {
   REMORA_FN void Add(uint32_t record, const CheckSums& sums) const {
     const auto add = [&](CheckSums& to) {
       if (sums.drift_turnover != vec4(0)) AtomicAdd(to.drift_turnover, sums.drift_turnover);
-      AtomicAdd(to.light_count, sums.light_count);
+      AtomicAdd(to.light_count_balance, sums.light_count_balance);
     };
     add(checks[record].sums);
     for (const uint32_t pool : checks[record].pools) {
@@ -61,7 +61,7 @@ struct CheckPools {
       const CheckSums& own = checks[pool - 1].sums;
       const float count = fmaxf(own.count() + kChecksFromAbove * mean.count(), 1);
       mean = {(own.drift_turnover + kChecksFromAbove * mean.drift_turnover) / count,
-              (own.light_count + kChecksFromAbove * mean.light_count) / count};
+              (own.light_count_balance + kChecksFromAbove * mean.light_count_balance) / count};
     }
     return mean;
   }

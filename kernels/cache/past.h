@@ -17,7 +17,9 @@ struct Change {
   // cancel, so it bounds the change.
   float turnover;
   // The net change along paths that only grew a little brighter or darker.
-  float drift;
+  float drift = 0;
+  // What is left of the turnover once gains and losses have cancelled.
+  float balance = 0;
 };
 inline constexpr float kWholeTurnover = 1;
 
@@ -105,7 +107,10 @@ REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const Ce
   PathCounts& counts = light.counts[record];
   const bool was_asleep = settings.IsAsleep(state, kFallbackTolerance);
   const float kept = fmaxf(1 - change.turnover / kTurnoverToStartOver, 0);
-  const float left = kept * (1 - (1 - kShareToStaySettled) * change.drift / kDriftToStaySettled);
+  // Among changes that keep coming, the balance is mostly noise, and the lag tells more.
+  const float step = !was_asleep && past.is_restless() ? 0 : fminf(change.balance, 1);
+  const float left =
+      kept * (1 - (1 - kShareToStaySettled) * fmaxf(change.drift, step) / kDriftToStaySettled);
   past.share_lost = 1 - left * (was_asleep ? 1 : 1 - past.share_lost);
   const bool is_slight = 1 - past.share_lost >= kShareToStaySettled;
   past.paths_while_stale += state.paths;
@@ -124,10 +129,12 @@ REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const Ce
   Estimate& shown = light.shown[record];
   if (shown.paths == 0) return !is_slight;
   const float lag = kErrorPerLag * UpdateLag(past, shown, counts);
-  shown = light.prior[record] =
-      InflateVariance(shown, sqrtf(kVariancePerTurnover * fminf(change.turnover, kWholeTurnover) +
-                                   Square(kErrorPerDrift * fminf(change.drift, 1)) + Square(lag)));
-  const float valid = fminf(kept * (counts.fresh + counts.trusted), shown.paths);
+  shown = light.prior[record] = InflateVariance(
+      shown, sqrtf(kVariancePerTurnover * fminf(change.turnover, kWholeTurnover) +
+                   Square(kErrorPerDrift * fminf(change.drift, 1)) + Square(step) + Square(lag)));
+  // A step errs the same way in all cells, so what they kept of it would add up over the bounces.
+  const float share = past.is_restless() ? kept : fmaxf(left, 0);
+  const float valid = fminf(share * (counts.fresh + counts.trusted), shown.paths);
   counts = {valid, valid, 0, 0};
   light.history[record] = {};
   light.row[record] = {};
@@ -139,8 +146,7 @@ REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const Ce
   if (past.is_restless()) state.variance = BoundUrgency(settings, shown, state.variance);
   // Light that stays in use may be far too bright, if the checks underrated the change. Where
   // changes keep coming, the next one clears that away.
-  if (was_asleep ||
-      change.turnover > (past.is_restless() ? kTurnoverToPutOut : kTurnoverToStartOver))
+  if (!past.is_restless() || change.turnover > kTurnoverToPutOut)
     cells.bounce[record].is_lit = false;
   return !is_slight;
 }

@@ -168,19 +168,20 @@ struct alignas(16) PathCounts {
 struct CellPast {
   vec3 drift;  // The changes that it has yet to act on.
   float turnover;
+  float balance;
   float share_lost;  // Of its paths, to slight changes, since it was last asleep.
   // Moving sums of how far new paths lay from its light: weighted by their number, that number, and
   // the variance of the first sum.
   float residual;
   float residual_paths;
   float residual_variance;
-  uint32_t
-      lit_revision;  // While it is outdated: the low bits of the last one that it is right for.
+  // While it is outdated: the low bits of the last revision that it is right for.
+  uint32_t lit_revision;
   uint32_t paths_while_stale;
   uint32_t changes_awake;  // Those that it has acted on since it last slept.
-  uint32_t
-      quiet_comparisons;  // Since it last acted or, if it lights movers, a ray found one in it.
-  bool may_lag;           // It has followed a stream of edits, and has not started over since.
+  // Since it last acted or, if it lights movers, a ray found one in it.
+  uint32_t quiet_comparisons;
+  bool may_lag;  // It has followed a stream of edits, and has not started over since.
 
   // Changes keep coming. Fewer treat a few edits as motion; more are slow to adapt to it.
   [[nodiscard]] REMORA_FN bool is_restless() const {
@@ -204,9 +205,12 @@ inline constexpr uint32_t kChangeBounces = 3;
 // Sums over checks, in lux.
 struct CheckSums {
   vec4 drift_turnover;  // See Change.
-  vec4 light_count;     // The known luminance of the cells that they started in, and their number.
+  // The known luminance of the cells that they started in, their number, and the balance.
+  vec4 light_count_balance;
 
-  [[nodiscard]] REMORA_FN float count() const { return light_count.y; }
+  [[nodiscard]] REMORA_FN float light() const { return light_count_balance.x; }
+  [[nodiscard]] REMORA_FN float count() const { return light_count_balance.y; }
+  [[nodiscard]] REMORA_FN float balance() const { return light_count_balance.z; }
 };
 
 // What the checks of one comparison found. All zero at its start. See check.h.

@@ -187,7 +187,8 @@ struct PoolChecks {
     const float light = fmaxf(known, RemoraLuminance(vec3(max(after[index], before[index]))));
     const float size = after[index].w == before[index].w ? RemoraLuminance(abs(difference)) : light;
     const bool is_drift = size <= kLargestDrift * light;
-    pools.Add(record, {is_drift ? vec4(difference, 0) : vec4(0, 0, 0, size), {known, 1, 0, 0}});
+    pools.Add(record, {is_drift ? vec4(difference, 0) : vec4(0, 0, 0, size),
+                       {known, 1, is_drift ? 0 : RemoraLuminance(difference), 0}});
     if (size > kLeastThatMatters * light) AtomicStore(counters->differing, 1u);
   }
 

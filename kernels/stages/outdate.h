@@ -51,7 +51,7 @@ REMORA_FN void DropLag(const Settings& settings, const CellTable& cells, const C
   CellPast& past = light.past[record];
   past.may_lag = false;
   past.changes_awake = 0;
-  Forget(settings, cells, light, record, {kWholeTurnover, 0}, revision);
+  Forget(settings, cells, light, record, {kWholeTurnover}, revision);
 }
 
 // For when all edits have paused.
@@ -76,6 +76,7 @@ struct OutdateCells {
   uint32_t sweep;
   bool everything;    // There was no comparison, and all light is taken to have changed.
   bool is_news;       // The edits are not part of a stream, whose next checks would add to these.
+  bool is_in_stream;  // A stream of other edits is changing light somewhere.
   uint32_t revision;  // The last before the change.
   // Writes:
   CheckPools pools;  // The links of cells that are newer than the comparison.
@@ -102,6 +103,8 @@ struct OutdateCells {
     const Change change = AddUp(record);
     CellPast& past = light.past[record];
     if (change.turnover >= kTurnoverToAct || change.drift >= kDriftToAct) {
+      // Single edits make no cell restless, however many come before it sleeps.
+      if ((is_news || everything) && !is_in_stream) past.changes_awake = 0;
       const bool is_large = Act(record, change);
       past.quiet_comparisons = 0;
       past.may_lag |= past.is_restless() || (is_large && !is_news && !everything);
@@ -137,22 +140,23 @@ struct OutdateCells {
   [[nodiscard]] REMORA_FN Change AddUp(uint32_t record) const {
     const CellState& state = cells.state[record];
     CellPast& past = light.past[record];
-    if (everything) return {kWholeTurnover, 0};
+    if (everything) return {kWholeTurnover};
     const bool was_linked = pools.checks[record].is_linked;
     // A saved cell has no point to check from until it is surveyed.
-    if (!was_linked && state.Is(CellState::kRestored)) return {kWholeTurnover, 0};
+    if (!was_linked && state.Is(CellState::kRestored)) return {kWholeTurnover};
     if (!was_linked && state.points > 0) pools.Link(cells, points, record);
     const CheckSums mean = pools.Mean(record);
     if (mean.count() > 0) {
-      const float known = fmaxf(mean.light_count.x, kLeastLux);
+      const float known = fmaxf(mean.light(), kLeastLux);
       const float turnover = pools.Turnover(record, mean, kChangeBounces) / known;
       past.turnover += turnover;
       if (is_news && turnover > kTurnoverToBeReached) past.turnover += Unchecked(record);
+      past.balance += mean.balance() / known;
       past.drift += vec3(mean.drift_turnover) / known;
     } else if (!was_linked && counters->differing != 0 && !state.Is(CellState::kForMovers)) {
       past.turnover += kWholeTurnover;
     }
-    return {past.turnover, MaxComponent(abs(past.drift))};
+    return {past.turnover, MaxComponent(abs(past.drift)), fabsf(past.balance)};
   }
 
   // The share of a cell's light that its checks are likely to have missed altogether. Where one
@@ -166,7 +170,7 @@ struct OutdateCells {
 
   // True if the change was more than a slight one.
   REMORA_FN bool Act(uint32_t record, Change change) const {  // NOLINT(modernize-use-nodiscard)
-    light.past[record].turnover = 0;
+    light.past[record].turnover = light.past[record].balance = 0;
     light.past[record].drift = vec3(0);
     const bool was_lit = cells.bounce[record].is_lit;
     const bool is_large = Forget(settings, cells, light, record, change, revision);
@@ -188,7 +192,7 @@ struct OutdateCells {
     state.rank &= ~kOnMoverBit;
     past.quiet_comparisons = was_seen ? 0 : past.quiet_comparisons + 1;
     const Change change = AddUp(record);
-    Act(record, {fmaxf(change.turnover, kMoverTurnover), change.drift});
+    Act(record, {fmaxf(change.turnover, kMoverTurnover), change.drift, change.balance});
     if (state.Is(CellState::kSurveyed) && !state.IsWantedIn(sweep)) state.Sleep();
     if (past.quiet_comparisons == kComparisonsToRetire) {
       CallForResurvey(state, cells.bounce[record], past, revision);

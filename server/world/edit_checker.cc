@@ -209,7 +209,7 @@ void EditChecker::Outdate(bool everything, uint32_t sweep) {
     device_.Run(SpreadChange{cells.records, counters_.data(), bounce, pools});
   }
   device_.Run(OutdateCells{settings_, cache_.surfaces().points, sweep, everything,
-                           !everything && comparison_->is_news,
+                           !everything && comparison_->is_news, is_in_stream_,
                            static_cast<uint32_t>(checked_revision_), pools, cells, cache_.light(),
                            cache_.guides(), counters_.data()});
   device_.Run(OutdateGuides{cache_.guides()});

@@ -74,6 +74,44 @@ INSTANTIATE_TEST_SUITE_P(
         Kind{"Remove", [](Flat& flat) { Remove(flat.scene, "Canopy"); }}),
     [](const auto& kind) { return kind.param.name; });
 
+// The studio's floor is lit by bounces alone, and the cells that paths end in never settle.
+TEST(Changes, ThatComeOneByOneLeaveNoOldLightBouncing) {
+  Flat flat;
+  LitWorld lit(flat.scene, SmallWorld(0.018f));
+  flat.Enter(lit);
+  ASSERT_TRUE(lit.Settle());
+  for (const float sky_nits : {0, 200, 0, 200, 0}) {
+    flat.scene.sky.radiance_nits = vec3(sky_nits);
+    lit.Edit(flat.scene);
+    for (int tick = 0; tick < 20; ++tick) lit.Tick();
+  }
+  ASSERT_TRUE(lit.Settle());
+  const std::vector<vec3> truth = TraceTruth(flat.scene, flat.studio, kTruthPaths);
+  EXPECT_NEAR(Compare(lit.Read(flat.studio), truth).bias, 0, 2);
+}
+
+// The step is about as large as the noise of the few paths that test a cell's old light.
+TEST(Changes, OfASixthOfTheLightAreFollowedInFull) {
+  constexpr uint32_t kSeeds = 3;
+  Flat dimmed;
+  dimmed.scene.sky.radiance_nits *= 0.8f;
+  const std::vector<vec3> truth = TraceTruth(dimmed.scene, dimmed.studio, kTruthPaths);
+  double bias = 0;
+  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
+    Flat flat;
+    WorldOptions options = SmallWorld(0.018f);
+    options.seed = seed;
+    LitWorld lit(flat.scene, options);
+    flat.Enter(lit);
+    ASSERT_TRUE(lit.Settle());
+    flat.scene.sky = dimmed.scene.sky;
+    lit.Edit(flat.scene);
+    ASSERT_TRUE(lit.Settle());
+    bias += Compare(lit.Read(flat.studio), truth).bias / kSeeds;
+  }
+  EXPECT_NEAR(bias, 0, 2);
+}
+
 TEST(Changes, ThatNobodyCanSeeTakeNoPaths) {
   Flat flat;
   AddPointLight(flat.scene, "Torch", {-2, 2, 0}, 0.01f);
