@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <deque>
 #include <future>
+#include <regex>
 #include <thread>
 
 #include "absl/strings/str_format.h"
@@ -37,8 +38,9 @@ constexpr size_t kMaxFramesInWriting = 8;
 
 // The path of a sequence's frame: `pattern` with the number in place of its %d or %0Nd.
 absl::StatusOr<std::string> FramePath(const std::string& pattern, int frame) {
-  const auto format = absl::ParsedFormat<'d'>::New(pattern);
-  if (format != nullptr) return absl::StrFormat(*format, frame);
+  if (std::regex_match(pattern, std::regex("[^%]*%(0[1-9])?d[^%]*"))) {
+    return absl::StrFormat(*absl::ParsedFormat<'d'>::New(pattern), frame);
+  }
   return absl::InvalidArgumentError(
       "with --frames, --out needs one place for the frame's number, as in frame%03d.png");
 }

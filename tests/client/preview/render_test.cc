@@ -62,7 +62,7 @@ TEST_F(RenderTest, WritesASequenceOfNumberedFrames) {
   for (const char* name : {"frame000.png", "frame010.png"}) {
     EXPECT_EQ(ReadFile(folder_ / name), ReadFile(folder_ / "one.png"));
   }
-  for (const char* name : {"frame.png", "%s.png", "%d%d.png"}) {
+  for (const char* name : {"frame.png", "%s.png", "%d%d.png", "%3d.png", "%0999999999d.png"}) {
     EXPECT_THAT(Render(name, flags).err, HasSubstr("the frame's number"));
   }
 }
