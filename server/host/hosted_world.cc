@@ -242,9 +242,11 @@ absl::Status HostedWorld::Save() {
   const std::lock_guard saving(save_mutex_);
   if (const std::lock_guard lock(mutex_); !std::exchange(unsaved_, false)) return absl::OkStatus();
   const std::shared_ptr<const SceneSnapshot> saved = scene();
+  // A world that traces no paths never catches up with an edit.
+  const bool can_be_lit = spec_.trace || (saved->revision == 0 && !cache_->outdated());
   absl::Status status = cache_->Save(*saved, lattice_, publisher(), [&] {
     const std::lock_guard lock(mutex_);
-    return scene_ == saved && !catching_up_;
+    return can_be_lit && scene_ == saved && !catching_up_;
   });
   const std::lock_guard lock(mutex_);
   unsaved_ |= !status.ok();

@@ -50,6 +50,15 @@ TEST_F(CacheTest, AnEditThatNobodySawStillChangesTheLight) {
   EXPECT_TRUE(FloorShows(*WatchFloor(To(address())), 2));
 }
 
+TEST_F(CacheTest, AnEditWithoutTracingLeavesTheFileOutdated) {
+  LightAndStop();
+  Serve({box_, "--cache", cache_, "--no-trace"});
+  ASSERT_EQ(Remora("edit", {"--material", "Glow", "--emission", "2,2,2"}).status, 0);
+  ASSERT_TRUE(WaitUntil([&] { return StatsOf(To(address())).lit_revision() == 1; }));
+  ASSERT_EQ(server_->Stop().status, 0);
+  EXPECT_TRUE(CacheReader::Open(cache_).value()->ReadAttachment("outdated").ok());
+}
+
 TEST_F(CacheTest, AnEditsFileCountsWhenItIsNew) {
   const auto edits_file = [&](const std::string& nits) {
     return folder_.Write("edits.json", R"({"version": 1, "edits": [{"setMaterial": {"material":
