@@ -183,6 +183,8 @@ struct CellPast {
   uint32_t quiet_comparisons;
   bool may_lag;  // It has followed a stream of edits, and has not started over since.
 
+  [[nodiscard]] REMORA_FN bool has_changed() const { return changes_awake > 0; }
+
   // Changes keep coming. Fewer treat a few edits as motion; more are slow to adapt to it.
   [[nodiscard]] REMORA_FN bool is_restless() const {
     constexpr uint32_t kChangesToBeRestless = 3;

@@ -105,8 +105,9 @@ struct LookAround {
       const float distance =
           cell_size_m * exp2f(kCoarseAirFirstOctave + kCoarseAirOctaves * random.Next());
       const Rank rank = MakeRank(viewer.importance - kCoarseAirSteps, Nearness(distance), false);
-      marker.WantAir(ray.origin + direction * distance, Lod(viewer, distance) + kCoarseAirLevels,
-                     rank, random);
+      any_marker.For({findings + viewer.client, rays.weight, true})
+          .WantAir(ray.origin + direction * distance, Lod(viewer, distance) + kCoarseAirLevels,
+                   rank, random);
     }
   }
 

@@ -43,6 +43,8 @@ inline constexpr uint32_t kUnsettledRays = 256;
 struct Witness {
   Findings* findings = nullptr;
   uint32_t weight = 0;  // In viewers' rays.
+  // Its cells may lie behind walls, so the client does not wait for them to follow an edit.
+  bool is_blind = false;
 
   REMORA_FN void ReportUnsettled() const {
     if (AtomicLoad(findings->unsettled) <= kUnsettledRays) AtomicAdd(findings->unsettled, weight);
@@ -119,6 +121,7 @@ struct CellMarker {
 
   REMORA_FN void Report(uint32_t record, Rank rank) const {
     const CellState& state = cells.state[record];
+    if (witness.is_blind && past != nullptr && past[record].has_changed()) return;
     if (state.Is(CellState::kAwake)) witness.ReportUnsettled();
     if (state.HoldsBackRevision(rank)) {
       AtomicMax(witness.findings->lag, past[record].Lag(revision));

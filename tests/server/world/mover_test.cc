@@ -10,7 +10,7 @@
 namespace remora::test {
 namespace {
 
-constexpr uint32_t kTruthPaths = 1 << 13;
+constexpr uint32_t kMoverTruthPaths = 1 << 13;
 constexpr double kMetresPerTick = 1.0 / 60;
 
 // A crate of 50 cm that hovers 4 cm over red ground, under a blue sky. A viewer would take long on
@@ -55,7 +55,7 @@ class SlidingCrate : public testing::Test {
   }
 
   [[nodiscard]] Errors ErrorsAt(const std::vector<Spot>& spots) const {
-    return Compare(lit_->Read(spots), TraceTruth(scene_, spots, kTruthPaths));
+    return Compare(lit_->Read(spots), TraceTruth(scene_, spots, kMoverTruthPaths));
   }
 
   Scene scene_ = MakeScene();
@@ -69,7 +69,7 @@ TEST_F(SlidingCrate, IsLitOnEverySideAllTheWay) {
   for (int stop = 0; stop < 8; ++stop) {
     SlideTo(x_ + 0.13);
     const std::vector<Spot> spots = OnCrate();
-    const std::vector<vec3> truth = TraceTruth(scene_, spots, kTruthPaths);
+    const std::vector<vec3> truth = TraceTruth(scene_, spots, kMoverTruthPaths);
     for (size_t i = 0; i < spots.size(); ++i) {
       EXPECT_LT(WorstError({lit_->Read(spots[i]).irradiance}, truth[i]), 0.25) << stop << " " << i;
     }

@@ -45,6 +45,14 @@ TEST_F(BusyStudio, KeepsNobodyNextDoorWaiting) {
   EXPECT_GT(ProgressOf(tick, Flat::kNextDoor).lit_revision, revision);
 }
 
+// It also wants coarse air behind the walls, some of which the canopy keeps changing.
+TEST_F(BusyStudio, KeepsNoViewerNextDoorWaiting) {
+  lit_.world().SetInterest(Flat::kNextDoor,
+                           {{{.position_m = {1, 1.5, 0}, .resolution_scale = 0.125f}}, {}});
+  ASSERT_TRUE(SettlesNextDoor());
+  for (int i = 0; i < 40; ++i) ASSERT_TRUE(ProgressOf(Step(), Flat::kNextDoor).settled) << i;
+}
+
 TEST_F(BusyStudio, DoesNotHoldBackItsOwnLitRevision) {
   flat_.Enter(lit_);
   ASSERT_TRUE(SettlesNextDoor());
