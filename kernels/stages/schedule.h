@@ -73,7 +73,11 @@ struct WeighCells {
       state.reads = state.reads * 3 / 4;
     }
     const bool is_awake = weight.for_clients > 0 || state.needs_resurvey();
-    if (is_awake) CountAwake(record, is_wanted, weight.for_clients > 0);
+    const bool is_provisional = is_wanted && past != nullptr && past[record].may_lag;
+    if (is_awake || is_provisional) {
+      const bool needs_paths = weight.for_clients > 0 && !state.Is(CellState::kToppingUp);
+      CountAwake(record, is_wanted, is_provisional || (is_wanted && needs_paths));
+    }
     if (!state.Is(CellState::kSurveyed)) {
       const bool has_old_walls = state.points > 0 && state.reads > 0;
       if (is_awake || weight.for_bounces > 0 || has_old_walls) CallForSurvey(state, *surveys);
@@ -142,12 +146,12 @@ struct WeighCells {
     return static_cast<float>(state.reads) * Excess(state, kBounceTolerance);
   }
 
-  // A survey that may find nothing new holds back the lit revision, but unsettles nobody.
-  REMORA_FN void CountAwake(uint32_t record, bool is_wanted, bool needs_paths) const {
+  // A survey that may find nothing new holds back the lit revision, but unsettles nobody. A cell
+  // that has yet to start over after a stream of edits does, even while it sleeps.
+  REMORA_FN void CountAwake(uint32_t record, bool is_wanted, bool is_unsettled) const {
     CellState& state = cells.state[record];
-    const bool counts = is_wanted && needs_paths && !state.Is(CellState::kToppingUp);
-    if (counts) state.Set(CellState::kAwake);
-    AtomicAdd(counts ? awake->unsettled : awake->others, 1u);
+    if (is_unsettled) state.Set(CellState::kAwake);
+    AtomicAdd(is_unsettled ? awake->unsettled : awake->others, 1u);
     if (is_wanted && state.HoldsBackRevision(UnpackRank(state.rank))) {
       AtomicMax(awake->lag, past[record].Lag(revision));
     }
@@ -168,6 +172,7 @@ struct WeighCells {
 struct AllocatePaths {
   Stream<CellWeight> weights;
   const WeightTotals* totals;
+  const AwakeCells* awake;
   float offered_jobs;
   uint32_t seed;
   const PathCounts* counts;
@@ -176,7 +181,10 @@ struct AllocatePaths {
   GuidesView guides;  // The paths that they are trained with.
   Stream<Job> jobs;
 
-  [[nodiscard]] REMORA_FN uint32_t Count() const { return weights.size(); }
+  // The cells that paths end in are lit only for the sake of others.
+  [[nodiscard]] REMORA_FN uint32_t Count() const {
+    return awake->unsettled + awake->others > 0 ? weights.size() : 0;
+  }
 
   REMORA_FN void Run(uint32_t index) const {
     const CellWeight weight = weights.items[index];

@@ -285,9 +285,9 @@ class TracedWorld final : public World {
                             cache_.light().past, cells, queues_.weights(), &counters->totals,
                             &counters->awake, &counters->survey});
     device_->Run(QueueSurveys{cells, work.surveys, &counters->survey});
-    device_->Run(AllocatePaths{queues_.weights(), &counters->totals, work.plan.offered_jobs,
-                               work.seed, cache_.light().counts, cells.state, cache_.guides(),
-                               work.jobs});
+    device_->Run(AllocatePaths{queues_.weights(), &counters->totals, &counters->awake,
+                               work.plan.offered_jobs, work.seed, cache_.light().counts,
+                               cells.state, cache_.guides(), work.jobs});
     if (scene_.has_movers()) {
       device_->Run(FindMovers{checker_.TracedView(), queues_.weights(), work.seed, cells,
                               cache_.surfaces(), &counters->discovery_rays});

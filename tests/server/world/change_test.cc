@@ -131,6 +131,21 @@ TEST(Changes, ThatNobodyCanSeeTakeNoPaths) {
   EXPECT_EQ(lit.world().stats().paths, paths);
 }
 
+// The cells that paths end in are still noisy when those in use have settled.
+TEST(Changes, ThatReachNothingGiveNoPathsToTheBounces) {
+  Flat flat;
+  LitWorld lit(flat.scene, SmallWorld(0.018f));
+  flat.Enter(lit);
+  ASSERT_TRUE(lit.Settle());
+  const uint64_t paths = lit.world().stats().paths;
+  for (int i = 1; i < 10; ++i) {
+    Move(flat.scene, "Pebble", {0.05 * i, 0, 0});
+    lit.Edit(flat.scene);
+    lit.Tick();
+  }
+  EXPECT_EQ(lit.world().stats().paths, paths);
+}
+
 TEST(Changes, TooSmallToSeeAddUp) {
   Scene scene = GlowingBox(vec3(100), vec3(0.5f));
   const std::vector<Spot> spots = GlowingBoxSpots();
