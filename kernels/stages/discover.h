@@ -21,6 +21,7 @@ struct ViewerView {
   float resolution_scale;
   int importance;
   uint32_t client;  // An index into the findings.
+  uint32_t seed;    // Its own, or viewers side by side would count each other's hits again.
 };
 
 struct alignas(16) SpotView {
@@ -64,7 +65,7 @@ struct LookAround {
     const ViewerView& viewer = rays.viewers[index / rays.count];
     const uint32_t number = rays.first + index % rays.count;
     const CellMarker marker = any_marker.For({findings + viewer.client, rays.weight});
-    Random random(Hash(number, ~seed));
+    Random random(Hash(number, viewer.seed ^ seed));
 
     const bool has_forward = dot(viewer.forward, viewer.forward) > 0;
     const vec2 u = Sobol(number / 2, Hash(seed, number % 2));

@@ -57,9 +57,11 @@ void Interests::Upload() {
   uint32_t index = 0;
   for (const auto& [id, client] : clients_) {
     const int importance = ImportanceOf(client.interest);
-    for (const Viewer& v : client.interest.viewers) {
+    for (uint32_t i = 0; i < client.interest.viewers.size(); ++i) {
+      const Viewer& v = client.interest.viewers[i];
       viewers.push_back({vec3(v.position_m - origin_m_), v.forward, v.velocity_m_s,
-                         v.resolution_scale, importance, index});
+                         v.resolution_scale, importance, index,
+                         Hash(static_cast<uint32_t>(id), i)});
     }
     for (size_t i = 0; spots_changed_ && i < client.interest.spots.size(); ++i) {
       const Spot& s = client.interest.spots[i];
