@@ -21,7 +21,8 @@ REMORA_FN void CallForResurvey(CellState& state, CellBounce& bounce, CellPast& p
 struct OutdateSurveys {
   Regions regions;
   bool has_movers;
-  uint32_t revision;  // The last before the change.
+  bool has_new_mover;  // The cells that it was a wall for leak until it rests again.
+  uint32_t revision;   // The last before the change.
   // Writes:
   CellTable cells;
   CellPast* past;
@@ -35,6 +36,10 @@ struct OutdateSurveys {
     if ((state.Is(CellState::kForMovers) && !has_movers) ||
         regions.ComeWithin(box.center, kSurveyRangeCells * box.size)) {
       CallForResurvey(state, cells.bounce[record], past[record], revision);
+      if (has_new_mover && state.points > 0 && !state.Is(CellState::kForMovers)) {
+        past[record].may_lag = true;
+        past[record].quiet_comparisons = 0;
+      }
     }
   }
 

@@ -132,7 +132,7 @@ absl::Status DeviceScene::Update(const Scene& scene, double now_s, SceneChange& 
   });
   change.has_moved = !changes.empty();
   if (change.has_moved) {
-    parts.geometry.Note(changes, now_s, change.resting);
+    change.has_new_mover = parts.geometry.Note(changes, now_s, change.resting);
     if (absl::Status status = parts.geometry.Commit(scene); !status.ok()) return Publish(status);
   }
   if (last.materials != scene.materials) {

@@ -21,6 +21,7 @@ struct SceneChange {
   // instance and place. A change of opacity has one box over everything.
   std::vector<Aabb> resting;
   bool has_relit = false;  // A light, a material or the sky changed.
+  bool has_new_mover = false;
 };
 
 // A lattice origin near the middle of a scene, with no cell face on a round number.

@@ -11,12 +11,12 @@ namespace {
 // find; larger makes every edit cost more, also one that nobody sees.
 constexpr double kUsualShare = 0.1;
 // The share of a tick that checks may take: for news or on an idle device, and for a stream of
-// edits while cells need paths. Smaller delays every edit's light; larger lets edits starve it.
+// edits while cells fill the ticks. Smaller delays every edit's light; larger lets edits starve it.
 constexpr double kUrgentShare = 0.75;
 constexpr double kStreamShare = 0.2;
-// While cells need paths, a stream that has been changing no light is compared once in this many
-// ticks at most, and within this share of them. More lets a pebble slow the light down; less delays
-// the edit that does change it.
+// While cells fill the ticks, a stream that has been changing no light is compared once in this
+// many ticks at most, and within this share of them. More lets a pebble slow the light down; less
+// delays the edit that does change it.
 constexpr double kTicksPerIdleComparison = 8;
 constexpr double kIdleStreamShare = 0.05;
 // A move, or a change of light, is news after this long without one. Shorter takes a slow stream
@@ -75,7 +75,7 @@ void EditChecker::NoteEdit(uint64_t revision, const std::optional<SceneChange>& 
     has_unchecked_edits_ = has_unchecked_moves_ = false;
   } else if (change) {
     if (!change->resting.empty() || (change->has_moved && !scene_.has_movers())) {
-      NoteRestingChange(change->resting);
+      NoteRestingChange(change->resting, change->has_new_mover);
     }
     has_unchecked_edits_ = true;
     has_unchecked_moves_ |= change->has_moved;
@@ -84,13 +84,14 @@ void EditChecker::NoteEdit(uint64_t revision, const std::optional<SceneChange>& 
     };
     has_unchecked_news_ |= change->has_moved && follows_pause(last_move_s_);
     has_unchecked_news_ |= change->has_relit && follows_pause(last_relight_s_);
-    has_unchecked_news_ |= !change->resting.empty();
+    has_unchecked_news_ |= !change->resting.empty() && !change->has_new_mover;
   }
   revision_ = revision;
   if (is_done()) checked_revision_ = revision;
 }
 
-void EditChecker::NoteRestingChange(std::span<const Aabb> boxes) {
+void EditChecker::NoteRestingChange(std::span<const Aabb> boxes, bool has_new_mover) {
+  is_in_stream_ |= has_new_mover;
   do {
     const std::span<const Aabb> some = boxes.first(std::min(boxes.size(), kBoxesAtOnce));
     boxes = boxes.subspan(some.size());
@@ -101,8 +102,9 @@ void EditChecker::NoteRestingChange(std::span<const Aabb> boxes) {
       device_.Upload(regions_.data(), nodes.data(), nodes.size() * sizeof(RegionNode));
     }
     const Regions regions{{regions_.data(), static_cast<uint32_t>(nodes.size())}};
-    device_.Run(OutdateSurveys{regions, scene_.has_movers(), static_cast<uint32_t>(revision_),
-                               cache_.cells(), cache_.light().past});
+    device_.Run(OutdateSurveys{regions, scene_.has_movers(), has_new_mover,
+                               static_cast<uint32_t>(revision_), cache_.cells(),
+                               cache_.light().past});
   } while (!boxes.empty());
 }
 

@@ -16,7 +16,7 @@ namespace remora {
 // A tick, as a comparison sees it.
 struct CheckBudget {
   double rays;        // Of the whole tick.
-  bool is_contended;  // Some cells need paths.
+  bool is_contended;  // The cells have use for most of it.
 };
 
 class EditChecker {
@@ -31,7 +31,7 @@ class EditChecker {
   // The scene is now at `revision`. `change` is empty if no light can differ from the last one.
   void NoteEdit(uint64_t revision, const std::optional<SceneChange>& change, double now_s);
   // Has the cells near these boxes surveyed again.
-  void NoteRestingChange(std::span<const Aabb> boxes);
+  void NoteRestingChange(std::span<const Aabb> boxes, bool has_new_mover = false);
   // Has every cell forget, with no comparison.
   void OutdateAll();
 
@@ -89,7 +89,7 @@ class EditChecker {
   bool has_unchecked_edits_ = false;
   bool has_unchecked_moves_ = false;
   bool has_unchecked_news_ = false;  // An edit that is not just one more of a stream.
-  bool is_in_stream_ = false;        // One that has made cells forget.
+  bool is_in_stream_ = false;        // One that cells may lag behind.
   bool last_changed_light_ = false;  // These two are of the last comparison.
   double last_rays_ = 0;
   double last_move_s_ = -kFar;

@@ -151,7 +151,7 @@ void Geometry::LoadStill(const Scene& scene, const std::vector<bool>& is_merged,
   for (uint32_t i = 0; i < ids.size(); ++i) entries_[ids[i]] = {kNever, i, Tier::kStill};
 }
 
-void Geometry::Note(std::span<const Change> changes, double now_s, std::vector<Aabb>& resting) {
+bool Geometry::Note(std::span<const Change> changes, double now_s, std::vector<Aabb>& resting) {
   std::vector<uint8_t> is_step(changes.size());
   tbb::parallel_for(tbb::blocked_range<size_t>(0, changes.size(), kStepsPerTask),
                     [&](const tbb::blocked_range<size_t>& range) {
@@ -159,10 +159,12 @@ void Geometry::Note(std::span<const Change> changes, double now_s, std::vector<A
                         is_step[i] = Step(changes[i], now_s) ? 1 : 0;
                       }
                     });
+  bool has_new_mover = false;
   for (size_t i = 0; i < changes.size(); ++i) {
     moving_.is_stale |= is_step[i] != 0;
-    if (is_step[i] == 0) Relocate(changes[i], now_s, resting);
+    if (is_step[i] == 0) has_new_mover |= Relocate(changes[i], now_s, resting);
   }
+  return has_new_mover;
 }
 
 bool Geometry::Step(const Change& change, double now_s) {
@@ -174,7 +176,7 @@ bool Geometry::Step(const Change& change, double now_s) {
   return member.has_value();
 }
 
-void Geometry::Relocate(const Change& change, double now_s, std::vector<Aabb>& resting) {
+bool Geometry::Relocate(const Change& change, double now_s, std::vector<Aabb>& resting) {
   const auto [before, after] = change;
   const auto old = before == nullptr ? entries_.end() : entries_.find(before->id);
   const bool is_move = old != entries_.end() && after != nullptr;
@@ -190,11 +192,15 @@ void Geometry::Relocate(const Change& change, double now_s, std::vector<Aabb>& r
     entries_.erase(old);
     Leave(entry, before->mesh);
   }
-  if (!member) return;
-  if (!is_mover) resting.push_back(member->box);
+  if (!member) return false;
+  resting.push_back(member->box);
   const Tier tier = is_mover ? Tier::kMoving : Tier::kRecent;
-  if (mesh_trees_[after->mesh].tree != kNone) return Join(*member, tier);
-  waiting_.push_back({*member, after->mesh, tier});
+  if (mesh_trees_[after->mesh].tree != kNone) {
+    Join(*member, tier);
+  } else {
+    waiting_.push_back({*member, after->mesh, tier});
+  }
+  return is_mover;
 }
 
 void Geometry::Rest(double now_s, std::vector<Aabb>& resting) {

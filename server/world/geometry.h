@@ -42,8 +42,9 @@ class Geometry {
     const Instance* before;
     const Instance* after;
   };
-  // Notes changes of different instances. Adds where resting geometry came or went.
-  void Note(std::span<const Change> changes, double now_s, std::vector<Aabb>& resting);
+  // Notes changes of different instances. Adds where resting geometry came or went, and where new
+  // movers are. True if there are any of those.
+  bool Note(std::span<const Change> changes, double now_s, std::vector<Aabb>& resting);
   // Notes that movers have come to rest, and adds where.
   void Rest(double now_s, std::vector<Aabb>& resting);
   // Brings the device up to date with what was noted.
@@ -102,7 +103,8 @@ class Geometry {
   [[nodiscard]] std::optional<Member> MakeMember(const Instance& instance, double moved_at_s) const;
   // False if it is not just a mover's next step. Steps of different movers may be taken at once.
   bool Step(const Change& change, double now_s);
-  void Relocate(const Change& change, double now_s, std::vector<Aabb>& resting);
+  // True if it is a mover now.
+  bool Relocate(const Change& change, double now_s, std::vector<Aabb>& resting);
   void Join(const Member& member, Tier tier);
   void Leave(const Entry& entry, int mesh);
   void Unlist(Level& level, uint32_t index);

@@ -226,8 +226,8 @@ class TracedWorld final : public World {
     const Clock::time_point start = Clock::now();
     const double rays = is_stepped() ? planner_.RaysForPaths(options_.paths_per_tick)
                                      : planner_.RaysForTime(budget_ms);
-    const auto [counters, has_moved] =
-        checker_.Advance({rays, has_awake_cells_}, interests_.sweep(), Seeded(stats_.ticks));
+    const auto [counters, has_moved] = checker_.Advance({rays, has_awake_cells_ && is_busy_},
+                                                        interests_.sweep(), Seeded(stats_.ticks));
     stats_.rays += counters.rays;
     restarts_ += counters.forgotten;
     has_awake_cells_ |= counters.forgotten + counters.differing > 0;

@@ -188,7 +188,7 @@ TEST_P(Instances, BecomeMoversAndComeToRest) {
   EXPECT_EQ(move(1, 1), (std::vector{0, 1}));
   EXPECT_EQ(move(2, 2), (std::vector{1, 2}));
   EXPECT_FALSE(loaded_.has_movers());
-  EXPECT_EQ(move(3, 2.1), std::vector{2});
+  EXPECT_EQ(move(3, 2.1), (std::vector{2, 3}));
   EXPECT_EQ(move(4, 2.2), std::vector<int>{});
   EXPECT_TRUE(loaded_.has_movers());
   EXPECT_TRUE(IsAt(loaded_.view(), 4));

@@ -76,6 +76,24 @@ TEST_F(BusyStudio, NeverPassesOldLightNextDoorForSettled) {
   }
 }
 
+// Its second move makes the partition a mover, which is no wall until it rests.
+TEST(Settling, WaitsUntilADoorThatWasShutAtOnceIsTight) {
+  TwoRooms rooms;
+  const std::vector<Spot> dark = FloorSpots({0.03, -1}, {0.05, 1}, 2);
+  LitWorld lit(rooms.scene, SmallWorld(0.05f));
+  lit.world().SetInterest(1, {{}, dark});
+  ASSERT_TRUE(lit.Settle());
+  for (const double height_m : {50, 0}) {
+    Move(rooms.scene, "Partition", {0, height_m, 0});
+    lit.Edit(rooms.scene);
+  }
+  ASSERT_TRUE(lit.TickUntil([&](const TickResult& tick) {
+    const ClientProgress& progress = ProgressOf(tick, 1);
+    return progress.settled && progress.lit_revision == lit.revision();
+  }));
+  EXPECT_LT(Brightest(lit.Read(dark)), 0.01 * TwoRooms::kBrightLux);
+}
+
 TEST(Settling, OfAClientThatStandsStillWaitsNeitherForOneThatWalksNorForAPebble) {
   Flat flat;
   LitWorld lit(flat.scene, SmallWorld(0.05f));
