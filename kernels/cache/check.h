@@ -12,6 +12,10 @@ namespace remora {
 // noisy; larger spreads a local change over the whole of the coarsest pool.
 inline constexpr float kChecksFromAbove = 32;
 
+// Air pools no wider than about a room. Wider cells hold more rooms than their walls can part, and
+// would pass a change on to all of them; narrower leaves more cells to pay for checks alone.
+inline constexpr float kWidestAirPoolM = 4;
+
 struct CheckPools {
   CellCheck* checks = nullptr;
 
@@ -26,8 +30,9 @@ struct CheckPools {
     const vec3 normal = facing == kRemoraAir ? vec3(0) : point.normal();
     int found = 0;
     for (int up = 1; up <= kPoolLevels && RemoraKeyLevel(key) + up < kRemoraLevels; ++up) {
-      const Key above =
-          JoinKey(RemoraKey(RemoraKeyCell(key) >> up, RemoraKeyLevel(key) + up, facing));
+      const int level = RemoraKeyLevel(key) + up;
+      if (facing == kRemoraAir && cells.grid.SizeOf(level) > kWidestAirPoolM) break;
+      const Key above = JoinKey(RemoraKey(RemoraKeyCell(key) >> up, level, facing));
       const uint32_t pool = cells.FindPart(above, position, normal).record;
       if (pool != kNone && cells.state[pool].points > 0) check.pools[found++] = pool + 1;
     }

@@ -179,7 +179,7 @@ struct CellPast {
   uint32_t lit_revision;
   uint32_t paths_while_stale;
   uint32_t changes_awake;  // Those that it has acted on since it last slept.
-  // Since it last acted or, if it lights movers, a ray found one in it.
+  // Since it last began to lag or, if it lights movers, a ray found one in it.
   uint32_t quiet_comparisons;
   bool may_lag;  // It has followed a stream of edits, and has not started over since.
 

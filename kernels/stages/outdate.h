@@ -105,14 +105,20 @@ struct OutdateCells {
       if (differs && light.submitted != nullptr) light.submitted[record] = {};
       return;
     }
+    // One that had no checks may start over for a change in another room, which is no sign of lag.
+    const bool was_checked = !everything && pools.checks[record].is_linked;
     const Change change = AddUp(record);
     CellPast& past = light.past[record];
+    bool lags = false;
     if (change.turnover >= kTurnoverToAct || change.drift >= kDriftToAct) {
       // Single edits make no cell restless, however many come before it sleeps.
       if ((is_news || everything) && !is_in_stream) past.changes_awake = 0;
       const bool is_large = Act(record, change);
+      lags = was_checked && (past.is_restless() || (is_large && !is_news));
+    }
+    if (lags) {
       past.quiet_comparisons = 0;
-      past.may_lag |= past.is_restless() || (is_large && !is_news && !everything);
+      past.may_lag = true;
     } else if (past.may_lag && ++past.quiet_comparisons >= kComparisonsToCalmDown) {
       DropLag(settings, cells, light, record, revision);
       AtomicStore(counters->forgotten, 1u);
@@ -123,8 +129,8 @@ struct OutdateCells {
   // Smaller wakes cells for changes within their error; larger lets settled light be further off.
   static constexpr float kTurnoverToAct = 0.02f;
   static constexpr float kDriftToAct = 0.007f;
-  // Its own stream of changes has ended after this many comparisons without one. Fewer start over
-  // in every lull; more leave the lag for longer.
+  // Its own stream of changes has ended after this many comparisons that add no lag. Fewer start
+  // over in every lull; more leave the lag for longer.
   static constexpr uint32_t kComparisonsToCalmDown = 16;
   // From this turnover on, a single edit is taken to have changed what the checks missed as well.
   // Smaller wakes all that can see a small move; larger leaves light behind a door that shuts.

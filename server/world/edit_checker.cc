@@ -26,6 +26,7 @@ constexpr double kPauseBeforeNewsS = 0.25;
 // A comparison has this many checks at least, and a cell this many at most. With fewer, a few spots
 // miss a narrow opening; more delay every edit's light.
 constexpr double kFewestChecks = 1 << 14;
+constexpr double kFewestChecksInStream = 1 << 12;  // The next comparison soon adds to them.
 constexpr double kMostChecksPerCell = 256;
 // The checks that one tick has room for. Fewer spread a comparison over more ticks; more cost 40
 // bytes each.
@@ -179,7 +180,8 @@ void EditChecker::Begin(const CheckBudget& budget) {
 
   const double cells = std::max(counters_.Download(1)[0].cells, 1u);
   const double rays_per_check = rays_per_check_ > 0 ? rays_per_check_ : kFirstRaysPerCheck;
-  const double checks = std::max(kUsualShare * budget.rays / rays_per_check, kFewestChecks);
+  const double checks = std::max(kUsualShare * budget.rays / rays_per_check,
+                                 comparison.is_news ? kFewestChecks : kFewestChecksInStream);
   comparison.checks_per_cell = static_cast<float>(std::min(checks / cells, kMostChecksPerCell));
   comparison.rays_per_record =
       std::max(rays_per_check * comparison.checks_per_cell * cells, last_rays_) /

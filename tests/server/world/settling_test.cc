@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "kernels/cache/records.h"
 #include "tests/server/world/flat.h"
 
 namespace remora::test {
@@ -43,6 +44,21 @@ TEST_F(BusyStudio, KeepsNobodyNextDoorWaiting) {
   }
   EXPECT_FALSE(ProgressOf(tick, Flat::kStudio).settled);
   EXPECT_GT(ProgressOf(tick, Flat::kNextDoor).lit_revision, revision);
+}
+
+// Some of its cells are born while the canopy's moves are checked, and get no checks of their own.
+TEST_F(BusyStudio, KeepsNobodyWaitingWhoWalksInNextDoor) {
+  lit_.world().SetInterest(Flat::kStudio, {{}, flat_.studio});
+  while (steps_ < 8) Step();
+  std::vector<Spot> spots;
+  for (const Spot& spot : flat_.next_door) {
+    spots.push_back(spot);
+    lit_.world().SetInterest(Flat::kNextDoor, {{}, spots});
+    Step();
+  }
+  const int stopped = steps_;
+  ASSERT_TRUE(SettlesNextDoor());
+  EXPECT_LT(steps_ - stopped, 2 * kWantedSweeps);
 }
 
 // It also wants coarse air behind the walls, some of which the canopy keeps changing.
