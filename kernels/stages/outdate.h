@@ -17,6 +17,12 @@ REMORA_FN void CallForResurvey(CellState& state, CellBounce& bounce, CellPast& p
   bounce.is_lit = false;  // It may lack a wall that is there now.
 }
 
+// The cell's light trails a change, and the count of comparisons until it calms down starts over.
+REMORA_FN void NoteLag(CellPast& past) {
+  past.may_lag = true;
+  past.quiet_comparisons = 0;
+}
+
 // Has the cells surveyed again near which resting geometry came or went.
 struct OutdateSurveys {
   Regions regions;
@@ -37,8 +43,7 @@ struct OutdateSurveys {
         regions.ComeWithin(box.center, kSurveyRangeCells * box.size)) {
       CallForResurvey(state, cells.bounce[record], past[record], revision);
       if (has_new_mover && state.points > 0 && !state.Is(CellState::kForMovers)) {
-        past[record].may_lag = true;
-        past[record].quiet_comparisons = 0;
+        NoteLag(past[record]);
       }
     }
   }
@@ -117,8 +122,7 @@ struct OutdateCells {
       lags = was_checked && (past.is_restless() || (is_large && !is_news));
     }
     if (lags) {
-      past.quiet_comparisons = 0;
-      past.may_lag = true;
+      NoteLag(past);
     } else if (past.may_lag && ++past.quiet_comparisons >= kComparisonsToCalmDown) {
       DropLag(settings, cells, light, record, revision);
       AtomicStore(counters->forgotten, 1u);
