@@ -73,6 +73,8 @@ class Traversal {
   REMORA_FN void Begin(const BvhView& bvh, const Ray& ray, Stack& stack) {
     hit = {ray.length, kNone, vec2(0)};
     EnterWorld(ray);
+    boxes_.Aim(ray.direction);
+    world_octant_ = boxes_.octant();
     nodes_ = {0, kFirstNodeBit};
     triangles_ = uvec2(0);
     depth_ = 0;
@@ -93,19 +95,23 @@ class Traversal {
   REMORA_FN void VisitNode(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray,
                            Stack& stack) {
     if (nodes_.y < kFirstNodeBit) nodes_ = stack[--depth_];
-    if (kInstanced && depth_ < depth_at_instance_) EnterWorld(ray);
-    uint32_t index = boxes_.TakeNearest(nodes_);
+    const bool leaves = kInstanced && depth_ < depth_at_instance_;
+    uint32_t index = TakeNearest(nodes_, leaves ? world_octant_ : boxes_.octant());
     if (nodes_.y >= kFirstNodeBit) stack[depth_++] = nodes_;
-    if (kInstanced && index >= kInstanceBit) {
-      const InstanceView instance = surfaces.instances[index - kInstanceBit];
-      nodes_.y = 0;
-      if (!IsPresent(instance.ends_at, bvh.version)) return;
-      instance_ = index - kInstanceBit;
-      depth_at_instance_ = depth_;
-      origin_ = instance.PointToMesh(ray.origin);
-      direction_ = instance.VectorToMesh(ray.direction);
+    // One branch for both, or nvcc has every node pay for the way out of an instance.
+    if (kInstanced && (leaves || index >= kInstanceBit)) {
+      EnterWorld(ray);
+      if (index >= kInstanceBit) {
+        instance_ = index - kInstanceBit;
+        depth_at_instance_ = depth_;
+        const InstanceView instance = surfaces.instances[instance_];
+        nodes_.y = 0;
+        if (!IsPresent(instance.ends_at, bvh.version)) return;
+        origin_ = instance.PointToMesh(origin_);
+        direction_ = instance.VectorToMesh(direction_);
+        index = instance.tree;
+      }
       boxes_.Aim(direction_);
-      index = instance.tree;
     }
     const BvhNode node = bvh.nodes[index];
     const uint32_t hits =
@@ -136,7 +142,6 @@ class Traversal {
 
  private:
   REMORA_FN void EnterWorld(const Ray& ray) {
-    boxes_.Aim(ray.direction);
     origin_ = ray.origin;
     direction_ = ray.direction;
     instance_ = kNone;
@@ -149,6 +154,7 @@ class Traversal {
   uint32_t depth_;
   vec3 origin_;  // The ray in the space that the walk is in.
   vec3 direction_;
+  uint32_t world_octant_;
   uint32_t instance_;
   uint32_t depth_at_instance_;  // The stack below this belongs to the world.
 };

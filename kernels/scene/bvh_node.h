@@ -56,6 +56,15 @@ inline void SetInnerChild(BvhNode& node, int slot) {
   node.meta[slot / 4] |= (1u << 5 | (24 + slot)) << slot % 4 * 8;
 }
 
+// Takes the nearest out of a node's pending children, and returns its index. `pending` is the
+// node's first child, and the node bits of its hit mask over its inner mask.
+REMORA_FN uint32_t TakeNearest(uvec2& pending, uint32_t octant) {
+  const int bit = HighestBit(pending.y);
+  pending.y &= ~(1u << bit);
+  const uint32_t slot = (bit - 24) ^ octant;
+  return pending.x + CountBits(pending.y & ((1u << slot) - 1));
+}
+
 // A ray's direction, in the form that tests boxes.
 class BoxTest {
  public:
@@ -66,14 +75,7 @@ class BoxTest {
     octant_ = (inverse_.x < 0 ? 0 : 1) | (inverse_.y < 0 ? 0 : 2) | (inverse_.z < 0 ? 0 : 4);
   }
 
-  // Takes the nearest out of a node's pending children, and returns its index. `pending` is the
-  // node's first child, and the node bits of its hit mask over its inner mask.
-  REMORA_FN uint32_t TakeNearest(uvec2& pending) const {
-    const int bit = HighestBit(pending.y);
-    pending.y &= ~(1u << bit);
-    const uint32_t slot = (bit - 24) ^ octant_;
-    return pending.x + CountBits(pending.y & ((1u << slot) - 1));
-  }
+  [[nodiscard]] REMORA_FN uint32_t octant() const { return octant_; }
 
   // The hit mask of the children that the ray meets before `limit`. `bias` is BvhView::byte_bias.
   [[nodiscard]] REMORA_FN uint32_t HitMask(const BvhNode& node, vec3 origin, float limit,

@@ -51,7 +51,7 @@ class CpuTracer {
     const BvhNode& node = scene_.bvh.nodes[index];
     const uint32_t hits = boxes.HitMask(node, ray.origin, hit.distance, scene_.bvh.byte_bias);
     for (uvec2 pending(node.first_child, hits | node.inner_mask); pending.y >= kFirstNodeBit;) {
-      Visit(boxes.TakeNearest(pending), boxes, ray, hit);
+      Visit(TakeNearest(pending, boxes.octant()), boxes, ray, hit);
     }
   }
 
