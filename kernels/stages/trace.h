@@ -48,10 +48,12 @@ struct TraceCells {
     const uint32_t path_seed = Hash(cell_seed, number);
     if (state.Is(CellState::kDormant)) return Path::Buried();
     if (plain) return {start, {Random(~path_seed).Next2(), 1}, {kRemoraLevels, false}, path_seed};
+    const CellBounce& known = cells.bounce[record];
     return {start,
             guides.guides[origin.guide].Warp(Sobol(number, cell_seed)),
             {max(RemoraKeyLevel(key), int{kBounceLevel}), state.IsWantedIn(sweep)},
-            path_seed};
+            path_seed,
+            known.is_lit ? RemoraLuminance(known.irradiance) : 0};
   }
 
   REMORA_FN void Continue(Path& path, const Ray& ray, const Hit& hit) const {

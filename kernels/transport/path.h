@@ -21,8 +21,9 @@ namespace remora {
 // Russian roulette starts once a path's throughput falls below this. Smaller makes paths longer;
 // larger makes them noisier.
 inline constexpr float kRouletteThroughput = 0.25f;
-// A light that would add less than this share of what the path has gathered plays Russian roulette
-// for its shadow ray. Smaller, a torch in daylight costs a ray at every vertex; larger adds noise.
+// A light that would add less than this share of what the path has gathered, or is expected to,
+// plays Russian roulette for its shadow ray. Smaller, a torch in daylight costs a ray at every
+// vertex; larger adds noise.
 inline constexpr float kFaintShare = 0.03f;
 // The least cosine that a sample's slope is divided by. Smaller, grazing rays make the slope noisy;
 // larger, shading normals respond too little to light from the horizon.
@@ -56,11 +57,13 @@ class Path {
 
   Path() = default;
 
-  // `first` picks the first direction.
-  REMORA_FN Path(const Receiver& start, Guide::Sample first, Ending ending, uint32_t seed)
+  // `first` picks the first direction. A wrong `expected_lux` adds noise or rays, but no bias.
+  REMORA_FN Path(const Receiver& start, Guide::Sample first, Ending ending, uint32_t seed,
+                 float expected_lux = 0)
       : at_(start),
         first_(first),
         random_(seed),
+        expected_lux_(expected_lux),
         finest_level_(ending.finest_level),
         may_request_(ending.may_request) {}
 
@@ -178,7 +181,7 @@ class Path {
   }
 
   REMORA_FN bool IsWorthAShadowRay() {
-    const float faint = kFaintShare * MaxComponent(gathered_);
+    const float faint = kFaintShare * fmaxf(MaxComponent(gathered_), expected_lux_);
     const float brightness = MaxComponent(unshadowed_);
     if (!(brightness > 0 && brightness < faint)) return brightness > 0;
     unshadowed_ *= faint / brightness;
@@ -234,11 +237,13 @@ class Path {
   vec3 direct_{0};  // From the lights sampled at the start.
   vec3 direct_slope_{0};
   float travelled_m_ = 0;
-  uint16_t depth_ = 0;
-  uint8_t step_ = kBakedSun;
-  uint8_t finest_level_ = 0;
-  bool may_request_ = false;
-  bool has_ended_ = false;
+  float expected_lux_ = 0;
+  // These share a register on a GPU.
+  uint32_t depth_ : 16 = 0;
+  uint32_t step_ : 4 = kBakedSun;
+  uint32_t finest_level_ : 8 = 0;
+  bool may_request_ : 1 = false;
+  bool has_ended_ : 1 = false;
 };
 
 }  // namespace remora

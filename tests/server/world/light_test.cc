@@ -81,6 +81,21 @@ TEST(Light, APlaneUnderTheSkyLeavesOutTheSun) {
   EXPECT_LT(WorstError(Meter(scene, {kOnTheGround}), kPiF * vec3(100, 200, 400)), 0.005);
 }
 
+// Each path has one ray to the sky. The red is the lamp's alone.
+TEST(Light, AFaintLampSeldomCostsAShadowRayAndLosesNoLight) {
+  Scene scene = BlackGround();
+  scene.sky.radiance_nits = vec3(0, 1000, 1000) / kPiF;
+  Light& lamp = AddPointLight(scene, "Lamp", kOnTheGround.position_m + dvec3(0, 10, 0), 500);
+  lamp.color = {1, 0, 0};
+  lamp.baked = true;
+  LitWorld lit(scene, SmallWorld(0.0002f));
+  lit.world().SetInterest(1, {{}, {kOnTheGround}});
+  ASSERT_TRUE(lit.Settle());
+  EXPECT_NEAR(lit.Read(kOnTheGround).irradiance.x, 5, 0.25);
+  const WorldStats stats = lit.world().stats();
+  EXPECT_LT(stats.rays, stats.paths * 3 / 2);
+}
+
 TEST(Light, ASpotLightHasItsConeAndItsRange) {
   Scene scene = BlackGround();
   Light& light = AddPointLight(scene, "Spot", {0, 4, 0}, 1600);
