@@ -10,6 +10,7 @@ namespace {
 // The share of a tick's rays that a comparison is sized to. Smaller misses more of what few paths
 // find; larger makes every edit cost more, also one that nobody sees.
 constexpr double kUsualShare = 0.1;
+constexpr double kUsualShareInStream = 0.04;  // The next comparison soon adds to its checks.
 // The share of a tick that checks may take: for news or on an idle device, and for a stream of
 // edits while cells fill the ticks. Smaller delays every edit's light; larger lets edits starve it.
 constexpr double kUrgentShare = 0.75;
@@ -26,7 +27,7 @@ constexpr double kPauseBeforeNewsS = 0.25;
 // A comparison has this many checks at least, and a cell this many at most. With fewer, a few spots
 // miss a narrow opening; more delay every edit's light.
 constexpr double kFewestChecks = 1 << 14;
-constexpr double kFewestChecksInStream = 1 << 12;  // The next comparison soon adds to them.
+constexpr double kFewestChecksInStream = 1 << 12;
 constexpr double kMostChecksPerCell = 256;
 // The checks that one tick has room for. Fewer spread a comparison over more ticks; more cost 40
 // bytes each.
@@ -180,8 +181,10 @@ void EditChecker::Begin(const CheckBudget& budget) {
 
   const double cells = std::max(counters_.Download(1)[0].cells, 1u);
   const double rays_per_check = rays_per_check_ > 0 ? rays_per_check_ : kFirstRaysPerCheck;
-  const double checks = std::max(kUsualShare * budget.rays / rays_per_check,
-                                 comparison.is_news ? kFewestChecks : kFewestChecksInStream);
+  const double per_tick = budget.rays / rays_per_check;
+  const double checks = comparison.is_news
+                            ? std::max(kUsualShare * per_tick, kFewestChecks)
+                            : std::max(kUsualShareInStream * per_tick, kFewestChecksInStream);
   comparison.checks_per_cell = static_cast<float>(std::min(checks / cells, kMostChecksPerCell));
   comparison.rays_per_record =
       std::max(rays_per_check * comparison.checks_per_cell * cells, last_rays_) /
