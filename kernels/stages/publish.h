@@ -45,8 +45,9 @@ struct CellPublisher {
           (held.walls & kRemoraWallMask) != bounce.walls;
       if (!is_significant) return true;
       if (is_restless) {
-        // It may drift that far unsaid, and the stream spends fewer bits on less confidence.
-        confidence = min(confidence, static_cast<uint32_t>(-log2f(fminf(tolerance, 1))));
+        // It is off by half of that on average, and the stream spends fewer bits on less
+        // confidence.
+        confidence = min(confidence, static_cast<uint32_t>(-log2f(fminf(tolerance, 1) / 2)));
         fitted = KeepShape(held.light, fitted, normal, tolerance);
       }
     }
@@ -67,12 +68,12 @@ struct CellPublisher {
   // A restless cell is sent again once it has moved by the first share of its light if it fills the
   // picture, and by the second if it is hardly seen. In any case it must move by this many standard
   // errors. Smaller fills the stream, which delays all cells; larger shows as steps and as lag.
-  static constexpr float kRestlessShare = 0.045f;
+  static constexpr float kRestlessShare = 0.03f;
   static constexpr float kMostRestlessShare = 0.4f;
   static constexpr float kRestlessSigmas = 0.75f;
   // The doublings of that share for each step of importance. Smaller spends the bytes behind the
   // viewer; larger leaves old light on small things.
-  static constexpr float kDoublingsPerStep = 0.75f;
+  static constexpr float kDoublingsPerStep = 1.3f;
   // The slope, over the luminance, by which it may be off as well: a little over one step. Smaller
   // sends noise; larger shades curved surfaces by old light.
   static constexpr float kSlopeSlack = 0.15f;

@@ -14,9 +14,13 @@ constexpr size_t kMaxEncodings = 6;
 
 // The relative change of one step of quantised luminance. A step of chroma counts as half.
 constexpr double kChangePerStep = 0.011;
+// In motion, a change that brings no more confidence counts this many times. Waiting would save few
+// of its bytes, as the world has already held it back until it showed. Smaller, light trails what
+// moves; larger, such changes push ahead of missing bricks.
+constexpr double kWeightOfMotion = 6;
 
 // A cell that came, went or has other walls counts as wholly changed.
-double MeanChange(const Brick& before, const Brick& after) {
+double MeanChange(const Brick& before, const Brick& after, bool in_motion) {
   const size_t cells = std::max(before.cells.size(), after.cells.size());
   auto sum = static_cast<double>(cells);
   auto old = before.cells.begin();
@@ -24,7 +28,10 @@ double MeanChange(const Brick& before, const Brick& after) {
     while (old != before.cells.end() && old->slot < cell.slot) ++old;
     if (old == before.cells.end() || old->slot != cell.slot || old->walls != cell.walls) continue;
     const auto steps = [&](int i) { return std::abs(cell.light[i] - old->light[i]); };
-    sum -= 1 - std::min(std::max({steps(0), steps(4) / 2, steps(5) / 2}) * kChangePerStep, 1.0);
+    const double change = std::max({steps(0), steps(4) / 2, steps(5) / 2}) * kChangePerStep;
+    const bool is_surer =
+        (cell.flags & kRemoraConfidenceMask) > (old->flags & kRemoraConfidenceMask);
+    sum -= 1 - std::min(change * (in_motion && !is_surer ? kWeightOfMotion : 1), 1.0);
   }
   return sum / static_cast<double>(cells);
 }
@@ -63,7 +70,7 @@ void BrickVersion::FreeEncodings() const {
   encodings_.shrink_to_fit();
 }
 
-bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us) {
+bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us, bool in_motion) {
   const BrickId id = brick.id;
   const auto place = bricks.find(id);
   const BrickVersionPtr old = place == bricks.end() ? nullptr : place->second;
@@ -77,7 +84,8 @@ bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us) {
     std::erase(regions[RegionOf(id)], id);
     if (regions[RegionOf(id)].empty()) regions.erase(RegionOf(id));
   } else {
-    const double total_change = old ? old->total_change() + MeanChange(old->brick(), brick) : 0;
+    const double total_change =
+        old ? old->total_change() + MeanChange(old->brick(), brick, in_motion) : 0;
     brick.cells.shrink_to_fit();
     bricks[id] = std::make_shared<const BrickVersion>(std::move(brick), total_change, tick_time_us);
     if (!old) regions[RegionOf(id)].push_back(id);
@@ -87,7 +95,7 @@ bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us) {
 }
 
 std::vector<BrickId> BrickStore::Apply(std::span<const std::vector<KeyedCell>> lists,
-                                       uint64_t tick_time_us) {
+                                       uint64_t tick_time_us, bool in_motion) {
   std::array<std::vector<std::pair<BrickId, const KeyedCell*>>, kShards> changes;
   for (const std::vector<KeyedCell>& list : lists) {
     for (const KeyedCell& change : list) {
@@ -108,7 +116,8 @@ std::vector<BrickId> BrickStore::Apply(std::span<const std::vector<KeyedCell>> l
       brick->second.Apply(*change);
     }
     for (auto& [id, brick] : edited) {
-      if (shards_[shard].Put(std::move(brick), tick_time_us)) created[shard].push_back(id);
+      if (shards_[shard].Put(std::move(brick), tick_time_us, in_motion))
+        created[shard].push_back(id);
     }
   });
 
@@ -119,7 +128,7 @@ std::vector<BrickId> BrickStore::Apply(std::span<const std::vector<KeyedCell>> l
 
 void BrickStore::Put(Brick brick) {
   Shard& shard = shards_[ShardOf(RegionOf(brick.id))];
-  shard.Put(std::move(brick), 0);
+  shard.Put(std::move(brick));
 }
 
 std::span<const BrickId> BrickStore::InRegion(RegionId region) const {

@@ -29,7 +29,7 @@ class BrickVersion {
   [[nodiscard]] uint64_t tick_time_us() const { return tick_time_us_; }
 
   // The mean relative change of the brick's cells, summed over all its versions. The difference of
-  // two versions' totals says how wrong the older one looks.
+  // two versions' totals says how wrong the older one looks. Motion counts for more than its size.
   [[nodiscard]] double total_change() const { return total_change_; }
 
   // What brings a client here from `base`, which may be null. Clients with the same base share the
@@ -56,8 +56,10 @@ using BrickVersionPtr = std::shared_ptr<const BrickVersion>;
 // Any number of threads may read it while none changes it.
 class BrickStore {
  public:
-  // Applies lists of changes in order, and returns the bricks that are new.
-  std::vector<BrickId> Apply(std::span<const std::vector<KeyedCell>> lists, uint64_t tick_time_us);
+  // Applies lists of changes in order, and returns the bricks that are new. See TickResult for
+  // `in_motion`.
+  std::vector<BrickId> Apply(std::span<const std::vector<KeyedCell>> lists, uint64_t tick_time_us,
+                             bool in_motion = false);
 
   // Adds or replaces a brick. One with no cells is removed.
   void Put(Brick brick);
@@ -87,7 +89,7 @@ class BrickStore {
     uint64_t cell_count = 0;
 
     // Returns whether the brick is new.
-    bool Put(Brick brick, uint64_t tick_time_us);
+    bool Put(Brick brick, uint64_t tick_time_us = 0, bool in_motion = false);
   };
   // More shards add to the fixed cost of a round; fewer leave cores idle.
   static constexpr size_t kShards = 32;

@@ -59,6 +59,7 @@ struct FedInterest {
 struct Backlog {
   std::vector<std::vector<KeyedCell>> changes;
   size_t cells = 0;
+  bool in_motion = false;
   std::vector<FedInterest> fed;
 };
 
@@ -149,6 +150,7 @@ class LockingPublisher final : public Publisher {
       lock.lock();
     }
     backlog_.cells += result.changes.size();
+    backlog_.in_motion |= result.in_motion;
     if (!result.changes.empty()) backlog_.changes.push_back(std::move(result.changes));
     if (!fed_.empty()) backlog_.fed.swap(fed_);
     progress_.lit_revision = result.lit_revision;
@@ -315,8 +317,8 @@ class LockingPublisher final : public Publisher {
       fed.link->progress = fed.progress;
     }
     if (!backlog.changes.empty()) {
-      const std::vector<BrickId> created =
-          published_.store.Apply(backlog.changes, published_.progress.tick_time_us);
+      const std::vector<BrickId> created = published_.store.Apply(
+          backlog.changes, published_.progress.tick_time_us, backlog.in_motion);
       published_.created.insert(published_.created.end(), created.begin(), created.end());
     }
     return links;

@@ -45,6 +45,7 @@ class EditChecker {
   // Once a stream of edits has paused, has the cells that trailed it start over. True if it did.
   bool EndStreamIfPaused(double now_s);
   [[nodiscard]] bool is_in_stream() const { return is_in_stream_; }
+  [[nodiscard]] bool keeps_changing_light() const { return is_in_stream_ && last_changed_light_; }
 
   // The scene for the cells' paths. It is always one that is compared, or an edit that is undone
   // before the next comparison would stay in the light.

@@ -370,8 +370,12 @@ class TracedWorld final : public World {
     const bool all_settled = is_calm && interests_.is_explored();
     const bool is_at_rest =
         checker_.is_done() && !checker_.is_in_stream() && lag_ == 0 && !scene_.has_movers();
-    return {std::exchange(changes_, {}), lit_revision_, all_settled && is_at_rest,
-            is_at_rest && !HasWork(), interests_.Progress(lit_revision_, all_settled)};
+    return {std::exchange(changes_, {}),
+            lit_revision_,
+            all_settled && is_at_rest,
+            is_at_rest && !HasWork(),
+            interests_.Progress(lit_revision_, all_settled),
+            checker_.keeps_changing_light()};
   }
 
   std::unique_ptr<Device> device_;

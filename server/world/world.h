@@ -114,6 +114,8 @@ struct TickResult {
   bool idle = false;
   // One for each client that has an interest, in the order of their numbers.
   std::vector<ClientProgress> clients{};
+  // A stream of edits is changing the light, so `changes` hold more than the fading of noise.
+  bool in_motion = false;
 };
 
 // Not thread-safe: one thread at a time calls it. Separate worlds are independent.

@@ -121,6 +121,21 @@ TEST_F(MotionTest, SmallChangesWaitDuringASeriesOfEditsButNotAtItsEnds) {
   EXPECT_TRUE(Agrees(client));
 }
 
+TEST_F(MotionTest, AChangeThatMotionMakesGoesSoonerThanNoiseOfItsSize) {
+  Join();
+  Tick(Floor(16, 100));
+  ASSERT_TRUE(Settle());
+  const auto bricks_sent_for = [&](float lux, bool in_motion) {
+    const uint64_t before = publisher().stats().bricks_sent;
+    Publish({.changes = Floor(16, lux), .in_motion = in_motion});
+    Run(3 * kFrameMs);
+    return publisher().stats().bricks_sent - before;
+  };
+  EXPECT_EQ(bricks_sent_for(103, false), 0);
+  ASSERT_TRUE(Settle());
+  EXPECT_EQ(bricks_sent_for(106, true), publisher().stats().bricks);
+}
+
 TEST_F(MotionTest, ASceneThatNobodyFollowsIsNeverExported) {
   SimulatedClientOptions options;
   options.machine.follow_scene = false;

@@ -127,7 +127,11 @@ TEST(Changes, ThatNobodyCanSeeTakeNoPaths) {
   // The first sweeps after an edit may find a few more cells.
   for (int i = 1; i < 30; ++i) step(i);
   const uint64_t paths = lit.world().stats().paths;
-  for (int i = 30; i < 60; ++i) ASSERT_THAT(step(i).changes, testing::IsEmpty()) << i;
+  for (int i = 30; i < 60; ++i) {
+    const TickResult result = step(i);
+    ASSERT_THAT(result.changes, testing::IsEmpty()) << i;
+    ASSERT_FALSE(result.in_motion) << i;
+  }
   EXPECT_EQ(lit.world().stats().paths, paths);
 }
 

@@ -50,7 +50,7 @@ class SlidingCrate : public testing::Test {
       Move(scene_, "Crate", {x_, 0, 0});
       lit_->Edit(scene_);
       lit_->world().SetInterest(2, {{}, OnCrate()});
-      lit_->Tick();
+      in_motion_ = lit_->Tick().in_motion;
     }
   }
 
@@ -62,6 +62,7 @@ class SlidingCrate : public testing::Test {
   std::vector<Spot> way_ = FloorSpots({0, 0}, {1.5, 0.3}, 7);
   std::unique_ptr<LitWorld> lit_;
   double x_ = 0;
+  bool in_motion_ = false;  // As the last tick of a slide said.
 };
 
 TEST_F(SlidingCrate, IsLitOnEverySideAllTheWay) {
@@ -83,8 +84,15 @@ TEST_F(SlidingCrate, DarkensTheGroundUnderItAndLeavesNoTrail) {
   EXPECT_LT(lit_->Read(ahead).irradiance.z, 0.15 * open_lux);
   EXPECT_LT(ErrorsAt({{{1.25, 0, 0.3}, {0, 1, 0}}}).median, 20);
   EXPECT_LT(ErrorsAt({{{0.75, 0, 0}, {0, 1, 0}}}).median, 15);
-  // While the crate moves nearby, a cell may be 4.5% off before it is sent again.
-  EXPECT_LT(ErrorsAt({{{0, 0, 0}, {0, 1, 0}}, {{0.25, 0, 0}, {0, 1, 0}}}).p99, 10);
+  // While the crate moves nearby, a cell may be 3% off before it is sent again.
+  EXPECT_LT(ErrorsAt({{{0, 0, 0}, {0, 1, 0}}, {{0.25, 0, 0}, {0, 1, 0}}}).p99, 6);
+}
+
+TEST_F(SlidingCrate, HasTheStreamHurryUntilItStops) {
+  SlideTo(0.3);
+  EXPECT_TRUE(in_motion_);
+  ASSERT_TRUE(lit_->Settle());
+  EXPECT_FALSE(lit_->Tick().in_motion);
 }
 
 TEST_F(SlidingCrate, LeavesNoCellsBehindOnceItRests) {
