@@ -68,7 +68,7 @@ struct CellPublisher {
   // A restless cell is sent again once it has moved by the first share of its light if it fills the
   // picture, and by the second if it is hardly seen. In any case it must move by this many standard
   // errors. Smaller fills the stream, which delays all cells; larger shows as steps and as lag.
-  static constexpr float kRestlessShare = 0.03f;
+  static constexpr float kRestlessShare = 0.035f;
   static constexpr float kMostRestlessShare = 0.4f;
   static constexpr float kRestlessSigmas = 0.75f;
   // The doublings of that share for each step of importance. Smaller spends the bytes behind the

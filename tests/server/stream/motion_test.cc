@@ -125,15 +125,21 @@ TEST_F(MotionTest, AChangeThatMotionMakesGoesSoonerThanNoiseOfItsSize) {
   Join();
   Tick(Floor(16, 100));
   ASSERT_TRUE(Settle());
-  const auto bricks_sent_for = [&](float lux, bool in_motion) {
+  const auto bricks_sent_for = [&](float lux, uint32_t confidence, bool in_motion) {
+    std::vector<KeyedCell> floor = Floor(16, lux);
+    for (KeyedCell& change : floor) {
+      change.cell = RemoraMakeCell(change.cell.light, uvec3(0), confidence | kRemoraPresent);
+    }
     const uint64_t before = publisher().stats().bricks_sent;
-    Publish({.changes = Floor(16, lux), .in_motion = in_motion});
+    Publish({.changes = std::move(floor), .in_motion = in_motion});
     Run(3 * kFrameMs);
-    return publisher().stats().bricks_sent - before;
+    const uint64_t sent = publisher().stats().bricks_sent - before;
+    EXPECT_TRUE(Settle());
+    return sent;
   };
-  EXPECT_EQ(bricks_sent_for(103, false), 0);
-  ASSERT_TRUE(Settle());
-  EXPECT_EQ(bricks_sent_for(106, true), publisher().stats().bricks);
+  EXPECT_EQ(bricks_sent_for(103, 5, true), publisher().stats().bricks);
+  EXPECT_EQ(bricks_sent_for(106, 5, false), 0);
+  EXPECT_EQ(bricks_sent_for(109, 6, true), 0) << "surer light is noise that fades";
 }
 
 TEST_F(MotionTest, ASceneThatNobodyFollowsIsNeverExported) {

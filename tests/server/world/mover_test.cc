@@ -84,7 +84,7 @@ TEST_F(SlidingCrate, DarkensTheGroundUnderItAndLeavesNoTrail) {
   EXPECT_LT(lit_->Read(ahead).irradiance.z, 0.15 * open_lux);
   EXPECT_LT(ErrorsAt({{{1.25, 0, 0.3}, {0, 1, 0}}}).median, 20);
   EXPECT_LT(ErrorsAt({{{0.75, 0, 0}, {0, 1, 0}}}).median, 15);
-  // While the crate moves nearby, a cell may be 3% off before it is sent again.
+  // While the crate moves nearby, a cell may be 3.5% off before it is sent again.
   EXPECT_LT(ErrorsAt({{{0, 0, 0}, {0, 1, 0}}, {{0.25, 0, 0}, {0, 1, 0}}}).p99, 6);
 }
 
