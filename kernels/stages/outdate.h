@@ -189,7 +189,8 @@ struct OutdateCells {
     light.past[record].drift = vec3(0);
     const bool was_lit = cells.bounce[record].is_lit;
     const bool is_large = Forget(settings, cells, light, record, change, revision);
-    if (is_large) AtomicAdd(counters->changed, 1u);
+    // Cells that only bounce light are noisy, and a few of them act on any edit.
+    if (is_large && cells.state[record].IsWantedIn(sweep)) AtomicAdd(counters->changed, 1u);
     if (was_lit && !cells.bounce[record].is_lit) AtomicAdd(counters->unlit, 1u);
     AtomicStore(counters->forgotten, 1u);
     GuideTraining& training = guides.training[guides.IndexOf(cells.state[record].key)];

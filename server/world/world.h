@@ -114,7 +114,7 @@ struct TickResult {
   bool idle = false;
   // One for each client that has an interest, in the order of their numbers.
   std::vector<ClientProgress> clients{};
-  // A stream of edits is changing some cell's light by more than a little, anywhere in the world.
+  // A stream of edits is changing a wanted cell's light by more than a little, for any client.
   bool in_motion = false;
 };
 

@@ -125,7 +125,7 @@ TEST(Changes, ThatNobodyCanSeeTakeNoPaths) {
     return lit.Tick();
   };
   // The first sweeps after an edit may find a few more cells.
-  for (int i = 1; i < 30; ++i) step(i);
+  for (int i = 1; i < 30; ++i) ASSERT_FALSE(step(i).in_motion) << i;
   const uint64_t paths = lit.world().stats().paths;
   for (int i = 30; i < 60; ++i) {
     const TickResult result = step(i);
