@@ -32,6 +32,9 @@ REMORA_CONST uint kRemoraConfidenceMask = 7u;
 REMORA_CONST uint kRemoraSettled = 7u;    // The confidence of a cell that the server is done with.
 REMORA_CONST uint kRemoraNextPart = 8u;   // The cell has a further part, under the next key.
 REMORA_CONST uint kRemoraPresent = 16u;   // Clear in a cell that is missing or withdrawn.
+REMORA_CONST uint kRemoraFiner = 32u;     // Its light varies, so the next finer level is read too.
+// That flag leads at most this many levels below a footprint's own.
+REMORA_CONST int kRemoraFinerLevels = 2;
 
 // How light fades towards a wall: see RemoraReach.
 //
