@@ -5,11 +5,16 @@
 //
 // In C++ it is included inside a class, so it has no include guard: see filter.h.
 
+#ifndef FG
+#define FG 4.0f
+#define FCG 4.0f
+#endif
 // A weighted sum of cells.
 struct RemoraSum {
   vec4 light;      // Irradiance and confidence, times weight.
   float weight;
   float coverage;  // The weight that the cells would have without fading towards their walls.
+  float finer;     // The weight of the cells that have kRemoraFiner.
 };
 
 // Adds the eight cells around a place, each part as far as its walls let it reach.
@@ -32,6 +37,7 @@ REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, in
         sum.light += faded * vec4(RemoraEvaluate(cell.light, shading_normal), confidence);
         sum.weight += faded;
         sum.coverage += weight;
+        if ((flags & kRemoraFiner) != 0u) sum.finer += faded;
       }
       if ((flags & kRemoraNextPart) == 0u) break;
       key = RemoraKeyWithPart(key, part + 1);
@@ -40,10 +46,55 @@ REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, in
   return sum;
 }
 
+// The cells of one level: air cells, or the facings along each axis by their `shares`.
+REMORA_FN RemoraSum RemoraGatherLevel(RemoraPlace fine, int level, bool air, vec3 shares,
+                                      vec3 geometric_normal, vec3 shading_normal) {
+  RemoraPlace place = RemoraCoarsen(fine, level);
+  RemoraSum sum;
+  sum.light = vec4(0.0f);
+  sum.weight = 0.0f;
+  sum.coverage = 0.0f;
+  sum.finer = 0.0f;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (shares[axis] <= 0.0f) continue;
+    int facing = air ? kRemoraAir : RemoraFacingOnAxis(geometric_normal, axis);
+    sum = RemoraGather(sum, place, level, facing, shares[axis], geometric_normal, shading_normal);
+  }
+  return sum;
+}
+
+// How far the flags among some cells call for finer ones, from 0 to 1.
+REMORA_FN float RemoraFinerShare(RemoraSum sum) {
+  return min(FG * sum.finer / sum.weight, 1.0f);
+}
+
+// The irradiance and the mean level of `sum`, the cells of a footprint's level, after the finer
+// cells that their flags lead to have taken their share. The finest fade out as the level blends.
+REMORA_FN vec4 RemoraRefine(RemoraSum sum, RemoraPlace fine, float lod, vec3 facings,
+                            vec3 geometric_normal, vec3 shading_normal) {
+  int level = int(lod);
+  vec4 last = vec4(vec3(sum.light) / sum.weight, float(level));
+  vec4 result = last;
+  float share = 1.0f;
+  for (int below = 1; below <= min(level, kRemoraFinerLevels); ++below) {
+    share *= RemoraFinerShare(sum);
+    if (below == kRemoraFinerLevels) share *= 1.0f - RemoraLevelBlend(lod);
+    if (share <= 0.0f) break;
+    sum = RemoraGatherLevel(fine, level - below, false, facings, geometric_normal, shading_normal);
+    if (sum.weight <= 0.0f) break;
+    share *= min(sum.coverage * FCG, 1.0f);
+    vec4 finer = vec4(vec3(sum.light) / sum.weight, float(level - below));
+    result += (finer - last) * share;
+    last = finer;
+  }
+  return result;
+}
+
 // Reads the cache at a place on level 0, for a footprint of `lod`. Each source takes as much of the
 // answer as it covers and leaves the rest to the next:
 //
-//   steps 0 to 2   surface cells of the footprint's level and the two above, by the normal
+//   steps 0 to 2   surface cells of the footprint's level and the two above, by the normal. Step 0
+//                  goes on to finer cells where flags call for them
 //   step 3         the footprint's level by the facings that a surface 30 degrees off would have
 //   then in turn   air cells and surface cells, ever coarser
 //
@@ -56,6 +107,8 @@ REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3
   vec4 light = vec4(0.0f);
   float mean_level = 0.0f;
   float open = 1.0f;
+  vec4 refined = vec4(0.0f);  // Step 0's irradiance and level, and how far it covers the point.
+  float refined_share = 0.0f;
   for (int step = on_surface ? 0 : 4; open > kRemoraNegligibleShare; ++step) {
     bool air = step >= 4 && (step & 1) == 0;
     int level = int(lod) + (step < 3 ? step : (step == 3 ? 0 : (step + 1) / 2));
@@ -68,23 +121,21 @@ REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3
       shares =
           max(abs(geometric_normal) - kRemoraOtherFacingThreshold, 0.0f) * kRemoraOtherFacingGain;
     }
-    RemoraPlace place = RemoraCoarsen(fine, level);
-    RemoraSum sum;
-    sum.light = vec4(0.0f);
-    sum.weight = 0.0f;
-    sum.coverage = 0.0f;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (shares[axis] <= 0.0f) continue;
-      int facing = air ? kRemoraAir : RemoraFacingOnAxis(geometric_normal, axis);
-      sum = RemoraGather(sum, place, level, facing, shares[axis], geometric_normal, shading_normal);
-    }
+    RemoraSum sum = RemoraGatherLevel(fine, level, air, shares, geometric_normal, shading_normal);
     if (sum.weight <= 0.0f) continue;
 
     float taken = open * min(sum.coverage * kRemoraCoverageGain, 1.0f);
-    if (step == 0) taken *= 1.0f - kRemoraMaxLevelBlend * RemoraLevelBlend(lod);
+    vec4 own = vec4(vec3(sum.light) / sum.weight, float(level));
+    if (step == 0) {
+      own = refined = RemoraRefine(sum, fine, lod, facings, geometric_normal, shading_normal);
+      refined_share = min(sum.coverage * FCG, 1.0f);
+      taken *= 1.0f - kRemoraMaxLevelBlend * RemoraLevelBlend(lod);
+    }
+    // The next level's flags lead back to step 0, so that nothing jumps where the level changes.
+    if (step == 1) own = mix(own, refined, RemoraFinerShare(sum) * refined_share);
     if (step == 4) taken *= 1.0f - kRemoraMaxLevelBlend * RemoraLevelBlend(air_lod);
-    light += sum.light * (taken / sum.weight);
-    mean_level += float(level) * taken;
+    light += vec4(vec3(own), sum.light.w / sum.weight) * taken;
+    mean_level += own.w * taken;
     open -= taken;
   }
   RemoraLight result;

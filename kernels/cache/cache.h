@@ -30,15 +30,15 @@ struct CellTable {
   }
 
   // Follows the parts of `key` to the first that reaches the point, or whose walls aren't known
-  // yet. `pass` sees the records before it.
+  // yet. `pass` sees the records before it. The reach must be more than `least_reach`.
   template <typename Pass>
-  [[nodiscard]] REMORA_FN Part FindPart(Key key, vec3 position, vec3 normal, Pass pass) const {
+  [[nodiscard]] REMORA_FN Part FindPart(Key key, vec3 position, vec3 normal, Pass pass, float least_reach = 0) const {
     while (key != 0) {
       const uint32_t record = Find(key);
       if (record == kNone) return {key, kNone};
       const CellBounce& cell = bounce[record];
       if (!cell.has_walls ||
-          RemoraReach(cell.walls, CellBox(grid, key).ToLocal(position), normal) > 0) {
+          RemoraReach(cell.walls, CellBox(grid, key).ToLocal(position), normal) > least_reach) {
         return {key, record};
       }
       pass(record);
@@ -49,6 +49,13 @@ struct CellTable {
 
   [[nodiscard]] REMORA_FN Part FindPart(Key key, vec3 position, vec3 normal) const {
     return FindPart(key, position, normal, [](uint32_t) {});
+  }
+
+  // The same for a point that lies clear of the part's walls, however they were rounded.
+  [[nodiscard]] REMORA_FN Part FindPartClearOfWalls(Key key, vec3 position) const {
+    constexpr float kReachWhenClear =
+        kRemoraWeightAtWall + kRemoraWallFadePerCell * kRemoraWallLiftCells;
+    return FindPart(key, position, vec3(0), [](uint32_t) {}, kReachWhenClear);
   }
 };
 
@@ -78,7 +85,7 @@ struct CellSurfaces {
 
 // Each cell's light, from raw sums to what clients hold.
 struct CellLight {
-  float* at_points = nullptr;  // Sums of luminance over the history, from kBounceLevel up.
+  float* at_points = nullptr;  // Sums of luminance over the history.
   Tally* fresh = nullptr;      // This tick's paths.
   Tally* history = nullptr;    // The paths since its light last changed.
   Estimate* row = nullptr;     // Those, shared with the neighbours along one axis.
@@ -86,6 +93,7 @@ struct CellLight {
   Estimate* prior = nullptr;   // What was shown before that change.
   PathCounts* counts = nullptr;
   RemoraCell* published = nullptr;
+  uint32_t* foci_tried = nullptr;  // The number of the newest focus that it has tried.
   SubmittedTally* submitted = nullptr;  // Null until a client submits a sample.
   CellPast* past = nullptr;             // These two are null until the first edit.
   CellCheck* checks = nullptr;

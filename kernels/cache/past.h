@@ -99,6 +99,18 @@ REMORA_FN void MarkStale(CellState& state, CellPast& past, uint32_t revision) {
   state.Set(CellState::kStale);
 }
 
+// The cell starts to count its paths again, and paths stop ending in it until it has some.
+REMORA_FN void ForgetPaths(const CellTable& cells, const CellLight& light, uint32_t record) {
+  CellState& state = cells.state[record];
+  state.Clear(CellState::kExhausted | CellState::kToppingUp | CellState::kRestored);
+  state.paths = 0;
+  state.variance = kUnknownVariance;
+  cells.bounce[record].is_lit = false;
+  light.history[record] = {};
+  light.row[record] = {};
+  for (uint32_t i = 0; i < kPointsPerCell; ++i) light.at_points[record * kPointsPerCell + i] = 0;
+}
+
 // `revision` is the last one before the change. True if it was more than a slight one.
 REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const CellLight& light,
                       uint32_t record, Change change, uint32_t revision) {
@@ -118,6 +130,8 @@ REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const Ce
   if (!is_slight) {
     past.share_lost = 0;
     MarkStale(state, past, revision);
+    state.Clear(CellState::kFiner | CellState::kRough);
+    if (state.is_detail()) state.Set(CellState::kStale);
   }
   const bool stays_settled = is_slight && (was_asleep || state.Is(CellState::kToppingUp));
   state.Clear(CellState::kExhausted | CellState::kDormant | CellState::kRestored);

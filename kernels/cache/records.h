@@ -12,17 +12,22 @@ struct Rank {
   bool is_primary;           // Someone shades with it, as opposed to falling back on it.
   uint8_t hits_needed = 0;   // How many more rays must find it before it counts as wanted.
   bool is_on_mover = false;  // A ray has found a mover there.
+  bool may_refine = false;   // A viewer would read finer cells here, if it had the flag for them.
+  bool is_detail = false;    // It is wanted only because a coarser cell has that flag.
 };
 inline constexpr int kTopImportance = 32;
 inline constexpr uint32_t kOnMoverBit = 1 << 17;
+inline constexpr uint32_t kMayRefineBit = 1 << 18;
+inline constexpr uint32_t kDetailBit = 1 << 19;
 
 REMORA_FN uint32_t PackRank(Rank rank) {
   return rank.importance | uint32_t{rank.nearness} << 8 | (rank.is_primary ? 1u << 16 : 0) |
-         (rank.is_on_mover ? kOnMoverBit : 0) | uint32_t{rank.hits_needed} << 24;
+         (rank.is_on_mover ? kOnMoverBit : 0) | (rank.may_refine ? kMayRefineBit : 0) |
+ (rank.is_detail ? kDetailBit : 0) | uint32_t{rank.hits_needed} << 24;
 }
 REMORA_FN Rank UnpackRank(uint32_t bits) {
   return {static_cast<uint8_t>(bits), static_cast<uint8_t>(bits >> 8), (bits >> 16 & 1) != 0,
-          static_cast<uint8_t>(bits >> 24), (bits & kOnMoverBit) != 0};
+          static_cast<uint8_t>(bits >> 24), (bits & kOnMoverBit) != 0, (bits & kMayRefineBit) != 0, (bits & kDetailBit) != 0};
 }
 
 // A sweep is one round of every interest's rays. A cell stays wanted for this many after a ray last
@@ -44,6 +49,9 @@ struct alignas(32) CellState {
     kToppingUp = 1 << 8,          // It was settled, and makes up for a slight change.
     kExhausted = 1 << 9,          // It has had all the paths that a cell may have.
     kDormant = 1 << 10,           // It has nowhere to start paths from, until something moves.
+    kFiner = 1 << 11,             // The filter blurs its light, so finer cells are read as well.
+    kRough = 1 << 12,             // It blurs it badly.
+    kJudged = 1 << 13,            // Those two follow from all its paths so far.
   };
 
   Key key;
@@ -66,6 +74,7 @@ struct alignas(32) CellState {
   }
 
   [[nodiscard]] REMORA_FN bool is_dead() const { return Is(kSurveyed) && points == 0; }
+  [[nodiscard]] REMORA_FN bool is_detail() const { return (rank & kDetailBit) != 0; }
   // Clients hold walls that geometry has since come or gone near.
   [[nodiscard]] REMORA_FN bool needs_resurvey() const {
     return (flags & (kSurveyed | kPublished | kRestored)) == kPublished;

@@ -98,6 +98,10 @@ class Survey {
   // keeps dark points inside thick solids; longer takes a narrow gap for a solid.
   static constexpr float kBuriedSide = 0.9f;
   static constexpr float kBuriedUp = 1.2f;
+  // A wedge opens into a room if it has this angle, and goes on for this long. Smaller lights the
+  // inside of solids; larger lets outside light into a sharp corner.
+  static constexpr float kLeastWedgeSine = 0.05f;
+  static constexpr float kWedgeDepthM = 1;
   // How far a detour swings out, in cells, and the height of those to the side, over a surface and
   // in the air. Smaller makes a wall of a chair's leg; larger finds a way round a real wall.
   static constexpr float kDetour = 0.9f;
@@ -105,6 +109,16 @@ class Survey {
   static constexpr float kDetourRiseInAir = -0.6f;
   // A line this near to the normal has no "up" that rounding would not swing, and takes any.
   static constexpr float kLeastSquaredSine = 0.01f;
+  // The filter reads a cell from up to this many cells behind its surface.
+  static constexpr float kReadDepth = 2;
+  // The space behind a single sheet is open if something in it, within this distance, faces the
+  // sheet. Shorter misses large rooms; longer takes the void behind a set for one.
+  static constexpr float kRoomM = 30;
+  // A wall behind a surface keeps this many cells clear of it. Smaller cuts off points that a depth
+  // buffer has rounded; larger lets light through thin walls.
+  static constexpr float kRoomBehind = 0.05f;
+  // A curved surface drops this many times as far within the filter's reach as within the cell.
+  static constexpr float kSagAtReach = 4;
   // Two planes this close, in cells and by the cosine, are one wall. Stricter spends a second wall
   // on the rounding of the first; looser leaves a real one out.
   static constexpr float kSameWallDistance = 0.015f;
@@ -182,17 +196,21 @@ class Survey {
   }
 
   // Inside a solid, such as the floor under a chair's leg: shut in closely, and by a back.
+  // The tip of a wedge that opens into a room, such as the eaves of an attic, does not count.
   REMORA_FN bool IsBuried(vec3 point, vec3 normal) {
     const Basis basis(in_air() ? vec3(0, 0, 1) : normal);
-    bool sees_back = false;
+    vec3 back(0);  // The normal of one.
     for (int i = 0; i < 4; ++i) {
       const vec3 ray(i < 2 ? kBuriedSide : -kBuriedSide, i % 2 == 0 ? kBuriedSide : -kBuriedSide,
                      in_air() && i % 3 == 0 ? -kBuriedUp : kBuriedUp);
       const Crossing crossing = Cross(point, point + basis.ToWorld(ray));
       if (!crossing.found) return false;
-      sees_back |= !crossing.is_front;
+      if (!crossing.is_front) back = crossing.normal;
     }
-    return sees_back;
+    if (back == vec3(0)) return false;
+    const vec3 opening = normal + back;
+    if (in_air() || length(opening) < kLeastWedgeSine) return true;
+    return Cross(point, point + normalize(opening) * (kWedgeDepthM / box_.size + kReach)).found;
   }
 
   // The points of one line through the cell, or of one place in the air.
@@ -338,6 +356,33 @@ class Survey {
         });
   }
 
+  // A point in the open space behind a surface would read the surface's cell, if it faces the same
+  // way. The inside of a solid stays within reach, for meshes that are drawn a little smaller.
+  REMORA_FN void WallOffBehind(const Receiver& anchor, uint32_t among) {
+    if (in_air() || walls_.z != 0) return;
+    const Crossing own = Cross(anchor.position, anchor.position - anchor.normal * kReach);
+    if (!own.found) return;
+    const vec3 inside = own.position - anchor.normal * box_.lift();
+    Crossing wall = own;
+    if (own.is_front) {
+      // A back leads out of a solid. A front is there to be seen, so the space before it is open.
+      const Crossing next = Cross(inside, inside - anchor.normal * (kRoomM / box_.size + kReach));
+      if (!next.found || (!next.is_front && length(next.position - inside) > kReadDepth)) return;
+      if (!next.is_front) wall = next;
+    }
+    // The part's surface must stay in front of it, also where that curves away beyond the cell.
+    float sag = 0;
+    for (uint32_t i = 0; i < count_; ++i) {
+      const float drop = dot(anchor.position - points_[i].position(), wall.normal);
+      if ((among >> i & 1) != 0) sag = fmaxf(sag, drop);
+    }
+    const float depth = kRoomBehind + kSagAtReach * sag;
+    if (depth > kReadDepth / 2) return;
+    wall.position -= wall.normal * fmaxf(depth - dot(anchor.position - wall.position, wall.normal), 0);
+    const vec3 beyond = wall.position - wall.normal * kRoomBehind;
+    WallOff({Obstruction::kWall, {beyond, anchor.normal}, {wall.position, wall.normal, true, true}});
+  }
+
   // 0, -1, 1, -2, 2 and so on.
   REMORA_FN static int Outwards(uint32_t n) {
     return static_cast<int>(n + 1) / 2 * (n % 2 == 0 ? 1 : -1);
@@ -360,6 +405,7 @@ class Survey {
           WallOff(hidden.by);
         });
     WallOffSurroundings(anchor);
+    WallOffBehind(anchor, taken);
     for (uint32_t i = 0; i < count_; ++i) {
       const Receiver point = PointAt(i);
       if (RemoraReach(walls_, point.position, point.normal) == 0) taken &= ~(1u << i);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/scene/bvh.h"
+#include "kernels/scene/foci.h"
 #include "kernels/scene/lights.h"
 #include "kernels/scene/surface.h"
 
@@ -11,6 +12,7 @@ struct SceneView {
   SurfaceView surfaces;
   LightsView lights;
   BvhView bvh;
+  FociView foci{};  // They change where paths are aimed, but not what they find on average.
 };
 
 }  // namespace remora

@@ -200,9 +200,10 @@ REMORA_FN SurfacePoint Land(const SurfaceView& surfaces, const Ray& ray, const H
   const bool is_front = dot(front, ray.direction) < 0;
   const vec3 normal = is_front ? front : -front;
   const float rounding = 2e-5f + 1e-6f * magnitude;
-  // Backing along the ray keeps a point in a corner out of the other wall.
-  const float distance = fmaxf(hit.distance - 2 * rounding, 0);
-  return {ray.origin + ray.direction * distance + normal * rounding, normal, is_front};
+  // Only the ray itself is known to be in the open. A step along the normal would pass through the
+  // other wall of a sharp corner.
+  const float back = 2 * rounding / fmaxf(-dot(normal, ray.direction), 1e-12f);
+  return {ray.origin + ray.direction * fmaxf(hit.distance - back, 0), normal, is_front};
 }
 
 }  // namespace remora

@@ -20,6 +20,7 @@ REMORA_FN void StartRecord(const CellTable& cells, const CellLight& light, uint3
   light.row[record] = light.shown[record] = light.prior[record] = {};
   light.counts[record] = {};
   light.published[record] = {};
+  light.foci_tried[record] = 0;
   if (light.past != nullptr) light.past[record] = {};
   if (light.checks != nullptr) light.checks[record] = {};
   if (light.submitted != nullptr) light.submitted[record] = {};
@@ -154,6 +155,7 @@ struct RestoreCells {
     StartRecord(cells, light, record, {key, PackRank({1, 0, false}), 0}, sweep - 2 * kWantedSweeps);
     CellState& state = cells.state[record];
     state.flags = CellState::kPublished | CellState::kRestored;
+    state.SetIf(CellState::kFiner, (flags & kRemoraFiner) != 0);
     state.variance = VarianceOf(flags & kRemoraConfidenceMask);
     const vec3 color = RemoraLightColor(cell.light);
     light.prior[record] = {color, state.variance * Square(RemoraLuminance(color)),

@@ -6,7 +6,9 @@
 #include "kernels/scene/switch_off.h"
 #include "kernels/stages/admit.h"
 #include "kernels/stages/check.h"
+#include "kernels/stages/detail.h"
 #include "kernels/stages/discover.h"
+#include "kernels/stages/focus.h"
 #include "kernels/stages/movers.h"
 #include "kernels/stages/outdate.h"
 #include "kernels/stages/reference.h"
@@ -21,8 +23,8 @@ namespace remora {
 using Stage =
     std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict, WeighCells,
                  QueueSurveys, AllocatePaths, SurveyCells, TraceCells, ApplySurveys, DepositSamples,
-                 FitGuides, SmoothRows, Resolve, OutdateSurveys, OutdateCells, EndStream, LinkCells,
+                 FitGuides, SmoothRows, Resolve, FlagDetail, OutdateSurveys, OutdateCells, EndStream, LinkCells,
                  PlanChecks, TraceChecks, PoolChecks, SpreadChange, FindMovers, OutdateGuides,
-                 RestoreCells, CastRays, TraceReceivers, SwitchOff>;
+                 RestoreCells, CastRays, TraceReceivers, SwitchOff, OutlineFoci, KeepFoci, ReviewFoci, TryFoci>;
 
 }  // namespace remora

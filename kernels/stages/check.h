@@ -7,8 +7,7 @@
 #pragma once
 
 #include "kernels/cache/check.h"
-#include "kernels/stages/stage.h"
-#include "kernels/transport/path.h"
+#include "kernels/stages/trace.h"
 
 namespace remora {
 
@@ -36,9 +35,8 @@ REMORA_FN bool TakesChecks(const CellState& state) {
 REMORA_FN Receiver ReceiverAt(const CellTable& cells, const CellPoint* points, uint32_t record,
                               Random& random) {
   const CellState& state = cells.state[record];
-  const CellPoint point = points[record * kPointsPerCell + random.Bits() % state.points];
-  return {CellBox(cells.grid, state.key).ToMetres(point.position()),
-          RemoraKeyFacing(SplitKey(state.key)) == kRemoraAir ? vec3(0) : point.normal()};
+  return ReceiverOf(cells.grid, state.key,
+                    points[record * kPointsPerCell + random.Bits() % state.points]);
 }
 
 struct LinkCells {

@@ -20,6 +20,7 @@ struct ViewerView {
   vec3 velocity;
   float resolution_scale;
   int importance;
+  bool wants_detail;  // For what lies ahead.
   uint32_t client;  // An index into the findings.
   uint32_t seed;    // Its own, or viewers side by side would count each other's hits again.
 };
@@ -80,13 +81,14 @@ struct LookAround {
     const bool behind = has_forward && dot(direction, viewer.forward) < kAheadCosine;
     // Each step up is half as likely and a cell keeps its highest, which so follows its pixels.
     const int steps_down = HighestBit(random.Bits() >> (32 - kCoverageSteps) | 1);
-    const int importance = viewer.importance - steps_down - (behind ? kBehindSteps : 0);
+    const int importance = viewer.importance - steps_down - (behind ? int(marker.cells.grid.t[5]) : 0);
     if (hit) {
       const SurfacePoint landing = Land(scene.surfaces, ray, hit);
       const Receiver point{landing.position, landing.normal};
       const float lod = Lod(viewer, hit.distance);
       Rank rank = MakeRank(importance, Nearness(hit.distance), true, kRaysToBeWanted - 1);
       rank.is_on_mover = scene.surfaces.IsMover(hit);
+      rank.may_refine = viewer.wants_detail && !behind && !rank.is_on_mover;
       if (rank.is_on_mover) marker.witness.ReportMover();
       marker.WantSurface(point, lod, rank, random);
       if (random.Next() < kParentShare) marker.WantParent(point, lod, rank, random);

@@ -21,11 +21,13 @@ struct CellPublisher {
                                        bool keeps_changing) const {
     CellState& state = cells.state[record];
     const float variance = RelativeVariance(estimate);
-    uint32_t confidence = Confidence(state, variance);
+    uint32_t confidence = Confidence(variance);
+    if (MaxComponent(estimate.color) == 0 && settings.trace) confidence = ConfidenceOfBlack(state);
 
     const vec3 normal = surfaces.MeanNormal(record, state);
     const CellBounce& bounce = cells.bounce[record];
     const bool has_next = bounce.has_next_part;
+    const bool has_finer = state.Is(CellState::kFiner);
     uvec3 fitted = Fit(estimate, normal, RemoraKeyFacing(SplitKey(state.key)));
 
     if (state.Is(CellState::kPublished)) {
@@ -41,6 +43,7 @@ struct CellPublisher {
       const bool is_significant =
           moved > tolerance * MaxComponent(estimate.color) ||
           (confidence > (held_flags & kRemoraConfidenceMask) && !is_restless) ||
+          (has_finer && (held_flags & kRemoraFiner) == 0) ||
           has_next != ((held_flags & kRemoraNextPart) != 0) ||
           (held.walls & kRemoraWallMask) != bounce.walls;
       if (!is_significant) return true;
@@ -52,7 +55,7 @@ struct CellPublisher {
       }
     }
     const RemoraCell cell = RemoraMakeCell(
-        fitted, bounce.walls, kRemoraPresent | confidence | (has_next ? kRemoraNextPart : 0));
+        fitted, bounce.walls, kRemoraPresent | confidence | (has_next ? kRemoraNextPart : 0) | (has_finer ? kRemoraFiner : 0));
     if (changes.Push({state.key, cell}) == kNone) return false;
     light.published[record] = cell;
     state.Set(CellState::kPublished);
@@ -78,10 +81,14 @@ struct CellPublisher {
   // sends noise; larger shades curved surfaces by old light.
   static constexpr float kSlopeSlack = 0.15f;
 
-  [[nodiscard]] REMORA_FN uint32_t Confidence(const CellState& state, float variance) const {
-    if (variance <= settings.settled_variance || state.Is(CellState::kExhausted))
-      return kRemoraSettled;
+  [[nodiscard]] REMORA_FN uint32_t Confidence(float variance) const {
+    if (variance <= settings.settled_variance) return kRemoraSettled;
     return static_cast<uint32_t>(clamp(-0.5f * log2f(variance), 0.0f, kRemoraSettled - 1.0f));
+  }
+
+  // Black has no relative error, and paths that found nothing may have missed a small opening.
+  REMORA_FN static uint32_t ConfidenceOfBlack(const CellState& state) {
+    return min(static_cast<uint32_t>(HighestBit(state.paths | 1)) / 2, uint32_t{kRemoraSettled});
   }
 
   // The slope is rounded as the stream would, and L0 then gives the cell's own normal the

@@ -36,6 +36,8 @@ struct Resolve {
       shown = settings.trace ? AddSubmitted(shown, submitted) : submitted;
     }
     if (shown.paths == 0 || !state.is_for_clients()) return;
+    // Clients have its parent's light meanwhile, which is less noisy.
+    if (state.is_detail() && !settings.IsAsleep(state, cells.grid.t[2])) return;
     const CellPublisher publisher{settings, surfaces, cells, light, changes};
     if (!publisher.Publish(record, shown, IsRestless(record))) {
       state.touched = 1;
@@ -57,6 +59,11 @@ struct Resolve {
   // A cell counts as covered once this many paths have all started inside a mover. Fewer overlook
   // an edge that sticks out; more waste rays.
   static constexpr uint32_t kPathsToGiveUp = 64;
+
+  // A black cell stays awake until it has had its share of this many paths, as one of all cells.
+  // The first path that finds an opening finds it for all. Fewer miss smaller openings; more delay
+  // the word that a dark room is dark.
+  static constexpr uint32_t kPathsToFindLight = 1 << 21;
 
   // A cell is no longer restless after this many paths with no change. Fewer spend bytes on noise;
   // more leave the lag of motion for longer once it ends.
@@ -89,11 +96,15 @@ struct Resolve {
     const bool is_restless = IsRestless(record);
     const auto [shown, prior_share] = Reconcile(prior, shared, Expect(state, is_restless));
     light.shown[record] = shown;
+    state.Clear(CellState::kJudged);
     counts = {counts.valid, counts.valid * prior_share, shared.paths,
               RemoraLuminance(shared.color)};
     if (prior_share < kShareOfSoundPrior) state.Clear(CellState::kToppingUp);
 
     state.variance = SettlingVariance(state, own, shared, shown, counts);
+    if (RemoraLuminance(shown.color) == 0 && state.paths < PathsToFindLight()) {
+      state.variance = fmaxf(state.variance, kVarianceToWake * settings.settled_variance);
+    }
     if (is_restless) state.variance = BoundUrgency(settings, shown, state.variance);
     // Black paths seem free of noise. It must not sleep on them while old light still shows.
     const bool is_in_doubt =
@@ -110,6 +121,8 @@ struct Resolve {
     // Few new paths can't show that it is even.
     bounce.is_uneven = IsUneven(record, own) || (bounce.is_uneven && own.paths < counts.trusted);
   }
+
+  [[nodiscard]] REMORA_FN uint32_t PathsToFindLight() const { return kPathsToFindLight / Count(); }
 
   REMORA_FN static Expectation Expect(const CellState& state, bool is_restless) {
     if (is_restless) return Expectation::kMotion;

@@ -42,18 +42,21 @@ struct WeighCells {
   uint32_t sweep;
   uint32_t seed;      // It counts the ticks.
   uint32_t revision;  // The newest whose changes the cells have been told of.
-  const CellPast* past;
   // Writes:
   CellTable cells;  // Their reads, which are awake, and whether a survey is due.
   Stream<CellWeight> weights;
   WeightTotals* totals;
   AwakeCells* awake;
   SurveyCounters* surveys;
+  CellLight light;  // Of the detail that is dropped, like the two below.
+  Stream<KeyedCell> changes;
+  uint32_t* detail_changed;
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
 
   REMORA_FN void Run(uint32_t record) const {
     CellState& state = cells.state[record];
+    if (state.is_detail() && state.Is(CellState::kStale)) DropDetail(record);
     const bool is_wanted = state.IsWantedIn(sweep);
     state.Clear(CellState::kAwake);
     if (state.is_dead()) {
@@ -73,7 +76,7 @@ struct WeighCells {
       state.reads = state.reads * 3 / 4;
     }
     const bool is_awake = weight.for_clients > 0 || state.needs_resurvey();
-    const bool is_provisional = is_wanted && past != nullptr && past[record].may_lag;
+    const bool is_provisional = is_wanted && light.past != nullptr && light.past[record].may_lag;
     if (is_awake || is_provisional) {
       const bool needs_paths = weight.for_clients > 0 && !state.Is(CellState::kToppingUp);
       CountAwake(record, is_wanted, is_provisional || (is_wanted && needs_paths));
@@ -117,6 +120,20 @@ struct WeighCells {
   static constexpr uint32_t kTotalsStride = 16;
   static constexpr float kSmallVariance = 0.01f;
 
+  // Detail does not follow an edit, so that the paths and the bytes go to the ordinary cells. It is
+  // wanted again once those have settled and still call for it.
+  REMORA_FN void DropDetail(uint32_t record) const {
+    CellState& state = cells.state[record];
+    if (!Withdraw(state, changes)) return;
+    state.Clear(CellState::kStale | CellState::kFiner | CellState::kRough);
+    state.rank = 0;
+    light.shown[record] = light.prior[record] = {};
+    light.counts[record] = {};
+    light.past[record] = {};
+    ForgetPaths(cells, light, record);
+    AtomicStore(*detail_changed, 1u);
+  }
+
   [[nodiscard]] REMORA_FN float Excess(const CellState& state, float tolerance) const {
     const bool done = settings.IsAsleep(state, tolerance) || state.Is(CellState::kDormant);
     return done ? 0 : fminf(state.variance, 1);
@@ -134,10 +151,14 @@ struct WeighCells {
     const auto age = static_cast<float>(sweep - state.sweep);
     const float importance =
         exp2f(static_cast<float>(rank.importance - kTopImportance) - kImportanceLossPerSweep * age);
+    if (rank.is_detail) {
+      const float least = state.Is(CellState::kPublished) ? 0 : settings.settled_variance;
+      return importance * fmaxf(Excess(state, cells.grid.t[2]), least);
+    }
     const float excess = Excess(state, rank.is_primary ? 1 : kFallbackTolerance);
     if (!state.Is(CellState::kPublished)) return importance * fmaxf(excess, kUnpublishedVariance);
     if (!state.Is(CellState::kStale)) return importance * excess;
-    const auto lag = static_cast<float>(rank.is_primary ? past[record].Lag(revision) : 0);
+    const auto lag = static_cast<float>(rank.is_primary ? light.past[record].Lag(revision) : 0);
     return fminf(importance * (1 + Square(lag / kLagToHurry)), 1) *
            fmaxf(excess, kOutdatedVariance);
   }
@@ -153,7 +174,7 @@ struct WeighCells {
     if (is_unsettled) state.Set(CellState::kAwake);
     AtomicAdd(is_unsettled ? awake->unsettled : awake->others, 1u);
     if (is_wanted && state.HoldsBackRevision(UnpackRank(state.rank))) {
-      AtomicMax(awake->lag, past[record].Lag(revision));
+      AtomicMax(awake->lag, light.past[record].Lag(revision));
     }
   }
 

@@ -34,6 +34,10 @@ inline constexpr uint32_t kPathsPerJob = 32;
 // settled variance. Smaller spends paths out of sight; larger shows as noise when the cell is read.
 inline constexpr float kFallbackTolerance = 4;
 
+// The same for a detail cell, which is sent only then. Smaller takes longer to settle; larger puts
+// more noise into the picture than the detail is worth.
+inline constexpr float kDetailTolerance = 2;
+
 // How a world lights its cells. It never changes.
 struct Settings {
   float settled_variance = 0;  // The relative variance at which a cell in view sleeps.

@@ -6,10 +6,33 @@
 
 namespace remora {
 
+// A first ray along which a path found far more light than its cell has. See focus.h.
+struct Glint {
+  Receiver from;
+  vec3 direction;
+  float least_lux;  // That counts as such.
+};
+
+// A path makes a glint from this many times its cell's light. Smaller makes foci of light that rays
+// find unaided; larger lets cells sleep before they have found it.
+inline constexpr float kGlintRatio = 100;
+
+REMORA_FN Receiver ReceiverOf(const Grid& grid, Key key, CellPoint point) {
+  return {CellBox(grid, key).ToMetres(point.position()),
+          RemoraKeyFacing(SplitKey(key)) == kRemoraAir ? vec3(0) : point.normal()};
+}
+
+// Whether a cell has light to compare a glint with, and keeps it long enough to gain from a focus.
+REMORA_FN bool SeeksFoci(const CellTable& cells, const CellPast* past, uint32_t record) {
+  return cells.bounce[record].is_lit && cells.state[record].points > 0 &&
+         (past == nullptr || !past[record].may_lag);
+}
+
 struct TraceCells {
   SceneView scene;
   Stream<Job> jobs;
   const CellPoint* points;
+  const CellPast* past;
   bool plain;
   uint32_t sweep;
   uint32_t seed;  // It changes whenever some cell starts to count its paths again.
@@ -19,13 +42,14 @@ struct TraceCells {
   Tally* fresh;
   float* light_at_points;
   Stream<Request> requests;  // For the next tick.
+  Stream<Glint> glints;
   uint64_t* ray_count;
 
   // What is kept of a path's start while it runs.
   struct Origin {
     uint32_t record;
     uint16_t guide;
-    uint16_t point;  // kPointsPerCell where its light is not kept.
+    uint16_t point;
   };
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return jobs.size(); }
@@ -41,10 +65,8 @@ struct TraceCells {
     const uint32_t turn = number + (Hash(number / kPointsPerCell, cell_seed) >> 8);
     const uint32_t index = turn % state.points;
     origin = {record, static_cast<uint16_t>(guides.IndexOf(state.key)),
-              static_cast<uint16_t>(RemoraKeyLevel(key) >= kBounceLevel ? index : kPointsPerCell)};
-    const CellPoint point = points[record * kPointsPerCell + index];
-    const Receiver start{CellBox(cells.grid, state.key).ToMetres(point.position()),
-                         RemoraKeyFacing(key) == kRemoraAir ? vec3(0) : point.normal()};
+              static_cast<uint16_t>(index)};
+    const Receiver start = StartOf(origin);
     const uint32_t path_seed = Hash(cell_seed, number);
     if (state.Is(CellState::kDormant)) return Path::Buried();
     if (plain) return {start, {Random(~path_seed).Next2(), 1}, {kRemoraLevels, false}, path_seed};
@@ -61,13 +83,30 @@ struct TraceCells {
   }
 
   REMORA_FN void End(const Path& path, Origin origin) const {
-    if (!plain) path.Train(guides.guides[origin.guide]);
-    if (origin.point == kPointsPerCell) return;
+    if (!plain) {
+      path.Train(guides.guides[origin.guide]);
+      ReportGlint(path, origin);
+    }
     AtomicAdd(light_at_points[origin.record * kPointsPerCell + origin.point],
               RemoraLuminance(vec3(path.Result().color_square)));
   }
 
   [[nodiscard]] REMORA_FN Tally& TallyOf(Origin origin) const { return fresh[origin.record]; }
+
+ private:
+  [[nodiscard]] REMORA_FN Receiver StartOf(Origin origin) const {
+    return ReceiverOf(cells.grid, cells.state[origin.record].key,
+                      points[origin.record * kPointsPerCell + origin.point]);
+  }
+
+  REMORA_FN void ReportGlint(const Path& path, Origin origin) const {
+    if (path.was_focused() || !path.is_brighter_than_expected(cells.grid.t[6])) return;
+    if (AtomicLoad(*glints.count) >= glints.items.size || !SeeksFoci(cells, past, origin.record))
+      return;
+    const Receiver start = StartOf(origin);
+    glints.Push({start, SampleDirection(start, path.first_sample()),
+                 cells.grid.t[6] * RemoraLuminance(cells.bounce[origin.record].irradiance)});
+  }
 };
 
 // A guide is fitted again each time that its paths have doubled.

@@ -23,6 +23,10 @@ inline constexpr int kParentLevels = 3;
 // others fall back on; larger, far parents push out near cells.
 inline constexpr int kNearnessPerLevel = 8;
 
+// What each level of detail takes from a cell's nearness. Smaller, a full table keeps detail and
+// loses ordinary cells a little further off; larger loses detail before cells far out of sight.
+inline constexpr int kNearnessLostByDetail = 64;
+
 REMORA_FN Rank MakeRank(int importance, int nearness, bool is_primary, int hits_needed = 0) {
   return {static_cast<uint8_t>(max(importance, 1)), static_cast<uint8_t>(clamp(nearness, 0, 255)),
           is_primary, static_cast<uint8_t>(max(hits_needed, 0))};
@@ -71,8 +75,10 @@ struct CellMarker {
     return marker;
   }
 
-  // Wants the part of a cell that reaches `point`, and the parts that lead a client to it.
-  REMORA_FN void Want(Key key, const Receiver& point, Rank rank) const {
+  // Wants the part of a cell that reaches `point`, and the parts that lead a client to it. Returns
+  // its record, or kNone.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  REMORA_FN uint32_t Want(Key key, const Receiver& point, Rank rank) const {
     const Part part = cells.FindPart(key, point.position, point.normal, [&](uint32_t record) {
       Mark(record, StepDown(rank, kEarlierPartSteps, 0, 0));
     });
@@ -82,18 +88,28 @@ struct CellMarker {
     } else if (part.key != 0 && marks) {
       requests.Push({part.key, PackRank(rank), 0});
     }
+    return part.record;
   }
 
   // Wants one of the cells that the filter reads at a surface point, as often as it counts there.
+  // If the rank may refine, it goes on to the finer cells that their flags lead to.
   REMORA_FN void WantSurface(const Receiver& point, float lod, Rank rank, Random& random) const {
-    const int level = ChooseLevel(lod, random);
+    int level = ChooseLevel(lod, random);
+    const int finest = rank.may_refine ? max(level - int(cells.grid.t[12]), 0) : level;
     const int facing = ChooseFacing(point.normal, random);
     // It is slid along the facing's axis onto the surface, unless that may move there next.
     vec3 offset = random.Next3() - 0.5f;
     const vec3 axis = AxisOf(facing / 2);
     if (!rank.is_on_mover) offset -= axis * (dot(offset, point.normal) / dot(axis, point.normal));
-    const vec3 position = point.position + offset * cells.grid.SizeOf(level);
-    Want(cells.grid.KeyAt(position, level, facing), point, rank);
+    for (;; --level) {
+      rank.may_refine = level > finest;
+      const vec3 position = point.position + offset * cells.grid.SizeOf(level);
+      const uint32_t record = Want(cells.grid.KeyAt(position, level, facing), point, rank);
+      if (!rank.may_refine || record == kNone) return;
+      const CellState& state = cells.state[record];
+      if (!state.Is(rank.is_detail ? CellState::kRough : CellState::kFiner)) return;
+      if (level <= static_cast<int>(lod)) rank = DetailRank(rank, state.Is(CellState::kRough));
+    }
   }
 
   // Wants one of the coarser cells that a client falls back on.
@@ -116,7 +132,17 @@ struct CellMarker {
     Rank lower = MakeRank(rank.importance - steps, rank.nearness + nearer, false,
                           rank.hits_needed - fewer_hits);
     lower.is_on_mover = rank.is_on_mover;
+    lower.is_detail = rank.is_detail;
     return lower;
+  }
+
+  // The rank of a cell that refines the one of `rank`.
+  [[nodiscard]] REMORA_FN Rank DetailRank(Rank rank, bool is_rough) const {
+    Rank detail = MakeRank(rank.importance - (rank.is_detail ? 0 : int(cells.grid.t[3])),
+                           rank.nearness - kNearnessLostByDetail, true,
+                           (is_rough ? int(cells.grid.t[4]) : kRaysToBeWanted) - 1);
+    detail.is_detail = true;
+    return detail;
   }
 
   REMORA_FN void Report(uint32_t record, Rank rank) const {
@@ -138,6 +164,9 @@ struct CellMarker {
     const Rank old = UnpackRank(old_bits);
     rank.is_primary |= old.is_primary && old.importance - age > rank.importance;
     rank.is_on_mover |= old.is_on_mover;
+    const bool is_in_use = old.importance > 0 && age <= static_cast<int>(kWantedSweeps);
+    rank.may_refine |= is_in_use && old.may_refine;
+    if (rank.is_detail && is_in_use && !old.is_detail && old.hits_needed == 0) rank.is_detail = false;
     const int regrown = min((age + static_cast<int>(sweep % 2)) / 2, kRaysToBeWanted);
     if (old.importance > 0) {
       rank.hits_needed =

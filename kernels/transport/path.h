@@ -42,6 +42,17 @@ inline constexpr float kEndingFootprint = 1.0f / 16;
 // request it. Smaller, the cells for bounces come late; larger, the atomics are contended.
 inline constexpr float kCountedReadShare = 1.0f / 8;
 
+// A path's sample saturates here, far above what a cell can hold. Smaller darkens light that few
+// paths find; larger overflows the sum of squares.
+inline constexpr float kMostSampleLux = 1e14f;
+
+// A colour of that brightness with the hue of one that is brighter. Infinite channels count as
+// equal, and those that are not a number, which is infinite light times a black surface, as none.
+REMORA_FN vec3 Saturate(vec3 lux) {
+  for (int i = 0; i < 3; ++i) lux[i] = lux[i] > 0 ? fminf(lux[i], kFar) : 0;
+  return lux * (kMostSampleLux / fmaxf(MaxComponent(lux), kMostSampleLux));
+}
+
 // By the cosine on a surface, and uniform in the air.
 REMORA_FN vec3 SampleDirection(const Receiver& at, vec2 u) {
   return at.in_air() ? SampleCap(u, -1) : Basis(at.normal).ToWorld(SampleCosine(u));
@@ -88,7 +99,9 @@ class Path {
     }
     step_ = kNoLight;
     if (has_ended_ || !SurvivesRoulette()) return false;
-    const vec3 direction = SampleDirection(at_, depth_ == 0 ? first_.u : random_.Next2());
+    vec3 direction = SampleDirection(at_, depth_ == 0 ? first_.u : random_.Next2());
+    if (scene.foci.foci != nullptr && depth_ < kFocusedBounces && !AimAtFoci(scene.foci, direction))
+      return false;
     if (depth_ == 0) first_slope_ = SlopePerLux(direction);
     ray = {at_.position, kFar, direction, false};
     return true;
@@ -114,10 +127,10 @@ class Path {
     const float lod = RemoraLod(travelled_m_ * kEndingFootprint, grid.cells_per_m());
     const int level = max<int>(finest_level_, static_cast<int>(lod));
     const float u = random_.Next();
-    if (travelled_m_ < kCellsBeforeEnding * grid.SizeOf(level) || u > kEndingShare) return;
+    if (travelled_m_ < kCellsBeforeEnding * grid.SizeOf(level) || u > grid.t[8]) return;
 
     const Key key = grid.KeyAt(at_.position, level, RemoraFacing(at_.normal));
-    const Part part = cells.FindPart(key, at_.position, at_.normal);
+    const Part part = cells.FindPartClearOfWalls(key, at_.position);
     const bool is_counted = may_request_ && u < kCountedReadShare * MaxComponent(throughput_);
     if (part.record == kNone) {
       if (is_counted && part.key != 0) requests.Push({part.key, 0, 0});
@@ -130,18 +143,29 @@ class Path {
     has_ended_ = true;
   }
 
-  // The finished path's sample. One that is not finite counts as black, so it can't spread.
-  // One that started inside a mover does not count, so that a floor is lit as soon as it shows.
+  // The finished path's sample. One that started inside a mover does not count, so that a floor is
+  // lit as soon as it shows.
   [[nodiscard]] REMORA_FN Tally Result() const {
     if (depth_ == kBuried) return {};
-    const vec3 color = direct_ + gathered_ * first_.weight;
-    const float luminance = RemoraLuminance(color);
-    if (!(luminance < 1e14f)) return {vec4(0), vec4(0, 0, 0, 1)};
-    const vec3 slope = direct_slope_ + first_slope_ * (RemoraLuminance(gathered_) * first_.weight);
-    return {vec4(color, Square(luminance)), vec4(slope, 1)};
+    vec3 color = direct_ + gathered_ * first_.weight;
+    vec3 slope = direct_slope_ + first_slope_ * (RemoraLuminance(gathered_) * first_.weight);
+    if (!(RemoraLuminance(color) < kMostSampleLux)) {
+      color = Saturate(color);
+      slope = vec3(0);
+    }
+    return {vec4(color, Square(RemoraLuminance(color))), vec4(slope, 1)};
   }
 
+  // What it has found along its first direction, whatever the odds of that direction.
+  [[nodiscard]] REMORA_FN float gathered_lux() const { return RemoraLuminance(gathered_); }
+  [[nodiscard]] REMORA_FN bool is_brighter_than_expected(float times) const {
+    return gathered_lux() > times * expected_lux_;
+  }
+  [[nodiscard]] REMORA_FN bool was_focused() const { return was_focused_; }
+  [[nodiscard]] REMORA_FN vec2 first_sample() const { return first_.u; }
+
   REMORA_FN void Train(Guide& guide) const {
+    if (was_focused_) return;
     const float energy = Square(RemoraLuminance(gathered_)) * first_.weight;
     if (energy > 0 && energy < 1e28f) AtomicAdd(guide.energy[Guide::BinOf(first_.u)], energy);
   }
@@ -152,6 +176,10 @@ class Path {
   enum Step : uint8_t { kLiveSun, kLiveLamp, kBakedSun, kBakedLamp, kEmitter, kSky, kNoLight };
 
   static constexpr int kMaxDepth = 2048;              // kMaxAlbedo leaves 0.003% by then.
+  // Rays are aimed at foci at this many vertices. Fewer leave fireflies; with more, the weights of
+  // the other rays multiply into fireflies of their own.
+  static constexpr int kFocusedBounces = 4;
+  static constexpr float kLeastWeight = 1e-9f;  // Four of them in a row must not overflow a float.
   static constexpr uint16_t kBuried = kMaxDepth + 1;  // In place of a depth.
 
   // A bit for each kind of light that the scene has.
@@ -186,6 +214,19 @@ class Path {
     if (!(brightness > 0 && brightness < faint)) return brightness > 0;
     unshadowed_ *= faint / brightness;
     return faint * random_.Fork(kNoLight + step_).Next() < brightness;
+  }
+
+  // False if the path ends here. The weight is kept out of the throughput, or roulette would end
+  // nearly every path that is aimed at a focus.
+  REMORA_FN bool AimAtFoci(const FociView& foci, vec3& direction) {
+    const FociView::Aim aim = foci.Redirect(at_, direction, random_.Fork(2 * kNoLight + 1));
+    if (!(aim.weight > kLeastWeight)) return false;
+    if (aim.is_focused && depth_ == 0) first_.weight = 1;
+    direction = aim.direction;
+    first_.weight *= aim.weight;
+    gathered_ /= aim.weight;
+    was_focused_ |= aim.is_focused;
+    return true;
   }
 
   REMORA_FN void Bury() {
@@ -244,6 +285,7 @@ class Path {
   uint32_t finest_level_ : 8 = 0;
   bool may_request_ : 1 = false;
   bool has_ended_ : 1 = false;
+  bool was_focused_ : 1 = false;
 };
 
 }  // namespace remora

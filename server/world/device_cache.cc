@@ -31,8 +31,12 @@ DeviceCache::DeviceCache(Device& device, uint32_t cells, float cell_size_m)
       prior_(device, cells),
       counts_(device, cells),
       published_(device, cells),
+      foci_tried_(device, cells),
       guides_(device, std::clamp(cells / kCellsPerGuide, kFewestGuides, kMostGuides)),
-      guide_training_(device, guides_.size()) {}
+      guide_training_(device, guides_.size()) {
+  const float d[16] = {0.015f, 0.08f, 2, 4, 2, 2, 100, 1, 0.85f, 0.2f, 8, 0.5f, 2, 1.5f};  // TUNE
+  for (int i = 0; i < 16; ++i) { const char* e = getenv(("T" + std::to_string(i)).c_str()); grid_.t[i] = e ? atof(e) : d[i]; }  // TUNE
+}
 
 void DeviceCache::AllowSubmittedSamples() {
   if (submitted_.size() == 0) submitted_ = Buffer<SubmittedTally>(device_, keys_.size());
@@ -61,6 +65,7 @@ CellLight DeviceCache::light() const {
           .prior = prior_.data(),
           .counts = counts_.data(),
           .published = published_.data(),
+          .foci_tried = foci_tried_.data(),
           .submitted = submitted_.data(),
           .past = past_.data(),
           .checks = checks_.data()};

@@ -45,6 +45,7 @@ class DeviceCache {
   Buffer<Estimate> prior_;
   Buffer<PathCounts> counts_;
   Buffer<RemoraCell> published_;
+  Buffer<uint32_t> foci_tried_;
   Buffer<SubmittedTally> submitted_;
   Buffer<CellPast> past_;
   Buffer<CellCheck> checks_;

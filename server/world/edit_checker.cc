@@ -201,9 +201,12 @@ void EditChecker::Check(uint32_t records, uint32_t sweep, uint32_t seed) {
   device_.Zero(tasks.count, sizeof(uint32_t));
   device_.Run(PlanChecks{scene_.after(), cells, points, comparison_->next_record, records,
                          comparison_->checks_per_cell, sweep, seed, pools, tasks, &counters->rays});
-  device_.RunTogether(TraceChecks{scene_.before(), tasks, cells, points, cache_.guides(),
+  SceneView before = scene_.before();
+  SceneView after = scene_.after();
+  before.foci = after.foci = foci_.view();
+  device_.RunTogether(TraceChecks{before, tasks, cells, points, cache_.guides(),
                                   before_.data(), &counters->rays},
-                      TraceChecks{scene_.after(), tasks, cells, points, cache_.guides(),
+                      TraceChecks{after, tasks, cells, points, cache_.guides(),
                                   after_.data(), &counters->rays});
   device_.Run(PoolChecks{tasks, before_.data(), after_.data(), light.shown, light.published, pools,
                          counters});

@@ -10,6 +10,7 @@
 
 #include "server/world/device_cache.h"
 #include "server/world/device_scene.h"
+#include "server/world/focus_finder.h"
 
 namespace remora {
 
@@ -22,8 +23,8 @@ struct CheckBudget {
 class EditChecker {
  public:
   // All must outlive it.
-  EditChecker(Device& device, DeviceScene& scene, DeviceCache& cache, const Settings& settings)
-      : device_(device), scene_(scene), cache_(cache), settings_(settings) {}
+  EditChecker(Device& device, DeviceScene& scene, DeviceCache& cache, const FocusFinder& foci, const Settings& settings)
+      : device_(device), scene_(scene), cache_(cache), foci_(foci), settings_(settings) {}
 
   // Takes the memory for checks, which a world that stands still does without.
   void Reserve();
@@ -77,6 +78,7 @@ class EditChecker {
   Device& device_;
   DeviceScene& scene_;
   DeviceCache& cache_;
+  const FocusFinder& foci_;
   const Settings& settings_;
 
   Buffer<CheckCounters> counters_;

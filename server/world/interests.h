@@ -38,6 +38,8 @@ class Interests {
   void NoteBacklog() {
     quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - kSweepsAfterBacklog);
   }
+  // Cells have called for finer ones, or have lost them.
+  void NoteDetail() { quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - kSweepsForDetail); }
   // The same for a few tangled cells, but not for ever: each sweep finds some more of those.
   void NotePausedSurveys() {
     if (sweeps_since_change_ < kMostSweepsForTangles) NoteBacklog();
@@ -69,6 +71,7 @@ class Interests {
   static constexpr uint32_t kSweepsAfterBacklog = 3;
   static constexpr uint32_t kMostSweepsForTangles = 2 * kWantedSweeps;
   static constexpr uint32_t kSweepsAfterEdit = 2;
+  static constexpr uint32_t kSweepsForDetail = 8;
 
   struct Client {
     Interest interest;

@@ -58,7 +58,7 @@ TickPlan TickPlanner::Divide(double rays, double for_paths) const {
       1 + rays * kSurveyShare / (rays_per_survey_ * first_guess_.survey_ray_cost);
   const double jobs = 1 + for_paths / (rays_per_path_ * kPathsPerJob);
   const double most_jobs = kJobHeadroom * jobs;
-  return {rays * kDiscoveryShare, static_cast<uint32_t>(std::min(surveys, survey_room_)),
+  return {rays, rays * kDiscoveryShare, static_cast<uint32_t>(std::min(surveys, survey_room_)),
           static_cast<uint32_t>(std::min(most_jobs, job_room_)),
           static_cast<float>(jobs * oversubscription_ * std::min(job_room_ / most_jobs, 1.0))};
 }

@@ -7,6 +7,7 @@
 namespace remora {
 
 struct TickPlan {
+  double rays;  // In all.
   double discovery_rays;
   uint32_t most_surveys;
   uint32_t most_jobs;

@@ -16,7 +16,9 @@ struct TickCounters {
   uint32_t changes;
 
   uint32_t evictions;
+  uint32_t detail_changed;  // Not zero if a cell was flagged for detail, or detail was dropped.
   SurveyCounters survey;
+  FocusCounters foci;
   WeightTotals totals;
   AwakeCells awake;
 

@@ -10,6 +10,7 @@
 #include "server/world/device_cache.h"
 #include "server/world/device_scene.h"
 #include "server/world/edit_checker.h"
+#include "server/world/focus_finder.h"
 #include "server/world/interests.h"
 #include "server/world/tick_planner.h"
 #include "server/world/work_queues.h"
@@ -62,8 +63,9 @@ class TracedWorld final : public World {
         settings_{Square(options.settled_error), options.trace, options.plain},
         scene_(*device_, lattice.origin_m),
         cache_(*device_, options.cells, lattice.cell_size_m),
-        checker_(*device_, scene_, cache_, settings_),
         queues_(*device_, options.cells),
+        foci_(*device_, cache_, queues_),
+        checker_(*device_, scene_, cache_, foci_, settings_),
         interests_(*device_, lattice.origin_m),
         planner_(device_->speed(), queues_) {}
 
@@ -101,6 +103,7 @@ class TracedWorld final : public World {
     ShareOutWork(work);
     SurveyAndTrace(work);
     ResolveLight(work);
+    FindRareLight(work);
 
     const TickCounters done = Collect();
     interests_.Collect(checker_.checked_revision());
@@ -282,8 +285,8 @@ class TracedWorld final : public World {
     TickCounters* counters = queues_.counters();
     const CellTable cells = cache_.cells();
     device_->Run(WeighCells{settings_, work.piece.sweep, work.seed, CheckedRevisionBits(),
-                            cache_.light().past, cells, queues_.weights(), &counters->totals,
-                            &counters->awake, &counters->survey});
+                            cells, queues_.weights(), &counters->totals,
+                            &counters->awake, &counters->survey, cache_.light(), queues_.changes(), &counters->detail_changed});
     device_->Run(QueueSurveys{cells, work.surveys, &counters->survey});
     device_->Run(AllocatePaths{queues_.weights(), &counters->totals, &counters->awake,
                                work.plan.offered_jobs, work.seed, cache_.light().counts,
@@ -298,11 +301,13 @@ class TracedWorld final : public World {
     TickCounters* counters = queues_.counters();
     const CellTable cells = cache_.cells();
     const CellLight light = cache_.light();
+    SceneView scene = checker_.TracedView();
+    scene.foci = foci_.view();
     device_->RunTogether(
         SurveyCells{scene_.resting_view(), cells.grid, work.surveys, &counters->survey_rays},
-        TraceCells{checker_.TracedView(), work.jobs, cache_.surfaces().points, settings_.plain,
+        TraceCells{scene, work.jobs, cache_.surfaces().points, light.past, settings_.plain,
                    work.piece.sweep, Seeded(restarts_), cells, cache_.guides(), light.fresh,
-                   light.at_points, queues_.requests(), &counters->path_rays});
+                   light.at_points, queues_.requests(), foci_.glints(work.plan.rays), &counters->path_rays});
     device_->Run(ApplySurveys{settings_, work.surveys, cells, cache_.surfaces(), light,
                               queues_.changes(), &counters->survey});
     device_->Run(FitGuides{cache_.guides()});
@@ -316,6 +321,13 @@ class TracedWorld final : public World {
     device_->Run(SmoothRows{cells, cache_.surfaces().middle, light.history, light.fresh,
                             light.counts, settings_.plain, light.row});
     device_->Run(Resolve{settings_, cache_.surfaces(), cells, light, queues_.changes()});
+    device_->Run(FlagDetail{settings_, work.piece.sweep, cache_.surfaces(), light, cells,
+                            &queues_.counters()->detail_changed});
+  }
+
+  void FindRareLight(const TickWork& work) {
+    foci_.Advance(checker_.TracedView(), checker_.checked_revision(), work.plan.rays,
+                  work.seed);
   }
 
   TickCounters Collect() {
@@ -351,10 +363,12 @@ class TracedWorld final : public World {
     stats_.busy_ms += spent_ms;
     stats_.last_tick_ms = spent_ms;
 
-    restarts_ += done.survey.forgotten;
+    restarts_ += done.survey.forgotten + done.foci.restarted;
     if (done.surveys > plan.most_surveys) interests_.NoteBacklog();
+    if (done.detail_changed != 0) interests_.NoteDetail();
     if (done.survey.paused > 0) interests_.NotePausedSurveys();
-    const bool is_calm = done.awake.unsettled + done.survey.paused + samples_.size() == 0;
+    const bool is_calm = !foci_.Collect(done.foci) &&
+                         done.awake.unsettled + done.survey.paused + samples_.size() == 0;
     is_busy_ = done.jobs > plan.most_jobs / 2;
     has_awake_cells_ =
         !is_calm || done.awake.others > 0 || done.changes > queues_.changes().items.size;
@@ -384,8 +398,9 @@ class TracedWorld final : public World {
   Settings settings_;
   DeviceScene scene_;
   DeviceCache cache_;
-  EditChecker checker_;
   WorkQueues queues_;
+  FocusFinder foci_;
+  EditChecker checker_;
   Interests interests_;
   TickPlanner planner_;
 

@@ -18,7 +18,7 @@ template <typename S>
 Kernel<S> KernelOf([[maybe_unused]] bool is_instanced) {
   if constexpr (PathStage<S>) {
     return is_instanced ? RunLanes<PathLane<S>, true> : RunLanes<PathLane<S>, false>;
-  } else if constexpr (std::is_same_v<S, SurveyCells>) {
+  } else if constexpr (std::is_same_v<S, SurveyCells> || std::is_same_v<S, OutlineFoci>) {
     return RunWarps<S>;
   } else if constexpr (std::is_same_v<S, CastRays>) {
     return is_instanced ? RunLanes<CastLane, true> : RunLanes<CastLane, false>;

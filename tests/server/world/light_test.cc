@@ -45,6 +45,17 @@ TEST(Light, AGlowingBoxFromTheDimmestToTheBrightest) {
   }
 }
 
+TEST(Light, WhatIsTooBrightSaturatesAndKeepsItsHue) {
+  for (const bool is_lamp : {false, true}) {
+    Scene scene = GlowingBox(vec3(1, 0.5f, 0) * (is_lamp ? 0 : 1e15f), vec3(0.5f));
+    if (is_lamp) AddPointLight(scene, "Lamp", {0, 0.99, 0}, 1e15f).color = {1, 0.5f, 0};
+    for (const vec3 lux : Meter(scene, GlowingBoxSpots(), 0.05f)) {
+      EXPECT_NEAR(lux.r / kRemoraMaxLux, 1, 0.02) << is_lamp;
+      EXPECT_NEAR(lux.g / lux.r, 0.5, 0.02) << is_lamp;
+    }
+  }
+}
+
 TEST(Light, BouncesAreUnlimited) {
   EXPECT_LT(WorstError(Meter(GlowingBox(vec3(1), vec3(0.95f)), GlowingBoxSpots()), vec3(20 * kPiF)),
             0.02);

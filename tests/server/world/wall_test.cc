@@ -119,5 +119,70 @@ TEST(WallsAroundAHut, KeepTheDaylightOutOfItsCorners) {
   EXPECT_LT(WorstError(lit.Read(outside), vec3(850 * kPiF)), 0.25);
 }
 
+// The outside of each wall faces the same way as the points, and lies within the filter's reach.
+TEST(WallsBehindASurface, KeepItsLightFromAPointInTheRoomBeyond) {
+  for (const float thickness_m : {0.0f, 0.02f, 0.1f}) {
+    Scene scene;
+    scene.sky.radiance_nits = vec3(1000);
+    const int grey = AddMaterial(scene, "Grey", vec3(0.5f));
+    const Transform pose = RandomPose(thickness_m > 0.05f ? 5 : 2);
+    const uint32_t room = AddObject(scene, "Room", {Inverted(Box(vec3(-1), vec3(1), grey))}, pose);
+    if (thickness_m > 0) {
+      AddObject(scene, "Shell", {Box(vec3(-1 - thickness_m), vec3(1 + thickness_m), grey)}, {},
+                room);
+    }
+    const glm::dmat4 to_world = ToMatrix(pose);
+    std::vector<Spot> inside;
+    std::vector<Spot> outside;
+    for (int i = 0; i < 18; ++i) {
+      dvec3 way(0);
+      way[i % 3] = i % 2 == 0 ? 1 : -1;
+      const dvec3 along = (1.0 - abs(way)) * dvec3(0.08 * i - 0.7, 0.5 - 0.06 * i, 0.04 * i);
+      const auto spot = [&](double distance_m) {
+        return Spot{to_world * glm::dvec4(along + way * distance_m, 1), glm::dmat3(to_world) * way};
+      };
+      inside.push_back(spot(0.96 - 0.015 * i));
+      outside.push_back(spot(1 + thickness_m));
+    }
+    LitWorld lit(scene, SmallWorld(0.05f));
+    lit.world().SetInterest(1, {{}, inside});
+    lit.world().SetInterest(2, {{}, outside});
+    ASSERT_TRUE(lit.Settle());
+    for (const Spot& spot : inside) EXPECT_TRUE(lit.Read(spot).found) << thickness_m;
+    EXPECT_LT(Brightest(lit.Read(inside)), 1) << thickness_m;
+    EXPECT_LT(WorstError(lit.Read(outside), vec3(1000 * kPiF)), 0.05) << thickness_m;
+  }
+}
+
+class Attics : public testing::TestWithParam<float> {};
+
+// The roof passes through the ground at an acute angle, and the gables through both.
+TEST_P(Attics, AreBlackInTheSun) {
+  Scene scene;
+  scene.sky.radiance_nits = vec3(5000);
+  AddSun(scene, "Sun", normalize(vec3(0.2f, -1, -0.3f)), 1e5f);
+  const int grey = AddMaterial(scene, "Grey", vec3(0.5f));
+  const float ridge = GetParam();
+  Transform turned;
+  turned.rotation = glm::angleAxis(0.25, dvec3(0, 1, 0));
+  AddObject(scene, "Attic",
+            {Quad({-30, 0, -30}, {0, 0, 60}, {60, 0, 0}, grey),
+             Quad({0, ridge, -2}, vec3(-2, -ridge, 0) * 1.02f, {0, 0, 4}, grey),
+             Quad({0, ridge, -2}, {0, 0, 4}, vec3(2, -ridge, 0) * 1.02f, grey),
+             Quad({-3, -1, -1.9f}, {6, 0, 0}, {0, 7, 0}, grey),
+             Quad({-3, -1, 1.9f}, {6, 0, 0}, {0, 7, 0}, grey)},
+            turned);
+  std::vector<Spot> spots;
+  for (int i = 0; i < 10; ++i) {
+    spots.push_back({turned.rotation * dvec3(0.42 * i - 1.9, 0, 0.35 * i - 1.6), {0, 1, 0}});
+  }
+  LitWorld lit(scene, SmallWorld());
+  lit.world().SetInterest(1, {{}, spots});
+  ASSERT_TRUE(lit.Settle());
+  EXPECT_LT(Brightest(lit.Read(spots)), 0.01);
+}
+
+INSTANTIATE_TEST_SUITE_P(Ridges, Attics, testing::Values(0.5f, 2.0f, 5.0f));
+
 }  // namespace
 }  // namespace remora::test

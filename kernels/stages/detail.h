@@ -1,0 +1,118 @@
+// The stage that lets the size of cells follow the light.
+//
+// A cell whose light the filter can't reproduce is flagged. Where shaders meet the flag they also
+// read the next finer level, and a viewer's rays follow it in the same way, to want those cells.
+#pragma once
+
+#include "kernels/cache/past.h"
+#include "kernels/stages/smooth.h"
+
+namespace remora {
+
+struct FlagDetail {
+  Settings settings;
+  uint32_t sweep;
+  CellSurfaces surfaces;
+  CellLight light;
+  // Writes:
+  CellTable cells;    // Their flags. A cell that gains one is touched, so that clients hear of it.
+  uint32_t* flagged;  // Not zero once one has.
+
+  [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
+
+  REMORA_FN void Run(uint32_t record) const {
+    CellState& state = cells.state[record];
+    if (!IsDue(record)) return;
+    state.Set(CellState::kJudged);
+    const float error = sqrtf(BlurVariance(record)) /
+                        fmaxf(RemoraLuminance(light.shown[record].color), kDarkestLux);
+    if (error < cells.grid.t[0]) return;
+    const bool is_rough = error >= cells.grid.t[1];
+    if (state.Is(CellState::kFiner) && !is_rough) return;
+    state.Set(CellState::kFiner | (is_rough ? CellState::kRough : 0));
+    state.touched = 1;
+    AtomicStore(*flagged, 1u);
+  }
+
+ private:
+  // A cell is judged once its own relative error is this. Smaller delays the detail; larger starts
+  // on it while the ordinary cells still need the paths.
+  static constexpr float kErrorToJudge = 0.025f;
+  // Differences count beyond this many standard errors, and the variance among a cell's points
+  // beyond this many times its noise. Smaller takes noise for detail; larger misses soft shadows.
+  static constexpr float kSigmasOfDetail = 2.5f;
+  static constexpr float kPointNoiseFactor = 2.2f;
+  static constexpr float kDarkestLux = 1e-6f;
+
+  // How the light changes along one axis of the surface.
+  struct Trend {
+    float gradient;  // In lux for each cell.
+    float blur;      // By how many lux the filter is off for it.
+  };
+
+  [[nodiscard]] REMORA_FN bool IsDue(uint32_t record) const {
+    const CellState& state = cells.state[record];
+    constexpr int kBars = CellState::kJudged | CellState::kRough | CellState::kStale |
+                          CellState::kForMovers | CellState::kDormant;
+    constexpr int kNeeds = CellState::kSurveyed | CellState::kPublished;
+    return (state.flags & (kBars | kNeeds)) == kNeeds && UnpackRank(state.rank).may_refine &&
+           state.IsWantedIn(sweep) && state.points > 0 &&
+           (state.variance <= Square(kErrorToJudge) || settings.IsAsleep(state, 1)) &&
+           (light.past == nullptr || !light.past[record].may_lag);
+  }
+
+  // The mean square of the filter's error over the cell, in lux^2.
+  [[nodiscard]] REMORA_FN float BlurVariance(uint32_t record) const {
+    const int facing = RemoraKeyFacing(SplitKey(cells.state[record].key));
+    vec3 gradient(0);
+    float variance = 0;
+    for (int turn = 1; turn <= 2; ++turn) {
+      const vec3 axis = AxisOf((facing / 2 + turn) % 3);
+      const Trend trend = TrendAlong(record, axis);
+      gradient += axis * trend.gradient;
+      variance += Square(trend.blur);
+    }
+    return variance + UnexplainedVariance(record, gradient);
+  }
+
+  // Averaging over a cell and then interpolating flattens a curve by an eighth of its second
+  // difference. Where the surface ends, the filter goes on level for up to half a cell.
+  [[nodiscard]] REMORA_FN Trend TrendAlong(uint32_t record, vec3 axis) const {
+    const Estimate& own = light.shown[record];
+    const float noise = sqrtf(own.variance);
+    float rise[2] = {};
+    float variance = 0;
+    int sides = 0;
+    for (int side = 0; side < 2; ++side) {
+      const uint32_t other = Beside(cells, surfaces.middle, record, side == 0 ? -axis : axis);
+      if (other == kNone || light.shown[other].paths == 0) continue;
+      rise[side] = RemoraLuminance(light.shown[other].color - own.color);
+      variance += light.shown[other].variance;
+      ++sides;
+    }
+    if (sides == 0) return {0, 0};
+    const float error = sqrtf(variance + Square(static_cast<float>(sides) * noise));
+    const float difference = fmaxf(fabsf(rise[0] + rise[1]) - kSigmasOfDetail * error, 0);
+    return {(rise[1] - rise[0]) / static_cast<float>(sides), difference / (sides == 2 ? 8 : 4)};
+  }
+
+  // Among the cell's points, beyond their noise, the gradient and the slope.
+  [[nodiscard]] REMORA_FN float UnexplainedVariance(uint32_t record, vec3 gradient) const {
+    const CellState& state = cells.state[record];
+    const Estimate own = Mean(light.history[record]);
+    if (own.paths < kPathsToTestPrior) return 0;
+    const float points = state.points;
+    const vec3 middle = surfaces.middle[record].position();
+    const vec3 normal = surfaces.MeanNormal(record, state);
+    float variance = 0;
+    for (uint32_t i = record * kPointsPerCell; i < record * kPointsPerCell + state.points; ++i) {
+      const CellPoint point = surfaces.points[i];
+      const float expected = RemoraLuminance(own.color) + dot(gradient, point.position() - middle) +
+                             dot(own.slope, point.normal() - normal);
+      variance += Square(light.at_points[i] * points / own.paths - expected) / points;
+    }
+    return fmaxf(variance - kPointNoiseFactor * (points - 1) * own.variance, 0);
+  }
+};
+
+}  // namespace remora
