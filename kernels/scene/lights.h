@@ -1,154 +1,88 @@
 // The sources of light, and how a point chooses among them.
 #pragma once
 
+#include "kernels/scene/punctual.h"
 #include "kernels/scene/surface.h"
 
 namespace remora {
-
-// A point that gathers light. In the air its normal is zero, and it gathers from all round.
-struct Receiver {
-  vec3 position;
-  vec3 normal;
-
-  [[nodiscard]] REMORA_FN bool in_air() const { return dot(normal, normal) == 0; }
-
-  // The share of light from a direction that counts. In the air it is the mean over all normals.
-  [[nodiscard]] REMORA_FN float Cosine(vec3 direction) const {
-    return in_air() ? 0.25f : fmaxf(dot(normal, direction), 0);
-  }
-};
-
-struct LightSample {
-  vec3 direction{0};
-  float distance = 0;
-  vec3 irradiance{0};  // If nothing is in the way, over the sample's probability.
-};
 
 // A binary tree of bounding spheres. The children of a node are neighbours.
 struct alignas(16) LightNode {
   vec3 center;
   float radius;
   float power;
-  uint32_t first_child;  // kNone in a leaf.
-  uint32_t light;        // In a leaf.
+  uint32_t first_child;     // kNone in a leaf.
+  uint32_t light_or_count;  // A leaf's light, or how many lights lie under any other node.
   uint32_t parent;
+
+  [[nodiscard]] REMORA_FN float count() const {
+    return static_cast<float>(first_child == kNone ? 1 : light_or_count);
+  }
 };
 
-// How much a receiver may get from a node: power x cosine / distance^2, with the cosine bounded
-// over the node. `height` is the most that the node rises over the receiver's horizon.
-REMORA_FN float Importance(const Receiver& receiver, float power, vec3 to, float radius,
-                           float height) {
-  const float distance = fmaxf(length(to), fmaxf(radius, 1e-4f));
-  const float cosine = receiver.in_air() ? 1 : clamp(height / distance, 0.0f, 1.0f);
-  return power * cosine / Square(distance);
-}
-
-// Weighs nodes that lie in the world.
+// Weighs nodes that lie in the world, by power and evenly. See kEvenShare.
 struct WorldWeigher {
   const Receiver& receiver;
 
-  REMORA_FN float operator()(const LightNode& node) const {
+  REMORA_FN vec2 operator()(const LightNode& node) const {
     const vec3 to = node.center - receiver.position;
-    return Importance(receiver, node.power, to, node.radius,
-                      dot(receiver.normal, to) + node.radius);
+    return vec2(node.power, node.count()) *
+           Importance(receiver, to, node.radius, dot(receiver.normal, to) + node.radius);
   }
 };
 
 REMORA_FN float FirstShare(float first, float second) {
   return first + second > 0 ? first / (first + second) : 0.5f;
 }
+REMORA_FN vec2 FirstShare(vec2 first, vec2 second) {
+  return {FirstShare(first.x, second.x), FirstShare(first.y, second.y)};
+}
 
+// Draws one of two, and multiplies `probability` by its share. True for the first.
+REMORA_FN bool DrawFirst(float first, Random& random, float& probability) {
+  const bool is_first = random.Next() < first;
+  probability *= is_first ? first : 1 - first;
+  return is_first;
+}
+// Each way of choosing counts as much as it is likely to have come this far.
+REMORA_FN bool DrawFirst(vec2 first, Random& random, vec2& probabilities) {
+  const bool is_first =
+      random.Next() * MixProbabilities(probabilities) < MixProbabilities(probabilities * first);
+  probabilities *= is_first ? first : 1.0f - first;
+  return is_first;
+}
+
+// A weigher gives a float or a pair, and the probability is of the same type.
 struct LightTree {
   const LightNode* nodes = nullptr;  // The root is the first.
 
-  struct Choice {
-    uint32_t light;
-    float probability;
-  };
-
-  // Descends towards the lights that weigh most. The probability may be 0.
-  template <typename Weigher>
-  [[nodiscard]] REMORA_FN Choice Choose(const Weigher& weigh, Random& random) const {
+  // Descends towards the lights that weigh most, and multiplies `probability` by that of the one
+  // which it returns. That may be 0.
+  template <typename Weigher, typename Share>
+  [[nodiscard]] REMORA_FN uint32_t Choose(const Weigher& weigh, Random& random,
+                                          Share& probability) const {
     uint32_t node = 0;
-    float probability = 1;
     for (uint32_t child; (child = nodes[node].first_child) != kNone;) {
-      const float first = FirstChildShare(child, weigh);
-      node = random.Next() < first ? child : child + 1;
-      probability *= node == child ? first : 1 - first;
+      node = DrawFirst(FirstChildShare(child, weigh), random, probability) ? child : child + 1;
     }
-    return {nodes[node].light, probability};
+    return nodes[node].light_or_count;
   }
 
   template <typename Weigher>
-  [[nodiscard]] REMORA_FN float Probability(uint32_t leaf, const Weigher& weigh) const {
-    float probability = 1;
+  [[nodiscard]] REMORA_FN auto Probability(uint32_t leaf, const Weigher& weigh) const {
+    decltype(weigh(*nodes)) probability(1);
     for (uint32_t node = leaf; node != 0; node = nodes[node].parent) {
       const uint32_t child = nodes[nodes[node].parent].first_child;
-      const float first = FirstChildShare(child, weigh);
-      probability *= node == child ? first : 1 - first;
+      const auto first = FirstChildShare(child, weigh);
+      probability *= node == child ? first : 1.0f - first;
     }
     return probability;
   }
 
  private:
   template <typename Weigher>
-  [[nodiscard]] REMORA_FN float FirstChildShare(uint32_t child, const Weigher& weigh) const {
+  [[nodiscard]] REMORA_FN auto FirstChildShare(uint32_t child, const Weigher& weigh) const {
     return FirstShare(weigh(nodes[child]), weigh(nodes[child + 1]));
-  }
-};
-
-struct Sun {
-  vec3 towards;
-  vec3 irradiance;
-  // Two states of a scene that are compared choose alike: by the brighter sun and the higher.
-  vec3 other_towards;
-  float power;
-};
-
-// A point or spot light, with glTF's cone and range windows.
-struct Lamp {
-  vec3 position;
-  float inverse_range;
-  vec3 intensity_cd;
-  float cone_scale;
-  vec3 direction;
-  float cone_offset;
-};
-
-struct PunctualLights {
-  Array<const Sun> suns;
-  Array<const Lamp> lamps;
-  LightTree tree;
-
-  [[nodiscard]] REMORA_FN LightSample SampleSun(const Receiver& receiver, Random& random) const {
-    LightSample sample{vec3(0), kFar, vec3(0)};
-    float total = 0;
-    for (uint32_t i = 0; i < suns.size; ++i) {  // A reservoir of one, by what each would give.
-      const Sun& sun = suns[i];
-      const float cosine = receiver.Cosine(sun.towards);
-      const float weight = sun.power * fmaxf(cosine, receiver.Cosine(sun.other_towards));
-      total += weight;
-      if (random.Next() * total < weight) {
-        sample = {sun.towards, kFar, sun.irradiance * (cosine / weight)};
-      }
-    }
-    sample.irradiance *= total;
-    return sample;
-  }
-
-  [[nodiscard]] REMORA_FN LightSample SampleLamp(const Receiver& receiver, Random& random) const {
-    if (lamps.size == 0) return {};
-    const auto [light, probability] = tree.Choose(WorldWeigher{receiver}, random);
-    const Lamp& lamp = lamps[light];
-    const vec3 to = lamp.position - receiver.position;
-    const float distance = fmaxf(length(to), 1e-4f);
-    const vec3 direction = to / distance;
-    const float cone = lamp.cone_offset - lamp.cone_scale * dot(lamp.direction, direction);
-    const float window = Square(clamp(cone, 0.0f, 1.0f)) *
-                         fmaxf(1 - Square(Square(distance * lamp.inverse_range)), 0);
-    return {direction, distance,
-            lamp.intensity_cd *
-                (window * receiver.Cosine(direction) / (Square(distance) * probability))};
   }
 };
 
@@ -195,8 +129,8 @@ class GlowWeigher {
 
   REMORA_FN float operator()(const LightNode& node) const {
     const vec3 to = glow_.position - receiver_.position + glow_.VectorToWorld(node.center);
-    return Importance(receiver_, node.power, to, node.radius * glow_.scale,
-                      dot(receiver_.normal, to) + node.radius * rise_);
+    return node.power * Importance(receiver_, to, node.radius * glow_.scale,
+                                   dot(receiver_.normal, to) + node.radius * rise_);
   }
 
  private:
@@ -250,15 +184,13 @@ struct Emitters : GlowSet {
                                              Random& path_random) const {
     if (glows.size == 0) return {};
     Random random(path_random.Bits());
-    const float edited_share = EditedShare(receiver);
-    const bool is_edited = random.Next() < edited_share;
-    const GlowSet& set = is_edited ? edited : *this;
-    LightTree::Choice outer = set.tree.Choose(WorldWeigher{receiver}, random);
-    outer.probability *= is_edited ? edited_share : 1 - edited_share;
-    const Glow& glow = set.glows[outer.light];
+    vec2 of_glow(1);
+    const GlowSet& set = DrawFirst(EditedShare(receiver), random, of_glow) ? edited : *this;
+    const Glow& glow = set.glows[set.tree.Choose(WorldWeigher{receiver}, random, of_glow)];
     if (!IsPresent(glow.ends_at, version)) return {};
-    const LightTree::Choice inner = TreeOf(glow).Choose(GlowWeigher(glow, receiver), random);
-    const Emitter& emitter = emitters[glow.first_emitter + inner.light];
+    float probability = MixProbabilities(of_glow);
+    const uint32_t index = TreeOf(glow).Choose(GlowWeigher(glow, receiver), random, probability);
+    const Emitter& emitter = emitters[glow.first_emitter + index];
     const vec2 at = SampleTriangle(random.Next2());
     const vec3 offset = glow.VectorToWorld(Interpolate(emitter.a, emitter.b, emitter.c, at));
     const vec3 to = glow.position - receiver.position + offset;
@@ -269,11 +201,10 @@ struct Emitters : GlowSet {
     const float slant = fabsf(facing_area) / fmaxf(length(area), 1e-18f);
     const float cosine = receiver.Cosine(direction);
     if (cosine * slant < 1e-9f) return {};
-    const float density =
-        outer.probability * inner.probability * Square(distance) / fabsf(facing_area);
+    const float density = probability * Square(distance) / fabsf(facing_area);
     const float rounding = 1e-5f + 1e-6f * (MaxComponent(abs(receiver.position)) +
                                             glow.skew * (distance + MaxComponent(abs(offset))));
-    const Facet& facet = surfaces.facets[glow.first_facet + inner.light];
+    const Facet& facet = surfaces.facets[glow.first_facet + index];
     const float weight = surfaces.Opacity(facet, at) * MisWeight(density, cosine / kPi);
     return {direction, distance - rounding / slant,
             Radiance(surfaces, facet, emitter, at, facing_area) * (weight * cosine / density)};
@@ -292,12 +223,13 @@ struct Emitters : GlowSet {
     const Emitter& emitter = emitters[glow.first_emitter + hit.triangle - glow.first_facet];
     if (emitter.leaf == kNone) return vec3(0);
     const float facing_area = dot(glow.AreaOf(emitter), direction);
-    const float edited_share = EditedShare(receiver);
-    const float density =
-        (is_edited ? edited_share : 1 - edited_share) *
-        (is_edited ? edited.tree : tree).Probability(glow.leaf, WorldWeigher{receiver}) *
-        TreeOf(glow).Probability(emitter.leaf, GlowWeigher(glow, receiver)) * Square(hit.distance) /
-        fmaxf(fabsf(facing_area), 1e-29f);
+    const vec2 edited_share = EditedShare(receiver);
+    const vec2 of_glow =
+        (is_edited ? edited_share : 1.0f - edited_share) *
+        (is_edited ? edited.tree : tree).Probability(glow.leaf, WorldWeigher{receiver});
+    const float density = MixProbabilities(of_glow) *
+                          TreeOf(glow).Probability(emitter.leaf, GlowWeigher(glow, receiver)) *
+                          Square(hit.distance) / fmaxf(fabsf(facing_area), 1e-29f);
     return Radiance(surfaces, surfaces.FacetOf(hit), emitter, hit.barycentric, facing_area) *
            MisWeight(fmaxf(receiver.Cosine(direction), 1e-6f) / kPi, density);
   }
@@ -307,8 +239,8 @@ struct Emitters : GlowSet {
     return {emitter_nodes + glow.first_node};
   }
 
-  [[nodiscard]] REMORA_FN float EditedShare(const Receiver& receiver) const {
-    if (edited.glows.size == 0) return 0;
+  [[nodiscard]] REMORA_FN vec2 EditedShare(const Receiver& receiver) const {
+    if (edited.glows.size == 0) return vec2(0);
     const WorldWeigher weigh{receiver};
     return FirstShare(weigh(edited.tree.nodes[0]), weigh(tree.nodes[0]));
   }

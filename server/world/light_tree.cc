@@ -20,8 +20,9 @@ void BuildSubtree(std::span<LightBounds> lights, uint32_t node, std::vector<Ligh
   }
   const vec3 size = box.high - box.low;
   const vec3 center = box.low + size / 2.0f;
+  const uint32_t light_or_count = lights.size() == 1 ? lights[0].light : lights.size();
   nodes[node] = {center, length(size) / 2, static_cast<float>(power),
-                 kNone,  lights[0].light,  nodes[node].parent};
+                 kNone,  light_or_count,   nodes[node].parent};
   if (lights.size() == 1) return;
 
   const int axis = RemoraFacing(size) / 2;

@@ -28,7 +28,7 @@ std::vector<LightNode> BuildLightTree(std::span<LightBounds> lights);
 template <typename T>
 void LinkLeaves(std::span<const LightNode> nodes, std::vector<T>& lights) {
   for (uint32_t node = 0; node < nodes.size(); ++node) {
-    if (nodes[node].first_child == kNone) lights[nodes[node].light].leaf = node;
+    if (nodes[node].first_child == kNone) lights[nodes[node].light_or_count].leaf = node;
   }
 }
 

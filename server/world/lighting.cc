@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "server/world/light_tree.h"
+#include "server/world/lamp_tree.h"
 
 namespace remora {
 namespace {
@@ -47,18 +47,20 @@ struct SkyTables {
 };
 
 Lamp MakeLamp(const Light& light, vec3 intensity_cd, dvec3 origin_m) {
-  Lamp lamp{vec3(light.position_m - origin_m),
-            light.range_m > 0 ? 1 / light.range_m : 0,
-            intensity_cd,
-            0,
-            light.direction,
-            1};
+  Beam beam{light.direction, 0, 1, light.range_m > 0 ? 1 / light.range_m : 0};
   if (light.type == LightType::kSpot) {
     const float outer = std::cos(light.outer_cone_rad);
-    lamp.cone_scale = 1 / std::max(std::cos(light.inner_cone_rad) - outer, 0.001f);
-    lamp.cone_offset = -outer * lamp.cone_scale;
+    beam.cone_scale = 1 / std::max(std::cos(light.inner_cone_rad) - outer, 0.001f);
+    beam.cone_offset = -outer * beam.cone_scale;
   }
-  return lamp;
+  return {vec3(light.position_m - origin_m), intensity_cd, beam};
+}
+
+// Turns the suns' powers into weights.
+void EvenOut(std::span<Sun> suns) {
+  float mean = 0;
+  for (const Sun& sun : suns) mean += sun.weight / static_cast<float>(suns.size());
+  for (Sun& sun : suns) sun.weight = MixProbabilities({sun.weight, mean});
 }
 
 // Turns weights into a distribution that ends at 1, and returns their sum.
@@ -101,31 +103,30 @@ std::array<LightsView, 2> Lighting::Compare(const State& before, const State& af
 void Lighting::Upload(std::span<const Pair> pairs, std::span<PunctualLights* const> views,
                       Holds& holds) {
   std::array<std::vector<Sun>, 2> suns;
-  std::array<std::vector<Lamp>, 2> lamps;
-  std::vector<LightBounds> bounds;
+  std::vector<LampStates> states;
   for (const Pair& pair : pairs) {
     // A light that one state lacks is there as in the other, but dark.
     const Pair both{pair[0] != nullptr ? pair[0] : pair[1], pair[1] != nullptr ? pair[1] : pair[0]};
-    LightBounds united{
-        {}, std::max(PowerOf(*both[0]), PowerOf(*both[1])), static_cast<uint32_t>(bounds.size())};
-    const bool is_sun = both[0]->type == LightType::kDirectional;
-    for (size_t side = 0; side < views.size(); ++side) {
-      const Light& light = *both[side];
-      const vec3 intensity = pair[side] != nullptr ? light.color * light.intensity : vec3(0);
-      if (is_sun) {
-        suns[side].push_back(
-            {-light.direction, intensity, -both[1 - side]->direction, united.power});
-      } else {
-        lamps[side].push_back(MakeLamp(light, intensity, origin_m_));
-        united.box.Include(lamps[side].back().position);
-      }
+    const auto intensity = [&](int side) {
+      return pair[side] != nullptr ? pair[side]->color * pair[side]->intensity : vec3(0);
+    };
+    if (both[0]->type != LightType::kDirectional) {
+      states.push_back({MakeLamp(*both[0], intensity(0), origin_m_),
+                        MakeLamp(*both[1], intensity(1), origin_m_)});
+      continue;
     }
-    if (!is_sun) bounds.push_back(united);
+    for (int side = 0; side < 2; ++side) {
+      suns[side].push_back({-both[side]->direction, intensity(side), -both[1 - side]->direction,
+                            std::max(PowerOf(*both[0]), PowerOf(*both[1]))});
+    }
   }
-  const LightTree tree{uploader_.Upload(BuildLightTree(bounds), holds).data};
+  const LampNode* nodes = uploader_.Upload(BuildLampTree(states), holds).data;
   for (size_t side = 0; side < views.size(); ++side) {
-    *views[side] = {uploader_.Upload(suns[side], holds), uploader_.Upload(lamps[side], holds),
-                    tree};
+    EvenOut(suns[side]);
+    std::vector<Lamp> lamps;
+    lamps.reserve(states.size());
+    for (const LampStates& lamp : states) lamps.push_back(lamp[side]);
+    *views[side] = {uploader_.Upload(suns[side], holds), uploader_.Upload(lamps, holds), nodes};
   }
 }
 

@@ -12,3 +12,7 @@ set_source_files_properties(instance_test.cc PROPERTIES COMPILE_OPTIONS -O2)
 remora_test(motion_test
   SOURCES change_test.cc flat.cc mover_test.cc rooms.cc settling_test.cc
   LIBRARIES remora_test_world)
+
+remora_test(sources_test
+  SOURCES choice_test.cc
+  LIBRARIES remora_test_world remora_kernels)
