@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/scene/bvh_node.h"
-#include "kernels/scene/surface.h"
+#include "kernels/scene/coplanar.h"
 
 namespace remora {
 
@@ -114,8 +114,8 @@ class Traversal {
       boxes_.Aim(direction_);
     }
     const BvhNode node = bvh.nodes[index];
-    const uint32_t hits =
-        boxes_.HitMask(node, kInstanced ? origin_ : ray.origin, hit.distance, bvh.byte_bias);
+    const uint32_t hits = boxes_.HitMask(node, kInstanced ? origin_ : ray.origin,
+                                         SearchLimit(surfaces, ray, hit.distance), bvh.byte_bias);
     nodes_ = {node.first_child, (hits & 0xff000000u) | node.inner_mask};
     triangles_ = {node.first_triangle, hits & 0x00ffffffu};
   }
@@ -126,18 +126,16 @@ class Traversal {
     triangles_.y &= ~(1u << bit);
     const Triangle triangle = bvh.triangles[triangles_.x + bit];
     Hit found;
-    if (!Intersect(kInstanced ? Ray{origin_, 0, direction_, false} : ray, triangle, hit.distance,
-                   found) ||
+    if (!Intersect(kInstanced ? Ray{origin_, 0, direction_, false} : ray, triangle,
+                   SearchLimit(surfaces, ray, hit.distance), found) ||
         !IsPresent(triangle.ends_at, bvh.version)) {
       return;
     }
     if constexpr (kInstanced) found.instance = instance_;
-    if ((triangle.has_holes != 0 || surfaces.has_unmarked_holes) &&
-        !surfaces.Blocks(found, ray.direction)) {
+    if ((triangle.has_holes != 0 || surfaces.has_unmarked_holes) && !surfaces.Blocks(found, ray)) {
       return;
     }
-    hit = found;
-    if (ray.any_hit) triangles_.y = nodes_.y = depth_ = 0;
+    if (NoteHit(surfaces, ray, found, hit)) triangles_.y = nodes_.y = depth_ = 0;
   }
 
  private:

@@ -16,46 +16,58 @@ class EmbreeQuery {
 #endif
   }
 
-  // Replaces `hit` by a nearer one on an instance, or with kNone, on the merged triangles.
-  void Intersect(const Ray& ray, uint32_t instance, Hit& hit) {
+  // Notes in `hit` the triangles of an instance, or with kNone, the merged ones. True if the walk
+  // is over. See NoteHit.
+  bool Intersect(const Ray& ray, uint32_t instance, Hit& hit) {
     vec3 o = ray.origin;
     vec3 d = ray.direction;
     uint32_t index = 0;
     if (instance != kNone) {
       const InstanceView& placed = scene_->surfaces.instances[instance];
-      if (!IsPresent(placed.ends_at, scene_->bvh.version)) return;
+      if (!IsPresent(placed.ends_at, scene_->bvh.version)) return false;
       o = placed.PointToMesh(o);
       d = placed.VectorToMesh(d);
       index = placed.tree;
     }
     const EmbreeTree& tree = scene_->bvh.embree_trees[index];
     // Embree takes no numbers over 1.8e18.
-    if (tree.scene == nullptr || !(dot(o, o) + dot(d, d) < 1e34f)) return;
+    if (tree.scene == nullptr || !(dot(o, o) + dot(d, d) < 1e34f)) return false;
     first_triangle_ = tree.first_triangle;
     instance_ = instance;
-    direction_ = ray.direction;
+    ray_ = &ray;
+    hit_ = &hit;
+    is_over_ = false;
 
-    RTCRayHit query{{o.x, o.y, o.z, 0, d.x, d.y, d.z, 0, hit.distance, kNone, 0, 0}, {}};
+    const float limit = SearchLimit(scene_->surfaces, ray, hit.distance);
+    RTCRayHit query{{o.x, o.y, o.z, 0, d.x, d.y, d.z, 0, limit, kNone, 0, 0}, {}};
     query.hit.geomID = RTC_INVALID_GEOMETRY_ID;
     Run(static_cast<RTCScene>(tree.scene), ray.any_hit, query);
-    if (query.ray.tfar < 0 && hit.distance >= 0) hit.triangle = 0;  // Occluded.
-    if (query.hit.geomID != RTC_INVALID_GEOMETRY_ID) hit = ToHit(query.ray, query.hit);
+    return is_over_;
   }
 
-  // Lets rays through holes, and through merged triangles that are switched off.
+  // Embree reports each triangle here, and its own result is not used.
   static void Filter(const RTCFilterFunctionNArguments* arguments) {
-    const auto* query = reinterpret_cast<const EmbreeQuery*>(arguments->context);
-    const Hit hit = query->ToHit(*reinterpret_cast<const RTCRay*>(arguments->ray),
-                                 *reinterpret_cast<const RTCHit*>(arguments->hit));
-    const BvhView& bvh = query->scene_->bvh;
-    const bool is_off = bvh.version > 0 && hit.instance == kNone &&
-                        !IsPresent(bvh.merged_ends_at[hit.triangle], bvh.version);
-    if (is_off || !query->scene_->surfaces.Blocks(hit, query->direction_)) arguments->valid[0] = 0;
+    auto* query = reinterpret_cast<EmbreeQuery*>(arguments->context);
+    if (!query->Note(*reinterpret_cast<RTCRay*>(arguments->ray),
+                     *reinterpret_cast<const RTCHit*>(arguments->hit))) {
+      arguments->valid[0] = 0;
+    }
   }
 
  private:
-  [[nodiscard]] Hit ToHit(const RTCRay& ray, const RTCHit& hit) const {
-    return {ray.tfar, first_triangle_ + hit.primID, {hit.u, hit.v}, instance_};
+  // True if Embree is to accept the triangle. That ends a shadow ray, and has any other go on as
+  // far as `ray.tfar`.
+  bool Note(RTCRay& ray, const RTCHit& hit) {
+    const Hit found{ray.tfar, first_triangle_ + hit.primID, {hit.u, hit.v}, instance_};
+    const BvhView& bvh = scene_->bvh;
+    const SurfaceView& surfaces = scene_->surfaces;
+    const bool is_off = bvh.version > 0 && instance_ == kNone &&
+                        !IsPresent(bvh.merged_ends_at[found.triangle], bvh.version);
+    if (is_off || !surfaces.Blocks(found, *ray_)) return false;
+    is_over_ = NoteHit(surfaces, *ray_, found, *hit_);
+    if (ray_->any_hit) return is_over_;
+    ray.tfar = SearchLimit(surfaces, *ray_, hit_->distance);
+    return true;
   }
 
   // The context comes first, so that the filter gets from it to the rest.
@@ -80,7 +92,9 @@ class EmbreeQuery {
   const SceneView* scene_;
   uint32_t first_triangle_ = 0;
   uint32_t instance_ = kNone;
-  vec3 direction_{0};  // In the world.
+  const Ray* ray_ = nullptr;  // In the world.
+  Hit* hit_ = nullptr;
+  bool is_over_ = false;
 };
 
 }  // namespace remora

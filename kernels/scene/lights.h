@@ -105,6 +105,7 @@ struct alignas(16) Glow {
   uint32_t first_emitter;
   uint32_t first_node;
   uint32_t leaf;  // In its set's tree.
+  uint32_t salt;  // See TriangleName.
 
   [[nodiscard]] REMORA_FN vec3 VectorToWorld(vec3 v) const {
     return columns[0] * v.x + columns[1] * v.y + columns[2] * v.z;
@@ -207,7 +208,8 @@ struct Emitters : GlowSet {
     const Facet& facet = surfaces.facets[glow.first_facet + index];
     const float weight = surfaces.Opacity(facet, at) * MisWeight(density, cosine / kPi);
     return {direction, distance - rounding / slant,
-            Radiance(surfaces, facet, emitter, at, facing_area) * (weight * cosine / density)};
+            Radiance(surfaces, facet, emitter, at, facing_area) * (weight * cosine / density),
+            TriangleName(glow.first_facet + index, glow.salt)};
   }
 
   // The weighted radiance that a bounce ray from `receiver` finds on a triangle that emits.

@@ -21,7 +21,8 @@ struct Receiver {
 struct LightSample {
   vec3 direction{0};
   float distance = 0;
-  vec3 irradiance{0};  // If nothing is in the way, over the sample's probability.
+  vec3 irradiance{0};   // If nothing is in the way, over the sample's probability.
+  uint32_t target = 0;  // See Ray.
 };
 
 // How much a receiver may get for each unit of power in a sphere: cosine / distance^2, with the

@@ -13,9 +13,20 @@ REMORA_FN bool IsPresent(uint32_t ends_at, uint32_t version) { return ends_at - 
 struct alignas(16) Ray {
   vec3 origin;
   float length;
-  vec3 direction;  // A unit vector.
-  bool any_hit;    // Only whether something is in the way matters.
+  vec3 direction;    // A unit vector.
+  bool any_hit : 1;  // Only whether something is in the way matters. See IsLit.
+  // Of a shadow ray, the name of the emitter that lies just beyond its end, or 0. That must also be
+  // the one which is seen in its plane.
+  uint32_t target : 31 = 0;
 };
+static_assert(sizeof(Ray) == 32);
+
+// A number for a triangle in the world that no edit elsewhere changes, and that is not 0. Two are
+// hardly ever the same. `salt` is its instance's, or 0 if it is merged.
+REMORA_FN uint32_t TriangleName(uint32_t facet, uint32_t salt) {
+  return max((facet + salt + 1) & 0x7fffffffu, 1u);
+}
+REMORA_FN uint32_t SaltOfInstance(uint64_t id) { return RemoraHash(SplitKey(id)); }
 
 struct Hit {
   float distance;
@@ -116,6 +127,7 @@ struct SurfaceView {
   uint32_t first_mover = 0;                 // Among the instances.
   uint32_t movers = 0;
   bool has_unmarked_holes = false;  // An edit has let light through triangles without has_holes.
+  float coplanar_m = 0;             // See kCoplanarShare.
 
   [[nodiscard]] REMORA_FN const Facet& FacetOf(const Hit& hit) const {
     return facets[hit.triangle];
@@ -126,6 +138,13 @@ struct SurfaceView {
     const vec3 normal = FacetOf(hit).normal;
     if (hit.instance == kNone) return normal;
     return normalize(instances[hit.instance].NormalToWorld(normal));
+  }
+
+  [[nodiscard]] REMORA_FN uint32_t SaltOf(const Hit& hit) const {
+    return hit.instance == kNone ? 0 : SaltOfInstance(instances[hit.instance].id);
+  }
+  [[nodiscard]] REMORA_FN uint32_t NameOf(const Hit& hit) const {
+    return TriangleName(hit.triangle, SaltOf(hit));
   }
 
   [[nodiscard]] REMORA_FN bool IsMover(const Hit& hit) const {
@@ -164,13 +183,13 @@ struct SurfaceView {
   }
 
   // Whether a ray stops there. It is hashed from what no edit elsewhere changes, so a triangle that
-  // is met twice answers the same.
-  [[nodiscard]] REMORA_FN bool Blocks(const Hit& hit, vec3 direction) const {
-    uint32_t triangle = hit.triangle;
-    if (hit.instance != kNone) triangle += RemoraHash(SplitKey(instances[hit.instance].id));
-    const float u =
-        UnitFloat(Hash(Hash(triangle, static_cast<uint32_t>(hit.barycentric.x * 16777216)),
-                       static_cast<uint32_t>((direction.x + 2) * 4194304)));
+  // is met twice answers the same. A ray's target stops it, as the sample counts its opacity.
+  [[nodiscard]] REMORA_FN bool Blocks(const Hit& hit, const Ray& ray) const {
+    const uint32_t salt = SaltOf(hit);
+    if (TriangleName(hit.triangle, salt) == ray.target) return true;
+    const float u = UnitFloat(
+        Hash(Hash(hit.triangle + salt, static_cast<uint32_t>(hit.barycentric.x * 16777216)),
+             static_cast<uint32_t>((ray.direction.x + 2) * 4194304)));
     return u < Opacity(FacetOf(hit), hit.barycentric);
   }
 };

@@ -23,6 +23,14 @@ constexpr size_t kFewestToFold = 256;
 // more leave threads idle.
 constexpr size_t kStepsPerTask = 512;
 
+// Faces this close lie in one plane. Smaller lets an exporter's rounding part them; larger shows an
+// emitter through its cover.
+constexpr double kCoplanarM = 1e-4;
+// Far from its own origin, a file's floats may have been rounded by this share of their size. That
+// widens the gap, but only so far, as the distance may just as well be a node's translation.
+constexpr double kFileRounding = 1.2e-7;
+constexpr double kMostCoplanarM = 1e-3;
+
 Facet MakeFacet(const Primitive& primitive, uvec3 vertices, dvec3 area, const Material& material) {
   Facet facet{length(area) > 0 ? vec3(normalize(area)) : vec3(0, 1, 0),
               static_cast<uint32_t>(primitive.material),
@@ -337,6 +345,8 @@ Geometry::Facets Geometry::FacetsOf(const Instance& instance) const {
 
 void Geometry::Fill(SceneView& view, Holds& holds) const {
   trees_.Fill(view, holds);
+  view.surfaces.coplanar_m =
+      static_cast<float>(std::clamp(kFileRounding * length(origin_m_), kCoplanarM, kMostCoplanarM));
   for (const std::shared_ptr<const TopLevel>& top :
        {still_, folded_.top, recent_.top, moving_.top}) {
     if (top == nullptr) continue;

@@ -309,7 +309,8 @@ void Glows::Place(const Scene& scene, const Instance& instance, std::vector<Plac
                     .first_facet = first,
                     .first_emitter = source.first_emitter,
                     .first_node = source.first_node,
-                    .leaf = 0};
+                    .leaf = 0,
+                    .salt = is_merged ? 0 : SaltOfInstance(instance.id)};
     const double area_scale = std::sqrt(std::max(Stretch(Cofactors(linear), source.normals), 0.0));
     placed.push_back({{instance.id, i},
                       primitives[i].material,

@@ -10,8 +10,11 @@
 namespace remora {
 namespace {
 
+// Facets without normals, so that no two triangles lie in one plane.
+const std::vector<Facet> kFacets(20000);
+
 Hit Trace(const Bvh& bvh, const Ray& ray) {
-  return TraceBvh<false>({bvh.nodes.data(), bvh.triangles.data()}, {}, ray);
+  return TraceBvh<false>({bvh.nodes.data(), bvh.triangles.data()}, {kFacets.data()}, ray);
 }
 
 TEST(Bvh, FindsWhatTestingEveryTriangleFinds) {
@@ -96,7 +99,7 @@ class InstancedBvh : public testing::TestWithParam<uint32_t> {
 };
 
 TEST_P(InstancedBvh, FindsWhatTestingEveryTriangleOfEveryInstanceFinds) {
-  const SurfaceView surfaces{.instances = instances_.data()};
+  const SurfaceView surfaces{.facets = kFacets.data(), .instances = instances_.data()};
   int hits = 0;
   for (int i = 0; i < 400; ++i) {
     const vec3 origin = 8.0f * random_.Next3() - 4.0f;
@@ -140,6 +143,23 @@ TEST(Bvh, ReportsDistanceAndBarycentrics) {
   EXPECT_EQ(hit.triangle, 7);
   EXPECT_FLOAT_EQ(hit.distance, 2);
   EXPECT_EQ(hit.barycentric, vec2(0.5f, 0.25f));
+}
+
+// A floor that emits runs under a sheet and on. Beside the crease, both are within a gap.
+TEST(Bvh, FacesThatMeetAtACreaseAreNotInOnePlane) {
+  const std::vector<Triangle> crease{{{-9, 0, -9}, 0, {0, 0, 9}, 0, {9, 0, -9}, 0},
+                                     {{0, -9, -9}, 1, {0, 9, 0}, 0, {0, -9, 9}, 0}};
+  const Bvh bvh = BuildBvh(crease).value();
+  const std::vector<Facet> facets{{{0, 1, 0}, 0, {}, {}}, {{1, 0, 0}, 1, {}, {}}};
+  std::vector<MaterialView> materials(2);
+  materials[0].emission_nits = vec3(1);
+  const SurfaceView surfaces{
+      .facets = facets.data(), .materials = materials.data(), .coplanar_m = 1e-4f};
+  for (const float x : {-2e-5f, 2e-5f}) {
+    const Ray ray{{x - 1, 1, 0}, kFar, normalize(vec3(1, -1, 0)), false};
+    EXPECT_EQ(TraceBvh<false>({bvh.nodes.data(), bvh.triangles.data()}, surfaces, ray).triangle,
+              x < 0 ? 0 : 1);
+  }
 }
 
 TEST(Bvh, NoRaySlipsThroughAnEdgeOrAVertex) {

@@ -25,11 +25,12 @@ class CpuTracer {
     const BvhView& bvh = scene_.bvh;
     if (bvh.embree_trees == nullptr) return TraceBvh<true>(bvh, scene_.surfaces, ray);
     Hit hit{ray.length, kNone, vec2(0)};
-    query_.Intersect(ray, kNone, hit);
-    if (bvh.top_level_count == 0) return hit;
+    if (query_.Intersect(ray, kNone, hit) || bvh.top_level_count == 0) return hit;
     BoxTest boxes{};
     boxes.Aim(ray.direction);
-    for (uint32_t i = 0; i < bvh.top_level_count; ++i) Visit(bvh.top_levels[i], boxes, ray, hit);
+    for (uint32_t i = 0; i < bvh.top_level_count; ++i) {
+      if (Visit(bvh.top_levels[i], boxes, ray, hit)) break;
+    }
     return hit;
   }
 
@@ -44,15 +45,16 @@ class CpuTracer {
   [[nodiscard]] uint64_t rays() const { return rays_; }
 
  private:
-  // A node of a top level, or an instance.
-  void Visit(uint32_t index, const BoxTest& boxes, const Ray& ray, Hit& hit) {
-    if (hit && ray.any_hit) return;
+  // A node of a top level, or an instance. True if the walk is over.
+  bool Visit(uint32_t index, const BoxTest& boxes, const Ray& ray, Hit& hit) {
     if (index >= kInstanceBit) return query_.Intersect(ray, index - kInstanceBit, hit);
     const BvhNode& node = scene_.bvh.nodes[index];
-    const uint32_t hits = boxes.HitMask(node, ray.origin, hit.distance, scene_.bvh.byte_bias);
+    const float limit = SearchLimit(scene_.surfaces, ray, hit.distance);
+    const uint32_t hits = boxes.HitMask(node, ray.origin, limit, scene_.bvh.byte_bias);
     for (uvec2 pending(node.first_child, hits | node.inner_mask); pending.y >= kFirstNodeBit;) {
-      Visit(TakeNearest(pending, boxes.octant()), boxes, ray, hit);
+      if (Visit(TakeNearest(pending, boxes.octant()), boxes, ray, hit)) return true;
     }
+    return false;
   }
 
   const SceneView& scene_;
