@@ -82,7 +82,7 @@ class Path {
       const LightSample light = SampleLight(scene, step_++);
       unshadowed_ = throughput_ * light.irradiance;
       if (IsWorthAShadowRay()) {
-        ray = {at_.position, light.distance, light.direction, true};
+        ray = {at_.position, light.distance, light.direction, true, light.target};
         return true;
       }
     }
@@ -97,7 +97,7 @@ class Path {
   // True if the path has moved on to a new vertex.
   REMORA_FN bool Receive(const SceneView& scene, const Ray& ray, const Hit& hit) {
     if (!ray.any_hit) return Arrive(scene, ray, hit);
-    if (hit) return false;
+    if (!IsLit(scene.surfaces, ray, hit)) return false;
     if (depth_ > 0) {
       gathered_ += unshadowed_;
     } else {
