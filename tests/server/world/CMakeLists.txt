@@ -14,5 +14,5 @@ remora_test(motion_test
   LIBRARIES remora_test_world)
 
 remora_test(sources_test
-  SOURCES choice_test.cc
+  SOURCES choice_test.cc coplanar_test.cc
   LIBRARIES remora_test_world remora_kernels)
