@@ -197,6 +197,7 @@ struct AllocatePaths {
   float offered_jobs;
   uint32_t seed;
   const PathCounts* counts;
+  Grid tune;
   // Writes:
   CellState* states;  // Their paths, and which are touched.
   GuidesView guides;  // The paths that they are trained with.
@@ -213,13 +214,13 @@ struct AllocatePaths {
     if (state.Is(CellState::kDormant)) return;
 
     const float for_bounces =
-        mix(kLitBounceShare, kUnlitBounceShare, totals->unlit_reads / fmaxf(totals->reads, 1));
+        mix(tune.t[9], tune.t[10], totals->unlit_reads / fmaxf(totals->reads, 1));
     const float share = (1 - for_bounces) * ShareOf(weight.for_clients, totals->for_clients) +
                         for_bounces * ShareOf(weight.for_bounces, totals->for_bounces);
     // One that tops up needs few paths, however many it has had.
     const float earlier = state.Is(CellState::kToppingUp) ? 0 : counts[weight.record].trusted;
     const float paths = static_cast<float>(state.paths) + fminf(earlier, kMostEarlierPaths);
-    const float most = kFirstJobs + kJobGrowth * paths / kPathsPerJob;
+    const float most = tune.t[15] + kJobGrowth * paths / kPathsPerJob;
     const float rounding = UnitFloat(Hash(weight.record, ~seed));
     const auto count = static_cast<uint32_t>(fminf(share * offered_jobs, most) + rounding);
     if (count == 0) return;

@@ -93,7 +93,7 @@ class Path {
       const LightSample light = SampleLight(scene, step_++);
       unshadowed_ = throughput_ * light.irradiance;
       if (IsWorthAShadowRay()) {
-        ray = {at_.position, light.distance, light.direction, true};
+        ray = {at_.position, light.distance, light.direction, true, light.target};
         return true;
       }
     }
@@ -110,7 +110,7 @@ class Path {
   // True if the path has moved on to a new vertex.
   REMORA_FN bool Receive(const SceneView& scene, const Ray& ray, const Hit& hit) {
     if (!ray.any_hit) return Arrive(scene, ray, hit);
-    if (hit) return false;
+    if (!IsLit(scene.surfaces, ray, hit)) return false;
     if (depth_ > 0) {
       gathered_ += unshadowed_;
     } else {
@@ -127,7 +127,7 @@ class Path {
     const float lod = RemoraLod(travelled_m_ * kEndingFootprint, grid.cells_per_m());
     const int level = max<int>(finest_level_, static_cast<int>(lod));
     const float u = random_.Next();
-    if (travelled_m_ < kCellsBeforeEnding * grid.SizeOf(level) || u > grid.t[8]) return;
+    if (travelled_m_ < grid.t[13] * grid.SizeOf(level) || u > grid.t[8]) return;
 
     const Key key = grid.KeyAt(at_.position, level, RemoraFacing(at_.normal));
     const Part part = cells.FindPartClearOfWalls(key, at_.position);

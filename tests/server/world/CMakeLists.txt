@@ -13,6 +13,10 @@ remora_test(motion_test
   SOURCES change_test.cc flat.cc mover_test.cc rooms.cc settling_test.cc
   LIBRARIES remora_test_world)
 
+remora_test(sources_test
+  SOURCES choice_test.cc coplanar_test.cc
+  LIBRARIES remora_test_world remora_kernels)
+
 remora_test(detail_test
   SOURCES rare_light_test.cc rooms.cc
   LIBRARIES remora_test_world)
