@@ -80,6 +80,7 @@ struct FociView {
   // Keeps a direction that was drawn without regard to foci, or replaces it.
   [[nodiscard]] REMORA_FN Aim Redirect(const Receiver& at, vec3 direction, Random random) const {
     const uint32_t list = ListAt(at);
+    if (list == 0) return {direction, 1, false};
     const bool is_focused = random.Next() < kFocusedShare;
     const vec2 u = random.Next2();
     float cones = 0;

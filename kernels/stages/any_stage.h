@@ -8,7 +8,7 @@
 #include "kernels/stages/check.h"
 #include "kernels/stages/detail.h"
 #include "kernels/stages/discover.h"
-#include "kernels/stages/focus.h"
+#include "kernels/stages/focus_trial.h"
 #include "kernels/stages/movers.h"
 #include "kernels/stages/outdate.h"
 #include "kernels/stages/reference.h"
@@ -25,6 +25,6 @@ using Stage =
                  QueueSurveys, AllocatePaths, SurveyCells, TraceCells, ApplySurveys, DepositSamples,
                  FitGuides, SmoothRows, Resolve, FlagDetail, OutdateSurveys, OutdateCells, EndStream, LinkCells,
                  PlanChecks, TraceChecks, PoolChecks, SpreadChange, FindMovers, OutdateGuides,
-                 RestoreCells, CastRays, TraceReceivers, SwitchOff, OutlineFoci, KeepFoci, ReviewFoci, TryFoci>;
+                 RestoreCells, CastRays, TraceReceivers, SwitchOff, OutlineFoci, KeepFoci, ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci>;
 
 }  // namespace remora

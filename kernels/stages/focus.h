@@ -1,10 +1,9 @@
-// The stages that find the foci of rare light, and tell the cells that see them. See foci.h.
+// The stages that find the foci of rare light. See foci.h.
 //
-// One path in the whole world is enough. It reports a glint, rays round the glint outline the
-// focus, and then every cell tries whether that focus brings it light.
+// One path in the whole world is enough. It reports a glint, and rays round the glint outline the
+// focus. Every cell then tries whether that focus brings it light: see focus_trial.h.
 #pragma once
 
-#include "kernels/cache/past.h"
 #include "kernels/stages/trace.h"
 
 namespace remora {
@@ -32,30 +31,38 @@ struct FocusTable {
   FocusTotals* totals;
 };
 
-struct FocusCounters {
-  uint32_t glints;
-  uint32_t trials;     // Those that cells asked for, which may be more than they got.
-  uint32_t restarted;  // Not zero once a cell has dropped its paths.
-};
+// A focus matters to a cell if finding it by chance would add this much to the relative variance of
+// a path. Smaller spends rays on what the guides find better; larger lets cells sleep before they
+// have found it.
+inline constexpr float kVarianceOfRareLight = 25;
+
+// The light fills about this share of a focus's radius. Smaller keeps and tries foci that no cell
+// will list; larger passes over some that would matter.
+inline constexpr float kFocusFilling = 0.5f;
+
+// `share` is that of all rays which find the focus.
+REMORA_FN bool IsRare(float focus_lux, float share, float cell_lux) {
+  return focus_lux > 0 &&
+         Square(focus_lux / fmaxf(cell_lux, focus_lux)) > kVarianceOfRareLight * share;
+}
 
 struct Sighting {
   float lux;
   float distance;  // Of the first hit, or kFar.
 };
 
-// The mean of some paths that all set out in one direction. They never end in the cache, where a
-// cell with a firefly would pass for a focus.
+// The mean of some paths that all set out in one direction.
 template <typename Tracer>
-REMORA_FN Sighting Sight(const SceneView& scene, Tracer& tracer,
+REMORA_FN Sighting Sight(const SceneView& scene, const CellTable& cells, Tracer& tracer,
                          const Receiver& from, vec3 direction, uint32_t paths, Random& random) {
   const Ray first{from.position, kFar, direction, false};
   const Hit first_hit = tracer.Trace(first);
   Sighting sighting{0, first_hit ? first_hit.distance : kFar};
   for (uint32_t i = 0; i < paths; ++i) {
-    Path path(from, {vec2(0), 1}, {kRemoraLevels, false}, random.Bits());
+    Path path(from, {vec2(0), 1}, {kBounceLevel, false}, random.Bits());
     Ray ray = first;
     for (Hit hit = first_hit;; hit = tracer.Trace(ray)) {
-      path.Receive(scene, ray, hit);
+      if (path.Receive(scene, ray, hit)) path.TryEndingInCache(cells, {});
       if (!path.NextRay(scene, ray)) break;
     }
     sighting.lux += path.gathered_lux() / static_cast<float>(paths);
@@ -68,8 +75,8 @@ REMORA_FN Sighting Sight(const SceneView& scene, Tracer& tracer,
 // warp runs it, in the way of survey.h.
 struct OutlineFoci {
   SceneView scene;
+  CellTable cells;
   Stream<Glint> glints;
-  FocusTable known;
   uint32_t seed;
   // Writes:
   FoundFocus* found;
@@ -110,14 +117,13 @@ struct OutlineFoci {
 
   template <typename Tracer>
   REMORA_FN FoundFocus Outline(Tracer& tracer, Glint glint, uint32_t own_seed) const {
-    if (IsKnown(tracer, glint)) return {};
     float lux = 0;
     uint32_t bright = 0;
     tracer.Share(
         kRepeats, [&](uint32_t i) { return Look(tracer, glint, glint.direction, i, own_seed); },
         [&](const Sample& sample) {
           lux += sample.sighting.lux / kRepeats;
-          bright += sample.sighting.lux > glint.least_lux;
+          bright += sample.sighting.lux > kGlintRatio * glint.cell_lux;
         });
     if (bright < kRepeats / 2) return {};
     // The glint may lie at the edge, so the second round starts from the middle.
@@ -133,26 +139,16 @@ struct OutlineFoci {
       lux = there;
       glint.direction = middle;
     }
+    const float share = Square(kFocusFilling * focus.radius / length(focus.center - glint.from.position));
+    if (!IsRare(share * lux, share, glint.cell_lux)) return {};
     return {focus, {glint, lux}};
-  }
-
-  template <typename Tracer>
-  REMORA_FN bool IsKnown(Tracer& tracer, const Glint& glint) const {
-    bool is_known = false;
-    tracer.Share(
-        min(known.totals->newest + 1, uint32_t{kFocusEntries}),
-        [&](uint32_t i) {
-          return Sample{i, {0, FocusCone(known.foci[i], glint.from).Density(glint.direction)}};
-        },
-        [&](const Sample& /*sample*/) { is_known = true; });
-    return is_known;
   }
 
   template <typename Tracer>
   REMORA_FN Sample Look(Tracer& tracer, const Glint& glint, vec3 direction, uint32_t number,
                         uint32_t own_seed) const {
     Random random(Hash(number, own_seed));
-    return {number, Sight(scene, tracer, glint.from, direction, 2, random)};
+    return {number, Sight(scene, cells, tracer, glint.from, direction, 2, random)};
   }
 
   // Where a ray crosses the plane at a distance of 1 along the axis. Ring 0 is the widest.
@@ -210,15 +206,9 @@ struct KeepFoci {
 
   REMORA_FN void Run(uint32_t /*item*/) const {
     FocusTotals& totals = *table.totals;
-    const uint32_t first = totals.newest + 1;
     for (uint32_t i = 0; i < glints.size() && totals.live < kFocusEntries - 1; ++i) {
       const auto& [focus, origin] = found[i];
-      bool is_new = focus.radius > 0;
-      for (uint32_t n = first; is_new && n <= totals.newest; ++n) {
-        const FocusCone cone(table.foci[n % kFocusEntries], origin.glint.from);
-        is_new = cone.Density(origin.glint.direction) == 0;
-      }
-      if (!is_new) continue;
+      if (focus.radius == 0 || IsKnown(focus)) continue;
       uint32_t entry = 0;
       while (entry == 0 || table.foci[entry].radius > 0) entry = ++totals.newest % kFocusEntries;
       table.foci[entry] = focus;
@@ -226,11 +216,23 @@ struct KeepFoci {
       ++totals.live;
     }
   }
+
+ private:
+  [[nodiscard]] REMORA_FN bool IsKnown(const Focus& focus) const {
+    // Smaller keeps one focus twice; larger lets a piece of one stand for the whole.
+    constexpr float kSlack = 1.5f;
+    for (uint32_t i = 1; i <= min(table.totals->newest, kFocusEntries - 1); ++i) {
+      const Focus& known = table.foci[i];
+      if (length(known.center - focus.center) + focus.radius < kSlack * known.radius) return true;
+    }
+    return false;
+  }
 };
 
 // After an edit: drops the foci that have gone dark.
 struct ReviewFoci {
   SceneView scene;
+  CellTable cells;
   uint32_t seed;
   // Writes:
   FocusTable table;
@@ -247,154 +249,10 @@ struct ReviewFoci {
     FocusOrigin& origin = table.origins[entry];
     Random random(Hash(entry, seed));
     const Sighting now =
-        Sight(scene, tracer, origin.glint.from, origin.glint.direction, kPaths, random);
+        Sight(scene, cells, tracer, origin.glint.from, origin.glint.direction, kPaths, random);
     if (now.lux >= kLeastShare * origin.lux) return;
     table.foci[entry].radius = 0;
     AtomicAdd(table.totals->live, ~0u);
-  }
-};
-
-// Each cell tries the foci that are new to it, one a tick, and lists those that matter.
-struct TryFoci {
-  SceneView scene;
-  FocusTable table;
-  const CellPoint* points;
-  uint32_t most_trials;
-  uint32_t seed;
-  // Writes:
-  CellTable cells;  // Of those that start over, like their light.
-  CellLight light;
-  FociView lists;
-  FocusCounters* counters;
-  uint64_t* ray_count;
-
-  [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
-
-  template <typename Tracer>
-  REMORA_FN void Run(Tracer& tracer, uint32_t record) const {
-    const uint32_t newest = table.totals->newest;
-    uint32_t& tried = light.foci_tried[record];
-    if (tried == newest || !SeeksFoci(cells, light.past, record)) return;
-    tried = max(tried, newest - min(newest, uint32_t{kFocusEntries}));
-    const float lux = SureLux(record);
-    const Receiver at = PointOf(record, 0);
-    for (; tried != newest; ++tried) {
-      const uint32_t entry = (tried + 1) % kFocusEntries;
-      const Focus focus = table.foci[entry];
-      if (focus.radius == 0) continue;
-      // The share of all rays that could find it, and the most light that it could bring.
-      const float share = fminf(Square(focus.radius / length(focus.center - at.position)), 1);
-      const float most_lux = share * table.origins[entry].lux;
-      if (!Matters(most_lux, share, lux)) continue;
-      if (AtomicAdd(counters->trials, 1u) >= most_trials) return;
-      const bool is_missed = Try(tracer, record, entry, lux);
-      // A cell that only gets its bounces has missed them too, if it is nearly black.
-      const bool is_dark = RemoraLuminance(light.shown[record].color) < kShareOfBounce * most_lux;
-      if (is_missed || is_dark) StartOver(record);
-      ++tried;
-      return;
-    }
-  }
-
- private:
-  // A focus matters if it brings this share of a cell's light, and if finding it by chance would
-  // add this much to the relative variance of a path. Smaller spends a quarter of the rays on
-  // little; larger leaves fireflies.
-  static constexpr float kLeastShareOfLight = 0.01f;
-  static constexpr float kLeastVariance = 2;
-  // A cell starts over if its paths so far would have found the focus fewer times than this.
-  // Smaller leaves cells too dark; larger throws paths away.
-  static constexpr float kHitsToHaveSeen = 10;
-  static constexpr float kSigmasOfDoubt = 1.1f;  // A single hit is one standard error.
-  // See Run. Smaller leaves the bounces out; larger starts dim rooms over for light next door.
-  static constexpr float kShareOfBounce = 0.02f;
-
-  // The least light that the cell can have. One chance hit of a focus may be all that it has seen.
-  [[nodiscard]] REMORA_FN float SureLux(uint32_t record) const {
-    const Estimate own = Mean(light.history[record]);
-    const Estimate& known = own.paths > 0 ? own : light.shown[record];
-    return fmaxf(RemoraLuminance(known.color) - sqrtf(known.variance) * kSigmasOfDoubt, 0);
-  }
-
-  // `share` is that of all rays which find it.
-  REMORA_FN static bool Matters(float focus_lux, float share, float cell_lux) {
-    const float of_light = focus_lux / fmaxf(fmaxf(cell_lux, focus_lux), 1e-20f);
-    return of_light > kLeastShareOfLight && Square(of_light) > kLeastVariance * share;
-  }
-
-  [[nodiscard]] REMORA_FN Receiver PointOf(uint32_t record, uint32_t index) const {
-    const CellState& state = cells.state[record];
-    return ReceiverOf(cells.grid, state.key, points[record * kPointsPerCell + index % state.points]);
-  }
-
-  // True if the focus matters, and the cell's light may lack it.
-  template <typename Tracer>
-  REMORA_FN bool Try(Tracer& tracer, uint32_t record, uint32_t entry, float lux) const {
-    const Focus focus = table.foci[entry];
-    Random random(Hash(Hash(record, entry), seed));
-    const uint32_t strata = random.Bits();
-    float focus_lux = 0;
-    float share = 0;
-    for (uint32_t i = 0; i < kTrialRays; ++i) {
-      const Receiver at = PointOf(record, i);
-      const FocusCone cone(focus, at);
-      if (!cone) continue;
-      const vec3 direction = cone.Sample(Sobol(i, strata));
-      if (IsListed(at, direction, entry)) continue;
-      const float clear_m = length(focus.center - at.position) * kClearShare - focus.radius;
-      if (tracer.Trace({at.position, clear_m, direction, true})) {
-        if (i >= kTrialRays / 4 && share == 0) return false;
-        continue;
-      }
-      const float own_share = cone.solid_angle() * at.Cosine(direction) / kPi / kTrialRays;
-      focus_lux += own_share * Sight(scene, tracer, at, direction, 1, random).lux;
-      share += own_share;
-    }
-    // The light comes through a part of the sphere.
-    share = fminf(share, focus_lux / table.origins[entry].lux);
-    if (!Matters(focus_lux, share, lux)) return false;
-    for (uint32_t i = 0; i < cells.state[record].points; ++i) List(PointOf(record, i), entry);
-    return static_cast<float>(cells.state[record].paths) * share < kHitsToHaveSeen;
-  }
-
-  // The rays of a trial. Fewer miss the light in a loose outline; more cost time for each focus.
-  static constexpr uint32_t kTrialRays = 16;
-  // A ray that is stopped within this share of the way does not see the focus. Smaller traces paths
-  // from cells behind walls; larger mistakes a slanting rim for one.
-  static constexpr float kClearShare = 0.7f;
-
-  // Whether rays in that direction are aimed at another focus already.
-  [[nodiscard]] REMORA_FN bool IsListed(const Receiver& at, vec3 direction, uint32_t entry) const {
-    for (uint32_t left = AtomicLoad(lists.ListAt(at)); left != 0; left >>= 8) {
-      const uint32_t other = left & 255;
-      if (other != entry && FocusCone(table.foci[other], at).Density(direction) > 0) return true;
-    }
-    return false;
-  }
-
-  // It takes the place of the focus that could bring the least. Of two threads that list different
-  // foci at once, one wins, and the block's other cells make up for it.
-  REMORA_FN void List(const Receiver& at, uint32_t entry) const {
-    const auto worth = [&](uint32_t other) {
-      return FocusCone(table.foci[other], at).solid_angle() * table.origins[other].lux;
-    };
-    const uint32_t list = AtomicLoad(lists.ListAt(at));
-    int shift = -1;
-    float least = worth(entry);
-    for (int i = 0; i < 8 * kFociPerList; i += 8) {
-      if ((list >> i & 255) == entry) return;
-      if (worth(list >> i & 255) >= least) continue;
-      least = worth(list >> i & 255);
-      shift = i;
-    }
-    if (shift >= 0) AtomicStore(lists.ListAt(at), (list & ~(255u << shift)) | entry << shift);
-  }
-
-  REMORA_FN void StartOver(uint32_t record) const {
-    light.prior[record] = {};
-    light.counts[record] = {};
-    ForgetPaths(cells, light, record);
-    AtomicStore(counters->restarted, 1u);
   }
 };
 

@@ -70,7 +70,7 @@ struct WeighCells {
       }
       return;
     }
-    const CellWeight weight{record, ForClients(record, is_wanted), ForBounces(state)};
+    const CellWeight weight{record, ForClients(record, is_wanted), ForBounces(record)};
     const auto reads = static_cast<float>(state.reads);
     if (state.reads > 0 && (seed + record) % kTicksPerReadDecay == 0) {
       state.reads = state.reads * 3 / 4;
@@ -95,6 +95,16 @@ struct WeighCells {
   // edit has changed.
   static constexpr float kBounceTolerance = 4;
   static constexpr float kUnwantedTolerance = 25;
+
+  // A detail cell gets paths like an ordinary one with this many times the settled variance.
+  // Smaller keeps it waiting to the last; larger slows the light that all pixels need.
+  static constexpr float kDetailUrgency = 16;
+
+  // The relative variance that a path of a cell for bounces is taken to have, and the least that
+  // it counts as having before the cell sleeps. Smaller leaves rare light out of the bounces; larger
+  // takes paths from the view.
+  static constexpr float kBounceVariance = 4;
+  static constexpr float kLeastBounceVariance = 0.4f;
 
   // The importance of such an unwanted cell, against 1 for the most wanted. Smaller, old light
   // waits behind a viewer for longer; larger, what is in view catches up later.
@@ -152,8 +162,9 @@ struct WeighCells {
     const float importance =
         exp2f(static_cast<float>(rank.importance - kTopImportance) - kImportanceLossPerSweep * age);
     if (rank.is_detail) {
-      const float least = state.Is(CellState::kPublished) ? 0 : settings.settled_variance;
-      return importance * fmaxf(Excess(state, cells.grid.t[2]), least);
+      // It is sent only when it is done, so its noise makes it no more urgent.
+      const bool is_done = state.Is(CellState::kPublished) && settings.IsAsleep(state, DetailTolerance(cells.grid, rank));
+      return is_done ? 0 : importance * kDetailUrgency * settings.settled_variance;
     }
     const float excess = Excess(state, rank.is_primary ? 1 : kFallbackTolerance);
     if (!state.Is(CellState::kPublished)) return importance * fmaxf(excess, kUnpublishedVariance);
@@ -163,8 +174,19 @@ struct WeighCells {
            fmaxf(excess, kOutdatedVariance);
   }
 
-  [[nodiscard]] REMORA_FN float ForBounces(const CellState& state) const {
-    return static_cast<float>(state.reads) * Excess(state, kBounceTolerance);
+  // It goes by the count of paths, and not by the noise that they show. Otherwise a cell that has
+  // missed what is bright would stop, and one that has found it would go on until it is diluted.
+  // Their mean would be too dark, and more so with every bounce.
+  [[nodiscard]] REMORA_FN float ForBounces(uint32_t record) const {
+    const CellState& state = cells.state[record];
+    if (state.reads == 0 || state.Is(CellState::kDormant)) return 0;
+    const auto reads = static_cast<float>(state.reads);
+    const auto own = static_cast<float>(state.paths);
+    if (own < kPathsToTestPrior || cells.grid.t[17] == 0) return reads * Excess(state, kBounceTolerance);
+    const float paths = own + light.counts[record].trusted;
+    const bool is_done = settings.IsAsleep(state, kBounceTolerance) &&
+                         paths * settings.settled_variance >= kLeastBounceVariance;
+    return is_done ? 0 : reads * kBounceVariance / paths;
   }
 
   // A survey that may find nothing new holds back the lit revision, but unsettles nobody. A cell

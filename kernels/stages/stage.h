@@ -3,6 +3,7 @@
 // the back end, so that the host never waits for it.
 #pragma once
 
+#include "kernels/cache/grid.h"
 #include "kernels/cache/records.h"
 
 namespace remora {
@@ -37,6 +38,8 @@ inline constexpr float kFallbackTolerance = 4;
 // The same for a detail cell, which is sent only then. Smaller takes longer to settle; larger puts
 // more noise into the picture than the detail is worth.
 inline constexpr float kDetailTolerance = 2;
+
+REMORA_FN float DetailTolerance(const Grid& g, Rank rank) { return rank.is_primary ? g.t[2] : g.t[16]; }
 
 // How a world lights its cells. It never changes.
 struct Settings {

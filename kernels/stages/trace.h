@@ -10,7 +10,7 @@ namespace remora {
 struct Glint {
   Receiver from;
   vec3 direction;
-  float least_lux;  // That counts as such.
+  float cell_lux;
 };
 
 // A path makes a glint from this many times its cell's light. Smaller makes foci of light that rays
@@ -100,12 +100,12 @@ struct TraceCells {
   }
 
   REMORA_FN void ReportGlint(const Path& path, Origin origin) const {
-    if (path.was_focused() || !path.is_brighter_than_expected(cells.grid.t[6])) return;
+    if (cells.grid.t[6] < 0 || path.was_focused() || !path.is_brighter_than_expected(cells.grid.t[6])) return;
     if (AtomicLoad(*glints.count) >= glints.items.size || !SeeksFoci(cells, past, origin.record))
       return;
     const Receiver start = StartOf(origin);
     glints.Push({start, SampleDirection(start, path.first_sample()),
-                 cells.grid.t[6] * RemoraLuminance(cells.bounce[origin.record].irradiance)});
+                 RemoraLuminance(cells.bounce[origin.record].irradiance)});
   }
 };
 

@@ -139,7 +139,7 @@ struct CellMarker {
   // The rank of a cell that refines the one of `rank`.
   [[nodiscard]] REMORA_FN Rank DetailRank(Rank rank, bool is_rough) const {
     Rank detail = MakeRank(rank.importance - (rank.is_detail ? 0 : int(cells.grid.t[3])),
-                           rank.nearness - kNearnessLostByDetail, true,
+                           rank.nearness - kNearnessLostByDetail, !is_rough,
                            (is_rough ? int(cells.grid.t[4]) : kRaysToBeWanted) - 1);
     detail.is_detail = true;
     return detail;

@@ -11,14 +11,18 @@ namespace {
 constexpr int kBlockLevel = 4;
 constexpr uint32_t kCellsPerList = 4;
 
-// A tick outlines a glint for this many of its rays, and at most the second number. More glints
-// take rays from the light; with fewer, the foci of a scene with many come late.
-constexpr double kRaysPerGlint = 1 << 16;
+// Glints are outlined once in this many ticks, as a GPU takes as long for one as for many. That is
+// one glint for so many of a tick's rays, up to the last number. More take time from the light;
+// with fewer, rare light comes late.
+constexpr uint32_t kTicksPerOutline = 8;
+constexpr double kRaysPerGlint = 1 << 13;
 constexpr uint32_t kMostGlints = 64;
-// Cells try a focus once for this many of a tick's rays, and at least the second number of times.
-// More trials make ticks overrun; with fewer, paths go on ending in cells that lack its light.
-constexpr double kRaysPerTrial = 400;
-constexpr double kFewestTrials = 2048;
+
+// Cells try a focus once for this many of a tick's rays, within these bounds. More trials make
+// ticks overrun; with fewer, paths go on ending in cells that lack its light.
+constexpr double kRaysPerTrial = 4000;
+constexpr double kFewestTrials = 1 << 10;
+constexpr uint32_t kMostTrials = 1 << 14;
 
 }  // namespace
 
@@ -31,7 +35,10 @@ FocusFinder::FocusFinder(Device& device, const DeviceCache& cache, const WorkQue
       totals_(device, 1),
       lists_(device, cache.capacity() / kCellsPerList),
       glints_(device, kMostGlints),
-      found_(device, kMostGlints) {}
+      glint_count_(device, 1),
+      found_(device, kMostGlints),
+      trials_(device, kMostTrials),
+      ticks_to_outline_(kTicksPerOutline) {}
 
 FociView FocusFinder::lists() const {
   return {foci_.data(), lists_.array(), 1 / cache_.cells().grid.SizeOf(kBlockLevel)};
@@ -39,31 +46,53 @@ FociView FocusFinder::lists() const {
 
 FociView FocusFinder::view() const { return known_.live > 0 ? lists() : FociView(); }
 
-Stream<Glint> FocusFinder::glints(double rays) const {
-  const auto room = static_cast<uint32_t>(std::min<double>(1 + rays / kRaysPerGlint, kMostGlints));
-  return {{glints_.data(), known_.live < kFocusEntries - 1 ? room : 0},
-          &queues_.counters()->foci.glints};
+Stream<Glint> FocusFinder::glints() const {
+  return {{glints_.data(), known_.live < kFocusEntries - 1 ? kMostGlints : 0}, glint_count_.data()};
 }
 
-void FocusFinder::Advance(const SceneView& scene, uint64_t revision,
-                          double rays, uint32_t seed) {
-  TickCounters* counters = queues_.counters();
-  uint64_t* ray_count = &counters->discovery_rays;
+void FocusFinder::Advance(const SceneView& scene, uint64_t revision, double rays, uint32_t seed) {
+  if (known_.live > 0) Try(scene, rays, seed);
+  if (--ticks_to_outline_ > 0) return;
+  ticks_to_outline_ = kTicksPerOutline;
   if (std::exchange(reviewed_revision_, revision) != revision && known_.live > 0) {
-    device_.Run(ReviewFoci{scene, seed, table(), ray_count});
+    device_.Run(
+        ReviewFoci{scene, cache_.cells(), seed, table(), &queues_.counters()->discovery_rays});
   }
-  device_.Run(OutlineFoci{scene, glints(rays), table(), seed, found_.data(), ray_count});
-  device_.Run(KeepFoci{glints(rays), found_.data(), table()});
-  if (known_.live == 0) return;
-  device_.Run(TryFoci{scene, table(), cache_.surfaces().points,
-                      static_cast<uint32_t>(std::max(rays / kRaysPerTrial, kFewestTrials)), seed, cache_.cells(), cache_.light(),
-                      lists(), &counters->foci, ray_count});
+  Outline(scene, rays, seed);
 }
 
-bool FocusFinder::Collect(const FocusCounters& done) {
+void FocusFinder::Outline(const SceneView& scene, double rays, uint32_t seed) {
+  Stream<Glint> some = glints();
+  some.items.size = static_cast<uint32_t>(std::min<double>(1 + rays / kRaysPerGlint, some.items.size));
+  device_.Run(OutlineFoci{scene, cache_.cells(), some, seed, found_.data(),
+                          &queues_.counters()->discovery_rays});
+  device_.Run(KeepFoci{some, found_.data(), table()});
+  device_.Zero(glint_count_.data(), sizeof(uint32_t));
+}
+
+void FocusFinder::Try(const SceneView& scene, double rays, uint32_t seed) {
+  TickCounters* counters = queues_.counters();
+  const auto room =
+      static_cast<uint32_t>(std::clamp<double>(rays / kRaysPerTrial, kFewestTrials, kMostTrials));
+  const Stream<FocusTrial> trials{{trials_.data(), room}, &counters->foci.trials};
+  const CellTable cells = cache_.cells();
+  const CellPoint* points = cache_.surfaces().points;
+  device_.Run(QueueFocusTrials{table(), cells, cache_.light(), trials});
+  device_.Run(TryFoci{scene, cells, points, table(), lists(), seed, trials,
+                      &counters->discovery_rays});
+  device_.Run(AdoptFoci{table(), trials, points, cells, cache_.light(), lists(),
+                        &counters->foci});
+}
+
+bool FocusFinder::Collect(const FocusCounters& done, bool is_calm) {
   const uint32_t newest = known_.newest;
-  if (done.glints > 0 || known_.live > 0) known_ = totals_.Download(1).at(0);
-  if (getenv("DBG") && known_.newest != newest) { auto f = foci_.Download(256); auto o = origins_.Download(256); for (uint32_t n = newest + 1; n <= known_.newest; ++n) { auto x = f[n % 256]; printf("focus %u %.3f %.3f %.3f r %.3f d %.2f lux %.3g over %.3g trials %u\n", n, x.center.x, x.center.y, x.center.z, x.radius, length(x.center - o[n%256].glint.from.position), o[n%256].lux, o[n%256].glint.least_lux / 100, done.trials); } }  // TUNE
+  if (ticks_to_outline_ == kTicksPerOutline) {
+    for (const FocusTotals& totals : totals_.Download(1)) known_ = totals;
+    if (getenv("DBG") && newest != known_.newest) printf("foci %u live %u\n", known_.newest, known_.live);  // TUNE
+  } else if (is_calm && glint_count_.Download(1) != std::vector{0u}) {
+    ticks_to_outline_ = 1;
+    return true;
+  }
   return done.trials > 0 || known_.newest != newest;
 }
 

@@ -12,19 +12,21 @@ class FocusFinder {
 
   // For the scenes in which paths are traced.
   [[nodiscard]] FociView view() const;
+  // Where paths report their glints. Those of several ticks are outlined together.
+  [[nodiscard]] Stream<Glint> glints() const;
 
-  // Where the paths of a tick with that many rays report their glints.
-  [[nodiscard]] Stream<Glint> glints(double rays) const;
-
-  // After a tick's paths. `revision` is that of the scene.
-  void Advance(const SceneView& scene, uint64_t revision, double rays,
-               uint32_t seed);
-  // Waits for the stages so far. True if cells have foci left to try.
-  bool Collect(const FocusCounters& done);
+  // After the paths of a tick of that many rays. `revision` is that of the scene.
+  void Advance(const SceneView& scene, uint64_t revision, double rays, uint32_t seed);
+  // Waits for the stages so far. `is_calm` says that no cell in view needs paths. True if the
+  // search may yet wake some.
+  bool Collect(const FocusCounters& done, bool is_calm);
 
  private:
   [[nodiscard]] FocusTable table() const { return {foci_.data(), origins_.data(), totals_.data()}; }
   [[nodiscard]] FociView lists() const;
+
+  void Outline(const SceneView& scene, double rays, uint32_t seed);
+  void Try(const SceneView& scene, double rays, uint32_t seed);
 
   Device& device_;
   const DeviceCache& cache_;
@@ -34,10 +36,13 @@ class FocusFinder {
   Buffer<FocusTotals> totals_;
   Buffer<uint32_t> lists_;
   Buffer<Glint> glints_;
+  Buffer<uint32_t> glint_count_;
   Buffer<FoundFocus> found_;
+  Buffer<FocusTrial> trials_;
 
   FocusTotals known_{};  // As the last tick left them.
   uint64_t reviewed_revision_ = 0;
+  uint32_t ticks_to_outline_;
 };
 
 }  // namespace remora

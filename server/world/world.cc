@@ -307,7 +307,7 @@ class TracedWorld final : public World {
         SurveyCells{scene_.resting_view(), cells.grid, work.surveys, &counters->survey_rays},
         TraceCells{scene, work.jobs, cache_.surfaces().points, light.past, settings_.plain,
                    work.piece.sweep, Seeded(restarts_), cells, cache_.guides(), light.fresh,
-                   light.at_points, queues_.requests(), foci_.glints(work.plan.rays), &counters->path_rays});
+                   light.at_points, queues_.requests(), foci_.glints(), &counters->path_rays});
     device_->Run(ApplySurveys{settings_, work.surveys, cells, cache_.surfaces(), light,
                               queues_.changes(), &counters->survey});
     device_->Run(FitGuides{cache_.guides()});
@@ -367,8 +367,8 @@ class TracedWorld final : public World {
     if (done.surveys > plan.most_surveys) interests_.NoteBacklog();
     if (done.detail_changed != 0) interests_.NoteDetail();
     if (done.survey.paused > 0) interests_.NotePausedSurveys();
-    const bool is_calm = !foci_.Collect(done.foci) &&
-                         done.awake.unsettled + done.survey.paused + samples_.size() == 0;
+    bool is_calm = done.awake.unsettled + done.survey.paused + samples_.size() == 0;
+    if (foci_.Collect(done.foci, is_calm)) is_calm = false;
     is_busy_ = done.jobs > plan.most_jobs / 2;
     has_awake_cells_ =
         !is_calm || done.awake.others > 0 || done.changes > queues_.changes().items.size;

@@ -18,7 +18,8 @@ template <typename S>
 Kernel<S> KernelOf([[maybe_unused]] bool is_instanced) {
   if constexpr (PathStage<S>) {
     return is_instanced ? RunLanes<PathLane<S>, true> : RunLanes<PathLane<S>, false>;
-  } else if constexpr (std::is_same_v<S, SurveyCells> || std::is_same_v<S, OutlineFoci>) {
+  } else if constexpr (std::is_same_v<S, SurveyCells> || std::is_same_v<S, OutlineFoci> ||
+ std::is_same_v<S, TryFoci>) {
     return RunWarps<S>;
   } else if constexpr (std::is_same_v<S, CastRays>) {
     return is_instanced ? RunLanes<CastLane, true> : RunLanes<CastLane, false>;
@@ -76,10 +77,16 @@ class CudaDevice final : public Device {
 
   void Run(const Stage& stage) override {
     Zero(next_item_.data(), sizeof(uint32_t));
+    auto t0 = Prof();  // TUNE
     Start(stage, stream_);
+    if (getenv("PROF")) prof_[stage.index()] += Prof() - t0;  // TUNE
   }
+  double Prof() { if (!getenv("PROF")) return 0; Wait(); timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec * 1e3 + t.tv_nsec / 1e6; }  // TUNE
+  double prof_[64] = {};  // TUNE
+  ~CudaDevice() { if (getenv("PROF")) { for (int i = 0; i < 64; ++i) if (prof_[i] > 0.3) printf(" %d:%.1f", i, prof_[i]); puts(""); } }  // TUNE
 
   void RunTogether(const Stage& first, const Stage& second) override {
+    if (getenv("PROF")) { Run(first); Run(second); return; }  // TUNE
     Zero(next_item_.data(), 2 * sizeof(uint32_t));
     Await(side_stream_, stream_);
     Start(first, stream_);
