@@ -1,9 +1,9 @@
 find_package(TBB CONFIG REQUIRED)
 
 remora_library(remora_baker
-  SOURCES baker.cc darkness.cc plan.cc reach.cc sites.cc store.cc
+  SOURCES baker.cc darkness.cc hidden.cc plan.cc quality.cc reach.cc sites.cc store.cc
   PUBLIC absl::flat_hash_map absl::flat_hash_set remora_cache_file remora_scene_edit remora_world
-  PRIVATE TBB::tbb absl::str_format absl::strings)
+  PRIVATE remora_kernels TBB::tbb absl::str_format absl::strings)
 
 find_package(CLI11 CONFIG REQUIRED)
 add_executable(remora-bake bake_flags.cc main.cc)

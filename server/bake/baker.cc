@@ -93,6 +93,8 @@ absl::Status Baker::Run(const Observer& observer) {
       BakePlan::Make(editor_.scene(), *world_, options_.from_m, [&] { return GoOn(0); });
   const absl::Status status = plan.ok() ? BakeParts(*plan) : plan.status();
   world_.reset();
+  hidden_.reset();
+  put_off_.clear();
   return absl::IsCancelled(status) ? absl::OkStatus() : status;
 }
 
@@ -106,8 +108,13 @@ absl::Status Baker::NewWorld() {
 }
 
 // Noisy cells would hide their cleaner parents. So a level is begun only if the time looks enough
-// to make it usable, and the last one that fits gets all that is left.
+// to make it usable, and the last one that fits gets all that is left. Hidden sites come last.
 absl::Status Baker::BakeParts(const BakePlan& plan) {
+  if (options_.seconds > 0) {
+    auto hidden = HiddenSpots::Create(editor_.scene(), world_->lattice());
+    if (!hidden.ok()) return hidden.status();
+    hidden_ = *std::move(hidden);
+  }
   const std::vector<BakePlan::Part>& parts = plan.parts();
   progress_.parts = parts.size();
   work_done_.assign(parts.size(), 0);
@@ -129,6 +136,9 @@ absl::Status Baker::BakeParts(const BakePlan& plan) {
     if (!settled.ok()) return settled.status();
     if (!*settled) open.push_back(next);
   }
+  if (absl::Status status = Refine(plan, open); !status.ok()) return status;
+  hidden_.reset();
+  open.insert(open.end(), put_off_.begin(), put_off_.end());
   absl::Status status = Refine(plan, open);
   settled_ = next == parts.size() && open.empty();
   return status;
@@ -141,14 +151,16 @@ absl::StatusOr<bool> Baker::BakeNewPart(const BakePlan& plan, size_t index) {
   const auto sites = static_cast<double>(plan.parts()[index].end - plan.parts()[index].begin);
   const double begun_s = ElapsedSeconds();
   const double until_s = begun_s + (LimitSeconds() - begun_s) * (sites / in_level.sites);
-  if (absl::Status status = StartPart(plan, index); !status.ok()) return status;
+  const absl::StatusOr<size_t> asked = StartPart(plan, index);
+  if (!asked.ok()) return asked.status();
   const double started_s = ElapsedSeconds();
-  const double usable_paths = kPathsToBeUsable * sites;
-  absl::StatusOr<bool> settled = TickPart(plan, index, until_s, usable_paths);
+  absl::StatusOr<bool> settled =
+      TickPart(plan, index, until_s, kPathsToBeUsable * static_cast<double>(*asked));
   if (!settled.ok()) return settled;
 
   const double paths = std::max(static_cast<double>(world_->stats().paths), 1.0);
-  const double done = *settled ? 1 : paths / usable_paths;
+  // Per site of the plan, hidden or not, as that is all that is known of the finer levels.
+  const double done = *settled ? 1 : paths / (kPathsToBeUsable * sites);
   pace_ = {started_s - begun_s, (ElapsedSeconds() - started_s) / (done * sites)};
   const double finer_s = pace_.SecondsFor({in_level.sites - sites, in_level.parts - 1}, 1) +
                          pace_.SecondsFor(in_finer, PathsWorthBaking(level - 1));
@@ -167,7 +179,7 @@ absl::Status Baker::Refine(const BakePlan& plan, std::vector<size_t>& open) {
       if (stopped_) break;
       const double share = std::min(plan.parts()[index].share / shares_left, 1.0);
       const double now_s = ElapsedSeconds();
-      if (absl::Status status = StartPart(plan, index); !status.ok()) return status;
+      if (absl::Status status = StartPart(plan, index).status(); !status.ok()) return status;
       const absl::StatusOr<bool> settled =
           TickPart(plan, index, now_s + (LimitSeconds() - now_s) * share, INFINITY);
       if (!settled.ok()) return settled.status();
@@ -178,7 +190,7 @@ absl::Status Baker::Refine(const BakePlan& plan, std::vector<size_t>& open) {
   return absl::OkStatus();
 }
 
-absl::Status Baker::StartPart(const BakePlan& plan, size_t index) {
+absl::StatusOr<size_t> Baker::StartPart(const BakePlan& plan, size_t index) {
   const BakePlan::Part& part = plan.parts()[index];
   progress_.part = index + 1;
 
@@ -187,9 +199,16 @@ absl::Status Baker::StartPart(const BakePlan& plan, size_t index) {
   if (!status.ok()) return status;
   const double coarse_cells = kCoarseTableShare * static_cast<double>(world_->stats().capacity);
   status = world_->Restore(store_.BeginPart(part.bricks, static_cast<size_t>(coarse_cells)));
-  world_->SetInterest(kBakeClient, plan.InterestOf(part));
-  if (status.ok()) GoOn(WorkDone());
-  return status;
+  if (!status.ok()) return status;
+  Interest interest = plan.InterestOf(part);
+  if (hidden_ != nullptr) {
+    hidden_->RemoveFrom(interest.spots, store_, [&] { return GoOn(WorkDone()); });
+  }
+  const size_t asked = interest.spots.size();
+  if (asked < part.end - part.begin) put_off_.insert(index);
+  world_->SetInterest(kBakeClient, std::move(interest));
+  GoOn(WorkDone());
+  return asked;
 }
 
 absl::StatusOr<bool> Baker::TickPart(const BakePlan& plan, size_t index, double until_s,
@@ -229,6 +248,12 @@ bool Baker::GoOn(double work_done) {
   }
   stopped_ = stopped_ || !(*observer_)(progress_) || (timed && elapsed_s >= options_.seconds);
   return !stopped_;
+}
+
+std::optional<BakeQuality> Baker::Quality() {
+  const BakedBricks& bricks = store_.Bricks();
+  if (bricks.empty()) return std::nullopt;
+  return JudgeQuality(bricks, options_.world.cell_size_m, options_.world.settled_error);
 }
 
 absl::StatusOr<CacheWriter> Baker::ToFile() {

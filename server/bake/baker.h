@@ -10,12 +10,15 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "proto/files/cache_file.h"
+#include "server/bake/hidden.h"
 #include "server/bake/plan.h"
+#include "server/bake/quality.h"
 #include "server/bake/store.h"
 #include "server/scene/editor.h"
 #include "server/world/world.h"
@@ -63,6 +66,9 @@ class Baker {
   // Whether Run met the quality target everywhere.
   [[nodiscard]] bool settled() const { return settled_; }
 
+  // Of the light so far. Empty before there is any.
+  std::optional<BakeQuality> Quality();
+
   // All the light so far. FAILED_PRECONDITION before there is any.
   absl::StatusOr<CacheWriter> ToFile();
 
@@ -84,7 +90,8 @@ class Baker {
   // TickPart, it returns whether the part has settled.
   absl::StatusOr<bool> BakeNewPart(const BakePlan& plan, size_t index);
   absl::Status Refine(const BakePlan& plan, std::vector<size_t>& open);
-  absl::Status StartPart(const BakePlan& plan, size_t index);
+  // Returns how many of its sites it asks for.
+  absl::StatusOr<size_t> StartPart(const BakePlan& plan, size_t index);
   absl::StatusOr<bool> TickPart(const BakePlan& plan, size_t index, double until_s,
                                 double until_paths);
   [[nodiscard]] double WorkDone() const;
@@ -95,6 +102,9 @@ class Baker {
   SceneEditor editor_;
   BakeOptions options_;
   std::unique_ptr<World> world_;
+  // Set while a timed bake puts off the sites that nobody sees, with the parts that have any.
+  std::unique_ptr<HiddenSpots> hidden_;
+  std::set<size_t> put_off_;
   BakeStore store_;
   std::optional<std::string> preview_;
 

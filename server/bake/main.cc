@@ -75,6 +75,23 @@ absl::StatusOr<uint64_t> Save(Baker& baker, const std::filesystem::path& out) {
   return file->cell_count();
 }
 
+// On stderr, as scripts parse the line on stdout.
+void ReportQuality(Baker& baker, const BakeOptions& options) {
+  const std::optional<BakeQuality> quality = baker.Quality();
+  if (!quality) return;
+  Say(
+      absl::StrFormat("reached cells of %g m, whose estimated error is %.1f%% at the median and "
+                      "%.1f%% at p90",
+                      quality->cell_size_m, 100 * quality->median_error, 100 * quality->p90_error));
+  if (baker.settled() || stop_requested) return;
+  const float finest_m = options.world.cell_size_m;
+  Say(absl::StrFormat(
+      "warning: the %g s ran out before all cells met --settled-error %g%s; run it again, or give "
+      "it more --seconds",
+      options.seconds, options.world.settled_error,
+      quality->cell_size_m > finest_m ? absl::StrFormat(" or were %g m wide", finest_m) : ""));
+}
+
 absl::Status RunAndSave(Baker& baker, const BakeFlags& flags) {
   const Clock::time_point start = Clock::now();
   Clock::time_point saved = start;
@@ -104,6 +121,8 @@ absl::Status RunAndSave(Baker& baker, const BakeFlags& flags) {
                *cells, bytes, static_cast<double>(bytes) / static_cast<double>(*cells),
                SecondsSince(start),
                baker.settled() ? "the light has settled" : "run it again to go on");
+  std::fflush(stdout);
+  ReportQuality(baker, flags.options);
   return absl::OkStatus();
 }
 

@@ -5,6 +5,11 @@
 
 namespace remora {
 
+uint32_t SettledConfidence(float target_error) {
+  if (target_error <= WorldOptions().settled_error) return kRemoraSettled;
+  return static_cast<uint32_t>(std::max(-std::log2(target_error), 0.f));
+}
+
 void BakeStore::AddSaved(Brick brick) {
   const BrickId id = brick.id;
   bricks_[id] = std::move(brick);
@@ -71,11 +76,14 @@ size_t BakeStore::CountUsable(BrickRange range) const {
   return count;
 }
 
+RemoraCell BakeStore::Find(Key key) const {
+  const auto brick = key == 0 ? bricks_.end() : bricks_.find(BrickOf(key));
+  const QuantizedCell* cell = brick == bricks_.end() ? nullptr : brick->second.Find(SlotOf(key));
+  return cell == nullptr ? RemoraNoCell() : Dequantize(brick->first, *cell).cell;
+}
+
 const BakedBricks& BakeStore::Bricks() {
-  // A cell that met a loose target must not pass for settled with a server or a stricter bake.
-  const uint32_t settled = target_error_ <= WorldOptions().settled_error
-                               ? kRemoraSettled
-                               : static_cast<uint32_t>(std::max(-std::log2(target_error_), 0.f));
+  const uint32_t settled = SettledConfidence(target_error_);
   std::vector<std::pair<uint64_t, const RemoraCell*>> sorted;  // By brick, then slot.
   sorted.reserve(part_.size());
   for (const auto& [key, cell] : part_)

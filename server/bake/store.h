@@ -14,6 +14,10 @@ namespace remora {
 
 using BakedBricks = std::map<BrickId, Brick>;
 
+// What a cell that has met a target is saved with. One that met a loose target must not pass for
+// settled with a server or a stricter bake.
+uint32_t SettledConfidence(float target_error);
+
 class BakeStore {
  public:
   // `target_error` is the error at which the worlds call a cell settled.
@@ -33,6 +37,11 @@ class BakeStore {
 
   // How many cells in a range are known within about 6%, the present part left out.
   [[nodiscard]] size_t CountUsable(BrickRange range) const;
+
+  [[nodiscard]] float target_error() const { return target_error_; }
+
+  // The present part left out. Many threads may call it at once.
+  [[nodiscard]] RemoraCell Find(Key key) const;
 
   // Everything, the present part included.
   const BakedBricks& Bricks();

@@ -8,6 +8,7 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include "kernels/device/cpu/host_trace.h"
 #include "kernels/device/device.h"
 #include "kernels/scene/embree_query.h"
 
@@ -153,6 +154,8 @@ class CpuDevice final : public Device {
 };
 
 }  // namespace
+
+Hit TraceOnHost(const SceneView& scene, const Ray& ray) { return CpuTracer(scene).Trace(ray); }
 
 std::unique_ptr<Device> MakeCpuDevice(uint32_t threads, Intersector intersector) {
   return std::make_unique<CpuDevice>(threads, intersector);

@@ -182,6 +182,77 @@ TEST_F(TimedBakeTest, GoesFinerIfTheTracingFitsHoweverSlowlyPartsStart) {
               testing::Pair(testing::Ge(2 * ticks_to_be_usable), false));
 }
 
+// A row of rooms: one that glows, with a solid block in it that holds a little light; a dim one; a
+// bright one whose walls are inside out; and a sealed one. The clock stands still.
+class HiddenSitesTest : public BakerTest {
+ protected:
+  HiddenSitesTest() {
+    const int matte = AddMaterial(scene_, "Matte", vec3(0.2f));
+    const auto room = [](float x, int material) {
+      return Box({x, 0, 0}, {x + kRoomM, kRoomM, kRoomM}, material);
+    };
+    AddObject(scene_, "Rooms",
+              {Inverted(room(-2, AddMaterial(scene_, "Glow", vec3(0.2f), vec3(100)))),
+               Box({-1.6f, 0.4f, 0.4f}, {-0.4f, 1.6f, 1.6f}, matte),
+               Inverted(room(3, AddMaterial(scene_, "Dim", vec3(0.2f), vec3(0.2f)))),
+               room(6, matte), Inverted(room(14, matte))});
+    AddPointLight(scene_, "Leak", {-1, 1, 1}, 0.1f);
+    AddPointLight(scene_, "Lamp", {7, 1, 1}, 1000);
+    options_.world.settled_error = 0.25f;
+    options_.world.cell_size_m = 0.35f;
+    options_.seconds = 1;
+  }
+
+  // Whether a bake has the finest cell of a floor.
+  static bool HasFloorAt(const BakedLight& light, dvec3 position_m) {
+    const ivec3 cell = CellAt(light.lattice, position_m - light.lattice.origin_m, 0);
+    return light.cells.contains(JoinKey(RemoraKey(cell, 0, RemoraFacing(vec3(0, 1, 0)))));
+  }
+
+  static constexpr dvec3 kInBlock{-1, 0.4, 1};
+  static constexpr dvec3 kSealed{15, 0, 1};
+  Scene scene_;
+};
+
+TEST_F(HiddenSitesTest, WaitUntilAllThatShowsHasSettled) {
+  options_.world.cells = 1 << 12;  // The finest levels come in several parts.
+  size_t part = 0;
+  const BakedLight early = Bake(scene_, [&](const BakeProgress& progress) {
+    return progress.part >= std::exchange(part, progress.part);  // Until the second round.
+  });
+  EXPECT_FALSE(settled_);
+  for (const double x : {-1.8, 4.0, 7.0}) EXPECT_TRUE(HasFloorAt(early, {x, 0, 1})) << x;
+  EXPECT_FALSE(HasFloorAt(early, kInBlock));
+  EXPECT_FALSE(HasFloorAt(early, kSealed));
+  ExpectDark(early, RoomSpots(14, 16));
+
+  const BakedLight whole = Bake(scene_);
+  EXPECT_TRUE(settled_);
+  EXPECT_TRUE(HasFloorAt(whole, kInBlock));
+  EXPECT_TRUE(HasFloorAt(whole, kSealed));
+}
+
+TEST(BakeQuality, IsThatOfTheFinestLevelsLitCells) {
+  BakedBricks bricks;
+  const auto add = [&](int level, int count, uint16_t confidence, int16_t light) {
+    const BrickId id = MakeBrickId(ivec3(0), level, 0);
+    std::vector<QuantizedCell>& cells = bricks[id].cells;
+    cells.insert(cells.end(), count, {.flags = confidence, .light = {light}});
+  };
+  add(3, 100, 0, 1);
+  add(2, 100, kRemoraSettled, 0);
+  EXPECT_FLOAT_EQ(JudgeQuality(bricks, 0.5f, 0.01f).p90_error, 0.01f);
+  bricks[MakeBrickId(ivec3(0), 2, kRemoraAir)].cells.assign(500, {.light = {1}});
+  add(2, 20, 3, 1);
+  add(2, 30, 5, 1);
+  add(2, 50, kRemoraSettled, 1);
+  const BakeQuality quality = JudgeQuality(bricks, 0.5f, 0.01f);
+  EXPECT_EQ(quality.cell_size_m, 2);
+  EXPECT_NEAR(quality.median_error, 0.01, 1e-6);
+  EXPECT_NEAR(quality.p90_error, std::exp2(-3.5), 1e-6);
+  EXPECT_NEAR(JudgeQuality(bricks, 0.5f, 0.1f).p90_error, 0.1, 1e-6);
+}
+
 TEST_F(BakerTest, RefusesAtOnceWhatItCouldNeverHold) {
   Scene scene;
   AddObject(scene, "Sea",
@@ -221,6 +292,7 @@ TEST_F(BakeProgramTest, CtrlCKeepsTheLightAndNoOtherFileIsOverwritten) {
   const Outcome outcome = bake.Stop(SIGINT);
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, HasSubstr("run it again to go on"));
+  EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("at p90"), testing::Not(HasSubstr("ran out"))));
 
   const std::string good = ReadFile(out_);
   const std::string edits = folder_.Write(
@@ -245,6 +317,20 @@ TEST_F(BakeProgramTest, CtrlCKeepsTheLightAndNoOtherFileIsOverwritten) {
   EXPECT_THAT(resumed.err, HasSubstr("going on from"));
   EXPECT_THAT(resumed.out, HasSubstr("has settled"));
   EXPECT_TRUE(CacheReader::Open(out_).value()->ReadAttachment(kPreviewAttachment).ok());
+}
+
+TEST_F(BakeProgramTest, SaysWhatErrorItReachedAndThatTheTimeRanOut) {
+  const Outcome loose = RunProgram(Command({"--cell-size", "0.5", "--settled-error", "0.2"}));
+  EXPECT_THAT(loose.err, HasSubstr("reached cells of 0.5 m, whose estimated error is 20.0% at the "
+                                   "median and 20.0% at p90"));
+  EXPECT_THAT(loose.err, testing::Not(HasSubstr("ran out")));
+
+  const Outcome rushed = RunProgram(Command({"--settled-error", "0.001", "--seconds", "0.001"}));
+  EXPECT_EQ(rushed.status, 0);
+  EXPECT_THAT(rushed.err,
+              HasSubstr("warning: the 0.001 s ran out before all cells met --settled-error 0.001"));
+  EXPECT_THAT(rushed.out, testing::EndsWith("s; run it again to go on\n"));
+  EXPECT_EQ(std::ranges::count(rushed.out, '\n'), 1);
 }
 
 TEST_F(BakeProgramTest, RefusesBadFlagsBeforeItBakes) {
