@@ -15,8 +15,9 @@ namespace {
 // GPU, and fewer than the engine has would overwrite a buffer that is in use.
 constexpr uint32_t kDefaultFramesInFlight = 3;
 constexpr uint32_t kMaxFramesInFlight = 16;
-// More cells an update take longer on the render thread, and fewer make new light arrive late.
-constexpr uint32_t kDefaultCellsPerUpdate = 4096;
+// Only a join or a large edit brings this many cells in a frame. More take memory, and such a frame
+// longer on the render thread; fewer make its light arrive late.
+constexpr uint32_t kDefaultCellsPerUpdate = 32768;
 constexpr uint32_t kMaxCellsPerUpdate = 1 << 20;
 // One in this many of an update's cells may be an evicted cell that tries again. Larger brings
 // those back slowly, and smaller lets them crowd out fresh light.

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "proto/codec/brick_codec.h"
 #include "proto/codec/wire.h"
 #include "shaders/filter.h"
 
@@ -106,7 +105,7 @@ size_t Replica::QueueDifference(BrickId id, std::span<const QuantizedCell> befor
 }
 
 void Replica::Describe(v1::Hello& hello) {
-  hello.set_brick_format(kBrickFormat);
+  hello.set_brick_format(static_cast<uint32_t>(newest_format_));
   if (!lattice_) return;
   WriteLattice(*lattice_, hello.mutable_lattice());
   v1::BrickHashes& held = *hello.mutable_held();
@@ -125,11 +124,13 @@ void Replica::Describe(v1::Hello& hello) {
 
 absl::Status Replica::Apply(const v1::ServerMessage& message, const BakedFile* file) {
   if (message.has_welcome()) {
-    if (message.welcome().brick_format() != kBrickFormat) {
-      return absl::UnimplementedError(absl::StrCat("the server sends brick format ",
-                                                   message.welcome().brick_format(),
-                                                   ", and this client reads ", kBrickFormat));
+    const uint32_t format = message.welcome().brick_format();
+    if (format == 0 || format > static_cast<uint32_t>(newest_format_)) {
+      return absl::UnimplementedError(absl::StrCat("the server sends brick format ", format,
+                                                   ", and this client reads 1 to ",
+                                                   static_cast<uint32_t>(newest_format_)));
     }
+    format_ = static_cast<BrickFormat>(format);
     const absl::StatusOr<Lattice> lattice = ReadLattice(message.welcome().lattice());
     if (!lattice.ok()) return lattice.status();
     SetLattice(*lattice);
@@ -154,7 +155,8 @@ absl::Status Replica::ApplyBricks(const v1::ServerMessage& message, const BakedF
   if (!offered.ok()) return offered.status();
   absl::StatusOr<std::vector<Brick>> sent = std::vector<Brick>();
   if (!message.bricks().empty()) {
-    sent = DecodeBatch(message.bricks(), kMaxMessageCells, [&](BrickId id) { return Find(id); });
+    sent = DecodeBatch(format_, message.bricks(), kMaxMessageCells,
+                       [&](BrickId id) { return Find(id); });
   }
   if (!sent.ok()) return sent.status();
 

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "client/stream/baked_file.h"
 #include "client/stream/change_queue.h"
+#include "proto/codec/brick_codec.h"
 #include "proto/codec/demand.h"
 #include "remora/v1/stream.pb.h"
 
@@ -25,7 +26,9 @@ class Replica {
     uint64_t mismatches = 0;
   };
 
-  explicit Replica(uint32_t table_cells) : table_cells_(table_cells) {}
+  // It asks for `newest_format`, and reads any up to that.
+  explicit Replica(uint32_t table_cells, BrickFormat newest_format = kNewestBrickFormat)
+      : table_cells_(table_cells), newest_format_(newest_format) {}
 
   // Another lattice than before forgets every brick.
   void SetLattice(const Lattice& lattice);
@@ -64,6 +67,8 @@ class Replica {
   void QueueLeastRemoteFirst(const Demand& demand, float max_remoteness);
 
   const uint32_t table_cells_;
+  const BrickFormat newest_format_;
+  BrickFormat format_ = BrickFormat::kPlanes;  // Of the present stream.
   uint64_t cell_count_ = 0;
   Totals totals_;
   bool mirrored_ = false;

@@ -111,6 +111,18 @@ ivec3 BrickLowCell(BrickId id) {
          kRemoraCoordinateLimit;
 }
 
+std::optional<BrickId> ParentBrick(BrickId id) {
+  if (BrickLevel(id) + 1 == kRemoraLevels) return std::nullopt;
+  return MakeBrickId(BrickLowCell(id) >> 1, BrickLevel(id) + 1, BrickFacing(id));
+}
+
+std::optional<BrickId> ChildBrick(BrickId id, int octant) {
+  const ivec3 cell =
+      BrickLowCell(id) * 2 + (ivec3(octant, octant >> 1, octant >> 2) & 1) * kBrickWidth;
+  if (BrickLevel(id) == 0 || RemoraKey(cell, 0, 0) == uvec2(0)) return std::nullopt;
+  return MakeBrickId(cell, BrickLevel(id) - 1, BrickFacing(id));
+}
+
 BrickId BrickOf(Key key) {
   const uvec2 words = SplitKey(key);
   return MakeBrickId(RemoraKeyCell(words), RemoraKeyLevel(words), RemoraKeyFacing(words));
@@ -134,7 +146,7 @@ Key KeyOf(BrickId id, uint16_t slot) {
 QuantizedCell Quantize(const KeyedCell& cell) {
   QuantizedCell result;
   result.slot = SlotOf(cell.key);
-  result.flags = RemoraFlags(cell.cell) & (kRemoraConfidenceMask | kRemoraNextPart);
+  result.flags = RemoraFlags(cell.cell) & ~kRemoraPresent;
   result.light = QuantizeLight(cell.cell.light, RemoraKeyFacing(SplitKey(cell.key)),
                                StepShift(result.flags, 0));
   for (int i = 0; i < 3 && (cell.cell.walls[i] & kRemoraWallMask) != 0; ++i) {
@@ -169,6 +181,24 @@ void Brick::Put(const QuantizedCell& cell) {
   } else {
     cells.insert(place, cell);
   }
+}
+
+uint8_t Brick::FinerOctants() const {
+  const ivec3 axes = BrickAxes(BrickFacing(id));
+  uint32_t octants = 0;
+  for (const QuantizedCell& cell : cells) {
+    if ((cell.flags & kRemoraFiner) == 0) continue;
+    int octant = 0;
+    for (int i = 0; i < 3; ++i) octant |= (cell.slot >> (3 * i + 2) & 1) << axes[i];
+    octants |= 1u << octant;
+  }
+  return octants;
+}
+
+Brick Brick::WithoutFiner() const {
+  Brick brick = *this;
+  for (QuantizedCell& cell : brick.cells) cell.flags &= ~kRemoraFiner;
+  return brick;
 }
 
 uint64_t Brick::Hash() const {

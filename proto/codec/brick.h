@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,11 @@ inline bool IsBrickId(BrickId id) { return (id >> 52) == 0 && BrickFacing(id) <=
 inline RegionId RegionOf(BrickId id) { return id >> 9; }
 inline BrickId FirstBrickOf(RegionId region) { return region << 9; }
 
+// A brick lies in one octant of its parent, the brick of the same facing on the next coarser level.
+// An octant's bits are its x, y and z. There is no brick beyond the lattice or its levels.
+std::optional<BrickId> ParentBrick(BrickId id);
+std::optional<BrickId> ChildBrick(BrickId id, int octant);
+
 // A key is a brick and a slot in it: 512 part + 64 w + 8 v + u. The coordinate w runs along the
 // facing's axis (x for air), and u and v along the next two, so a flat surface fills whole rows.
 BrickId BrickOf(Key key);
@@ -48,7 +54,7 @@ inline int StepShift(uint32_t flags, int i) {
 // A cell as both ends of a stream hold it. Its bytes are what a brick's hash covers.
 struct QuantizedCell {
   uint16_t slot = 0;
-  uint16_t flags = 0;  // The confidence and kRemoraNextPart.
+  uint16_t flags = 0;  // The confidence, kRemoraNextPart and kRemoraFiner.
   QuantizedLight light{};
   std::array<uint32_t, 3> walls{};
 
@@ -71,6 +77,11 @@ struct Brick {
   // Adds or replaces a cell of this brick, or removes a withdrawn one.
   void Apply(const KeyedCell& change);
   void Put(const QuantizedCell& cell);
+
+  // A bit for each octant in which a cell has kRemoraFiner.
+  [[nodiscard]] uint8_t FinerOctants() const;
+  // As format 1 carries it.
+  [[nodiscard]] Brick WithoutFiner() const;
 
   // The same for the same id and cells, on any machine and in any release.
   [[nodiscard]] uint64_t Hash() const;

@@ -82,7 +82,7 @@ void Demand::SetViews(std::span<const ViewRequest> views) {
     const dvec3 position = InCells(view.position_m - lattice_.origin_m, lattice_.cell_size_m);
     // A level serves footprints of up to two of its cells.
     const double reach = 2 / RemoraFootprintAt(1) * view.bounded_scale();
-    eyes_.push_back({position, view.forward, reach});
+    eyes_.push_back({position, view.forward, reach, view.is_still()});
     const dvec3 travel = TravelCells(view, lattice_.cell_size_m);
     if (length(travel) > kSlackCells) eyes_.push_back({position + travel, view.forward, reach});
   }
@@ -106,31 +106,43 @@ void Demand::AddSpot(const SpotRequest& spot) {
   add(kRemoraAir, static_cast<int>(RemoraAirLod(lod, lattice_.cells_per_m())));
 }
 
+double Demand::Eye::Remoteness(BrickId id, dvec3 low) const {
+  // Air cells are two levels coarser than the surface cells beside them.
+  const double share = BrickFacing(id) == kRemoraAir ? 0.25 : 1;
+  return DistanceToBlock(position * CellsPerFineCell(BrickLevel(id)), low, kBrickWidth) /
+         (reach * share + kMarginCells);
+}
+
+bool Demand::Eye::Faces(BrickId id, dvec3 low) const {
+  // The brick's own size widens the cone.
+  const dvec3 offset = low + kBrickWidth / 2.0 - position * CellsPerFineCell(BrickLevel(id));
+  return dot(offset, forward) + kBrickWidth * length(forward) >=
+         kAheadCosine * length(offset) * length(forward);
+}
+
 float Demand::Remoteness(BrickId id) const {
   double least = std::numeric_limits<double>::infinity();
   if (const auto spot = spot_remoteness_.find(SpotKey(id)); spot != spot_remoteness_.end()) {
     least = spot->second;
   }
   const dvec3 low = BrickLowCell(id);
-  const double scale = CellsPerFineCell(BrickLevel(id));
-  // Air cells are two levels coarser than the surface cells beside them.
-  const double air = BrickFacing(id) == kRemoraAir ? 4 : 1;
-  for (const Eye& eye : eyes_) {
-    const double distance = DistanceToBlock(eye.position * scale, low, kBrickWidth);
-    least = std::min(least, distance / (eye.reach / air + kMarginCells));
-  }
+  for (const Eye& eye : eyes_) least = std::min(least, eye.Remoteness(id, low));
   return static_cast<float>(least);
 }
 
 bool Demand::IsAhead(BrickId id) const {
-  const dvec3 center = dvec3(BrickLowCell(id)) + kBrickWidth / 2.0;
-  const double scale = CellsPerFineCell(BrickLevel(id));
-  return spot_remoteness_.contains(SpotKey(id)) ||
-         std::any_of(eyes_.begin(), eyes_.end(), [&](const Eye& eye) {
-           // The brick's own size widens the cone.
-           const dvec3 offset = center - eye.position * scale;
-           return dot(offset, eye.forward) + kBrickWidth * length(eye.forward) >=
-                  kAheadCosine * length(offset) * length(eye.forward);
+  const dvec3 low = BrickLowCell(id);
+  return std::ranges::any_of(eyes_, [&](const Eye& eye) { return eye.Faces(id, low); }) ||
+         spot_remoteness_.contains(SpotKey(id));
+}
+
+bool Demand::WantsDetail() const { return std::ranges::any_of(eyes_, &Eye::is_still); }
+
+bool Demand::ReadsDetail(BrickId id) const {
+  const dvec3 low = BrickLowCell(id);
+  return BrickFacing(id) != kRemoraAir && std::ranges::any_of(eyes_, [&](const Eye& eye) {
+           return eye.is_still && eye.Remoteness(id, low) <= 1 << kRemoraFinerLevels &&
+                  eye.Faces(id, low);
          });
 }
 
@@ -159,7 +171,7 @@ bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest>
     const bool turned =
         dot(p.forward, q.forward) < kSlackTurnCosine * length(p.forward) * length(q.forward);
     return !turned && (p.forward == vec3(0)) == (q.forward == vec3(0)) &&
-           p.bounded_scale() == q.bounded_scale() &&
+           p.bounded_scale() == q.bounded_scale() && p.is_still() == q.is_still() &&
            length(InCells(p.position_m - q.position_m, cell_size_m)) < kSlackCells &&
            length(TravelCells(p, cell_size_m) - TravelCells(q, cell_size_m)) < 2 * kSlackCells;
   };
@@ -169,6 +181,7 @@ bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest>
 size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells) {
   // Among equals, coarser bricks have the larger ids.
   std::sort(bricks.begin(), bricks.end(), [](const RankedBrick& a, const RankedBrick& b) {
+    if (a.is_detail != b.is_detail) return a.is_detail ? b.remoteness > 1 : a.remoteness <= 1;
     return a.remoteness != b.remoteness ? a.remoteness < b.remoteness : a.id > b.id;
   });
   uint64_t cells = 0;

@@ -23,6 +23,10 @@ inline constexpr uint32_t kMinTableCells = 4096;
 inline constexpr uint32_t kDefaultTableCells = 393216;
 inline constexpr uint32_t kMaxTableCells = 1 << 22;
 
+// A view that is slower than this stands still, and wants detail. Larger spends bytes on detail
+// that a walker passes before it is lit; smaller denies it to a camera that sways.
+inline constexpr float kStillSpeedMS = 0.25f;
+
 // Wants the light that can be seen from a position, all the way round.
 struct ViewRequest {
   dvec3 position_m{0};
@@ -35,6 +39,7 @@ struct ViewRequest {
   [[nodiscard]] float bounded_scale() const {
     return resolution_scale == 0 ? 1 : clamp(resolution_scale, 1.0f / 16, 4.0f);
   }
+  [[nodiscard]] bool is_still() const { return length(velocity_m_s) < kStillSpeedMS; }
 };
 
 // Wants the cells that a look-up at one point reads.
@@ -65,6 +70,12 @@ class Demand {
   // Whether a spot reads the brick or it lies in front of a view.
   [[nodiscard]] bool IsAhead(BrickId id) const;
 
+  // Detail is a surface brick beyond a remoteness of 1 that kRemoraFiner leads to. These say
+  // whether a view stands still, and whether one that does would read this brick if the flag led
+  // there.
+  [[nodiscard]] bool WantsDetail() const;
+  [[nodiscard]] bool ReadsDetail(BrickId id) const;
+
   // Every region that may hold a brick of at most this remoteness, once, ascending.
   [[nodiscard]] std::vector<RegionId> Regions(float remoteness) const;
 
@@ -79,6 +90,10 @@ class Demand {
     dvec3 position{0};  // In cells of level 0.
     dvec3 forward{0};
     double reach = 0;  // How far away it reads the surface cells of a level, in those cells.
+    bool is_still = false;
+
+    [[nodiscard]] double Remoteness(BrickId id, dvec3 low) const;
+    [[nodiscard]] bool Faces(BrickId id, dvec3 low) const;
   };
 
   void AddSpot(const SpotRequest& spot);
@@ -93,13 +108,15 @@ struct RankedBrick {
   BrickId id = 0;
   float remoteness = 0;
   uint32_t cells = 0;
+  bool is_detail = false;
 };
 
 // The room that a brick takes in a table. A nearly empty one still has its bookkeeping.
 inline uint32_t TableCost(size_t cells) { return cells < 16 ? 16 : static_cast<uint32_t>(cells); }
 
-// Sorts bricks by remoteness and returns how many of the first a table keeps. Those that are not
-// wanted leave it some room, so that it need not be trimmed again at once.
+// Sorts bricks by remoteness, with detail before those that are not wanted, and returns how many of
+// the first a table keeps. Beyond a remoteness of 1 they leave it some room, so that it need not be
+// trimmed again at once.
 size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells);
 
 }  // namespace remora

@@ -25,6 +25,7 @@ namespace {
 constexpr std::array<char, 12> kCacheMagic = {'\x89', 'R',  'E',  'M',    'O',  'R',
                                               'A',    '\r', '\n', '\x1a', '\n', '\0'};
 constexpr uint32_t kCacheVersion = 1;
+constexpr BrickFormat kPageFormat = BrickFormat::kPlanes;
 constexpr size_t kMaxIndexBytes = size_t{1} << 28;
 constexpr size_t kMaxAttachmentBytes = size_t{1} << 31;
 
@@ -38,6 +39,21 @@ struct CacheHeader {
 static_assert(sizeof(CacheHeader) == 32);
 
 uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+// `finer` is the page's entry in CacheIndex.page_finer.
+absl::StatusOr<std::vector<Brick>> DecodePage(std::string_view page, std::string_view finer) {
+  absl::StatusOr<std::vector<Brick>> bricks = DecodeBatch(kPageFormat, page, kMaxPageCells);
+  if (!bricks.ok()) return bricks;
+  size_t bit = 0;
+  for (Brick& brick : *bricks) {
+    for (QuantizedCell& cell : brick.cells) {
+      if (bit / 8 == finer.size()) return bricks;
+      if ((finer[bit / 8] >> bit % 8 & 1) != 0) cell.flags |= kRemoraFiner;
+      ++bit;
+    }
+  }
+  return bricks;
+}
 
 }  // namespace
 
@@ -104,6 +120,7 @@ absl::Status CacheReader::ReadIndex() {
     }
     regions_.push_back(region);
     pages_.push_back(take(index.page_bytes(i), index.page_checksums(i)));
+    page_finer_.push_back(i < index.page_finer_size() ? index.page_finer(i) : "");
     cell_count_ += index.page_cells(i);
   }
   for (const v1::CacheAttachment& attachment : index.attachments()) {
@@ -150,9 +167,10 @@ absl::Status CacheReader::Verify() const {
 absl::StatusOr<std::vector<Brick>> CacheReader::ReadBricks(RegionId region) const {
   const auto place = std::lower_bound(regions_.begin(), regions_.end(), region);
   if (place == regions_.end() || *place != region) return std::vector<Brick>();
-  const absl::StatusOr<std::string> page = ReadChecked(pages_[place - regions_.begin()]);
+  const size_t number = place - regions_.begin();
+  const absl::StatusOr<std::string> page = ReadChecked(pages_[number]);
   if (!page.ok()) return page.status();
-  absl::StatusOr<std::vector<Brick>> bricks = DecodeBatch(*page, kMaxPageCells);
+  absl::StatusOr<std::vector<Brick>> bricks = DecodePage(*page, page_finer_[number]);
   if (!bricks.ok()) return Damaged(std::string(bricks.status().message()));
   for (const Brick& brick : *bricks) {
     if (RegionOf(brick.id) != region) return Damaged("a page has another region's brick");
@@ -185,7 +203,7 @@ absl::StatusOr<std::string> CacheReader::ReadAttachment(std::string_view name) c
 CacheWriter::BrickMap CacheWriter::Unpack(RegionId region) const {
   BrickMap bricks;
   if (const auto page = pages_.find(region); page != pages_.end()) {
-    std::vector<Brick> decoded = DecodeBatch(page->second.bytes, kMaxPageCells).value();
+    std::vector<Brick> decoded = DecodePage(page->second.bytes, page->second.finer).value();
     for (Brick& brick : decoded) bricks[brick.id] = std::move(brick);
   }
   return bricks;
@@ -196,14 +214,22 @@ void CacheWriter::Pack(RegionId region, const BrickMap& bricks) {
   encoded.reserve(bricks.size());
   std::vector<const EncodedBrick*> batch;
   uint32_t cells = 0;
+  std::string finer;
   for (const auto& [id, brick] : bricks) {
-    if (!brick.cells.empty()) batch.push_back(&encoded.emplace_back(EncodeBrick(brick)));
-    cells += brick.cells.size();
+    if (brick.cells.empty()) continue;
+    batch.push_back(&encoded.emplace_back(EncodeBrick(kPageFormat, brick)));
+    for (const QuantizedCell& cell : brick.cells) {
+      if ((cell.flags & kRemoraFiner) != 0) {
+        finer.resize(cells / 8 + 1);
+        finer.back() = static_cast<char>(finer.back() | 1 << cells % 8);
+      }
+      ++cells;
+    }
   }
   if (batch.empty()) {
     pages_.erase(region);
   } else {
-    pages_[region] = {EncodeBatch(batch), cells};
+    pages_[region] = {EncodeBatch(kPageFormat, batch), cells, std::move(finer)};
   }
 }
 
@@ -255,6 +281,7 @@ std::string CacheWriter::Serialize() const {
     index.add_page_bytes(page.bytes.size());
     index.add_page_cells(page.cells);
     index.add_page_checksums(Checksum(page.bytes));
+    index.add_page_finer(page.finer);
   }
   for (const auto& [name, bytes] : attachments_) {
     v1::CacheAttachment& attachment = *index.add_attachments();

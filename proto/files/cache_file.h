@@ -76,6 +76,7 @@ class CacheReader {
   uint64_t cell_count_ = 0;
   std::vector<RegionId> regions_;
   std::vector<Extent> pages_;
+  std::vector<std::string> page_finer_;  // As in cache.proto.
   std::map<std::string, Extent, std::less<>> attachments_;
 };
 
@@ -105,6 +106,7 @@ class CacheWriter {
   struct Page {
     std::string bytes;
     uint32_t cells = 0;
+    std::string finer;  // As in cache.proto.
   };
   using BrickMap = std::map<BrickId, Brick>;
 

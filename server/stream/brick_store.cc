@@ -40,28 +40,28 @@ double MeanChange(const Brick& before, const Brick& after, bool in_motion) {
 
 BrickVersion::BrickVersion(Brick brick, double total_change, uint64_t tick_time_us)
     : brick_(std::move(brick)),
+      finer_octants_(brick_.FinerOctants()),
       hash_(brick_.Hash()),
+      hash_without_finer_(finer_octants_ != 0 ? brick_.WithoutFiner().Hash() : hash_),
       cells_(brick_.cells.size()),
       total_change_(total_change),
       tick_time_us_(tick_time_us) {}
 
 BrickVersion::BrickVersion(BrickId id, uint64_t hash, uint32_t cells)
-    : brick_{id, {}}, hash_(hash), cells_(cells) {}
+    : brick_{id, {}}, hash_(hash), hash_without_finer_(hash), cells_(cells) {}
 
-std::shared_ptr<const EncodedBrick> BrickVersion::EncodeFrom(const BrickVersion* base,
-                                                             uint64_t& encoded) const {
+BrickVersion::Encoded BrickVersion::EncodeFrom(const BrickVersion* base, BrickFormat format) const {
   const bool whole = base == nullptr || !base->known();
-  const uint64_t base_hash = whole ? 0 : base->hash();
+  const uint64_t base_hash = whole ? 0 : base->hash(format);
   const std::lock_guard lock(mutex_);
-  for (const auto& [hash, encoding] : encodings_) {
-    if (hash == base_hash) return encoding;
+  for (const Encoding& encoding : encodings_) {
+    if (encoding.base_hash == base_hash && encoding.format == format) return {encoding.brick};
   }
-  ++encoded;
   if (encodings_.size() == kMaxEncodings) encodings_.erase(encodings_.begin());
-  auto encoding =
-      std::make_shared<const EncodedBrick>(EncodeBrick(brick_, whole ? nullptr : &base->brick_));
-  encodings_.emplace_back(base_hash, encoding);
-  return encoding;
+  encodings_.push_back({base_hash, format,
+                        std::make_shared<const EncodedBrick>(
+                            EncodeBrick(format, brick_, whole ? nullptr : &base->brick_))});
+  return {encodings_.back().brick, true};
 }
 
 void BrickVersion::FreeEncodings() const {
@@ -77,6 +77,8 @@ bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us, bool in_motion) 
   if (old ? old->brick() == brick : brick.cells.empty()) return false;
 
   ++generation;
+  stamps[StampOf(id)] += 2;
+  const bool is_listed = !old || old->finer_octants() != brick.FinerOctants();
   cell_count += brick.cells.size() - (old ? old->cells() : 0);
   if (old) old->FreeEncodings();
   if (brick.cells.empty()) {
@@ -91,7 +93,7 @@ bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us, bool in_motion) 
     if (!old) regions[RegionOf(id)].push_back(id);
   }
   brick_count = bricks.size();
-  return !old;
+  return is_listed;
 }
 
 std::vector<BrickId> BrickStore::Apply(std::span<const std::vector<KeyedCell>> lists,

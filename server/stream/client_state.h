@@ -19,6 +19,7 @@ using SpotList = std::shared_ptr<const std::vector<SpotRequest>>;
 // For the sender.
 struct ClientState {
   bool greeted = false;  // The hello has come.
+  BrickFormat format = BrickFormat::kPlanes;
   bool follow_scene = false;
   uint64_t acknowledged = 0;
   StreamTime acknowledged_at;

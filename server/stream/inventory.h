@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "proto/codec/demand.h"
 #include "server/stream/brick_store.h"
+#include "server/stream/priority.h"
 
 namespace remora {
 
@@ -18,13 +19,13 @@ struct ListedBrick {
   uint32_t cells = 0;
 };
 
-// A brick that the client lacks, or holds in an old version. Valid until the store changes.
+// A brick that the client lacks, or holds in an old version.
 struct StaleBrick {
-  const BrickVersionPtr* present = nullptr;
-  const BrickVersion* held = nullptr;
+  BrickId id = 0;
   float priority = 0;   // Grows as it waits. From 1 on, the change is worth its bytes.
   uint32_t age_ms = 0;  // Since it was first found stale.
   bool wanted = false;
+  bool is_detail = false;
 };
 
 // What keeps a client from being equal to the store.
@@ -37,14 +38,14 @@ struct InventoryDiff {
 struct CompareOptions {
   uint32_t now_ms = 0;  // May wrap around.
   uint32_t table_cells = kDefaultTableCells;
-  // Old versions are kept as bases for differences up to this many cells.
-  size_t old_version_cells = 0;
   // Lets the client keep bricks from an earlier stream that the store has yet to light.
   bool keep_unknown = false;
 };
 
 class Inventory {
  public:
+  explicit Inventory(BrickFormat format = kNewestBrickFormat) : format_(format) {}
+
   // Takes the list of a hello.
   void AddHeld(const BrickStore& store, std::span<const ListedBrick> held);
 
@@ -53,29 +54,45 @@ class Inventory {
   // Whether the client's file has this version. Asking uses up the offer.
   bool TakeOffer(const BrickVersion& version);
 
-  // Finds the wanted bricks afresh, or among those that are new to the store.
+  // Finds the wanted bricks afresh, or from those that BrickStore::Apply has listed.
   void Search(const BrickStore& store, const Demand& demand);
-  void Consider(std::span<const BrickId> ids, const Demand& demand);
+  void Consider(const BrickStore& store, std::span<const BrickId> ids, const Demand& demand);
 
   // Leaves out what does not fit the client's table.
-  InventoryDiff Compare(const BrickStore& store, const Demand& demand,
-                        const CompareOptions& options);
+  InventoryDiff Compare(const BrickStore& store, const CompareOptions& options);
 
-  // For a client that can't be sent anything: lets go of the old versions beyond its share.
+  // Old versions are the bases of differences. This lets go of those beyond a number of cells.
   void DropBases(const BrickStore& store, size_t old_version_cells);
 
-  void Sent(const BrickVersionPtr& version);
+  // Records that the client gets this version of a stale brick, and returns the one that it held.
+  BrickVersionPtr Send(const BrickVersionPtr& version);
+
+  [[nodiscard]] BrickFormat format() const { return format_; }
 
  private:
   struct Entry {
+    [[nodiscard]] bool wanted() const { return need.is_detail || need.remoteness <= 1; }
+
     BrickVersionPtr held;
-    float remoteness = 0;
+    Need need;
     uint32_t stale_since_ms = 0;  // Odd, or zero while it is not stale.
+
+    // As of this stamp of the store's. Most bricks keep theirs from one Compare to the next.
+    uint32_t stamp = 0;
+    float change = 0;  // From the held version to the present one.
+    uint16_t table_cost = 0;
   };
 
-  // Strikes what does not fit the table from `diff.stale` and from the record.
-  void FitTable(const BrickStore& store, uint32_t table_cells, InventoryDiff& diff);
+  void AddIfNear(BrickId id, const Demand& demand);
+  // Works out which of a brick's children, and of theirs, are wanted as detail.
+  void FollowFiner(const BrickStore& store, BrickId id, const Demand& demand);
+  [[nodiscard]] bool WantsDetail(const Demand& demand) const;
 
+  void Refresh(Entry& entry, const BrickVersionPtr& present, uint32_t now_ms) const;
+  // Strikes what does not fit the table from `diff.stale` and from the record.
+  void FitTable(uint32_t table_cells, InventoryDiff& diff);
+
+  BrickFormat format_;
   absl::flat_hash_map<BrickId, Entry> entries_;
   absl::flat_hash_map<BrickId, uint64_t> offers_;
 };

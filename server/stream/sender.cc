@@ -33,20 +33,16 @@ constexpr std::chrono::microseconds kSearchRestPerSpot{8};
 // figure among few clients. More cost memory; with fewer, more bricks are sent whole.
 constexpr size_t kOldCellsPerClient = 24000;
 constexpr size_t kOldCellsPerWorld = 1 << 20;
-// A client that can't be sent anything is held to that share this often. Shorter spends time on
-// stalled clients; longer lets them exceed it.
+// A client is held to that share this often. Shorter spends time on counting; longer lets clients
+// exceed it.
 constexpr milliseconds kDropBasesInterval{250};
 
-// What a message is expected to spend on a brick beyond its encoding, and on naming one of the
-// client's file. If they are too small, messages exceed their allowance; too large, they are short.
-constexpr size_t kBrickHeaderBytes = 2;
-constexpr size_t kFromFileBytes = 4;
-// The compression ratio is learnt from batches of more than this many raw bytes, as in smaller ones
-// the frame's header outweighs it. With a larger figure, a slow client's ratio is never learnt.
-constexpr size_t kLargeBatchBytes = 1000;
-// The best ratio to count on. Lower, the batch after a very regular one far exceeds its allowance;
-// higher, regular bricks go in more messages than they need.
-constexpr double kBestCompression = 0.25;
+// Among more clients than this, each one's bricks are encoded on one core. A larger figure has the
+// cores wait for each other; with a smaller one, a few joiners leave most of them idle.
+constexpr size_t kFewClients = 8;
+// A message has a brick for every so many bytes of its allowance at most. Smaller sorts bricks that
+// won't fit; larger cuts messages of small changes short.
+constexpr size_t kLeastBrickBytes = 16;
 
 size_t OldVersionCells(const Published& published) {
   return std::max(kOldCellsPerClient,
@@ -62,12 +58,13 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
     greeted_at_ = now;
     greeted_tick_time_us_ = seen_tick_time_us_ = published.progress.tick_time_us;
     demand_ = Demand(published.lattice, {}, {});
+    inventory_ = Inventory(client.format);
     inventory_.AddHeld(published.store, client.held);
   }
   flow_.SetRate(bytes_per_second_ = client.bytes_per_second);
   flow_.Acknowledge(client.acknowledged, client.acknowledged_at);
   inventory_.Offer(published.store, client.offered);
-  inventory_.Consider(published.created, demand_);
+  inventory_.Consider(published.store, published.created, demand_);
 
   follow_scene_ = client.follow_scene && published.progress.scenes != nullptr;
   if (follow_scene_) {
@@ -128,20 +125,17 @@ bool Sender::unfinished() const {
 std::optional<v1::ServerMessage> Sender::Compose(const Published& published, StreamTime now) {
   if (!bricks_due_) seen_tick_time_us_ = published.progress.tick_time_us;
   if (!unfinished() || now < next_message_at_) return std::nullopt;
-  const size_t allowance = flow_.Allowance(now);
-  if (allowance == 0) {
-    if (now >= next_drop_at_) {
-      inventory_.DropBases(published.store, OldVersionCells(published));
-      next_drop_at_ = now + kDropBasesInterval;
-    }
-    return std::nullopt;
+  if (now >= next_drop_at_) {
+    inventory_.DropBases(published.store, OldVersionCells(published));
+    next_drop_at_ = now + kDropBasesInterval;
   }
-  next_drop_at_ = now + kDropBasesInterval;
+  const size_t allowance = flow_.Allowance(now);
+  if (allowance == 0) return std::nullopt;
 
   v1::ServerMessage message;
   if (!std::exchange(welcomed_, true)) {
     message.mutable_welcome()->set_epoch(published.epoch);
-    message.mutable_welcome()->set_brick_format(kBrickFormat);
+    message.mutable_welcome()->set_brick_format(static_cast<uint32_t>(inventory_.format()));
     WriteLattice(published.lattice, message.mutable_welcome()->mutable_lattice());
   }
   if (follower_.has_frame()) message.set_scene(follower_.TakeFrame(bytes_per_second_, now));
@@ -150,16 +144,16 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
   const bool settled_for_interest = lit_.settled && lit_.serial != 0;
   InventoryDiff diff;
   if (bricks_due_) {
-    diff = inventory_.Compare(published.store, demand_,
-                              {now_ms, table_cells_, OldVersionCells(published),
-                               !settled_for_interest && now < greeted_at_ + kUnknownBrickGrace});
+    diff = inventory_.Compare(
+        published.store,
+        {now_ms, table_cells_, !settled_for_interest && now < greeted_at_ + kUnknownBrickGrace});
   }
   progress_.Note(lit_, !search_due_, now_ms);
   WriteBrickIds(std::move(diff.withdrawn), message.mutable_withdrawn());
   // Once the whole world has settled, no better light is coming that would be worth waiting for.
   const bool flush =
       lit_.settled && published.progress.settled && published.progress.lit_revision == revision_;
-  const bool full = AddBricks(diff.stale, allowance, flush, message);
+  const bool full = AddBricks(published, diff.stale, allowance, flush, message);
   AddProgress(published, diff, message);
   if (submitted_ != sent_submitted_) {
     sent_submitted_ = submitted_;
@@ -187,65 +181,30 @@ StreamTime Sender::wake_time(StreamTime now) const {
                   follower_.wake_time());
 }
 
-bool Sender::AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool flush,
-                       v1::ServerMessage& message) {
-  // The bricks that are due form a heap at the front.
-  auto due = std::partition(stale.begin(), stale.end(), [&](const StaleBrick& brick) {
+bool Sender::AddBricks(const Published& published, std::vector<StaleBrick>& stale, size_t allowance,
+                       bool flush, v1::ServerMessage& message) {
+  // Those that are due go to the front. Only as many as could fit need to be in order.
+  const auto not_due = std::partition(stale.begin(), stale.end(), [&](const StaleBrick& brick) {
     return flush || brick.priority >= 1 || progress_.Hurries(brick);
   });
-  const auto not_due = due;
-  const auto by_priority = [](const StaleBrick& a, const StaleBrick& b) {
-    return a.priority < b.priority;
+  const auto sooner = [](const StaleBrick& a, const StaleBrick& b) {
+    if (a.is_detail != b.is_detail) return b.is_detail;
+    return a.priority != b.priority ? a.priority > b.priority : a.id > b.id;
   };
-  std::make_heap(stale.begin(), due, by_priority);
+  const auto due = static_cast<size_t>(not_due - stale.begin());
+  const std::span<StaleBrick> first(stale.data(), std::min(due, 1 + allowance / kLeastBrickBytes));
+  std::nth_element(stale.begin(), stale.begin() + std::ssize(first), not_due, sooner);
+  std::ranges::sort(first, sooner);
 
-  std::vector<std::shared_ptr<const EncodedBrick>> encodings;
-  std::vector<BrickId> from_file;
-  uint64_t checksum = 0;
-  uint64_t tick_time_us = 0;
-  size_t raw_bytes = 0;
-  size_t cells = 0;
-  const auto raw_allowance = static_cast<size_t>(static_cast<double>(allowance) / compression_);
-  while (due != stale.begin() && raw_bytes < raw_allowance &&
-         cells + kBrickSlots <= kMaxMessageCells) {
-    std::pop_heap(stale.begin(), due--, by_priority);
-    const BrickVersion& version = **due->present;
-    if (inventory_.TakeOffer(version)) {
-      from_file.push_back(version.brick().id);
-      raw_bytes += kFromFileBytes;
-    } else {
-      encodings.push_back(version.EncodeFrom(due->held, totals_.bricks_encoded));
-      raw_bytes += encodings.back()->bytes.size() + kBrickHeaderBytes;
-      totals_.cells += encodings.back()->changed_cells;
-      const bool is_fresh = version.tick_time_us() >
-                            (due->held != nullptr ? greeted_tick_time_us_ : seen_tick_time_us_);
-      if (is_fresh) {
-        tick_time_us = std::max(tick_time_us, version.tick_time_us());
-      }
-    }
-    cells += version.cells();
-    checksum += version.hash();
-    inventory_.Sent(*due->present);
-  }
-  const bool full = due != stale.begin();
-  stale.erase(due, not_due);
-
-  WriteBrickIds(std::move(from_file), message.mutable_from_file());
-  message.set_checksum(checksum);
-  if (encodings.empty()) return full;
-  std::vector<const EncodedBrick*> batch;
-  batch.reserve(encodings.size());
-  for (const auto& encoding : encodings) batch.push_back(encoding.get());
-  std::sort(batch.begin(), batch.end(), [](const auto* a, const auto* b) { return a->id < b->id; });
-  message.set_bricks(EncodeBatch(batch));
-  message.set_tick_time_us(tick_time_us);
-  totals_.bricks += batch.size();
-  if (raw_bytes > kLargeBatchBytes) {
-    compression_ =
-        std::max(static_cast<double>(message.bricks().size()) / static_cast<double>(raw_bytes),
-                 kBestCompression);
-  }
-  return full;
+  const PackedBricks packed = packer_.Pack(
+      first, published.store, inventory_,
+      {allowance, published.subscribers <= kFewClients, greeted_tick_time_us_, seen_tick_time_us_},
+      message);
+  stale.erase(stale.begin(), stale.begin() + static_cast<ptrdiff_t>(packed.taken));
+  totals_.bricks += packed.bricks;
+  totals_.cells += packed.cells;
+  totals_.bricks_encoded += packed.bricks_encoded;
+  return packed.taken < due;
 }
 
 void Sender::AddProgress(const Published& published, const InventoryDiff& left,

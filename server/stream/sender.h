@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "remora/v1/stream.pb.h"
+#include "server/stream/brick_packer.h"
 #include "server/stream/client_state.h"
 #include "server/stream/flow_controller.h"
 #include "server/stream/inventory.h"
@@ -29,7 +30,7 @@ struct Published {
   uint64_t epoch = 0;
   Lattice lattice;
   BrickStore store;
-  std::vector<BrickId> created;  // Since the senders were last updated.
+  std::vector<BrickId> created;  // As BrickStore::Apply lists them, since the last round.
   WorldProgress progress;
   size_t subscribers = 1;
 };
@@ -62,14 +63,15 @@ class Sender {
   void SearchIfDue(const Published& published, const ClientState& client, StreamTime now);
   // Moves bricks from `stale` into the message, by priority. `flush` also takes those that are not
   // due yet. Returns whether the message is full.
-  bool AddBricks(std::vector<StaleBrick>& stale, size_t allowance, bool flush,
-                 v1::ServerMessage& message);
+  bool AddBricks(const Published& published, std::vector<StaleBrick>& stale, size_t allowance,
+                 bool flush, v1::ServerMessage& message);
   void AddProgress(const Published& published, const InventoryDiff& left,
                    v1::ServerMessage& message);
   // Whether Compose has anything to look into.
   [[nodiscard]] bool unfinished() const;
 
   Inventory inventory_;
+  BrickPacker packer_;
   FlowController flow_;
   ProgressTracker progress_;
   SceneFollower follower_;
@@ -95,7 +97,6 @@ class Sender {
   bool news_due_ = true;    // The progress or the counts may have changed.
   StreamTime next_message_at_;
   StreamTime next_drop_at_;
-  double compression_ = 0.5;  // Compressed over raw size in the last large batch, or a guess.
   uint64_t seen_generation_ = 0;
   uint64_t greeted_tick_time_us_ = 0;
   uint64_t seen_tick_time_us_ = 0;

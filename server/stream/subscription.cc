@@ -148,11 +148,12 @@ void Subscription::ApplyBudget(const v1::Budget& budget) {
 }
 
 absl::Status Subscription::ApplyHello(const v1::Hello& hello) {
-  if (hello.brick_format() < kBrickFormat) {
-    return absl::InvalidArgumentError(absl::StrCat("the hello names brick format ",
-                                                   hello.brick_format(), ", and this server sends ",
-                                                   kBrickFormat));
+  constexpr auto kNewest = static_cast<uint32_t>(kNewestBrickFormat);
+  if (hello.brick_format() == 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the hello names brick format 0, and this server sends 1 to ", kNewest));
   }
+  state_.format = static_cast<BrickFormat>(std::min(hello.brick_format(), kNewest));
   if (absl::Status status = ReadListedBricks(hello.held(), true, state_.held); !status.ok())
     return status;
   const absl::StatusOr<Lattice> lattice = ReadLattice(hello.lattice());

@@ -18,11 +18,21 @@
 namespace remora::test {
 namespace {
 
+using enum BrickFormat;
+
 constexpr size_t kFuzzedCells = 4096;
 constexpr size_t kFileHeaderBytes = 32;
 
 void Promise(bool kept) {
   if (!kept) std::abort();
+}
+
+Brick RoundTrip(BrickFormat format, const Brick& brick, const Brick* base = nullptr) {
+  const EncodedBrick encoded = EncodeBrick(format, brick, base);
+  const auto again = DecodeBatch(format, EncodeBatch(format, std::array{&encoded}), kBrickSlots,
+                                 [&](BrickId /*id*/) { return base; });
+  Promise(again.ok() && again->size() == 1);
+  return again->front();
 }
 
 // Whatever decodes must be light that a shader can use, and must survive another trip.
@@ -33,15 +43,16 @@ void CheckDecoded(const std::vector<Brick>& bricks) {
       Promise(BrickOf(keyed.key) == brick.id && SlotOf(keyed.key) == cell.slot);
       Promise(IsFiniteVector(RemoraEvaluate(keyed.cell.light, {0, 1, 0})));
     }
-    const EncodedBrick encoded = EncodeBrick(brick);
-    const auto again = DecodeBatch(EncodeBatch(std::array{&encoded}), kBrickSlots);
-    Promise(again.ok() && again->size() == 1 && again->front() == brick);
+    Promise(RoundTrip(kPlanes, brick) == brick.WithoutFiner());
+    Promise(RoundTrip(kRangeCoded, brick) == brick);
+    const Brick base = PatternBrick(brick.id);
+    Promise(RoundTrip(kRangeCoded, brick, &base) == brick);
   }
 }
 
-bool DecodeFuzzed(std::string_view batch) {
+bool DecodeFuzzed(BrickFormat format, std::string_view batch) {
   Brick base;
-  const auto bricks = DecodeBatch(batch, kFuzzedCells, [&](BrickId id) {
+  const auto bricks = DecodeBatch(format, batch, kFuzzedCells, [&](BrickId id) {
     return id % 5 == 4 ? nullptr : &(base = PatternBrick(id));
   });
   if (bricks.ok()) CheckDecoded(*bricks);
@@ -76,9 +87,10 @@ std::string SealFile(std::string_view bytes) {
 }  // namespace
 
 bool FuzzBrickDecoder(std::string_view bytes) {
-  // As a frame, and as a frame's content, since mutations seldom leave a frame whole.
-  const bool framed = DecodeFuzzed(bytes);
-  return DecodeFuzzed(CompressPlanes(std::array{std::string(bytes)})) || framed;
+  // Format 1 as a frame, and as a frame's content, since mutations seldom leave a frame whole.
+  const bool framed = DecodeFuzzed(kPlanes, bytes);
+  const bool unframed = DecodeFuzzed(kPlanes, CompressPlanes(std::array{std::string(bytes)}));
+  return DecodeFuzzed(kRangeCoded, bytes) || framed || unframed;
 }
 
 bool FuzzCacheFile(std::string_view bytes) {
@@ -88,17 +100,21 @@ bool FuzzCacheFile(std::string_view bytes) {
 
 std::vector<std::string> BrickDecoderSeeds() {
   const Brick base = PatternBrick(2);
-  const EncodedBrick change = EncodeBrick(PatternBrick(2, 1), &base);
-  const EncodedBrick whole = EncodeBrick(PatternBrick(MakeBrickId({-9, 0, 70}, 3, kRemoraAir)));
-  const std::string batch = EncodeBatch(std::array{&change, &whole});
-  return {batch, Decompress(batch, 1 << 20).value()};
+  const auto batch = [&](BrickFormat format) {
+    const EncodedBrick change = EncodeBrick(format, PatternBrick(2, 1), &base);
+    const EncodedBrick whole =
+        EncodeBrick(format, PatternBrick(MakeBrickId({-9, 0, 70}, 3, kRemoraAir)));
+    return EncodeBatch(format, std::array{&change, &whole});
+  };
+  return {batch(kPlanes), Decompress(batch(kPlanes), 1 << 20).value(), batch(kRangeCoded)};
 }
 
 std::vector<std::string> CacheFileSeeds() {
   CacheWriter writer({{}, "fingerprint", "scene"});
-  const Brick near = PatternBrick(MakeBrickId({0, 0, 0}, 0, 2));
+  Brick near = PatternBrick(MakeBrickId({0, 0, 0}, 0, 2));
+  near.cells[9].flags |= kRemoraFiner;
   const Brick far = PatternBrick(MakeBrickId({100, 0, 0}, 1, 5));
-  writer.AddBricks(std::array{&near, &far});
+  writer.AddBricks(std::array<const Brick*, 2>{&near, &far});
   writer.SetAttachment(kEditsAttachment, "{}");
   const std::string file = writer.Serialize();
 

@@ -1,9 +1,11 @@
 #include "proto/codec/brick.h"
 
 #include <gtest/gtest.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <random>
 
 #include "absl/strings/escaping.h"
@@ -16,12 +18,15 @@
 namespace remora::test {
 namespace {
 
+using enum BrickFormat;
+
 RemoraCell Streamed(const KeyedCell& cell) {
   return Dequantize(BrickOf(cell.key), Quantize(cell)).cell;
 }
 
 // Bricks that `bases` has go as differences.
-std::string Encode(const std::vector<Brick>& bricks, const std::vector<Brick>& bases = {}) {
+std::string Encode(BrickFormat format, const std::vector<Brick>& bricks,
+                   const std::vector<Brick>& bases = {}) {
   std::vector<EncodedBrick> encoded;
   encoded.reserve(bricks.size());
   std::vector<const EncodedBrick*> batch;
@@ -29,14 +34,14 @@ std::string Encode(const std::vector<Brick>& bricks, const std::vector<Brick>& b
     const auto base =
         std::find_if(bases.begin(), bases.end(), [&](const Brick& b) { return b.id == brick.id; });
     batch.push_back(
-        &encoded.emplace_back(EncodeBrick(brick, base == bases.end() ? nullptr : &*base)));
+        &encoded.emplace_back(EncodeBrick(format, brick, base == bases.end() ? nullptr : &*base)));
   }
-  return EncodeBatch(batch);
+  return EncodeBatch(format, batch);
 }
 
-absl::StatusOr<std::vector<Brick>> Decode(std::string_view batch,
+absl::StatusOr<std::vector<Brick>> Decode(BrickFormat format, std::string_view batch,
                                           const std::vector<Brick>& bases = {}) {
-  return DecodeBatch(batch, kMaxMessageCells, [&](BrickId id) -> const Brick* {
+  return DecodeBatch(format, batch, kMaxMessageCells, [&](BrickId id) -> const Brick* {
     const auto base =
         std::find_if(bases.begin(), bases.end(), [&](const Brick& b) { return b.id == id; });
     return base == bases.end() ? nullptr : &*base;
@@ -53,6 +58,23 @@ TEST(BrickId, SplitsEveryKeyAndJoinsItAgain) {
     ASSERT_EQ(KeyOf(BrickOf(key), SlotOf(key)), key);
     ASSERT_EQ(RegionOf(BrickOf(key)), RegionOf(MakeBrickId(cell & ~31, i % 16, 0)));
   }
+}
+
+TEST(BrickId, LeadsFromAFlaggedCellToTheBrickOfItsFinerCells) {
+  std::mt19937_64 random(5);
+  for (int i = 0; i < 2000; ++i) {
+    const ivec3 fine = ivec3(uvec3{random(), random(), random()} % 200u) - 100;
+    const BrickId child = MakeBrickId(fine, i % 15, i % 6);
+    const Brick parent =
+        ToBricks(std::array{MakeCell(fine >> 1, i % 15 + 1, i % 6, vec3(1), kRemoraFiner)}).at(0);
+    ASSERT_EQ(ParentBrick(child), parent.id);
+    ASSERT_EQ(std::popcount(parent.FinerOctants()), 1);
+    ASSERT_EQ(ChildBrick(parent.id, std::countr_zero(parent.FinerOctants())), child);
+    ASSERT_EQ(parent.WithoutFiner().FinerOctants(), 0);
+  }
+  EXPECT_FALSE(ParentBrick(MakeBrickId({}, kRemoraLevels - 1, 0)));
+  EXPECT_FALSE(ChildBrick(MakeBrickId({}, 0, 0), 0));
+  EXPECT_FALSE(ChildBrick(MakeBrickId({kRemoraCoordinateLimit / 2, 0, 0}, 1, 0), 0));
 }
 
 TEST(Quantize, KeepsEachChannelOfSettledLightWithinTwoPerCent) {
@@ -104,7 +126,17 @@ TEST(Quantize, KeepsWallsAndFlagsAndMakesAnyBitsFinite) {
   }
 }
 
-TEST(BrickCodec, CarriesWholeBricksAndDifferencesWithoutLoss) {
+class BrickCodec : public testing::TestWithParam<BrickFormat> {
+ protected:
+  static std::vector<Brick> Carried(std::vector<Brick> bricks) {
+    if (GetParam() == kPlanes) std::ranges::transform(bricks, bricks.begin(), &Brick::WithoutFiner);
+    return bricks;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Formats, BrickCodec, testing::Values(kPlanes, kRangeCoded));
+
+TEST_P(BrickCodec, CarriesWholeBricksAndDifferencesWithoutLoss) {
   std::mt19937_64 random(3);
   std::vector<KeyedCell> cells;
   std::vector<Brick> before;
@@ -114,20 +146,45 @@ TEST(BrickCodec, CarriesWholeBricksAndDifferencesWithoutLoss) {
                                  : RandomCell(random, 8));
     }
     const std::vector<Brick> after = ToBricks(cells);
-    ASSERT_EQ(Decode(Encode(after)).value(), after);
-    ASSERT_EQ(Decode(Encode(after, before), before).value(), after);
+    ASSERT_EQ(Decode(GetParam(), Encode(GetParam(), after)).value(), Carried(after));
+    ASSERT_EQ(Decode(GetParam(), Encode(GetParam(), after, before), Carried(before)).value(),
+              Carried(after));
     before = after;
   }
 }
 
-TEST(BrickCodec, SpendsLittleOnWhatItCanPredict) {
+TEST_P(BrickCodec, CarriesAFullBrickOfExtremeNumbers) {
+  std::mt19937_64 random(6);
+  const auto extreme = [&] {
+    Brick brick{MakeBrickId({}, 0, 1), {}};
+    for (uint16_t slot = 0; slot < kBrickSlots; ++slot) {
+      QuantizedCell& cell = brick.cells.emplace_back();
+      cell.slot = slot;
+      cell.flags = random() % 64 & ~kRemoraPresent;
+      for (int i = 0; i < 6; ++i) {
+        const int value = random() % 2 == 0 ? INT16_MIN : INT16_MAX;
+        cell.light[i] = static_cast<int16_t>(value & -(1 << StepShift(cell.flags, i)));
+      }
+      for (uint32_t& wall : cell.walls) wall = random() % kRemoraWallMask + 1;
+    }
+    return std::vector{brick};
+  };
+  const std::vector<Brick> before = extreme();
+  const std::vector<Brick> after = extreme();
+  EXPECT_EQ(Decode(GetParam(), Encode(GetParam(), after)).value(), Carried(after));
+  EXPECT_EQ(Decode(GetParam(), Encode(GetParam(), after, before), Carried(before)).value(),
+            Carried(after));
+}
+
+TEST_P(BrickCodec, SpendsLittleOnWhatItCanPredict) {
   std::vector<KeyedCell> cells = Floor(32, 100);
   const std::vector<Brick> before = ToBricks(cells);
-  const size_t whole = Encode(before).size();
+  const size_t whole = Encode(GetParam(), before).size();
   EXPECT_LT(whole, cells.size());
 
-  // The same noise under twice the light.
-  EXPECT_LT(Encode(ToBricks(Floor(32, 200)), before).size(), whole / 3);
+  // The same noise under twice the light. Format 2 finds that out anew in each brick.
+  EXPECT_LT(Encode(GetParam(), ToBricks(Floor(32, 200)), before).size(),
+            GetParam() == kPlanes ? whole / 3 : whole * 2 / 3);
 
   // A slanted wall across the floor adds 30 bits to each of some 200 cells.
   const vec3 normal = normalize(vec3(3, 0, 1));
@@ -138,7 +195,7 @@ TEST(BrickCodec, SpendsLittleOnWhatItCanPredict) {
     cell.cell.walls.x |= RemoraPackWall(normal, -distance * normal);
     ++walls;
   }
-  EXPECT_LT(Encode(ToBricks(cells)).size() - whole, walls * 3 / 2);
+  EXPECT_LT(Encode(GetParam(), ToBricks(cells)).size() - whole, walls * 3 / 2);
 }
 
 std::string FromHex(const std::string& hex) {
@@ -149,8 +206,24 @@ std::string FromHex(const std::string& hex) {
   return bytes;
 }
 
+// The bases, and the bricks that are encoded against them.
+std::pair<std::vector<Brick>, std::vector<Brick>> GoldenBricks() {
+  std::vector<Brick> bases;
+  std::vector<Brick> bricks;
+  for (int i = 0; i < 4; ++i) {
+    bases.push_back(PatternBrick(MakeBrickId({-8, 16 * i, 0}, 1, 2 * i)));
+    bricks.push_back(PatternBrick(bases.back().id, 1));
+  }
+  for (QuantizedCell& cell : bricks[1].cells) cell.light[0] += 64;
+  for (QuantizedCell& cell : bricks[2].cells) cell.light = {};
+  bricks[3] = bases[3];
+  bricks[3].cells[5].walls = {5, 6, 0};
+  bricks.push_back(PatternBrick(MakeBrickId({131071, -131072, 0}, 15, kRemoraAir)));
+  return {bases, bricks};
+}
+
 // Format 1 for good. The planes are compared, as another zstd may compress them otherwise.
-TEST(BrickCodec, KeepsItsGoldenBytes) {
+TEST(Format1, KeepsItsGoldenBytes) {
   const std::string planes = FromHex(
       "150522213e073d3a3a3a0d1301291bc8a492c9a4927182018207820180f7fffffffff7063b3b1b210b83070580"
       "010180808307058001018080830705800101808001028307058001018080060d0801088001800f0f0c05088003"
@@ -164,38 +237,93 @@ TEST(BrickCodec, KeepsItsGoldenBytes) {
       "0101008c2130ff05051819180004001414030709646060606460636064412061016141664b656002fc02a70310"
       "008105a7031000fc02a7031000f507010200fc02a7032000600000ff07ab012ddb08830215b70115bf0215e402"
       "ff030017df01ed02218d0300fe0fb70bc001");
-  std::vector<Brick> bases;
-  std::vector<Brick> bricks;
-  for (int i = 0; i < 4; ++i) {
-    bases.push_back(PatternBrick(MakeBrickId({-8, 16 * i, 0}, 1, 2 * i)));
-    bricks.push_back(PatternBrick(bases.back().id, 1));
-  }
-  for (QuantizedCell& cell : bricks[1].cells) cell.light[0] += 64;
-  for (QuantizedCell& cell : bricks[2].cells) cell.light = {};
-  bricks[3] = bases[3];
-  bricks[3].cells[5].walls = {5, 6, 0};
-  bricks.push_back(PatternBrick(MakeBrickId({131071, -131072, 0}, 15, kRemoraAir)));
-
-  EXPECT_EQ(absl::BytesToHexString(Decompress(Encode(bricks, bases), 1 << 20).value()),
+  const auto [bases, bricks] = GoldenBricks();
+  EXPECT_EQ(absl::BytesToHexString(Decompress(Encode(kPlanes, bricks, bases), 1 << 20).value()),
             absl::BytesToHexString(planes));
-  EXPECT_EQ(Decode(Compress(planes), bases).value(), bricks);
+  EXPECT_EQ(Decode(kPlanes, Compress(planes), bases).value(), bricks);
   EXPECT_EQ(bricks[4].id, 0xfa4924924924eu);
   EXPECT_EQ(bricks[4].Hash(), 0x7640d5f7d8dbaaadu);
 }
 
-TEST(BrickCodec, RefusesDamagedOrOversizedBatches) {
+TEST(Format1, RefusesDamagedOrOversizedBatches) {
   const std::vector<Brick> bricks = ToBricks(Floor(8, 100));
-  const std::string batch = Encode(bricks);
+  const std::string batch = Encode(kPlanes, bricks);
   for (size_t size = 0; size < batch.size(); ++size) {
-    ASSERT_TRUE(absl::IsDataLoss(Decode(batch.substr(0, size)).status()));
+    ASSERT_TRUE(absl::IsDataLoss(Decode(kPlanes, batch.substr(0, size)).status()));
   }
   const std::string planes = Decompress(batch, 1 << 20).value();
-  EXPECT_TRUE(absl::IsDataLoss(Decode(batch + batch).status()));
-  EXPECT_TRUE(absl::IsDataLoss(Decode(Compress(planes + "x")).status()));
-  EXPECT_TRUE(absl::IsDataLoss(Decode(Encode(ToBricks(Floor(8, 50)), bricks)).status()));
-  EXPECT_TRUE(absl::IsResourceExhausted(DecodeBatch(batch, 255).status()));
-  EXPECT_TRUE(DecodeBatch(batch, 256).ok());
-  EXPECT_TRUE(absl::IsResourceExhausted(Decode(Compress(std::string(1 << 24, 0))).status()));
+  EXPECT_TRUE(absl::IsDataLoss(Decode(kPlanes, batch + batch).status()));
+  EXPECT_TRUE(absl::IsDataLoss(Decode(kPlanes, Compress(planes + "x")).status()));
+  EXPECT_TRUE(
+      absl::IsDataLoss(Decode(kPlanes, Encode(kPlanes, ToBricks(Floor(8, 50)), bricks)).status()));
+  EXPECT_TRUE(absl::IsResourceExhausted(DecodeBatch(kPlanes, batch, 255).status()));
+  EXPECT_TRUE(DecodeBatch(kPlanes, batch, 256).ok());
+  EXPECT_TRUE(
+      absl::IsResourceExhausted(Decode(kPlanes, Compress(std::string(1 << 24, 0))).status()));
+}
+
+// Format 2 for good.
+TEST(Format2, KeepsItsGoldenBytes) {
+  const std::string batch = FromHex(
+      "c8a492c9a492711240ecc5acf77d2b9875ae178d874dbacb84dd1845c1008e804c2051d46f2a9b8a5f8201123f"
+      "a1e3aa0fd9e267d6997f403ce63df76e685372144213160577db4a75f321ec93abc38134d2218207123f2e1cf5"
+      "3276a8c13ee79a433f3fcc81c71915bd5d307982013f044b428e50d552c779511ba93d80f7fffffffff706858e"
+      "f82167b6a31a8abb17596ecb7ea28b6c49ea6a71325bc0c9f5e412b76453f70bc7a0c86a09c93e78cdf20cb2cf"
+      "2051c28be2dcb7a67819f1c6c815024eb130eb344b0371d1f8190b45c32dcb0c566a6fc9701b14c7c131f4497d"
+      "bbc4b40098f304cf9c0aa0d7b81a20");
+  auto [bases, bricks] = GoldenBricks();
+  for (const int i : {2, 3, 8}) {
+    bases[0].cells[i].flags |= kRemoraFiner;
+    bricks[0].cells[i + 1].flags |= kRemoraFiner;
+    bricks[4].cells[i].flags |= kRemoraFiner;
+  }
+  EXPECT_EQ(absl::BytesToHexString(Encode(kRangeCoded, bricks, bases)),
+            absl::BytesToHexString(batch));
+  EXPECT_EQ(bricks[4].Hash(), 0xb738d725ab0916b8u);
+  EXPECT_EQ(Decode(kRangeCoded, batch, bases).value(), bricks);
+}
+
+// A few bricks use few of the probabilities and priors. These use them all, many times over.
+TEST(Format2, KeepsTheBytesOfManyBricks) {
+  std::mt19937_64 random(7);
+  const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  const auto make = [&] {
+    std::vector<Brick> bricks;
+    for (int i = 0; i < 42; ++i) {
+      Brick& brick = bricks.emplace_back(Brick{static_cast<BrickId>(i / 7 * 8 + i % 7), {}});
+      for (int slot = below(4); slot < kBrickSlots; slot += 1 + below(1 << i % 6)) {
+        QuantizedCell& cell = brick.cells.emplace_back();
+        cell.slot = slot;
+        cell.flags = below(64) & ~kRemoraPresent;
+        for (int k = 0; k < 6 && slot % 19 != 0; ++k) {
+          cell.light[k] = static_cast<int16_t>(below(1 << i % 14) << StepShift(cell.flags, k));
+        }
+        for (int k = 0; k < 3 && below(2) == 0; ++k) {
+          const int normal = below(2) == 0 ? 512 << 10 | 512 : 1 + below(1 << i % 20);
+          cell.walls[k] = normal | (300 + slot / 64 % 3 * 256 + below(12)) << 20;
+        }
+      }
+    }
+    return bricks;
+  };
+  const std::vector<Brick> bases = make();
+  const std::vector<Brick> bricks = make();
+  const std::string batches = Encode(kRangeCoded, bases) + Encode(kRangeCoded, bricks, bases);
+  EXPECT_EQ(XXH3_64bits(batches.data(), batches.size()), 0xf63bab14d7f639e4u);
+}
+
+TEST(Format2, RefusesDamagedOrOversizedBatches) {
+  const std::vector<Brick> bricks = ToBricks(Floor(8, 100));
+  const std::string one = Encode(kRangeCoded, {bricks[0]});
+  for (size_t size = 1; size < one.size(); ++size) {
+    ASSERT_TRUE(absl::IsDataLoss(Decode(kRangeCoded, one.substr(0, size)).status()));
+  }
+  EXPECT_TRUE(absl::IsDataLoss(Decode(kRangeCoded, one + '\1').status()));
+  EXPECT_TRUE(absl::IsDataLoss(
+      Decode(kRangeCoded, Encode(kRangeCoded, ToBricks(Floor(8, 50)), bricks)).status()));
+  const std::string batch = Encode(kRangeCoded, bricks);
+  EXPECT_TRUE(absl::IsResourceExhausted(DecodeBatch(kRangeCoded, batch, 255).status()));
+  EXPECT_TRUE(DecodeBatch(kRangeCoded, batch, 256).ok());
 }
 
 // Returns how many of the mutations were accepted.

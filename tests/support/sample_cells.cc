@@ -25,7 +25,7 @@ KeyedCell RandomCell(std::mt19937_64& random, int extent) {
   const vec3 rgb_lux = unit() * lux;
   const uvec3 light = RemoraPackLight(rgb_lux, (unit() - 0.5f) * lux);
   return {JoinKey(RemoraKeyWithPart(RemoraKey(cell, level, facing), part)),
-          RemoraMakeCell(light, walls, below(16) | kRemoraPresent)};
+          RemoraMakeCell(light, walls, below(64) | kRemoraPresent)};
 }
 
 std::vector<KeyedCell> Floor(int half_width, float lux, uint64_t seed) {

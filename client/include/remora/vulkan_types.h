@@ -20,7 +20,7 @@ typedef struct RemoraMirrorOptions {
   // The stages whose shaders include remora.glsl. Default: all commands.
   VkPipelineStageFlags reader_stages REMORA_ZERO;
   // The most cells that one update uploads; the rest wait their turn. This bounds the update's
-  // cost to the render thread. At most 2^20. Default: 4,096.
+  // cost to the render thread. At most 2^20. Default: 32,768.
   uint32_t cells_per_update REMORA_ZERO;
   uint32_t reserved[29] REMORA_ZERO;
 } RemoraMirrorOptions;

@@ -18,7 +18,7 @@ using std::chrono::seconds;
 
 v1::ServerMessage Welcome() {
   v1::ServerMessage message;
-  message.mutable_welcome()->set_brick_format(kBrickFormat);
+  message.mutable_welcome()->set_brick_format(2);
   WriteLattice({}, message.mutable_welcome()->mutable_lattice());
   return message;
 }

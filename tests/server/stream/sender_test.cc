@@ -45,7 +45,8 @@ void Perform(uint8_t kind, uint32_t seed, Simulation& simulation, SimulatedClien
 TEST(Sender, LeavesEveryClientEqualToTheServerAfterAnyEvents) {
   const auto property = [](const std::vector<std::pair<uint8_t, uint32_t>>& events) {
     Simulation simulation;
-    const std::array clients = {&simulation.Join(), &simulation.Join()};
+    const std::array clients = {&simulation.Join(),
+                                &simulation.Join({.format = BrickFormat::kPlanes})};
     for (const auto& [kind, seed] : events) {
       Perform(kind, seed, simulation, *clients[seed / 16 % 2]);
       simulation.Run(10);

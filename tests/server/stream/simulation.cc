@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -44,16 +45,17 @@ absl::Status RecordingWorld::Restore(std::span<const KeyedCell> cells) {
 }
 
 SimulatedClient::SimulatedClient(const SimulatedClientOptions& options)
-    : requests(options.table_cells, kDefaultBytesPerSecond),
-      replica(options.table_cells),
+    : format(options.format),
+      requests(options.table_cells, kDefaultBytesPerSecond),
+      replica(options.table_cells, options.format),
       machine(options.machine, replica),
       subscription_(options.subscription) {
   requests.RedeliverAll();
   MoveTo({0, 1, 0});
 }
 
-void SimulatedClient::MoveTo(dvec3 position_m, vec3 forward) {
-  views = {{position_m, forward}};
+void SimulatedClient::MoveTo(dvec3 position_m, vec3 forward, vec3 velocity_m_s) {
+  views = {{position_m, forward, velocity_m_s}};
   requests.SetViews(views, Lattice().cell_size_m);
 }
 
@@ -185,10 +187,30 @@ bool Simulation::Settle() {
 
 bool Simulation::Agrees(const SimulatedClient& client) const {
   const Demand demand(Lattice(), client.views, {});
-  CellBits expected = cells();
+  std::vector<KeyedCell> carried = history;
+  for (KeyedCell& change : carried) {
+    if (client.format != BrickFormat::kPlanes) break;
+    const RemoraCell cell = change.cell;
+    change.cell = RemoraMakeCell(cell.light, cell.walls, RemoraFlags(cell) & ~kRemoraFiner);
+  }
+  CellBits expected = AsStreamed(carried);
+
+  // From each brick under a flagged cell, to that cell's brick.
+  std::map<BrickId, BrickId> led_from;
+  for (const auto& [key, bits] : expected) {
+    const uvec2 words = SplitKey(key);
+    const uint32_t flags = RemoraFlags({uvec3(0), {bits[3], bits[4], bits[5]}});
+    if ((flags & kRemoraFiner) == 0 || RemoraKeyLevel(words) == 0) continue;
+    led_from[MakeBrickId(RemoraKeyCell(words) * 2, RemoraKeyLevel(words) - 1,
+                         RemoraKeyFacing(words))] = BrickOf(key);
+  }
+  const std::function<bool(BrickId)> wants = [&](BrickId id) {
+    return demand.Remoteness(id) <= 1 ||
+           (demand.ReadsDetail(id) && led_from.contains(id) && wants(led_from.at(id)));
+  };
   std::erase_if(expected, [&](const auto& cell) {
     const BrickId id = BrickOf(cell.first);
-    return demand.Remoteness(id) > 1 && !client.replica.bricks().contains(id);
+    return !wants(id) && !client.replica.bricks().contains(id);
   });
   return client.mirror == expected;
 }

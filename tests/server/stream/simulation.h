@@ -38,6 +38,7 @@ struct RecordingWorld final : World {
 
 struct SimulatedClientOptions {
   uint32_t table_cells = kDefaultTableCells;
+  BrickFormat format = kNewestBrickFormat;
   SessionMachineOptions machine{};
   SubscriptionOptions subscription{};
 };
@@ -47,7 +48,7 @@ class SimulatedClient {
  public:
   explicit SimulatedClient(const SimulatedClientOptions& options);
 
-  void MoveTo(dvec3 position_m, vec3 forward = {});
+  void MoveTo(dvec3 position_m, vec3 forward = {}, vec3 velocity_m_s = {});
   // Ends the stream at both ends. What is on its way is lost.
   void Cut(absl::Status status = absl::UnavailableError("the link is cut"));
   // Takes changes into `mirror`, as a GPU would.
@@ -57,6 +58,7 @@ class SimulatedClient {
   // Whether nothing is on its way, and it has the final light for all that it has asked.
   [[nodiscard]] bool settled() const;
 
+  const BrickFormat format;
   RequestQueue requests;
   Replica replica;
   SessionMachine machine;

@@ -28,6 +28,16 @@ Subscription Greeted(const SubscriptionOptions& options = {}) {
   return subscription;
 }
 
+TEST(Subscription, PicksTheNewestBrickFormatThatBothEndsHave) {
+  for (const auto& [named, picked] : {std::pair(0, 0), {1, 1}, {2, 2}, {257, 2}}) {
+    Subscription subscription({}, {});
+    v1::ClientMessage hello;
+    hello.mutable_hello()->set_brick_format(named);
+    const bool greeted = Deliver(subscription, hello).ok();
+    EXPECT_EQ(greeted ? static_cast<int>(subscription.TakeState().format) : 0, picked);
+  }
+}
+
 TEST(Subscription, EndsWithTheRuleThatAMessageBroke) {
   const auto code = [](const std::function<void(v1::ClientMessage&)>& write) {
     v1::ClientMessage message;

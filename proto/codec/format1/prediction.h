@@ -1,16 +1,16 @@
-// What the brick encoder and decoder share: the planes, and how a cell is guessed from those before
-// it. Every guess is exact arithmetic, so all machines guess alike.
+// What format 1's encoder and decoder share: the planes, and how a cell is guessed from those
+// before it. Every guess is exact arithmetic, so all machines guess alike.
 #pragma once
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
-#include <cstdlib>
 
 #include "proto/codec/brick.h"
+#include "proto/codec/numbers.h"
+#include "proto/codec/wall_fields.h"
 
-namespace remora::codec {
+namespace remora::format1 {
 
 // Bytes of one kind lie together, since each kind has its own statistics.
 enum Plane : uint8_t {
@@ -45,11 +45,6 @@ inline constexpr int kRemoved = 5;
 
 // In a pair of residuals that share a byte: the rest of this one is among the escapes.
 inline constexpr uint32_t kEscape = 15;
-
-inline uint32_t ZigZag(int value) {
-  return static_cast<uint32_t>(value) << 1 ^ static_cast<uint32_t>(value >> 31);
-}
-inline int UnZigZag(uint32_t value) { return static_cast<int>(value >> 1 ^ (0 - (value & 1))); }
 
 using Guess = std::array<int, 6>;
 
@@ -126,16 +121,6 @@ class LightPredictor {
   Neighbors change_;
 };
 
-// A wall's three fields of ten bits: two of the normal, and the offset.
-inline ivec3 WallFields(uint32_t wall) {
-  return ivec3(uvec3(wall, wall >> 10, wall >> 20) & 1023u);
-}
-
-inline uint32_t JoinWall(ivec3 fields) {
-  const uvec3 bits = uvec3(fields) & 1023u;
-  return bits.x | bits.y << 10 | bits.z << 20;
-}
-
 // The walls that a brick's cells have had so far, latest first. The same plane tends to cross many
 // cells, and its offset in one follows from that in another.
 class WallHistory {
@@ -143,7 +128,7 @@ class WallHistory {
   static constexpr int kSize = 32;
 
   // It starts with a wall through the centre of slot 0 for each of +x, -x, +y, -y, +z and -z.
-  explicit WallHistory(int facing) : w_axis_(facing / 2 % 3) {
+  explicit WallHistory(int facing) : facing_(facing) {
     for (const ivec2 normal : {ivec2(1023, 1023), ivec2(512, 512), ivec2(512, 1), ivec2(512, 1023),
                                ivec2(1, 512), ivec2(1023, 512)}) {
       Use(kSize, JoinWall({normal, 512}), 0);
@@ -155,10 +140,8 @@ class WallHistory {
   // The fields that an entry's plane would have in the cell at `slot`.
   [[nodiscard]] ivec3 GuessAt(int index, int slot) const {
     const Entry& entry = entries_[index];
-    const ivec3 step = Coordinates(slot) - entry.cell;
-    const int along = entry.normal.x * step.x + entry.normal.y * step.y + entry.normal.z * step.z;
-    return {entry.fields.x, entry.fields.y,
-            std::clamp(entry.fields.z + ((along + 128) >> 8), 0, 1023)};
+    const int along = OffsetAlong(entry.normal, SlotCell(facing_, slot) - entry.cell);
+    return {entry.fields.x, entry.fields.y, std::clamp(entry.fields.z + along, 0, 1023)};
   }
 
   // Puts a wall first, in place of entry `replaced` if that is below kSize.
@@ -170,7 +153,7 @@ class WallHistory {
     std::copy_backward(entries_.begin(), entries_.begin() + replaced,
                        entries_.begin() + replaced + 1);
     const ivec3 fields = WallFields(wall);
-    entries_[0] = {fields, FixedNormal(fields), Coordinates(slot)};
+    entries_[0] = {fields, FixedNormal(fields), SlotCell(facing_, slot)};
   }
 
  private:
@@ -180,22 +163,7 @@ class WallHistory {
     ivec3 cell;
   };
 
-  static ivec3 FixedNormal(ivec3 fields) {
-    ivec3 n(fields.x - 512, fields.y - 512, 0);
-    n.z = 511 - std::abs(n.x) - std::abs(n.y);
-    const int fold = std::max(-n.z, 0);
-    n.x += n.x < 0 ? fold : -fold;
-    n.y += n.y < 0 ? fold : -fold;
-    return ivec3(dvec3(n * 65536) / std::sqrt(n.x * n.x + n.y * n.y + n.z * n.z));
-  }
-
-  [[nodiscard]] ivec3 Coordinates(int slot) const {
-    ivec3 cell;
-    for (int i = 0; i < 3; ++i) cell[(w_axis_ + 1 + i) % 3] = slot >> (3 * i) & 7;
-    return cell;
-  }
-
-  int w_axis_;
+  int facing_;
   int size_ = 0;
   std::array<Entry, kSize> entries_;
 };
@@ -208,4 +176,4 @@ enum WallKind : uint8_t {
   kTurnedWall,   // Another plane.
 };
 
-}  // namespace remora::codec
+}  // namespace remora::format1

@@ -1,22 +1,16 @@
 #include <bit>
 #include <limits>
 
-#include "proto/codec/brick_codec.h"
-#include "proto/codec/brick_prediction.h"
 #include "proto/codec/compression.h"
+#include "proto/codec/format1/prediction.h"
+#include "proto/codec/formats.h"
 
-namespace remora {
-namespace codec {
+namespace remora::format1 {
 namespace {
 
 using Planes = std::array<std::string, kBrickPlanes>;
 
 void PutByte(std::string& plane, uint32_t byte) { plane.push_back(static_cast<char>(byte)); }
-
-void PutNumber(std::string& plane, uint64_t number) {
-  for (; number >= 128; number >>= 7) PutByte(plane, (number & 127) | 128);
-  PutByte(plane, number);
-}
 
 // About the bits that a residual takes.
 int Bits(int residual) { return static_cast<int>(std::bit_width(ZigZag(residual))); }
@@ -151,23 +145,21 @@ void PutWall(uint32_t wall, int slot, WallHistory& history, Planes& planes) {
 }
 
 }  // namespace
-}  // namespace codec
 
-EncodedBrick EncodeBrick(const Brick& brick, const Brick* base) {
-  using codec::Mode;
-  thread_local codec::Planes planes;
+EncodedBrick Encode(const Brick& brick, const Brick* base) {
+  thread_local Planes planes;
   for (std::string& plane : planes) plane.clear();
 
   std::span<const QuantizedCell> base_cells;
   if (base != nullptr) base_cells = base->cells;
-  const std::vector<codec::SlotPair> pairs = codec::PairSlots(brick.cells, base_cells);
-  const Mode mode = base != nullptr ? codec::ChooseMode(pairs) : Mode::kWhole;
-  codec::PutSlots(pairs, mode, planes);
+  const std::vector<SlotPair> pairs = PairSlots(brick.cells, base_cells);
+  const Mode mode = base != nullptr ? ChooseMode(pairs) : Mode::kWhole;
+  PutSlots(pairs, mode, planes);
 
   EncodedBrick encoded;
   encoded.id = brick.id;
-  codec::LightPredictor predictor;
-  codec::WallHistory history(BrickFacing(brick.id));
+  LightPredictor predictor;
+  WallHistory history(BrickFacing(brick.id));
   for (const auto& [cell, old, listed] : pairs) {
     if (!listed) {
       predictor.AddUnlisted(*cell);
@@ -175,16 +167,16 @@ EncodedBrick EncodeBrick(const Brick& brick, const Brick* base) {
     }
     ++encoded.changed_cells;
     if (cell == nullptr) {
-      codec::PutByte(planes[codec::kTags], codec::kRemoved << 4);
+      PutByte(planes[kTags], kRemoved << 4);
       continue;
     }
     int walls = 3 - static_cast<int>(std::count(cell->walls.begin(), cell->walls.end(), 0));
-    if (old != nullptr && old->walls == cell->walls) walls = codec::kWallsOfBase;
-    codec::PutByte(planes[codec::kTags], cell->flags | walls << 4);
-    codec::PutLight(codec::Residuals(*cell, predictor.GuessAt(cell->slot, old, mode)),
-                    predictor.blind(old), planes);
-    for (int i = 0; i < walls && walls != codec::kWallsOfBase; ++i) {
-      codec::PutWall(cell->walls[i], cell->slot, history, planes);
+    if (old != nullptr && old->walls == cell->walls) walls = kWallsOfBase;
+    PutByte(planes[kTags], cell->flags | walls << 4);
+    PutLight(Residuals(*cell, predictor.GuessAt(cell->slot, old, mode)), predictor.blind(old),
+             planes);
+    for (int i = 0; i < walls && walls != kWallsOfBase; ++i) {
+      PutWall(cell->walls[i], cell->slot, history, planes);
     }
     predictor.AddListed(*cell, old);
   }
@@ -196,13 +188,13 @@ EncodedBrick EncodeBrick(const Brick& brick, const Brick* base) {
   return encoded;
 }
 
-std::string EncodeBatch(std::span<const EncodedBrick* const> bricks) {
+std::string Join(std::span<const EncodedBrick* const> bricks) {
   // The sizes of the planes, then the planes.
   std::array<std::string, 1 + kBrickPlanes> sections;
   const std::span<std::string> planes = std::span(sections).subspan(1);
   BrickId last = 0;
   for (const EncodedBrick* brick : bricks) {
-    codec::PutNumber(planes[codec::kIds], brick->id - last);
+    PutNumber(planes[kIds], brick->id - last);
     last = brick->id;
     uint32_t begin = 0;
     for (int i = 0; i < kBrickPlanes; ++i) {
@@ -210,8 +202,8 @@ std::string EncodeBatch(std::span<const EncodedBrick* const> bricks) {
       begin = brick->plane_ends[i];
     }
   }
-  for (const std::string& plane : planes) codec::PutNumber(sections[0], plane.size());
+  for (const std::string& plane : planes) PutNumber(sections[0], plane.size());
   return CompressPlanes(sections);
 }
 
-}  // namespace remora
+}  // namespace remora::format1

@@ -1,12 +1,10 @@
 #include <bit>
 
-#include "absl/strings/str_cat.h"
-#include "proto/codec/brick_codec.h"
-#include "proto/codec/brick_prediction.h"
 #include "proto/codec/compression.h"
+#include "proto/codec/format1/prediction.h"
+#include "proto/codec/formats.h"
 
-namespace remora {
-namespace codec {
+namespace remora::format1 {
 namespace {
 
 // More than a cell can take with its walls, and with a brick to itself.
@@ -17,7 +15,7 @@ class PlaneReader {
  public:
   explicit PlaneReader(std::string_view bytes) {
     std::array<uint64_t, kBrickPlanes> sizes{};
-    for (uint64_t& size : sizes) size = TakeNumber(bytes, 5);
+    for (uint64_t& size : sizes) size = Take(bytes, 5);
     for (int i = 0; i < kBrickPlanes && Require(sizes[i] <= bytes.size()); ++i) {
       planes_[i] = bytes.substr(0, sizes[i]);
       bytes.remove_prefix(sizes[i]);
@@ -26,7 +24,6 @@ class PlaneReader {
   }
 
   [[nodiscard]] bool damaged() const { return damaged_; }
-  [[nodiscard]] bool empty(Plane plane) const { return planes_[plane].empty(); }
   [[nodiscard]] bool exhausted() const {
     return std::all_of(planes_.begin(), planes_.end(), [](auto plane) { return plane.empty(); });
   }
@@ -37,8 +34,8 @@ class PlaneReader {
   }
 
   uint32_t Byte(Plane plane) { return TakeByte(planes_[plane]); }
-  uint64_t IdStep() { return TakeNumber(planes_[kIds], 8); }
-  uint32_t Number(Plane plane) { return static_cast<uint32_t>(TakeNumber(planes_[plane], 3)); }
+  std::string_view& ids() { return planes_[kIds]; }
+  uint32_t Number(Plane plane) { return static_cast<uint32_t>(Take(planes_[plane], 3)); }
   int Signed(Plane plane) { return UnZigZag(Number(plane)); }
 
   void Pair(Plane plane, int& first, int& second) {
@@ -56,15 +53,10 @@ class PlaneReader {
     return byte;
   }
 
-  uint64_t TakeNumber(std::string_view& bytes, int max_bytes) {
-    uint64_t number = 0;
-    for (int i = 0; i < max_bytes; ++i) {
-      const uint64_t byte = TakeByte(bytes);
-      number |= (byte & 127) << (7 * i);
-      if (byte < 128) return number;
-    }
-    damaged_ = true;
-    return 0;
+  uint64_t Take(std::string_view& bytes, int max_bytes) {
+    const std::optional<uint64_t> number = TakeNumber(bytes, max_bytes);
+    Require(number.has_value());
+    return number.value_or(0);
   }
 
   std::array<std::string_view, kBrickPlanes> planes_;
@@ -154,49 +146,33 @@ Brick ReadBrick(BrickId id, Mode mode, std::span<const uint16_t> slots,
     predictor.AddListed(cell, old);
   }
   cells.insert(cells.end(), next, base.end());
-  in.Require(!cells.empty());
   return {id, cells};
 }
 
 }  // namespace
-}  // namespace codec
 
-absl::StatusOr<std::vector<Brick>> DecodeBatch(std::string_view batch, size_t max_cells,
-                                               const FindBase& find_base) {
-  using codec::Mode;
+absl::Status Decode(std::string_view batch, BatchReader& reader) {
   const absl::StatusOr<std::string> planes =
-      Decompress(batch, (max_cells + 1) * codec::kMaxBytesPerCell);
+      Decompress(batch, (reader.max_cells() + 1) * kMaxBytesPerCell);
   if (!planes.ok()) return planes.status();
 
-  codec::PlaneReader in(*planes);
-  std::vector<Brick> bricks;
+  PlaneReader in(*planes);
   std::vector<uint16_t> slots;
-  size_t cells = 0;
-  BrickId id = 0;
-  while (!in.empty(codec::kIds) && !in.damaged()) {
-    const uint64_t step = in.IdStep();
-    id += step;
-    const uint32_t head = in.Byte(codec::kHeads);
+  while (!in.ids().empty() && !in.damaged()) {
+    const absl::StatusOr<BrickId> id = reader.TakeId(in.ids());
+    if (!id.ok()) return id.status();
+    const uint32_t head = in.Byte(kHeads);
     const auto mode = static_cast<Mode>(head >> 4);
-    if (!in.Require(IsBrickId(id) && (step > 0 || bricks.empty()) && mode <= Mode::kTrend)) break;
+    if (!in.Require(mode <= Mode::kTrend)) break;
 
-    std::span<const QuantizedCell> base;
-    if (mode != Mode::kWhole) {
-      const Brick* held = find_base ? find_base(id) : nullptr;
-      if (held == nullptr) {
-        return absl::DataLossError(absl::StrCat("a change to brick ", id, ", which is not held"));
-      }
-      base = held->cells;
-    }
-    codec::ReadSlots(head & 15, in, slots);
-    cells += bricks.emplace_back(codec::ReadBrick(id, mode, slots, base, in)).cells.size();
-    if (cells > max_cells) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("a batch of bricks has more than ", max_cells, " cells"));
-    }
+    absl::StatusOr<std::span<const QuantizedCell>> base = std::span<const QuantizedCell>();
+    if (mode != Mode::kWhole) base = reader.Base(*id);
+    if (!base.ok()) return base.status();
+    ReadSlots(head & 15, in, slots);
+    absl::Status status = reader.Add(ReadBrick(*id, mode, slots, *base, in));
+    if (!status.ok()) return status;
   }
-  if (in.damaged() || !in.exhausted()) return absl::DataLossError("a damaged batch of bricks");
-  return bricks;
+  return in.damaged() || !in.exhausted() ? BatchReader::Damaged() : absl::OkStatus();
 }
 
-}  // namespace remora
+}  // namespace remora::format1

@@ -1,0 +1,71 @@
+#include "server/stream/priority.h"
+
+#include <algorithm>
+
+namespace remora {
+namespace {
+
+// A change of 10% in view waits this long for others to join it, and one of 3% ten times as long.
+constexpr float kWaitForTenPerCentMs = 70;
+// However small, a change waits no longer than this, or this many times as long if it is not
+// wanted.
+constexpr float kLongestWaitMs = 3000;
+constexpr float kUnwantedWaitFactor = 4;
+// Missing bricks behind a view, and beyond this remoteness, wait this long while their parents
+// stand in.
+constexpr float kFinestRemoteness = 0.5f;
+constexpr float kWaitBehindMs = 800;
+// Missing detail waits this long. Shorter, it is sent while it is noisier than the cells that it
+// stands in for, and then again; longer, a view is slow to sharpen.
+constexpr float kWaitForDetailMs = 800;
+// A brick went stale on average half a message interval before it was found so.
+constexpr float kUnseenAgeMs = 15;
+
+// Any other missing brick is due at once, with one of these priorities over its remoteness. Lower,
+// changes to bricks that the client has push ahead of holes; higher, a walker's changes starve.
+constexpr float kMissPriorityAhead = 50;
+constexpr float kMissPriorityBehind = 15;
+// Added to the remoteness. Smaller, the nearest bricks outrank all else; larger, order is lost.
+constexpr float kMissRemotenessBias = 0.1f;
+// A miss gains its first priority again in this time. Longer, far bricks starve on a slow link;
+// shorter, misses go by age and not by distance.
+constexpr float kMissAgingMs = 200;
+
+// Larger weights spend bytes on what nobody sees; smaller ones leave old light for when the player
+// turns.
+constexpr float kUnwantedWeight = 0.01f;
+constexpr float kBehindWeight = 0.1f;
+// Within this remoteness the next finer level is read instead, if there is one.
+constexpr float kCoveredRemoteness = 0.25f;
+constexpr float kCoveredWeight = 0.4f;
+
+}  // namespace
+
+Need NeedOf(BrickId id, float remoteness, const Demand& demand, bool is_detail) {
+  if (is_detail) return {remoteness, 1, true, true};
+  if (remoteness > 1) return {remoteness, kUnwantedWeight};
+  const bool is_ahead = demand.IsAhead(id);
+  const bool covered = remoteness < kCoveredRemoteness && BrickLevel(id) > 0;
+  return {remoteness, (is_ahead ? 1.0f : kBehindWeight) * (covered ? kCoveredWeight : 1.0f),
+          is_ahead};
+}
+
+float PriorityOfMiss(const Need& need, uint32_t age_ms) {
+  const auto age = static_cast<float>(age_ms);
+  if (need.is_detail) return age / kWaitForDetailMs;
+  if (!need.is_ahead && need.remoteness > kFinestRemoteness) return age / kWaitBehindMs;
+  // A miss is worse than any error. The near and the coarse, which others fall back on, go first.
+  const float priority = need.is_ahead ? kMissPriorityAhead : kMissPriorityBehind;
+  return (1 + priority / (kMissRemotenessBias + need.remoteness)) * (1 + age / kMissAgingMs);
+}
+
+float PriorityOfChange(const Need& need, float change, uint32_t age_ms) {
+  // The squared error on the screen, in units of that of a 10% change in plain view.
+  change = std::min(change, 1.0f);
+  const float error = 100 * change * change * need.weight;
+  const bool wanted = need.is_detail || need.remoteness <= 1;
+  const float rate = wanted ? 1 / kLongestWaitMs : 1 / (kLongestWaitMs * kUnwantedWaitFactor);
+  return (static_cast<float>(age_ms) + kUnseenAgeMs) * (error * (1 / kWaitForTenPerCentMs) + rate);
+}
+
+}  // namespace remora
