@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace remora {
 namespace {
@@ -24,6 +25,11 @@ constexpr double kAheadCosine = 0.5;
 
 // The filter reads a cell from up to this far outside it, and the view may have used its slack.
 constexpr double kMarginCells = 1 + kSlackCells;
+
+// The blend to the next level begins and ends at about these remotenesses. Lower, what a walker is
+// about to read arrives late; higher, bricks are sent again and again before they show.
+constexpr double kFullyReadRemoteness = 0.75;
+constexpr double kUnreadRemoteness = 0.95;
 
 // A spot ranks with what lies at half of a view's reach. Lower, spots push a view's bricks out of
 // a full table; higher, they are the first to go.
@@ -84,8 +90,29 @@ void Demand::SetViews(std::span<const ViewRequest> views) {
     const double reach = 2 / RemoraFootprintAt(1) * view.bounded_scale();
     eyes_.push_back({position, view.forward, reach, view.is_still()});
     const dvec3 travel = TravelCells(view, lattice_.cell_size_m);
-    if (length(travel) > kSlackCells) eyes_.push_back({position + travel, view.forward, reach});
+    if (length(travel) > kSlackCells)
+      eyes_.push_back({position + travel, view.forward, reach, false, true});
   }
+}
+
+std::vector<BrickId> Demand::SetSpots(std::span<const SpotRequest> spots) {
+  const absl::flat_hash_map<BrickId, float> before = std::exchange(spot_remoteness_, {});
+  spot_remoteness_.reserve(std::min(before.size(), spots.size() * kRemoraLevels));
+  for (const SpotRequest& spot : spots) AddSpot(spot);
+
+  std::vector<BrickId> changed;
+  const auto list = [&](BrickId key) {
+    const int facings = BrickFacing(key) == kRemoraAir ? 1 : kRemoraAir;
+    for (int i = 0; i < facings; ++i) changed.push_back(key + i);
+  };
+  for (const auto& [key, remoteness] : spot_remoteness_) {
+    const auto old = before.find(key);
+    if (old == before.end() || old->second != remoteness) list(key);
+  }
+  for (const auto& [key, remoteness] : before) {
+    if (!spot_remoteness_.contains(key)) list(key);
+  }
+  return changed;
 }
 
 void Demand::AddSpot(const SpotRequest& spot) {
@@ -130,10 +157,20 @@ float Demand::Remoteness(BrickId id) const {
   return static_cast<float>(least);
 }
 
-bool Demand::IsAhead(BrickId id) const {
+Demand::Use Demand::UseOf(BrickId id) const {
+  if (spot_remoteness_.contains(SpotKey(id))) return {1, false};
   const dvec3 low = BrickLowCell(id);
-  return std::ranges::any_of(eyes_, [&](const Eye& eye) { return eye.Faces(id, low); }) ||
-         spot_remoteness_.contains(SpotKey(id));
+  Use use;
+  for (const Eye& eye : eyes_) {
+    if (eye.is_foreseen) continue;
+    const double remoteness = eye.Remoteness(id, low);
+    use.is_passing &= !eye.is_still || remoteness > 1;
+    if (!eye.Faces(id, low)) continue;
+    const double share =
+        (kUnreadRemoteness - remoteness) / (kUnreadRemoteness - kFullyReadRemoteness);
+    use.share_ahead = std::max(use.share_ahead, static_cast<float>(std::min(share, 1.0)));
+  }
+  return use;
 }
 
 bool Demand::WantsDetail() const { return std::ranges::any_of(eyes_, &Eye::is_still); }

@@ -64,11 +64,20 @@ class Demand {
   // Moves the views and keeps the spots.
   void SetViews(std::span<const ViewRequest> views);
 
+  // Replaces the spots and keeps the views. Returns the bricks whose remoteness that may change.
+  std::vector<BrickId> SetSpots(std::span<const SpotRequest> spots);
+
   // Infinite if there is neither a view nor a spot that reads the brick.
   [[nodiscard]] float Remoteness(BrickId id) const;
 
-  // Whether a spot reads the brick or it lies in front of a view.
-  [[nodiscard]] bool IsAhead(BrickId id) const;
+  struct Use {
+    // The largest share that the brick has in the light of a spot, or of a point in front of a
+    // view. It fades to zero towards the end of a view's reach, where the next coarser level takes
+    // over.
+    float share_ahead = 0;
+    bool is_passing = true;  // No spot wants it, and no view that stands still.
+  };
+  [[nodiscard]] Use UseOf(BrickId id) const;
 
   // Detail is a surface brick beyond a remoteness of 1 that kRemoraFiner leads to. These say
   // whether a view stands still, and whether one that does would read this brick if the flag led
@@ -91,6 +100,7 @@ class Demand {
     dvec3 forward{0};
     double reach = 0;  // How far away it reads the surface cells of a level, in those cells.
     bool is_still = false;
+    bool is_foreseen = false;  // The view is not here yet.
 
     [[nodiscard]] double Remoteness(BrickId id, dvec3 low) const;
     [[nodiscard]] bool Faces(BrickId id, dvec3 low) const;

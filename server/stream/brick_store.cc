@@ -19,26 +19,44 @@ constexpr double kChangePerStep = 0.011;
 // moves; larger, such changes push ahead of missing bricks.
 constexpr double kWeightOfMotion = 6;
 
-// A cell that came, went or has other walls counts as wholly changed.
-double MeanChange(const Brick& before, const Brick& after, bool in_motion) {
-  const size_t cells = std::max(before.cells.size(), after.cells.size());
-  auto sum = static_cast<double>(cells);
+// While nothing moves, a new cell changes the light by about this much, as its neighbours or its
+// parent stood in for it. Larger sends a brick again for each few cells that it gains; smaller
+// leaves edges blurred for longer.
+constexpr double kChangeOfNewCell = 0.3;
+
+// Any other cell that came, went or has other walls counts as wholly changed.
+BrickChange AddChange(BrickChange total, const Brick& before, const Brick& after, bool in_motion) {
+  const auto cells = static_cast<double>(std::max(before.cells.size(), after.cells.size()));
+  size_t kept = 0;
   auto old = before.cells.begin();
   for (const QuantizedCell& cell : after.cells) {
     while (old != before.cells.end() && old->slot < cell.slot) ++old;
-    if (old == before.cells.end() || old->slot != cell.slot || old->walls != cell.walls) continue;
+    if (old == before.cells.end() || old->slot != cell.slot) {
+      if (in_motion) {
+        total.news += 1 / cells;
+      } else {
+        total.refinement += kChangeOfNewCell / cells;
+      }
+      continue;
+    }
+    ++kept;
     const auto steps = [&](int i) { return std::abs(cell.light[i] - old->light[i]); };
     const double change = std::max({steps(0), steps(4) / 2, steps(5) / 2}) * kChangePerStep;
-    const bool is_surer =
-        (cell.flags & kRemoraConfidenceMask) > (old->flags & kRemoraConfidenceMask);
-    sum -= 1 - std::min(change * (in_motion && !is_surer ? kWeightOfMotion : 1), 1.0);
+    if (old->walls != cell.walls) {
+      total.news += 1 / cells;
+    } else if ((cell.flags & kRemoraConfidenceMask) > (old->flags & kRemoraConfidenceMask)) {
+      total.refinement += std::min(change, 1.0) / cells;
+    } else {
+      total.news += std::min(change * (in_motion ? kWeightOfMotion : 1), 1.0) / cells;
+    }
   }
-  return sum / static_cast<double>(cells);
+  total.news += static_cast<double>(before.cells.size() - kept) / cells;
+  return total;
 }
 
 }  // namespace
 
-BrickVersion::BrickVersion(Brick brick, double total_change, uint64_t tick_time_us)
+BrickVersion::BrickVersion(Brick brick, BrickChange total_change, uint64_t tick_time_us)
     : brick_(std::move(brick)),
       finer_octants_(brick_.FinerOctants()),
       hash_(brick_.Hash()),
@@ -86,8 +104,8 @@ bool BrickStore::Shard::Put(Brick brick, uint64_t tick_time_us, bool in_motion) 
     std::erase(regions[RegionOf(id)], id);
     if (regions[RegionOf(id)].empty()) regions.erase(RegionOf(id));
   } else {
-    const double total_change =
-        old ? old->total_change() + MeanChange(old->brick(), brick, in_motion) : 0;
+    const BrickChange total_change =
+        old ? AddChange(old->total_change(), old->brick(), brick, in_motion) : BrickChange();
     brick.cells.shrink_to_fit();
     bricks[id] = std::make_shared<const BrickVersion>(std::move(brick), total_change, tick_time_us);
     if (!old) regions[RegionOf(id)].push_back(id);

@@ -14,10 +14,16 @@
 
 namespace remora {
 
+// The mean relative change of a brick's cells, by its cause.
+struct BrickChange {
+  double news = 0;        // The light itself has changed. Motion counts for more than its size.
+  double refinement = 0;  // The world knows it better: cells are surer, or have been added.
+};
+
 // One state of a brick. It never changes, and lives while it is the present one or a client's.
 class BrickVersion {
  public:
-  BrickVersion(Brick brick, double total_change, uint64_t tick_time_us);
+  BrickVersion(Brick brick, BrickChange total_change, uint64_t tick_time_us);
 
   // A brick that a client holds and whose cells the server does not know. `hash` is the client's.
   BrickVersion(BrickId id, uint64_t hash, uint32_t cells);
@@ -32,9 +38,9 @@ class BrickVersion {
   [[nodiscard]] uint32_t cells() const { return cells_; }
   [[nodiscard]] uint64_t tick_time_us() const { return tick_time_us_; }
 
-  // The mean relative change of the brick's cells, summed over all its versions. The difference of
-  // two versions' totals says how wrong the older one looks. Motion counts for more than its size.
-  [[nodiscard]] double total_change() const { return total_change_; }
+  // Summed over all the brick's versions. The difference of two versions' totals says how wrong the
+  // older one looks.
+  [[nodiscard]] const BrickChange& total_change() const { return total_change_; }
 
   // What brings a client here from `base`, which may be null. Clients with the same base and format
   // share the work, and `is_new` says whether this call did it. Thread-safe.
@@ -59,7 +65,7 @@ class BrickVersion {
   uint64_t hash_;
   uint64_t hash_without_finer_;
   uint32_t cells_;
-  double total_change_ = 0;
+  BrickChange total_change_;
   uint64_t tick_time_us_ = 0;
 
   mutable std::mutex mutex_;

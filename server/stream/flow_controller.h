@@ -1,6 +1,10 @@
 // Flow control: how much a client may be sent, and when. A token bucket keeps to the rate that the
 // client asked for. A finished write only means that a buffer took it, so a window also bounds the
 // bytes that the client has not acknowledged.
+//
+// A crowd's windows together can hold far more than what its clients share, such as the server's
+// uplink, gets through in a moment. So in a crowd a window starts small, and shrinks whenever
+// messages wait in a queue.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +21,11 @@ namespace remora {
 class FlowController {
  public:
   void SetRate(uint32_t bytes_per_second) { rate_ = bytes_per_second; }
+  // How many clients the world has.
+  void SetCrowd(size_t clients) {
+    least_window_ = std::max(kCrowdBytes / static_cast<double>(std::max<size_t>(clients, 1)),
+                             kMinCrowdWindowBytes);
+  }
 
   // Whether only an acknowledgement can let more be sent.
   [[nodiscard]] bool blocked() const {
@@ -43,6 +52,7 @@ class FlowController {
     for (; acknowledged_ < count && !unacknowledged_.empty(); ++acknowledged_) {
       const double round_trip_s = SecondsBetween(unacknowledged_.front().sent, when);
       round_trip_s_ = acknowledged_ == 0 ? round_trip_s : std::min(round_trip_s_, round_trip_s);
+      AdaptWindow(unacknowledged_.front(), round_trip_s - round_trip_s_, when);
       bytes_in_flight_ -= unacknowledged_.front().bytes;
       unacknowledged_.pop_front();
     }
@@ -73,9 +83,22 @@ class FlowController {
   // ones for a reader that has stopped.
   static constexpr size_t kMaxMessagesInFlight = 32;
 
-  // Larger messages hold up a round and the client's decoder. Smaller ones compress badly, so the
-  // bucket first fills to the second figure.
-  static constexpr double kMaxMessageBytes = 48 << 10;
+  // Delay shrinks no window below its share of the first figure, nor below the second. Larger,
+  // light waits in a crowd's queues; smaller, a few clients on jittery links are throttled for
+  // nothing, and a crowd's messages are too small to be worth their cost.
+  static constexpr double kCrowdBytes = 2 << 20;
+  static constexpr double kMinCrowdWindowBytes = 2 << 10;
+  // A message that took this much longer than the quickest has waited in a queue. Shorter takes
+  // jitter for a queue; longer lets light wait in one.
+  static constexpr double kQueueDelayS = 0.025;
+  // The window then shrinks to this share. Otherwise it grows by the second share of what was
+  // acknowledged. Nearer to 1 and to 0, it is slow to follow; further, it overshoots.
+  static constexpr double kWindowCut = 0.6;
+  static constexpr double kWindowGrowth = 0.25;
+
+  // With larger messages, encoding, carrying and decoding take turns instead of overlapping.
+  // Smaller ones cost more for each byte, so the bucket first fills to the second figure.
+  static constexpr double kMaxMessageBytes = 16 << 10;
   static constexpr double kWorthSendingBytes = 4 << 10;
 
   // The bytes in the bucket, which holds a second's worth.
@@ -86,13 +109,27 @@ class FlowController {
 
   // The shortest round trip is the one that no queue lengthened, so a slow link can't widen this.
   [[nodiscard]] double Window() const {
-    return std::clamp(rate_ * (round_trip_s_ + kWindowSlackS), kMinWindowBytes, kMaxWindowBytes);
+    const double for_rate =
+        std::clamp(rate_ * (round_trip_s_ + kWindowSlackS), kMinWindowBytes, kMaxWindowBytes);
+    return std::min(for_rate, std::max(crowd_window_, least_window_));
+  }
+
+  void AdaptWindow(const InFlight& message, double delay_s, StreamTime now) {
+    if (delay_s < kQueueDelayS) {
+      crowd_window_ = Window() + kWindowGrowth * message.bytes;
+    } else if (message.sent >= last_cut_) {  // Earlier ones tell of the queue that caused that cut.
+      crowd_window_ = Window() * kWindowCut;
+      last_cut_ = now;
+    }
   }
 
   double rate_ = kDefaultBytesPerSecond;
   double credit_ = 0;
   std::optional<StreamTime> last_sent_;
   double round_trip_s_ = 0;
+  double least_window_ = kCrowdBytes;
+  double crowd_window_ = 0;
+  StreamTime last_cut_;
   double bytes_in_flight_ = 0;
   uint64_t acknowledged_ = 0;
   std::deque<InFlight> unacknowledged_;

@@ -61,12 +61,23 @@ void Inventory::Search(const BrickStore& store, const Demand& demand) {
   for (const BrickId id : parents) FollowFiner(store, id, demand);
 }
 
+void Inventory::Reconsider(const BrickStore& store, std::vector<BrickId> ids,
+                           const Demand& demand) {
+  std::erase_if(ids, [&](BrickId id) {
+    const auto known = entries_.find(id);
+    if (known == entries_.end()) return store.Find(id) == nullptr;
+    known->second.need = NeedOf(id, demand.Remoteness(id), demand);
+    return false;
+  });
+  Consider(store, ids, demand);
+}
+
 void Inventory::Consider(const BrickStore& store, std::span<const BrickId> ids,
                          const Demand& demand) {
   const bool wants_detail = WantsDetail(demand);
   for (const BrickId id : ids) {
     AddIfNear(id, demand);
-    if (!wants_detail || demand.Remoteness(id) > 1 << kRemoraFinerLevels) continue;
+    if (!wants_detail || !(entries_.contains(id) || demand.ReadsDetail(id))) continue;
     if (const std::optional<BrickId> parent = ParentBrick(id)) FollowFiner(store, *parent, demand);
     FollowFiner(store, id, demand);
   }
@@ -124,7 +135,7 @@ InventoryDiff Inventory::Compare(const BrickStore& store, const CompareOptions& 
     if (entry.stale_since_ms == 0) continue;
     const uint32_t age_ms = (options.now_ms | 1) - entry.stale_since_ms;
     diff.stale.push_back({id,
-                          entry.held ? PriorityOfChange(entry.need, entry.change, age_ms)
+                          entry.held ? PriorityOfChange(entry.need, entry.staleness, age_ms)
                                      : PriorityOfMiss(entry.need, age_ms),
                           age_ms, entry.wanted(), entry.need.is_detail});
   }
@@ -141,9 +152,12 @@ void Inventory::Refresh(Entry& entry, const BrickVersionPtr& present, uint32_t n
     return;
   }
   if (entry.stale_since_ms == 0) entry.stale_since_ms = now_ms | 1;
-  entry.change = held != nullptr && held->known()
-                     ? static_cast<float>(std::abs(present->total_change() - held->total_change()))
-                     : kUnknownChange;
+  entry.staleness = {kUnknownChange};
+  if (held == nullptr || !held->known()) return;
+  const BrickChange& from = held->total_change();
+  const BrickChange& to = present->total_change();
+  entry.staleness = {static_cast<float>(std::abs(to.news - from.news)),
+                     static_cast<float>(std::abs(to.refinement - from.refinement))};
 }
 
 void Inventory::FitTable(uint32_t table_cells, InventoryDiff& diff) {

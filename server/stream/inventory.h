@@ -54,8 +54,11 @@ class Inventory {
   // Whether the client's file has this version. Asking uses up the offer.
   bool TakeOffer(const BrickVersion& version);
 
-  // Finds the wanted bricks afresh, or from those that BrickStore::Apply has listed.
+  // Finds the wanted bricks afresh,
   void Search(const BrickStore& store, const Demand& demand);
+  // or from those that Demand::SetSpots has listed,
+  void Reconsider(const BrickStore& store, std::vector<BrickId> ids, const Demand& demand);
+  // or from those that BrickStore::Apply has.
   void Consider(const BrickStore& store, std::span<const BrickId> ids, const Demand& demand);
 
   // Leaves out what does not fit the client's table.
@@ -79,7 +82,7 @@ class Inventory {
 
     // As of this stamp of the store's. Most bricks keep theirs from one Compare to the next.
     uint32_t stamp = 0;
-    float change = 0;  // From the held version to the present one.
+    Staleness staleness{};
     uint16_t table_cost = 0;
   };
 

@@ -11,7 +11,7 @@ constexpr float kWaitForTenPerCentMs = 70;
 // wanted.
 constexpr float kLongestWaitMs = 3000;
 constexpr float kUnwantedWaitFactor = 4;
-// Missing bricks behind a view, and beyond this remoteness, wait this long while their parents
+// Missing bricks that are not shown, and beyond this remoteness, wait this long while their parents
 // stand in.
 constexpr float kFinestRemoteness = 0.5f;
 constexpr float kWaitBehindMs = 800;
@@ -38,30 +38,39 @@ constexpr float kBehindWeight = 0.1f;
 // Within this remoteness the next finer level is read instead, if there is one.
 constexpr float kCoveredRemoteness = 0.25f;
 constexpr float kCoveredWeight = 0.4f;
+// Detail stands in for light that has converged already.
+constexpr float kDetailWeight = 0.1f;
+
+// Refinement counts as this share of its size, for a view that stays and for one that moves on.
+// Larger sends each cell more often on its way to settling; smaller shows noise for longer.
+constexpr float kRefinementWeight = 1;
+constexpr float kPassingRefinementWeight = 0.25f;
 
 }  // namespace
 
 Need NeedOf(BrickId id, float remoteness, const Demand& demand, bool is_detail) {
-  if (is_detail) return {remoteness, 1, true, true};
+  if (is_detail) return {remoteness, kDetailWeight, true, false, true};
   if (remoteness > 1) return {remoteness, kUnwantedWeight};
-  const bool is_ahead = demand.IsAhead(id);
+  const Demand::Use use = demand.UseOf(id);
   const bool covered = remoteness < kCoveredRemoteness && BrickLevel(id) > 0;
-  return {remoteness, (is_ahead ? 1.0f : kBehindWeight) * (covered ? kCoveredWeight : 1.0f),
-          is_ahead};
+  const float weight = std::max(use.share_ahead * use.share_ahead, kBehindWeight);
+  return {remoteness, weight * (covered ? kCoveredWeight : 1.0f), use.share_ahead > 0,
+          use.is_passing};
 }
 
 float PriorityOfMiss(const Need& need, uint32_t age_ms) {
   const auto age = static_cast<float>(age_ms);
   if (need.is_detail) return age / kWaitForDetailMs;
-  if (!need.is_ahead && need.remoteness > kFinestRemoteness) return age / kWaitBehindMs;
+  if (!need.is_shown && need.remoteness > kFinestRemoteness) return age / kWaitBehindMs;
   // A miss is worse than any error. The near and the coarse, which others fall back on, go first.
-  const float priority = need.is_ahead ? kMissPriorityAhead : kMissPriorityBehind;
+  const float priority = need.is_shown ? kMissPriorityAhead : kMissPriorityBehind;
   return (1 + priority / (kMissRemotenessBias + need.remoteness)) * (1 + age / kMissAgingMs);
 }
 
-float PriorityOfChange(const Need& need, float change, uint32_t age_ms) {
+float PriorityOfChange(const Need& need, Staleness staleness, uint32_t age_ms) {
+  const float refinement_weight = need.is_passing ? kPassingRefinementWeight : kRefinementWeight;
+  const float change = std::min(staleness.news + staleness.refinement * refinement_weight, 1.0f);
   // The squared error on the screen, in units of that of a 10% change in plain view.
-  change = std::min(change, 1.0f);
   const float error = 100 * change * change * need.weight;
   const bool wanted = need.is_detail || need.remoteness <= 1;
   const float rate = wanted ? 1 / kLongestWaitMs : 1 / (kLongestWaitMs * kUnwantedWaitFactor);

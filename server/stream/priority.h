@@ -13,15 +13,21 @@ namespace remora {
 // What a brick is to one client.
 struct Need {
   float remoteness = 0;
-  float weight = 0;  // How much of the picture it is likely to be, against one in plain view.
-  bool is_ahead = false;
+  float weight = 0;       // How much of the picture it is likely to be, against one in plain view.
+  bool is_shown = false;  // A look-up in the picture reads it.
+  bool is_passing = false;  // Only views that move want it.
   bool is_detail = false;
+};
+
+// The difference of two versions' BrickVersion::total_change.
+struct Staleness {
+  float news = 0;
+  float refinement = 0;
 };
 
 Need NeedOf(BrickId id, float remoteness, const Demand& demand, bool is_detail = false);
 
 float PriorityOfMiss(const Need& need, uint32_t age_ms);
-// `change` is a difference of BrickVersion::total_change.
-float PriorityOfChange(const Need& need, float change, uint32_t age_ms);
+float PriorityOfChange(const Need& need, Staleness staleness, uint32_t age_ms);
 
 }  // namespace remora

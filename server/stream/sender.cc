@@ -56,12 +56,14 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
   if (!client.greeted) return;
   if (!std::exchange(greeted_, true)) {
     greeted_at_ = now;
+    search_rest_ = kMessageInterval;
     greeted_tick_time_us_ = seen_tick_time_us_ = published.progress.tick_time_us;
     demand_ = Demand(published.lattice, {}, {});
     inventory_ = Inventory(client.format);
     inventory_.AddHeld(published.store, client.held);
   }
   flow_.SetRate(bytes_per_second_ = client.bytes_per_second);
+  flow_.SetCrowd(published.subscribers);
   flow_.Acknowledge(client.acknowledged, client.acknowledged_at);
   inventory_.Offer(published.store, client.offered);
   inventory_.Consider(published.store, published.created, demand_);
@@ -80,9 +82,7 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
   news_due_ |= changes(lit_, lit);
   news_due_ |= changes(revision_, published.progress.revision);
   news_due_ |= changes(submitted_, client.submitted.SerializeAsString());
-  news_due_ |= changes(search_due_, client.spots != searched_spots_ ||
-                                        client.ray_spots != searched_ray_spots_ ||
-                                        client.views != searched_views_);
+  news_due_ |= changes(search_due_, !HasSearched(client));
   if (!search_due_) return;
   progress_.Unsettle();
   if (may_search) SearchIfDue(published, client, now);
@@ -90,30 +90,35 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
 
 void Sender::SearchIfDue(const Published& published, const ClientState& client, StreamTime now) {
   const bool new_spots = client.spots != searched_spots_ || client.ray_spots != searched_ray_spots_;
-  const auto size = [](const SpotList& list) { return list ? list->size() : 0; };
-  const auto rest =
-      kMessageInterval + kSearchRestPerSpot * (size(searched_spots_) + size(searched_ray_spots_));
-  const bool urgent =
-      new_spots || lit_.settled || now >= searched_at_ + kSearchLag ||
-      Demand::Differ(client.views, searched_views_, published.lattice.cell_size_m * kSearchSlack);
-  if (!urgent || now < searched_at_ + rest) return;
-
-  if (new_spots) {
+  if (new_spots && now >= next_spot_search_at_) {
     std::vector<SpotRequest> spots;
     for (const SpotList& list : {client.spots, client.ray_spots}) {
       if (list) spots.insert(spots.end(), list->begin(), list->end());
     }
-    demand_ = Demand(published.lattice, client.views, spots);
-  } else {
-    demand_.SetViews(client.views);
+    inventory_.Reconsider(published.store, demand_.SetSpots(spots), demand_);
+    searched_spots_ = client.spots;
+    searched_ray_spots_ = client.ray_spots;
+    search_rest_ = kMessageInterval + kSearchRestPerSpot * spots.size();
+    next_spot_search_at_ = now + search_rest_;
+    bricks_due_ = true;
   }
-  inventory_.Search(published.store, demand_);
-  searched_views_ = client.views;
-  searched_spots_ = client.spots;
-  searched_ray_spots_ = client.ray_spots;
-  searched_at_ = now;
-  search_due_ = false;
-  bricks_due_ = true;
+
+  const bool urgent =
+      lit_.settled || now >= searched_at_ + kSearchLag ||
+      Demand::Differ(client.views, searched_views_, published.lattice.cell_size_m * kSearchSlack);
+  if (client.views != searched_views_ && urgent && now >= searched_at_ + search_rest_) {
+    demand_.SetViews(client.views);
+    inventory_.Search(published.store, demand_);
+    searched_views_ = client.views;
+    searched_at_ = now;
+    bricks_due_ = true;
+  }
+  search_due_ = !HasSearched(client);
+}
+
+bool Sender::HasSearched(const ClientState& client) const {
+  return client.spots == searched_spots_ && client.ray_spots == searched_ray_spots_ &&
+         client.views == searched_views_;
 }
 
 bool Sender::unfinished() const {

@@ -61,6 +61,7 @@ class Sender {
 
  private:
   void SearchIfDue(const Published& published, const ClientState& client, StreamTime now);
+  [[nodiscard]] bool HasSearched(const ClientState& client) const;
   // Moves bricks from `stale` into the message, by priority. `flush` also takes those that are not
   // due yet. Returns whether the message is full.
   bool AddBricks(const Published& published, std::vector<StaleBrick>& stale, size_t allowance,
@@ -90,7 +91,9 @@ class Sender {
   std::vector<ViewRequest> searched_views_;
   SpotList searched_spots_;
   SpotList searched_ray_spots_;
-  StreamTime searched_at_;
+  StreamTime searched_at_;  // For the views.
+  StreamTime next_spot_search_at_;
+  StreamClock::duration search_rest_{};
   bool search_due_ = false;
 
   bool bricks_due_ = true;  // Some may differ from the store's.

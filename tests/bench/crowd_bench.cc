@@ -12,6 +12,7 @@ namespace remora::test {
 namespace {
 
 constexpr int kCrowd = 256;
+constexpr int kLargeCrowd = 1000;  // With the watcher, it fits the server's default limit.
 constexpr int kHallClients = 64;
 constexpr double kSwarmPatienceS = 30;  // For it to begin, and to end.
 
@@ -34,7 +35,7 @@ v1::Stats AwaitPlayers(Process& swarm, const StreamClient& watcher, v1::Stats be
   return before;
 }
 
-void ReportServer(Figures& figures, const v1::Stats& before, const v1::Stats& after,
+void ReportServer(Figures& figures, const v1::Stats& before, const v1::Stats& after, int clients,
                   double seconds) {
   figures.counters["clients"] = static_cast<double>(after.clients() - 1);  // Less the watcher.
   figures.counters["ticks_per_s"] = static_cast<double>(after.ticks() - before.ticks()) / seconds;
@@ -43,7 +44,7 @@ void ReportServer(Figures& figures, const v1::Stats& before, const v1::Stats& af
   // It includes the bricks that they made the world light.
   figures.counters["server_mb_per_client"] =
       (static_cast<double>(after.resident_bytes()) - static_cast<double>(before.resident_bytes())) /
-      1e6 / (kCrowd - 1);
+      1e6 / (clients - 1);
   figures.counters["bricks_sent_per_encoding"] =
       static_cast<double>(after.bricks_sent()) / static_cast<double>(after.bricks_encoded());
 }
@@ -61,7 +62,7 @@ void ReportSwarm(Figures& figures, const Outcome& outcome) {
 }
 
 // The swarm, and one more walker who arrives at the camera and is judged there.
-void Crowd(Figures& figures, unsigned miss_threads) {
+void Crowd(Figures& figures, int clients, unsigned miss_threads) {
   const Truth truth = hall::FirstView();
   const std::unique_ptr<ServerProcess> server = ServeSceneNamed("sponza");
   const StreamClient watcher(server->address());
@@ -69,7 +70,7 @@ void Crowd(Figures& figures, unsigned miss_threads) {
   walker.Look(hall::WalkerAt(hall::kWalkSeconds));
   Stopwatch().SleepUntil(1);
   v1::Stats before = watcher.ServerStats();
-  Process swarm({"remora", "swarm", server->address(), "--clients", absl::StrCat(kCrowd - 1),
+  Process swarm({"remora", "swarm", server->address(), "--clients", absl::StrCat(clients - 1),
                  "--seconds", absl::StrCat(hall::kWalkSeconds + 1), "--miss-threads",
                  absl::StrCat(miss_threads), "--json"});
   before = AwaitPlayers(swarm, watcher, before);
@@ -86,7 +87,7 @@ void Crowd(Figures& figures, unsigned miss_threads) {
   figures.counters["frames_per_s"] =
       static_cast<double>(walker.frames() - frames) / timer.seconds();
   const v1::Stats after = watcher.ServerStats();
-  ReportServer(figures, before, after, timer.seconds());
+  ReportServer(figures, before, after, clients, timer.seconds());
   ReportSwarm(figures, swarm.Wait(kSwarmPatienceS));
 }
 
@@ -125,8 +126,12 @@ void SharedHall(Figures& figures) {
 }
 
 const bool kCrowdBenchmarks =
-    Measure("Stream/Crowd", [](Figures& figures) { Crowd(figures, ThreadsForMisses()); }) &&
-    Measure("Stream/CrowdWithoutMisses", [](Figures& figures) { Crowd(figures, 0); }) &&
+    Measure("Stream/Crowd", [](Figures& figures) { Crowd(figures, kCrowd, ThreadsForMisses()); }) &&
+    Measure("Stream/CrowdWithoutMisses", [](Figures& figures) { Crowd(figures, kCrowd, 0); }) &&
+    Measure("Stream/Thousand",
+            [](Figures& figures) { Crowd(figures, kLargeCrowd, ThreadsForMisses()); }) &&
+    Measure("Stream/ThousandWithoutMisses",
+            [](Figures& figures) { Crowd(figures, kLargeCrowd, 0); }) &&
     Measure("Stream/SharedHall", SharedHall);
 
 }  // namespace

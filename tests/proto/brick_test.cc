@@ -265,12 +265,12 @@ TEST(Format1, RefusesDamagedOrOversizedBatches) {
 // Format 2 for good.
 TEST(Format2, KeepsItsGoldenBytes) {
   const std::string batch = FromHex(
-      "c8a492c9a492711240ecc5acf77d2b9875ae178d874dbacb84dd1845c1008e804c2051d46f2a9b8a5f8201123f"
-      "a1e3aa0fd9e267d6997f403ce63df76e685372144213160577db4a75f321ec93abc38134d2218207123f2e1cf5"
-      "3276a8c13ee79a433f3fcc81c71915bd5d307982013f044b428e50d552c779511ba93d80f7fffffffff706858e"
-      "f82167b6a31a8abb17596ecb7ea28b6c49ea6a71325bc0c9f5e412b76453f70bc7a0c86a09c93e78cdf20cb2cf"
-      "2051c28be2dcb7a67819f1c6c815024eb130eb344b0371d1f8190b45c32dcb0c566a6fc9701b14c7c131f4497d"
-      "bbc4b40098f304cf9c0aa0d7b81a20");
+      "c8a492c9a492711241caa91e0d5bcc67dd629b65bfb8b5f837f1ab08f5d5aadf31e7f8ef9fdf40408201123fd0"
+      "0a2234517b60aba2c31cc3843023d50b29fd03ed3713ff21389233f33648fd2f86cd134d8207123f2ec0eff3f5"
+      "86a52f7e576c8888c740f1aaa1e0c8138201449a4d1aa465679cdeecfc72ed5080f7fffffffff706858ef82167"
+      "b6a31a8abb17596ecb7ea28b6c49ea6a71325bc0c9f5e412b76453f70bc7a0c86a09c93e78cdf20cb2cf2051c2"
+      "8be2dcb7a67819f1c6c815024eb130eb344b0371d1f8190b45c32dcb0c566a6fc9701b14c7c131f4497dbbc4b4"
+      "0098f304cf9c0aa0d7b81a20");
   auto [bases, bricks] = GoldenBricks();
   for (const int i : {2, 3, 8}) {
     bases[0].cells[i].flags |= kRemoraFiner;
@@ -309,7 +309,7 @@ TEST(Format2, KeepsTheBytesOfManyBricks) {
   const std::vector<Brick> bases = make();
   const std::vector<Brick> bricks = make();
   const std::string batches = Encode(kRangeCoded, bases) + Encode(kRangeCoded, bricks, bases);
-  EXPECT_EQ(XXH3_64bits(batches.data(), batches.size()), 0xf63bab14d7f639e4u);
+  EXPECT_EQ(XXH3_64bits(batches.data(), batches.size()), 0x87aa521cf548b995u);
 }
 
 TEST(Format2, RefusesDamagedOrOversizedBatches) {

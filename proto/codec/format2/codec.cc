@@ -3,6 +3,8 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <functional>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -13,6 +15,9 @@
 namespace remora::format2 {
 namespace {
 
+// The most unchanged cells in a row that count as a clue. It is part of the format.
+constexpr int kLongRun = 4;
+
 constexpr int kPartSlots = kBrickSlots / kRemoraParts;
 
 // The slots of one part: for each w, bit 8 v + u.
@@ -21,7 +26,8 @@ using Parts = std::array<Layers, kRemoraParts>;
 
 template <typename Numbers>
 bool IsZero(const Numbers& numbers) {
-  return std::ranges::all_of(numbers, [](auto number) { return number == 0; });
+  return std::reduce(numbers.begin(), numbers.end(), typename Numbers::value_type{},
+                     std::bit_or()) == 0;
 }
 
 bool Has(uint64_t mask, int bit) { return bit >= 0 && (mask >> bit & 1) != 0; }
@@ -68,12 +74,14 @@ bool IsSame(const QuantizedCell& a, const QuantizedCell& b) {
 
 bool IsBlack(const QuantizedCell& cell) { return IsZero(cell.light); }
 
-// A cell of the new brick, and what it tells the cells after it.
+// A cell of the new brick, and what it tells the cells after it. Most cells of a difference are
+// unchanged and have no changed neighbour, so they do no more than they must.
 struct Visited {
   QuantizedCell cell;
-  bool changed;
   bool black;
-  LightTrace light;
+  bool has_trace;
+  bool is_in_history;  // Its walls are.
+  LightTrace trace;
 };
 
 // It is kept from brick to brick and never cleared: only what a brick has written is read.
@@ -109,7 +117,7 @@ class BrickModel {
       Layers expected = std::exchange(announced_, {});
       for (int w = 0; w < kBrickWidth; ++w) expected[w] |= held[part][w];
       const Layers fresh = CodeNewSlots(part, given[part], expected);
-      present_ = {};
+      present_ = changed_ = {};
       for (int w = 0; w < kBrickWidth; ++w) {
         for (uint64_t left = expected[w] | fresh[w]; left != 0; left &= left - 1) {
           const int bit = std::countr_zero(left);
@@ -132,17 +140,16 @@ class BrickModel {
       return static_cast<int>(test(*first)) + static_cast<int>(test(second ? *second : *first));
     }
 
-    const Visited* first = nullptr;
-    const Visited* second = nullptr;
-    const Visited* corner = nullptr;
+    Visited* first = nullptr;
+    Visited* second = nullptr;
+    Visited* corner = nullptr;
   };
 
   // The slots that have a cell which neither the base nor the part before leads one to expect.
   Layers CodeNewSlots(int part, Layers given, const Layers& expected) {
     for (int w = 0; w < kBrickWidth; ++w) given[w] &= ~expected[w];
     Layers fresh{};
-    if (!coder_.Answer(kPartHasNew, !IsZero(given), has_base_, part > 0, has_base_ && part > 0,
-                       !IsZero(expected))) {
+    if (!coder_.Answer(kPartHasNew, !IsZero(given), has_base_, part > 0, has_base_ && part > 0)) {
       return fresh;
     }
     const uint32_t layers =
@@ -220,64 +227,66 @@ class BrickModel {
   void CodeSlot(int slot, bool is_fresh) {
     const QuantizedCell* given = Take(given_, slot);
     const QuantizedCell* old = Take(base_, slot);
-    if (old == nullptr && !is_fresh &&
-        !coder_.Answer(kAnnouncedIsThere, given != nullptr, has_base_))
-      return;
-    const Neighbors neighbors = NeighborsOf(slot);
+    const int w = slot >> 6 & 7;
+    const int bit = slot & 63;
     if (count_ == work_.cells.size()) work_.cells.emplace_back();
     Visited& visited = work_.cells[count_];
-    visited.changed =
-        old == nullptr ||
-        coder_.Answer(kCellChanged, Coder::kEncodes && (given == nullptr || !IsSame(*given, *old)),
-                      neighbors.Count([](const Visited& n) { return n.changed; }),
-                      neighbors.first == nullptr, ConfidenceOf(*old) == kRemoraSettled,
-                      neighbors.Count([&](const Visited& n) {
-                        return ConfidenceOf(n.cell) > ConfidenceOf(*old);
-                      }));
-    if (visited.changed) {
+    if (old != nullptr &&
+        !coder_.Answer(kCellChanged, Coder::kEncodes && (given == nullptr || !IsSame(*given, *old)),
+                       Has(changed_[w], bit - 1), Has(changed_[w], bit - 8),
+                       ConfidenceOf(*old) == kRemoraSettled, ConfidenceOf(*old) < last_confidence_,
+                       std::min(unchanged_run_, kLongRun))) {
+      visited.cell = *old;
+      visited.has_trace = visited.is_in_history = false;
+      ++unchanged_run_;
+    } else {
+      if (old == nullptr && !is_fresh &&
+          !coder_.Answer(kAnnouncedIsThere, given != nullptr, has_base_)) {
+        return;
+      }
       ++changed_cells_;
+      unchanged_run_ = 0;
+      changed_[w] |= uint64_t{1} << bit;
       if (old != nullptr) {
         was_removed_ = coder_.Answer(kCellRemoved, given == nullptr, was_removed_);
         if (was_removed_) return;
       }
       visited.cell = {.slot = static_cast<uint16_t>(slot)};
-      CodeCell(given != nullptr ? *given : QuantizedCell(), old, neighbors, visited);
-    } else {
-      visited.cell = *old;
-      visited.black = IsBlack(*old);
-      visited.light.values = light_.NumbersOf(*old);
-      visited.light.changes = visited.light.surprises = {};
+      CodeCell(given != nullptr ? *given : QuantizedCell(), old, NeighborsOf(slot), visited);
+      last_confidence_ = ConfidenceOf(visited.cell);
     }
 
-    const uint64_t bit = uint64_t{1} << (slot & 63);
-    present_[slot >> 6 & 7] |= bit;
-    if ((visited.cell.flags & kRemoraNextPart) != 0) announced_[slot >> 6 & 7] |= bit;
-    if (!visited.black) last_lit_ = &visited.light;
+    present_[w] |= uint64_t{1} << bit;
+    announced_[w] |= uint64_t{(visited.cell.flags & kRemoraNextPart) != 0} << bit;
+    visited.black = IsBlack(visited.cell);
+    if (!visited.black) last_lit_ = &visited;
     work_.places[slot % kPartSlots] = count_++;
   }
 
   void CodeCell(const QuantizedCell& given, const QuantizedCell* old, const Neighbors& neighbors,
                 Visited& visited) {
     QuantizedCell& cell = visited.cell;
+    visited.has_trace = visited.is_in_history = true;
     if (old != nullptr && coder_.Answer(kWallsKept, std::memcmp(&given.walls, &old->walls,
                                                                 sizeof given.walls) == 0)) {
       cell.walls = old->walls;
+      visited.is_in_history = false;
     } else {
       CodeWalls(given, neighbors, cell);
     }
 
-    visited.black = coder_.Answer(kIsBlack, IsBlack(given),
-                                  neighbors.Count([](const Visited& n) { return n.black; }),
-                                  old != nullptr && IsBlack(*old));
+    const bool black = coder_.Answer(kIsBlack, IsBlack(given),
+                                     neighbors.Count([](const Visited& n) { return n.black; }),
+                                     old != nullptr && IsBlack(*old));
     const uint32_t confidence = ConfidenceOf(given);
-    if (visited.black) {
+    if (black) {
       black_confidence_ = coder_.Answer(kIsAsSure, confidence == black_confidence_)
                               ? black_confidence_
                               : coder_.Uniform(kRemoraSettled + 1, confidence);
       cell.flags = black_confidence_;
     } else {
       light_.Code(coder_, given, old != nullptr && !IsBlack(*old) ? old : nullptr, LitOf(neighbors),
-                  cell, visited.light);
+                  cell, visited.trace);
     }
 
     const auto code_flag = [&](Question question, uint32_t flag, auto... clues) {
@@ -300,26 +309,33 @@ class BrickModel {
                          neighbors.corner != nullptr)) {
         break;
       }
-      // The history has the walls of every cell before. A change of light alone never needs it.
-      for (; cells_in_history_ < count_; ++cells_in_history_) {
-        const QuantizedCell& earlier = work_.cells[cells_in_history_].cell;
+      for (Visited* neighbor : {neighbors.first, neighbors.second}) {
+        if (neighbor == nullptr || std::exchange(neighbor->is_in_history, true)) continue;
+        const QuantizedCell& earlier = neighbor->cell;
         for (int k = 0; k < WallCount(earlier); ++k) walls_.Add(earlier.walls[k], earlier.slot);
       }
-      cells_in_history_ = count_ + 1;
       cell.walls[i] = walls_.Code(coder_, given.walls[i], cell.slot);
       coder_.Require(cell.walls[i] != 0);
       walls_.Add(cell.walls[i], cell.slot);
     }
   }
 
+  // Null for a cell that is missing or black.
+  const LightTrace* TraceOf(Visited* visited) const {
+    if (visited == nullptr || visited->black) return nullptr;
+    if (!std::exchange(visited->has_trace, true)) {
+      visited->trace.values = light_.NumbersOf(visited->cell);
+      visited->trace.changes = visited->trace.surprises = {};
+    }
+    return &visited->trace;
+  }
+
   [[nodiscard]] LightNeighbors LitOf(const Neighbors& neighbors) const {
-    const auto lit = [](const Visited* n) {
-      return n != nullptr && !n->black ? &n->light : nullptr;
-    };
-    const LightTrace* first = lit(neighbors.first);
-    const LightTrace* second = lit(neighbors.second);
-    if (first != nullptr && second != nullptr) return {first, second, lit(neighbors.corner)};
-    return {first != nullptr ? first : second, nullptr, nullptr, last_lit_};
+    const LightTrace* first = TraceOf(neighbors.first);
+    const LightTrace* second = TraceOf(neighbors.second);
+    if (first != nullptr && second != nullptr) return {first, second, TraceOf(neighbors.corner)};
+    if (first != nullptr || second != nullptr) return {first != nullptr ? first : second};
+    return {.last = TraceOf(last_lit_)};
   }
 
   Coder& coder_;
@@ -331,11 +347,13 @@ class BrickModel {
 
   Workspace& work_ = ThreadWorkspace();
   size_t count_ = 0;
-  size_t cells_in_history_ = 0;
   uint32_t changed_cells_ = 0;
   Layers present_{};    // So far, in this part.
+  Layers changed_{};    // Likewise.
   Layers announced_{};  // For the next part.
-  const LightTrace* last_lit_ = nullptr;
+  Visited* last_lit_ = nullptr;
+  int unchanged_run_ = 0;
+  uint32_t last_confidence_ = 0;  // Of the last cell that was coded.
   bool was_removed_ = false;
   uint32_t black_confidence_ = kRemoraSettled;
 };

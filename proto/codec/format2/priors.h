@@ -42,7 +42,7 @@ inline constexpr std::array<std::array<int, 1 + kMostClues>, kQuestions> kLeans 
     {-8, 24, -8, 16, 4, -12, 8},  // kRowHasNew
     {-24, 8, 28, 8, 12, 12, -8},  // kSlotIsNew
     {-4, -16},                    // kAnnouncedIsThere
-    {-20, 4, 8, -24, 8},          // kCellChanged
+    {-8, 4, 8, -24, 8, -2},       // kCellChanged
     {-64, 40},                    // kCellRemoved
     {64},                         // kWallsKept
     {-20, 16, -8, 32, 16, -8},    // kHasAnotherWall

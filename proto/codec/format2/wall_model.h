@@ -148,8 +148,7 @@ class WallModel {
   template <typename Coder>
   uint32_t CodeTurned(Coder& coder, ivec3 fields) {
     int source = Coder::kEncodes ? NearestSource(fields) : 0;
-    const bool from_axis =
-        size_ == 0 || coder.Answer(kTurnsFromAxis, source < 0, std::min(size_, 4));
+    const bool from_axis = size_ == 0 || coder.Answer(kTurnsFromAxis, source < 0);
     if (from_axis) {
       constexpr int kCount = kAxes.size();
       source = static_cast<int>(coder.Uniform(kCount, source + kCount)) - kCount;
