@@ -1,6 +1,7 @@
 #include "proto/codec/demand.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -73,13 +74,55 @@ double CellsPerFineCell(int level) { return 1.0 / (1 << level); }
 
 BrickId SpotKey(BrickId id) { return BrickFacing(id) == kRemoraAir ? id : id & ~BrickId{7}; }
 
+// The least remoteness that any spot gives to each brick, by its SpotKey.
+absl::flat_hash_map<BrickId, float> SpotBricks(const Lattice& lattice,
+                                               std::span<const SpotRequest> spots) {
+  // Positions are in fixed point, so that a level is a shift.
+  using Fixed = glm::vec<3, int64_t>;
+  constexpr int64_t kOneCell = 1024;
+  constexpr auto kRadius = static_cast<int64_t>(kSpotRadiusCells * kOneCell);
+  // On all but the finest levels, a spot tends to want the very bricks that the one before did.
+  struct Box {
+    Fixed low{0};  // The low corners of its first and last brick.
+    Fixed high{-1};
+    float remoteness = 0;
+  };
+  std::array<std::array<Box, kRemoraLevels>, 2> last_boxes;
+
+  absl::flat_hash_map<BrickId, float> bricks;
+  const auto add = [&](Fixed position, int facing, int finest) {
+    float remoteness = kSpotRemoteness;
+    for (int level = finest; level < kRemoraLevels; ++level, remoteness /= 2) {
+      const Fixed center = position >> int64_t{level};
+      const Box box{(center - kRadius) & -(kBrickWidth * kOneCell),
+                    (center + kRadius) & -(kBrickWidth * kOneCell), remoteness};
+      Box& last = last_boxes[facing == kRemoraAir ? 1 : 0][level];
+      if (box.low == last.low && box.high == last.high && remoteness >= last.remoteness) continue;
+      last = box;
+      ForEachBlock(
+          dvec3(box.low / kOneCell), dvec3(box.high / kOneCell), kBrickWidth, [&](ivec3 low) {
+            float& least =
+                bricks.try_emplace(MakeBrickId(low, level, facing), remoteness).first->second;
+            least = std::min(least, remoteness);
+          });
+    }
+  };
+  for (const SpotRequest& spot : spots) {
+    const dvec3 cells = InCells(spot.position_m - lattice.origin_m, lattice.cell_size_m);
+    const Fixed position(cells * double{kOneCell});
+    const float lod = RemoraLod(spot.footprint_m, lattice.cells_per_m());
+    if (spot.normal != vec3(0)) add(position, 0, static_cast<int>(lod));
+    add(position, kRemoraAir, static_cast<int>(RemoraAirLod(lod, lattice.cells_per_m())));
+  }
+  return bricks;
+}
+
 }  // namespace
 
 Demand::Demand(const Lattice& lattice, std::span<const ViewRequest> views,
                std::span<const SpotRequest> spots)
-    : lattice_(lattice) {
+    : lattice_(lattice), spot_remoteness_(SpotBricks(lattice, spots)) {
   SetViews(views);
-  for (const SpotRequest& spot : spots) AddSpot(spot);
 }
 
 void Demand::SetViews(std::span<const ViewRequest> views) {
@@ -96,9 +139,8 @@ void Demand::SetViews(std::span<const ViewRequest> views) {
 }
 
 std::vector<BrickId> Demand::SetSpots(std::span<const SpotRequest> spots) {
-  const absl::flat_hash_map<BrickId, float> before = std::exchange(spot_remoteness_, {});
-  spot_remoteness_.reserve(std::min(before.size(), spots.size() * kRemoraLevels));
-  for (const SpotRequest& spot : spots) AddSpot(spot);
+  const absl::flat_hash_map<BrickId, float> before =
+      std::exchange(spot_remoteness_, SpotBricks(lattice_, spots));
 
   std::vector<BrickId> changed;
   const auto list = [&](BrickId key) {
@@ -113,24 +155,6 @@ std::vector<BrickId> Demand::SetSpots(std::span<const SpotRequest> spots) {
     if (!spot_remoteness_.contains(key)) list(key);
   }
   return changed;
-}
-
-void Demand::AddSpot(const SpotRequest& spot) {
-  const dvec3 position = InCells(spot.position_m - lattice_.origin_m, lattice_.cell_size_m);
-  const float lod = RemoraLod(spot.footprint_m, lattice_.cells_per_m());
-  const auto add = [&](int facing, int finest) {
-    float remoteness = kSpotRemoteness;
-    for (int level = finest; level < kRemoraLevels; ++level, remoteness /= 2) {
-      const dvec3 cell = position * CellsPerFineCell(level);
-      ForEachBlock(cell - kSpotRadiusCells, cell + kSpotRadiusCells, kBrickWidth, [&](ivec3 low) {
-        float& least =
-            spot_remoteness_.try_emplace(MakeBrickId(low, level, facing), remoteness).first->second;
-        least = std::min(least, remoteness);
-      });
-    }
-  };
-  if (spot.normal != vec3(0)) add(0, static_cast<int>(lod));
-  add(kRemoraAir, static_cast<int>(RemoraAirLod(lod, lattice_.cells_per_m())));
 }
 
 double Demand::Eye::Remoteness(BrickId id, dvec3 low) const {

@@ -106,8 +106,6 @@ class Demand {
     [[nodiscard]] bool Faces(BrickId id, dvec3 low) const;
   };
 
-  void AddSpot(const SpotRequest& spot);
-
   Lattice lattice_;
   std::vector<Eye> eyes_;
   // By the id of the brick's first facing, or of its air.

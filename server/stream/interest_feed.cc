@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
 #include <utility>
 
 namespace remora {
@@ -14,16 +13,15 @@ constexpr std::chrono::milliseconds kExpiryGrace{100};
 
 }  // namespace
 
-absl::Status InterestFeed::Feed(World& world, InterestChange change, StreamTime now) {
+void InterestFeed::Feed(World& world, InterestChange change,
+                        std::span<const std::optional<Spot>> hits, StreamTime now) {
   const bool rays_changed = !change.rays.empty() || now >= next_expiry_;
-  if (!change.replaced && !rays_changed) return absl::OkStatus();
+  if (!change.replaced && !rays_changed) return;
   if (change.replaced) {
     views_ = std::move(change.views);
     spots_ = std::move(change.spots);
   }
-  if (rays_changed) {
-    if (absl::Status status = UpdateRaySpots(world, change.rays, now); !status.ok()) return status;
-  }
+  if (rays_changed) UpdateRaySpots(change.rays, hits, now);
 
   Interest interest;
   for (const ViewRequest& view : views_) {
@@ -37,34 +35,26 @@ absl::Status InterestFeed::Feed(World& world, InterestChange change, StreamTime 
     }
   }
   world.SetInterest(client_, std::move(interest));
-  return absl::OkStatus();
 }
 
-absl::Status InterestFeed::UpdateRaySpots(World& world, std::span<const LiveRay> rays,
-                                          StreamTime now) {
+void InterestFeed::UpdateRaySpots(std::span<const LiveRay> rays,
+                                  std::span<const std::optional<Spot>> hits, StreamTime now) {
   std::erase_if(landed_, [&](const LandedRay& ray) { return ray.expiry < now; });
-  if (!rays.empty()) {
-    std::vector<SubmittedRay> batch;
-    batch.reserve(rays.size());
-    for (const LiveRay& ray : rays) batch.push_back(ray.ray);
-    const absl::StatusOr<std::vector<std::optional<Spot>>> hits = world.Cast(batch);
-    if (!hits.ok()) return hits.status();
-    for (size_t i = 0; i < rays.size(); ++i) {
-      if (const std::optional<Spot>& hit = (*hits)[i]) {
-        landed_.push_back({{hit->position_m, hit->normal, hit->footprint_m}, rays[i].expiry});
-      }
+  for (size_t i = 0; i < rays.size(); ++i) {
+    if (const std::optional<Spot>& hit = hits[i]) {
+      landed_.push_back({{hit->position_m, hit->normal, hit->footprint_m}, rays[i].expiry});
     }
   }
   if (landed_.size() > kMaxLiveRays) landed_.erase(landed_.begin(), landed_.end() - kMaxLiveRays);
 
   auto spots = std::make_shared<std::vector<SpotRequest>>();
+  spots->reserve(landed_.size());
   next_expiry_ = kNever;
   for (const LandedRay& ray : landed_) {
     spots->push_back(ray.spot);
     next_expiry_ = std::min(next_expiry_, ray.expiry + kExpiryGrace);
   }
   ray_spots_ = std::move(spots);
-  return absl::OkStatus();
 }
 
 }  // namespace remora

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "server/stream/client_state.h"
 
 namespace remora {
@@ -16,9 +16,10 @@ class InterestFeed {
  public:
   explicit InterestFeed(uint64_t client) : client_(client) {}
 
-  // Casts the new rays, forgets the dead ones, and tells the world if anything changed. An error
-  // is the world's.
-  absl::Status Feed(World& world, InterestChange change, StreamTime now);
+  // Takes in the new rays, forgets the dead ones, and tells the world if anything changed. `hits`
+  // says where each of the new ones landed.
+  void Feed(World& world, InterestChange change, std::span<const std::optional<Spot>> hits,
+            StreamTime now);
 
   [[nodiscard]] const SpotList& ray_spots() const { return ray_spots_; }
 
@@ -28,7 +29,8 @@ class InterestFeed {
     StreamTime expiry;
   };
 
-  absl::Status UpdateRaySpots(World& world, std::span<const LiveRay> rays, StreamTime now);
+  void UpdateRaySpots(std::span<const LiveRay> rays, std::span<const std::optional<Spot>> hits,
+                      StreamTime now);
 
   const uint64_t client_;
   std::vector<ViewRequest> views_;

@@ -23,6 +23,10 @@ constexpr size_t kMaxQueuedCells = 1 << 21;
 // waited; shorter, more of a round goes into visiting clients that it has no time to serve.
 constexpr std::chrono::milliseconds kLongestRound{10};
 
+// A cast takes the rays of further clients until it has this many. More cost the device's memory;
+// with fewer, a crowd's tick waits for the device many times.
+constexpr size_t kRaysPerCast = 16384;
+
 // All that belongs to one client.
 struct Link {
   Link(uint64_t id, const Lattice& lattice, const SubscriptionOptions& options,
@@ -119,16 +123,9 @@ class LockingPublisher final : public Publisher {
 
     for (const uint64_t client : departed) world.SetInterest(client, {});
     fed_.clear();
-    const StreamTime now = options_.now();
-    for (const std::shared_ptr<Link>& link : links) {
-      std::unique_lock link_lock(link->mutex);
-      InterestChange change = link->subscription.TakeInterest();
-      link_lock.unlock();
-      fed_.push_back({link, change.serial});
-      absl::Status status = link->feed.Feed(world, std::move(change), now);
+    while (fed_.size() < links.size()) {
+      absl::Status status = FeedSome(world, std::span(links).subspan(fed_.size()));
       if (!status.ok()) return status;
-      link_lock.lock();
-      link->subscription.SetRaySpots(link->feed.ray_spots());
     }
     if (const std::vector<SubmittedSample> samples = samples_.Take(); !samples.empty()) {
       world.Submit(samples);
@@ -289,6 +286,35 @@ class LockingPublisher final : public Publisher {
     const PublisherOptions& options_;
     std::shared_ptr<Link> link_;
   };
+
+  // Feeds the first of `links`, one at least, and adds them to `fed_`. Their rays are cast
+  // together, as each cast waits for the device.
+  absl::Status FeedSome(World& world, std::span<const std::shared_ptr<Link>> links) {
+    std::vector<InterestChange> changes;
+    std::vector<SubmittedRay> rays;
+    while (changes.size() < links.size() && rays.size() < kRaysPerCast) {
+      Link& link = *links[changes.size()];
+      const std::lock_guard lock(link.mutex);
+      changes.push_back(link.subscription.TakeInterest());
+      for (const LiveRay& ray : changes.back().rays) rays.push_back(ray.ray);
+    }
+    absl::StatusOr<std::vector<std::optional<Spot>>> hits = std::vector<std::optional<Spot>>();
+    if (!rays.empty()) hits = world.Cast(rays);
+    if (!hits.ok()) return hits.status();
+
+    const StreamTime now = options_.now();
+    size_t first_hit = 0;
+    for (size_t i = 0; i < changes.size(); ++i) {
+      Link& link = *links[i];
+      const auto own_hits = std::span(*hits).subspan(first_hit, changes[i].rays.size());
+      first_hit += own_hits.size();
+      fed_.push_back({links[i], changes[i].serial});
+      link.feed.Feed(world, std::move(changes[i]), own_hits, now);
+      const std::lock_guard lock(link.mutex);
+      link.subscription.SetRaySpots(link.feed.ray_spots());
+    }
+    return absl::OkStatus();
+  }
 
   void CountRays(const v1::SubmitCounts& before, const v1::SubmitCounts& after) {
     const std::lock_guard lock(mutex_);

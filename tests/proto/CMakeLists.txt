@@ -1,5 +1,5 @@
 remora_test(proto_test
-  SOURCES brick_test.cc cache_file_test.cc ../fuzz/codec_fuzz.cc
+  SOURCES brick_test.cc cache_file_test.cc demand_test.cc ../fuzz/codec_fuzz.cc
   LIBRARIES remora_test_cells absl::strings PkgConfig::xxhash)
 
 foreach(name brick_decoder_fuzzer cache_file_fuzzer)

@@ -56,6 +56,19 @@ TEST_F(PublisherTest, GivesTheWorldAClientsInterestUntilItLeaves) {
   EXPECT_EQ(publisher().stats().subscribers, 0);
 }
 
+TEST_F(PublisherTest, CastsAllClientsRaysTogetherAndGivesEachItsOwn) {
+  for (int i = 1; i <= 3; ++i) {
+    const std::vector<RayRequest> rays(i, {{i, 2, 0}, {0, -1, 0}});
+    ASSERT_EQ(Join().requests.SubmitRays(rays), absl::OkStatus());
+  }
+  Run(10);
+  EXPECT_EQ(world.casts, 1);
+  for (int i = 1; i <= 3; ++i) {
+    ASSERT_EQ(world.interests.at(i).spots.size(), i);
+    for (const Spot& spot : world.interests.at(i).spots) EXPECT_EQ(spot.position_m.x, i);
+  }
+}
+
 TEST_F(PublisherTest, StreamsWhereRaysLandForAsLongAsTheyLive) {
   SimulatedClient& client = Join();
   const std::vector<RayRequest> rays = {{{30, 2, 0}, {0, -5, 0}, 0, 1000},

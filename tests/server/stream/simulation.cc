@@ -25,6 +25,7 @@ void RecordingWorld::SetInterest(uint64_t client, Interest interest) {
 
 absl::StatusOr<std::vector<std::optional<Spot>>> RecordingWorld::Cast(
     std::span<const SubmittedRay> rays) {
+  ++casts;
   std::vector<std::optional<Spot>> hits;
   for (const auto& [origin, direction, footprint] : rays) {
     hits.emplace_back();

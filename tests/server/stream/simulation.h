@@ -32,6 +32,7 @@ struct RecordingWorld final : World {
 
   Lattice grid;
   std::map<uint64_t, Interest> interests;
+  int casts = 0;
   std::vector<SubmittedSample> samples;
   CellBits restored;
 };
