@@ -1,8 +1,10 @@
 #include "proto/codec/demand.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace remora {
 namespace {
@@ -24,6 +26,11 @@ constexpr double kAheadCosine = 0.5;
 
 // The filter reads a cell from up to this far outside it, and the view may have used its slack.
 constexpr double kMarginCells = 1 + kSlackCells;
+
+// The blend to the next level begins and ends at about these remotenesses. Lower, what a walker is
+// about to read arrives late; higher, bricks are sent again and again before they show.
+constexpr double kFullyReadRemoteness = 0.75;
+constexpr double kUnreadRemoteness = 0.95;
 
 // A spot ranks with what lies at half of a view's reach. Lower, spots push a view's bricks out of
 // a full table; higher, they are the first to go.
@@ -67,13 +74,55 @@ double CellsPerFineCell(int level) { return 1.0 / (1 << level); }
 
 BrickId SpotKey(BrickId id) { return BrickFacing(id) == kRemoraAir ? id : id & ~BrickId{7}; }
 
+// The least remoteness that any spot gives to each brick, by its SpotKey.
+absl::flat_hash_map<BrickId, float> SpotBricks(const Lattice& lattice,
+                                               std::span<const SpotRequest> spots) {
+  // Positions are in fixed point, so that a level is a shift.
+  using Fixed = glm::vec<3, int64_t>;
+  constexpr int64_t kOneCell = 1024;
+  constexpr auto kRadius = static_cast<int64_t>(kSpotRadiusCells * kOneCell);
+  // On all but the finest levels, a spot tends to want the very bricks that the one before did.
+  struct Box {
+    Fixed low{0};  // The low corners of its first and last brick.
+    Fixed high{-1};
+    float remoteness = 0;
+  };
+  std::array<std::array<Box, kRemoraLevels>, 2> last_boxes;
+
+  absl::flat_hash_map<BrickId, float> bricks;
+  const auto add = [&](Fixed position, int facing, int finest) {
+    float remoteness = kSpotRemoteness;
+    for (int level = finest; level < kRemoraLevels; ++level, remoteness /= 2) {
+      const Fixed center = position >> int64_t{level};
+      const Box box{(center - kRadius) & -(kBrickWidth * kOneCell),
+                    (center + kRadius) & -(kBrickWidth * kOneCell), remoteness};
+      Box& last = last_boxes[facing == kRemoraAir ? 1 : 0][level];
+      if (box.low == last.low && box.high == last.high && remoteness >= last.remoteness) continue;
+      last = box;
+      ForEachBlock(
+          dvec3(box.low / kOneCell), dvec3(box.high / kOneCell), kBrickWidth, [&](ivec3 low) {
+            float& least =
+                bricks.try_emplace(MakeBrickId(low, level, facing), remoteness).first->second;
+            least = std::min(least, remoteness);
+          });
+    }
+  };
+  for (const SpotRequest& spot : spots) {
+    const dvec3 cells = InCells(spot.position_m - lattice.origin_m, lattice.cell_size_m);
+    const Fixed position(cells * double{kOneCell});
+    const float lod = RemoraLod(spot.footprint_m, lattice.cells_per_m());
+    if (spot.normal != vec3(0)) add(position, 0, static_cast<int>(lod));
+    add(position, kRemoraAir, static_cast<int>(RemoraAirLod(lod, lattice.cells_per_m())));
+  }
+  return bricks;
+}
+
 }  // namespace
 
 Demand::Demand(const Lattice& lattice, std::span<const ViewRequest> views,
                std::span<const SpotRequest> spots)
-    : lattice_(lattice) {
+    : lattice_(lattice), spot_remoteness_(SpotBricks(lattice, spots)) {
   SetViews(views);
-  for (const SpotRequest& spot : spots) AddSpot(spot);
 }
 
 void Demand::SetViews(std::span<const ViewRequest> views) {
@@ -82,28 +131,44 @@ void Demand::SetViews(std::span<const ViewRequest> views) {
     const dvec3 position = InCells(view.position_m - lattice_.origin_m, lattice_.cell_size_m);
     // A level serves footprints of up to two of its cells.
     const double reach = 2 / RemoraFootprintAt(1) * view.bounded_scale();
-    eyes_.push_back({position, view.forward, reach});
+    eyes_.push_back({position, view.forward, reach, view.is_still()});
     const dvec3 travel = TravelCells(view, lattice_.cell_size_m);
-    if (length(travel) > kSlackCells) eyes_.push_back({position + travel, view.forward, reach});
+    if (length(travel) > kSlackCells)
+      eyes_.push_back({position + travel, view.forward, reach, false, true});
   }
 }
 
-void Demand::AddSpot(const SpotRequest& spot) {
-  const dvec3 position = InCells(spot.position_m - lattice_.origin_m, lattice_.cell_size_m);
-  const float lod = RemoraLod(spot.footprint_m, lattice_.cells_per_m());
-  const auto add = [&](int facing, int finest) {
-    float remoteness = kSpotRemoteness;
-    for (int level = finest; level < kRemoraLevels; ++level, remoteness /= 2) {
-      const dvec3 cell = position * CellsPerFineCell(level);
-      ForEachBlock(cell - kSpotRadiusCells, cell + kSpotRadiusCells, kBrickWidth, [&](ivec3 low) {
-        float& least =
-            spot_remoteness_.try_emplace(MakeBrickId(low, level, facing), remoteness).first->second;
-        least = std::min(least, remoteness);
-      });
-    }
+std::vector<BrickId> Demand::SetSpots(std::span<const SpotRequest> spots) {
+  const absl::flat_hash_map<BrickId, float> before =
+      std::exchange(spot_remoteness_, SpotBricks(lattice_, spots));
+
+  std::vector<BrickId> changed;
+  const auto list = [&](BrickId key) {
+    const int facings = BrickFacing(key) == kRemoraAir ? 1 : kRemoraAir;
+    for (int i = 0; i < facings; ++i) changed.push_back(key + i);
   };
-  if (spot.normal != vec3(0)) add(0, static_cast<int>(lod));
-  add(kRemoraAir, static_cast<int>(RemoraAirLod(lod, lattice_.cells_per_m())));
+  for (const auto& [key, remoteness] : spot_remoteness_) {
+    const auto old = before.find(key);
+    if (old == before.end() || old->second != remoteness) list(key);
+  }
+  for (const auto& [key, remoteness] : before) {
+    if (!spot_remoteness_.contains(key)) list(key);
+  }
+  return changed;
+}
+
+double Demand::Eye::Remoteness(BrickId id, dvec3 low) const {
+  // Air cells are two levels coarser than the surface cells beside them.
+  const double share = BrickFacing(id) == kRemoraAir ? 0.25 : 1;
+  return DistanceToBlock(position * CellsPerFineCell(BrickLevel(id)), low, kBrickWidth) /
+         (reach * share + kMarginCells);
+}
+
+bool Demand::Eye::Faces(BrickId id, dvec3 low) const {
+  // The brick's own size widens the cone.
+  const dvec3 offset = low + kBrickWidth / 2.0 - position * CellsPerFineCell(BrickLevel(id));
+  return dot(offset, forward) + kBrickWidth * length(forward) >=
+         kAheadCosine * length(offset) * length(forward);
 }
 
 float Demand::Remoteness(BrickId id) const {
@@ -112,25 +177,33 @@ float Demand::Remoteness(BrickId id) const {
     least = spot->second;
   }
   const dvec3 low = BrickLowCell(id);
-  const double scale = CellsPerFineCell(BrickLevel(id));
-  // Air cells are two levels coarser than the surface cells beside them.
-  const double air = BrickFacing(id) == kRemoraAir ? 4 : 1;
-  for (const Eye& eye : eyes_) {
-    const double distance = DistanceToBlock(eye.position * scale, low, kBrickWidth);
-    least = std::min(least, distance / (eye.reach / air + kMarginCells));
-  }
+  for (const Eye& eye : eyes_) least = std::min(least, eye.Remoteness(id, low));
   return static_cast<float>(least);
 }
 
-bool Demand::IsAhead(BrickId id) const {
-  const dvec3 center = dvec3(BrickLowCell(id)) + kBrickWidth / 2.0;
-  const double scale = CellsPerFineCell(BrickLevel(id));
-  return spot_remoteness_.contains(SpotKey(id)) ||
-         std::any_of(eyes_.begin(), eyes_.end(), [&](const Eye& eye) {
-           // The brick's own size widens the cone.
-           const dvec3 offset = center - eye.position * scale;
-           return dot(offset, eye.forward) + kBrickWidth * length(eye.forward) >=
-                  kAheadCosine * length(offset) * length(eye.forward);
+Demand::Use Demand::UseOf(BrickId id) const {
+  if (spot_remoteness_.contains(SpotKey(id))) return {1, false};
+  const dvec3 low = BrickLowCell(id);
+  Use use;
+  for (const Eye& eye : eyes_) {
+    if (eye.is_foreseen) continue;
+    const double remoteness = eye.Remoteness(id, low);
+    use.is_passing &= !eye.is_still || remoteness > 1;
+    if (!eye.Faces(id, low)) continue;
+    const double share =
+        (kUnreadRemoteness - remoteness) / (kUnreadRemoteness - kFullyReadRemoteness);
+    use.share_ahead = std::max(use.share_ahead, static_cast<float>(std::min(share, 1.0)));
+  }
+  return use;
+}
+
+bool Demand::WantsDetail() const { return std::ranges::any_of(eyes_, &Eye::is_still); }
+
+bool Demand::ReadsDetail(BrickId id) const {
+  const dvec3 low = BrickLowCell(id);
+  return BrickFacing(id) != kRemoraAir && std::ranges::any_of(eyes_, [&](const Eye& eye) {
+           return eye.is_still && eye.Remoteness(id, low) <= 1 << kRemoraFinerLevels &&
+                  eye.Faces(id, low);
          });
 }
 
@@ -159,7 +232,7 @@ bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest>
     const bool turned =
         dot(p.forward, q.forward) < kSlackTurnCosine * length(p.forward) * length(q.forward);
     return !turned && (p.forward == vec3(0)) == (q.forward == vec3(0)) &&
-           p.bounded_scale() == q.bounded_scale() &&
+           p.bounded_scale() == q.bounded_scale() && p.is_still() == q.is_still() &&
            length(InCells(p.position_m - q.position_m, cell_size_m)) < kSlackCells &&
            length(TravelCells(p, cell_size_m) - TravelCells(q, cell_size_m)) < 2 * kSlackCells;
   };
@@ -169,6 +242,7 @@ bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest>
 size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells) {
   // Among equals, coarser bricks have the larger ids.
   std::sort(bricks.begin(), bricks.end(), [](const RankedBrick& a, const RankedBrick& b) {
+    if (a.is_detail != b.is_detail) return a.is_detail ? b.remoteness > 1 : a.remoteness <= 1;
     return a.remoteness != b.remoteness ? a.remoteness < b.remoteness : a.id > b.id;
   });
   uint64_t cells = 0;
