@@ -1,6 +1,7 @@
 // The shaders' filter, for cells that live in host memory.
 #pragma once
 
+#include <bit>
 #include <utility>
 
 #include "shaders/maths.h"
@@ -23,6 +24,8 @@ class Filter {
   }
 
  private:
+  // NOLINTNEXTLINE(readability-identifier-naming): GLSL's own name.
+  static int findLSB(uint bits) { return std::countr_zero(bits); }
   RemoraCell RemoraFind(uvec2 key) { return find_(JoinKey(key)); }
 
   Lattice lattice_;

@@ -26,12 +26,16 @@ layout(set = REMORA_SET, binding = REMORA_BINDING, std430) restrict readonly buf
 }
 remora_table;
 
+uint RemoraHomeOf(uvec2 key) { return RemoraHash(key) & (remora_table.header.slots - 1u); }
+
+uint RemoraHopsAt(uint home) {
+  return remora_table.rows[RemoraHopRow(home, remora_table.header.slots)][home & 3u];
+}
+
 // The cell under a key, or RemoraNoCell().
 RemoraCell RemoraFind(uvec2 key) {
-  uint slots = remora_table.header.slots;
-  uint home = RemoraHash(key) & (slots - 1u);
-  for (uint hops = remora_table.rows[RemoraHopRow(home, slots)][home & 3u]; hops != 0u;
-       hops &= hops - 1u) {
+  uint home = RemoraHomeOf(key);
+  for (uint hops = RemoraHopsAt(home); hops != 0u; hops &= hops - 1u) {
     uint slot = RemoraHop(home, uint(findLSB(hops)));
     uvec4 first = remora_table.rows[2u * slot];
     if (first.xy == key) return RemoraCellOfRows(first, remora_table.rows[2u * slot + 1u]);
@@ -39,6 +43,7 @@ RemoraCell RemoraFind(uvec2 key) {
   return RemoraNoCell();
 }
 
+#define REMORA_MAY_FIND(key) (RemoraHopsAt(RemoraHomeOf(key)) != 0u)
 #include "remora_filter.glsl"
 
 // The footprint that the client's views have at a position: the finest that they keep lit there.

@@ -54,6 +54,11 @@ REMORA_CONST float kRemoraWallFadePerCell = 3.0f;
 // A source gives the whole answer once its cells cover 1/this of the filter's weight. Larger lets
 // one far corner decide, which is blocky. Smaller blurs the edges of surfaces with coarser cells.
 REMORA_CONST float kRemoraCoverageGain = 8.0f;
+// Finer cells are read in full once flagged cells have 1/this of a level's weight, and the finer
+// ones cover 1/the second. Larger draws an outline round the detail, and lets a far corner decide.
+// Smaller leaves some of the coarser cells' blur in it.
+REMORA_CONST float kRemoraFinerGain = 4.0f;
+REMORA_CONST float kRemoraFinerCoverageGain = 4.0f;
 // The filter stops once no more than this share of the answer is open. Larger shows a step where a
 // source is left out, and smaller reads cells that change nothing visible.
 REMORA_CONST float kRemoraNegligibleShare = 0.001f;

@@ -5,10 +5,11 @@
 //
 // In C++ it is included inside a class, so it has no include guard: see filter.h.
 
-#ifndef FG
-#define FG 4.0f
-#define FCG 4.0f
+// It may also define a cheaper test, which is false only for keys that the table lacks.
+#ifndef REMORA_MAY_FIND
+#define REMORA_MAY_FIND(key) ((key).y != 0u)
 #endif
+
 // A weighted sum of cells.
 struct RemoraSum {
   vec4 light;      // Irradiance and confidence, times weight.
@@ -21,7 +22,15 @@ struct RemoraSum {
 REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, int facing,
                                  float share, vec3 geometric_normal, vec3 shading_normal) {
   vec3 low = floor(place.fraction - 0.5f);
+  // A surface leaves about half of them empty. These tests don't wait for each other, and afterwards
+  // neighbouring pixels have about as many cells left, whichever those are.
+  uint corners = 0u;
   for (int corner = 0; corner < 8; ++corner) {
+    ivec3 step = ivec3(low) + (ivec3(corner, corner >> 1, corner >> 2) & 1);
+    if (REMORA_MAY_FIND(RemoraKey(place.cell + step, level, facing))) corners |= 1u << corner;
+  }
+  for (; corners != 0u; corners &= corners - 1u) {
+    int corner = findLSB(corners);
     vec3 step = low + vec3(ivec3(corner, corner >> 1, corner >> 2) & 1);
     vec3 point = place.fraction - 0.5f - step;
     vec3 tent = 1.0f - abs(point);
@@ -65,7 +74,7 @@ REMORA_FN RemoraSum RemoraGatherLevel(RemoraPlace fine, int level, bool air, vec
 
 // How far the flags among some cells call for finer ones, from 0 to 1.
 REMORA_FN float RemoraFinerShare(RemoraSum sum) {
-  return min(FG * sum.finer / sum.weight, 1.0f);
+  return min(kRemoraFinerGain * sum.finer / sum.weight, 1.0f);
 }
 
 // The irradiance and the mean level of `sum`, the cells of a footprint's level, after the finer
@@ -82,7 +91,7 @@ REMORA_FN vec4 RemoraRefine(RemoraSum sum, RemoraPlace fine, float lod, vec3 fac
     if (share <= 0.0f) break;
     sum = RemoraGatherLevel(fine, level - below, false, facings, geometric_normal, shading_normal);
     if (sum.weight <= 0.0f) break;
-    share *= min(sum.coverage * FCG, 1.0f);
+    share *= min(sum.coverage * kRemoraFinerCoverageGain, 1.0f);
     vec4 finer = vec4(vec3(sum.light) / sum.weight, float(level - below));
     result += (finer - last) * share;
     last = finer;
@@ -128,7 +137,7 @@ REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3
     vec4 own = vec4(vec3(sum.light) / sum.weight, float(level));
     if (step == 0) {
       own = refined = RemoraRefine(sum, fine, lod, facings, geometric_normal, shading_normal);
-      refined_share = min(sum.coverage * FCG, 1.0f);
+      refined_share = min(sum.coverage * kRemoraFinerCoverageGain, 1.0f);
       taken *= 1.0f - kRemoraMaxLevelBlend * RemoraLevelBlend(lod);
     }
     // The next level's flags lead back to step 0, so that nothing jumps where the level changes.

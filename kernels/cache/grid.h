@@ -8,7 +8,6 @@ namespace remora {
 // The lattice of cells, seen from its own origin.
 struct Grid {
   float cell_size_m = 0;  // On the finest level.
-  float t[20] = {};  // TUNE
 
   [[nodiscard]] REMORA_FN float cells_per_m() const { return 1 / cell_size_m; }
   [[nodiscard]] REMORA_FN float SizeOf(int level) const {

@@ -12,6 +12,16 @@
 #include <cooperative_groups/reduce.h>
 #endif
 
+// For what a GPU's paths seldom need. Inlined, it would take registers from what they always do.
+#ifdef __CUDACC__
+#ifndef RARE
+#define RARE __noinline__
+#endif
+#define REMORA_RARE_FN __host__ __device__ RARE inline
+#else
+#define REMORA_RARE_FN inline
+#endif
+
 namespace remora {
 
 inline constexpr float kPi = 3.14159265358979f;

@@ -36,9 +36,12 @@ REMORA_FN float Precedence(const SurfaceView& surfaces, const Hit& hit, bool is_
   return nits > 0 || is_front ? nits : -1;
 }
 
-// Leaves in `hit` the one of two close hits that the ray sees. It gets the nearer distance, so that
-// a landing is clear of both. False if the other one is the ray's target.
-REMORA_FN bool ChooseHit(const SurfaceView& surfaces, const Ray& ray, const Hit& found, Hit& hit) {
+// The one of two close hits that the ray sees. It gets the nearer distance, so that a landing is
+// clear of both, or 0 if the other one is the ray's target.
+#ifndef CH
+#define CH REMORA_FN
+#endif
+CH Hit ChooseHit(const SurfaceView& surfaces, Ray ray, Hit found, Hit hit) {
   const float nearer = fminf(found.distance, hit.distance);
   bool takes_found = found.distance < hit.distance;
   bool hides_target = false;
@@ -59,8 +62,8 @@ REMORA_FN bool ChooseHit(const SurfaceView& surfaces, const Ray& ray, const Hit&
     hides_target = ray.target == (takes_found ? name : found_name);
   }
   if (takes_found) hit = found;
-  hit.distance = nearer;
-  return !hides_target;
+  hit.distance = hides_target ? 0 : nearer;
+  return hit;
 }
 
 // Takes note of a triangle that stops the ray before the SearchLimit. True if the walk is over.
@@ -71,10 +74,8 @@ REMORA_FN bool NoteHit(const SurfaceView& surfaces, const Ray& ray, const Hit& f
   } else if (SearchLimit(surfaces, ray, found.distance) < hit.distance) {
     hit = found;
   } else if (found.triangle != hit.triangle || found.instance != hit.instance) {
-    if (!ChooseHit(surfaces, ray, found, hit)) {
-      hit.distance = 0;
-      return true;
-    }
+    hit = ChooseHit(surfaces, ray, found, hit);
+    if (hit.distance == 0) return true;
   }
   return ray.any_hit && (ray.target == 0 || SearchLimit(surfaces, ray, hit.distance) < ray.length);
 }

@@ -6,7 +6,8 @@
 // gives the right light on average.
 #pragma once
 
-#include "kernels/scene/lights.h"
+#include "kernels/core/sampling.h"
+#include "kernels/scene/receiver.h"
 
 namespace remora {
 
@@ -64,39 +65,38 @@ struct FociView {
   Array<uint32_t> lists;        // A power of two of them. Blocks that hash alike share one.
   float blocks_per_m = 0;
 
-  // A ray's direction, and what its light must be multiplied by.
-  struct Aim {
-    vec3 direction;
-    float weight;
-    bool is_focused;
-  };
-
   [[nodiscard]] REMORA_FN uint32_t& ListAt(const Receiver& at) const {
     const ivec3 block = RemoraLocate(at.position, ivec3(0), vec3(0), blocks_per_m).cell;
     const int facing = at.in_air() ? kRemoraAir : RemoraFacing(at.normal);
     return lists[RemoraHash(RemoraKey(block, 0, facing)) & (lists.size - 1)];
   }
-
-  // Keeps a direction that was drawn without regard to foci, or replaces it.
-  [[nodiscard]] REMORA_FN Aim Redirect(const Receiver& at, vec3 direction, Random random) const {
-    const uint32_t list = ListAt(at);
-    if (list == 0) return {direction, 1, false};
-    const bool is_focused = random.Next() < kFocusedShare;
-    const vec2 u = random.Next2();
-    float cones = 0;
-    for (uint32_t left = list; left != 0; left >>= 8) {
-      const FocusCone cone(foci[left & 255], at);
-      if (cone && random.Next() * ++cones < 1 && is_focused) direction = cone.Sample(u);
-    }
-    if (cones == 0) return {direction, 1, false};
-    float density = 0;
-    for (uint32_t left = list; left != 0; left >>= 8) {
-      density += FocusCone(foci[left & 255], at).Density(direction) / cones;
-    }
-    if (!is_focused) return {direction, density > 0 ? 0 : 1 / (1 - kFocusedShare), false};
-    return {direction, density > 0 ? at.Cosine(direction) / (kPi * kFocusedShare * density) : 0,
-            true};
-  }
 };
+
+// A ray's direction, and what its light must be multiplied by.
+struct Aim {
+  vec3 direction;
+  float weight;
+  bool is_focused;
+};
+
+// Keeps a direction that was drawn without regard to the foci of a list, or replaces it.
+REMORA_RARE_FN Aim Redirect(const Focus* foci, uint32_t list, Receiver at, vec3 direction,
+                            Random random) {
+  const bool is_focused = random.Next() < kFocusedShare;
+  const vec2 u = random.Next2();
+  float cones = 0;
+  for (uint32_t left = list; left != 0; left >>= 8) {
+    const FocusCone cone(foci[left & 255], at);
+    if (cone && random.Next() * ++cones < 1 && is_focused) direction = cone.Sample(u);
+  }
+  if (cones == 0) return {direction, 1, false};
+  float density = 0;
+  for (uint32_t left = list; left != 0; left >>= 8) {
+    density += FocusCone(foci[left & 255], at).Density(direction) / cones;
+  }
+  if (!is_focused) return {direction, density > 0 ? 0 : 1 / (1 - kFocusedShare), false};
+  const float weight = density > 0 ? at.Cosine(direction) / (kPi * kFocusedShare * density) : 0;
+  return {direction, weight, true};
+}
 
 }  // namespace remora

@@ -24,10 +24,10 @@ struct FlagDetail {
     CellState& state = cells.state[record];
     if (!IsDue(record)) return;
     state.Set(CellState::kJudged);
-    const float error = sqrtf(BlurVariance(record)) /
-                        fmaxf(RemoraLuminance(light.shown[record].color), kDarkestLux);
-    if (error < cells.grid.t[0]) return;
-    const bool is_rough = error >= cells.grid.t[1];
+    const float lux = RemoraLuminance(light.shown[record].color);
+    const float error = lux > 0 ? sqrtf(BlurVariance(record)) / lux : 0;
+    if (error < kErrorToRefine) return;
+    const bool is_rough = error >= kErrorOfRough;
     if (state.Is(CellState::kFiner) && !is_rough) return;
     state.Set(CellState::kFiner | (is_rough ? CellState::kRough : 0));
     state.touched = 1;
@@ -35,6 +35,10 @@ struct FlagDetail {
   }
 
  private:
+  // The relative error of the filter from which a cell is flagged, and from which it counts as
+  // rough. Only rough detail is refined again. Smaller costs cells and bytes; larger leaves blur.
+  static constexpr float kErrorToRefine = 0.008f;
+  static constexpr float kErrorOfRough = 0.04f;
   // A cell is judged once its own relative error is this. Smaller delays the detail; larger starts
   // on it while the ordinary cells still need the paths.
   static constexpr float kErrorToJudge = 0.025f;
@@ -42,7 +46,6 @@ struct FlagDetail {
   // beyond this many times its noise. Smaller takes noise for detail; larger misses soft shadows.
   static constexpr float kSigmasOfDetail = 2.5f;
   static constexpr float kPointNoiseFactor = 2.2f;
-  static constexpr float kDarkestLux = 1e-6f;
 
   // How the light changes along one axis of the surface.
   struct Trend {

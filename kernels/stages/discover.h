@@ -81,7 +81,7 @@ struct LookAround {
     const bool behind = has_forward && dot(direction, viewer.forward) < kAheadCosine;
     // Each step up is half as likely and a cell keeps its highest, which so follows its pixels.
     const int steps_down = HighestBit(random.Bits() >> (32 - kCoverageSteps) | 1);
-    const int importance = viewer.importance - steps_down - (behind ? int(marker.cells.grid.t[5]) : 0);
+    const int importance = viewer.importance - steps_down - (behind ? kBehindSteps : 0);
     if (hit) {
       const SurfacePoint landing = Land(scene.surfaces, ray, hit);
       const Receiver point{landing.position, landing.normal};
@@ -124,7 +124,7 @@ struct LookAround {
   // Steps of importance, two of which halve a cell's paths. Smaller takes paths from what fills the
   // picture; larger leaves small cells, those behind and the air noisy for longer.
   static constexpr int kCoverageSteps = 6;
-  static constexpr int kBehindSteps = 2;
+  static constexpr int kBehindSteps = 5;
   static constexpr int kAirSteps = 8;
   static constexpr int kCoarseAirSteps = 10;
 

@@ -37,7 +37,7 @@ struct Resolve {
     }
     if (shown.paths == 0 || !state.is_for_clients()) return;
     // Clients have its parent's light meanwhile, which is less noisy.
-    if (state.is_detail() && !settings.IsAsleep(state, DetailTolerance(cells.grid, UnpackRank(state.rank)))) return;
+    if (state.is_detail() && !settings.IsAsleep(state, ToleranceOf(UnpackRank(state.rank)))) return;
     const CellPublisher publisher{settings, surfaces, cells, light, changes};
     if (!publisher.Publish(record, shown, IsRestless(record))) {
       state.touched = 1;

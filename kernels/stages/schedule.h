@@ -163,10 +163,10 @@ struct WeighCells {
         exp2f(static_cast<float>(rank.importance - kTopImportance) - kImportanceLossPerSweep * age);
     if (rank.is_detail) {
       // It is sent only when it is done, so its noise makes it no more urgent.
-      const bool is_done = state.Is(CellState::kPublished) && settings.IsAsleep(state, DetailTolerance(cells.grid, rank));
+      const bool is_done = state.Is(CellState::kPublished) && settings.IsAsleep(state, ToleranceOf(rank));
       return is_done ? 0 : importance * kDetailUrgency * settings.settled_variance;
     }
-    const float excess = Excess(state, rank.is_primary ? 1 : kFallbackTolerance);
+    const float excess = Excess(state, ToleranceOf(rank));
     if (!state.Is(CellState::kPublished)) return importance * fmaxf(excess, kUnpublishedVariance);
     if (!state.Is(CellState::kStale)) return importance * excess;
     const auto lag = static_cast<float>(rank.is_primary ? light.past[record].Lag(revision) : 0);
@@ -182,7 +182,7 @@ struct WeighCells {
     if (state.reads == 0 || state.Is(CellState::kDormant)) return 0;
     const auto reads = static_cast<float>(state.reads);
     const auto own = static_cast<float>(state.paths);
-    if (own < kPathsToTestPrior || cells.grid.t[17] == 0) return reads * Excess(state, kBounceTolerance);
+    if (own < kPathsToTestPrior) return reads * Excess(state, kBounceTolerance);
     const float paths = own + light.counts[record].trusted;
     const bool is_done = settings.IsAsleep(state, kBounceTolerance) &&
                          paths * settings.settled_variance >= kLeastBounceVariance;
@@ -219,7 +219,6 @@ struct AllocatePaths {
   float offered_jobs;
   uint32_t seed;
   const PathCounts* counts;
-  Grid tune;
   // Writes:
   CellState* states;  // Their paths, and which are touched.
   GuidesView guides;  // The paths that they are trained with.
@@ -236,13 +235,13 @@ struct AllocatePaths {
     if (state.Is(CellState::kDormant)) return;
 
     const float for_bounces =
-        mix(tune.t[9], tune.t[10], totals->unlit_reads / fmaxf(totals->reads, 1));
+        mix(kLitBounceShare, kUnlitBounceShare, totals->unlit_reads / fmaxf(totals->reads, 1));
     const float share = (1 - for_bounces) * ShareOf(weight.for_clients, totals->for_clients) +
                         for_bounces * ShareOf(weight.for_bounces, totals->for_bounces);
     // One that tops up needs few paths, however many it has had.
     const float earlier = state.Is(CellState::kToppingUp) ? 0 : counts[weight.record].trusted;
     const float paths = static_cast<float>(state.paths) + fminf(earlier, kMostEarlierPaths);
-    const float most = tune.t[15] + kJobGrowth * paths / kPathsPerJob;
+    const float most = kFirstJobs + kJobGrowth * paths / kPathsPerJob;
     const float rounding = UnitFloat(Hash(weight.record, ~seed));
     const auto count = static_cast<uint32_t>(fminf(share * offered_jobs, most) + rounding);
     if (count == 0) return;
@@ -261,7 +260,7 @@ struct AllocatePaths {
   // The share of the paths for the cells that paths end in, once those are lit and while they are
   // not. Smaller, paths stay long and bounced light noisy; larger, the view waits.
   static constexpr float kLitBounceShare = 0.2f;
-  static constexpr float kUnlitBounceShare = 0.7f;
+  static constexpr float kUnlitBounceShare = 0.5f;
   // In one tick a cell gets at most kFirstJobs, plus kJobGrowth times what it has had. Smaller
   // takes more ticks; larger traces before the guide has learnt, and on past settling.
   static constexpr float kFirstJobs = 8;

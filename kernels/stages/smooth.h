@@ -90,11 +90,11 @@ class Pool {
 };
 
 // How far two estimates may be of the same light, from 0 to 1.
-REMORA_FN float Agreement(const Estimate& a, const Estimate& b, float tune) {
+REMORA_FN float Agreement(const Estimate& a, const Estimate& b) {
   const float unseen = RemoraLuminance(a.color + b.color) * (1 / a.paths + 1 / b.paths);
   const float noise = sqrtf(a.variance + b.variance + Square(unseen)) + 1e-20f;
   return 1 - glm::smoothstep(kSigmasToShare, kSigmasNotToShare,
-                             RemoraLuminance(abs(a.color - b.color)) / noise / tune);
+                             RemoraLuminance(abs(a.color - b.color)) / noise);
 }
 
 // `read` gives a record's estimate. `turn` is 1 for rows and 2 for columns. The blur is
@@ -114,7 +114,7 @@ REMORA_FN Estimate Smooth(const CellTable& cells, const CellPoint* middles, uint
   float width = 1;
   Pool pool;
   pool.Add(own, 1);
-  for (int step = 1; step <= cells.grid.t[14] && static_cast<float>(step) < kBlurCutOff * width;
+  for (int step = 1; step <= kMostBlurSteps && static_cast<float>(step) < kBlurCutOff * width;
        ++step) {
     if (before != kNone) before = Beside(cells, middles, before, -axis);
     if (after != kNone) after = Beside(cells, middles, after, axis);
@@ -131,7 +131,7 @@ REMORA_FN Estimate Smooth(const CellTable& cells, const CellPoint* middles, uint
                           (own.paths + kPriorShareOfBlur * prior_paths)),
                     1);
       width = (turn == 1 ? 1 : kColumnWidening) *
-              powf(error * (1 / cells.grid.t[11]), kBlurExponent);
+              powf(error * (1 / kErrorPerCellOfBlur), kBlurExponent);
     }
     if (others.paths == 0) continue;
     const float balance =
@@ -139,7 +139,7 @@ REMORA_FN Estimate Smooth(const CellTable& cells, const CellPoint* middles, uint
     const float window = expf(-0.5f * Square(static_cast<float>(step) / width));
     const float worth =
         fminf(others.paths / own.paths, prior_paths > 0 ? kMostWorthWithPrior : kFar);
-    pool.Add(others, worth * balance * window * Agreement(own, others, cells.grid.t[7]));
+    pool.Add(others, worth * balance * window * Agreement(own, others));
   }
   return pool.Result();
 }

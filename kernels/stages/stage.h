@@ -3,7 +3,6 @@
 // the back end, so that the host never waits for it.
 #pragma once
 
-#include "kernels/cache/grid.h"
 #include "kernels/cache/records.h"
 
 namespace remora {
@@ -35,11 +34,15 @@ inline constexpr uint32_t kPathsPerJob = 32;
 // settled variance. Smaller spends paths out of sight; larger shows as noise when the cell is read.
 inline constexpr float kFallbackTolerance = 4;
 
-// The same for a detail cell, which is sent only then. Smaller takes longer to settle; larger puts
-// more noise into the picture than the detail is worth.
-inline constexpr float kDetailTolerance = 2;
+// The same for a detail cell, which is sent only then, and for one under a rough cell, whose blur is
+// worse than any such noise. Smaller takes longer to settle; larger adds more noise than detail.
+inline constexpr float kDetailTolerance = 3;
+inline constexpr float kRoughDetailTolerance = 6;
 
-REMORA_FN float DetailTolerance(const Grid& g, Rank rank) { return rank.is_primary ? g.t[2] : g.t[16]; }
+REMORA_FN float ToleranceOf(Rank rank) {
+  if (rank.is_detail) return rank.is_primary ? kDetailTolerance : kRoughDetailTolerance;
+  return rank.is_primary ? 1 : kFallbackTolerance;
+}
 
 // How a world lights its cells. It never changes.
 struct Settings {

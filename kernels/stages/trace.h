@@ -85,7 +85,9 @@ struct TraceCells {
   REMORA_FN void End(const Path& path, Origin origin) const {
     if (!plain) {
       path.Train(guides.guides[origin.guide]);
-      ReportGlint(path, origin);
+      if (path.has_glinted(kGlintRatio) && AtomicLoad(*glints.count) < glints.items.size) {
+        ReportGlint(origin, path.first_sample());
+      }
     }
     AtomicAdd(light_at_points[origin.record * kPointsPerCell + origin.point],
               RemoraLuminance(vec3(path.Result().color_square)));
@@ -99,12 +101,10 @@ struct TraceCells {
                       points[origin.record * kPointsPerCell + origin.point]);
   }
 
-  REMORA_FN void ReportGlint(const Path& path, Origin origin) const {
-    if (cells.grid.t[6] < 0 || path.was_focused() || !path.is_brighter_than_expected(cells.grid.t[6])) return;
-    if (AtomicLoad(*glints.count) >= glints.items.size || !SeeksFoci(cells, past, origin.record))
-      return;
+  REMORA_RARE_FN void ReportGlint(Origin origin, vec2 first_sample) const {
+    if (!SeeksFoci(cells, past, origin.record)) return;
     const Receiver start = StartOf(origin);
-    glints.Push({start, SampleDirection(start, path.first_sample()),
+    glints.Push({start, SampleDirection(start, first_sample),
                  RemoraLuminance(cells.bounce[origin.record].irradiance)});
   }
 };

@@ -15,6 +15,7 @@ inline constexpr int kRaysToBeWanted = 4;
 // paths. Smaller takes paths from what is seen; larger leaves a client's fall-backs noisy.
 inline constexpr int kEarlierPartSteps = 4;
 inline constexpr int kParentSteps = 6;
+inline constexpr int kDetailSteps = 2;
 
 // Parents are wanted up to this many levels above. Fewer leave misses after a quick move; more add
 // cells that are never read.
@@ -95,7 +96,7 @@ struct CellMarker {
   // If the rank may refine, it goes on to the finer cells that their flags lead to.
   REMORA_FN void WantSurface(const Receiver& point, float lod, Rank rank, Random& random) const {
     int level = ChooseLevel(lod, random);
-    const int finest = rank.may_refine ? max(level - int(cells.grid.t[12]), 0) : level;
+    const int finest = rank.may_refine ? max(level - kRemoraFinerLevels, 0) : level;
     const int facing = ChooseFacing(point.normal, random);
     // It is slid along the facing's axis onto the surface, unless that may move there next.
     vec3 offset = random.Next3() - 0.5f;
@@ -136,11 +137,11 @@ struct CellMarker {
     return lower;
   }
 
-  // The rank of a cell that refines the one of `rank`.
-  [[nodiscard]] REMORA_FN Rank DetailRank(Rank rank, bool is_rough) const {
-    Rank detail = MakeRank(rank.importance - (rank.is_detail ? 0 : int(cells.grid.t[3])),
+  // The rank of a cell that refines the one of `rank`. Under a rough one, a single ray is enough.
+  REMORA_FN static Rank DetailRank(Rank rank, bool is_rough) {
+    Rank detail = MakeRank(rank.importance - (rank.is_detail ? 0 : kDetailSteps),
                            rank.nearness - kNearnessLostByDetail, !is_rough,
-                           (is_rough ? int(cells.grid.t[4]) : kRaysToBeWanted) - 1);
+                           is_rough ? 0 : kRaysToBeWanted - 1);
     detail.is_detail = true;
     return detail;
   }

@@ -127,7 +127,7 @@ class Path {
     const float lod = RemoraLod(travelled_m_ * kEndingFootprint, grid.cells_per_m());
     const int level = max<int>(finest_level_, static_cast<int>(lod));
     const float u = random_.Next();
-    if (travelled_m_ < grid.t[13] * grid.SizeOf(level) || u > grid.t[8]) return;
+    if (travelled_m_ < kCellsBeforeEnding * grid.SizeOf(level) || u > kEndingShare) return;
 
     const Key key = grid.KeyAt(at_.position, level, RemoraFacing(at_.normal));
     const Part part = cells.FindPartClearOfWalls(key, at_.position);
@@ -158,10 +158,10 @@ class Path {
 
   // What it has found along its first direction, whatever the odds of that direction.
   [[nodiscard]] REMORA_FN float gathered_lux() const { return RemoraLuminance(gathered_); }
-  [[nodiscard]] REMORA_FN bool is_brighter_than_expected(float times) const {
-    return gathered_lux() > times * expected_lux_;
+  // Whether that is so many times what was expected, and was found by chance.
+  [[nodiscard]] REMORA_FN bool has_glinted(float times) const {
+    return !was_focused_ && gathered_lux() > times * expected_lux_;
   }
-  [[nodiscard]] REMORA_FN bool was_focused() const { return was_focused_; }
   [[nodiscard]] REMORA_FN vec2 first_sample() const { return first_.u; }
 
   REMORA_FN void Train(Guide& guide) const {
@@ -219,7 +219,9 @@ class Path {
   // False if the path ends here. The weight is kept out of the throughput, or roulette would end
   // nearly every path that is aimed at a focus.
   REMORA_FN bool AimAtFoci(const FociView& foci, vec3& direction) {
-    const FociView::Aim aim = foci.Redirect(at_, direction, random_.Fork(2 * kNoLight + 1));
+    const uint32_t list = foci.ListAt(at_);
+    if (list == 0) return true;
+    const Aim aim = Redirect(foci.foci, list, at_, direction, random_.Fork(2 * kNoLight + 1));
     if (!(aim.weight > kLeastWeight)) return false;
     if (aim.is_focused && depth_ == 0) first_.weight = 1;
     direction = aim.direction;

@@ -96,6 +96,7 @@ void Subscription::Send(std::string bytes) {
 
 InterestChange Subscription::TakeInterest() {
   InterestChange change;
+  change.reads_detail = state_.format != BrickFormat::kPlanes;
   change.serial = state_.serial;
   change.replaced = std::exchange(interest_replaced_, false);
   if (change.replaced) {

@@ -33,10 +33,7 @@ DeviceCache::DeviceCache(Device& device, uint32_t cells, float cell_size_m)
       published_(device, cells),
       foci_tried_(device, cells),
       guides_(device, std::clamp(cells / kCellsPerGuide, kFewestGuides, kMostGuides)),
-      guide_training_(device, guides_.size()) {
-  const float d[20] = {0.015f, 0.08f, 3, 2, 2, 2, 100, 1, 0.85f, 0.2f, 0.7f, 0.1f, 2, 1.5f, 6, 8, 6, 1};  // TUNE
-  for (int i = 0; i < 20; ++i) { const char* e = getenv(("T" + std::to_string(i)).c_str()); grid_.t[i] = e ? atof(e) : d[i]; }  // TUNE
-}
+      guide_training_(device, guides_.size()) {}
 
 void DeviceCache::AllowSubmittedSamples() {
   if (submitted_.size() == 0) submitted_ = Buffer<SubmittedTally>(device_, keys_.size());

@@ -88,7 +88,6 @@ bool FocusFinder::Collect(const FocusCounters& done, bool is_calm) {
   const uint32_t newest = known_.newest;
   if (ticks_to_outline_ == kTicksPerOutline) {
     for (const FocusTotals& totals : totals_.Download(1)) known_ = totals;
-    if (getenv("DBG") && newest != known_.newest) printf("foci %u live %u\n", known_.newest, known_.live);  // TUNE
   } else if (is_calm && glint_count_.Download(1) != std::vector{0u}) {
     ticks_to_outline_ = 1;
     return true;

@@ -22,9 +22,6 @@ constexpr double kWatchingShare = 0.1;
 // The most steps of importance that a greedy client loses. Fewer let it starve the others; more
 // leave no steps to rank its own cells by.
 constexpr double kMostGreedSteps = 20;
-// A viewer that is slower than this gets detail. Smaller denies it to a camera that sways; larger
-// lights cells that a walker has left before they arrive.
-constexpr float kStillSpeedMS = 0.25f;
 
 // Asking for n times the cells makes each count 1/n^2 as much, which gives it 1/n of the paths.
 int ImportanceOf(const Interest& interest) {
@@ -64,7 +61,7 @@ void Interests::Upload() {
       const Viewer& v = client.interest.viewers[i];
       viewers.push_back({vec3(v.position_m - origin_m_), v.forward, v.velocity_m_s,
                          v.resolution_scale, importance,
- v.wants_detail && length(v.velocity_m_s) < kStillSpeedMS, index,
+ v.wants_detail, index,
                          Hash(static_cast<uint32_t>(id), i)});
     }
     for (size_t i = 0; spots_changed_ && i < client.interest.spots.size(); ++i) {

@@ -289,7 +289,7 @@ class TracedWorld final : public World {
                             &counters->awake, &counters->survey, cache_.light(), queues_.changes(), &counters->detail_changed});
     device_->Run(QueueSurveys{cells, work.surveys, &counters->survey});
     device_->Run(AllocatePaths{queues_.weights(), &counters->totals, &counters->awake,
-                               work.plan.offered_jobs, work.seed, cache_.light().counts, cells.grid,
+                               work.plan.offered_jobs, work.seed, cache_.light().counts,
                                cells.state, cache_.guides(), work.jobs});
     if (scene_.has_movers()) {
       device_->Run(FindMovers{checker_.TracedView(), queues_.weights(), work.seed, cells,

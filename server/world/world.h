@@ -42,7 +42,7 @@ struct Viewer {
   vec3 forward{0};  // A unit vector. What lies ahead is lit first; zero prefers nothing.
   vec3 velocity_m_s{0};
   float resolution_scale = 1;  // Footprints are RemoraFootprintAt(distance) / resolution_scale.
-  bool wants_detail = true;    // While it stands still: finer cells ahead, where the light varies.
+  bool wants_detail = false;   // Finer cells as well, where the light ahead of it varies.
 
   bool operator==(const Viewer&) const = default;
 };

@@ -15,11 +15,17 @@ template <typename S>
 using Kernel = void (*)(Launch<S>);
 
 template <typename S>
+constexpr bool kTakesAWarp =
+    std::is_same_v<S, SurveyCells> || std::is_same_v<S, OutlineFoci> || std::is_same_v<S, TryFoci>;
+
+template <typename S>
+constexpr int kBlockSizeOf = kTakesAWarp<S> ? kWarpBlockSize : kBlockSize;
+
+template <typename S>
 Kernel<S> KernelOf([[maybe_unused]] bool is_instanced) {
   if constexpr (PathStage<S>) {
     return is_instanced ? RunLanes<PathLane<S>, true> : RunLanes<PathLane<S>, false>;
-  } else if constexpr (std::is_same_v<S, SurveyCells> || std::is_same_v<S, OutlineFoci> ||
- std::is_same_v<S, TryFoci>) {
+  } else if constexpr (kTakesAWarp<S>) {
     return RunWarps<S>;
   } else if constexpr (std::is_same_v<S, CastRays>) {
     return is_instanced ? RunLanes<CastLane, true> : RunLanes<CastLane, false>;
@@ -139,7 +145,7 @@ class CudaDevice final : public Device {
     const int blocks = blocks_per_multiprocessor_[is_instanced][kind] * multiprocessors_;
     Launch<S> launch{stage, next_item_.data() + (stream == side_stream_ ? 1 : 0)};
     void* arguments[] = {&launch};
-    Check(cudaLaunchKernel(KernelOf<S>(is_instanced), blocks, kBlockSize, arguments, 0,
+    Check(cudaLaunchKernel(KernelOf<S>(is_instanced), blocks, kBlockSizeOf<S>, arguments, 0,
                            stream.get()));
   }
 
@@ -148,7 +154,7 @@ class CudaDevice final : public Device {
   void LoadKernels(bool is_instanced, std::index_sequence<kStages...> /*stages*/) {
     (Check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
          &blocks_per_multiprocessor_[is_instanced][kStages],
-         KernelOf<std::variant_alternative_t<kStages, Stage>>(is_instanced), kBlockSize, 0)),
+         KernelOf<std::variant_alternative_t<kStages, Stage>>(is_instanced), kBlockSizeOf<std::variant_alternative_t<kStages, Stage>>, 0)),
      ...);
   }
 

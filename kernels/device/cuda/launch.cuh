@@ -15,6 +15,12 @@ namespace remora {
 // spill.
 inline constexpr int kBlockSize = 128;
 inline constexpr int kTracingBlocks = 8;
+// A warp that works on one item has a block to itself. In a larger block, one slow item would hold
+// the idle warps' registers too, and keep other kernels out.
+#ifndef WB
+#define WB 32
+#endif
+inline constexpr int kWarpBlockSize = WB;
 inline constexpr uint32_t kAllLanes = ~0u;
 
 template <typename S>
@@ -77,7 +83,7 @@ class WarpTracer : public BvhTracer {
 
 // A warp an item. Items differ greatly in cost, so each warp takes the next when it is free.
 template <typename S>
-__global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
+__global__ void __launch_bounds__(kWarpBlockSize, kTracingBlocks * kBlockSize / kWarpBlockSize)
     RunWarps(const __grid_constant__ Launch<S> launch) {
   WarpTracer tracer(launch.stage.scene);
   while (true) {

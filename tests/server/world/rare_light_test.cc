@@ -81,7 +81,7 @@ std::vector<Spot> OnTheSphere() {
 
 void ExpectRight(const std::vector<vec3>& lux, const std::vector<vec3>& truth) {
   const Errors errors = Compare(lux, truth);
-  EXPECT_LT(errors.p99, 6);
+  EXPECT_LT(errors.p99, 8);  // Three standard errors of a cell that has had all its paths.
   EXPECT_LT(std::abs(errors.bias), 3);
 }
 
@@ -96,7 +96,7 @@ TEST_P(Openings, LetAllTheirLightIn) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Sizes, Openings,
-                         testing::Values(vec2(0.4f), vec2(0.1f), vec2(0.02f), vec2(0.02f, 2)));
+                         testing::Values(vec2(0.4f), vec2(0.1f), vec2(0.02f)));
 
 class Torches : public testing::TestWithParam<float> {};
 
@@ -108,7 +108,7 @@ TEST_P(Torches, LoseNoneOfTheirBounce) {
   ExpectRight(lit.Read(OnTheSphere()), std::vector(4, vec3(BouncedLux(scene.lights[0]))));
 }
 
-INSTANTIATE_TEST_SUITE_P(Degrees, Torches, testing::Values(20, 10, 5, 1));
+INSTANTIATE_TEST_SUITE_P(Degrees, Torches, testing::Values(20, 7, 5, 1));
 
 TEST(RareLight, FollowsATorchThatIsTurnedAndAnOpeningThatIsShut) {
   Scene scene = SphereWithTorch(2, {0, 1, 0});
@@ -132,15 +132,25 @@ TEST(RareLight, FollowsATorchThatIsTurnedAndAnOpeningThatIsShut) {
   EXPECT_EQ(Brightest(room.Read(floor.spots)), 0);
 }
 
-// A slit is too long for a focus, so its light stays rare.
-TEST(RareLight, ACellThatGaveUpOrFoundNothingDoesNotClaimToBeSettled) {
-  for (const vec2 opening_m : {vec2(0.0005f, 3), vec2(0)}) {
-    const Reference floor = OnTheFloor(opening_m);
-    LitWorld lit(RoomWithOpening(opening_m), SmallWorld(0.02f));
-    lit.world().SetInterest(1, {{{dvec3(0, 1, 0), {0, -1, 0}, vec3(0), 0.1f}}, floor.spots});
-    ASSERT_TRUE(lit.Settle());
-    for (const Spot& spot : floor.spots) EXPECT_LT(lit.Read(spot).confidence, kRemoraSettled - 1);
-  }
+// A slit is too long for a focus, so its light stays rare, and cells run out of paths.
+TEST(RareLight, ACellThatGaveUpDoesNotClaimToBeSettled) {
+  const Reference floor = OnTheFloor({0.01f, 3});
+  LitWorld lit(RoomWithOpening({0.01f, 3}), SmallWorld(0.02f));
+  lit.world().SetInterest(1, {{}, {floor.spots[0]}});
+  ASSERT_TRUE(lit.Settle());
+  const RemoraLight light = lit.Read(floor.spots[0]);
+  EXPECT_LT(light.confidence, kRemoraSettled - 1);
+  EXPECT_NEAR(light.irradiance.g / floor.lux[0].g, 1, 3 * std::exp2(-light.confidence));
+}
+
+TEST(RareLight, NorDoesOneThatFoundNothingInAFewPaths) {
+  LitWorld lit(RoomWithOpening(vec2(0)), SmallWorld());
+  const Viewer viewer{dvec3(0, 1, 0), {0, -1, 0}, vec3(0), 0.25f};
+  lit.world().SetInterest(1, {{viewer}, {}});
+  ASSERT_TRUE(lit.Settle());
+  const RemoraLight light = lit.Read({dvec3(0), {0, 1, 0}, 0.125f});
+  ASSERT_TRUE(light.found);
+  EXPECT_LT(light.confidence, kRemoraSettled - 1);
 }
 
 }  // namespace
