@@ -23,6 +23,10 @@ constexpr float kSlackTurnCosine = 0.98f;
 // What lies within the angle of this cosine (60 degrees) of a view's direction is ahead. Narrower,
 // the edges of a wide screen wait; wider, its middle does.
 constexpr double kAheadCosine = 0.5;
+// Beyond this one (41 degrees), only a wide screen shows it, and it counts as this share. With more
+// of either, bytes go to what few players see; with less, the edges of their screens lag.
+constexpr double kMiddleCosine = 0.75;
+constexpr double kShareAside = 0.4;
 
 // The filter reads a cell from up to this far outside it, and the view may have used its slack.
 constexpr double kMarginCells = 1 + kSlackCells;
@@ -164,11 +168,11 @@ double Demand::Eye::Remoteness(BrickId id, dvec3 low) const {
          (reach * share + kMarginCells);
 }
 
-bool Demand::Eye::Faces(BrickId id, dvec3 low) const {
+bool Demand::Eye::Faces(BrickId id, dvec3 low, double cosine) const {
   // The brick's own size widens the cone.
   const dvec3 offset = low + kBrickWidth / 2.0 - position * CellsPerFineCell(BrickLevel(id));
   return dot(offset, forward) + kBrickWidth * length(forward) >=
-         kAheadCosine * length(offset) * length(forward);
+         cosine * length(offset) * length(forward);
 }
 
 float Demand::Remoteness(BrickId id) const {
@@ -189,10 +193,11 @@ Demand::Use Demand::UseOf(BrickId id) const {
     if (eye.is_foreseen) continue;
     const double remoteness = eye.Remoteness(id, low);
     use.is_passing &= !eye.is_still || remoteness > 1;
-    if (!eye.Faces(id, low)) continue;
+    if (!eye.Faces(id, low, kAheadCosine)) continue;
     const double share =
         (kUnreadRemoteness - remoteness) / (kUnreadRemoteness - kFullyReadRemoteness);
-    use.share_ahead = std::max(use.share_ahead, static_cast<float>(std::min(share, 1.0)));
+    const double aside = eye.Faces(id, low, kMiddleCosine) ? 1 : kShareAside;
+    use.share_ahead = std::max(use.share_ahead, static_cast<float>(std::min(share, 1.0) * aside));
   }
   return use;
 }
@@ -203,7 +208,7 @@ bool Demand::ReadsDetail(BrickId id) const {
   const dvec3 low = BrickLowCell(id);
   return BrickFacing(id) != kRemoraAir && std::ranges::any_of(eyes_, [&](const Eye& eye) {
            return eye.is_still && eye.Remoteness(id, low) <= 1 << kRemoraFinerLevels &&
-                  eye.Faces(id, low);
+                  eye.Faces(id, low, kAheadCosine);
          });
 }
 

@@ -103,7 +103,7 @@ class Demand {
     bool is_foreseen = false;  // The view is not here yet.
 
     [[nodiscard]] double Remoteness(BrickId id, dvec3 low) const;
-    [[nodiscard]] bool Faces(BrickId id, dvec3 low) const;
+    [[nodiscard]] bool Faces(BrickId id, dvec3 low, double cosine) const;
   };
 
   Lattice lattice_;

@@ -135,8 +135,9 @@ InventoryDiff Inventory::Compare(const BrickStore& store, const CompareOptions& 
     if (entry.stale_since_ms == 0) continue;
     const uint32_t age_ms = (options.now_ms | 1) - entry.stale_since_ms;
     diff.stale.push_back({id,
-                          entry.held ? PriorityOfChange(entry.need, entry.staleness, age_ms)
-                                     : PriorityOfMiss(entry.need, age_ms),
+                          entry.held
+                              ? PriorityOfChange(entry.need, entry.staleness, age_ms, options.pace)
+                              : PriorityOfMiss(entry.need, age_ms),
                           age_ms, entry.wanted(), entry.need.is_detail});
   }
   if (table_cost > options.table_cells) FitTable(options.table_cells, diff);

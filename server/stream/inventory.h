@@ -40,6 +40,7 @@ struct CompareOptions {
   uint32_t table_cells = kDefaultTableCells;
   // Lets the client keep bricks from an earlier stream that the store has yet to light.
   bool keep_unknown = false;
+  Pace pace{};
 };
 
 class Inventory {

@@ -7,10 +7,12 @@ namespace {
 
 // A change of 10% in view waits this long for others to join it, and one of 3% ten times as long.
 constexpr float kWaitForTenPerCentMs = 70;
-// However small, a change waits no longer than this, or this many times as long if it is not
-// wanted.
-constexpr float kLongestWaitMs = 3000;
-constexpr float kUnwantedWaitFactor = 4;
+// However small, a change waits no longer than this. Shorter sends every brick again and again
+// while the world converges; longer leaves old light for a client that comes back.
+constexpr float kLongestWaitMs = 12000;
+// At full haste, a change in plain view waits this many times less. Larger runs through the
+// client's burst of bytes before the light is good; smaller trails the world while it is quickest.
+constexpr float kHasteFactor = 20;
 // Missing bricks that are not shown, and beyond this remoteness, wait this long while their parents
 // stand in.
 constexpr float kFinestRemoteness = 0.5f;
@@ -34,17 +36,16 @@ constexpr float kMissAgingMs = 200;
 // Larger weights spend bytes on what nobody sees; smaller ones leave old light for when the player
 // turns.
 constexpr float kUnwantedWeight = 0.01f;
-constexpr float kBehindWeight = 0.1f;
+constexpr float kBehindWeight = 0.05f;
 // Within this remoteness the next finer level is read instead, if there is one.
 constexpr float kCoveredRemoteness = 0.25f;
 constexpr float kCoveredWeight = 0.4f;
 // Detail stands in for light that has converged already.
 constexpr float kDetailWeight = 0.1f;
 
-// Refinement counts as this share of its size, for a view that stays and for one that moves on.
-// Larger sends each cell more often on its way to settling; smaller shows noise for longer.
-constexpr float kRefinementWeight = 1;
-constexpr float kPassingRefinementWeight = 0.25f;
+// For a view that moves on, refinement counts as this share of its size. Larger sends each cell
+// more often on its way past; smaller shows noise and coarse edges for longer.
+constexpr float kPassingRefinementWeight = 0.15f;
 
 }  // namespace
 
@@ -67,14 +68,15 @@ float PriorityOfMiss(const Need& need, uint32_t age_ms) {
   return (1 + priority / (kMissRemotenessBias + need.remoteness)) * (1 + age / kMissAgingMs);
 }
 
-float PriorityOfChange(const Need& need, Staleness staleness, uint32_t age_ms) {
-  const float refinement_weight = need.is_passing ? kPassingRefinementWeight : kRefinementWeight;
-  const float change = std::min(staleness.news + staleness.refinement * refinement_weight, 1.0f);
+float PriorityOfChange(const Need& need, Staleness staleness, uint32_t age_ms, Pace pace) {
+  const float weight = need.is_passing ? std::max(kPassingRefinementWeight, pace.haste) : 1;
+  const float change =
+      std::min(staleness.news * (pace.is_calm ? weight : 1) + staleness.refinement * weight, 1.0f);
   // The squared error on the screen, in units of that of a 10% change in plain view.
-  const float error = 100 * change * change * need.weight;
-  const bool wanted = need.is_detail || need.remoteness <= 1;
-  const float rate = wanted ? 1 / kLongestWaitMs : 1 / (kLongestWaitMs * kUnwantedWaitFactor);
-  return (static_cast<float>(age_ms) + kUnseenAgeMs) * (error * (1 / kWaitForTenPerCentMs) + rate);
+  float error = 100 * change * change * need.weight;
+  if (need.is_shown) error *= 1 + pace.haste * need.weight * need.weight * (kHasteFactor - 1);
+  return (static_cast<float>(age_ms) + kUnseenAgeMs) *
+         (error * (1 / kWaitForTenPerCentMs) + 1 / kLongestWaitMs);
 }
 
 }  // namespace remora

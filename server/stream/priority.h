@@ -25,9 +25,17 @@ struct Staleness {
   float refinement = 0;
 };
 
+// What has lately happened to a client's light.
+struct Pace {
+  // From 1, just after a cut to another place or an edit that ends a pause, down to 0. The world's
+  // light then improves by the tick.
+  float haste = 0;
+  bool is_calm = false;  // The scene has not been edited for a while, so any change is refinement.
+};
+
 Need NeedOf(BrickId id, float remoteness, const Demand& demand, bool is_detail = false);
 
 float PriorityOfMiss(const Need& need, uint32_t age_ms);
-float PriorityOfChange(const Need& need, Staleness staleness, uint32_t age_ms);
+float PriorityOfChange(const Need& need, Staleness staleness, uint32_t age_ms, Pace pace);
 
 }  // namespace remora

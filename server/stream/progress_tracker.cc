@@ -10,7 +10,11 @@ namespace {
 // second of two edits waits.
 constexpr uint32_t kPauseMs = 250;
 
-// A few seconds of edits, which is as long as a wanted brick waits. With fewer, lit_revision moves
+// No brick keeps a revision from arriving for longer than this. Shorter has a series of edits send
+// every small change; longer lets lit_revision fall further behind.
+constexpr uint32_t kLongestLagMs = 3000;
+
+// A few seconds of edits, which is as long as a revision lags. With fewer, lit_revision moves
 // in jumps; more only cost memory for a client on a slow link.
 constexpr size_t kMaxPendingMarks = 256;
 
@@ -39,7 +43,9 @@ bool ProgressTracker::Blocks(const StaleBrick& brick, const Mark& mark) const {
 
 bool ProgressTracker::Hurries(const StaleBrick& brick) const {
   if (settled_ && Blocks(brick, *settled_)) return true;
-  // Only the ends of a series of edits are hurried.
+  if (!pending_.empty() && brick.age_ms >= kLongestLagMs && Blocks(brick, pending_.front()))
+    return true;
+  // Otherwise only the ends of a series of edits are hurried.
   return !pending_.empty() && ((pending_.front().hurried && Blocks(brick, pending_.front())) ||
                                (pending_.back().hurried && Blocks(brick, pending_.back())));
 }

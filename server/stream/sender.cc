@@ -12,6 +12,16 @@ using std::chrono::milliseconds;
 // Unless the last was full, a client gets about a message a frame. Shorter, messages are small and
 // cost more bytes and time for each cell; longer, light arrives later.
 constexpr milliseconds kMessageInterval{30};
+// Haste fades over this time. Longer sends noise many times over; shorter trails the world before
+// its light is good.
+constexpr milliseconds kHasteTime{500};
+// In haste, and among few clients, messages may follow each other this soon. Shorter looks for
+// changes between ticks; longer holds a tick's light back.
+constexpr milliseconds kHastyMessageInterval{8};
+// A cut moves a view by this many of the finest cells, and a pause between edits is this long. With
+// less of either, a sprint or a series of edits is always hasty; with more, haste is missed.
+constexpr float kCutCells = 64;
+constexpr milliseconds kEditPause{1000};
 // While a sender waits for its time, it is asked this often. Shorter spends rounds on nothing;
 // longer makes messages late.
 constexpr milliseconds kPollInterval{5};
@@ -37,12 +47,21 @@ constexpr size_t kOldCellsPerWorld = 1 << 20;
 // exceed it.
 constexpr milliseconds kDropBasesInterval{250};
 
-// Among more clients than this, each one's bricks are encoded on one core. A larger figure has the
-// cores wait for each other; with a smaller one, a few joiners leave most of them idle.
+// Up to this many clients, there are cores to spare for encoding one client's bricks in parallel.
+// With a larger figure they wait for each other; with a smaller one, a few joiners leave them idle.
 constexpr size_t kFewClients = 8;
 // A message has a brick for every so many bytes of its allowance at most. Smaller sorts bricks that
 // won't fit; larger cuts messages of small changes short.
 constexpr size_t kLeastBrickBytes = 16;
+
+bool IsCut(std::span<const ViewRequest> from, std::span<const ViewRequest> to,
+           const Lattice& lattice) {
+  return std::ranges::any_of(to, [&](const ViewRequest& view) {
+    return std::ranges::none_of(from, [&](const ViewRequest& old) {
+      return distance(view.position_m, old.position_m) < kCutCells * lattice.cell_size_m;
+    });
+  });
+}
 
 size_t OldVersionCells(const Published& published) {
   return std::max(kOldCellsPerClient,
@@ -80,7 +99,10 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
   bricks_due_ |= changes(table_cells_, client.table_cells);
   bricks_due_ |= changes(seen_generation_, published.store.generation());
   news_due_ |= changes(lit_, lit);
-  news_due_ |= changes(revision_, published.progress.revision);
+  if (changes(revision_, published.progress.revision)) {
+    news_due_ = true;
+    if (now >= std::exchange(edited_at_, now) + kEditPause) haste_until_ = now + kHasteTime;
+  }
   news_due_ |= changes(submitted_, client.submitted.SerializeAsString());
   news_due_ |= changes(search_due_, !HasSearched(client));
   if (!search_due_) return;
@@ -107,6 +129,7 @@ void Sender::SearchIfDue(const Published& published, const ClientState& client, 
       lit_.settled || now >= searched_at_ + kSearchLag ||
       Demand::Differ(client.views, searched_views_, published.lattice.cell_size_m * kSearchSlack);
   if (client.views != searched_views_ && urgent && now >= searched_at_ + search_rest_) {
+    if (IsCut(searched_views_, client.views, published.lattice)) haste_until_ = now + kHasteTime;
     demand_.SetViews(client.views);
     inventory_.Search(published.store, demand_);
     searched_views_ = client.views;
@@ -119,6 +142,11 @@ void Sender::SearchIfDue(const Published& published, const ClientState& client, 
 bool Sender::HasSearched(const ClientState& client) const {
   return client.spots == searched_spots_ && client.ray_spots == searched_ray_spots_ &&
          client.views == searched_views_;
+}
+
+Pace Sender::PaceAt(StreamTime now) const {
+  const double haste = std::chrono::duration<double>(haste_until_ - now) / kHasteTime;
+  return {static_cast<float>(std::max(haste, 0.0)), now >= edited_at_ + kEditPause};
 }
 
 bool Sender::unfinished() const {
@@ -147,11 +175,12 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
 
   const auto now_ms = static_cast<uint32_t>((now - greeted_at_) / milliseconds(1));
   const bool settled_for_interest = lit_.settled && lit_.serial != 0;
+  const Pace pace = PaceAt(now);
   InventoryDiff diff;
   if (bricks_due_) {
     diff = inventory_.Compare(
-        published.store,
-        {now_ms, table_cells_, !settled_for_interest && now < greeted_at_ + kUnknownBrickGrace});
+        published.store, {now_ms, table_cells_,
+                          !settled_for_interest && now < greeted_at_ + kUnknownBrickGrace, pace});
   }
   progress_.Note(lit_, !search_due_, now_ms);
   WriteBrickIds(std::move(diff.withdrawn), message.mutable_withdrawn());
@@ -171,8 +200,9 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
   seen_tick_time_us_ = published.progress.tick_time_us;
   const size_t bytes = message.ByteSizeLong();
   // A message with no bricks is little reason to keep the first ones waiting.
-  if (!full)
-    next_message_at_ = now + (message.bricks().empty() ? kMessageInterval / 2 : kMessageInterval);
+  milliseconds pause = message.bricks().empty() ? kMessageInterval / 2 : kMessageInterval;
+  if (pace.haste > 0 && published.subscribers <= kFewClients) pause = kHastyMessageInterval;
+  if (!full) next_message_at_ = now + pause;
   if (bytes == 0) return std::nullopt;
   flow_.Sent(bytes + kFramingBytes, now);
   ++totals_.messages;

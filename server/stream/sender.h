@@ -61,6 +61,7 @@ class Sender {
 
  private:
   void SearchIfDue(const Published& published, const ClientState& client, StreamTime now);
+  [[nodiscard]] Pace PaceAt(StreamTime now) const;
   [[nodiscard]] bool HasSearched(const ClientState& client) const;
   // Moves bricks from `stale` into the message, by priority. `flush` also takes those that are not
   // due yet. Returns whether the message is full.
@@ -100,6 +101,8 @@ class Sender {
   bool news_due_ = true;    // The progress or the counts may have changed.
   StreamTime next_message_at_;
   StreamTime next_drop_at_;
+  StreamTime edited_at_;
+  StreamTime haste_until_;
   uint64_t seen_generation_ = 0;
   uint64_t greeted_tick_time_us_ = 0;
   uint64_t seen_tick_time_us_ = 0;

@@ -265,12 +265,12 @@ TEST(Format1, RefusesDamagedOrOversizedBatches) {
 // Format 2 for good.
 TEST(Format2, KeepsItsGoldenBytes) {
   const std::string batch = FromHex(
-      "c8a492c9a492711241caa91e0d5bcc67dd629b65bfb8b5f837f1ab08f5d5aadf31e7f8ef9fdf40408201123fd0"
-      "0a2234517b60aba2c31cc3843023d50b29fd03ed3713ff21389233f33648fd2f86cd134d8207123f2ec0eff3f5"
-      "86a52f7e576c8888c740f1aaa1e0c8138201449a4d1aa465679cdeecfc72ed5080f7fffffffff706858ef82167"
-      "b6a31a8abb17596ecb7ea28b6c49ea6a71325bc0c9f5e412b76453f70bc7a0c86a09c93e78cdf20cb2cf2051c2"
-      "8be2dcb7a67819f1c6c815024eb130eb344b0371d1f8190b45c32dcb0c566a6fc9701b14c7c131f4497dbbc4b4"
-      "0098f304cf9c0aa0d7b81a20");
+      "c8a492c9a4927112492dbf1199c96d9f1564f6e4ff0414f9b7923421b4bac921dcb5bbed4f1069ed8201123fee"
+      "0b76cd4cda7155d0c2a6a059dcb712a0555acdaeab6d3302cf8a8cdabcb25802d09b0c508207123f36a1f5f06c"
+      "1cdf688f59e77a4b6decda4a830cd0820165b4599501e3e629e6b1bf37fe9080f7fffffffff706858ef82167b6"
+      "a31a8abb175921887af687da490095b7680b22c06ebf85aa3122a88f36744be5a44e6546dd5db2065d77be8a6a"
+      "a4371fd974319ddb87b1ef4e44ea043791b2214ff9c3c154e4834037011a68169484ff162283fb933b8e8bd294"
+      "77eefe05b1b29b8894f998");
   auto [bases, bricks] = GoldenBricks();
   for (const int i : {2, 3, 8}) {
     bases[0].cells[i].flags |= kRemoraFiner;
@@ -309,7 +309,7 @@ TEST(Format2, KeepsTheBytesOfManyBricks) {
   const std::vector<Brick> bases = make();
   const std::vector<Brick> bricks = make();
   const std::string batches = Encode(kRangeCoded, bases) + Encode(kRangeCoded, bricks, bases);
-  EXPECT_EQ(XXH3_64bits(batches.data(), batches.size()), 0x87aa521cf548b995u);
+  EXPECT_EQ(XXH3_64bits(batches.data(), batches.size()), 0xa492c3a1d3b7eedcu);
 }
 
 TEST(Format2, RefusesDamagedOrOversizedBatches) {

@@ -73,8 +73,10 @@ typedef struct RemoraClientOptions {
 // A camera: one player of a split screen, or one eye. It gets light all the way round.
 typedef struct RemoraView {
   RemoraDouble3 position_m REMORA_ZERO;
-  RemoraFloat3 forward REMORA_ZERO;       // What lies ahead is lit first. Default: no preference.
-  RemoraFloat3 velocity_m_s REMORA_ZERO;  // Light is fetched ahead of a moving view.
+  RemoraFloat3 forward REMORA_ZERO;  // What lies ahead is lit first. Default: no preference.
+  // Light is fetched ahead of a moving view. One under 0.25 m/s gets finer cells where light
+  // varies.
+  RemoraFloat3 velocity_m_s REMORA_ZERO;
   // At 1, the default, cells span 1/64 to 1/32 of their distance. 2 halves them. 1/16 to 4.
   float resolution_scale REMORA_ZERO;
   uint32_t reserved[7] REMORA_ZERO;

@@ -298,7 +298,7 @@ class BrickModel {
       }
     };
     code_flag(kHasNextPart, kRemoraNextPart, cell.walls[0] != 0, WallCount(cell));
-    code_flag(kHasFiner, kRemoraFiner, ConfidenceOf(cell) == kRemoraSettled);
+    code_flag(kHasFiner, kRemoraFiner);
   }
 
   void CodeWalls(const QuantizedCell& given, const Neighbors& neighbors, QuantizedCell& cell) {

@@ -66,16 +66,15 @@ class LightModel {
                .trace = trace};
 
     const Numbers& values = trace.values;
-    const bool as_sure =
-        CodeGroup<kConfidence>(coder, state, old != nullptr ? kConfidenceKept : kConfidenceAsBeside,
-                               !is_blind, state.like[kConfidence] == kRemoraSettled,
-                               state.like[kConfidence] == state.b.values[kConfidence]);
+    CodeGroup<kConfidence>(coder, state, old != nullptr ? kConfidenceKept : kConfidenceAsBeside,
+                           !is_blind, state.like[kConfidence] == kRemoraSettled,
+                           state.like[kConfidence] == state.b.values[kConfidence]);
     state.step = StepShift(values[kConfidence], 0);
     const bool same_slopes = CodeGroup<kSlopeU, kSlopeV, kSlopeW>(
-        coder, state, kSlopesKept, old != nullptr, as_sure, cell.walls[0] != 0);
+        coder, state, kSlopesKept, old != nullptr, cell.walls[0] != 0, state.step);
     CodeNumber<kLuminance>(coder, state);
     CodeGroup<kRedBlue, kGreen>(coder, state, kColorKept, old != nullptr, same_slopes,
-                                trace.surprises[kLuminance] < 0);
+                                trace.surprises[kLuminance] < 0, state.step);
     learnt_[kind].cells += is_blind ? 0 : 1;
 
     cell.flags = values[kConfidence];
@@ -121,16 +120,15 @@ class LightModel {
 
   // If it `asks`, codes whether these numbers are all as in `like`. Otherwise, or if not, codes
   // each.
-  template <Number... kGroup, typename Coder>
-  bool CodeGroup(Coder& coder, Cell& cell, Question question, bool asks, bool clue,
-                 bool other_clue) {
+  template <Number... kGroup, typename Coder, typename... Clues>
+  bool CodeGroup(Coder& coder, Cell& cell, Question question, bool asks, Clues... clues) {
     const auto same = [&](int i) {
       const int shift = i >= kLuminance ? cell.step : 0;
       return static_cast<int16_t>((cell.like[i] + (1 << shift >> 1)) & -(1 << shift));
     };
     const bool is_same =
         asks && coder.Answer(question, ((cell.given[kGroup] == same(kGroup)) && ...),
-                             was_same_[question], clue, other_clue, cell.step);
+                             was_same_[question], clues...);
     if (asks) was_same_[question] = is_same;
     if (is_same) {
       ((cell.trace.values[kGroup] = same(kGroup), cell.trace.surprises[kGroup] = 0), ...);

@@ -42,20 +42,20 @@ inline constexpr std::array<std::array<int, 1 + kMostClues>, kQuestions> kLeans 
     {-8, 24, -8, 16, 4, -12, 8},  // kRowHasNew
     {-24, 8, 28, 8, 12, 12, -8},  // kSlotIsNew
     {-4, -16},                    // kAnnouncedIsThere
-    {-8, 4, 8, -24, 8, -2},       // kCellChanged
+    {-8, 4, 8, -4, 16, -2},       // kCellChanged
     {-64, 40},                    // kCellRemoved
-    {64},                         // kWallsKept
+    {48},                         // kWallsKept
     {-20, 16, -8, 32, 16, -8},    // kHasAnotherWall
     {-28, -12, -8, 20, 8, -4},    // kIsThisPlane
     {-8},                         // kTurnsFromAxis
     {24, -16, -16},               // kTurns
     {-96, 8, 88, -32, 92},        // kHasNextPart
-    {-40, 24, 48, -8, 16},        // kHasFiner
+    {-48, 16, 40, -4},            // kHasFiner
     {-68, 32, 48},                // kIsBlack
     {20},                         // kIsAsSure
     {0, 8, 16, 8},                // kConfidenceAsBeside
-    {-20, 8, 16, 8},              // kConfidenceKept
-    {0, 8, 0, -4, -4},            // kSlopesKept
+    {-24, 4, -16, 16},            // kConfidenceKept
+    {8, 4, -4, -8},               // kSlopesKept
     {-24, 8, 8, 8, 4},            // kColorKept
 }};
 // How far an answer that had no chance moves its question's lean for the rest of the brick.

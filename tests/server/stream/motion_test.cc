@@ -125,6 +125,7 @@ TEST_F(MotionTest, AChangeThatMotionMakesGoesSoonerThanNoiseOfItsSize) {
   Join();
   Tick(Floor(16, 100));
   ASSERT_TRUE(Settle());
+  Run(1000);  // A client that has just joined gets every change sooner.
   const auto bricks_sent_for = [&](float lux, uint32_t confidence, bool in_motion) {
     std::vector<KeyedCell> floor = Floor(16, lux);
     for (KeyedCell& change : floor) {
@@ -140,6 +141,34 @@ TEST_F(MotionTest, AChangeThatMotionMakesGoesSoonerThanNoiseOfItsSize) {
   EXPECT_EQ(bricks_sent_for(103, 5, true), publisher().stats().bricks);
   EXPECT_EQ(bricks_sent_for(106, 5, false), 0);
   EXPECT_EQ(bricks_sent_for(109, 6, true), 0) << "surer light is noise that fades";
+}
+
+TEST_F(MotionTest, RefinementIsQuickAfterAJoinAndSlowForAWalker) {
+  const SimulatedClient& standing = Join();
+  SimulatedClient& walker = Join();
+  walker.MoveTo({0, 1, 0}, {}, {1, 0, 0});
+  const auto light = [&](float lux, uint32_t confidence, int then_ms) {
+    Tick({MakeCell({0, 0, 0}, 0, 2, vec3(lux), confidence)});
+    Run(then_ms);
+  };
+  const auto confidence_of = [](const SimulatedClient& client) {
+    return client.replica.bricks().begin()->second.cells.at(0).flags;
+  };
+  light(100, 4, 30);
+  light(105, 5, 60);
+  EXPECT_EQ(confidence_of(standing), 5);
+  EXPECT_EQ(confidence_of(walker), 5);
+
+  Run(2000);
+  light(110, 6, 100);
+  EXPECT_EQ(confidence_of(standing), 5);
+  Run(600);
+  EXPECT_EQ(confidence_of(standing), 6);
+  EXPECT_EQ(confidence_of(walker), 5);
+
+  SetScene(Movers(1, 1), 1);
+  light(200, 3, 50);
+  EXPECT_EQ(confidence_of(walker), 3) << "an edit is no refinement";
 }
 
 TEST_F(MotionTest, ASceneThatNobodyFollowsIsNeverExported) {
