@@ -48,6 +48,10 @@ REMORA_CONST float kRemoraWeightAtWall = 0.02f;
 // and smaller takes the light near a wall from cells that are further away.
 REMORA_CONST float kRemoraWallFadePerCell = 3.0f;
 
+// A shading normal keeps at least this share of the light at the geometric normal. Smaller leaves
+// black specks on small, smoothly shaded trim. Larger flattens normal maps under grazing light.
+REMORA_CONST float kRemoraLeastShadedShare = 0.25f;
+
 // How RemoraFilter falls back from one source of light to the next. These stand here because C++
 // includes remora_filter.glsl inside a class.
 //
@@ -114,6 +118,16 @@ REMORA_FN vec3 RemoraEvaluate(uvec3 light, vec3 normal) {
   float y = unpackHalf2x16(light.x).x * kRemoraLuxPerUnit;
   float lit = max(y + dot(RemoraLightSlope(light), normal), 0.0f);
   return RemoraLightColor(light) * (lit / max(y, 1.0e-12f));
+}
+
+// The same for a shading normal on a surface, or in the air if `geometric_normal` is zero. A cell's slope holds only near the surface's own
+// normal, and far from it would reach black, where the surface itself still bounces light.
+REMORA_FN vec3 RemoraShade(uvec3 light, vec3 geometric_normal, vec3 shading_normal) {
+  float y = unpackHalf2x16(light.x).x * kRemoraLuxPerUnit;
+  vec3 slope = RemoraLightSlope(light);
+  float least = dot(geometric_normal, geometric_normal) * kRemoraLeastShadedShare *
+                max(y + dot(slope, geometric_normal), 0.0f);
+  return RemoraLightColor(light) * (max(y + dot(slope, shading_normal), least) / max(y, 1.0e-12f));
 }
 
 // Unit vectors on the octahedron, unfolded to [-1, 1]^2.

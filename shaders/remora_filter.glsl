@@ -22,6 +22,7 @@ struct RemoraSum {
 REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, int facing,
                                  float share, vec3 geometric_normal, vec3 shading_normal) {
   vec3 low = floor(place.fraction - 0.5f);
+  vec3 surface = facing == kRemoraAir ? vec3(0.0f) : geometric_normal;
   // A surface leaves about half of them empty. These tests don't wait for each other, and afterwards
   // neighbouring pixels have about as many cells left, whichever those are.
   uint corners = 0u;
@@ -43,7 +44,7 @@ REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, in
       float faded = weight * RemoraReach(cell.walls, point, geometric_normal);
       if (faded > 0.0f) {
         float confidence = float(flags & kRemoraConfidenceMask);
-        sum.light += faded * vec4(RemoraEvaluate(cell.light, shading_normal), confidence);
+        sum.light += faded * vec4(RemoraShade(cell.light, surface, shading_normal), confidence);
         sum.weight += faded;
         sum.coverage += weight;
         if ((flags & kRemoraFiner) != 0u) sum.finer += faded;

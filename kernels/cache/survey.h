@@ -98,6 +98,9 @@ class Survey {
   // keeps dark points inside thick solids; longer takes a narrow gap for a solid.
   static constexpr float kBuriedSide = 0.9f;
   static constexpr float kBuriedUp = 1.2f;
+  // From a culled back, those are in units of this length if it is more than a cell. Shorter keeps
+  // the inside of beams and walls; longer takes a small room with outward faces for a solid.
+  static constexpr float kHollowM = 0.6f;
   // A wedge opens into a room if it has this angle, and goes on for this long. Smaller lights the
   // inside of solids; larger lets outside light into a sharp corner.
   static constexpr float kLeastWedgeSine = 0.05f;
@@ -129,6 +132,7 @@ class Survey {
     vec3 normal;  // Towards the segment's start.
     bool found;
     bool is_front;
+    bool is_culled = false;  // The back of a single-sided face, which a rasteriser never draws.
   };
 
   struct Obstruction {
@@ -175,7 +179,7 @@ class Survey {
     const vec3 normal = surfaces_.NormalOf(hit);
     const bool is_front = dot(normal, direction) < 0;
     return {from + direction * (hit.distance / box_.size), is_front ? normal : -normal, true,
-            is_front};
+            is_front, !is_front && !surfaces_.materials[surfaces_.FacetOf(hit).material].double_sided};
   }
 
   // Calls `visit` with each surface point of the cell's facing on a line along that facing.
@@ -189,7 +193,7 @@ class Survey {
       if (dot(RemoraFacingWeights(crossing.normal), abs(up)) > 0) {
         // A point closer than the lift to the last layer is in a crack where nobody looks.
         const bool has_room = layer == 0 || dot(from - crossing.position, up) > box_.lift();
-        if (has_room) visit(crossing.position + up * box_.lift(), crossing.normal);
+        if (has_room) visit(crossing.position + up * box_.lift(), crossing.normal, crossing.is_culled);
       }
       from = crossing.position - up * box_.lift();
     }
@@ -197,13 +201,16 @@ class Survey {
 
   // Inside a solid, such as the floor under a chair's leg: shut in closely, and by a back.
   // The tip of a wedge that opens into a room, such as the eaves of an attic, does not count.
-  REMORA_FN bool IsBuried(vec3 point, vec3 normal) {
+  // A point on a culled back need not be shut in so closely. The hollows of trim would otherwise take
+  // a cell's parts, and show as black specks wherever their walls have a gap.
+  REMORA_FN bool IsBuried(vec3 point, vec3 normal, bool is_culled) {
+    const float scale = is_culled ? fmaxf(kHollowM / box_.size, 1) : 1;
     const Basis basis(in_air() ? vec3(0, 0, 1) : normal);
     vec3 back(0);  // The normal of one.
     for (int i = 0; i < 4; ++i) {
       const vec3 ray(i < 2 ? kBuriedSide : -kBuriedSide, i % 2 == 0 ? kBuriedSide : -kBuriedSide,
                      in_air() && i % 3 == 0 ? -kBuriedUp : kBuriedUp);
-      const Crossing crossing = Cross(point, point + basis.ToWorld(ray));
+      const Crossing crossing = Cross(point, point + basis.ToWorld(ray) * scale);
       if (!crossing.found) return false;
       if (!crossing.is_front) back = crossing.normal;
     }
@@ -216,15 +223,15 @@ class Survey {
   // The points of one line through the cell, or of one place in the air.
   REMORA_FN Some<CellPoint> PointsAt(uint32_t i) {
     Some<CellPoint> found;
-    const auto add = [&](vec3 position, vec3 normal) {
+    const auto add = [&](vec3 position, vec3 normal, bool is_culled) {
       const CellPoint point(position, normal);  // Rounded first, as that may cross a wall.
-      if (!IsBuried(point.position(), normal)) found.items[found.count++] = point;
+      if (!IsBuried(point.position(), normal, is_culled)) found.items[found.count++] = point;
     };
     const vec2 across = Sobol(i, seed_) - 0.5f;
     if (in_air()) {
       constexpr float kGoldenStep = 0.618034f;
       const float height = fract(UnitFloat(seed_) + kGoldenStep * static_cast<float>(i)) - 0.5f;
-      add(vec3(across, height), vec3(0, 0, 1));
+      add(vec3(across, height), vec3(0, 0, 1), false);
     } else {
       Drill(across, 0.51f, add);  // A surface on the cell's face belongs to both cells.
     }
@@ -257,7 +264,7 @@ class Survey {
           const vec2 across(Outwards(i % kReachLines), Outwards(i / kReachLines));
           uint32_t found = 0;
           Drill(across * (2 * kReadReach / (kReachLines - 1)), kReadReach,
-                [&](vec3 /*position*/, vec3 /*normal*/) { ++found; });
+                [&](vec3 /*position*/, vec3 /*normal*/, bool /*is_culled*/) { ++found; });
           return Found{found};
         },
         [&](Found /*found*/) { has_surface = true; });
@@ -281,11 +288,11 @@ class Survey {
   }
 
   // What keeps the part's light from a target, if anything does that its walls don't say already.
-  REMORA_FN Obstruction Examine(const Receiver& anchor, const Receiver& target) {
+  REMORA_FN Obstruction Examine(const Receiver& anchor, const Receiver& target, bool is_culled) {
     if (RemoraReach(walls_, target.position, target.normal) == 0) return {};
     const Crossing wall = Cross(anchor.position, target.position);
     if (!wall.found) return {};
-    if (IsBuried(target.position, target.normal)) return {Obstruction::kBuried, target, wall};
+    if (IsBuried(target.position, target.normal, is_culled)) return {Obstruction::kBuried, target, wall};
     if (HasDetour(anchor, target.position)) return {};
     return {Obstruction::kWall, target, wall};
   }
@@ -336,15 +343,15 @@ class Survey {
         in_air() ? 6 * 6 * 6 : kWallLines * kWallLines,
         [&](uint32_t i) {
           Some<Obstruction> found;
-          const auto examine = [&](vec3 position, vec3 normal) {
-            const Obstruction obstruction = Examine(anchor, {position, normal});
+          const auto examine = [&](vec3 position, vec3 normal, bool is_culled) {
+            const Obstruction obstruction = Examine(anchor, {position, normal}, is_culled);
             if (obstruction.kind == Obstruction::kWall) found.items[found.count++] = obstruction;
           };
           if (in_air()) {
             const uvec3 octant = uvec3(i, i / 2, i / 4) % 2u;
             const vec3 steps(uvec3(i / 8, i / 24, i / 72) % 3u);
             examine((vec3(octant) * 2.0f - 1.0f) * (kFirstAirStep + kAirStep * steps) * kReach,
-                    vec3(0));
+                    vec3(0), false);
           } else {
             const vec2 across(Outwards(i % kWallLines), Outwards(i / kWallLines));
             Drill(across * (2 * kReach / (kWallLines - 1)), kReach + kExtraDepth, examine);
@@ -398,7 +405,7 @@ class Survey {
     tracer_.Share(
         count_,
         [&](uint32_t i) {
-          return Hidden{i, Examine(anchor, PointAt(i))};
+          return Hidden{i, Examine(anchor, PointAt(i), false)};
         },
         [&](const Hidden& hidden) {
           taken &= ~(1u << hidden.point);

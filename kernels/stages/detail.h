@@ -45,7 +45,7 @@ struct FlagDetail {
   // Differences count beyond this many standard errors, and the variance among a cell's points
   // beyond this many times its noise. Smaller takes noise for detail; larger misses soft shadows.
   static constexpr float kSigmasOfDetail = 2.5f;
-  static constexpr float kPointNoiseFactor = 2.2f;
+  static constexpr float kPointNoiseFactor = 3;
 
   // How the light changes along one axis of the surface.
   struct Trend {
