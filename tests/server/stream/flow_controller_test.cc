@@ -10,13 +10,13 @@
 namespace remora::test {
 namespace {
 
-struct Outcome {
+struct Traffic {
   double worst_delay_s = 0;
   double bytes_per_second = 0;  // Of all clients.
 };
 
 // Each sends all that it may, every 10 ms. The first second is left out.
-Outcome Share(size_t clients, double bottleneck_bytes_per_second) {
+Traffic Share(size_t clients, double bottleneck_bytes_per_second) {
   struct Message {
     size_t client;
     StreamTime arrival;
@@ -26,7 +26,7 @@ Outcome Share(size_t clients, double bottleneck_bytes_per_second) {
   std::vector<uint64_t> arrived(clients);
   for (FlowController& flow : flows) flow.SetCrowd(clients);
   std::deque<Message> queue;
-  Outcome outcome;
+  Traffic traffic;
   for (int ms = 0; ms < 1000 * (1 + kSeconds); ++ms) {
     const StreamTime now = StreamTime() + std::chrono::milliseconds(ms);
     for (; !queue.empty() && queue.front().arrival <= now; queue.pop_front()) {
@@ -39,20 +39,20 @@ Outcome Share(size_t clients, double bottleneck_bytes_per_second) {
       queue.push_back({i, SecondsAfter(queue.empty() ? now : queue.back().arrival,
                                        static_cast<double>(bytes) / bottleneck_bytes_per_second)});
       if (ms < 1000) continue;
-      outcome.worst_delay_s =
-          std::max(outcome.worst_delay_s, SecondsBetween(now, queue.back().arrival));
-      outcome.bytes_per_second += static_cast<double>(bytes) / kSeconds;
+      traffic.worst_delay_s =
+          std::max(traffic.worst_delay_s, SecondsBetween(now, queue.back().arrival));
+      traffic.bytes_per_second += static_cast<double>(bytes) / kSeconds;
     }
   }
-  return outcome;
+  return traffic;
 }
 
 TEST(FlowController, KeepsACrowdsQueueShortAndItsBottleneckBusy) {
   // The windows of the default rate would queue 0.7 s.
   constexpr double kBottleneck = 80e6;
-  const Outcome outcome = Share(1000, kBottleneck);
-  EXPECT_LT(outcome.worst_delay_s, 0.08);
-  EXPECT_GT(outcome.bytes_per_second, 0.9 * kBottleneck);
+  const Traffic traffic = Share(1000, kBottleneck);
+  EXPECT_LT(traffic.worst_delay_s, 0.08);
+  EXPECT_GT(traffic.bytes_per_second, 0.9 * kBottleneck);
 }
 
 TEST(FlowController, GivesACrowdItsRatesWhereNothingQueues) {
