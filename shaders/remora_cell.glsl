@@ -63,6 +63,9 @@ REMORA_CONST float kRemoraCoverageGain = 8.0f;
 // Smaller leaves some of the coarser cells' blur in it.
 REMORA_CONST float kRemoraFinerGain = 4.0f;
 REMORA_CONST float kRemoraFinerCoverageGain = 4.0f;
+// Finer cells with less weight than this are left out. Larger shows as steps at their borders, and
+// smaller reads cells that change nothing visible.
+REMORA_CONST float kRemoraLeastFinerWeight = 0.01f;
 // The filter stops once no more than this share of the answer is open. Larger shows a step where a
 // source is left out, and smaller reads cells that change nothing visible.
 REMORA_CONST float kRemoraNegligibleShare = 0.001f;

@@ -14,10 +14,7 @@
 
 // For what a GPU's paths seldom need. Inlined, it would take registers from what they always do.
 #ifdef __CUDACC__
-#ifndef RARE
-#define RARE __noinline__
-#endif
-#define REMORA_RARE_FN __host__ __device__ RARE inline
+#define REMORA_RARE_FN __host__ __device__ __noinline__ inline
 #else
 #define REMORA_RARE_FN inline
 #endif

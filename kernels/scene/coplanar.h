@@ -24,6 +24,9 @@ REMORA_FN float CoplanarGap(const SurfaceView& surfaces, const Ray& ray, float d
 
 // How far a walk must look, when its hit or the ray's end is at `distance`.
 REMORA_FN float SearchLimit(const SurfaceView& surfaces, const Ray& ray, float distance) {
+#ifdef NOCO
+  return distance;
+#endif
   return distance + kGapsToSearch * CoplanarGap(surfaces, ray, distance);
 }
 
@@ -38,10 +41,7 @@ REMORA_FN float Precedence(const SurfaceView& surfaces, const Hit& hit, bool is_
 
 // The one of two close hits that the ray sees. It gets the nearer distance, so that a landing is
 // clear of both, or 0 if the other one is the ray's target.
-#ifndef CH
-#define CH REMORA_FN
-#endif
-CH Hit ChooseHit(const SurfaceView& surfaces, Ray ray, Hit found, Hit hit) {
+REMORA_RARE_FN Hit ChooseHit(const SurfaceView& surfaces, Ray ray, Hit found, Hit hit) {
   const float nearer = fminf(found.distance, hit.distance);
   bool takes_found = found.distance < hit.distance;
   bool hides_target = false;
@@ -68,6 +68,9 @@ CH Hit ChooseHit(const SurfaceView& surfaces, Ray ray, Hit found, Hit hit) {
 
 // Takes note of a triangle that stops the ray before the SearchLimit. True if the walk is over.
 REMORA_FN bool NoteHit(const SurfaceView& surfaces, const Ray& ray, const Hit& found, Hit& hit) {
+#ifdef NOCO
+  hit = found; return ray.any_hit;
+#endif
   if (!hit) {
     if (found.distance >= ray.length && ray.target == 0) return false;
     hit = found;

@@ -55,12 +55,13 @@ struct FlagDetail {
 
   [[nodiscard]] REMORA_FN bool IsDue(uint32_t record) const {
     const CellState& state = cells.state[record];
+    const Rank rank = UnpackRank(state.rank);
     constexpr int kBars = CellState::kJudged | CellState::kRough | CellState::kStale |
                           CellState::kForMovers | CellState::kDormant;
     constexpr int kNeeds = CellState::kSurveyed | CellState::kPublished;
-    return (state.flags & (kBars | kNeeds)) == kNeeds && UnpackRank(state.rank).may_refine &&
+    return (state.flags & (kBars | kNeeds)) == kNeeds && rank.may_refine &&
            state.IsWantedIn(sweep) && state.points > 0 &&
-           (state.variance <= Square(kErrorToJudge) || settings.IsAsleep(state, 1)) &&
+           (state.variance <= Square(kErrorToJudge) || settings.IsAsleep(state, ToleranceOf(rank))) &&
            (light.past == nullptr || !light.past[record].may_lag);
   }
 

@@ -21,6 +21,7 @@ struct SurveyTask {
 struct SurveyCounters {
   uint32_t due[kTopImportance + 1];  // By urgency, and of those the ones that have been queued.
   uint32_t queued[kTopImportance + 1];
+  uint32_t pressing;  // Not zero if a viewer or a spot shades with a cell that is due.
   uint32_t paused;
   uint32_t forgotten;  // Not zero once a survey has made a cell start over.
 };
@@ -33,13 +34,22 @@ REMORA_FN int SurveyUrgency(const CellState& state) {
   return min(rank.importance + (is_parent ? kParentSteps : 0), int{kTopImportance});
 }
 
+// A cell is pressing within this many steps of the top importance. With fewer, cells in the picture
+// may wait for a batch of surveys; with more, each tick waits for some tangled speck.
+inline constexpr int kPressingSteps = 3;
+
 REMORA_FN void CallForSurvey(CellState& state, SurveyCounters& counters) {
   state.Set(CellState::kSurveyDue);
   AtomicAdd(counters.due[SurveyUrgency(state)], 1u);
+  const Rank rank = UnpackRank(state.rank);
+  if (rank.is_primary && !rank.is_detail && rank.importance > kTopImportance - kPressingSteps) {
+    AtomicStore(counters.pressing, 1u);
+  }
 }
 
 // A counting sort, so that a full queue drops the least urgent.
 struct QueueSurveys {
+  uint32_t fewest;  // Unless one is pressing, it queues none while fewer are due.
   // Writes:
   CellTable cells;  // Whether a survey is due.
   Stream<SurveyTask> tasks;
@@ -52,6 +62,7 @@ struct QueueSurveys {
     if (!state.Is(CellState::kSurveyDue)) return;
     state.Clear(CellState::kSurveyDue);
     const int urgency = SurveyUrgency(state);
+    if (IsTooFew()) return;
     uint32_t place = AtomicAdd(counters->queued[urgency], 1u);
     for (int above = urgency + 1; above <= kTopImportance; ++above) place += counters->due[above];
     if (place < tasks.items.size) {
@@ -62,6 +73,13 @@ struct QueueSurveys {
       task.progress = cells.bounce[record].survey;
     }
     AtomicAdd(*tasks.count, 1u);
+  }
+
+ private:
+  [[nodiscard]] REMORA_FN bool IsTooFew() const {
+    uint32_t due = 0;
+    for (const uint32_t count : counters->due) due += count;
+    return counters->pressing == 0 && due < fewest;
   }
 };
 

@@ -85,9 +85,11 @@ struct TraceCells {
   REMORA_FN void End(const Path& path, Origin origin) const {
     if (!plain) {
       path.Train(guides.guides[origin.guide]);
+#ifndef NOGLINT
       if (path.has_glinted(kGlintRatio) && AtomicLoad(*glints.count) < glints.items.size) {
         ReportGlint(origin, path.first_sample());
       }
+#endif
     }
     AtomicAdd(light_at_points[origin.record * kPointsPerCell + origin.point],
               RemoraLuminance(vec3(path.Result().color_square)));

@@ -9,7 +9,8 @@ namespace {
 // Foci are listed for blocks of this level, 1 m by default, and there is a list for this many of
 // the table's cells. Smaller blocks need more lists; larger aim rays at foci that are hidden there.
 constexpr int kBlockLevel = 4;
-constexpr uint32_t kCellsPerList = 4;
+constexpr uint32_t kCellsPerList = 32;
+constexpr uint32_t kFewestLists = 1 << 12;
 
 // Glints are outlined once in this many ticks, as a GPU takes as long for one as for many. That is
 // one glint for so many of a tick's rays, up to the last number. More take time from the light;
@@ -33,7 +34,7 @@ FocusFinder::FocusFinder(Device& device, const DeviceCache& cache, const WorkQue
       foci_(device, kFocusEntries),
       origins_(device, kFocusEntries),
       totals_(device, 1),
-      lists_(device, cache.capacity() / kCellsPerList),
+      lists_(device, std::max(cache.capacity() / kCellsPerList, kFewestLists)),
       glints_(device, kMostGlints),
       glint_count_(device, 1),
       found_(device, kMostGlints),
@@ -47,7 +48,7 @@ FociView FocusFinder::lists() const {
 FociView FocusFinder::view() const { return known_.live > 0 ? lists() : FociView(); }
 
 Stream<Glint> FocusFinder::glints() const {
-  return {{glints_.data(), known_.live < kFocusEntries - 1 ? kMostGlints : 0}, glint_count_.data()};
+  return {{glints_.data(), !getenv("NOG") && known_.live < kFocusEntries - 1 ? kMostGlints : 0}, glint_count_.data()};
 }
 
 void FocusFinder::Advance(const SceneView& scene, uint64_t revision, double rays, uint32_t seed) {

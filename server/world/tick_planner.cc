@@ -19,6 +19,12 @@ constexpr double kFirstRaysPerPath = 10;
 // the next plan; with more, it is slow to follow the scene.
 constexpr double kSurveysRemembered = 16;
 
+// On a GPU, a tick with one tangled survey takes nearly as long as one with thousands. So while the
+// paths fill the ticks, surveys that can wait are put off for this many, or until they make up this
+// share of what a tick could take. Less slows the paths; more delays detail and the small cells.
+constexpr int kMostTicksToBatch = 7;
+constexpr double kBatchShare = 0.5;
+
 // The speed is never taken for less than this share of the device's first guess. Smaller, ticks
 // dwindle on a stalled machine; larger, they overrun on a slow one.
 constexpr double kSlowestShare = 1.0 / 8;
@@ -57,8 +63,10 @@ TickPlan TickPlanner::Divide(double rays, double for_paths) const {
   const double surveys =
       1 + rays * kSurveyShare / (rays_per_survey_ * first_guess_.survey_ray_cost);
   const double jobs = 1 + for_paths / (rays_per_path_ * kPathsPerJob);
+  const bool may_wait =
+      first_guess_.survey_ray_cost > 1 && was_busy_ && int(ticks_without_surveys_) < (getenv("TW") ? atoi(getenv("TW")) : kMostTicksToBatch);
   const double most_jobs = kJobHeadroom * jobs;
-  return {rays, rays * kDiscoveryShare, static_cast<uint32_t>(std::min(surveys, survey_room_)),
+  return {rays, rays * kDiscoveryShare, may_wait ? static_cast<uint32_t>(surveys * kBatchShare) : 0, static_cast<uint32_t>(std::min(surveys, survey_room_)),
           static_cast<uint32_t>(std::min(most_jobs, job_room_)),
           static_cast<float>(jobs * oversubscription_ * std::min(job_room_ / most_jobs, 1.0))};
 }
@@ -75,6 +83,8 @@ void TickPlanner::Record(const TickPlan& plan, const TickCounters& done, double 
     rays_per_ms_ =
         std::max((rays_per_ms_ + rays / spent_ms) / 2, first_guess_.rays_per_ms * kSlowestShare);
   }
+  was_busy_ = done.jobs > plan.most_jobs / 2;
+  ticks_without_surveys_ = surveys > 0 ? 0 : ticks_without_surveys_ + 1;
   other_rays_ = rays - static_cast<double>(done.path_rays);
   rays_per_survey_ =
       (survey_rays + kSurveysRemembered * rays_per_survey_) / (surveys + kSurveysRemembered);

@@ -9,6 +9,7 @@ namespace remora {
 struct TickPlan {
   double rays;  // In all.
   double discovery_rays;
+  uint32_t fewest_surveys;  // Fewer wait for a later tick, unless they are pressing.
   uint32_t most_surveys;
   uint32_t most_jobs;
   float offered_jobs;  // Often more, since the noisiest cells can take only part of their share.
@@ -40,6 +41,8 @@ class TickPlanner {
   double rays_per_ms_;
   double oversubscription_ = 1;
   double other_rays_ = 0;
+  uint32_t ticks_without_surveys_ = 0;
+  bool was_busy_ = false;
   double rays_per_survey_;
   double rays_per_path_;
   double rays_per_long_path_;

@@ -10,11 +10,14 @@
 
 namespace remora {
 
+#ifndef BLK
+#define BLK 8
+#endif
 // Threads in a block, and the blocks of a tracing kernel that must fit one multiprocessor, which
 // leaves a thread 64 registers. With fewer blocks, memory latency shows; with more, registers
 // spill.
 inline constexpr int kBlockSize = 128;
-inline constexpr int kTracingBlocks = 8;
+inline constexpr int kTracingBlocks = BLK;
 // A warp that works on one item has a block to itself. In a larger block, one slow item would hold
 // the idle warps' registers too, and keep other kernels out.
 #ifndef WB

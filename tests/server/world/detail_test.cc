@@ -64,7 +64,7 @@ TEST(Detail, SharpensAContactShadowAndLeavesAPlainFloorCoarse) {
   ASSERT_TRUE(lit.Settle());
   const Errors blurred = Compare(lit.Read(shadow.spots), shadow.lux);
   const float level = MeanLevel(lit, shadow.spots);
-  const std::vector<Spot> plain{OnTheFloor(-0.4, 0.2), OnTheFloor(3.5, -0.3)};
+  const std::vector<Spot> plain{OnTheFloor(-0.3, 0.2), OnTheFloor(-0.2, -0.3)};
   const float plain_level = MeanLevel(lit, plain);
 
   lit.world().SetInterest(1, {{Watcher(true)}, {}});
