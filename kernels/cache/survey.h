@@ -412,9 +412,7 @@ class Survey {
           WallOff(hidden.by);
         });
     WallOffSurroundings(anchor);
-#ifndef NOBEHIND
     WallOffBehind(anchor, taken);
-#endif
     for (uint32_t i = 0; i < count_; ++i) {
       const Receiver point = PointAt(i);
       if (RemoraReach(walls_, point.position, point.normal) == 0) taken &= ~(1u << i);

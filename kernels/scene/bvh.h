@@ -70,7 +70,8 @@ class Traversal {
 
   Hit hit;
 
-  REMORA_FN void Begin(const BvhView& bvh, const Ray& ray, Stack& stack) {
+  REMORA_FN void Begin(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray, Stack& stack) {
+    margin_ = SearchMargin(surfaces, ray);
     hit = {ray.length, kNone, vec2(0)};
     EnterWorld(ray);
     boxes_.Aim(ray.direction);
@@ -115,7 +116,7 @@ class Traversal {
     }
     const BvhNode node = bvh.nodes[index];
     const uint32_t hits = boxes_.HitMask(node, kInstanced ? origin_ : ray.origin,
-                                         SearchLimit(surfaces, ray, hit.distance), bvh.byte_bias);
+                                         SearchLimit(margin_, hit.distance), bvh.byte_bias);
     nodes_ = {node.first_child, (hits & 0xff000000u) | node.inner_mask};
     triangles_ = {node.first_triangle, hits & 0x00ffffffu};
   }
@@ -127,7 +128,7 @@ class Traversal {
     const Triangle triangle = bvh.triangles[triangles_.x + bit];
     Hit found;
     if (!Intersect(kInstanced ? Ray{origin_, 0, direction_, false} : ray, triangle,
-                   SearchLimit(surfaces, ray, hit.distance), found) ||
+                   SearchLimit(margin_, hit.distance), found) ||
         !IsPresent(triangle.ends_at, bvh.version)) {
       return;
     }
@@ -135,7 +136,7 @@ class Traversal {
     if ((triangle.has_holes != 0 || surfaces.has_unmarked_holes) && !surfaces.Blocks(found, ray)) {
       return;
     }
-    if (NoteHit(surfaces, ray, found, hit)) triangles_.y = nodes_.y = depth_ = 0;
+    if (NoteHit(surfaces, ray, margin_, found, hit)) triangles_.y = nodes_.y = depth_ = 0;
   }
 
  private:
@@ -150,6 +151,7 @@ class Traversal {
   uvec2 nodes_;      // The first child of a node, and its pending children over its inner mask.
   uvec2 triangles_;  // The first triangle of a node, and its pending triangles.
   uint32_t depth_;
+  float margin_;  // See SearchLimit.
   vec3 origin_;  // The ray in the space that the walk is in.
   vec3 direction_;
   uint32_t world_octant_;
@@ -161,7 +163,7 @@ template <bool kInstanced>
 REMORA_FN Hit TraceBvh(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray) {
   typename Traversal<kInstanced>::Stack stack;
   Traversal<kInstanced> traversal;
-  traversal.Begin(bvh, ray, stack);
+  traversal.Begin(bvh, surfaces, ray, stack);
   while (!traversal.done()) {
     traversal.VisitNode(bvh, surfaces, ray, stack);
     while (traversal.has_triangles()) traversal.VisitTriangle(bvh, surfaces, ray);

@@ -22,12 +22,16 @@ REMORA_FN float CoplanarGap(const SurfaceView& surfaces, const Ray& ray, float d
   return surfaces.coplanar_m + kCoplanarShare * (origin.x + origin.y + origin.z + distance);
 }
 
-// How far a walk must look, when its hit or the ray's end is at `distance`.
+// How far a walk must look, when its hit or the ray's end is at `distance`. `margin` is that for a
+// distance of 0, which a walk works out once.
+REMORA_FN float SearchLimit(float margin, float distance) {
+  return FusedMultiplyAdd(distance, 1 + kGapsToSearch * kCoplanarShare, margin);
+}
+REMORA_FN float SearchMargin(const SurfaceView& surfaces, const Ray& ray) {
+  return kGapsToSearch * CoplanarGap(surfaces, ray, 0);
+}
 REMORA_FN float SearchLimit(const SurfaceView& surfaces, const Ray& ray, float distance) {
-#ifdef NOCO
-  return distance;
-#endif
-  return distance + kGapsToSearch * CoplanarGap(surfaces, ray, distance);
+  return SearchLimit(SearchMargin(surfaces, ray), distance);
 }
 
 // Of faces in one plane, a ray sees the one for which this is highest. It is the luminance of one
@@ -41,7 +45,7 @@ REMORA_FN float Precedence(const SurfaceView& surfaces, const Hit& hit, bool is_
 
 // The one of two close hits that the ray sees. It gets the nearer distance, so that a landing is
 // clear of both, or 0 if the other one is the ray's target.
-REMORA_RARE_FN Hit ChooseHit(const SurfaceView& surfaces, Ray ray, Hit found, Hit hit) {
+REMORA_FN Hit ChooseHit(const SurfaceView& surfaces, const Ray& ray, const Hit& found, Hit hit) {
   const float nearer = fminf(found.distance, hit.distance);
   bool takes_found = found.distance < hit.distance;
   bool hides_target = false;
@@ -66,21 +70,29 @@ REMORA_RARE_FN Hit ChooseHit(const SurfaceView& surfaces, Ray ray, Hit found, Hi
   return hit;
 }
 
+struct NotedHit {
+  Hit hit;
+  bool ends_walk;
+};
+
+// For a triangle that is about as far as the hit so far, or as the ray's end.
+REMORA_RARE_FN NotedHit NoteCloseHit(const SurfaceView& surfaces, Ray ray, Hit found, Hit hit) {
+  if (!hit && found.distance >= ray.length && ray.target == 0) return {hit, false};
+  hit = hit ? ChooseHit(surfaces, ray, found, hit) : found;
+  return {hit, hit.distance == 0 || (ray.any_hit && ray.target == 0)};
+}
+
 // Takes note of a triangle that stops the ray before the SearchLimit. True if the walk is over.
-REMORA_FN bool NoteHit(const SurfaceView& surfaces, const Ray& ray, const Hit& found, Hit& hit) {
-#ifdef NOCO
-  hit = found; return ray.any_hit;
-#endif
-  if (!hit) {
-    if (found.distance >= ray.length && ray.target == 0) return false;
+REMORA_FN bool NoteHit(const SurfaceView& surfaces, const Ray& ray, float margin, const Hit& found,
+                       Hit& hit) {
+  if (SearchLimit(margin, found.distance) < hit.distance) {
     hit = found;
-  } else if (SearchLimit(surfaces, ray, found.distance) < hit.distance) {
-    hit = found;
-  } else if (found.triangle != hit.triangle || found.instance != hit.instance) {
-    hit = ChooseHit(surfaces, ray, found, hit);
-    if (hit.distance == 0) return true;
+    return ray.any_hit;
   }
-  return ray.any_hit && (ray.target == 0 || SearchLimit(surfaces, ray, hit.distance) < ray.length);
+  if (found.triangle == hit.triangle && found.instance == hit.instance) return false;
+  const NotedHit noted = NoteCloseHit(surfaces, ray, found, hit);
+  hit = noted.hit;
+  return noted.ends_walk;
 }
 
 // Whether light arrives along a shadow ray. Rounding may take a ray past its target's edge and onto

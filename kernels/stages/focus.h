@@ -198,7 +198,7 @@ struct OutlineFoci {
 // One thread enters the new foci, so that two glints of one opening make one.
 struct KeepFoci {
   Stream<Glint> glints;
-  const FoundFocus* found;
+  Array<const FoundFocus> found;  // For the first of those.
   // Writes:
   FocusTable table;
 
@@ -206,9 +206,9 @@ struct KeepFoci {
 
   REMORA_FN void Run(uint32_t /*item*/) const {
     FocusTotals& totals = *table.totals;
-    for (uint32_t i = 0; i < glints.size() && totals.live < kFocusEntries - 1; ++i) {
+    for (uint32_t i = 0; i < min(glints.size(), found.size) && totals.live < kFocusEntries - 1; ++i) {
       const auto& [focus, origin] = found[i];
-      if (focus.radius == 0 || IsKnown(focus)) continue;
+      if (focus.radius == 0 || !IsBorneOut(focus) || IsKnown(focus)) continue;
       uint32_t entry = 0;
       while (entry == 0 || table.foci[entry].radius > 0) entry = ++totals.newest % kFocusEntries;
       table.foci[entry] = focus;
@@ -218,6 +218,20 @@ struct KeepFoci {
   }
 
  private:
+  // Every crevice of a detailed scene has rare light of its own, which is not worth a focus. One that
+  // lights a room is the cause of many of the glints.
+  [[nodiscard]] REMORA_FN bool IsBorneOut(const Focus& focus) const {
+    // Of this many glints, one must point at it. Smaller misses the openings of a room that has
+    // several; larger lets crevices take rays from the light.
+    constexpr uint32_t kGlintsPerWitness = 16;
+    uint32_t witnesses = 0;
+    for (uint32_t i = 0; i < glints.size(); ++i) {
+      const Glint& glint = glints.items[i];
+      witnesses += FocusCone(focus, glint.from).Density(glint.direction) > 0;
+    }
+    return witnesses * kGlintsPerWitness >= glints.size();
+  }
+
   [[nodiscard]] REMORA_FN bool IsKnown(const Focus& focus) const {
     // Smaller keeps one focus twice; larger lets a piece of one stand for the whole.
     constexpr float kSlack = 1.5f;

@@ -66,7 +66,7 @@ struct WeighCells {
     }
     if (!settings.trace) {
       if (!state.Is(CellState::kSurveyed) && (is_wanted || state.is_outdated())) {
-        CallForSurvey(state, *surveys);
+        CallForSurvey(state, is_wanted, *surveys);
       }
       return;
     }
@@ -83,7 +83,8 @@ struct WeighCells {
     }
     if (!state.Is(CellState::kSurveyed)) {
       const bool has_old_walls = state.points > 0 && state.reads > 0;
-      if (is_awake || weight.for_bounces > 0 || has_old_walls) CallForSurvey(state, *surveys);
+      const bool is_read = weight.for_bounces > 0 && state.reads >= kReadsToSurvey;
+      if (is_awake || is_read || has_old_walls) CallForSurvey(state, is_wanted, *surveys);
     } else if (weight.for_clients + weight.for_bounces > 0) {
       weights.Push(weight);
       AddToTotals(state, weight, reads);
@@ -105,6 +106,10 @@ struct WeighCells {
   // takes paths from the view.
   static constexpr float kBounceVariance = 4;
   static constexpr float kLeastBounceVariance = 0.4f;
+
+  // A cell for bounces is surveyed after this many counted reads. Fewer spend surveys and paths on
+  // cells that save next to none; more keep paths long in a large scene.
+  static constexpr uint32_t kReadsToSurvey = 4;
 
   // The importance of such an unwanted cell, against 1 for the most wanted. Smaller, old light
   // waits behind a viewer for longer; larger, what is in view catches up later.

@@ -38,11 +38,11 @@ REMORA_FN int SurveyUrgency(const CellState& state) {
 // may wait for a batch of surveys; with more, each tick waits for some tangled speck.
 inline constexpr int kPressingSteps = 3;
 
-REMORA_FN void CallForSurvey(CellState& state, SurveyCounters& counters) {
+REMORA_FN void CallForSurvey(CellState& state, bool is_wanted, SurveyCounters& counters) {
   state.Set(CellState::kSurveyDue);
   AtomicAdd(counters.due[SurveyUrgency(state)], 1u);
   const Rank rank = UnpackRank(state.rank);
-  if (rank.is_primary && !rank.is_detail && rank.importance > kTopImportance - kPressingSteps) {
+  if (is_wanted && rank.is_primary && !rank.is_detail && rank.importance > kTopImportance - kPressingSteps) {
     AtomicStore(counters.pressing, 1u);
   }
 }

@@ -17,6 +17,21 @@ struct Glint {
 // find unaided; larger lets cells sleep before they have found it.
 inline constexpr float kGlintRatio = 100;
 
+// The glints since they were last outlined. Each cell has one at most.
+struct GlintQueue {
+  static constexpr uint32_t kClaims = 256;
+
+  Stream<Glint> glints;
+  uint32_t* claims;  // By the hash of a record: not zero once it has reported.
+
+  [[nodiscard]] REMORA_FN bool has_room() const {
+    return AtomicLoad(*glints.count) < glints.items.size;
+  }
+  [[nodiscard]] REMORA_FN bool Claim(uint32_t record) const {
+    return AtomicExchange(claims[Hash(record, 0) % kClaims], 1) == 0;
+  }
+};
+
 REMORA_FN Receiver ReceiverOf(const Grid& grid, Key key, CellPoint point) {
   return {CellBox(grid, key).ToMetres(point.position()),
           RemoraKeyFacing(SplitKey(key)) == kRemoraAir ? vec3(0) : point.normal()};
@@ -42,7 +57,7 @@ struct TraceCells {
   Tally* fresh;
   float* light_at_points;
   Stream<Request> requests;  // For the next tick.
-  Stream<Glint> glints;
+  GlintQueue glints;
   uint64_t* ray_count;
 
   // What is kept of a path's start while it runs.
@@ -85,11 +100,9 @@ struct TraceCells {
   REMORA_FN void End(const Path& path, Origin origin) const {
     if (!plain) {
       path.Train(guides.guides[origin.guide]);
-#ifndef NOGLINT
-      if (path.has_glinted(kGlintRatio) && AtomicLoad(*glints.count) < glints.items.size) {
+      if (path.has_glinted(kGlintRatio) && glints.has_room()) {
         ReportGlint(origin, path.first_sample());
       }
-#endif
     }
     AtomicAdd(light_at_points[origin.record * kPointsPerCell + origin.point],
               RemoraLuminance(vec3(path.Result().color_square)));
@@ -104,9 +117,9 @@ struct TraceCells {
   }
 
   REMORA_RARE_FN void ReportGlint(Origin origin, vec2 first_sample) const {
-    if (!SeeksFoci(cells, past, origin.record)) return;
+    if (!SeeksFoci(cells, past, origin.record) || !glints.Claim(origin.record)) return;
     const Receiver start = StartOf(origin);
-    glints.Push({start, SampleDirection(start, first_sample),
+    glints.glints.Push({start, SampleDirection(start, first_sample),
                  RemoraLuminance(cells.bounce[origin.record].irradiance)});
   }
 };

@@ -100,10 +100,8 @@ class Path {
     step_ = kNoLight;
     if (has_ended_ || !SurvivesRoulette()) return false;
     vec3 direction = SampleDirection(at_, depth_ == 0 ? first_.u : random_.Next2());
-#ifndef NOFOCI
     if (scene.foci.foci != nullptr && depth_ < kFocusedBounces && !AimAtFoci(scene.foci, direction))
       return false;
-#endif
     if (depth_ == 0) first_slope_ = SlopePerLux(direction);
     ray = {at_.position, kFar, direction, false};
     return true;

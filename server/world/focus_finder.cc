@@ -15,7 +15,7 @@ constexpr uint32_t kFewestLists = 1 << 12;
 // Glints are outlined once in this many ticks, as a GPU takes as long for one as for many. That is
 // one glint for so many of a tick's rays, up to the last number. More take time from the light;
 // with fewer, rare light comes late.
-constexpr uint32_t kTicksPerOutline = 8;
+constexpr uint32_t kTicksPerOutline = 12;
 constexpr double kRaysPerGlint = 1 << 13;
 constexpr uint32_t kMostGlints = 64;
 
@@ -36,7 +36,7 @@ FocusFinder::FocusFinder(Device& device, const DeviceCache& cache, const WorkQue
       totals_(device, 1),
       lists_(device, std::max(cache.capacity() / kCellsPerList, kFewestLists)),
       glints_(device, kMostGlints),
-      glint_count_(device, 1),
+      glint_counts_(device, 1 + GlintQueue::kClaims),
       found_(device, kMostGlints),
       trials_(device, kMostTrials),
       ticks_to_outline_(kTicksPerOutline) {}
@@ -47,8 +47,9 @@ FociView FocusFinder::lists() const {
 
 FociView FocusFinder::view() const { return known_.live > 0 ? lists() : FociView(); }
 
-Stream<Glint> FocusFinder::glints() const {
-  return {{glints_.data(), !getenv("NOG") && known_.live < kFocusEntries - 1 ? kMostGlints : 0}, glint_count_.data()};
+GlintQueue FocusFinder::glints() const {
+  const uint32_t room = known_.live < kFocusEntries - 1 ? kMostGlints : 0;
+  return {{{glints_.data(), room}, glint_counts_.data()}, glint_counts_.data() + 1};
 }
 
 void FocusFinder::Advance(const SceneView& scene, uint64_t revision, double rays, uint32_t seed) {
@@ -63,12 +64,12 @@ void FocusFinder::Advance(const SceneView& scene, uint64_t revision, double rays
 }
 
 void FocusFinder::Outline(const SceneView& scene, double rays, uint32_t seed) {
-  Stream<Glint> some = glints();
+  Stream<Glint> some = glints().glints;
   some.items.size = static_cast<uint32_t>(std::min<double>(1 + rays / kRaysPerGlint, some.items.size));
   device_.Run(OutlineFoci{scene, cache_.cells(), some, seed, found_.data(),
                           &queues_.counters()->discovery_rays});
-  device_.Run(KeepFoci{some, found_.data(), table()});
-  device_.Zero(glint_count_.data(), sizeof(uint32_t));
+  device_.Run(KeepFoci{glints().glints, {found_.data(), some.items.size}, table()});
+  device_.Zero(glint_counts_.data(), glint_counts_.size() * sizeof(uint32_t));
 }
 
 void FocusFinder::Try(const SceneView& scene, double rays, uint32_t seed) {
@@ -89,7 +90,7 @@ bool FocusFinder::Collect(const FocusCounters& done, bool is_calm) {
   const uint32_t newest = known_.newest;
   if (ticks_to_outline_ == kTicksPerOutline) {
     for (const FocusTotals& totals : totals_.Download(1)) known_ = totals;
-  } else if (is_calm && glint_count_.Download(1) != std::vector{0u}) {
+  } else if (is_calm && glint_counts_.Download(1) != std::vector{0u}) {
     ticks_to_outline_ = 1;
     return true;
   }

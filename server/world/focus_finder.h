@@ -13,7 +13,7 @@ class FocusFinder {
   // For the scenes in which paths are traced.
   [[nodiscard]] FociView view() const;
   // Where paths report their glints. Those of several ticks are outlined together.
-  [[nodiscard]] Stream<Glint> glints() const;
+  [[nodiscard]] GlintQueue glints() const;
 
   // After the paths of a tick of that many rays. `revision` is that of the scene.
   void Advance(const SceneView& scene, uint64_t revision, double rays, uint32_t seed);
@@ -36,7 +36,7 @@ class FocusFinder {
   Buffer<FocusTotals> totals_;
   Buffer<uint32_t> lists_;
   Buffer<Glint> glints_;
-  Buffer<uint32_t> glint_count_;
+  Buffer<uint32_t> glint_counts_;  // Their number, and then the queue's claims.
   Buffer<FoundFocus> found_;
   Buffer<FocusTrial> trials_;
 

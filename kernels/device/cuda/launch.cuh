@@ -10,20 +10,14 @@
 
 namespace remora {
 
-#ifndef BLK
-#define BLK 8
-#endif
 // Threads in a block, and the blocks of a tracing kernel that must fit one multiprocessor, which
 // leaves a thread 64 registers. With fewer blocks, memory latency shows; with more, registers
 // spill.
 inline constexpr int kBlockSize = 128;
-inline constexpr int kTracingBlocks = BLK;
+inline constexpr int kTracingBlocks = 8;
 // A warp that works on one item has a block to itself. In a larger block, one slow item would hold
 // the idle warps' registers too, and keep other kernels out.
-#ifndef WB
-#define WB 32
-#endif
-inline constexpr int kWarpBlockSize = WB;
+inline constexpr int kWarpBlockSize = 32;
 inline constexpr uint32_t kAllLanes = ~0u;
 
 template <typename S>
@@ -179,7 +173,7 @@ __global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
   while (true) {
     if (has_work && !is_tracing) {
       has_work = is_tracing = lane.Next(launch, traversal.hit, ray);
-      traversal.Begin(scene.bvh, ray, stack);
+      traversal.Begin(scene.bvh, scene.surfaces, ray, stack);
       rays += is_tracing;
     }
     int active = CountLanes(is_tracing);
