@@ -29,7 +29,7 @@ REMORA_CONST uint kRemoraWallMask = 0x3fffffffu;
 
 // Flags. Confidence c says that the light's relative error is about 2^-c.
 REMORA_CONST uint kRemoraConfidenceMask = 7u;
-REMORA_CONST uint kRemoraSettled = 7u;    // The confidence of a cell that the server is done with.
+REMORA_CONST uint kRemoraSettled = 7u;    // That of a cell which has reached its target error.
 REMORA_CONST uint kRemoraNextPart = 8u;   // The cell has a further part, under the next key.
 REMORA_CONST uint kRemoraPresent = 16u;   // Clear in a cell that is missing or withdrawn.
 REMORA_CONST uint kRemoraFiner = 32u;     // Its light varies, so the next finer level is read too.

@@ -32,7 +32,8 @@ struct CellTable {
   // Follows the parts of `key` to the first that reaches the point, or whose walls aren't known
   // yet. `pass` sees the records before it. The reach must be more than `least_reach`.
   template <typename Pass>
-  [[nodiscard]] REMORA_FN Part FindPart(Key key, vec3 position, vec3 normal, Pass pass, float least_reach = 0) const {
+  [[nodiscard]] REMORA_FN Part FindPart(Key key, vec3 position, vec3 normal, Pass pass,
+                                        float least_reach = 0) const {
     while (key != 0) {
       const uint32_t record = Find(key);
       if (record == kNone) return {key, kNone};
@@ -55,7 +56,8 @@ struct CellTable {
   [[nodiscard]] REMORA_FN Part FindPartClearOfWalls(Key key, vec3 position) const {
     constexpr float kReachWhenClear =
         kRemoraWeightAtWall + kRemoraWallFadePerCell * kRemoraWallLiftCells;
-    return FindPart(key, position, vec3(0), [](uint32_t) {}, kReachWhenClear);
+    return FindPart(
+        key, position, vec3(0), [](uint32_t) {}, kReachWhenClear);
   }
 };
 
@@ -93,7 +95,7 @@ struct CellLight {
   Estimate* prior = nullptr;   // What was shown before that change.
   PathCounts* counts = nullptr;
   RemoraCell* published = nullptr;
-  uint32_t* foci_tried = nullptr;  // The number of the newest focus that it has tried.
+  uint32_t* foci_tried = nullptr;       // The number of the newest focus that it has tried.
   SubmittedTally* submitted = nullptr;  // Null until a client submits a sample.
   CellPast* past = nullptr;             // These two are null until the first edit.
   CellCheck* checks = nullptr;

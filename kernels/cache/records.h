@@ -23,11 +23,13 @@ inline constexpr uint32_t kDetailBit = 1 << 19;
 REMORA_FN uint32_t PackRank(Rank rank) {
   return rank.importance | uint32_t{rank.nearness} << 8 | (rank.is_primary ? 1u << 16 : 0) |
          (rank.is_on_mover ? kOnMoverBit : 0) | (rank.may_refine ? kMayRefineBit : 0) |
- (rank.is_detail ? kDetailBit : 0) | uint32_t{rank.hits_needed} << 24;
+         (rank.is_detail ? kDetailBit : 0) | uint32_t{rank.hits_needed} << 24;
 }
 REMORA_FN Rank UnpackRank(uint32_t bits) {
-  return {static_cast<uint8_t>(bits), static_cast<uint8_t>(bits >> 8), (bits >> 16 & 1) != 0,
-          static_cast<uint8_t>(bits >> 24), (bits & kOnMoverBit) != 0, (bits & kMayRefineBit) != 0, (bits & kDetailBit) != 0};
+  return {static_cast<uint8_t>(bits), static_cast<uint8_t>(bits >> 8),
+          (bits >> 16 & 1) != 0,      static_cast<uint8_t>(bits >> 24),
+          (bits & kOnMoverBit) != 0,  (bits & kMayRefineBit) != 0,
+          (bits & kDetailBit) != 0};
 }
 
 // A sweep is one round of every interest's rays. A cell stays wanted for this many after a ray last

@@ -179,7 +179,8 @@ class Survey {
     const vec3 normal = surfaces_.NormalOf(hit);
     const bool is_front = dot(normal, direction) < 0;
     return {from + direction * (hit.distance / box_.size), is_front ? normal : -normal, true,
-            is_front, !is_front && !surfaces_.materials[surfaces_.FacetOf(hit).material].double_sided};
+            is_front,
+            !is_front && !surfaces_.materials[surfaces_.FacetOf(hit).material].double_sided};
   }
 
   // Calls `visit` with each surface point of the cell's facing on a line along that facing.
@@ -193,7 +194,8 @@ class Survey {
       if (dot(RemoraFacingWeights(crossing.normal), abs(up)) > 0) {
         // A point closer than the lift to the last layer is in a crack where nobody looks.
         const bool has_room = layer == 0 || dot(from - crossing.position, up) > box_.lift();
-        if (has_room) visit(crossing.position + up * box_.lift(), crossing.normal, crossing.is_culled);
+        if (has_room)
+          visit(crossing.position + up * box_.lift(), crossing.normal, crossing.is_culled);
       }
       from = crossing.position - up * box_.lift();
     }
@@ -201,8 +203,8 @@ class Survey {
 
   // Inside a solid, such as the floor under a chair's leg: shut in closely, and by a back.
   // The tip of a wedge that opens into a room, such as the eaves of an attic, does not count.
-  // A point on a culled back need not be shut in so closely. The hollows of trim would otherwise take
-  // a cell's parts, and show as black specks wherever their walls have a gap.
+  // A point on a culled back need not be shut in so closely. The hollows of trim would otherwise
+  // take a cell's parts, and show as black specks wherever their walls have a gap.
   REMORA_FN bool IsBuried(vec3 point, vec3 normal, bool is_culled) {
     const float scale = is_culled ? fmaxf(kHollowM / box_.size, 1) : 1;
     const Basis basis(in_air() ? vec3(0, 0, 1) : normal);
@@ -292,7 +294,8 @@ class Survey {
     if (RemoraReach(walls_, target.position, target.normal) == 0) return {};
     const Crossing wall = Cross(anchor.position, target.position);
     if (!wall.found) return {};
-    if (IsBuried(target.position, target.normal, is_culled)) return {Obstruction::kBuried, target, wall};
+    if (IsBuried(target.position, target.normal, is_culled))
+      return {Obstruction::kBuried, target, wall};
     if (HasDetour(anchor, target.position)) return {};
     return {Obstruction::kWall, target, wall};
   }
@@ -385,9 +388,11 @@ class Survey {
     }
     const float depth = kRoomBehind + kSagAtReach * sag;
     if (depth > kReadDepth / 2) return;
-    wall.position -= wall.normal * fmaxf(depth - dot(anchor.position - wall.position, wall.normal), 0);
+    wall.position -=
+        wall.normal * fmaxf(depth - dot(anchor.position - wall.position, wall.normal), 0);
     const vec3 beyond = wall.position - wall.normal * kRoomBehind;
-    WallOff({Obstruction::kWall, {beyond, anchor.normal}, {wall.position, wall.normal, true, true}});
+    WallOff(
+        {Obstruction::kWall, {beyond, anchor.normal}, {wall.position, wall.normal, true, true}});
   }
 
   // 0, -1, 1, -2, 2 and so on.

@@ -70,7 +70,8 @@ class Traversal {
 
   Hit hit;
 
-  REMORA_FN void Begin(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray, Stack& stack) {
+  REMORA_FN void Begin(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray,
+                       Stack& stack) {
     margin_ = SearchMargin(surfaces, ray);
     hit = {ray.length, kNone, vec2(0)};
     EnterWorld(ray);
@@ -152,7 +153,7 @@ class Traversal {
   uvec2 triangles_;  // The first triangle of a node, and its pending triangles.
   uint32_t depth_;
   float margin_;  // See SearchLimit.
-  vec3 origin_;  // The ray in the space that the walk is in.
+  vec3 origin_;   // The ray in the space that the walk is in.
   vec3 direction_;
   uint32_t world_octant_;
   uint32_t instance_;

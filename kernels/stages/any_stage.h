@@ -23,8 +23,9 @@ namespace remora {
 using Stage =
     std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict, WeighCells,
                  QueueSurveys, AllocatePaths, SurveyCells, TraceCells, ApplySurveys, DepositSamples,
-                 FitGuides, SmoothRows, Resolve, FlagDetail, OutdateSurveys, OutdateCells, EndStream, LinkCells,
-                 PlanChecks, TraceChecks, PoolChecks, SpreadChange, FindMovers, OutdateGuides,
-                 RestoreCells, CastRays, TraceReceivers, SwitchOff, OutlineFoci, KeepFoci, ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci>;
+                 FitGuides, SmoothRows, Resolve, FlagDetail, OutdateSurveys, OutdateCells,
+                 EndStream, LinkCells, PlanChecks, TraceChecks, PoolChecks, SpreadChange,
+                 FindMovers, OutdateGuides, RestoreCells, CastRays, TraceReceivers, SwitchOff,
+                 OutlineFoci, KeepFoci, ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci>;
 
 }  // namespace remora

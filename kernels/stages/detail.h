@@ -61,7 +61,8 @@ struct FlagDetail {
     constexpr int kNeeds = CellState::kSurveyed | CellState::kPublished;
     return (state.flags & (kBars | kNeeds)) == kNeeds && rank.may_refine &&
            state.IsWantedIn(sweep) && state.points > 0 &&
-           (state.variance <= Square(kErrorToJudge) || settings.IsAsleep(state, ToleranceOf(rank))) &&
+           (state.variance <= Square(kErrorToJudge) ||
+            settings.IsAsleep(state, ToleranceOf(rank))) &&
            (light.past == nullptr || !light.past[record].may_lag);
   }
 

@@ -21,8 +21,8 @@ struct ViewerView {
   float resolution_scale;
   int importance;
   bool wants_detail;  // For what lies ahead.
-  uint32_t client;  // An index into the findings.
-  uint32_t seed;    // Its own, or viewers side by side would count each other's hits again.
+  uint32_t client;    // An index into the findings.
+  uint32_t seed;      // Its own, or viewers side by side would count each other's hits again.
 };
 
 struct alignas(16) SpotView {

@@ -104,6 +104,10 @@ struct OutlineFoci {
   static constexpr float kDarkShare = 0.1f;
   // Smaller leaves out corners between the spokes; larger aims more rays past the light.
   static constexpr float kRadiusMargin = 1.15f;
+  // A focus takes this share of the rays at most, about one bin of a guide, and less the more cells
+  // for bounces it spans. Smaller leaves rare light to chance. Larger makes foci of the pieces of
+  // any sunlit floor, which slows all paths and gains nothing.
+  static constexpr float kLargestShare = 1.0f / kGuideBins;
   // This many spokes may stay bright to the end, as those along a slit do, or leave the scene.
   // Fewer miss openings; more take the edge of something large for a focus.
   static constexpr uint32_t kMostOpenSpokes = 2;
@@ -139,8 +143,10 @@ struct OutlineFoci {
       lux = there;
       glint.direction = middle;
     }
-    const float share = Square(kFocusFilling * focus.radius / length(focus.center - glint.from.position));
-    if (!IsRare(share * lux, share, glint.cell_lux)) return {};
+    const float share =
+        Square(kFocusFilling * focus.radius / length(focus.center - glint.from.position));
+    const float size = fmaxf(focus.radius / cells.grid.SizeOf(kBounceLevel), 1);
+    if (share * size > kLargestShare || !IsRare(share * lux, share, glint.cell_lux)) return {};
     return {focus, {glint, lux}};
   }
 
@@ -191,7 +197,8 @@ struct OutlineFoci {
     const vec2 middle = (low + high) / 2.0f;
     float radius = 0;
     for (const vec2 point : rim) radius = fmaxf(radius, length(point - middle));
-    return {glint.from.position + basis.ToWorld(vec3(middle, 1)) * distance, kRadiusMargin * radius * distance};
+    return {glint.from.position + basis.ToWorld(vec3(middle, 1)) * distance,
+            kRadiusMargin * radius * distance};
   }
 };
 
@@ -206,7 +213,8 @@ struct KeepFoci {
 
   REMORA_FN void Run(uint32_t /*item*/) const {
     FocusTotals& totals = *table.totals;
-    for (uint32_t i = 0; i < min(glints.size(), found.size) && totals.live < kFocusEntries - 1; ++i) {
+    for (uint32_t i = 0; i < min(glints.size(), found.size) && totals.live < kFocusEntries - 1;
+         ++i) {
       const auto& [focus, origin] = found[i];
       if (focus.radius == 0 || !IsBorneOut(focus) || IsKnown(focus)) continue;
       uint32_t entry = 0;
@@ -218,8 +226,8 @@ struct KeepFoci {
   }
 
  private:
-  // Every crevice of a detailed scene has rare light of its own, which is not worth a focus. One that
-  // lights a room is the cause of many of the glints.
+  // Every crevice of a detailed scene has rare light of its own, which is not worth a focus. One
+  // that lights a room is the cause of many of the glints.
   [[nodiscard]] REMORA_FN bool IsBorneOut(const Focus& focus) const {
     // Of this many glints, one must point at it. Smaller misses the openings of a room that has
     // several; larger lets crevices take rays from the light.

@@ -58,7 +58,7 @@ struct QueueFocusTrials {
   }
 };
 
-// On a GPU a warp runs each trial, in the way of survey.h. 
+// On a GPU a warp runs each trial, in the way of survey.h.
 struct TryFoci {
   SceneView scene;
   CellTable cells;
@@ -84,7 +84,8 @@ struct TryFoci {
         });
     // The light comes through a part of the sphere.
     const float share = fminf(sum.share, sum.lux / table.origins[trial.entry].lux);
-    if (tracer.is_first_lane()) trials.items[index].matters = IsRare(sum.lux, share, trial.cell_lux);
+    if (tracer.is_first_lane())
+      trials.items[index].matters = IsRare(sum.lux, share, trial.cell_lux);
   }
 
  private:
@@ -112,7 +113,8 @@ struct TryFoci {
     const uint32_t own_seed = Hash(trial.record, seed);
     const vec3 direction = cone.Sample(Sobol(i, own_seed));
     const float clear_m = length(focus.center - at.position) * kClearShare - focus.radius;
-    if (IsListed(at, direction, trial.entry) || tracer.Trace({at.position, clear_m, direction, true}))
+    if (IsListed(at, direction, trial.entry) ||
+        tracer.Trace({at.position, clear_m, direction, true}))
       return {};
     Random random(Hash(i, own_seed));
     const float share = cone.solid_angle() * at.Cosine(direction) / kPi;
@@ -129,7 +131,8 @@ struct TryFoci {
   }
 };
 
-// A cell to which a focus matters starts over. Its paths so far have missed it, or are noisy with it.
+// A cell to which a focus matters starts over. Its paths so far have missed it, or are noisy with
+// it.
 struct AdoptFoci {
   FocusTable table;
   Stream<FocusTrial> trials;

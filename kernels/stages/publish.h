@@ -54,8 +54,10 @@ struct CellPublisher {
         fitted = KeepShape(held.light, fitted, normal, tolerance);
       }
     }
-    const RemoraCell cell = RemoraMakeCell(
-        fitted, bounce.walls, kRemoraPresent | confidence | (has_next ? kRemoraNextPart : 0) | (has_finer ? kRemoraFiner : 0));
+    const RemoraCell cell =
+        RemoraMakeCell(fitted, bounce.walls,
+                       kRemoraPresent | confidence | (has_next ? kRemoraNextPart : 0) |
+                           (has_finer ? kRemoraFiner : 0));
     if (changes.Push({state.key, cell}) == kNone) return false;
     light.published[record] = cell;
     state.Set(CellState::kPublished);

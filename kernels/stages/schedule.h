@@ -42,6 +42,7 @@ struct WeighCells {
   uint32_t sweep;
   uint32_t seed;      // It counts the ticks.
   uint32_t revision;  // The newest whose changes the cells have been told of.
+  uint32_t reads_to_survey;
   // Writes:
   CellTable cells;  // Their reads, which are awake, and whether a survey is due.
   Stream<CellWeight> weights;
@@ -83,7 +84,7 @@ struct WeighCells {
     }
     if (!state.Is(CellState::kSurveyed)) {
       const bool has_old_walls = state.points > 0 && state.reads > 0;
-      const bool is_read = weight.for_bounces > 0 && state.reads >= kReadsToSurvey;
+      const bool is_read = weight.for_bounces > 0 && state.reads >= reads_to_survey;
       if (is_awake || is_read || has_old_walls) CallForSurvey(state, is_wanted, *surveys);
     } else if (weight.for_clients + weight.for_bounces > 0) {
       weights.Push(weight);
@@ -102,14 +103,10 @@ struct WeighCells {
   static constexpr float kDetailUrgency = 16;
 
   // The relative variance that a path of a cell for bounces is taken to have, and the least that
-  // it counts as having before the cell sleeps. Smaller leaves rare light out of the bounces; larger
-  // takes paths from the view.
+  // it counts as having before the cell sleeps. Smaller leaves rare light out of the bounces;
+  // larger takes paths from the view.
   static constexpr float kBounceVariance = 4;
   static constexpr float kLeastBounceVariance = 0.4f;
-
-  // A cell for bounces is surveyed after this many counted reads. Fewer spend surveys and paths on
-  // cells that save next to none; more keep paths long in a large scene.
-  static constexpr uint32_t kReadsToSurvey = 4;
 
   // The importance of such an unwanted cell, against 1 for the most wanted. Smaller, old light
   // waits behind a viewer for longer; larger, what is in view catches up later.
@@ -168,7 +165,8 @@ struct WeighCells {
         exp2f(static_cast<float>(rank.importance - kTopImportance) - kImportanceLossPerSweep * age);
     if (rank.is_detail) {
       // It is sent only when it is done, so its noise makes it no more urgent.
-      const bool is_done = state.Is(CellState::kPublished) && settings.IsAsleep(state, ToleranceOf(rank));
+      const bool is_done =
+          state.Is(CellState::kPublished) && settings.IsAsleep(state, ToleranceOf(rank));
       return is_done ? 0 : importance * kDetailUrgency * settings.settled_variance;
     }
     const float excess = Excess(state, ToleranceOf(rank));

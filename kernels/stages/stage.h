@@ -34,8 +34,8 @@ inline constexpr uint32_t kPathsPerJob = 32;
 // settled variance. Smaller spends paths out of sight; larger shows as noise when the cell is read.
 inline constexpr float kFallbackTolerance = 4;
 
-// The same for a detail cell, which is sent only then, and for one under a rough cell, whose blur is
-// worse than any such noise. Smaller takes longer to settle; larger adds more noise than detail.
+// The same for a detail cell, which is sent only then, and for one under a rough cell, whose blur
+// is worse than any such noise. Smaller takes longer to settle; larger adds more noise than detail.
 inline constexpr float kDetailTolerance = 3;
 inline constexpr float kRoughDetailTolerance = 6;
 

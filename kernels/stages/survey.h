@@ -42,7 +42,8 @@ REMORA_FN void CallForSurvey(CellState& state, bool is_wanted, SurveyCounters& c
   state.Set(CellState::kSurveyDue);
   AtomicAdd(counters.due[SurveyUrgency(state)], 1u);
   const Rank rank = UnpackRank(state.rank);
-  if (is_wanted && rank.is_primary && !rank.is_detail && rank.importance > kTopImportance - kPressingSteps) {
+  if (is_wanted && rank.is_primary && !rank.is_detail &&
+      rank.importance > kTopImportance - kPressingSteps) {
     AtomicStore(counters.pressing, 1u);
   }
 }

@@ -120,7 +120,7 @@ struct TraceCells {
     if (!SeeksFoci(cells, past, origin.record) || !glints.Claim(origin.record)) return;
     const Receiver start = StartOf(origin);
     glints.glints.Push({start, SampleDirection(start, first_sample),
-                 RemoraLuminance(cells.bounce[origin.record].irradiance)});
+                        RemoraLuminance(cells.bounce[origin.record].irradiance)});
   }
 };
 

@@ -167,7 +167,8 @@ struct CellMarker {
     rank.is_on_mover |= old.is_on_mover;
     const bool is_in_use = old.importance > 0 && age <= static_cast<int>(kWantedSweeps);
     rank.may_refine |= is_in_use && old.may_refine;
-    if (rank.is_detail && is_in_use && !old.is_detail && old.hits_needed == 0) rank.is_detail = false;
+    if (rank.is_detail && is_in_use && !old.is_detail && old.hits_needed == 0)
+      rank.is_detail = false;
     const int regrown = min((age + static_cast<int>(sweep % 2)) / 2, kRaysToBeWanted);
     if (old.importance > 0) {
       rank.hits_needed =

@@ -175,7 +175,7 @@ class Path {
   // vertex in the cache needs those alone.
   enum Step : uint8_t { kLiveSun, kLiveLamp, kBakedSun, kBakedLamp, kEmitter, kSky, kNoLight };
 
-  static constexpr int kMaxDepth = 2048;              // kMaxAlbedo leaves 0.003% by then.
+  static constexpr int kMaxDepth = 2048;  // kMaxAlbedo leaves 0.003% by then.
   // Rays are aimed at foci at this many vertices. Fewer leave fireflies; with more, the weights of
   // the other rays multiply into fireflies of their own.
   static constexpr int kFocusedBounces = 4;

@@ -44,7 +44,7 @@ struct LiveRay {
 // For the tick thread: what is new since it last asked.
 struct InterestChange {
   uint64_t serial = 0;
-  bool replaced = false;  // Otherwise `views` and `spots` are empty, and the last ones stay.
+  bool replaced = false;      // Otherwise `views` and `spots` are empty, and the last ones stay.
   bool reads_detail = false;  // Its brick format has the flag that leads to finer cells.
   std::vector<ViewRequest> views;
   SpotList spots;

@@ -25,8 +25,8 @@ void InterestFeed::Feed(World& world, InterestChange change,
 
   Interest interest;
   for (const ViewRequest& view : views_) {
-    interest.viewers.push_back(
-        {view.position_m, view.forward, view.velocity_m_s, view.resolution_scale, change.reads_detail && view.is_still()});
+    interest.viewers.push_back({view.position_m, view.forward, view.velocity_m_s,
+                                view.resolution_scale, change.reads_detail && view.is_still()});
   }
   for (const SpotList& list : {spots_, ray_spots_}) {
     if (!list) continue;

@@ -204,10 +204,9 @@ void EditChecker::Check(uint32_t records, uint32_t sweep, uint32_t seed) {
   SceneView before = scene_.before();
   SceneView after = scene_.after();
   before.foci = after.foci = foci_.view();
-  device_.RunTogether(TraceChecks{before, tasks, cells, points, cache_.guides(),
-                                  before_.data(), &counters->rays},
-                      TraceChecks{after, tasks, cells, points, cache_.guides(),
-                                  after_.data(), &counters->rays});
+  device_.RunTogether(
+      TraceChecks{before, tasks, cells, points, cache_.guides(), before_.data(), &counters->rays},
+      TraceChecks{after, tasks, cells, points, cache_.guides(), after_.data(), &counters->rays});
   device_.Run(PoolChecks{tasks, before_.data(), after_.data(), light.shown, light.published, pools,
                          counters});
 }

@@ -23,7 +23,8 @@ struct CheckBudget {
 class EditChecker {
  public:
   // All must outlive it.
-  EditChecker(Device& device, DeviceScene& scene, DeviceCache& cache, const FocusFinder& foci, const Settings& settings)
+  EditChecker(Device& device, DeviceScene& scene, DeviceCache& cache, const FocusFinder& foci,
+              const Settings& settings)
       : device_(device), scene_(scene), cache_(cache), foci_(foci), settings_(settings) {}
 
   // Takes the memory for checks, which a world that stands still does without.

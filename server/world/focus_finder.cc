@@ -65,7 +65,8 @@ void FocusFinder::Advance(const SceneView& scene, uint64_t revision, double rays
 
 void FocusFinder::Outline(const SceneView& scene, double rays, uint32_t seed) {
   Stream<Glint> some = glints().glints;
-  some.items.size = static_cast<uint32_t>(std::min<double>(1 + rays / kRaysPerGlint, some.items.size));
+  some.items.size =
+      static_cast<uint32_t>(std::min<double>(1 + rays / kRaysPerGlint, some.items.size));
   device_.Run(OutlineFoci{scene, cache_.cells(), some, seed, found_.data(),
                           &queues_.counters()->discovery_rays});
   device_.Run(KeepFoci{glints().glints, {found_.data(), some.items.size}, table()});
@@ -80,10 +81,9 @@ void FocusFinder::Try(const SceneView& scene, double rays, uint32_t seed) {
   const CellTable cells = cache_.cells();
   const CellPoint* points = cache_.surfaces().points;
   device_.Run(QueueFocusTrials{table(), cells, cache_.light(), trials});
-  device_.Run(TryFoci{scene, cells, points, table(), lists(), seed, trials,
-                      &counters->discovery_rays});
-  device_.Run(AdoptFoci{table(), trials, points, cells, cache_.light(), lists(),
-                        &counters->foci});
+  device_.Run(
+      TryFoci{scene, cells, points, table(), lists(), seed, trials, &counters->discovery_rays});
+  device_.Run(AdoptFoci{table(), trials, points, cells, cache_.light(), lists(), &counters->foci});
 }
 
 bool FocusFinder::Collect(const FocusCounters& done, bool is_calm) {

@@ -60,8 +60,7 @@ void Interests::Upload() {
     for (uint32_t i = 0; i < client.interest.viewers.size(); ++i) {
       const Viewer& v = client.interest.viewers[i];
       viewers.push_back({vec3(v.position_m - origin_m_), v.forward, v.velocity_m_s,
-                         v.resolution_scale, importance,
- v.wants_detail, index,
+                         v.resolution_scale, importance, v.wants_detail, index,
                          Hash(static_cast<uint32_t>(id), i)});
     }
     for (size_t i = 0; spots_changed_ && i < client.interest.spots.size(); ++i) {

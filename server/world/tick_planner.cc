@@ -20,10 +20,14 @@ constexpr double kFirstRaysPerPath = 10;
 constexpr double kSurveysRemembered = 16;
 
 // On a GPU, a tick with one tangled survey takes nearly as long as one with thousands. So while the
-// paths fill the ticks, surveys that can wait are put off for this many, or until they make up this
-// share of what a tick could take. Less slows the paths; more delays detail and the small cells.
-constexpr int kMostTicksToBatch = 7;
-constexpr double kBatchShare = 0.5;
+// paths fill the ticks, surveys that can wait are put off for this many, or until they would
+// fill one. Fewer slow the paths; more delay detail and the small cells.
+constexpr uint32_t kMostTicksToBatch = 7;
+
+// A cell for bounces is surveyed once it has this share of all reads, and this many. Less spends
+// surveys and paths on cells that save next to none; more keeps paths long.
+constexpr double kLeastReadShare = 2e-6;
+constexpr double kFewestReads = 1;
 
 // The speed is never taken for less than this share of the device's first guess. Smaller, ticks
 // dwindle on a stalled machine; larger, they overrun on a slow one.
@@ -64,9 +68,14 @@ TickPlan TickPlanner::Divide(double rays, double for_paths) const {
       1 + rays * kSurveyShare / (rays_per_survey_ * first_guess_.survey_ray_cost);
   const double jobs = 1 + for_paths / (rays_per_path_ * kPathsPerJob);
   const bool may_wait =
-      first_guess_.survey_ray_cost > 1 && was_busy_ && int(ticks_without_surveys_) < (getenv("TW") ? atoi(getenv("TW")) : kMostTicksToBatch);
+      first_guess_.survey_ray_cost > 1 && was_busy_ && ticks_without_surveys_ < kMostTicksToBatch;
   const double most_jobs = kJobHeadroom * jobs;
-  return {rays, rays * kDiscoveryShare, may_wait ? static_cast<uint32_t>(surveys * kBatchShare) : 0, static_cast<uint32_t>(std::min(surveys, survey_room_)),
+  const auto most_surveys = static_cast<uint32_t>(std::min(surveys, survey_room_));
+  return {rays,
+          rays * kDiscoveryShare,
+          static_cast<uint32_t>(std::max(kLeastReadShare * reads_, kFewestReads)),
+          may_wait ? most_surveys : 0,
+          most_surveys,
           static_cast<uint32_t>(std::min(most_jobs, job_room_)),
           static_cast<float>(jobs * oversubscription_ * std::min(job_room_ / most_jobs, 1.0))};
 }
@@ -83,6 +92,7 @@ void TickPlanner::Record(const TickPlan& plan, const TickCounters& done, double 
     rays_per_ms_ =
         std::max((rays_per_ms_ + rays / spent_ms) / 2, first_guess_.rays_per_ms * kSlowestShare);
   }
+  reads_ = done.totals.reads;
   was_busy_ = done.jobs > plan.most_jobs / 2;
   ticks_without_surveys_ = surveys > 0 ? 0 : ticks_without_surveys_ + 1;
   other_rays_ = rays - static_cast<double>(done.path_rays);

@@ -9,7 +9,8 @@ namespace remora {
 struct TickPlan {
   double rays;  // In all.
   double discovery_rays;
-  uint32_t fewest_surveys;  // Fewer wait for a later tick, unless they are pressing.
+  uint32_t reads_to_survey;  // Of a cell that only paths end in.
+  uint32_t fewest_surveys;   // Fewer wait for a later tick, unless they are pressing.
   uint32_t most_surveys;
   uint32_t most_jobs;
   float offered_jobs;  // Often more, since the noisiest cells can take only part of their share.
@@ -42,6 +43,7 @@ class TickPlanner {
   double oversubscription_ = 1;
   double other_rays_ = 0;
   uint32_t ticks_without_surveys_ = 0;
+  double reads_ = 0;
   bool was_busy_ = false;
   double rays_per_survey_;
   double rays_per_path_;

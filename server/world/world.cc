@@ -285,8 +285,9 @@ class TracedWorld final : public World {
     TickCounters* counters = queues_.counters();
     const CellTable cells = cache_.cells();
     device_->Run(WeighCells{settings_, work.piece.sweep, work.seed, CheckedRevisionBits(),
-                            cells, queues_.weights(), &counters->totals,
-                            &counters->awake, &counters->survey, cache_.light(), queues_.changes(), &counters->detail_changed});
+                            work.plan.reads_to_survey, cells, queues_.weights(), &counters->totals,
+                            &counters->awake, &counters->survey, cache_.light(), queues_.changes(),
+                            &counters->detail_changed});
     device_->Run(QueueSurveys{work.plan.fewest_surveys, cells, work.surveys, &counters->survey});
     device_->Run(AllocatePaths{queues_.weights(), &counters->totals, &counters->awake,
                                work.plan.offered_jobs, work.seed, cache_.light().counts,
@@ -326,8 +327,7 @@ class TracedWorld final : public World {
   }
 
   void FindRareLight(const TickWork& work) {
-    foci_.Advance(checker_.TracedView(), checker_.checked_revision(), work.plan.rays,
-                  work.seed);
+    foci_.Advance(checker_.TracedView(), checker_.checked_revision(), work.plan.rays, work.seed);
   }
 
   TickCounters Collect() {
@@ -364,7 +364,6 @@ class TracedWorld final : public World {
     stats_.last_tick_ms = spent_ms;
 
     restarts_ += done.survey.forgotten + done.foci.restarted;
-    if (getenv("DBG3")) printf("[%.1f s%u j%u/%u t%u]", spent_ms, done.surveys, done.jobs/1000, plan.most_jobs/1000, done.foci.trials);  // TUNE
     if (done.surveys > plan.most_surveys) interests_.NoteBacklog();
     if (done.detail_changed != 0) interests_.NoteDetail();
     if (done.survey.paused > 0) interests_.NotePausedSurveys();

@@ -54,8 +54,8 @@ void ClientSample1080p(Figures& figures) {
   const preview::Camera camera = Must(preview::FindCamera(stage->cameras, "CameraMain"));
   Must(client.SetView(preview::ViewOf(camera)));
   const std::vector<ShadedSurface> surfaces = RasteriseSurfaces(*gpu, client, stage, camera);
-  static_cast<void>(client.Wait(8));  // Every cell is there long before it has settled.
-  server->Stop();                     // The GPU is now the client's alone.
+  static_cast<void>(client.Wait(20));  // The finer cells come last.
+  server->Stop();                      // The GPU is now the client's alone.
 
   Mirror mirror = Must(Mirror::Create(client, gpu->mirror_options()));
   constexpr VkBufferUsageFlags kUsage =

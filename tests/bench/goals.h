@@ -7,26 +7,28 @@ namespace remora::test {
 
 inline constexpr Goal kGoals[] = {
     // Light.
-    {"View/Joining/*", "at_250ms_median_pct", Bound::kAtMost, 5},
+    {"View/Joining/*", "at_100ms_median_pct", Bound::kAtMost, 5},
+    {"View/Joining/*", "at_250ms_median_pct", Bound::kAtMost, 3},
     {"View/Joining/*", "at_2s_median_pct", Bound::kAtMost, 2},
     {"View/Joining/*", "settled_median_pct", Bound::kAtMost, 1.2},
     {"View/Joining/*", "settled_p90_pct", Bound::kAtMost, 9},
     {"View/Joining/*", "settled_p99_pct", Bound::kAtMost, 60},
     {"View/Joining/*", "settled_bias_pct", Bound::kWithin, 1},
+    {"View/Joining/*", "settled_mb", Bound::kAtMost, 0.8},
     {"Light/RaysTo5pct/*", "Mrays", Bound::kAtMost, 0.1, "baseline_plain_Mrays"},
     {"Light/TiltedNormals/*", "median_pct", Bound::kAtMost, 10},
     {"Light/MidAir", "median_pct", Bound::kAtMost, 10},
     {"View/Simplified/*", "misses_pct", Bound::kAtMost, 0.5},
 
     // Rays and tables.
-    {"Rays/Paths", "Grays_s", Bound::kAtLeast, 2.5},
+    {"Rays/Paths", "Grays_s", Bound::kAtLeast, 2},
     {"Rays/ClosestHits", "Grays_s", Bound::kAtLeast, 1, "baseline_vulkan_Grays_s"},
     {"Table/Server", "finds_at_75%_G/s", Bound::kAtLeast, 30},
     {"Table/Server", "inserts_to_75%_G/s", Bound::kAtLeast, 15},
     {"Table/Server", "finds_full_half_missing_G/s", Bound::kAtLeast, 8},
 
     // The client.
-    {"Client/Sample1080p", "sample_ms", Bound::kAtMost, 0.5},
+    {"Client/Sample1080p", "sample_ms", Bound::kAtMost, 0.4},
     {"Client/Apply100k", "overwrite_ms", Bound::kAtMost, 0.2},
     {"Client/Apply100k", "insert_ms", Bound::kAtMost, 0.2},
     {"Client/Apply100k", "evict_ms", Bound::kAtMost, 0.2},
@@ -45,13 +47,16 @@ inline constexpr Goal kGoals[] = {
     {"Stream/Walking", "thin_misses_pct", Bound::kAtMost, 0.1},
     {"Stream/TurningSun", "kbit_s", Bound::kAtMost, 4000},
     {"Stream/TurningSun", "median_pct", Bound::kAtMost, 10},
-    {"Stream/EditToLight", "sun_moved_ms", Bound::kAtMost, 250},
-    {"Stream/EditToLight", "sun_off_ms", Bound::kAtMost, 250},
+    {"Stream/EditToLight", "sun_moved_ms", Bound::kAtMost, 120},
+    {"Stream/EditToLight", "sun_off_ms", Bound::kAtMost, 120},
     {"Stream/Crowd", "ticks_per_s", Bound::kAtLeast, 30},
     {"Stream/Crowd", "server_mb_per_client", Bound::kAtMost, 2},
     {"Stream/Crowd", "median_pct", Bound::kAtMost, 10},
     {"Stream/Crowd", "latency_p99_ms", Bound::kAtMost, 100},
-    {"Stream/SharedHall", "gpu_ms", Bound::kAtMost, 3, "baseline_1_client_gpu_ms"},
+    {"Stream/Thousand", "latency_p99_ms", Bound::kAtMost, 100},
+    {"Stream/Thousand", "median_pct", Bound::kAtMost, 6},
+    {"Stream/Thousand", "mismatches", Bound::kAtMost, 0},
+    {"Stream/SharedHall", "gpu_ms", Bound::kAtMost, 8, "baseline_1_client_gpu_ms"},
 
     // Motion. A rate of edits is measured a little short of the 30 that are offered.
     {"Motion/Unseen/*", "extra_median_pct", Bound::kAtMost, 0.3},

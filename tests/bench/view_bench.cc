@@ -29,6 +29,7 @@ void Joining(Figures& figures, const Shot& shot) {
       static_cast<double>(player.frames() - frames) / joined.seconds();
 
   figures.counters["settled"] = player.Settle(kSettlingS) ? 1 : 0;
+  figures.counters["settled_s"] = joined.seconds();
   figures.counters["settled_mb"] = static_cast<double>(player.state().bytes_received) / 1e6;
   Report(figures, "settled_", player.Read(truth.points), truth);
 }

@@ -83,16 +83,10 @@ class CudaDevice final : public Device {
 
   void Run(const Stage& stage) override {
     Zero(next_item_.data(), sizeof(uint32_t));
-    auto t0 = Prof();  // TUNE
     Start(stage, stream_);
-    if (getenv("PROF")) prof_[stage.index()] += Prof() - t0;  // TUNE
   }
-  double Prof() { if (!getenv("PROF")) return 0; Wait(); timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec * 1e3 + t.tv_nsec / 1e6; }  // TUNE
-  double prof_[64] = {};  // TUNE
-  ~CudaDevice() { if (getenv("PROF")) { for (int i = 0; i < 64; ++i) if (prof_[i] > 0.3) printf(" %d:%.1f", i, prof_[i]); puts(""); } }  // TUNE
 
   void RunTogether(const Stage& first, const Stage& second) override {
-    if (getenv("PROF")) { Run(first); Run(second); return; }  // TUNE
     Zero(next_item_.data(), 2 * sizeof(uint32_t));
     Await(side_stream_, stream_);
     Start(first, stream_);
@@ -154,7 +148,8 @@ class CudaDevice final : public Device {
   void LoadKernels(bool is_instanced, std::index_sequence<kStages...> /*stages*/) {
     (Check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
          &blocks_per_multiprocessor_[is_instanced][kStages],
-         KernelOf<std::variant_alternative_t<kStages, Stage>>(is_instanced), kBlockSizeOf<std::variant_alternative_t<kStages, Stage>>, 0)),
+         KernelOf<std::variant_alternative_t<kStages, Stage>>(is_instanced),
+         kBlockSizeOf<std::variant_alternative_t<kStages, Stage>>, 0)),
      ...);
   }
 

@@ -80,7 +80,7 @@ class WarpTracer : public BvhTracer {
 
 // A warp an item. Items differ greatly in cost, so each warp takes the next when it is free.
 template <typename S>
-__global__ void __launch_bounds__(kWarpBlockSize, kTracingBlocks * kBlockSize / kWarpBlockSize)
+__global__ void __launch_bounds__(kWarpBlockSize, kTracingBlocks* kBlockSize / kWarpBlockSize)
     RunWarps(const __grid_constant__ Launch<S> launch) {
   WarpTracer tracer(launch.stage.scene);
   while (true) {

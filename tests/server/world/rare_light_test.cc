@@ -95,8 +95,7 @@ TEST_P(Openings, LetAllTheirLightIn) {
   ExpectRight(lit.Read(floor.spots), floor.lux);
 }
 
-INSTANTIATE_TEST_SUITE_P(Sizes, Openings,
-                         testing::Values(vec2(0.4f), vec2(0.1f), vec2(0.02f)));
+INSTANTIATE_TEST_SUITE_P(Sizes, Openings, testing::Values(vec2(0.4f), vec2(0.1f), vec2(0.02f)));
 
 class Torches : public testing::TestWithParam<float> {};
 
