@@ -21,11 +21,12 @@ struct RemoraSum {
 // Adds the eight cells around a place, each part as far as its walls let it reach. Cells
 // whose weight is under `least_weight` are not read.
 REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, int facing,
-                                 float share, float least_weight, vec3 geometric_normal, vec3 shading_normal) {
+                                 float share, float least_weight, vec3 geometric_normal,
+                                 vec3 shading_normal) {
   vec3 low = floor(place.fraction - 0.5f);
   vec3 surface = facing == kRemoraAir ? vec3(0.0f) : geometric_normal;
-  // A surface leaves about half of them empty. These tests don't wait for each other, and afterwards
-  // neighbouring pixels have about as many cells left, whichever those are.
+  // A surface leaves about half of them empty. These tests don't wait for each other, and leave
+  // neighbouring pixels about as many cells, whichever those are.
   uint corners = 0u;
   for (int corner = 0; corner < 8; ++corner) {
     vec3 step = low + vec3(ivec3(corner, corner >> 1, corner >> 2) & 1);
@@ -60,8 +61,9 @@ REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, in
 }
 
 // The cells of one level: air cells, or the facings along each axis by their `shares`.
-REMORA_FN RemoraSum RemoraGatherLevel(RemoraPlace fine, int level, bool air, vec3 shares, float least_weight,
-                                      vec3 geometric_normal, vec3 shading_normal) {
+REMORA_FN RemoraSum RemoraGatherLevel(RemoraPlace fine, int level, bool air, vec3 shares,
+                                      float least_weight, vec3 geometric_normal,
+                                      vec3 shading_normal) {
   RemoraPlace place = RemoraCoarsen(fine, level);
   RemoraSum sum;
   sum.light = vec4(0.0f);
@@ -71,7 +73,8 @@ REMORA_FN RemoraSum RemoraGatherLevel(RemoraPlace fine, int level, bool air, vec
   for (int axis = 0; axis < 3; ++axis) {
     if (shares[axis] <= 0.0f) continue;
     int facing = air ? kRemoraAir : RemoraFacingOnAxis(geometric_normal, axis);
-    sum = RemoraGather(sum, place, level, facing, shares[axis], least_weight, geometric_normal, shading_normal);
+    sum = RemoraGather(sum, place, level, facing, shares[axis], least_weight, geometric_normal,
+                       shading_normal);
   }
   return sum;
 }
@@ -93,7 +96,8 @@ REMORA_FN vec4 RemoraRefine(RemoraSum sum, RemoraPlace fine, float lod, vec3 fac
     share *= RemoraFinerShare(sum);
     if (below == kRemoraFinerLevels) share *= 1.0f - RemoraLevelBlend(lod);
     if (share <= 0.0f) break;
-    sum = RemoraGatherLevel(fine, level - below, false, facings, kRemoraLeastFinerWeight, geometric_normal, shading_normal);
+    sum = RemoraGatherLevel(fine, level - below, false, facings, kRemoraLeastFinerWeight,
+                            geometric_normal, shading_normal);
     if (sum.weight <= 0.0f) break;
     share *= min(sum.coverage * kRemoraFinerCoverageGain, 1.0f);
     vec4 finer = vec4(vec3(sum.light) / sum.weight, float(level - below));
@@ -134,7 +138,8 @@ REMORA_FN RemoraLight RemoraFilter(RemoraPlace fine, vec3 geometric_normal, vec3
       shares =
           max(abs(geometric_normal) - kRemoraOtherFacingThreshold, 0.0f) * kRemoraOtherFacingGain;
     }
-    RemoraSum sum = RemoraGatherLevel(fine, level, air, shares, 0.0f, geometric_normal, shading_normal);
+    RemoraSum sum =
+        RemoraGatherLevel(fine, level, air, shares, 0.0f, geometric_normal, shading_normal);
     if (sum.weight <= 0.0f) continue;
 
     float taken = open * min(sum.coverage * kRemoraCoverageGain, 1.0f);
