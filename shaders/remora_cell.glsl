@@ -123,8 +123,9 @@ REMORA_FN vec3 RemoraEvaluate(uvec3 light, vec3 normal) {
   return RemoraLightColor(light) * (lit / max(y, 1.0e-12f));
 }
 
-// The same for a shading normal on a surface, or in the air if `geometric_normal` is zero. A cell's slope holds only near the surface's own
-// normal, and far from it would reach black, where the surface itself still bounces light.
+// The same for a shading normal on a surface, or in the air if `geometric_normal` is zero. A
+// cell's slope holds only near the surface's own normal. Far from it the slope would reach black,
+// where the surface itself still bounces light.
 REMORA_FN vec3 RemoraShade(uvec3 light, vec3 geometric_normal, vec3 shading_normal) {
   float y = unpackHalf2x16(light.x).x * kRemoraLuxPerUnit;
   vec3 slope = RemoraLightSlope(light);

@@ -131,6 +131,7 @@ REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const Ce
     past.share_lost = 0;
     MarkStale(state, past, revision);
     state.Clear(CellState::kFiner | CellState::kRough);
+    light.foci_tried[record] = 0;
     if (state.is_detail()) state.Set(CellState::kStale);
   }
   const bool stays_settled = is_slight && (was_asleep || state.Is(CellState::kToppingUp));

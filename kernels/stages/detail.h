@@ -28,7 +28,7 @@ struct FlagDetail {
     const float error = lux > 0 ? sqrtf(BlurVariance(record)) / lux : 0;
     if (error < kErrorToRefine) return;
     const bool is_rough = error >= kErrorOfRough;
-    if (state.Is(CellState::kFiner) && !is_rough) return;
+    if ((state.Is(CellState::kFiner) || state.is_detail()) && !is_rough) return;
     state.Set(CellState::kFiner | (is_rough ? CellState::kRough : 0));
     state.touched = 1;
     AtomicStore(*flagged, 1u);

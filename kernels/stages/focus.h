@@ -27,6 +27,7 @@ struct FocusTotals {
 
 struct FocusTable {
   Focus* foci;
+  Focus* all;  // The same, with those that have gone dark.
   FocusOrigin* origins;
   FocusTotals* totals;
 };
@@ -219,7 +220,7 @@ struct KeepFoci {
       if (focus.radius == 0 || !IsBorneOut(focus) || IsKnown(focus)) continue;
       uint32_t entry = 0;
       while (entry == 0 || table.foci[entry].radius > 0) entry = ++totals.newest % kFocusEntries;
-      table.foci[entry] = focus;
+      table.foci[entry] = table.all[entry] = focus;
       table.origins[entry] = origin;
       ++totals.live;
     }
@@ -251,7 +252,7 @@ struct KeepFoci {
   }
 };
 
-// After an edit: drops the foci that have gone dark.
+// After an edit: takes the foci that have gone dark out of use, and brings back those that shine.
 struct ReviewFoci {
   SceneView scene;
   CellTable cells;
@@ -267,14 +268,15 @@ struct ReviewFoci {
     // Fewer paths or a larger share drop a focus by chance; the opposite keeps one that is gone.
     constexpr uint32_t kPaths = 4;
     constexpr float kLeastShare = 0.1f;
-    if (table.foci[entry].radius == 0) return;
-    FocusOrigin& origin = table.origins[entry];
+    if (table.all[entry].radius == 0) return;
+    const FocusOrigin& origin = table.origins[entry];
     Random random(Hash(entry, seed));
     const Sighting now =
         Sight(scene, cells, tracer, origin.glint.from, origin.glint.direction, kPaths, random);
-    if (now.lux >= kLeastShare * origin.lux) return;
-    table.foci[entry].radius = 0;
-    AtomicAdd(table.totals->live, ~0u);
+    const bool shines = now.lux >= kLeastShare * origin.lux;
+    if (shines == (table.foci[entry].radius > 0)) return;
+    table.foci[entry].radius = shines ? table.all[entry].radius : 0;
+    AtomicAdd(table.totals->live, shines ? 1u : ~0u);
   }
 };
 

@@ -11,6 +11,7 @@ namespace remora {
 struct Resolve {
   Settings settings;
   CellSurfaces surfaces;
+  uint32_t paths_to_find_light;  // A black cell stays awake until it has had these.
   // Writes:
   CellTable cells;  // Their variance and flags, and the light that paths end in.
   CellLight light;
@@ -60,11 +61,6 @@ struct Resolve {
   // an edge that sticks out; more waste rays.
   static constexpr uint32_t kPathsToGiveUp = 64;
 
-  // A black cell stays awake until it has had its share of this many paths, as one of all cells.
-  // The first path that finds an opening finds it for all. Fewer miss smaller openings; more delay
-  // the word that a dark room is dark.
-  static constexpr uint32_t kPathsToFindLight = 1 << 21;
-
   // A cell is no longer restless after this many paths with no change. Fewer spend bytes on noise;
   // more leave the lag of motion for longer once it ends.
   static constexpr uint32_t kPathsToCalmDown = 8192;
@@ -102,7 +98,7 @@ struct Resolve {
     if (prior_share < kShareOfSoundPrior) state.Clear(CellState::kToppingUp);
 
     state.variance = SettlingVariance(state, own, shared, shown, counts);
-    if (RemoraLuminance(shown.color) == 0 && state.paths < PathsToFindLight()) {
+    if (RemoraLuminance(shown.color) == 0 && state.paths < paths_to_find_light) {
       state.variance = fmaxf(state.variance, kVarianceToWake * settings.settled_variance);
     }
     if (is_restless) state.variance = BoundUrgency(settings, shown, state.variance);
@@ -121,8 +117,6 @@ struct Resolve {
     // Few new paths can't show that it is even.
     bounce.is_uneven = IsUneven(record, own) || (bounce.is_uneven && own.paths < counts.trusted);
   }
-
-  [[nodiscard]] REMORA_FN uint32_t PathsToFindLight() const { return kPathsToFindLight / Count(); }
 
   REMORA_FN static Expectation Expect(const CellState& state, bool is_restless) {
     if (is_restless) return Expectation::kMotion;

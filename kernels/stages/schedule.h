@@ -187,8 +187,10 @@ struct WeighCells {
     const auto own = static_cast<float>(state.paths);
     if (own < kPathsToTestPrior) return reads * Excess(state, kBounceTolerance);
     const float paths = own + light.counts[record].trusted;
-    const bool is_done = settings.IsAsleep(state, kBounceTolerance) &&
-                         paths * settings.settled_variance >= kLeastBounceVariance;
+    // More paths for one that clients hold would send it again, whenever anything else is awake.
+    const bool has_enough = state.Is(CellState::kPublished) ||
+                            paths * settings.settled_variance >= kLeastBounceVariance;
+    const bool is_done = has_enough && settings.IsAsleep(state, kBounceTolerance);
     return is_done ? 0 : reads * kBounceVariance / paths;
   }
 

@@ -21,7 +21,8 @@ struct SurveyTask {
 struct SurveyCounters {
   uint32_t due[kTopImportance + 1];  // By urgency, and of those the ones that have been queued.
   uint32_t queued[kTopImportance + 1];
-  uint32_t pressing;  // Not zero if a viewer or a spot shades with a cell that is due.
+  uint32_t wanted;    // Not zero if a cell that is due is wanted,
+  uint32_t pressing;  // and if one is an ordinary cell of the picture.
   uint32_t paused;
   uint32_t forgotten;  // Not zero once a survey has made a cell start over.
 };
@@ -41,9 +42,10 @@ inline constexpr int kPressingSteps = 3;
 REMORA_FN void CallForSurvey(CellState& state, bool is_wanted, SurveyCounters& counters) {
   state.Set(CellState::kSurveyDue);
   AtomicAdd(counters.due[SurveyUrgency(state)], 1u);
+  if (!is_wanted) return;
+  AtomicStore(counters.wanted, 1u);
   const Rank rank = UnpackRank(state.rank);
-  if (is_wanted && rank.is_primary && !rank.is_detail &&
-      rank.importance > kTopImportance - kPressingSteps) {
+  if (rank.is_primary && !rank.is_detail && rank.importance > kTopImportance - kPressingSteps) {
     AtomicStore(counters.pressing, 1u);
   }
 }

@@ -15,6 +15,13 @@ bool IsDarkerThan(const RemoraCell& cell, float lux) {
   return max(color.r, max(color.g, color.b)) * (1 + swing) < lux;
 }
 
+// A wall behind the cell's only surface keeps none of it out.
+bool HasNoWallAcross(const QuantizedCell& cell, int facing) {
+  const bool is_behind = cell.walls[1] == 0 && (cell.flags & kRemoraNextPart) == 0 &&
+                         RemoraFacing(RemoraWallNormal(cell.walls[0])) == facing;
+  return cell.walls[0] == 0 || is_behind;
+}
+
 Key KeptAncestor(Key key) {
   const uvec2 split = SplitKey(key);
   const ivec3 cell = RemoraKeyCell(split) >> (kKeptLevel - RemoraKeyLevel(split));
@@ -49,7 +56,8 @@ BakedBricks WithoutDarkCells(BakedBricks bricks, float lux) {
       if (dark) cell.light = {};
       if (BrickLevel(id) > kKeptLevel || BrickFacing(id) == kRemoraAir) continue;
       if (!dark) lit.insert(KeptAncestor(plain.key));
-      if (dark && BrickLevel(id) == kKeptLevel && cell.walls[0] == 0) stand_ins.insert(plain.key);
+      if (dark && BrickLevel(id) == kKeptLevel && HasNoWallAcross(cell, BrickFacing(id)))
+        stand_ins.insert(plain.key);
     }
   }
   absl::erase_if(stand_ins, [&](Key key) { return !IsFarFromLight(key, lit); });

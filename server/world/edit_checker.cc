@@ -203,7 +203,7 @@ void EditChecker::Check(uint32_t records, uint32_t sweep, uint32_t seed) {
                          comparison_->checks_per_cell, sweep, seed, pools, tasks, &counters->rays});
   SceneView before = scene_.before();
   SceneView after = scene_.after();
-  before.foci = after.foci = foci_.view();
+  before.foci = after.foci = foci_.view_for_checks();
   device_.RunTogether(
       TraceChecks{before, tasks, cells, points, cache_.guides(), before_.data(), &counters->rays},
       TraceChecks{after, tasks, cells, points, cache_.guides(), after_.data(), &counters->rays});

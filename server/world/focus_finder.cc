@@ -25,6 +25,11 @@ constexpr double kRaysPerTrial = 4000;
 constexpr double kFewestTrials = 1 << 10;
 constexpr uint32_t kMostTrials = 1 << 14;
 
+// The cells that are awake share this many paths before a black one may sleep. The first path that
+// finds an opening finds it for all. Fewer miss smaller openings; more delay the word that a dark
+// room is dark.
+constexpr uint32_t kPathsToFindLight = 1 << 20;
+
 }  // namespace
 
 FocusFinder::FocusFinder(Device& device, const DeviceCache& cache, const WorkQueues& queues)
@@ -32,6 +37,7 @@ FocusFinder::FocusFinder(Device& device, const DeviceCache& cache, const WorkQue
       cache_(cache),
       queues_(queues),
       foci_(device, kFocusEntries),
+      all_foci_(device, kFocusEntries),
       origins_(device, kFocusEntries),
       totals_(device, 1),
       lists_(device, std::max(cache.capacity() / kCellsPerList, kFewestLists)),
@@ -47,19 +53,29 @@ FociView FocusFinder::lists() const {
 
 FociView FocusFinder::view() const { return known_.live > 0 ? lists() : FociView(); }
 
+FociView FocusFinder::view_for_checks() const {
+  FociView view = lists();
+  view.foci = known_.newest > 0 ? all_foci_.data() : nullptr;
+  return view;
+}
+
+uint32_t FocusFinder::paths_to_find_light() const {
+  return kPathsToFindLight / std::max(most_awake_, 1u);
+}
+
 GlintQueue FocusFinder::glints() const {
   const uint32_t room = known_.live < kFocusEntries - 1 ? kMostGlints : 0;
   return {{{glints_.data(), room}, glint_counts_.data()}, glint_counts_.data() + 1};
 }
 
 void FocusFinder::Advance(const SceneView& scene, uint64_t revision, double rays, uint32_t seed) {
-  if (known_.live > 0) Try(scene, rays, seed);
-  if (--ticks_to_outline_ > 0) return;
-  ticks_to_outline_ = kTicksPerOutline;
-  if (std::exchange(reviewed_revision_, revision) != revision && known_.live > 0) {
+  if (std::exchange(reviewed_revision_, revision) != revision && known_.newest > 0) {
     device_.Run(
         ReviewFoci{scene, cache_.cells(), seed, table(), &queues_.counters()->discovery_rays});
   }
+  if (known_.newest > 0) Try(scene, rays, seed);
+  if (--ticks_to_outline_ > 0) return;
+  ticks_to_outline_ = kTicksPerOutline;
   Outline(scene, rays, seed);
 }
 
@@ -86,15 +102,18 @@ void FocusFinder::Try(const SceneView& scene, double rays, uint32_t seed) {
   device_.Run(AdoptFoci{table(), trials, points, cells, cache_.light(), lists(), &counters->foci});
 }
 
-bool FocusFinder::Collect(const FocusCounters& done, bool is_calm) {
+bool FocusFinder::Collect(const TickCounters& done, bool is_calm) {
+  most_awake_ = is_calm ? 0 : std::max(most_awake_, done.awake.unsettled + done.awake.others);
   const uint32_t newest = known_.newest;
-  if (ticks_to_outline_ == kTicksPerOutline) {
+  const bool has_outlined = ticks_to_outline_ == kTicksPerOutline;
+  if (has_outlined || newest > 0) {
     for (const FocusTotals& totals : totals_.Download(1)) known_ = totals;
-  } else if (is_calm && glint_counts_.Download(1) != std::vector{0u}) {
+  }
+  if (!has_outlined && is_calm && glint_counts_.Download(1) != std::vector{0u}) {
     ticks_to_outline_ = 1;
     return true;
   }
-  return done.trials > 0 || known_.newest != newest;
+  return done.foci.trials > 0 || known_.newest != newest;
 }
 
 }  // namespace remora

@@ -321,7 +321,8 @@ class TracedWorld final : public World {
         DepositSamples{samples_.view(), light.published, work.seed, cells, light.submitted});
     device_->Run(SmoothRows{cells, cache_.surfaces().middle, light.history, light.fresh,
                             light.counts, settings_.plain, light.row});
-    device_->Run(Resolve{settings_, cache_.surfaces(), cells, light, queues_.changes()});
+    device_->Run(Resolve{settings_, cache_.surfaces(), foci_.paths_to_find_light(), cells, light,
+                         queues_.changes()});
     device_->Run(FlagDetail{settings_, work.piece.sweep, cache_.surfaces(), light, cells,
                             &queues_.counters()->detail_changed});
   }
@@ -364,11 +365,12 @@ class TracedWorld final : public World {
     stats_.last_tick_ms = spent_ms;
 
     restarts_ += done.survey.forgotten + done.foci.restarted;
-    if (done.surveys > plan.most_surveys) interests_.NoteBacklog();
+    const bool were_put_off = done.surveys == 0 && done.survey.wanted != 0;
+    if (done.surveys > plan.most_surveys || were_put_off) interests_.NoteBacklog();
     if (done.detail_changed != 0) interests_.NoteDetail();
     if (done.survey.paused > 0) interests_.NotePausedSurveys();
     bool is_calm = done.awake.unsettled + done.survey.paused + samples_.size() == 0;
-    if (foci_.Collect(done.foci, is_calm)) is_calm = false;
+    if (foci_.Collect(done, is_calm)) is_calm = false;
     is_busy_ = done.jobs > plan.most_jobs / 2;
     has_awake_cells_ =
         !is_calm || done.awake.others > 0 || done.changes > queues_.changes().items.size;

@@ -109,7 +109,7 @@ TEST_P(Torches, LoseNoneOfTheirBounce) {
 
 INSTANTIATE_TEST_SUITE_P(Degrees, Torches, testing::Values(20, 7, 5, 1));
 
-TEST(RareLight, FollowsATorchThatIsTurnedAndAnOpeningThatIsShut) {
+TEST(RareLight, FollowsATorchThatIsTurnedAndAnOpeningThatIsShutAndOpened) {
   Scene scene = SphereWithTorch(2, {0, 1, 0});
   LitWorld sphere(scene, SmallWorld(0.015f));
   sphere.world().SetInterest(1, {{}, OnTheSphere()});
@@ -125,10 +125,14 @@ TEST(RareLight, FollowsATorchThatIsTurnedAndAnOpeningThatIsShut) {
   LitWorld room(scene, SmallWorld(0.03f));
   room.world().SetInterest(1, {{}, floor.spots});
   ASSERT_TRUE(room.Settle());
+  const Scene open = scene;
   AddObject(scene, "Lid", {Box({-0.2f, 3, -0.2f}, {0.2f, 3.1f, 0.2f}, 0)});
   room.Edit(scene);
   ASSERT_TRUE(room.Settle());
   EXPECT_EQ(Brightest(room.Read(floor.spots)), 0);
+  room.Edit(open);
+  ASSERT_TRUE(room.Settle());
+  EXPECT_LT(Compare(room.Read(floor.spots), floor.lux).median, 8);
 }
 
 // A slit is too long for a focus, so its light stays rare, and cells run out of paths.
