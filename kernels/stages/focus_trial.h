@@ -11,8 +11,9 @@ struct FocusTrial {
   uint32_t record;
   uint32_t entry;
   float cell_lux;  // The least that the cell can have.
-  float most_lux;  // That the focus could bring.
-  bool matters;
+  bool is_dark;    // Beside what the focus could bring.
+  bool matters = false;
+  bool lacks_bounce = false;  // It is dark, although it sees surfaces that the focus lights.
 };
 
 struct FocusCounters {
@@ -43,12 +44,17 @@ struct QueueFocusTrials {
       const float share = Square(focus.radius / fmaxf(length(focus.center - center), 1e-6f));
       const float most_lux = share * table.origins[entry].lux;
       if (!IsRare(most_lux, share * Square(kFocusFilling), lux)) continue;
-      if (trials.Push({record, entry, lux, most_lux, false}) != kNone) ++tried;
+      const bool is_dark = RemoraLuminance(light.shown[record].color) < kShareOfBounce * most_lux;
+      if (trials.Push({record, entry, lux, is_dark}) != kNone) ++tried;
       return;
     }
   }
 
  private:
+  // A cell is dark with less than this share of what a focus could bring. Smaller leaves out the
+  // bounces of its light; larger starts dim rooms over.
+  static constexpr float kShareOfBounce = 0.02f;
+
   // One chance hit of a focus may be all that a cell has seen, and that is one standard error.
   [[nodiscard]] REMORA_FN float SureLux(uint32_t record) const {
     constexpr float kSigmasOfDoubt = 1.1f;
@@ -74,7 +80,7 @@ struct TryFoci {
 
   template <typename Tracer>
   REMORA_FN void Run(Tracer& tracer, uint32_t index) const {
-    const FocusTrial trial = trials.items[index];
+    FocusTrial trial = trials.items[index];
     Sample sum{0, 0};
     tracer.Share(
         kRays, [&](uint32_t i) { return Aim(tracer, trial, i); },
@@ -84,8 +90,16 @@ struct TryFoci {
         });
     // The light comes through a part of the sphere.
     const float share = fminf(sum.share, sum.lux / table.origins[trial.entry].lux);
-    if (tracer.is_first_lane())
-      trials.items[index].matters = IsRare(sum.lux, share, trial.cell_lux);
+    trial.matters = IsRare(sum.lux, share, trial.cell_lux);
+    if (trial.is_dark && !trial.matters) {
+      tracer.Share(
+          kRays,
+          [&](uint32_t i) {
+            return Sample{0, SeesBounce(tracer, trial, i) ? 1.0f : 0};
+          },
+          [&](const Sample& /*sample*/) { trial.lacks_bounce = true; });
+    }
+    if (tracer.is_first_lane()) trials.items[index] = trial;
   }
 
  private:
@@ -102,21 +116,44 @@ struct TryFoci {
     REMORA_FN explicit operator bool() const { return share > 0; }
   };
 
+  [[nodiscard]] REMORA_FN Receiver PointOf(uint32_t record, uint32_t i) const {
+    const CellState& state = cells.state[record];
+    return ReceiverOf(cells.grid, state.key, points[record * kPointsPerCell + i % state.points]);
+  }
+
   template <typename Tracer>
   REMORA_FN Sample Aim(Tracer& tracer, const FocusTrial& trial, uint32_t i) const {
-    const CellState& state = cells.state[trial.record];
-    const Receiver at =
-        ReceiverOf(cells.grid, state.key, points[trial.record * kPointsPerCell + i % state.points]);
-    const Focus focus = table.foci[trial.entry];
+    const uint32_t own_seed = Hash(trial.record, seed);
+    return AimFrom(tracer, PointOf(trial.record, i), trial.entry, Sobol(i, own_seed),
+                   Hash(i, own_seed));
+  }
+
+  // Whether a ray from the cell lands where the focus brings light.
+  template <typename Tracer>
+  REMORA_FN bool SeesBounce(Tracer& tracer, const FocusTrial& trial, uint32_t i) const {
+    const Receiver at = PointOf(trial.record, i);
+    Random random(Hash(i, Hash(trial.record, ~seed)));
+    const Ray ray{at.position, kFar, SampleDirection(at, random.Next2()), false};
+    const Hit hit = tracer.Trace(ray);
+    if (!hit) return false;
+    const SurfacePoint landing = Land(scene.surfaces, ray, hit);
+    const vec2 u = random.Next2();
+    return AimFrom(tracer, {landing.position, landing.normal}, trial.entry, u, random.Bits()).lux >
+           0;
+  }
+
+  template <typename Tracer>
+  REMORA_FN Sample AimFrom(Tracer& tracer, const Receiver& at, uint32_t entry, vec2 u,
+                           uint32_t own_seed) const {
+    const Focus focus = table.foci[entry];
     const FocusCone cone(focus, at);
     if (!cone) return {};
-    const uint32_t own_seed = Hash(trial.record, seed);
-    const vec3 direction = cone.Sample(Sobol(i, own_seed));
+    const vec3 direction = cone.Sample(u);
     const float clear_m = length(focus.center - at.position) * kClearShare - focus.radius;
-    if (IsListed(at, direction, trial.entry) ||
-        tracer.Trace({at.position, clear_m, direction, true}))
+    if (IsListed(at, direction, entry) || tracer.Trace({at.position, clear_m, direction, true})) {
       return {};
-    Random random(Hash(i, own_seed));
+    }
+    Random random(own_seed);
     const float share = cone.solid_angle() * at.Cosine(direction) / kPi;
     return {share * Sight(scene, cells, tracer, at, direction, 1, random).lux, share};
   }
@@ -146,13 +183,12 @@ struct AdoptFoci {
   [[nodiscard]] REMORA_FN uint32_t Count() const { return trials.size(); }
 
   REMORA_FN void Run(uint32_t index) const {
-    const auto [record, entry, cell_lux, most_lux, matters] = trials.items[index];
+    const auto [record, entry, cell_lux, is_dark, matters, lacks_bounce] = trials.items[index];
     const CellState& state = cells.state[record];
     for (uint32_t i = 0; i < state.points && matters; ++i) {
       List(ReceiverOf(cells.grid, state.key, points[record * kPointsPerCell + i]), entry);
     }
-    const bool is_dark = RemoraLuminance(light.shown[record].color) < kShareOfBounce * most_lux;
-    if (!matters && !is_dark) return;
+    if (!matters && !lacks_bounce) return;
     light.prior[record] = {};
     light.counts[record] = {};
     ForgetPaths(cells, light, record);
@@ -160,10 +196,6 @@ struct AdoptFoci {
   }
 
  private:
-  // A cell that gets only its bounces has missed them if it has less than this share of what the
-  // focus could bring. Smaller leaves those out; larger starts dim rooms over for light next door.
-  static constexpr float kShareOfBounce = 0.02f;
-
   // It takes the place of the focus that could bring the least. Of two threads that list different
   // foci at once, one wins, and the block's other cells make up for it.
   REMORA_FN void List(const Receiver& at, uint32_t entry) const {
