@@ -232,7 +232,7 @@ struct KeepFoci {
   [[nodiscard]] REMORA_FN bool IsBorneOut(const Focus& focus) const {
     // Of this many glints, one must point at it. Smaller misses the openings of a room that has
     // several; larger lets crevices take rays from the light.
-    constexpr uint32_t kGlintsPerWitness = 16;
+    constexpr uint32_t kGlintsPerWitness = 3;
     uint32_t witnesses = 0;
     for (uint32_t i = 0; i < glints.size(); ++i) {
       const Glint& glint = glints.items[i];
