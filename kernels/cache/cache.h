@@ -30,16 +30,15 @@ struct CellTable {
   }
 
   // Follows the parts of `key` to the first that reaches the point, or whose walls aren't known
-  // yet. `pass` sees the records before it. The reach must be more than `least_reach`.
+  // yet. `pass` sees the records before it.
   template <typename Pass>
-  [[nodiscard]] REMORA_FN Part FindPart(Key key, vec3 position, vec3 normal, Pass pass,
-                                        float least_reach = 0) const {
+  [[nodiscard]] REMORA_FN Part FindPart(Key key, vec3 position, vec3 normal, Pass pass) const {
     while (key != 0) {
       const uint32_t record = Find(key);
       if (record == kNone) return {key, kNone};
       const CellBounce& cell = bounce[record];
       if (!cell.has_walls ||
-          RemoraReach(cell.walls, CellBox(grid, key).ToLocal(position), normal) > least_reach) {
+          RemoraReach(cell.walls, CellBox(grid, key).ToLocal(position), normal) > 0) {
         return {key, record};
       }
       pass(record);
@@ -50,14 +49,6 @@ struct CellTable {
 
   [[nodiscard]] REMORA_FN Part FindPart(Key key, vec3 position, vec3 normal) const {
     return FindPart(key, position, normal, [](uint32_t) {});
-  }
-
-  // The same for a point that lies clear of the part's walls, however they were rounded.
-  [[nodiscard]] REMORA_FN Part FindPartClearOfWalls(Key key, vec3 position) const {
-    constexpr float kReachWhenClear =
-        kRemoraWeightAtWall + kRemoraWallFadePerCell * kRemoraWallLiftCells;
-    return FindPart(
-        key, position, vec3(0), [](uint32_t) {}, kReachWhenClear);
   }
 };
 

@@ -133,6 +133,8 @@ class Survey {
     bool found;
     bool is_front;
     bool is_culled = false;  // The back of a single-sided face, which a rasteriser never draws.
+
+    REMORA_FN explicit operator bool() const { return found; }
   };
 
   struct Obstruction {
@@ -366,20 +368,37 @@ class Survey {
         });
   }
 
-  // A point in the open space behind a surface would read the surface's cell, if it faces the same
-  // way. The inside of a solid stays within reach, for meshes that are drawn a little smaller.
+  // Where open space begins behind the surface under a point. Not the inside of a solid, which
+  // stays within reach for meshes that are drawn a little smaller.
+  REMORA_FN Crossing FindOpenSpaceBehind(vec3 point, vec3 normal) {
+    const Crossing own = Cross(point, point - normal * kReach);
+    if (!own.found || !own.is_front) return own;
+    // A back leads out of a solid. A front is there to be seen, so the space before it is open.
+    const vec3 inside = own.position - normal * box_.lift();
+    const Crossing next = Cross(inside, inside - normal * (kRoomM / box_.size + kReach));
+    if (!next.found) return {};
+    if (next.is_front) return own;
+    return length(next.position - inside) <= kReadDepth ? next : Crossing{};
+  }
+
+  // A point in that space would read the surface's cell, if it faces the same way. Near an edge,
+  // the line through the anchor may run along the inside of another wall, so eight round it help.
   REMORA_FN void WallOffBehind(const Receiver& anchor, uint32_t among) {
     if (in_air() || walls_.z != 0) return;
-    const Crossing own = Cross(anchor.position, anchor.position - anchor.normal * kReach);
-    if (!own.found) return;
-    const vec3 inside = own.position - anchor.normal * box_.lift();
-    Crossing wall = own;
-    if (own.is_front) {
-      // A back leads out of a solid. A front is there to be seen, so the space before it is open.
-      const Crossing next = Cross(inside, inside - anchor.normal * (kRoomM / box_.size + kReach));
-      if (!next.found || (!next.is_front && length(next.position - inside) > kReadDepth)) return;
-      if (!next.is_front) wall = next;
-    }
+    const Basis basis(anchor.normal);
+    Crossing wall{};
+    tracer_.Share(
+        9,
+        [&](uint32_t i) {
+          if (wall.found) return Crossing{};
+          const vec3 aside = basis.ToWorld(vec3(Outwards(i % 3), Outwards(i / 3), 0) * kReach);
+          const Crossing found = FindOpenSpaceBehind(anchor.position + aside, anchor.normal);
+          return i == 0 || dot(found.normal, anchor.normal) > kSameWallCosine ? found : Crossing{};
+        },
+        [&](const Crossing& found) {
+          if (!wall.found) wall = found;
+        });
+    if (!wall.found) return;
     // The part's surface must stay in front of it, also where that curves away beyond the cell.
     float sag = 0;
     for (uint32_t i = 0; i < count_; ++i) {

@@ -130,7 +130,7 @@ class Path {
     if (travelled_m_ < kCellsBeforeEnding * grid.SizeOf(level) || u > kEndingShare) return;
 
     const Key key = grid.KeyAt(at_.position, level, RemoraFacing(at_.normal));
-    const Part part = cells.FindPartClearOfWalls(key, at_.position);
+    const Part part = cells.FindPart(key, at_.position, at_.normal);
     const bool is_counted = may_request_ && u < kCountedReadShare * MaxComponent(throughput_);
     if (part.record == kNone) {
       if (is_counted && part.key != 0) requests.Push({part.key, 0, 0});
@@ -139,6 +139,11 @@ class Path {
     if (is_counted) AtomicAdd(cells.state[part.record].reads, 1u);
     const CellBounce& bounce = cells.bounce[part.record];
     if (!bounce.is_lit || bounce.is_uneven) return;
+    // Within a wall's rounding, the part may be that of the other side.
+    constexpr float kReachWhenClear =
+        kRemoraWeightAtWall + kRemoraWallFadePerCell * kRemoraWallLiftCells;
+    const vec3 local = CellBox(grid, key).ToLocal(at_.position);
+    if (RemoraReach(bounce.walls, local, vec3(0)) <= kReachWhenClear) return;
     gathered_ += throughput_ * bounce.irradiance;
     has_ended_ = true;
   }
