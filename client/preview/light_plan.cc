@@ -139,7 +139,7 @@ LightData Describe(const Light& light, const Camera& camera) {
   data.cone_offset = 1;
   if (light.kind == LightKind::kSpot) {
     const float outer = std::cos(light.outer_cone_rad);
-    data.cone_scale = 1 / std::max(std::cos(light.inner_cone_rad) - outer, 0.001f);
+    data.cone_scale = 1 / std::max(std::cos(light.inner_cone_rad) - outer, 1e-5f);
     data.cone_offset = -outer * data.cone_scale;
   }
   return data;

@@ -50,7 +50,8 @@ Lamp MakeLamp(const Light& light, vec3 intensity_cd, dvec3 origin_m) {
   Beam beam{light.direction, 0, 1, light.range_m > 0 ? 1 / light.range_m : 0};
   if (light.type == LightType::kSpot) {
     const float outer = std::cos(light.outer_cone_rad);
-    beam.cone_scale = 1 / std::max(std::cos(light.inner_cone_rad) - outer, 0.001f);
+    // glTF's sample code allows no less than 0.001, which would dim a spot of under 3 degrees.
+    beam.cone_scale = 1 / std::max(std::cos(light.inner_cone_rad) - outer, 1e-5f);
     beam.cone_offset = -outer * beam.cone_scale;
   }
   return {vec3(light.position_m - origin_m), intensity_cd, beam};

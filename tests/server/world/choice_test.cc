@@ -31,7 +31,7 @@ double LuxOf(const Scene& scene, const Receiver& at) {
     if (lamp.type == LightType::kSpot) {
       const double outer = std::cos(lamp.outer_cone_rad);
       const double cone = (-dot(dvec3(lamp.direction), normalize(to)) - outer) /
-                          std::max(std::cos(lamp.inner_cone_rad) - outer, 0.001);
+                          std::max(std::cos(lamp.inner_cone_rad) - outer, 1e-5);
       share *= std::pow(std::clamp(cone, 0.0, 1.0), 2);
     }
     lux += lamp.intensity * share;

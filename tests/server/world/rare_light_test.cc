@@ -66,9 +66,8 @@ Scene SphereWithTorch(float outer_deg, vec3 direction) {
 // Its bounces are the same everywhere: albedo / (1 - albedo) x flux / area.
 float BouncedLux(const Light& torch) {
   const double outer = std::cos(double{torch.outer_cone_rad});
-  const double fade = std::max(std::cos(double{torch.inner_cone_rad}) - outer, 0.001);
-  const double top = std::min((1 - outer) / fade, 1.0);  // Where the fade has got to on the axis.
-  return static_cast<float>(torch.intensity * (1 - outer - fade * top * (1 - top * top / 3)) / 8);
+  const double inner = std::cos(double{torch.inner_cone_rad});
+  return static_cast<float>(torch.intensity * (1 - inner + (inner - outer) / 3) / 8);
 }
 
 std::vector<Spot> OnTheSphere() {
