@@ -185,7 +185,9 @@ struct WeighCells {
     if (state.reads == 0 || state.Is(CellState::kDormant)) return 0;
     const auto reads = static_cast<float>(state.reads);
     const auto own = static_cast<float>(state.paths);
-    if (own < kPathsToTestPrior) return reads * Excess(state, kBounceTolerance);
+    // One that follows a stream of changes has few new paths, and needs them as its change says.
+    const bool is_restless = light.past != nullptr && light.past[record].is_restless();
+    if (own < kPathsToTestPrior || is_restless) return reads * Excess(state, kBounceTolerance);
     const float paths = own + light.counts[record].trusted;
     // More paths for one that clients hold would send it again, whenever anything else is awake.
     const bool has_enough = state.Is(CellState::kPublished) ||

@@ -23,8 +23,7 @@ constexpr double kWindowS = 2;
 // Shimmer is how much the first few of the judged pixels change from one reading to the next.
 constexpr double kShimmerStepS = 0.1;
 constexpr size_t kShimmerPixels = 500;
-// How much longer a player may take to settle, and for how long the server's load is then watched.
-constexpr double kPatienceS = 6;
+// For how long the server's load is watched once a player has settled.
 constexpr double kSettledWindowS = 1;
 // A quarter of kViewPaths, which leaves a noise of about 0.3% under errors of 1.5% and more.
 constexpr uint32_t kMotionPaths = kViewPaths / 4;
@@ -101,7 +100,7 @@ void MeasureShimmer(Player& player, const Truth& truth, const Stopwatch& clock, 
 void MeasureOnceSettled(Stage& stage, const LoopbackProxy& proxy, Player& player,
                         Figures& figures) {
   stage.WhileMoving([&] {
-    figures.counters["settled"] = player.Settle(kPatienceS) ? 1 : 0;
+    figures.counters["settled"] = player.Settle(kSettlingS) ? 1 : 0;
     const double busy_ms = stage.watcher.ServerStats().busy_ms();
     const uint64_t bytes = proxy.bytes_down();
     const Stopwatch clock;

@@ -18,5 +18,5 @@ remora_test(sources_test
   LIBRARIES remora_test_world remora_kernels)
 
 remora_test(detail_test
-  SOURCES detail_test.cc rare_light_test.cc rooms.cc
+  SOURCES detail_test.cc flat.cc rare_light_test.cc rooms.cc
   LIBRARIES remora_test_world)

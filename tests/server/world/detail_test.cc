@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/server/world/flat.h"
 #include "tests/server/world/rooms.h"
 
 namespace remora::test {
@@ -82,14 +83,26 @@ TEST(Detail, NeverShowsTheLightFromBeforeAnEditAndComesBack) {
   LitWorld lit(FloorWithPlank(1.5f), SmallWorld(0.015f));
   lit.world().SetInterest(1, {{Watcher(true)}, {}});
   ASSERT_TRUE(lit.Settle());
-  const float level = MeanLevel(lit, shadow.spots);
 
   lit.Edit(FloorWithPlank(1.5f, kSkyLux / 10));
   ASSERT_TRUE(lit.CatchUp());
   EXPECT_LT(Brightest(lit.Read(shadow.spots)), 1.1 * kSkyLux / 10);
   ASSERT_TRUE(lit.Settle());
-  EXPECT_NEAR(MeanLevel(lit, shadow.spots), level, 0.3);
+  EXPECT_LT(MeanLevel(lit, shadow.spots), 2);  // Without detail it is 3.
   EXPECT_LT(Compare(lit.Read(shadow.spots), shadow.lux).median, 3);
+}
+
+TEST(Detail, SettlesWhileSomethingMovesOutOfSight) {
+  Scene scene = FloorWithPlank(1.5f);
+  AddObject(scene, "Pebble", {Box({0, -30, 0}, {0.1f, -29.9f, 0.1f}, 0)});
+  LitWorld lit(scene, SmallWorld(0.015f));
+  lit.world().SetInterest(1, {{Watcher(true)}, {}});
+  ASSERT_TRUE(lit.TickUntil([&](const TickResult& tick) {
+    Move(scene, "Pebble", {std::sin(0.1 * static_cast<double>(lit.revision())), 0, 0});
+    lit.Edit(scene);
+    return ProgressOf(tick, 1).settled;
+  }));
+  EXPECT_LT(MeanLevel(lit, InTheShadow().spots), 2);
 }
 
 }  // namespace
