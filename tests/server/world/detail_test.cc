@@ -83,11 +83,13 @@ TEST(Detail, NeverShowsTheLightFromBeforeAnEditAndComesBack) {
   LitWorld lit(FloorWithPlank(1.5f), SmallWorld(0.015f));
   lit.world().SetInterest(1, {{Watcher(true)}, {}});
   ASSERT_TRUE(lit.Settle());
+  const float level = MeanLevel(lit, shadow.spots);
 
   lit.Edit(FloorWithPlank(1.5f, kSkyLux / 10));
   ASSERT_TRUE(lit.CatchUp());
   EXPECT_LT(Brightest(lit.Read(shadow.spots)), 1.1 * kSkyLux / 10);
   ASSERT_TRUE(lit.Settle());
+  EXPECT_NEAR(MeanLevel(lit, shadow.spots), level, 0.3);
   EXPECT_LT(MeanLevel(lit, shadow.spots), 2);  // Without detail it is 3.
   EXPECT_LT(Compare(lit.Read(shadow.spots), shadow.lux).median, 3);
 }
