@@ -16,8 +16,10 @@ namespace remora {
 inline constexpr int kBlockSize = 128;
 inline constexpr int kTracingBlocks = 8;
 // A warp that works on one item has a block to itself. In a larger block, one slow item would hold
-// the idle warps' registers too, and keep other kernels out.
+// the idle warps' registers too, and keep other kernels out. Some GPUs take only 16 blocks on a
+// multiprocessor, so this kernel is limited by its registers, and not by a count of blocks.
 inline constexpr int kWarpBlockSize = 32;
+inline constexpr int kWarpRegisters = 64;
 inline constexpr uint32_t kAllLanes = ~0u;
 
 template <typename S>
@@ -80,8 +82,7 @@ class WarpTracer : public BvhTracer {
 
 // A warp an item. Items differ greatly in cost, so each warp takes the next when it is free.
 template <typename S>
-__global__ void __launch_bounds__(kWarpBlockSize, kTracingBlocks* kBlockSize / kWarpBlockSize)
-    RunWarps(const __grid_constant__ Launch<S> launch) {
+__global__ void __maxnreg__(kWarpRegisters) RunWarps(const __grid_constant__ Launch<S> launch) {
   WarpTracer tracer(launch.stage.scene);
   while (true) {
     const uint32_t item =
