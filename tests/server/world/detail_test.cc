@@ -31,22 +31,21 @@ Viewer Watcher(bool wants_detail) {
   return {{-0.5, 1.6, 0}, normalize(vec3(2, -1.6f, 0)), vec3(0), 0.125f, wants_detail};
 }
 
-Spot OnTheFloor(double x_m, double z_m) {
+Spot OnTheFloor(double x_m, double z_m, const Viewer& viewer = Watcher(true)) {
   const dvec3 at(x_m, 0, z_m);
-  const Viewer viewer = Watcher(true);
   const auto distance_m = static_cast<float>(length(at - viewer.position_m));
   return {at, {0, 1, 0}, RemoraFootprintAt(distance_m) / viewer.resolution_scale};
 }
 
 // The near side of the shadow of a plank at x = 1.5.
-Reference InTheShadow(float sky_lux = kSkyLux) {
+Reference InTheShadow(float sky_lux = kSkyLux, const Viewer& viewer = Watcher(true)) {
   Reference shadow;
   for (int i = 0; i < 100; ++i) {
     const double x_m = 0.8 + 0.006 * i;
     const auto sine = [&](double edge_m) {
       return (edge_m - x_m) / std::hypot(edge_m - x_m, kPlankHeightM);
     };
-    shadow.spots.push_back(OnTheFloor(x_m, i * 7 % 10 * 0.1 - 0.5));
+    shadow.spots.push_back(OnTheFloor(x_m, i * 7 % 10 * 0.1 - 0.5, viewer));
     shadow.lux.emplace_back(sky_lux * (1 - (sine(1.5 + kPlankHalfWidthM) - sine(1.2)) / 2));
   }
   return shadow;
@@ -79,9 +78,13 @@ TEST(Detail, SharpensAContactShadowAndLeavesAPlainFloorCoarse) {
 }
 
 TEST(Detail, NeverShowsTheLightFromBeforeAnEditAndComesBack) {
-  const Reference shadow = InTheShadow(kSkyLux / 10);
+  // From cells of 50 cm, half of the shadow lies at the 4% that calls for a second level, and
+  // chance decides the median. From 25 cm, the first level is enough.
+  Viewer viewer = Watcher(true);
+  viewer.resolution_scale *= 2;
+  const Reference shadow = InTheShadow(kSkyLux / 10, viewer);
   LitWorld lit(FloorWithPlank(1.5f), SmallWorld(0.015f));
-  lit.world().SetInterest(1, {{Watcher(true)}, {}});
+  lit.world().SetInterest(1, {{viewer}, {}});
   ASSERT_TRUE(lit.Settle());
   const float level = MeanLevel(lit, shadow.spots);
 
@@ -90,7 +93,7 @@ TEST(Detail, NeverShowsTheLightFromBeforeAnEditAndComesBack) {
   EXPECT_LT(Brightest(lit.Read(shadow.spots)), 1.1 * kSkyLux / 10);
   ASSERT_TRUE(lit.Settle());
   EXPECT_NEAR(MeanLevel(lit, shadow.spots), level, 0.3);
-  EXPECT_LT(MeanLevel(lit, shadow.spots), 2);  // Without detail it is 3.
+  EXPECT_LT(MeanLevel(lit, shadow.spots), 1);  // Without detail it is 2.
   EXPECT_LT(Compare(lit.Read(shadow.spots), shadow.lux).median, 3);
 }
 

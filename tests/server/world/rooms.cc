@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include <gtest/gtest.h>
+
 namespace remora::test {
 namespace {
 
@@ -24,6 +26,7 @@ WorldOptions SmallWorld(float settled_error) {
   options.backend = BestBackend();
   options.cells = 1 << 16;
   options.settled_error = settled_error;
+  options.seed = GTEST_FLAG_GET(random_seed);
   return options;
 }
 
