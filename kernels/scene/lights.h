@@ -201,7 +201,7 @@ struct Emitters : GlowSet {
     const float facing_area = dot(area, direction);
     const float slant = fabsf(facing_area) / fmaxf(length(area), 1e-18f);
     const float cosine = receiver.Cosine(direction);
-    if (cosine * slant < 1e-9f) return {};
+    if (slant < kLeastSlant || cosine * slant < 1e-9f) return {};
     const float density = probability * Square(distance) / fabsf(facing_area);
     const float rounding = 1e-5f + 1e-6f * (MaxComponent(abs(receiver.position)) +
                                             glow.skew * (distance + MaxComponent(abs(offset))));
@@ -237,6 +237,11 @@ struct Emitters : GlowSet {
   }
 
  private:
+  // A shadow ray stops short of its emitter's plane, and so further from the emitter the more it
+  // grazes that plane. None is cast below this cosine, which leaves out 0.002% of the light.
+  // Smaller lets rays stop before a wall that hides the emitter; larger leaves out more.
+  static constexpr float kLeastSlant = 1.0f / 256;
+
   [[nodiscard]] REMORA_FN LightTree TreeOf(const Glow& glow) const {
     return {emitter_nodes + glow.first_node};
   }

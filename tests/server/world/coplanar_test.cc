@@ -143,6 +143,14 @@ TEST_P(Coplanar, ACoverHalfAMillimetreBeforeAnEmitterHidesIt) {
   EXPECT_EQ(Measure(scene_, {{0, 1, 0}, {0, -1, 0}}).lux, 0);
 }
 
+TEST_P(Coplanar, AWallHidesAnEmitterFromAPointNearlyInItsPlane) {
+  AddObject(scene_, "Floor", {Square(1, glow_, 1, -1.02f)});
+  AddObject(scene_, "Wall", {Quad({0, -3, -3}, {0, 6, 0}, {0, 0, 6}, black_)});
+  for (const float height_m : {1e-5f, 1e-4f, 1e-3f, 1e-2f, 0.1f}) {
+    EXPECT_EQ(Measure(scene_, {{3, height_m, 0}, {-1, 0, 0}}).lux, 0) << height_m;
+  }
+}
+
 // Its vertices were rounded to a quarter of a millimetre where the file has them.
 TEST_P(Coplanar, APanelThatWasModelledFarFromTheOriginShines) {
   const glm::dquat turn = glm::angleAxis(0.7, normalize(dvec3(1, 2, 3)));
