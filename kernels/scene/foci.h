@@ -21,8 +21,8 @@ struct alignas(16) Focus {
 inline constexpr uint32_t kFocusEntries = 256;
 inline constexpr int kFociPerList = 4;
 
-// The share of the rays that are aimed at foci, where there are any. Smaller leaves their light
-// noisy; larger leaves all other light so.
+// The largest share of the rays that are aimed at foci, where there are any. Smaller leaves their
+// light noisy; larger leaves all other light so.
 inline constexpr float kFocusedShare = 0.25f;
 // Rays find a focus unaided once its radius is this share of its distance. Smaller leaves fireflies
 // near it; larger aims at what is not rare.
@@ -79,10 +79,12 @@ struct Aim {
   bool is_focused;
 };
 
-// Keeps a direction that was drawn without regard to the foci of a list, or replaces it.
+// Keeps a direction that was drawn without regard to the foci of a list, or replaces it. The share
+// falls along a path, so that the weight of its other rays grows only in step with its `depth`.
 REMORA_RARE_FN Aim Redirect(const Focus* foci, uint32_t list, Receiver at, vec3 direction,
-                            Random random) {
-  const bool is_focused = random.Next() < kFocusedShare;
+                            uint32_t depth, Random random) {
+  const float share = fminf(kFocusedShare, 1 / static_cast<float>(depth + 1));
+  const bool is_focused = random.Next() < share;
   const vec2 u = random.Next2();
   float cones = 0;
   for (uint32_t left = list; left != 0; left >>= 8) {
@@ -94,8 +96,8 @@ REMORA_RARE_FN Aim Redirect(const Focus* foci, uint32_t list, Receiver at, vec3 
   for (uint32_t left = list; left != 0; left >>= 8) {
     density += FocusCone(foci[left & 255], at).Density(direction) / cones;
   }
-  if (!is_focused) return {direction, density > 0 ? 0 : 1 / (1 - kFocusedShare), false};
-  const float weight = density > 0 ? at.Cosine(direction) / (kPi * kFocusedShare * density) : 0;
+  if (!is_focused) return {direction, density > 0 ? 0 : 1 / (1 - share), false};
+  const float weight = density > 0 ? at.Cosine(direction) / (kPi * share * density) : 0;
   return {direction, weight, true};
 }
 

@@ -100,8 +100,7 @@ class Path {
     step_ = kNoLight;
     if (has_ended_ || !SurvivesRoulette()) return false;
     vec3 direction = SampleDirection(at_, depth_ == 0 ? first_.u : random_.Next2());
-    if (scene.foci.foci != nullptr && depth_ < kFocusedBounces && !AimAtFoci(scene.foci, direction))
-      return false;
+    if (scene.foci.foci != nullptr && !AimAtFoci(scene.foci, direction)) return false;
     if (depth_ == 0) first_slope_ = SlopePerLux(direction);
     ray = {at_.position, kFar, direction, false};
     return true;
@@ -181,10 +180,7 @@ class Path {
   enum Step : uint8_t { kLiveSun, kLiveLamp, kBakedSun, kBakedLamp, kEmitter, kSky, kNoLight };
 
   static constexpr int kMaxDepth = 2048;  // kMaxAlbedo leaves 0.003% by then.
-  // Rays are aimed at foci at this many vertices. Fewer leave fireflies; with more, the weights of
-  // the other rays multiply into fireflies of their own.
-  static constexpr int kFocusedBounces = 4;
-  static constexpr float kLeastWeight = 1e-9f;  // Four of them in a row must not overflow a float.
+  static constexpr float kLeastWeight = 1e-20f;  // Light over a weight must not overflow a float.
   static constexpr uint16_t kBuried = kMaxDepth + 1;  // In place of a depth.
 
   // A bit for each kind of light that the scene has.
@@ -226,8 +222,9 @@ class Path {
   REMORA_FN bool AimAtFoci(const FociView& foci, vec3& direction) {
     const uint32_t list = foci.ListAt(at_);
     if (list == 0) return true;
-    const Aim aim = Redirect(foci.foci, list, at_, direction, random_.Fork(2 * kNoLight + 1));
-    if (!(aim.weight > kLeastWeight)) return false;
+    const Aim aim =
+        Redirect(foci.foci, list, at_, direction, depth_, random_.Fork(2 * kNoLight + 1));
+    if (!(first_.weight * aim.weight > kLeastWeight)) return false;
     if (aim.is_focused && depth_ == 0) first_.weight = 1;
     direction = aim.direction;
     first_.weight *= aim.weight;
