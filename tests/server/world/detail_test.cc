@@ -26,26 +26,28 @@ Scene FloorWithPlank(float x_m, float sky_lux = kSkyLux) {
   return scene;
 }
 
-// At the plank it reads cells of 50 cm, about the width of the shadow.
+// At the plank it reads cells of 25 cm, about half the width of the shadow. With 50 cm, much of the
+// shadow would lie at the 4% that calls for a second level, and chance would decide the median.
 Viewer Watcher(bool wants_detail) {
-  return {{-0.5, 1.6, 0}, normalize(vec3(2, -1.6f, 0)), vec3(0), 0.125f, wants_detail};
+  return {{-0.5, 1.6, 0}, normalize(vec3(2, -1.6f, 0)), vec3(0), 0.25f, wants_detail};
 }
 
-Spot OnTheFloor(double x_m, double z_m, const Viewer& viewer = Watcher(true)) {
+Spot OnTheFloor(double x_m, double z_m) {
   const dvec3 at(x_m, 0, z_m);
+  const Viewer viewer = Watcher(true);
   const auto distance_m = static_cast<float>(length(at - viewer.position_m));
   return {at, {0, 1, 0}, RemoraFootprintAt(distance_m) / viewer.resolution_scale};
 }
 
 // The near side of the shadow of a plank at x = 1.5.
-Reference InTheShadow(float sky_lux = kSkyLux, const Viewer& viewer = Watcher(true)) {
+Reference InTheShadow(float sky_lux = kSkyLux) {
   Reference shadow;
   for (int i = 0; i < 100; ++i) {
     const double x_m = 0.8 + 0.006 * i;
     const auto sine = [&](double edge_m) {
       return (edge_m - x_m) / std::hypot(edge_m - x_m, kPlankHeightM);
     };
-    shadow.spots.push_back(OnTheFloor(x_m, i * 7 % 10 * 0.1 - 0.5, viewer));
+    shadow.spots.push_back(OnTheFloor(x_m, i * 7 % 10 * 0.1 - 0.5));
     shadow.lux.emplace_back(sky_lux * (1 - (sine(1.5 + kPlankHalfWidthM) - sine(1.2)) / 2));
   }
   return shadow;
@@ -78,13 +80,9 @@ TEST(Detail, SharpensAContactShadowAndLeavesAPlainFloorCoarse) {
 }
 
 TEST(Detail, NeverShowsTheLightFromBeforeAnEditAndComesBack) {
-  // From cells of 50 cm, half of the shadow lies at the 4% that calls for a second level, and
-  // chance decides the median. From 25 cm, the first level is enough.
-  Viewer viewer = Watcher(true);
-  viewer.resolution_scale *= 2;
-  const Reference shadow = InTheShadow(kSkyLux / 10, viewer);
+  const Reference shadow = InTheShadow(kSkyLux / 10);
   LitWorld lit(FloorWithPlank(1.5f), SmallWorld(0.015f));
-  lit.world().SetInterest(1, {{viewer}, {}});
+  lit.world().SetInterest(1, {{Watcher(true)}, {}});
   ASSERT_TRUE(lit.Settle());
   const float level = MeanLevel(lit, shadow.spots);
 
@@ -107,7 +105,7 @@ TEST(Detail, SettlesWhileSomethingMovesOutOfSight) {
     lit.Edit(scene);
     return ProgressOf(tick, 1).settled;
   }));
-  EXPECT_LT(MeanLevel(lit, InTheShadow().spots), 2);
+  EXPECT_LT(MeanLevel(lit, InTheShadow().spots), 1);
 }
 
 }  // namespace

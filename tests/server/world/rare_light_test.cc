@@ -7,6 +7,8 @@
 namespace remora::test {
 namespace {
 
+// The cells that paths end in sleep at twice this, and a bias of 3% must be well beyond that noise.
+constexpr float kSettledError = 0.0075f;
 constexpr float kSkyNits = 5000;
 
 glm::dquat Turn() { return glm::angleAxis(0.4, dvec3(0, 1, 0)); }
@@ -80,7 +82,7 @@ std::vector<Spot> OnTheSphere() {
 
 void ExpectRight(const std::vector<vec3>& lux, const std::vector<vec3>& truth) {
   const Errors errors = Compare(lux, truth);
-  EXPECT_LT(errors.p99, 8);  // Three standard errors of a cell that has had all its paths.
+  EXPECT_LT(errors.p99, 8);
   EXPECT_LT(std::abs(errors.bias), 3);
 }
 
@@ -88,7 +90,7 @@ class Openings : public testing::TestWithParam<vec2> {};
 
 TEST_P(Openings, LetAllTheirLightIn) {
   const Reference floor = OnTheFloor(GetParam());
-  LitWorld lit(RoomWithOpening(GetParam()), SmallWorld(0.015f));
+  LitWorld lit(RoomWithOpening(GetParam()), SmallWorld(kSettledError));
   lit.world().SetInterest(1, {{}, floor.spots});
   ASSERT_TRUE(lit.Settle());
   ExpectRight(lit.Read(floor.spots), floor.lux);
@@ -100,7 +102,7 @@ class Torches : public testing::TestWithParam<float> {};
 
 TEST_P(Torches, LoseNoneOfTheirBounce) {
   const Scene scene = SphereWithTorch(GetParam(), {0.2f, 1, 0.1f});
-  LitWorld lit(scene, SmallWorld(0.015f));
+  LitWorld lit(scene, SmallWorld(kSettledError));
   lit.world().SetInterest(1, {{}, OnTheSphere()});
   ASSERT_TRUE(lit.Settle());
   ExpectRight(lit.Read(OnTheSphere()), std::vector(4, vec3(BouncedLux(scene.lights[0]))));
@@ -110,7 +112,7 @@ INSTANTIATE_TEST_SUITE_P(Degrees, Torches, testing::Values(20, 7, 5, 1));
 
 TEST(RareLight, FollowsATorchThatIsTurnedAndAnOpeningThatIsShutAndOpened) {
   Scene scene = SphereWithTorch(2, {0, 1, 0});
-  LitWorld sphere(scene, SmallWorld(0.015f));
+  LitWorld sphere(scene, SmallWorld(kSettledError));
   sphere.world().SetInterest(1, {{}, OnTheSphere()});
   ASSERT_TRUE(sphere.Settle());
   scene.lights[0].direction = {0, 0, 1};
