@@ -7,8 +7,8 @@
 namespace remora::test {
 namespace {
 
-// The cells that paths end in sleep at twice this, and a bias of 3% must be well beyond that noise.
-constexpr float kSettledError = 0.0075f;
+// A narrow torch leaves rare fireflies from the wall beside its spot. They must stay well under 3%.
+constexpr float kSettledError = 0.005f;
 constexpr float kSkyNits = 5000;
 
 glm::dquat Turn() { return glm::angleAxis(0.4, dvec3(0, 1, 0)); }
