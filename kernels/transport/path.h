@@ -179,7 +179,7 @@ class Path {
   // vertex in the cache needs those alone.
   enum Step : uint8_t { kLiveSun, kLiveLamp, kBakedSun, kBakedLamp, kEmitter, kSky, kNoLight };
 
-  static constexpr int kMaxDepth = 2048;  // kMaxAlbedo leaves 0.003% by then.
+  static constexpr int kMaxDepth = 2048;         // kMaxAlbedo leaves 0.003% by then.
   static constexpr float kLeastWeight = 1e-20f;  // Light over a weight must not overflow a float.
   static constexpr uint16_t kBuried = kMaxDepth + 1;  // In place of a depth.
 
