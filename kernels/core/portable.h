@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "shaders/maths.h"
 
@@ -55,6 +56,9 @@ REMORA_FN void AtomicMax(uint32_t& target, uint32_t value) {
 REMORA_FN uint32_t AtomicExchange(uint32_t& target, uint32_t value) {
   return atomicExch(&target, value);
 }
+REMORA_FN uint32_t AtomicCompareExchange(uint32_t& target, uint32_t expected, uint32_t value) {
+  return atomicCAS(&target, expected, value);
+}
 REMORA_FN uint64_t AtomicCompareExchange(uint64_t& target, uint64_t expected, uint64_t value) {
   return atomicCAS(reinterpret_cast<unsigned long long*>(&target), expected, value);
 }
@@ -93,7 +97,8 @@ inline void AtomicMax(uint32_t& target, uint32_t value) {
 inline uint32_t AtomicExchange(uint32_t& target, uint32_t value) {
   return std::atomic_ref(target).exchange(value, std::memory_order_relaxed);
 }
-inline uint64_t AtomicCompareExchange(uint64_t& target, uint64_t expected, uint64_t value) {
+template <typename T>
+inline T AtomicCompareExchange(T& target, std::type_identity_t<T> expected, T value) {
   std::atomic_ref(target).compare_exchange_strong(expected, value, std::memory_order_relaxed);
   return expected;
 }

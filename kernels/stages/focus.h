@@ -11,7 +11,7 @@ namespace remora {
 // How a focus was found, so that it can be looked at again.
 struct FocusOrigin {
   Glint glint;
-  float lux;  // What a path along the glint finds.
+  float lux;  // The most that a path along the glint has found, in any revision.
 };
 
 struct FoundFocus {
@@ -269,11 +269,12 @@ struct ReviewFoci {
     constexpr uint32_t kPaths = 4;
     constexpr float kLeastShare = 0.1f;
     if (table.all[entry].radius == 0) return;
-    const FocusOrigin& origin = table.origins[entry];
+    FocusOrigin& origin = table.origins[entry];
     Random random(Hash(entry, seed));
     const Sighting now =
         Sight(scene, cells, tracer, origin.glint.from, origin.glint.direction, kPaths, random);
     const bool shines = now.lux >= kLeastShare * origin.lux;
+    origin.lux = fmaxf(origin.lux, now.lux);
     if (shines == (table.foci[entry].radius > 0)) return;
     table.foci[entry].radius = shines ? table.all[entry].radius : 0;
     AtomicAdd(table.totals->live, shines ? 1u : ~0u);

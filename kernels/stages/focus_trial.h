@@ -196,22 +196,33 @@ struct AdoptFoci {
   }
 
  private:
-  // It takes the place of the focus that could bring the least. Of two threads that list different
-  // foci at once, one wins, and the block's other cells make up for it.
+  // The cells of one block may list different foci at once.
   REMORA_FN void List(const Receiver& at, uint32_t entry) const {
+    uint32_t& list = lists.ListAt(at);
+    for (uint32_t seen = AtomicLoad(list);;) {
+      const uint32_t wanted = WithEntry(seen, at, entry);
+      if (wanted == seen) return;
+      const uint32_t found = AtomicCompareExchange(list, seen, wanted);
+      if (found == seen) return;
+      seen = found;
+    }
+  }
+
+  // It takes the place of the focus that could bring the least.
+  [[nodiscard]] REMORA_FN uint32_t WithEntry(uint32_t list, const Receiver& at,
+                                             uint32_t entry) const {
     const auto worth = [&](uint32_t other) {
       return FocusCone(table.foci[other], at).solid_angle() * table.origins[other].lux;
     };
-    const uint32_t list = AtomicLoad(lists.ListAt(at));
     int shift = -1;
     float least = worth(entry);
     for (int i = 0; i < 8 * kFociPerList; i += 8) {
-      if ((list >> i & 255) == entry) return;
+      if ((list >> i & 255) == entry) return list;
       if (worth(list >> i & 255) >= least) continue;
       least = worth(list >> i & 255);
       shift = i;
     }
-    if (shift >= 0) AtomicStore(lists.ListAt(at), (list & ~(255u << shift)) | entry << shift);
+    return shift < 0 ? list : (list & ~(255u << shift)) | entry << shift;
   }
 };
 

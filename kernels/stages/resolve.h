@@ -37,8 +37,11 @@ struct Resolve {
       shown = settings.trace ? AddSubmitted(shown, submitted) : submitted;
     }
     if (shown.paths == 0 || !state.is_for_clients()) return;
-    // Clients have its parent's light meanwhile, which is less noisy.
-    if (state.is_detail() && !settings.IsAsleep(state, ToleranceOf(UnpackRank(state.rank)))) return;
+    // Clients that lack it have its parent's light meanwhile, which is less noisy.
+    if (state.is_detail() && !state.Is(CellState::kPublished) &&
+        !settings.IsAsleep(state, ToleranceOf(UnpackRank(state.rank)))) {
+      return;
+    }
     const CellPublisher publisher{settings, surfaces, cells, light, changes};
     if (!publisher.Publish(record, shown, IsRestless(record))) {
       state.touched = 1;

@@ -133,7 +133,7 @@ struct WeighCells {
   static constexpr float kSmallVariance = 0.01f;
 
   // Detail does not follow an edit, so that the paths and the bytes go to the ordinary cells. It is
-  // wanted again once those have settled and still call for it.
+  // wanted again once its parent has been judged anew, and still calls for it.
   REMORA_FN void DropDetail(uint32_t record) const {
     CellState& state = cells.state[record];
     if (!Withdraw(state, changes)) return;
@@ -177,9 +177,9 @@ struct WeighCells {
            fmaxf(excess, kOutdatedVariance);
   }
 
-  // It goes by the count of paths, and not by the noise that they show. Otherwise a cell that has
-  // missed what is bright would stop, and one that has found it would go on until it is diluted.
-  // Their mean would be too dark, and more so with every bounce.
+  // Until the cell sleeps, it goes by the count of paths, and not by the noise that they show.
+  // Otherwise a cell that has missed what is bright would get few, and one that has found it would
+  // go on until it is diluted. Their mean would be too dark, and more so with every bounce.
   [[nodiscard]] REMORA_FN float ForBounces(uint32_t record) const {
     const CellState& state = cells.state[record];
     if (state.reads == 0 || state.Is(CellState::kDormant)) return 0;

@@ -14,10 +14,10 @@ constexpr float kSkyNits = 5000;
 glm::dquat Turn() { return glm::angleAxis(0.4, dvec3(0, 1, 0)); }
 
 // A black room of 4 x 3 x 4 m, turned off the lattice, with an opening in the middle of its roof.
-Scene RoomWithOpening(vec2 opening_m) {
+Scene RoomWithOpening(vec2 opening_m, float glow_nits = 0) {
   Scene scene;
   scene.sky.radiance_nits = vec3(kSkyNits);
-  const int black = AddMaterial(scene, "Black", vec3(0));
+  const int black = AddMaterial(scene, "Black", vec3(0), vec3(glow_nits));
   const vec2 h = opening_m / 2.0f;
   const auto roof = [&](vec2 low, vec2 high) {
     return Quad({low.x, 3, low.y}, {high.x - low.x, 0, 0}, {0, 0, high.y - low.y}, black);
@@ -134,6 +134,24 @@ TEST(RareLight, FollowsATorchThatIsTurnedAndAnOpeningThatIsShutAndOpened) {
   room.Edit(open);
   ASSERT_TRUE(room.Settle());
   EXPECT_LT(Compare(room.Read(floor.spots), floor.lux).median, 8);
+}
+
+TEST(RareLight, AnOpeningThatWasFoundAtDawnLightsOtherPlacesAtNoon) {
+  Reference floor = OnTheFloor(vec2(0.02f));
+  Scene scene = RoomWithOpening(vec2(0.02f));
+  scene.sky.radiance_nits /= 1000;
+  LitWorld lit(scene, SmallWorld(0.015f));
+  lit.world().SetInterest(1, {{}, {floor.spots[0]}});
+  ASSERT_TRUE(lit.Settle());
+
+  // The walls now give about as much as the opening does, so no cell looks as if it lacked light.
+  constexpr float kGlowNits = 0.05f;
+  lit.Edit(RoomWithOpening(vec2(0.02f), kGlowNits));
+  ASSERT_TRUE(lit.Settle());
+  lit.world().SetInterest(1, {{}, floor.spots});
+  ASSERT_TRUE(lit.Settle());
+  for (vec3& lux : floor.lux) lux += kPiF * kGlowNits;
+  ExpectRight(lit.Read(floor.spots), floor.lux);
 }
 
 // A slit is too long for a focus, so its light stays rare, and cells run out of paths.
