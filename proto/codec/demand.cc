@@ -253,10 +253,8 @@ size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells) {
   uint64_t cells = 0;
   for (size_t kept = 0; kept < bricks.size(); ++kept) {
     cells += TableCost(bricks[kept].cells);
-    if (cells > (bricks[kept].remoteness <= 1 ? table_cells
-                                              : table_cells - table_cells / kFreeTableDivisor)) {
-      return kept;
-    }
+    const bool is_wanted = bricks[kept].remoteness <= 1 || bricks[kept].is_detail;
+    if (cells > table_cells - (is_wanted ? 0 : table_cells / kFreeTableDivisor)) return kept;
   }
   return bricks.size();
 }

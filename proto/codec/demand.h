@@ -123,7 +123,7 @@ struct RankedBrick {
 inline uint32_t TableCost(size_t cells) { return cells < 16 ? 16 : static_cast<uint32_t>(cells); }
 
 // Sorts bricks by remoteness, with detail before those that are not wanted, and returns how many of
-// the first a table keeps. Beyond a remoteness of 1 they leave it some room, so that it need not be
+// the first a table keeps. Those that are not wanted leave it some room, so that it need not be
 // trimmed again at once.
 size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells);
 

@@ -11,8 +11,8 @@ namespace remora {
 namespace {
 
 // What a message is expected to spend on a brick beyond its encoding, on naming one of the client's
-// file, and at most on a cell. If they are too small, messages exceed their allowance; too large,
-// they are short, or are encoded in many small groups.
+// file, and on a cell. If they are too small, messages exceed their allowance; too large, they are
+// short, or are encoded in many small groups.
 constexpr size_t kBrickHeaderBytes = 2;
 constexpr size_t kFromFileBytes = 4;
 constexpr size_t kCellBytes = 6;
@@ -59,7 +59,7 @@ PackedBricks BrickPacker::Pack(std::span<const StaleBrick> due, const BrickStore
     return packed.taken < due.size() && bytes_taken < allowance &&
            cells + kBrickSlots <= kMaxMessageCells;
   };
-  // A size is known only after encoding. So each pass takes bricks that are sure to fit.
+  // A size is known only after encoding. So each pass takes bricks that are likely to fit.
   while (has_room(bytes)) {
     const size_t first = transfers.size();
     for (size_t reserved = 0; has_room(bytes + reserved);) {
@@ -98,9 +98,10 @@ PackedBricks BrickPacker::Pack(std::span<const StaleBrick> due, const BrickStore
   packed.bricks = batch.size();
   std::ranges::sort(batch, {}, &EncodedBrick::id);
   message.set_bricks(EncodeBatch(format, batch));
-  if (bytes > kLargeBatchBytes) {
+  if (const size_t encoded_bytes = bytes - kFromFileBytes * (packed.taken - packed.bricks);
+      encoded_bytes > kLargeBatchBytes) {
     compression_ =
-        std::max(static_cast<double>(message.bricks().size()) / static_cast<double>(bytes),
+        std::max(static_cast<double>(message.bricks().size()) / static_cast<double>(encoded_bytes),
                  kBestCompression);
   }
   return packed;

@@ -23,6 +23,9 @@ constexpr double kWeightOfMotion = 6;
 // parent stood in for it. Larger sends a brick again for each few cells that it gains; smaller
 // leaves edges blurred for longer.
 constexpr double kChangeOfNewCell = 0.3;
+// The same for a cell whose flag kRemoraFiner changes. Larger sends a brick again for each few
+// flags; smaller leaves the detail that a client holds unread.
+constexpr double kChangeOfFlag = 0.05;
 
 // Any other cell that came, went or has other walls counts as wholly changed.
 BrickChange AddChange(BrickChange total, const Brick& before, const Brick& after, bool in_motion) {
@@ -40,6 +43,7 @@ BrickChange AddChange(BrickChange total, const Brick& before, const Brick& after
       continue;
     }
     ++kept;
+    if (((cell.flags ^ old->flags) & kRemoraFiner) != 0) total.flags += kChangeOfFlag / cells;
     const auto steps = [&](int i) { return std::abs(cell.light[i] - old->light[i]); };
     const double change = std::max({steps(0), steps(4) / 2, steps(5) / 2}) * kChangePerStep;
     if (old->walls != cell.walls) {

@@ -18,6 +18,7 @@ namespace remora {
 struct BrickChange {
   double news = 0;        // The light itself has changed. Motion counts for more than its size.
   double refinement = 0;  // The world knows it better: cells are surer, or have been added.
+  double flags = 0;       // Cells have come to lead to finer ones, or no longer do.
 };
 
 // One state of a brick. It never changes, and lives while it is the present one or a client's.

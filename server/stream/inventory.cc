@@ -84,10 +84,9 @@ void Inventory::Consider(const BrickStore& store, std::span<const BrickId> ids,
 }
 
 void Inventory::AddIfNear(BrickId id, const Demand& demand) {
+  if (entries_.contains(id)) return;
   const float remoteness = demand.Remoteness(id);
-  if (remoteness > 1) return;
-  const auto [entry, is_new] = entries_.try_emplace(id);
-  if (is_new) entry->second.need = NeedOf(id, remoteness, demand);
+  if (remoteness <= 1) entries_[id].need = NeedOf(id, remoteness, demand);
 }
 
 void Inventory::FollowFiner(const BrickStore& store, BrickId id, const Demand& demand) {
@@ -138,7 +137,7 @@ InventoryDiff Inventory::Compare(const BrickStore& store, const CompareOptions& 
                           entry.held
                               ? PriorityOfChange(entry.need, entry.staleness, age_ms, options.pace)
                               : PriorityOfMiss(entry.need, age_ms),
-                          age_ms, entry.wanted(), entry.need.is_detail});
+                          age_ms, entry.wanted(), entry.need.is_detail && !entry.held});
   }
   if (table_cost > options.table_cells) FitTable(options.table_cells, diff);
   return diff;
@@ -157,8 +156,9 @@ void Inventory::Refresh(Entry& entry, const BrickVersionPtr& present, uint32_t n
   if (held == nullptr || !held->known()) return;
   const BrickChange& from = held->total_change();
   const BrickChange& to = present->total_change();
+  const double flags = format_ == BrickFormat::kPlanes ? 0 : std::abs(to.flags - from.flags);
   entry.staleness = {static_cast<float>(std::abs(to.news - from.news)),
-                     static_cast<float>(std::abs(to.refinement - from.refinement))};
+                     static_cast<float>(std::abs(to.refinement - from.refinement) + flags)};
 }
 
 void Inventory::FitTable(uint32_t table_cells, InventoryDiff& diff) {

@@ -25,7 +25,7 @@ struct StaleBrick {
   float priority = 0;   // Grows as it waits. From 1 on, the change is worth its bytes.
   uint32_t age_ms = 0;  // Since it was first found stale.
   bool wanted = false;
-  bool is_detail = false;
+  bool is_missing_detail = false;  // Its parent stands in for it, so all else comes first.
 };
 
 // What keeps a client from being equal to the store.

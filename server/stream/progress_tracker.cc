@@ -33,12 +33,13 @@ void ProgressTracker::Note(const InterestProgress& world, bool searched, uint32_
   }
   // A client that has been told of a revision can't be settled as of an earlier one.
   if (!settled_ && world.settled && searched && world.lit_revision >= reported_revision_) {
-    settled_ = {world.lit_revision, now_ms_, true};
+    settled_ = {world.lit_revision, now_ms_, true, true};
   }
 }
 
 bool ProgressTracker::Blocks(const StaleBrick& brick, const Mark& mark) const {
-  return brick.wanted && brick.age_ms >= now_ms_ - mark.since_ms;
+  return brick.wanted && (mark.needs_detail || !brick.is_missing_detail) &&
+         brick.age_ms >= now_ms_ - mark.since_ms;
 }
 
 bool ProgressTracker::Hurries(const StaleBrick& brick) const {
@@ -52,11 +53,11 @@ bool ProgressTracker::Hurries(const StaleBrick& brick) const {
 
 v1::Progress ProgressTracker::Report(const InventoryDiff& left, uint64_t told_revision,
                                      uint64_t latest_revision) {
-  StaleBrick oldest;
-  for (const StaleBrick& brick : left.stale) {
-    if (brick.wanted && brick.age_ms >= oldest.age_ms) oldest = brick;
-  }
-  for (; !pending_.empty() && !Blocks(oldest, pending_.front()); pending_.pop_front()) {
+  const auto has_arrived = [&](const Mark& mark) {
+    return std::ranges::none_of(left.stale,
+                                [&](const StaleBrick& brick) { return Blocks(brick, mark); });
+  };
+  for (; !pending_.empty() && has_arrived(pending_.front()); pending_.pop_front()) {
     arrived_revision_ = pending_.front().revision;
   }
   const uint64_t lit_revision = std::min(arrived_revision_, told_revision);
@@ -66,7 +67,7 @@ v1::Progress ProgressTracker::Report(const InventoryDiff& left, uint64_t told_re
   progress.set_interest_serial(world_.serial);
   progress.set_revision(reported_revision_);
   progress.set_lit_revision(lit_revision);
-  progress.set_settled(settled_ && !Blocks(oldest, *settled_) && !left.kept_unknown &&
+  progress.set_settled(settled_ && has_arrived(*settled_) && !left.kept_unknown &&
                        lit_revision >= settled_->revision);
   if (latest_revision > reported_revision_) progress.set_latest_revision(latest_revision);
   return progress;

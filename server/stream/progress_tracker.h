@@ -48,6 +48,7 @@ class ProgressTracker {
     uint64_t revision = 0;
     uint32_t since_ms = 0;
     bool hurried = false;
+    bool needs_detail = false;
   };
 
   [[nodiscard]] bool Blocks(const StaleBrick& brick, const Mark& mark) const;

@@ -107,7 +107,7 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
   news_due_ |= changes(search_due_, !HasSearched(client));
   if (!search_due_) return;
   progress_.Unsettle();
-  if (may_search) SearchIfDue(published, client, now);
+  if (may_search && !flow_.blocked()) SearchIfDue(published, client, now);
 }
 
 void Sender::SearchIfDue(const Published& published, const ClientState& client, StreamTime now) {
@@ -223,7 +223,7 @@ bool Sender::AddBricks(const Published& published, std::vector<StaleBrick>& stal
     return flush || brick.priority >= 1 || progress_.Hurries(brick);
   });
   const auto sooner = [](const StaleBrick& a, const StaleBrick& b) {
-    if (a.is_detail != b.is_detail) return b.is_detail;
+    if (a.is_missing_detail != b.is_missing_detail) return b.is_missing_detail;
     return a.priority != b.priority ? a.priority > b.priority : a.id > b.id;
   };
   const auto due = static_cast<size_t>(not_due - stale.begin());

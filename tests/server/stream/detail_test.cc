@@ -1,6 +1,7 @@
 // The flag kRemoraFiner, the detail that it leads to, and clients whose format has neither.
 #include <gtest/gtest.h>
 
+#include "remora/v1/scene.pb.h"
 #include "tests/client/stream/bake.h"
 #include "tests/server/stream/simulation.h"
 
@@ -88,6 +89,38 @@ TEST_F(DetailTest, ComesLastAndSettlingWaitsForIt) {
   EXPECT_EQ(client.mirror, cells());
 }
 
+TEST_F(DetailTest, TheFlagsThatLeadToItDoNotWaitForSettling) {
+  SimulatedClient& client = Stand();
+  Tick({FloorAt(12, 2)});
+  ASSERT_TRUE(Settle());
+  Tick({FloorAt(12, 2, kFlagged), FloorAt(12, 1)});
+  Run(1000);
+  client.Mirror();
+  EXPECT_EQ(client.mirror, cells());
+}
+
+TEST_F(DetailTest, OnAFullLinkItHoldsBackNoRevisionAndWhatIsHeldFollowsItsLight) {
+  SimulatedClient& client = Stand();
+  Tick(FlaggedLevels(12));
+  ASSERT_TRUE(Settle());
+  client.requests.SetBytesPerSecond(4000);
+  const auto edit = [&](int times) {
+    for (int i = 0; i < times; ++i) {
+      Edit({}, Floor(40, i % 2 == 0 ? 100 : 200, i));
+      Run(30);
+    }
+  };
+  edit(50);
+  const KeyedCell darkened = MakeCell({12 * 16, 0, 0}, 0, 2, vec3(10), kFlagged);
+  Tick(FlaggedLevels(24));
+  Tick({darkened});
+  edit(350);
+  EXPECT_FALSE(Holds(client, 24, 1));
+  EXPECT_GT(client.state().lit_revision, 250);
+  client.Mirror();
+  EXPECT_EQ(client.mirror.at(darkened.key), AsStreamed(std::vector{darkened}).at(darkened.key));
+}
+
 TEST_F(DetailTest, IsTheFirstToGoFromAFullTable) {
   const SimulatedClient& client = Stand({.table_cells = kMinTableCells});
   Tick(FlaggedLevels(12));
@@ -100,6 +133,12 @@ TEST_F(DetailTest, IsTheFirstToGoFromAFullTable) {
   EXPECT_FALSE(Holds(client, 12, 1));
   EXPECT_TRUE(Holds(client, 12, 2));
   EXPECT_EQ(client.state().cells, 62 * 62 + 2 + 12);
+}
+
+TEST(RankForTable, KeepsDetailThatFitsWhenItTrimsWhatIsNotWanted) {
+  std::vector<RankedBrick> bricks{{1, 3, 200}, {2, 2, 100, true}, {3, 0.5f, 850}};
+  ASSERT_EQ(RankForTable(bricks, 1000), 2);
+  EXPECT_TRUE(bricks[1].is_detail);
 }
 
 TEST_F(DetailTest, AClientOfFormatOneGetsNeitherFlagsNorDetail) {
