@@ -56,6 +56,9 @@ inline constexpr Goal kGoals[] = {
     {"Stream/Thousand", "latency_p99_ms", Bound::kAtMost, 100},
     {"Stream/Thousand", "median_pct", Bound::kAtMost, 6},
     {"Stream/Thousand", "mismatches", Bound::kAtMost, 0},
+    {"Stream/ThousandWithoutMisses", "latency_p99_ms", Bound::kAtMost, 100},
+    {"Stream/ThousandWithoutMisses", "median_pct", Bound::kAtMost, 6},
+    {"Stream/ThousandWithoutMisses", "mismatches", Bound::kAtMost, 0},
     {"Stream/SharedHall", "gpu_ms", Bound::kAtMost, 8, "baseline_1_client_gpu_ms"},
 
     // Motion. A rate of edits is measured a little short of the 30 that are offered.
