@@ -101,7 +101,8 @@ struct Resolve {
     if (prior_share < kShareOfSoundPrior) state.Clear(CellState::kToppingUp);
 
     state.variance = SettlingVariance(state, own, shared, shown, counts);
-    if (RemoraLuminance(shown.color) == 0 && state.paths < paths_to_find_light) {
+    const bool seeks_light = RemoraLuminance(shown.color) == 0 && state.paths < paths_to_find_light;
+    if (seeks_light) {
       state.variance = fmaxf(state.variance, kVarianceToWake * settings.settled_variance);
     }
     if (is_restless) state.variance = BoundUrgency(settings, shown, state.variance);
@@ -111,7 +112,8 @@ struct Resolve {
     if (is_in_doubt) state.variance = fmaxf(state.variance, DoubtfulVariance(settings));
     const float paths = static_cast<float>(state.paths) + counts.trusted;
     state.SetIf(CellState::kExhausted, paths * settings.settled_variance >= kMostVariancePerPath &&
-                                           !IsTestingPrior(state, counts) && !is_in_doubt);
+                                           !IsTestingPrior(state, counts) && !is_in_doubt &&
+                                           !seeks_light);
     if (state.Is(CellState::kForMovers)) return;
     CellBounce& bounce = cells.bounce[record];
     bounce.irradiance = min(

@@ -143,6 +143,8 @@ TEST(RareLight, AnOpeningThatWasFoundAtDawnLightsOtherPlacesAtNoon) {
   LitWorld lit(scene, SmallWorld(0.015f));
   lit.world().SetInterest(1, {{}, {floor.spots[0]}});
   ASSERT_TRUE(lit.Settle());
+  // So few cells would run out of paths long before one of them found it.
+  EXPECT_NEAR(lit.Read(floor.spots[0]).irradiance.g * 1000 / floor.lux[0].g, 1, 0.08);
 
   // The walls now give about as much as the opening does, so no cell looks as if it lacked light.
   constexpr float kGlowNits = 0.05f;
