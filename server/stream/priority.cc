@@ -62,7 +62,9 @@ Need NeedOf(BrickId id, float remoteness, const Demand& demand, bool is_detail) 
 float PriorityOfMiss(const Need& need, uint32_t age_ms) {
   const auto age = static_cast<float>(age_ms);
   if (need.is_detail) return age / kWaitForDetailMs;
-  if (!need.is_shown && need.remoteness > kFinestRemoteness) return age / kWaitBehindMs;
+  if (!need.is_shown && need.remoteness > kFinestRemoteness && age < kWaitBehindMs) {
+    return age / kWaitBehindMs;
+  }
   // A miss is worse than any error. The near and the coarse, which others fall back on, go first.
   const float priority = need.is_shown ? kMissPriorityAhead : kMissPriorityBehind;
   return (1 + priority / (kMissRemotenessBias + need.remoteness)) * (1 + age / kMissAgingMs);

@@ -130,9 +130,9 @@ TEST_F(DetailTest, IsTheFirstToGoFromAFullTable) {
   Tick(Floor(31, 100));
   for (int level = 4; level < kRemoraLevels; ++level) Tick({FloorAt(0, level)});
   ASSERT_TRUE(Settle());
-  EXPECT_FALSE(Holds(client, 12, 1));
-  EXPECT_TRUE(Holds(client, 12, 2));
-  EXPECT_EQ(client.state().cells, 62 * 62 + 2 + 12);
+  EXPECT_FALSE(Holds(client, 12, 0));
+  EXPECT_TRUE(Holds(client, 12, 1));
+  EXPECT_EQ(client.state().cells, 62 * 62 + 3 + 12);
 }
 
 TEST(RankForTable, KeepsDetailThatFitsWhenItTrimsWhatIsNotWanted) {
