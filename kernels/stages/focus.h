@@ -11,7 +11,7 @@ namespace remora {
 // How a focus was found, so that it can be looked at again.
 struct FocusOrigin {
   Glint glint;
-  float lux;  // The most that a path along the glint has found, in any revision.
+  float lux;  // What paths along the glint found when it last shone.
 };
 
 struct FoundFocus {
@@ -253,6 +253,7 @@ struct KeepFoci {
 };
 
 // After an edit: takes the foci that have gone dark out of use, and brings back those that shine.
+// Each is judged against what lies around it, so nightfall leaves it in use.
 struct ReviewFoci {
   SceneView scene;
   CellTable cells;
@@ -265,19 +266,48 @@ struct ReviewFoci {
 
   template <typename Tracer>
   REMORA_FN void Run(Tracer& tracer, uint32_t entry) const {
-    // Fewer paths or a larger share drop a focus by chance; the opposite keeps one that is gone.
-    constexpr uint32_t kPaths = 4;
-    constexpr float kLeastShare = 0.1f;
     if (table.all[entry].radius == 0) return;
-    FocusOrigin& origin = table.origins[entry];
     Random random(Hash(entry, seed));
-    const Sighting now =
-        Sight(scene, cells, tracer, origin.glint.from, origin.glint.direction, kPaths, random);
-    const bool shines = now.lux >= kLeastShare * origin.lux;
-    origin.lux = fmaxf(origin.lux, now.lux);
+    const Glint& glint = table.origins[entry].glint;
+    const float around = LuxAround(tracer, glint.from, table.all[entry], random);
+    float lux = 0;
+    uint32_t bright = 0;
+    for (uint32_t i = 0; i < kPaths; ++i) {
+      const float found = Sight(scene, cells, tracer, glint.from, glint.direction, 1, random).lux;
+      lux += found / kPaths;
+      bright += found > kContrast * around;
+    }
+    const bool shines = bright >= kPaths / 2;
+    if (shines) table.origins[entry].lux = lux;
     if (shines == (table.foci[entry].radius > 0)) return;
     table.foci[entry].radius = shines ? table.all[entry].radius : 0;
     AtomicAdd(table.totals->live, shines ? 1u : ~0u);
+  }
+
+ private:
+  // The paths through a focus, and past it. Fewer drop or keep one by chance; more cost time after
+  // each edit.
+  static constexpr uint32_t kPaths = 4;
+  static constexpr uint32_t kPathsAround = 8;
+  // Those pass at this many times its radius. Smaller meets its own light; larger meets others'.
+  static constexpr float kRadiiAround = 1.5f;
+  // It shines while it is this many times as bright as they are. Smaller keeps one that is gone;
+  // larger drops one that has another light beside it.
+  static constexpr float kContrast = 3;
+
+  template <typename Tracer>
+  REMORA_FN float LuxAround(Tracer& tracer, const Receiver& from, const Focus& focus,
+                            Random& random) const {
+    const vec3 way = focus.center - from.position;
+    const Basis basis(normalize(way));
+    float lux = 0;
+    for (uint32_t i = 0; i < kPathsAround; ++i) {
+      const float angle = 2 * kPi * static_cast<float>(i) / kPathsAround;
+      const vec3 aside = basis.ToWorld(vec3(cosf(angle), sinf(angle), 0));
+      const vec3 direction = normalize(way + aside * (kRadiiAround * focus.radius));
+      lux += Sight(scene, cells, tracer, from, direction, 1, random).lux / kPathsAround;
+    }
+    return lux;
   }
 };
 

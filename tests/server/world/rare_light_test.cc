@@ -156,6 +156,27 @@ TEST(RareLight, AnOpeningThatWasFoundAtDawnLightsOtherPlacesAtNoon) {
   ExpectRight(lit.Read(floor.spots), floor.lux);
 }
 
+TEST(RareLight, AnOpeningThatWasFoundAtNoonStillLightsTheRoomEveryNight) {
+  // With the glow no cell is black, so they may sleep before they have found the opening again.
+  constexpr float kNightShare = 0.001f;
+  constexpr float kGlowNits = 0.02f * kNightShare;
+  const Scene noon = RoomWithOpening(vec2(0.02f));
+  Scene night = RoomWithOpening(vec2(0.02f), kGlowNits);
+  night.sky.radiance_nits *= kNightShare;
+  const Reference floor = OnTheFloor(vec2(0.02f));
+  const float night_lux = floor.lux[0].g * kNightShare + kPiF * kGlowNits;
+
+  LitWorld lit(noon, SmallWorld(0.03f));
+  lit.world().SetInterest(1, {{}, {floor.spots[0]}});
+  for (int day = 0; day < 6; ++day) {
+    ASSERT_TRUE(lit.Settle());
+    lit.Edit(night);
+    ASSERT_TRUE(lit.Settle());
+    EXPECT_NEAR(lit.Read(floor.spots[0]).irradiance.g / night_lux, 1, 0.15) << "day " << day;
+    lit.Edit(noon);
+  }
+}
+
 // A slit is too long for a focus, so its light stays rare, and cells run out of paths.
 TEST(RareLight, ACellThatGaveUpDoesNotClaimToBeSettled) {
   const Reference floor = OnTheFloor({0.01f, 3});
