@@ -17,7 +17,7 @@ target_link_libraries(remora_cli PRIVATE remora_light_meter remora_points_csv)
 
 remora_library(remora_swarm_bvh SOURCES swarm_bvh.cc PUBLIC remora_maths PRIVATE absl::inlined_vector)
 target_sources(remora_cli PRIVATE swarm.cc swarm_misses.cc swarm_scenery.cc swarm_walker.cc)
-target_link_libraries(remora_cli PRIVATE remora_swarm_bvh)
+target_link_libraries(remora_cli PRIVATE remora_swarm_bvh absl::synchronization)
 
 find_library(REMORA_CSV_LIBRARY csv REQUIRED)
 remora_library(remora_points_csv

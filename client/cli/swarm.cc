@@ -15,7 +15,7 @@
 #include "client/cli/swarm_misses.h"
 #include "client/cli/swarm_walker.h"
 #include "client/stream/session.h"
-#include "proto/transport/open_files.h"
+#include "proto/transport/many_sockets.h"
 #include "remora/v1/scene.pb.h"
 
 namespace remora::cli {
@@ -173,7 +173,7 @@ class SwarmCommand final : public Command {
     const auto scene = AwaitScene(options);
     if (!scene.ok()) return scene.status();
 
-    AllowOpenSockets(clients_);
+    PrepareForSockets(clients_);
     options.follow_scene = false;
     options.on_latency = [this](double latency_ms) { latencies_.Add(latency_ms); };
     const auto waypoints = std::make_shared<const Waypoints>(**scene);

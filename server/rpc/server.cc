@@ -11,7 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "grpc/health/v1/health.pb.h"
-#include "proto/transport/open_files.h"
+#include "proto/transport/many_sockets.h"
 #include "server/host/log.h"
 #include "server/host/metrics.h"
 #include "server/rpc/endpoint.h"
@@ -154,7 +154,7 @@ class GrpcServer final : public Server {
     if (!address.ok()) return address.status();
     const auto credentials = Credentials(options_);
     if (!credentials.ok()) return credentials.status();
-    AllowOpenSockets(options_.limits.clients);
+    PrepareForSockets(options_.limits.clients);
     CaptureGrpcLog();
     grpc::EnableDefaultHealthCheckService(true);
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
