@@ -47,9 +47,10 @@ absl::Status Pager::Page(const Demand& demand, Replica& replica) {
       if (remoteness <= 1) ranking.push_back({brick.id, remoteness, brick.cells});
     }
   }
-  const size_t kept = RankForTable(ranking, replica.table_cells());
+  const size_t kept = SelectForTable(ranking, replica.table_cells());
   for (size_t i = kept; i < ranking.size(); ++i) replica.Remove(ranking[i].id);
   ranking.resize(kept);
+  std::ranges::sort(ranking, IsKeptBefore);
 
   absl::flat_hash_set<BrickId> missing;
   for (const RankedBrick& brick : ranking) {

@@ -191,7 +191,7 @@ void Replica::QueueLeastRemoteFirst(const Demand& demand, float max_remoteness) 
     const float remoteness = demand.Remoteness(id);
     if (remoteness <= max_remoteness) ranking.push_back({id, remoteness, 0});
   }
-  RankForTable(ranking, table_cells_);
+  std::ranges::sort(ranking, IsKeptBefore);
   for (const RankedBrick& brick : ranking)
     QueueDifference(brick.id, {}, bricks_.at(brick.id).cells);
 }

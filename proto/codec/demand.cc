@@ -244,19 +244,24 @@ bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest>
   return !std::equal(a.begin(), a.end(), b.begin(), b.end(), alike);
 }
 
-size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells) {
-  // Among equals, coarser bricks have the larger ids.
-  std::sort(bricks.begin(), bricks.end(), [](const RankedBrick& a, const RankedBrick& b) {
-    if (a.is_detail != b.is_detail) return a.is_detail ? b.remoteness > 1 : a.remoteness <= 1;
-    return a.remoteness != b.remoteness ? a.remoteness < b.remoteness : a.id > b.id;
-  });
-  uint64_t cells = 0;
-  for (size_t kept = 0; kept < bricks.size(); ++kept) {
-    cells += TableCost(bricks[kept].cells);
-    const bool is_wanted = bricks[kept].remoteness <= 1 || bricks[kept].is_detail;
-    if (cells > table_cells - (is_wanted ? 0 : table_cells / kFreeTableDivisor)) return kept;
+size_t SelectForTable(std::span<RankedBrick> bricks, uint32_t table_cells) {
+  auto kept_end = bricks.begin();
+  uint64_t kept_cells = 0;
+  for (auto undecided_end = bricks.end(); kept_end != undecided_end;) {
+    const auto middle = kept_end + (undecided_end - kept_end) / 2;
+    std::nth_element(kept_end, middle, undecided_end,
+                     [](const RankedBrick& a, const RankedBrick& b) { return IsKeptBefore(a, b); });
+    uint64_t cells = kept_cells;
+    for (auto brick = kept_end; brick <= middle; ++brick) cells += TableCost(brick->cells);
+    const bool is_wanted = middle->remoteness <= 1 || middle->is_detail;
+    if (cells > table_cells - (is_wanted ? 0 : table_cells / kFreeTableDivisor)) {
+      undecided_end = middle;
+    } else {
+      kept_end = middle + 1;
+      kept_cells = cells;
+    }
   }
-  return bricks.size();
+  return kept_end - bricks.begin();
 }
 
 }  // namespace remora

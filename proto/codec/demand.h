@@ -122,9 +122,16 @@ struct RankedBrick {
 // The room that a brick takes in a table. A nearly empty one still has its bookkeeping.
 inline uint32_t TableCost(size_t cells) { return cells < 16 ? 16 : static_cast<uint32_t>(cells); }
 
-// Sorts bricks by remoteness, with detail before those that are not wanted, and returns how many of
-// the first a table keeps. Those that are not wanted leave it some room, so that it need not be
-// trimmed again at once.
-size_t RankForTable(std::span<RankedBrick> bricks, uint32_t table_cells);
+// The order in which a table keeps bricks: by remoteness, with detail before those that are not
+// wanted. Among equals the coarser go first, and those have the larger ids.
+inline bool IsKeptBefore(const RankedBrick& a, const RankedBrick& b) {
+  if (a.is_detail != b.is_detail) return a.is_detail ? b.remoteness > 1 : a.remoteness <= 1;
+  return a.remoteness != b.remoteness ? a.remoteness < b.remoteness : a.id > b.id;
+}
+
+// Moves the bricks that a table keeps to the front, in any order, and returns their number. The
+// first that it leaves out follows them. Bricks that are not wanted leave it some room, so that it
+// need not be trimmed again at once. It takes linear time.
+size_t SelectForTable(std::span<RankedBrick> bricks, uint32_t table_cells);
 
 }  // namespace remora

@@ -5,8 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
-
 namespace remora {
 namespace {
 
@@ -108,6 +106,22 @@ void Inventory::FollowFiner(const BrickStore& store, BrickId id, const Demand& d
 
 InventoryDiff Inventory::Compare(const BrickStore& store, const CompareOptions& options) {
   InventoryDiff diff;
+  const uint64_t table_cost = RefreshAll(store, options, diff);
+  if (table_cost > options.table_cells) FitTable(options, diff);
+  for (const auto& [id, entry] : entries_) {
+    if (entry.stale_since_ms == 0 || entry.is_left_out) continue;
+    const uint32_t age_ms = (options.now_ms | 1) - entry.stale_since_ms;
+    diff.stale.push_back({id,
+                          entry.held
+                              ? PriorityOfChange(entry.need, entry.staleness, age_ms, options.pace)
+                              : PriorityOfMiss(entry.need, age_ms),
+                          age_ms, entry.wanted(), entry.need.is_detail && !entry.held});
+  }
+  return diff;
+}
+
+uint64_t Inventory::RefreshAll(const BrickStore& store, const CompareOptions& options,
+                               InventoryDiff& diff) {
   uint64_t table_cost = 0;
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto place = next++;
@@ -131,16 +145,9 @@ InventoryDiff Inventory::Compare(const BrickStore& store, const CompareOptions& 
       }
     }
     table_cost += entry.table_cost;
-    if (entry.stale_since_ms == 0) continue;
-    const uint32_t age_ms = (options.now_ms | 1) - entry.stale_since_ms;
-    diff.stale.push_back({id,
-                          entry.held
-                              ? PriorityOfChange(entry.need, entry.staleness, age_ms, options.pace)
-                              : PriorityOfMiss(entry.need, age_ms),
-                          age_ms, entry.wanted(), entry.need.is_detail && !entry.held});
+    entry.is_left_out = false;
   }
-  if (table_cost > options.table_cells) FitTable(options.table_cells, diff);
-  return diff;
+  return table_cost;
 }
 
 void Inventory::Refresh(Entry& entry, const BrickVersionPtr& present, uint32_t now_ms) const {
@@ -161,34 +168,38 @@ void Inventory::Refresh(Entry& entry, const BrickVersionPtr& present, uint32_t n
                      static_cast<float>(std::abs(to.refinement - from.refinement) + flags)};
 }
 
-void Inventory::FitTable(uint32_t table_cells, InventoryDiff& diff) {
-  std::vector<RankedBrick> ranking;
-  ranking.reserve(entries_.size());
-  for (const auto& [id, entry] : entries_) {
+void Inventory::FitTable(const CompareOptions& options, InventoryDiff& diff) {
+  const auto rank = [](BrickId id, const Entry& entry) {
     const float scale = entry.held && entry.wanted() ? kHysteresis : 1;
     // Detail stays beyond 1, and so behind all that is wanted otherwise.
     const float remoteness =
         entry.need.is_detail ? 1 + entry.need.remoteness * scale : entry.need.remoteness * scale;
-    ranking.push_back({id, remoteness, entry.table_cost, entry.need.is_detail});
+    return RankedBrick{id, remoteness, entry.table_cost, entry.need.is_detail};
+  };
+  std::vector<RankedBrick> ranking;
+  ranking.reserve(entries_.size());
+  for (const auto& [id, entry] : entries_) ranking.push_back(rank(id, entry));
+  const size_t kept = SelectForTable(ranking, options.table_cells);
+  if (kept == ranking.size()) return;
+  for (auto& [id, entry] : entries_) {
+    if (IsKeptBefore(rank(id, entry), ranking[kept])) continue;
+    if (entry.held) {
+      diff.withdrawn.push_back(id);
+      entry = {nullptr, entry.need};
+    }
+    // A wanted one stays on the record, for when there is room. It waits only from then on.
+    entry.is_left_out = true;
+    entry.stale_since_ms = options.now_ms | 1;
   }
-  absl::flat_hash_set<BrickId> left_out;
-  for (size_t i = RankForTable(ranking, table_cells); i < ranking.size(); ++i) {
-    const BrickId id = ranking[i].id;
-    left_out.insert(id);
-    Entry& entry = entries_.at(id);
-    if (entry.held) diff.withdrawn.push_back(id);
-    // A wanted one stays on the record, for when there is room.
-    entry = {nullptr, entry.need};
-  }
-  std::erase_if(diff.stale, [&](const StaleBrick& brick) { return left_out.contains(brick.id); });
 }
 
 void Inventory::DropBases(const BrickStore& store, size_t old_version_cells) {
   size_t old_cells = 0;
   for (const bool wanted : {true, false}) {
     for (auto& [id, entry] : entries_) {
+      if (!entry.held || entry.wanted() != wanted) continue;
       const bool is_old = entry.stale_since_ms != 0 || entry.stamp != store.Stamp(id);
-      if (!is_old || !entry.held || entry.wanted() != wanted || !entry.held->known()) continue;
+      if (!is_old || !entry.held->known()) continue;
       const BrickVersionPtr* present = store.Find(id);
       if (present != nullptr && *present == entry.held) continue;
       // Clients that hold the same version share its cost.

@@ -85,6 +85,7 @@ class Inventory {
     uint32_t stamp = 0;
     Staleness staleness{};
     uint16_t table_cost = 0;
+    bool is_left_out = false;  // The table has no room for it.
   };
 
   void AddIfNear(BrickId id, const Demand& demand);
@@ -92,9 +93,11 @@ class Inventory {
   void FollowFiner(const BrickStore& store, BrickId id, const Demand& demand);
   [[nodiscard]] bool WantsDetail(const Demand& demand) const;
 
+  // Brings the entries up to date with the store, and returns the room that they take in a table.
+  uint64_t RefreshAll(const BrickStore& store, const CompareOptions& options, InventoryDiff& diff);
   void Refresh(Entry& entry, const BrickVersionPtr& present, uint32_t now_ms) const;
-  // Strikes what does not fit the table from `diff.stale` and from the record.
-  void FitTable(uint32_t table_cells, InventoryDiff& diff);
+  // Marks what does not fit the table, and withdraws it.
+  void FitTable(const CompareOptions& options, InventoryDiff& diff);
 
   BrickFormat format_;
   absl::flat_hash_map<BrickId, Entry> entries_;

@@ -54,5 +54,37 @@ TEST(Demand, SpotsWantWhatTheyReadAndListEveryBrickThatTheyChange) {
   EXPECT_TRUE(after.SetSpots(second).empty());
 }
 
+TEST(SelectForTable, KeepsDetailThatFitsWhenItTrimsWhatIsNotWanted) {
+  std::vector<RankedBrick> bricks{{1, 3, 200}, {2, 2, 100, true}, {3, 0.5f, 850}};
+  ASSERT_EQ(SelectForTable(bricks, 1000), 2);
+  EXPECT_EQ(bricks[2].id, 1);
+}
+
+TEST(SelectForTable, KeepsWhatFitsOfTheSortedBricks) {
+  std::mt19937_64 random(1);
+  for (uint32_t count = 0; count < 300; ++count) {
+    std::vector<RankedBrick> bricks;
+    for (uint32_t id = 0; id < count; ++id) {
+      const float remoteness = static_cast<float>(random() % 12) / 8;
+      bricks.push_back({id, remoteness, static_cast<uint32_t>(random() % 200),
+                        remoteness > 1 && random() % 2 == 0});
+    }
+    const auto table_cells = static_cast<uint32_t>(random() % (130 * count + 1));
+    std::vector<RankedBrick> sorted = bricks;
+    std::ranges::sort(sorted, IsKeptBefore);
+    size_t fit = 0;
+    for (uint32_t cells = 0; fit < count; ++fit) {
+      cells += TableCost(sorted[fit].cells);
+      const bool is_wanted = sorted[fit].remoteness <= 1 || sorted[fit].is_detail;
+      if (cells > table_cells - (is_wanted ? 0 : table_cells / 8)) break;
+    }
+
+    ASSERT_EQ(SelectForTable(bricks, table_cells), fit);
+    if (fit == count) continue;
+    EXPECT_EQ(bricks[fit].id, sorted[fit].id);
+    for (size_t i = 0; i < fit; ++i) EXPECT_TRUE(IsKeptBefore(bricks[i], bricks[fit]));
+  }
+}
+
 }  // namespace
 }  // namespace remora::test

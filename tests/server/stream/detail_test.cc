@@ -135,12 +135,6 @@ TEST_F(DetailTest, IsTheFirstToGoFromAFullTable) {
   EXPECT_EQ(client.state().cells, 62 * 62 + 3 + 12);
 }
 
-TEST(RankForTable, KeepsDetailThatFitsWhenItTrimsWhatIsNotWanted) {
-  std::vector<RankedBrick> bricks{{1, 3, 200}, {2, 2, 100, true}, {3, 0.5f, 850}};
-  ASSERT_EQ(RankForTable(bricks, 1000), 2);
-  EXPECT_TRUE(bricks[1].is_detail);
-}
-
 TEST_F(DetailTest, AClientOfFormatOneGetsNeitherFlagsNorDetail) {
   SimulatedClient& client = Stand({.format = BrickFormat::kPlanes});
   const std::vector<KeyedCell> plain = {FloorAt(12, 3), FloorAt(12, 2)};
