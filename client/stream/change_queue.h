@@ -14,6 +14,9 @@
 namespace remora {
 
 // Thread-safe. Cells are ready to copy when they get here, so the render thread's share is small.
+//
+// Bricks are taken in the order in which they came, but those that only withdraw cells go last. An
+// edit withdraws a view's detail, and the new light must not wait for that.
 class ChangeQueue {
  public:
   // `cells` are of one brick. They replace any under the same keys that still wait.
@@ -26,9 +29,18 @@ class ChangeQueue {
   [[nodiscard]] size_t size() const;
 
  private:
+  struct Waiting {
+    std::vector<KeyedCell> cells;  // By ascending key.
+    bool brings_light = false;
+  };
+
+  // Fills the start of `out`, and returns how far. Needs `mutex_`.
+  size_t TakeFrom(std::deque<BrickId>& order, std::span<KeyedCell> out);
+
   mutable std::mutex mutex_;
-  absl::flat_hash_map<BrickId, std::vector<KeyedCell>> waiting_;  // By ascending key.
-  std::deque<BrickId> order_;
+  absl::flat_hash_map<BrickId, Waiting> waiting_;
+  std::deque<BrickId> with_light_;
+  std::deque<BrickId> withdrawing_;            // One that has gained light since is in both.
   std::vector<std::vector<KeyedCell>> spent_;  // For Push to free, which spares the render thread.
   size_t size_ = 0;
   bool clear_ = false;

@@ -4,5 +4,5 @@ remora_test(session_test SOURCES session_test.cc LIBRARIES remora_test_glb remor
 add_dependencies(session_test remora-server remora_cli)
 
 remora_test(session_machine_test
-  SOURCES session_machine_test.cc
+  SOURCES change_queue_test.cc session_machine_test.cc
   LIBRARIES remora_session_machine remora_test_cells)
