@@ -32,15 +32,16 @@ uint RemoraHopsAt(uint home) {
   return remora_table.rows[RemoraHopRow(home, remora_table.header.slots)][home & 3u];
 }
 
-// The cell under a key, or RemoraNoCell().
+// The cell under a key, or RemoraNoCell(). Pixels leave the search together before they load it.
 RemoraCell RemoraFind(uvec2 key) {
   uint home = RemoraHomeOf(key);
-  for (uint hops = RemoraHopsAt(home); hops != 0u; hops &= hops - 1u) {
-    uint slot = RemoraHop(home, uint(findLSB(hops)));
-    uvec4 first = remora_table.rows[2u * slot];
-    if (first.xy == key) return RemoraCellOfRows(first, remora_table.rows[2u * slot + 1u]);
+  uint hops = RemoraHopsAt(home);
+  while (hops != 0u && remora_table.rows[2u * RemoraHop(home, uint(findLSB(hops)))].xy != key) {
+    hops &= hops - 1u;
   }
-  return RemoraNoCell();
+  if (hops == 0u) return RemoraNoCell();
+  uint slot = RemoraHop(home, uint(findLSB(hops)));
+  return RemoraCellOfRows(remora_table.rows[2u * slot], remora_table.rows[2u * slot + 1u]);
 }
 
 #define REMORA_MAY_FIND(key) (RemoraHopsAt(RemoraHomeOf(key)) != 0u)

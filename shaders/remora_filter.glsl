@@ -1,7 +1,7 @@
 // The filter: from cells to the light at a point. Written in the subset that GLSL and C++ both
 // compile. Whoever includes it first defines the table look-up,
 //
-//   RemoraCell RemoraFind(uvec2 key);  // RemoraNoCell() for a key that is zero or absent
+//   RemoraCell RemoraFind(uvec2 key);  // RemoraNoCell() for a key that is absent
 //
 // In C++ it is included inside a class, so it has no include guard: see filter.h.
 
@@ -18,63 +18,107 @@ struct RemoraSum {
   float finer;     // The weight of the cells that have kRemoraFiner.
 };
 
-// Adds the eight cells around a place, each part as far as its walls let it reach. Cells
-// whose weight is under `least_weight` are not read.
-REMORA_FN RemoraSum RemoraGather(RemoraSum sum, RemoraPlace place, int level, int facing,
-                                 float share, float least_weight, vec3 geometric_normal,
-                                 vec3 shading_normal) {
-  vec3 low = floor(place.fraction - 0.5f);
-  vec3 surface = facing == kRemoraAir ? vec3(0.0f) : geometric_normal;
-  // A surface leaves about half of them empty. These tests don't wait for each other, and leave
-  // neighbouring pixels about as many cells, whichever those are.
-  uint corners = 0u;
-  for (int corner = 0; corner < 8; ++corner) {
-    vec3 step = low + vec3(ivec3(corner, corner >> 1, corner >> 2) & 1);
-    vec3 tent = 1.0f - abs(place.fraction - 0.5f - step);
-    bool may_find = REMORA_MAY_FIND(RemoraKey(place.cell + ivec3(step), level, facing));
-    if (may_find && share * tent.x * tent.y * tent.z >= least_weight) corners |= 1u << corner;
-  }
-  for (; corners != 0u; corners &= corners - 1u) {
-    int corner = findLSB(corners);
-    vec3 step = low + vec3(ivec3(corner, corner >> 1, corner >> 2) & 1);
-    vec3 point = place.fraction - 0.5f - step;
-    vec3 tent = 1.0f - abs(point);
-    float weight = share * tent.x * tent.y * tent.z;
-    uvec2 key = RemoraKey(place.cell + ivec3(step), level, facing);
-    for (int part = 0; part < kRemoraParts; ++part) {
-      RemoraCell cell = RemoraFind(key);
-      uint flags = RemoraFlags(cell);
-      if ((flags & kRemoraPresent) == 0u) break;
-      float faded = weight * RemoraReach(cell.walls, point, geometric_normal);
-      if (faded > 0.0f) {
-        float confidence = float(flags & kRemoraConfidenceMask);
-        sum.light += faded * vec4(RemoraShade(cell.light, surface, shading_normal), confidence);
-        sum.weight += faded;
-        sum.coverage += weight;
-        if ((flags & kRemoraFiner) != 0u) sum.finer += faded;
-      }
-      if ((flags & kRemoraNextPart) == 0u) break;
-      key = RemoraKeyWithPart(key, part + 1);
-    }
-  }
-  return sum;
+// The eight cells around a place. A corner's lowest three bits say whether it is the further one on
+// x, y and z.
+struct RemoraCube {
+  uvec2 key;       // Of corner 0, with facing 0. Zero unless all eight are on the lattice.
+  uvec2 high_key;  // Of corner 2, as a step on y can carry from one word into the other.
+  vec3 point;      // The place, in cells from the centre of corner 0.
+};
+
+REMORA_FN RemoraCube RemoraCubeAround(RemoraPlace fine, int level) {
+  RemoraPlace place = RemoraCoarsen(fine, level);
+  vec3 back = floor(place.fraction - 0.5f);
+  ivec3 cell = place.cell + ivec3(back);
+  RemoraCube cube;
+  cube.key = RemoraKey(cell + 1, level, 0).y != 0u ? RemoraKey(cell, level, 0) : uvec2(0u);
+  cube.high_key = RemoraKey(cell + ivec3(0, 1, 0), level, 0);
+  cube.point = place.fraction - 0.5f - back;
+  return cube;
 }
 
-// The cells of one level: air cells, or the facings along each axis by their `shares`.
+REMORA_FN uvec2 RemoraCornerKey(RemoraCube cube, int corner, int facing, int part) {
+  return ((corner & 2) != 0 ? cube.high_key : cube.key) +
+         uvec2(corner & 1, (corner & 4) << 2 | facing << 26 | part << 29);
+}
+
+// The place, in cells from a corner's centre.
+REMORA_FN vec3 RemoraFromCorner(RemoraCube cube, int corner) {
+  return cube.point - vec3((corner & 1) != 0 ? 1.0f : 0.0f, (corner & 2) != 0 ? 1.0f : 0.0f,
+                           (corner & 4) != 0 ? 1.0f : 0.0f);
+}
+
+REMORA_FN float RemoraTent(vec3 point) {
+  vec3 tent = 1.0f - abs(point);
+  return tent.x * tent.y * tent.z;
+}
+
+// Indexing a vector by a variable is slow on a GPU.
+REMORA_FN float RemoraOnAxis(vec3 v, int axis) { return axis == 0 ? v.x : (axis == 1 ? v.y : v.z); }
+
+// The facing that is read on an axis. `surface` is the geometric normal, or zero for air cells.
+REMORA_FN int RemoraFacingToRead(bool air, vec3 surface, int axis) {
+  return air ? kRemoraAir : 2 * axis + (RemoraOnAxis(surface, axis) < 0.0f ? 1 : 0);
+}
+
+// The corners that are worth reading, in a byte for each axis. A surface leaves about half of them
+// empty. These tests don't wait for each other.
+REMORA_FN uint RemoraCandidates(RemoraCube cube, bool air, vec3 surface, vec3 shares,
+                                float least_weight) {
+  uint candidates = 0u;
+  uint axes = uint(shares.x > 0.0f) | uint(shares.y > 0.0f) << 1 | uint(shares.z > 0.0f) << 2;
+  for (; axes != 0u; axes &= axes - 1u) {
+    int axis = findLSB(axes);
+    int facing = RemoraFacingToRead(air, surface, axis);
+    float share = RemoraOnAxis(shares, axis);
+    uint corners = 0u;
+    for (int corner = 0; corner < 8; ++corner) {
+      bool may_find = REMORA_MAY_FIND(RemoraCornerKey(cube, corner, facing, 0));
+      float weight = share * RemoraTent(RemoraFromCorner(cube, corner));
+      corners |= may_find && weight >= least_weight ? 1u << corner : 0u;
+    }
+    candidates |= corners << (8 * axis);
+  }
+  return candidates;
+}
+
+// The cells of one level, each part as far as its walls let it reach: air cells, or the facings
+// along each axis by their `shares`. Cells whose weight is under `least_weight` are not read.
+//
+// One loop runs over all facings, corners and parts, so that neighbouring pixels keep in step
+// whichever of those they read.
 REMORA_FN RemoraSum RemoraGatherLevel(RemoraPlace fine, int level, bool air, vec3 shares,
                                       float least_weight, vec3 geometric_normal,
                                       vec3 shading_normal) {
-  RemoraPlace place = RemoraCoarsen(fine, level);
   RemoraSum sum;
   sum.light = vec4(0.0f);
   sum.weight = 0.0f;
   sum.coverage = 0.0f;
   sum.finer = 0.0f;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (shares[axis] <= 0.0f) continue;
-    int facing = air ? kRemoraAir : RemoraFacingOnAxis(geometric_normal, axis);
-    sum = RemoraGather(sum, place, level, facing, shares[axis], least_weight, geometric_normal,
-                       shading_normal);
+  RemoraCube cube = RemoraCubeAround(fine, level);
+  if (cube.key.y == 0u) return sum;
+  vec3 surface = air ? vec3(0.0f) : geometric_normal;
+  int part = 0;
+  for (uint left = RemoraCandidates(cube, air, surface, shares, least_weight); left != 0u;) {
+    int corner = findLSB(left);
+    int axis = corner >> 3;
+    vec3 point = RemoraFromCorner(cube, corner);
+    float weight = RemoraOnAxis(shares, axis) * RemoraTent(point);
+    RemoraCell cell =
+        RemoraFind(RemoraCornerKey(cube, corner, RemoraFacingToRead(air, surface, axis), part));
+    uint flags = RemoraFlags(cell);
+    bool is_present = (flags & kRemoraPresent) != 0u;
+    float faded = is_present ? weight * RemoraReach(cell.walls, point, geometric_normal) : 0.0f;
+    if (faded > 0.0f) {
+      float confidence = float(flags & kRemoraConfidenceMask);
+      sum.light += faded * vec4(RemoraShade(cell.light, surface, shading_normal), confidence);
+      sum.weight += faded;
+      sum.coverage += weight;
+      if ((flags & kRemoraFiner) != 0u) sum.finer += faded;
+    }
+    bool has_next = is_present && (flags & kRemoraNextPart) != 0u && part + 1 < kRemoraParts;
+    part = has_next ? part + 1 : 0;
+    if (!has_next) left &= left - 1u;
   }
   return sum;
 }
