@@ -4,6 +4,7 @@
 
 #include <cuda/std/array>
 #include <cuda/std/bit>
+#include <new>
 
 #include "kernels/device/device.h"
 #include "kernels/scene/bvh.h"
@@ -154,6 +155,26 @@ class CastLane {
   uint32_t item_ = kNone;
 };
 
+// Room for one thread's lane, which no traversal touches. In registers, most of a path is spilled.
+// Only Hopper is known to gain from shared memory. Most other GPUs have too little for all blocks.
+template <typename Lane>
+class LaneRoom {
+ public:
+#if __CUDA_ARCH__ == 900
+  __device__ Lane& Make() {
+    // With an odd number of words each, a warp's lanes fall into different banks.
+    static_assert(alignof(Lane) <= sizeof(uint32_t));
+    __shared__ uint32_t words[kBlockSize][sizeof(Lane) / sizeof(uint32_t) | 1];
+    return *new (words[threadIdx.x]) Lane;
+  }
+#else
+  __device__ Lane& Make() { return lane_; }
+
+ private:
+  Lane lane_;
+#endif
+};
+
 // Keeps warps full. Rays differ greatly in length, so once enough lanes of a warp have finished,
 // the others pause their traversal while those shade and take new rays: when kPauseAt of 32 are
 // left. Lanes that have triangles to test wait until more than kTriangleQuorum of 32 do. A lower
@@ -163,7 +184,8 @@ template <typename Lane, bool kInstanced>
 __global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
     RunLanes(const __grid_constant__ Launch<typename Lane::Stage> launch) {
   constexpr int kTriangleQuorum = 6;
-  Lane lane;
+  LaneRoom<Lane> room;
+  Lane& lane = room.Make();
   Ray ray;
   const SceneView& scene = launch.stage.scene;
   Traversal<kInstanced> traversal;
