@@ -13,6 +13,10 @@ namespace remora {
 inline constexpr uint32_t kGuideSide = 16;
 inline constexpr uint32_t kGuideBins = kGuideSide * kGuideSide;
 
+// A block is 2 to this power of cells wide. Smaller blocks learn later, and more of them hash to
+// one guide; the cells of larger ones see a bright thing in different bins.
+inline constexpr int kGuideBlockShift = 3;
+
 // The share of the rays that ignores what was learnt. Smaller, light that no path has found yet
 // makes fireflies; larger, the guide gains less.
 inline constexpr float kGuideUniformShare = 0.25f;
@@ -100,10 +104,11 @@ struct GuidesView {
   Array<Guide> guides;  // A power of two of them, 2^16 at most.
   GuideTraining* training = nullptr;
 
-  // The guide of the 4 x 4 x 4 block that a cell lies in.
+  // The guide of the block that a cell lies in.
   [[nodiscard]] REMORA_FN uint32_t IndexOf(Key key) const {
     const uvec2 k = SplitKey(key);
-    const uvec2 block = RemoraKey(RemoraKeyCell(k) >> 2, RemoraKeyLevel(k), RemoraKeyFacing(k));
+    const uvec2 block =
+        RemoraKey(RemoraKeyCell(k) >> kGuideBlockShift, RemoraKeyLevel(k), RemoraKeyFacing(k));
     return RemoraHash(block) & (guides.size - 1);
   }
 };

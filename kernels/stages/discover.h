@@ -124,7 +124,7 @@ struct LookAround {
   // Steps of importance, two of which halve a cell's paths. Smaller takes paths from what fills the
   // picture; larger leaves small cells, those behind and the air noisy for longer.
   static constexpr int kCoverageSteps = 6;
-  static constexpr int kBehindSteps = 5;
+  static constexpr int kBehindSteps = 7;
   static constexpr int kAirSteps = 8;
   static constexpr int kCoarseAirSteps = 10;
 

@@ -100,7 +100,7 @@ struct WeighCells {
 
   // A detail cell gets paths like an ordinary one with this many times the settled variance.
   // Smaller keeps it waiting to the last; larger slows the light that all pixels need.
-  static constexpr float kDetailUrgency = 16;
+  static constexpr float kDetailUrgency = 4;
 
   // The relative variance that a path of a cell for bounces is taken to have, and the least that
   // it counts as having before the cell sleeps. Smaller leaves rare light out of the bounces;

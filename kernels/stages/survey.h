@@ -18,9 +18,16 @@ struct SurveyTask {
   SurveyResult result;
 };
 
+// Cells of this level and above are few, and every view falls back on them. Their surveys are this
+// many steps more urgent. With a higher level or fewer steps, a crowd's views have gaps for longer.
+// With a lower level or more steps, the cells that fill the pictures wait.
+inline constexpr int kFallbackLevel = 4;
+inline constexpr int kFallbackSteps = 4;
+inline constexpr int kTopUrgency = kTopImportance + kFallbackSteps;
+
 struct SurveyCounters {
-  uint32_t due[kTopImportance + 1];  // By urgency, and of those the ones that have been queued.
-  uint32_t queued[kTopImportance + 1];
+  uint32_t due[kTopUrgency + 1];  // By urgency, and of those the ones that have been queued.
+  uint32_t queued[kTopUrgency + 1];
   uint32_t wanted;    // Not zero if a cell that is due is wanted,
   uint32_t pressing;  // and if one is an ordinary cell of the picture.
   uint32_t paused;
@@ -31,8 +38,10 @@ struct SurveyCounters {
 REMORA_FN int SurveyUrgency(const CellState& state) {
   const Rank rank = UnpackRank(state.rank);
   if (rank.importance == 0) return kTopImportance;
-  const bool is_parent = !rank.is_primary && RemoraKeyFacing(SplitKey(state.key)) != kRemoraAir;
-  return min(rank.importance + (is_parent ? kParentSteps : 0), int{kTopImportance});
+  const uvec2 key = SplitKey(state.key);
+  const bool is_parent = !rank.is_primary && RemoraKeyFacing(key) != kRemoraAir;
+  return min(rank.importance + (is_parent ? kParentSteps : 0), int{kTopImportance}) +
+         (RemoraKeyLevel(key) >= kFallbackLevel ? kFallbackSteps : 0);
 }
 
 // A cell is pressing within this many steps of the top importance. With fewer, cells in the picture
@@ -67,7 +76,7 @@ struct QueueSurveys {
     const int urgency = SurveyUrgency(state);
     if (IsTooFew()) return;
     uint32_t place = AtomicAdd(counters->queued[urgency], 1u);
-    for (int above = urgency + 1; above <= kTopImportance; ++above) place += counters->due[above];
+    for (int above = urgency + 1; above <= kTopUrgency; ++above) place += counters->due[above];
     if (place < tasks.items.size) {
       SurveyTask& task = tasks.items[place];
       task.key = state.key;

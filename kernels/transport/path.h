@@ -20,7 +20,7 @@ namespace remora {
 
 // Russian roulette starts once a path's throughput falls below this. Smaller makes paths longer;
 // larger makes them noisier.
-inline constexpr float kRouletteThroughput = 0.25f;
+inline constexpr float kRouletteThroughput = 0.4f;
 // A light that would add less than this share of what the path has gathered, or is expected to,
 // plays Russian roulette for its shadow ray. Smaller, a torch in daylight costs a ray at every
 // vertex; larger adds noise.

@@ -5,8 +5,8 @@
 namespace remora {
 namespace {
 
-// A guide serves a block of about this many surface cells. With fewer guides, blocks share one and
-// aim worse; more cost 1.6 kB each.
+// There is a guide for this many of the table's cells. With fewer guides, blocks share one and aim
+// worse; more cost 1.6 kB each.
 constexpr uint32_t kCellsPerGuide = 16;
 constexpr uint32_t kFewestGuides = 1 << 8;
 constexpr uint32_t kMostGuides = 1 << 16;  // A path keeps its guide's index in 16 bits.

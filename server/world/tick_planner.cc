@@ -8,8 +8,8 @@ namespace {
 
 // The most of a tick's rays that find cells and that survey them, and the least that light them.
 // With less for the first two, a new view has gaps for longer; with more, it is noisy for longer.
-constexpr double kDiscoveryShare = 0.2;
-constexpr double kSurveyShare = 0.7;
+constexpr double kDiscoveryShare = 0.1;
+constexpr double kSurveyShare = 0.3;
 constexpr double kLeastPathShare = 0.25;
 
 // Guesses until a tick has counted. Too low, the first tick overruns; too high, it does too little.
