@@ -18,6 +18,9 @@ inline constexpr float kSigmasToDiffer = 4;
 // Both are this many times as large while changes keep coming, as the test is then made again and
 // again. Smaller, it fires by chance and leaves noise; larger, a passing shadow is followed late.
 inline constexpr float kSigmaFactorInMotion = 1.75f;
+// They are this share as large where the checks have found other light. Smaller drops light that
+// has hardly changed; larger mixes the old light in for longer.
+inline constexpr float kSigmaFactorAfterChange = 0.6f;
 // In that test, the old light's own error counts as this at most. Smaller drops noisy light that is
 // still right; larger lets it glow on after a large dimming.
 inline constexpr float kMostErrorOfPrior = 0.15f;
@@ -57,6 +60,12 @@ enum class Expectation : uint8_t {
   kMotion,  // It changes a little at every comparison.
 };
 
+REMORA_FN float SigmaFactor(Expectation expected) {
+  if (expected == Expectation::kSameLight) return 1;
+  if (expected == Expectation::kOtherLight) return kSigmaFactorAfterChange;
+  return kSigmaFactorInMotion;
+}
+
 struct Reconciled {
   Estimate estimate;
   float prior_share;  // Of the prior's paths, the share that is in it.
@@ -85,8 +94,7 @@ REMORA_FN Reconciled Reconcile(const Estimate& before, const Estimate& now, Expe
       spread / now.paths + fminf(before.variance, Square(kMostErrorOfPrior * old_light));
   const float sigmas = sqrtf(change / fmaxf(noise, 1e-30f));
   const float trust =
-      1 - glm::smoothstep(kSigmasToAgree, kSigmasToDiffer,
-                          sigmas / (expected == Expectation::kMotion ? kSigmaFactorInMotion : 1));
+      1 - glm::smoothstep(kSigmasToAgree, kSigmasToDiffer, sigmas / SigmaFactor(expected));
 
   const float kept_paths =
       trust * before.paths / (1 + (1 - trust) * change * before.paths / (spread + 1e-30f));

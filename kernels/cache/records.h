@@ -32,6 +32,15 @@ REMORA_FN Rank UnpackRank(uint32_t bits) {
           (bits & kDetailBit) != 0};
 }
 
+// An ordinary cell fills the picture within this many steps of the top importance. Its survey does
+// not wait for a batch, and its first light is sent eagerly. With fewer steps, cells in the picture
+// wait; with more, each tick waits for some tangled speck.
+inline constexpr int kPictureSteps = 3;
+
+REMORA_FN bool FillsPicture(Rank rank) {
+  return rank.is_primary && !rank.is_detail && rank.importance > kTopImportance - kPictureSteps;
+}
+
 // A sweep is one round of every interest's rays. A cell stays wanted for this many after a ray last
 // found it. With fewer, small cells drop out between hits; with more, a view takes longer to
 // settle.

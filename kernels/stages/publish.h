@@ -36,9 +36,8 @@ struct CellPublisher {
       const float moved = MaxComponent(abs(estimate.color - RemoraEvaluate(held.light, normal)));
       const bool is_restless = keeps_changing && confidence < kRemoraSettled &&
                                !settings.IsAsleep(state, kFallbackTolerance);
-      const float tolerance = is_restless
-                                  ? RestlessTolerance(state, variance)
-                                  : fmaxf(kSigmasToPublish * sqrtf(variance), kShareToPublish);
+      const float tolerance =
+          is_restless ? RestlessTolerance(state, variance) : CalmTolerance(state, variance);
       // Under a stream of changes, confidence rises and falls without any news.
       const bool is_significant =
           moved > tolerance * MaxComponent(estimate.color) ||
@@ -69,6 +68,11 @@ struct CellPublisher {
   // light. Smaller spends bytes on noise; larger leaves clients with light that is visibly off.
   static constexpr float kSigmasToPublish = 2;
   static constexpr float kShareToPublish = 0.015f;
+  // While its error is above the first figure, a cell that fills the picture need move only by the
+  // second number of standard errors. Smaller spends bytes on light that will soon be replaced;
+  // larger leaves a new view noisier than the server's.
+  static constexpr float kErrorToHurry = 0.02f;
+  static constexpr float kSigmasInHurry = 1;
 
   // A restless cell is sent again once it has moved by the first share of its light if it fills the
   // picture, and by the second if it is hardly seen. In any case it must move by this many standard
@@ -122,6 +126,11 @@ struct CellPublisher {
     const float light = new_light * clamp(1 + dot(new_slope, normal), 0.5f, 2.5f) /
                         clamp(1 + dot(slope, normal), 0.5f, 2.5f);
     return RemoraPackLight(hue * light, slope * light);
+  }
+
+  REMORA_FN static float CalmTolerance(const CellState& state, float variance) {
+    const bool hurries = FillsPicture(UnpackRank(state.rank)) && variance > Square(kErrorToHurry);
+    return fmaxf((hurries ? kSigmasInHurry : kSigmasToPublish) * sqrtf(variance), kShareToPublish);
   }
 
   // The stream can't carry all changes, so its bytes go to the cells that fill the picture.

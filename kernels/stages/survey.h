@@ -29,7 +29,7 @@ struct SurveyCounters {
   uint32_t due[kTopUrgency + 1];  // By urgency, and of those the ones that have been queued.
   uint32_t queued[kTopUrgency + 1];
   uint32_t wanted;    // Not zero if a cell that is due is wanted,
-  uint32_t pressing;  // and if one is an ordinary cell of the picture.
+  uint32_t pressing;  // and if one fills the picture.
   uint32_t paused;
   uint32_t forgotten;  // Not zero once a survey has made a cell start over.
 };
@@ -44,19 +44,12 @@ REMORA_FN int SurveyUrgency(const CellState& state) {
          (RemoraKeyLevel(key) >= kFallbackLevel ? kFallbackSteps : 0);
 }
 
-// A cell is pressing within this many steps of the top importance. With fewer, cells in the picture
-// may wait for a batch of surveys; with more, each tick waits for some tangled speck.
-inline constexpr int kPressingSteps = 3;
-
 REMORA_FN void CallForSurvey(CellState& state, bool is_wanted, SurveyCounters& counters) {
   state.Set(CellState::kSurveyDue);
   AtomicAdd(counters.due[SurveyUrgency(state)], 1u);
   if (!is_wanted) return;
   AtomicStore(counters.wanted, 1u);
-  const Rank rank = UnpackRank(state.rank);
-  if (rank.is_primary && !rank.is_detail && rank.importance > kTopImportance - kPressingSteps) {
-    AtomicStore(counters.pressing, 1u);
-  }
+  if (FillsPicture(UnpackRank(state.rank))) AtomicStore(counters.pressing, 1u);
 }
 
 // A counting sort, so that a full queue drops the least urgent.

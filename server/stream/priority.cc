@@ -12,7 +12,7 @@ constexpr float kWaitForTenPerCentMs = 70;
 constexpr float kLongestWaitMs = 12000;
 // At full haste, a change in plain view waits this many times less. Larger runs through the
 // client's burst of bytes before the light is good; smaller trails the world while it is quickest.
-constexpr float kHasteFactor = 20;
+constexpr float kHasteFactor = 60;
 // Missing bricks that are not shown, and beyond this remoteness, wait this long while their parents
 // stand in.
 constexpr float kFinestRemoteness = 0.5f;

@@ -101,7 +101,10 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
   news_due_ |= changes(lit_, lit);
   if (changes(revision_, published.progress.revision)) {
     news_due_ = true;
-    if (now >= std::exchange(edited_at_, now) + kEditPause) haste_until_ = now + kHasteTime;
+    if (now >= std::exchange(edited_at_, now) + kEditPause) {
+      haste_until_ = now + kHasteTime;
+      next_message_at_ = now;
+    }
   }
   news_due_ |= changes(submitted_, client.submitted.SerializeAsString());
   news_due_ |= changes(search_due_, !HasSearched(client));
