@@ -86,11 +86,11 @@ class FlowController {
   // Delay shrinks no window below its share of the first figure, nor below the second. Larger,
   // light waits in a crowd's queues; smaller, a few clients on jittery links are throttled for
   // nothing, and a crowd's messages are too small to be worth their cost.
-  static constexpr double kCrowdBytes = 2 << 20;
-  static constexpr double kMinCrowdWindowBytes = 2 << 10;
+  static constexpr double kCrowdBytes = 1 << 20;
+  static constexpr double kMinCrowdWindowBytes = 1 << 10;
   // A message that took this much longer than the quickest has waited in a queue. Shorter takes
   // jitter for a queue; longer lets light wait in one.
-  static constexpr double kQueueDelayS = 0.025;
+  static constexpr double kQueueDelayS = 0.02;
   // The window then shrinks to this share. Otherwise it grows by the second share of what was
   // acknowledged. Nearer to 1 and to 0, it is slow to follow; further, it overshoots.
   static constexpr double kWindowCut = 0.6;

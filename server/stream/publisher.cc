@@ -1,6 +1,8 @@
 #include "server/stream/publisher.h"
 
+#include <tbb/info.h>
 #include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <atomic>
@@ -21,7 +23,11 @@ constexpr size_t kMaxQueuedCells = 1 << 21;
 
 // No message is begun later in a round than this. Longer, messages carry light that has long
 // waited; shorter, more of a round goes into visiting clients that it has no time to serve.
-constexpr std::chrono::milliseconds kLongestRound{10};
+constexpr std::chrono::milliseconds kLongestRound{6};
+
+// Rounds take half of the machine's threads, and leave the rest to the ticks and to gRPC. With
+// more, finished messages wait for a core; with fewer, each client of a crowd is served less often.
+int RoundThreads() { return (tbb::info::default_concurrency() + 1) / 2; }
 
 // A cast takes the rays of further clients until it has this many. More cost the device's memory;
 // with fewer, a crowd's tick waits for the device many times.
@@ -160,8 +166,8 @@ class LockingPublisher final : public Publisher {
 
   StreamTime Round() override {
     const std::unique_lock published_lock = LockPublished();
-    const Links links = TakeInBacklog();
-    ServeInTurn(links);
+    const Links links = round_threads_.execute([&] { return TakeInBacklog(); });
+    round_threads_.execute([&] { ServeInTurn(links); });
     published_.created.clear();
     Tally(links);
     StreamTime due = kNever;
@@ -419,6 +425,7 @@ class LockingPublisher final : public Publisher {
   std::mutex published_mutex_;
   Published published_;
   size_t first_in_turn_ = 0;
+  tbb::task_arena round_threads_{RoundThreads()};
 
   mutable std::mutex mutex_;
   Backlog backlog_;
