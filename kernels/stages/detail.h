@@ -23,9 +23,10 @@ struct FlagDetail {
   REMORA_FN void Run(uint32_t record) const {
     CellState& state = cells.state[record];
     if (!IsDue(record)) return;
-    state.Set(CellState::kJudged);
+    const Blur blur = BlurOf(record);
+    if (blur.is_final) state.Set(CellState::kJudged);
     const float lux = RemoraLuminance(light.shown[record].color);
-    const float error = lux > 0 ? sqrtf(BlurVariance(record)) / lux : 0;
+    const float error = lux > 0 ? sqrtf(blur.variance) / lux : 0;
     if (error < kErrorToRefine) return;
     const bool is_rough = error >= kErrorOfRough;
     if ((state.Is(CellState::kFiner) || state.is_detail()) && !is_rough) return;
@@ -51,6 +52,12 @@ struct FlagDetail {
   struct Trend {
     float gradient;  // In lux for each cell.
     float blur;      // By how many lux the filter is off for it.
+    bool is_final;   // False while a neighbour is to come.
+  };
+
+  struct Blur {
+    float variance;  // The mean square of the filter's error over the cell, in lux^2.
+    bool is_final;   // Otherwise it may yet grow.
   };
 
   [[nodiscard]] REMORA_FN bool IsDue(uint32_t record) const {
@@ -66,18 +73,31 @@ struct FlagDetail {
            (light.past == nullptr || !light.past[record].may_lag);
   }
 
-  // The mean square of the filter's error over the cell, in lux^2.
-  [[nodiscard]] REMORA_FN float BlurVariance(uint32_t record) const {
+  [[nodiscard]] REMORA_FN Blur BlurOf(uint32_t record) const {
     const int facing = RemoraKeyFacing(SplitKey(cells.state[record].key));
     vec3 gradient(0);
-    float variance = 0;
+    Blur blur{0, true};
     for (int turn = 1; turn <= 2; ++turn) {
       const vec3 axis = AxisOf((facing / 2 + turn) % 3);
       const Trend trend = TrendAlong(record, axis);
       gradient += axis * trend.gradient;
-      variance += Square(trend.blur);
+      blur.variance += Square(trend.blur);
+      blur.is_final &= trend.is_final;
     }
-    return variance + UnexplainedVariance(record, gradient);
+    if (blur.is_final) blur.variance += UnexplainedVariance(record, gradient);
+    return blur;
+  }
+
+  // Whether it has yet to get light for the present scene. Its lack must not pass for the end of
+  // the surface, nor its old light for a shadow's edge.
+  [[nodiscard]] REMORA_FN bool IsToCome(Neighbour neighbour) const {
+    if (neighbour.record == kNone) return false;
+    const CellState& state = cells.state[neighbour.record];
+    if (!state.Is(CellState::kSurveyed)) {
+      return state.IsWantedIn(sweep) || sweep - state.sweep <= 1;
+    }
+    return neighbour.continues &&
+           (light.shown[neighbour.record].paths == 0 || state.Is(CellState::kStale));
   }
 
   // Averaging over a cell and then interpolating flattens a curve by an eighth of its second
@@ -89,16 +109,20 @@ struct FlagDetail {
     float variance = 0;
     int sides = 0;
     for (int side = 0; side < 2; ++side) {
-      const uint32_t other = Beside(cells, surfaces.middle, record, side == 0 ? -axis : axis);
-      if (other == kNone || light.shown[other].paths == 0) continue;
+      const Neighbour neighbour =
+          FindNeighbour(cells, surfaces.middle, record, side == 0 ? -axis : axis);
+      if (IsToCome(neighbour)) return {0, 0, false};
+      if (!neighbour.continues) continue;
+      const uint32_t other = neighbour.record;
       rise[side] = RemoraLuminance(light.shown[other].color - own.color);
       variance += light.shown[other].variance;
       ++sides;
     }
-    if (sides == 0) return {0, 0};
+    if (sides == 0) return {0, 0, true};
     const float error = sqrtf(variance + Square(static_cast<float>(sides) * noise));
     const float difference = fmaxf(fabsf(rise[0] + rise[1]) - kSigmasOfDetail * error, 0);
-    return {(rise[1] - rise[0]) / static_cast<float>(sides), difference / (sides == 2 ? 8 : 4)};
+    return {(rise[1] - rise[0]) / static_cast<float>(sides), difference / (sides == 2 ? 8 : 4),
+            true};
   }
 
   // Among the cell's points, beyond their noise, the gradient and the slope.

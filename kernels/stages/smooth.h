@@ -40,9 +40,14 @@ inline constexpr float kPriorShareOfBlur = 0.1f;
 // at most. Smaller shares less; larger lets sleeping neighbours replace its light.
 inline constexpr float kMostWorthWithPrior = 4;
 
-// The record that continues a cell's surface one step along an axis, or kNone.
-REMORA_FN uint32_t Beside(const CellTable& cells, const CellPoint* middles, uint32_t record,
-                          vec3 step) {
+// The cell into which a cell's surface would lead, one step along an axis.
+struct Neighbour {
+  uint32_t record;  // kNone if the table lacks it.
+  bool continues;   // Its survey has found that surface.
+};
+
+REMORA_FN Neighbour FindNeighbour(const CellTable& cells, const CellPoint* middles, uint32_t record,
+                                  vec3 step) {
   const Key own_key = cells.state[record].key;
   const uvec2 key = SplitKey(own_key);
   const int facing = RemoraKeyFacing(key);
@@ -55,12 +60,19 @@ REMORA_FN uint32_t Beside(const CellTable& cells, const CellPoint* middles, uint
       JoinKey(RemoraKey(RemoraKeyCell(key) + ivec3(step), RemoraKeyLevel(key), facing));
   const vec3 position = CellBox(cells.grid, own_key).ToMetres(middle);
   const uint32_t found = cells.FindPart(next, position, normal).record;
-  if (found == kNone || cells.state[found].points == 0) return kNone;
+  if (found == kNone || cells.state[found].points == 0) return {found, false};
   const CellPoint other = middles[found];
   const bool continues =
       dot(other.normal(), normal) > kSameSurfaceCosine &&
       RemoraReach(cells.bounce[record].walls, step + other.position(), other.normal()) > 0;
-  return continues ? found : kNone;
+  return {found, continues};
+}
+
+// That neighbour if it continues the surface, or kNone.
+REMORA_FN uint32_t Beside(const CellTable& cells, const CellPoint* middles, uint32_t record,
+                          vec3 step) {
+  const Neighbour neighbour = FindNeighbour(cells, middles, record, step);
+  return neighbour.continues ? neighbour.record : kNone;
 }
 
 // A weighted mean of independent estimates.
