@@ -75,6 +75,7 @@ struct Evict {
   CellLight light;
   Stream<KeyedCell> changes;
   uint32_t* evictions;
+  uint32_t* is_overfull;  // Not zero once a cell that is wanted has been evicted.
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return full.buckets.size(); }
 
@@ -125,6 +126,7 @@ struct Evict {
     if (victim == kNone) return;
     const uint32_t record = cells.record_of_slot[victim];
     if (!Withdraw(cells.state[record], changes)) return;
+    if (cells.state[record].IsWantedIn(sweep)) AtomicStore(*is_overfull, 1u);
     cells.table.keys[victim] = request.key;
     StartRecord(cells, light, record, request, sweep);
     AtomicAdd(*evictions, 1u);

@@ -45,6 +45,7 @@ void Interests::Set(uint64_t client, Interest interest, uint64_t revision) {
   spots_changed_ |= spots_differ || is_new != is_gone;
   if (viewers_differ || spots_differ) {
     quiet_sweeps_ = sweeps_since_change_ = 0;
+    is_overfull_ = false;
     entry->second.settling.Restart(revision);
   }
   known = std::move(interest);

@@ -35,14 +35,16 @@ class Interests {
   // Something has moved, and one sweep must tell whether anyone sees it.
   void NoteMotion() { has_unseen_motion_ = true; }
   // Cells wait for their survey, so what lies behind their walls is yet to be asked for.
-  void NoteBacklog() {
-    quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - kSweepsAfterBacklog);
-  }
+  void NoteBacklog() { is_overfull_ ? NotePausedSurveys() : AskForSweeps(kSweepsAfterBacklog); }
+  // Wanted cells evict each other. Each sweep then makes a new backlog, so that must not prolong
+  // the sweeps for ever.
+  void NoteOverfullTable() { is_overfull_ = true; }
   // Cells have called for finer ones, or have lost them.
-  void NoteDetail() { quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - kSweepsForDetail); }
-  // The same for a few tangled cells, but not for ever: each sweep finds some more of those.
+  void NoteDetail() { AskForSweeps(kSweepsForDetail); }
+  // A backlog of a few tangled cells, which counts for a while only: each sweep finds some more of
+  // those.
   void NotePausedSurveys() {
-    if (sweeps_since_change_ < kMostSweepsForTangles) NoteBacklog();
+    if (sweeps_since_change_ < kMostSweepsForTangles) AskForSweeps(kSweepsAfterBacklog);
   }
 
   // The next piece of the sweep, of about `rays` rays at most. While the device `is_busy`, a sweep
@@ -80,6 +82,9 @@ class Interests {
 
   [[nodiscard]] bool must_mark() const { return !is_explored() || has_seen_mover_; }
 
+  void AskForSweeps(uint32_t sweeps) {
+    quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - sweeps);
+  }
   void Upload();
   void EndSweep();
 
@@ -96,7 +101,8 @@ class Interests {
   uint32_t watches_ = 0;  // The others.
   uint32_t step_ = 0;     // Within the sweep.
   bool marks_ = false;
-  bool is_owed_ = false;  // The present sweep must end, even if all cells sleep.
+  bool is_owed_ = false;      // The present sweep must end, even if all cells sleep.
+  bool is_overfull_ = false;  // Since an interest last changed.
   bool has_unseen_motion_ = false;
   bool has_seen_mover_ = false;
   uint32_t quiet_sweeps_ = kWantedSweeps;

@@ -16,6 +16,7 @@ struct TickCounters {
   uint32_t changes;
 
   uint32_t evictions;
+  uint32_t is_overfull;
   uint32_t detail_changed;  // Not zero if a cell was flagged for detail, or detail was dropped.
   SurveyCounters survey;
   FocusCounters foci;

@@ -277,7 +277,8 @@ class TracedWorld final : public World {
     const EvictionRequests full = queues_.eviction_requests();
     device_->Run(InsertRequests{work.piece.sweep, requests, full, cache_.cells(), cache_.light()});
     device_->Run(Evict{work.piece.sweep, requests.items.data, full, cache_.cells(), cache_.light(),
-                       queues_.changes(), &queues_.counters()->evictions});
+                       queues_.changes(), &queues_.counters()->evictions,
+                       &queues_.counters()->is_overfull});
     queues_.ClearRequests();
   }
 
@@ -366,6 +367,7 @@ class TracedWorld final : public World {
 
     restarts_ += done.survey.forgotten + done.foci.restarted;
     const bool were_put_off = done.surveys == 0 && done.survey.wanted != 0;
+    if (done.is_overfull != 0) interests_.NoteOverfullTable();
     if (done.surveys > plan.most_surveys || were_put_off) interests_.NoteBacklog();
     if (done.detail_changed != 0) interests_.NoteDetail();
     if (done.survey.paused > 0) interests_.NotePausedSurveys();
