@@ -36,8 +36,8 @@ inline constexpr float kFallbackTolerance = 4;
 
 // The same for a detail cell, which is sent only then, and for one under a rough cell, whose blur
 // is worse than any such noise. Smaller takes longer to settle; larger adds more noise than detail.
-inline constexpr float kDetailTolerance = 3;
-inline constexpr float kRoughDetailTolerance = 6;
+inline constexpr float kDetailTolerance = 2;
+inline constexpr float kRoughDetailTolerance = 4;
 
 REMORA_FN float ToleranceOf(Rank rank) {
   if (rank.is_detail) return rank.is_primary ? kDetailTolerance : kRoughDetailTolerance;
