@@ -12,9 +12,10 @@ using std::chrono::milliseconds;
 // Unless the last was full, a client gets about a message a frame. Shorter, messages are small and
 // cost more bytes and time for each cell; longer, light arrives later.
 constexpr milliseconds kMessageInterval{30};
-// Haste fades over this time. Longer sends noise many times over; shorter trails the world before
-// its light is good.
+// Haste fades over the first time, or the second among many clients, whose light comes more slowly.
+// Longer sends noise many times over; shorter trails the world before its light is good.
 constexpr milliseconds kHasteTime{500};
+constexpr milliseconds kCrowdHasteTime{1000};
 // In haste, and among few clients, messages may follow each other this soon. Shorter looks for
 // changes between ticks; longer holds a tick's light back.
 constexpr milliseconds kHastyMessageInterval{8};
@@ -102,7 +103,7 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
   if (changes(revision_, published.progress.revision)) {
     news_due_ = true;
     if (now >= std::exchange(edited_at_, now) + kEditPause) {
-      haste_until_ = now + kHasteTime;
+      BeginHaste(published, now);
       next_message_at_ = now;
     }
   }
@@ -132,7 +133,7 @@ void Sender::SearchIfDue(const Published& published, const ClientState& client, 
       lit_.settled || now >= searched_at_ + kSearchLag ||
       Demand::Differ(client.views, searched_views_, published.lattice.cell_size_m * kSearchSlack);
   if (client.views != searched_views_ && urgent && now >= searched_at_ + search_rest_) {
-    if (IsCut(searched_views_, client.views, published.lattice)) haste_until_ = now + kHasteTime;
+    if (IsCut(searched_views_, client.views, published.lattice)) BeginHaste(published, now);
     demand_.SetViews(client.views);
     inventory_.Search(published.store, demand_);
     searched_views_ = client.views;
@@ -147,8 +148,13 @@ bool Sender::HasSearched(const ClientState& client) const {
          client.views == searched_views_;
 }
 
+void Sender::BeginHaste(const Published& published, StreamTime now) {
+  haste_time_ = published.subscribers <= kFewClients ? kHasteTime : kCrowdHasteTime;
+  haste_until_ = now + haste_time_;
+}
+
 Pace Sender::PaceAt(StreamTime now) const {
-  const double haste = std::chrono::duration<double>(haste_until_ - now) / kHasteTime;
+  const double haste = std::chrono::duration<double>(haste_until_ - now) / haste_time_;
   return {static_cast<float>(std::max(haste, 0.0)), now >= edited_at_ + kEditPause};
 }
 

@@ -61,6 +61,7 @@ class Sender {
 
  private:
   void SearchIfDue(const Published& published, const ClientState& client, StreamTime now);
+  void BeginHaste(const Published& published, StreamTime now);
   [[nodiscard]] Pace PaceAt(StreamTime now) const;
   [[nodiscard]] bool HasSearched(const ClientState& client) const;
   // Moves bricks from `stale` into the message, by priority. `flush` also takes those that are not
@@ -103,6 +104,7 @@ class Sender {
   StreamTime next_drop_at_;
   StreamTime edited_at_;
   StreamTime haste_until_;
+  std::chrono::milliseconds haste_time_{1};  // From its beginning.
   uint64_t seen_generation_ = 0;
   uint64_t greeted_tick_time_us_ = 0;
   uint64_t seen_tick_time_us_ = 0;
