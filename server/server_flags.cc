@@ -48,6 +48,8 @@ void AddWorldFlags(CLI::App& app, WorldSpec& spec) {
                "Trace light, the default; without, only clients' samples light the cells");
   app.add_flag("--animate", spec.animate,
                "Move the built-in scene's pouf and door while a client is connected");
+  AddNumber(app, "--stream-threads", spec.stream_threads, 0, 1024,
+            "Threads that compose the clients' messages; 0 takes a third of the machine's");
 }
 
 void AddWorldsFlags(CLI::App& app, ServerOptions& options) {

@@ -112,7 +112,8 @@ absl::Status HostedWorld::MakeWorld(const SceneEditor& editor, const CacheReader
   if (!world.ok()) return world.status();
   world_ = *std::move(world);
   lattice_ = world_->lattice();
-  publisher_thread_ = std::make_unique<PublisherThread>(lattice_, [this] { Wake(); });
+  publisher_thread_ = std::make_unique<PublisherThread>(
+      lattice_, [this] { Wake(); }, spec_.stream_threads);
   return file != nullptr ? publisher().Restore(*file, *world_) : absl::OkStatus();
 }
 

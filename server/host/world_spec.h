@@ -24,6 +24,7 @@ struct WorldSpec {
   bool trace = true;
   bool animate = false;         // The built-in scene moves while the world has a client.
   std::filesystem::path cache;  // Empty for none.
+  int stream_threads = 0;       // See PublisherOptions.
 };
 
 // A name is safe in a header, a file's name and a metric's label.

@@ -87,7 +87,7 @@ class FlowController {
   // light waits in a crowd's queues; smaller, a few clients on jittery links are throttled for
   // nothing, and a crowd's messages are too small to be worth their cost.
   static constexpr double kCrowdBytes = 1 << 20;
-  static constexpr double kMinCrowdWindowBytes = 1 << 10;
+  static constexpr double kMinCrowdWindowBytes = 1536;
   // A message that took this much longer than the quickest has waited in a queue. Shorter takes
   // jitter for a queue; longer lets light wait in one.
   static constexpr double kQueueDelayS = 0.02;

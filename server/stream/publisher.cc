@@ -25,9 +25,12 @@ constexpr size_t kMaxQueuedCells = 1 << 21;
 // waited; shorter, more of a round goes into visiting clients that it has no time to serve.
 constexpr std::chrono::milliseconds kLongestRound{6};
 
-// Rounds take half of the machine's threads, and leave the rest to the ticks and to gRPC. With
-// more, finished messages wait for a core; with fewer, each client of a crowd is served less often.
-int RoundThreads() { return (tbb::info::default_concurrency() + 1) / 2; }
+// By default rounds take a third of the machine's threads, and leave the rest to the ticks, to gRPC
+// and to any clients there. With more, finished messages wait for a core; with fewer, each client
+// of a crowd is served less often.
+int RoundThreads(int asked) {
+  return asked > 0 ? asked : (tbb::info::default_concurrency() + 2) / 3;
+}
 
 // A cast takes the rays of further clients until it has this many. More cost the device's memory;
 // with fewer, a crowd's tick waits for the device many times.
@@ -425,7 +428,7 @@ class LockingPublisher final : public Publisher {
   std::mutex published_mutex_;
   Published published_;
   size_t first_in_turn_ = 0;
-  tbb::task_arena round_threads_{RoundThreads()};
+  tbb::task_arena round_threads_{RoundThreads(options_.threads)};
 
   mutable std::mutex mutex_;
   Backlog backlog_;

@@ -48,6 +48,7 @@ struct PublisherOptions {
   std::function<void()> on_feed_due;  // It should wake an idle tick thread.
   std::function<void()> on_round_due;
   std::function<void()> on_scene_due;
+  int threads = 0;  // The most that a round takes. Zero is a third of the machine's.
 };
 
 // A client's Subscription, made thread-safe and joined to its publisher. This is all that a

@@ -13,13 +13,15 @@ constexpr std::chrono::milliseconds kShortestRound{2};
 
 }  // namespace
 
-PublisherThread::PublisherThread(const Lattice& lattice, std::function<void()> on_feed_due)
+PublisherThread::PublisherThread(const Lattice& lattice, std::function<void()> on_feed_due,
+                                 int threads)
     : publisher_(Publisher::Create({.lattice = lattice,
                                     .epoch = absl::Uniform<uint64_t>(absl::BitGen()) | 1,
                                     .now = [] { return StreamClock::now(); },
                                     .on_feed_due = std::move(on_feed_due),
                                     .on_round_due = [this] { rounds_.Wake(); },
-                                    .on_scene_due = [this] { scenes_.Wake(); }})) {
+                                    .on_scene_due = [this] { scenes_.Wake(); },
+                                    .threads = threads})) {
   rounds_.Start([this] { return publisher_->Round(); }, kShortestRound);
   scenes_.Start([this] { return publisher_->PackScene(); }, {});
 }

@@ -14,8 +14,8 @@ namespace remora {
 
 class PublisherThread {
  public:
-  // Makes a publisher with a new epoch. `on_feed_due` is as in PublisherOptions.
-  PublisherThread(const Lattice& lattice, std::function<void()> on_feed_due);
+  // Makes a publisher with a new epoch. The arguments are as in PublisherOptions.
+  PublisherThread(const Lattice& lattice, std::function<void()> on_feed_due, int threads = 0);
   PublisherThread(const PublisherThread&) = delete;
   PublisherThread& operator=(const PublisherThread&) = delete;
   ~PublisherThread();
