@@ -107,7 +107,7 @@ void Inventory::FollowFiner(const BrickStore& store, BrickId id, const Demand& d
 InventoryDiff Inventory::Compare(const BrickStore& store, const CompareOptions& options) {
   InventoryDiff diff;
   const uint64_t table_cost = RefreshAll(store, options, diff);
-  if (table_cost > options.table_cells) FitTable(options, diff);
+  if (table_cost > options.table_cells) FitTable(options.table_cells, diff);
   for (const auto& [id, entry] : entries_) {
     if (entry.stale_since_ms == 0 || entry.is_left_out) continue;
     const uint32_t age_ms = (options.now_ms | 1) - entry.stale_since_ms;
@@ -145,7 +145,10 @@ uint64_t Inventory::RefreshAll(const BrickStore& store, const CompareOptions& op
       }
     }
     table_cost += entry.table_cost;
-    entry.is_left_out = false;
+    // One that the table had no room for waits only from now on.
+    if (std::exchange(entry.is_left_out, false) && entry.stale_since_ms != 0) {
+      entry.stale_since_ms = options.now_ms | 1;
+    }
   }
   return table_cost;
 }
@@ -168,7 +171,7 @@ void Inventory::Refresh(Entry& entry, const BrickVersionPtr& present, uint32_t n
                      static_cast<float>(std::abs(to.refinement - from.refinement) + flags)};
 }
 
-void Inventory::FitTable(const CompareOptions& options, InventoryDiff& diff) {
+void Inventory::FitTable(uint32_t table_cells, InventoryDiff& diff) {
   const auto rank = [](BrickId id, const Entry& entry) {
     const float scale = entry.held && entry.wanted() ? kHysteresis : 1;
     // Detail stays beyond 1, and so behind all that is wanted otherwise.
@@ -179,7 +182,7 @@ void Inventory::FitTable(const CompareOptions& options, InventoryDiff& diff) {
   std::vector<RankedBrick> ranking;
   ranking.reserve(entries_.size());
   for (const auto& [id, entry] : entries_) ranking.push_back(rank(id, entry));
-  const size_t kept = SelectForTable(ranking, options.table_cells);
+  const size_t kept = SelectForTable(ranking, table_cells);
   if (kept == ranking.size()) return;
   for (auto& [id, entry] : entries_) {
     if (IsKeptBefore(rank(id, entry), ranking[kept])) continue;
@@ -187,9 +190,8 @@ void Inventory::FitTable(const CompareOptions& options, InventoryDiff& diff) {
       diff.withdrawn.push_back(id);
       entry = {nullptr, entry.need};
     }
-    // A wanted one stays on the record, for when there is room. It waits only from then on.
+    // A wanted one stays on the record, for when there is room.
     entry.is_left_out = true;
-    entry.stale_since_ms = options.now_ms | 1;
   }
 }
 

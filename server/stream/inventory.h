@@ -97,7 +97,7 @@ class Inventory {
   uint64_t RefreshAll(const BrickStore& store, const CompareOptions& options, InventoryDiff& diff);
   void Refresh(Entry& entry, const BrickVersionPtr& present, uint32_t now_ms) const;
   // Marks what does not fit the table, and withdraws it.
-  void FitTable(const CompareOptions& options, InventoryDiff& diff);
+  void FitTable(uint32_t table_cells, InventoryDiff& diff);
 
   BrickFormat format_;
   absl::flat_hash_map<BrickId, Entry> entries_;

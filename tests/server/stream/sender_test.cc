@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include "remora/v1/scene.pb.h"
+#include "server/stream/inventory.h"
 #include "tests/client/stream/bake.h"
 #include "tests/server/stream/simulation.h"
 
@@ -128,6 +129,21 @@ TEST(Sender, FillsASmallTableWithTheNearestAndTheCoarsest) {
     EXPECT_TRUE(client.mirror.contains(JoinKey(RemoraKey({x, 0, 0}, 0, 2))));
     EXPECT_FALSE(client.mirror.contains(JoinKey(RemoraKey({-x, 0, 0}, 0, 2))));
   }
+}
+
+TEST(Inventory, ABrickWaitsOnlyFromWhenTheTableHasRoomForIt) {
+  BrickStore store;
+  store.Apply(std::vector<std::vector<KeyedCell>>{Floor(32, 100)}, 1);
+  Inventory inventory;
+  const ViewRequest view{{0, 0.5, 0}};
+  inventory.Search(store, Demand({}, {&view, 1}, {}));
+  const size_t fitted = inventory.Compare(store, {.now_ms = 1, .table_cells = 640}).stale.size();
+  ASSERT_EQ(fitted, 10);
+
+  const std::vector<StaleBrick> stale = inventory.Compare(store, {.now_ms = 60001}).stale;
+  ASSERT_GT(stale.size(), fitted);
+  EXPECT_EQ(std::ranges::count(stale, 60000, &StaleBrick::age_ms), fitted);
+  EXPECT_EQ(std::ranges::count(stale, 0, &StaleBrick::age_ms), stale.size() - fitted);
 }
 
 TEST(Sender, SendsAReturningClientOnlyWhatChanged) {
