@@ -5,6 +5,13 @@
 #include <utility>
 
 namespace remora {
+namespace {
+
+// Withdrawals are sure of one part in this many of an update. A smaller divisor holds up new light;
+// a larger one leaves withdrawn cells in a mirror that can't keep up.
+constexpr size_t kWithdrawalDivisor = 8;
+
+}  // namespace
 
 void ChangeQueue::Push(BrickId id, std::vector<KeyedCell> cells) {
   if (cells.empty()) return;
@@ -49,7 +56,9 @@ void ChangeQueue::Restart(const Lattice& lattice) {
 
 TakenChanges ChangeQueue::Take(std::span<KeyedCell> out) {
   const std::lock_guard lock(mutex_);
-  size_t count = TakeFrom(with_light_, out);
+  size_t count =
+      TakeFrom(withdrawing_, out.first((out.size() + kWithdrawalDivisor - 1) / kWithdrawalDivisor));
+  count += TakeFrom(with_light_, out.subspan(count));
   count += TakeFrom(withdrawing_, out.subspan(count));
   size_ -= count;
   return {count, std::exchange(clear_, false), size_ > 0, lattice_};

@@ -15,8 +15,8 @@ namespace remora {
 
 // Thread-safe. Cells are ready to copy when they get here, so the render thread's share is small.
 //
-// Bricks are taken in the order in which they came, but those that only withdraw cells go last. An
-// edit withdraws a view's detail, and the new light must not wait for that.
+// Bricks are taken in the order in which they came, but while light waits, those that only withdraw
+// cells get a small share. An edit withdraws a view's detail, and its light must not wait for that.
 class ChangeQueue {
  public:
   // `cells` are of one brick. They replace any under the same keys that still wait.

@@ -34,21 +34,20 @@ class ChangeQueueTest : public testing::Test {
   ChangeQueue queue_;
 };
 
-TEST_F(ChangeQueueTest, NewLightPassesWithdrawnBricks) {
-  Push(Row(8, 3, false));
+TEST_F(ChangeQueueTest, NewLightPassesWithdrawnBricksButDoesNotStarveThem) {
+  Push(Row(8, 4, false));
   Push(Row(16, 2, true));
-  Push(Row(24, 1, true));
-  EXPECT_EQ(Take(4), (std::vector{16, 17, 24, -10}));
-  Push(Row(32, 1, true));
-  EXPECT_EQ(Take(4), (std::vector{32, -8, -9}));
+  Push(Row(24, 2, true));
+  EXPECT_EQ(Take(4), (std::vector{-11, 16, 17, 25}));
+  EXPECT_EQ(Take(4), (std::vector{-10, 24, -8, -9}));
   EXPECT_EQ(queue_.size(), 0);
 }
 
 TEST_F(ChangeQueueTest, AWithdrawnBrickThatComesBackIsTakenOnceAndWithTheLight) {
-  Push(Row(8, 1, false));
+  Push(Row(8, 2, false));
   Push(Row(16, 2, false));
   Push(Row(17, 1, true));
-  EXPECT_EQ(Take(8), (std::vector{-16, 17, -8}));
+  EXPECT_EQ(Take(8), (std::vector{-9, -16, 17, -8}));
   EXPECT_EQ(Take(8), std::vector<int>());
   EXPECT_EQ(queue_.size(), 0);
 }
