@@ -35,17 +35,13 @@ class Interests {
   // Something has moved, and one sweep must tell whether anyone sees it.
   void NoteMotion() { has_unseen_motion_ = true; }
   // Cells wait for their survey, so what lies behind their walls is yet to be asked for.
-  void NoteBacklog() { is_overfull_ ? NotePausedSurveys() : AskForSweeps(kSweepsAfterBacklog); }
-  // Wanted cells evict each other. Each sweep then makes a new backlog, so that must not prolong
-  // the sweeps for ever.
-  void NoteOverfullTable() { is_overfull_ = true; }
+  void NoteBacklog() { AskForSweeps(kSweepsAfterBacklog, is_overfull_); }
+  // The same for a few tangled cells, but not for ever: each sweep finds some more of those.
+  void NotePausedSurveys() { AskForSweeps(kSweepsAfterBacklog, true); }
   // Cells have called for finer ones, or have lost them.
-  void NoteDetail() { AskForSweeps(kSweepsForDetail); }
-  // A backlog of a few tangled cells, which counts for a while only: each sweep finds some more of
-  // those.
-  void NotePausedSurveys() {
-    if (sweeps_since_change_ < kMostSweepsForTangles) AskForSweeps(kSweepsAfterBacklog);
-  }
+  void NoteDetail() { AskForSweeps(kSweepsForDetail, is_overfull_); }
+  // Wanted cells evict each other. Each sweep then makes a new backlog, and new calls for detail.
+  void NoteOverfullTable() { is_overfull_ = true; }
 
   // The next piece of the sweep, of about `rays` rays at most. While the device `is_busy`, a sweep
   // that only keeps watch takes fewer.
@@ -82,7 +78,9 @@ class Interests {
 
   [[nodiscard]] bool must_mark() const { return !is_explored() || has_seen_mover_; }
 
-  void AskForSweeps(uint32_t sweeps) {
+  // What `recurs` with every sweep counts only for a while.
+  void AskForSweeps(uint32_t sweeps, bool recurs) {
+    if (recurs && sweeps_since_change_ >= kMostSweepsForTangles) return;
     quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - sweeps);
   }
   void Upload();

@@ -17,6 +17,7 @@ class InterestsTest : public testing::Test {
       interests_.Collect(0);
       if (is_overfull) interests_.NoteOverfullTable();
       interests_.NoteBacklog();
+      if (is_overfull) interests_.NoteDetail();
     }
     return interests_.is_explored();
   }
