@@ -29,7 +29,8 @@ constexpr std::chrono::milliseconds kLongestRound{6};
 // and to any clients there. With more, finished messages wait for a core; with fewer, each client
 // of a crowd is served less often.
 int RoundThreads(int asked) {
-  return asked > 0 ? asked : (tbb::info::default_concurrency() + 2) / 3;
+  const int all = tbb::info::default_concurrency();
+  return asked > 0 ? std::min(asked, all) : (all + 2) / 3;
 }
 
 // A cast takes the rays of further clients until it has this many. More cost the device's memory;
