@@ -55,20 +55,20 @@ TickPlanner::TickPlanner(Speed speed, const WorkQueues& queues)
 
 TickPlan TickPlanner::ForTime(double budget_ms) const {
   const double rays = RaysForTime(budget_ms);
-  return Divide(rays, std::max(rays - other_rays_, rays * kLeastPathShare));
+  return Divide(rays, std::max(rays - other_rays_, rays * kLeastPathShare),
+                first_guess_.survey_ray_cost);
 }
 
 TickPlan TickPlanner::ForPaths(uint32_t paths) const {
   const double rays = RaysForPaths(paths);
-  return Divide(rays, rays);
+  return Divide(rays, rays, 1);
 }
 
-TickPlan TickPlanner::Divide(double rays, double for_paths) const {
-  const double surveys =
-      1 + rays * kSurveyShare / (rays_per_survey_ * first_guess_.survey_ray_cost);
+TickPlan TickPlanner::Divide(double rays, double for_paths, double survey_ray_cost) const {
+  const double surveys = 1 + rays * kSurveyShare / (rays_per_survey_ * survey_ray_cost);
   const double jobs = 1 + for_paths / (rays_per_path_ * kPathsPerJob);
   const bool may_wait =
-      first_guess_.survey_ray_cost > 1 && was_busy_ && ticks_without_surveys_ < kMostTicksToBatch;
+      survey_ray_cost > 1 && was_busy_ && ticks_without_surveys_ < kMostTicksToBatch;
   const double most_jobs = kJobHeadroom * jobs;
   const auto most_surveys = static_cast<uint32_t>(std::min(surveys, survey_room_));
   return {rays,

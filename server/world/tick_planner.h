@@ -21,7 +21,7 @@ class TickPlanner {
   TickPlanner(Speed speed, const WorkQueues& queues);
 
   [[nodiscard]] TickPlan ForTime(double budget_ms) const;
-  // It depends on what ticks counted, and not on how long they took.
+  // It depends on what ticks counted. How long a ray takes, and so the device, plays no part.
   [[nodiscard]] TickPlan ForPaths(uint32_t paths) const;
 
   void Record(const TickPlan& plan, const TickCounters& done, double budget_ms, double spent_ms);
@@ -34,7 +34,7 @@ class TickPlanner {
   void ExpectLongPaths();
 
  private:
-  [[nodiscard]] TickPlan Divide(double rays, double for_paths) const;
+  [[nodiscard]] TickPlan Divide(double rays, double for_paths, double survey_ray_cost) const;
 
   Speed first_guess_;
   double survey_room_;

@@ -14,7 +14,7 @@ remora_test(motion_test
   LIBRARIES remora_test_world)
 
 remora_test(sources_test
-  SOURCES choice_test.cc coplanar_test.cc interests_test.cc
+  SOURCES choice_test.cc coplanar_test.cc interests_test.cc tick_planner_test.cc
   LIBRARIES remora_test_world remora_kernels)
 
 remora_test(detail_test
