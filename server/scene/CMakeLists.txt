@@ -10,7 +10,7 @@ remora_library(remora_scene
     transform.cc
     gltf/accessor.cc gltf/document.cc gltf/draco.cc gltf/json.cc gltf/json_tree.cc
     gltf/materials.cc gltf/meshes.cc gltf/reader.cc
-  PUBLIC absl::flat_hash_map absl::statusor glm::glm
+  PUBLIC absl::flat_hash_map absl::statusor glm::glm remora_rig
   PRIVATE absl::flat_hash_set absl::inlined_vector absl::str_format absl::strings
     meshoptimizer::meshoptimizer nlohmann_json::nlohmann_json PkgConfig::scene_libraries
     tinyexr::tinyexr)

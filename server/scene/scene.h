@@ -5,12 +5,14 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <glm/glm.hpp>
 #include <glm/gtc/quaternion.hpp>
 
+#include "proto/rig/rig.h"
 #include "server/scene/shared_map.h"
 
 namespace remora {
@@ -61,11 +63,13 @@ struct Primitive {
   std::array<std::vector<glm::vec2>, 2> uvs;
   std::vector<glm::vec4> colors;
   std::vector<uint32_t> indices;
-  int material = 0;  // Always an index into Scene::materials.
+  int material = 0;                  // Always an index into Scene::materials.
+  std::shared_ptr<const Rig> rig{};  // Null if no pose moves it.
 };
 
 struct Mesh {
   std::vector<Primitive> primitives;
+  Deformation rest{};  // The pose that the primitives' own positions are in.
 };
 
 // Scales, shears, rotates and then translates.
@@ -81,6 +85,18 @@ struct Transform {
 // Where the copies of a node's mesh stand in the node's space.
 using Placements = std::vector<glm::mat4x3>;
 
+// Lets nodes pose a mesh. The matrix of a joint is the product of `root_to_node`, the transforms
+// from below `root` down to the joint, and its inverse bind matrix. So what moves the root moves
+// the whole and leaves the pose alone, and so does the transform of the mesh's own node.
+struct Skin {
+  uint32_t root = 0;  // A node's id, or 0 for the world.
+  glm::dmat4x3 root_to_node{1};
+  std::vector<uint32_t> joints;  // Ids. One that is not below the root stays as Mesh::rest has it.
+  std::vector<glm::mat4x3> inverse_binds;
+
+  bool operator==(const Skin&) const = default;
+};
+
 // A part of the hierarchy that edits work on. Place() derives instances and lights from it.
 struct Node {
   uint32_t id = 0;  // Stable across edits, and never 0.
@@ -91,6 +107,9 @@ struct Node {
   std::shared_ptr<const Placements> placements;  // Null for one copy, at the node itself.
   bool hidden = false;
   uint32_t like = 0;  // For SceneEditor: the id of the loaded node that this is, or copies.
+  std::shared_ptr<const Skin> skin{};
+  // What edits have set, if any. Its joints override the skin's, and its weights the mesh's own.
+  std::shared_ptr<const Deformation> deformation{};
 
   bool operator==(const Node&) const = default;
 };
@@ -100,6 +119,8 @@ struct Instance {
   uint64_t id = 0;  // Stable across edits.
   int mesh = 0;     // Index into Scene::meshes.
   glm::dmat4 to_world{1};
+  // Null for the mesh as it is. The pointer changes only when the pose does.
+  std::shared_ptr<const Deformation> deformation{};
 
   bool operator==(const Instance&) const = default;
 };
@@ -146,21 +167,35 @@ struct Panorama {
   std::vector<glm::vec3> texels;
 };
 
+// What a physical sky has besides its sun, which is the scene's brightest directional light.
+struct Atmosphere {
+  float haze = 1;  // Aerosols, as a multiple of a clear day's.
+  glm::vec3 ground_albedo{0.3f};
+
+  bool operator==(const Atmosphere&) const = default;
+};
+
+// It has a panorama, an atmosphere or neither.
 struct Sky {
-  glm::vec3 radiance_nits{0};  // Uniform, or the factor on the panorama.
+  glm::vec3 radiance_nits{0};  // Uniform, or the factor on the panorama or the physical sky.
   std::shared_ptr<const Panorama> panorama;
+  float rotation_rad = 0;  // Of the panorama about +Y, counter-clockwise from above.
+  std::optional<Atmosphere> atmosphere{};
 
   bool operator==(const Sky&) const = default;
 };
 
+// Meshes, images and materials keep their indices through edits, which may add more and replace
+// any. One that is removed leaves a blank that nothing refers to, and a later one may take its
+// place.
 struct Scene {
   SharedMap<std::shared_ptr<const Mesh>> meshes;
   SharedMap<std::shared_ptr<const Image>> images;
-  SharedVector<Material> materials;  // The id of each is its index plus one.
-  SharedVector<Node> nodes;          // Parents come before their children.
-  SharedMap<Instance> instances;     // The visible ones, each under its id. Placing writes them.
-  uint64_t placed_triangles = 0;     // Of all those instances.
-  SharedVector<Light> lights;        // Those that shine. Placing files each under its id.
+  SharedVector<Material> materials;
+  SharedVector<Node> nodes;       // Parents come before their children.
+  SharedMap<Instance> instances;  // The visible ones, each under its id. Placing writes them.
+  uint64_t placed_triangles = 0;  // Of all those instances.
+  SharedVector<Light> lights;     // Those that shine. Placing files each under its id.
   SharedVector<Light> hidden_lights;
   SharedVector<Camera> cameras;
   Sky sky;

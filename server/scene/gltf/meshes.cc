@@ -50,7 +50,7 @@ class PrimitiveReader {
                    std::max(count(json["indices"]), count(json["attributes"]["POSITION"])));
   }
 
-  Primitive Read(const Deformation& deformation) {
+  Primitive Read(const FilePose& pose) {
     out_.material =
         static_cast<int>(json_["material"] ? json_["material"].IndexInto(document_["materials"])
                                            : document_["materials"].size());
@@ -62,8 +62,8 @@ class PrimitiveReader {
     out_.normals = Attribute<glm::vec3>("NORMAL", 3);
     out_.uvs = {Attribute<glm::vec2>("TEXCOORD_0", 2), Attribute<glm::vec2>("TEXCOORD_1", 2)};
     out_.colors = Attribute<glm::vec4>("COLOR_0", 3);
-    Morph(deformation.morph_weights);
-    if (!deformation.joints.empty()) Skin(deformation.joints);
+    Morph(pose.morph_weights);
+    if (!pose.joints.empty()) Skin(pose.joints);
     CheckPositions();
     DropDegenerateTriangles();
     MendAttributes();
@@ -246,13 +246,13 @@ uint64_t StatedTriangles(const Document& document, const Json& mesh) {
   return triangles;
 }
 
-Mesh ReadMesh(Document& document, const Json& mesh, const Deformation& deformation) {
+Mesh ReadMesh(Document& document, const Json& mesh, const FilePose& pose) {
   Mesh out;
   const Json primitives = mesh["primitives"];
   for (size_t i = 0; i < primitives.size(); ++i) {
     document.Charge(sizeof(Primitive));
     if (!HasTriangles(primitives[i])) continue;
-    Primitive primitive = PrimitiveReader(document, primitives[i]).Read(deformation);
+    Primitive primitive = PrimitiveReader(document, primitives[i]).Read(pose);
     if (!primitive.indices.empty()) out.primitives.push_back(std::move(primitive));
   }
   return out;

@@ -9,8 +9,8 @@
 
 namespace remora::gltf {
 
-// The pose that a mesh is frozen in.
-struct Deformation {
+// The pose that a mesh has in its file.
+struct FilePose {
   std::vector<float> morph_weights;
   std::vector<glm::mat4> joints;  // From bind space to the node's. Empty without a skin.
 };
@@ -20,6 +20,6 @@ uint64_t StatedTriangles(const Document& document, const Json& mesh);
 
 // Leaves out points, lines and triangles of no area. A primitive without a material gets the index
 // after the file's last. Throws Error.
-Mesh ReadMesh(Document& document, const Json& mesh, const Deformation& deformation);
+Mesh ReadMesh(Document& document, const Json& mesh, const FilePose& pose);
 
 }  // namespace remora::gltf

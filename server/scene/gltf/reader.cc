@@ -182,13 +182,13 @@ class SceneReader {
 
     const Json json = document_.Follow(node["mesh"], "meshes");
     const Json weights = node["weights"] ? node["weights"] : json["weights"];
-    Deformation deformation;
+    FilePose pose;
     document_.Charge(sizeof(float) * weights.size());
     for (size_t i = 0; i < weights.size(); ++i) {
-      deformation.morph_weights.push_back(static_cast<float>(weights[i].Number(0)));
+      pose.morph_weights.push_back(static_cast<float>(weights[i].Number(0)));
     }
-    if (node["skin"]) deformation.joints = ReadJoints(index);
-    Mesh mesh = ReadMesh(document_, json, deformation);
+    if (node["skin"]) pose.joints = ReadJoints(index);
+    Mesh mesh = ReadMesh(document_, json, pose);
     if (mesh.primitives.empty()) return -1;
     scene_.meshes.push_back(std::make_shared<Mesh>(std::move(mesh)));
     return entry->second = static_cast<int>(scene_.meshes.size()) - 1;

@@ -1,0 +1,1 @@
+remora_library(remora_rig SOURCES rig.cc PUBLIC glm::glm)
