@@ -124,6 +124,10 @@ class TracedWorld final : public World {
     return device_->Finish();
   }
 
+  std::shared_ptr<const void> Prepare(const Scene& /*from*/, const Scene& /*to*/) override {
+    return nullptr;
+  }
+
   void SetInterest(uint64_t client, Interest interest) override {
     interests_.Set(client, std::move(interest), checker_.revision());
   }

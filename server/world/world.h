@@ -119,7 +119,7 @@ struct TickResult {
   bool in_motion = false;
 };
 
-// Not thread-safe: one thread at a time calls it. Separate worlds are independent.
+// One thread at a time calls it, except for Prepare. Separate worlds are independent.
 class World {
  public:
   // RESOURCE_EXHAUSTED if it does not fit the device's memory. The revision starts at 0.
@@ -133,6 +133,12 @@ class World {
   // Replaces the scene with an edited or an altogether new one, on the same lattice. The work
   // follows what differs. Revisions must grow. On an error the last scene stays.
   virtual absl::Status SetScene(const Scene& scene, uint64_t revision) = 0;
+
+  // Does the host's work for the meshes that `to` has and `from` lacks, whether or not an instance
+  // shows them. While the result is held, a SetScene with the same Mesh pointers uses that work.
+  // Any thread may call it, also while another is in the other methods. The result may be null,
+  // and may outlive the world.
+  virtual std::shared_ptr<const void> Prepare(const Scene& from, const Scene& to) = 0;
 
   // Replaces a client's interest. An empty one forgets the client.
   virtual void SetInterest(uint64_t client, Interest interest) = 0;

@@ -30,6 +30,9 @@ class TroubledWorld final : public World {
 
   [[nodiscard]] const Lattice& lattice() const override { return world_->lattice(); }
   [[nodiscard]] WorldStats stats() const override { return world_->stats(); }
+  std::shared_ptr<const void> Prepare(const Scene& from, const Scene& to) override {
+    return world_->Prepare(from, to);
+  }
   void SetInterest(uint64_t client, Interest interest) override {
     world_->SetInterest(client, std::move(interest));
   }
