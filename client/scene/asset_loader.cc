@@ -63,8 +63,8 @@ class PendingAssets {
     if (!*complete) return absl::OkStatus();
 
     pending_.erase(found);
-    std::vector<uint32_t> indices;
-    absl::StatusOr<RemoraAsset> asset = ViewAsset(message, indices);
+    AssetArrays arrays;
+    absl::StatusOr<RemoraAsset> asset = ViewAsset(message, arrays);
     if (!asset.ok()) return asset.status();
     asset->index = pending.index;
     return ToAbsl(receive_(*asset));

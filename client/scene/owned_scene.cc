@@ -1,6 +1,7 @@
 #include "client/scene/owned_scene.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <string_view>
 
@@ -52,6 +53,31 @@ RemoraTexture Get(const v1::SceneTexture& texture, uint32_t image) {
   return out;
 }
 
+RemoraMaterialValues Get(const v1::SceneMaterial& material) {
+  return {.base_color = Get(material.base_color()),
+          .emission_nits = Get(material.emission_nits()),
+          .alpha = material.alpha(),
+          .alpha_mode = static_cast<RemoraAlphaMode>(material.alpha_mode()),
+          .alpha_cutoff = material.alpha_cutoff(),
+          .transmission = material.transmission(),
+          .double_sided = material.double_sided(),
+          .normal_scale = material.normal_scale()};
+}
+
+RemoraPhysicalSky Get(const v1::PhysicalSky& sky) {
+  if (!sky.on()) return {};
+  return {.on = 1, .haze = sky.haze(), .ground_albedo = Get(sky.ground_albedo())};
+}
+
+constexpr size_t kNumbersPerJoint = 12;
+
+bool HasSoundPose(const v1::SceneNode& node) {
+  const auto finite = [](float x) { return std::isfinite(x); };
+  return node.joint_matrices_size() % kNumbersPerJoint == 0 &&
+         std::all_of(node.joint_matrices().begin(), node.joint_matrices().end(), finite) &&
+         std::all_of(node.morph_weights().begin(), node.morph_weights().end(), finite);
+}
+
 }  // namespace
 
 // From an asset's id to its place in the state's list.
@@ -79,6 +105,7 @@ OwnedScene::OwnedScene(std::shared_ptr<const v1::SceneState> state)
     : state_(std::move(state)), fingerprint_(absl::BytesToHexString(state_->fingerprint())) {
   const AssetIndex index(*state_);
   ListAssets();
+  ListTextures(index);
   ListMaterials(index);
   ListMeshes(index);
   ListNodes(index);
@@ -94,7 +121,9 @@ OwnedScene::OwnedScene(std::shared_ptr<const v1::SceneState> state)
              .materials = material_contents_.data(),
              .low_m = Get(state_->low_m()),
              .high_m = Get(state_->high_m()),
-             .panorama = index.Find(state_->sky().panorama())};
+             .panorama = index.Find(state_->sky().panorama()),
+             .textures = textures_.data(),
+             .texture_count = textures_.size()};
   scene_ = {.revision = state_->revision(),
             .lights = lights_.data(),
             .light_count = lights_.size(),
@@ -102,11 +131,13 @@ OwnedScene::OwnedScene(std::shared_ptr<const v1::SceneState> state)
             .node_count = nodes_.size(),
             .materials = materials_.data(),
             .material_count = materials_.size(),
-            .sky = {Get(state_->sky().radiance_nits()), !state_->sky().panorama().empty()},
+            .sky = {Get(state_->sky().radiance_nits()), !state_->sky().panorama().empty(),
+                    state_->sky().rotation_rad()},
             .fingerprint = fingerprint_.c_str(),
             .cameras = cameras_.data(),
             .camera_count = cameras_.size(),
-            .content = &content};
+            .content = &content,
+            .physical_sky = Get(state_->sky().physical())};
 }
 
 void OwnedScene::ListAssets() {
@@ -117,15 +148,20 @@ void OwnedScene::ListAssets() {
   }
 }
 
+void OwnedScene::ListTextures(const AssetIndex& index) {
+  for (const v1::SceneImage& texture : state_->textures()) {
+    textures_.push_back({texture.name().c_str(), texture.id(), index.Find(texture.image())});
+  }
+}
+
 void OwnedScene::ListMaterials(const AssetIndex& index) {
   const auto texture = [&](const v1::SceneTexture& map) {
     if (index.Dangles(map.image()) || map.uv_set() > 1) NoteMalformed("textures");
     return Get(map, index.Find(map.image()));
   };
   for (const v1::SceneMaterial& material : state_->materials()) {
-    materials_.push_back({.name = material.name().c_str(),
-                          .id = material.id(),
-                          .values = {Get(material.base_color()), Get(material.emission_nits())}});
+    materials_.push_back(
+        {.name = material.name().c_str(), .id = material.id(), .values = Get(material)});
     material_contents_.push_back({.base_color_texture = texture(material.base_color_texture()),
                                   .normal_texture = texture(material.normal_texture()),
                                   .emission_texture = texture(material.emission_texture()),
@@ -150,7 +186,7 @@ void OwnedScene::ListMeshes(const AssetIndex& index) {
         NoteMalformed("meshes");
       }
     }
-    meshes_.push_back({primitives.data(), primitives.size()});
+    meshes_.push_back({primitives.data(), primitives.size(), mesh.name().c_str(), mesh.id()});
   }
 }
 
@@ -162,14 +198,24 @@ void OwnedScene::ListNodes(const AssetIndex& index) {
                         .visible = node.visible(),
                         .mesh = REMORA_NO_INDEX,
                         .placements = index.Find(node.placements()),
+                        .owner = node.owner().c_str(),
                         .values = Get(node.values())};
     const bool placed = node.to_world_size() == std::ssize(out.to_world);
     if (placed) std::copy(node.to_world().begin(), node.to_world().end(), out.to_world);
     if (node.has_mesh() && placed && node.mesh() < meshes_.size() &&
         !index.Dangles(node.placements())) {
       out.mesh = node.mesh();
+      out.values.mesh_id = meshes_[out.mesh].id;
+      out.values.mesh_name = meshes_[out.mesh].name;
     } else if (node.has_mesh()) {
       NoteMalformed("nodes");
+    }
+    if (!HasSoundPose(node)) {
+      NoteMalformed("poses");
+    } else if (!node.joint_matrices().empty() || !node.morph_weights().empty()) {
+      out.values.pose = &poses_.emplace_back(
+          RemoraPose{node.joint_matrices().data(), node.joint_matrices_size() / kNumbersPerJoint,
+                     node.morph_weights().data(), static_cast<size_t>(node.morph_weights_size())});
     }
     nodes_.push_back(out);
   }

@@ -1,6 +1,7 @@
 // The protocol's SceneState, as the public API's RemoraScene.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -36,6 +37,7 @@ class OwnedScene : private RemoraSceneContent {
   class AssetIndex;
 
   void ListAssets();
+  void ListTextures(const AssetIndex& index);
   void ListMaterials(const AssetIndex& index);
   void ListMeshes(const AssetIndex& index);
   void ListNodes(const AssetIndex& index);
@@ -47,11 +49,13 @@ class OwnedScene : private RemoraSceneContent {
   std::string fingerprint_;
   std::vector<std::string> asset_ids_;
   std::vector<RemoraAssetInfo> assets_;
+  std::vector<RemoraSceneTexture> textures_;
   std::vector<RemoraSceneMaterial> materials_;
   std::vector<RemoraMaterialContent> material_contents_;
   std::vector<std::vector<RemoraPrimitive>> primitives_;  // By mesh.
   std::vector<RemoraMesh> meshes_;
   std::vector<RemoraSceneNode> nodes_;
+  std::deque<RemoraPose> poses_;
   std::vector<RemoraSceneLight> lights_;
   std::vector<RemoraSceneCamera> cameras_;
 };

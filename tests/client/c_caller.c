@@ -27,6 +27,22 @@ REMORA_SIZE(RemoraPrimitive, 32);
 REMORA_SIZE(RemoraMesh, 48);
 REMORA_SIZE(RemoraMaterialContent, 384);
 REMORA_SIZE(RemoraAsset, 360);
+REMORA_SIZE(RemoraNodeValues, 112);
+REMORA_SIZE(RemoraMaterialValues, 64);
+REMORA_SIZE(RemoraSkyValues, 32);
+REMORA_SIZE(RemoraGeometry, 128);
+REMORA_SIZE(RemoraPhysicalSky, 32);
+REMORA_SIZE(RemoraSceneTexture, 48);
+REMORA_SIZE(RemoraRig, 96);
+REMORA_SIZE(RemoraPose, 48);
+REMORA_SIZE(RemoraMeshPart, 176);
+REMORA_SIZE(RemoraMaterialTextures, 384);
+REMORA_SIZE(RemoraPixels, 48);
+REMORA_SIZE(RemoraTransform, 88);
+REMORA_SIZE(RemoraNodePose, 56);
+REMORA_SIZE(RemoraOutcome, 152);
+REMORA_SIZE(RemoraWorldOptions, 96);
+REMORA_SIZE(RemoraWorldInfo, 96);
 // Nor does a field move that follows reserved words.
 _Static_assert(sizeof(void*) != 8 || offsetof(RemoraSceneNode, values) == 48, "a node's values");
 

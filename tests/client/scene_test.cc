@@ -233,23 +233,88 @@ v1::Asset TriangleAsset() {
 }
 
 TEST(AssetViewTest, RefusesWhatWouldReadOutOfBounds) {
-  std::vector<uint32_t> indices;
+  AssetArrays arrays;
   v1::Asset asset = TriangleAsset();
   PadWithOnes(*asset.mutable_geometry()->mutable_normals(), 8);
-  EXPECT_EQ(Must(ViewAsset(asset, indices)).geometry.normals, nullptr) << "too few";
-  EXPECT_THAT(indices, ElementsAre(0, 1, 2));
+  EXPECT_EQ(Must(ViewAsset(asset, arrays)).geometry.normals, nullptr) << "too few";
+  EXPECT_THAT(arrays.indices, ElementsAre(0, 1, 2));
   for (const int delta : {2, -2, std::numeric_limits<int>::max()}) {
     asset.mutable_geometry()->set_index_deltas(2, delta);
-    EXPECT_THAT(std::string(ViewAsset(asset, indices).status().message()), HasSubstr("indices"));
+    EXPECT_THAT(std::string(ViewAsset(asset, arrays).status().message()), HasSubstr("indices"));
   }
   asset = TriangleAsset();
   asset.mutable_geometry()->set_positions(4, std::numeric_limits<float>::infinity());
-  EXPECT_FALSE(ViewAsset(asset, indices).ok());
+  EXPECT_FALSE(ViewAsset(asset, arrays).ok());
   asset.mutable_panorama()->set_width(4);
   asset.mutable_panorama()->set_height(2);
-  EXPECT_FALSE(ViewAsset(asset, indices).ok());
+  EXPECT_FALSE(ViewAsset(asset, arrays).ok());
   PadWithOnes(*asset.mutable_panorama()->mutable_texels(), 24);
-  EXPECT_EQ(Must(ViewAsset(asset, indices)).panorama.width, 4u);
+  EXPECT_EQ(Must(ViewAsset(asset, arrays)).panorama.width, 4u);
+}
+
+TEST(AssetViewTest, GivesARigWithWeightsThatAddUpAndRefusesABrokenOne) {
+  v1::Asset good = TriangleAsset();
+  v1::Rig& rig = *good.mutable_geometry()->mutable_rig();
+  rig.set_influences(2);
+  PadWithOnes(*rig.mutable_joints(), 6);
+  PadWithOnes(*rig.mutable_weights(), 6);
+  rig.set_weights(1, 3);
+  PadWithOnes(*rig.add_morph_targets()->mutable_values(), 9);
+  AssetArrays arrays;
+  EXPECT_EQ(Must(ViewAsset(TriangleAsset(), arrays)).geometry.rig, nullptr);
+  const RemoraRig& view = *Must(ViewAsset(good, arrays)).geometry.rig;
+  EXPECT_EQ(view.joints[5], 1);
+  EXPECT_EQ(view.weights[1], 0.75f);
+  ASSERT_EQ(view.morph_target_count, 1u);
+  EXPECT_EQ(view.morph_targets[0][8], 1);
+  EXPECT_EQ(view.bind_positions_m, nullptr);
+
+  std::vector<v1::Rig> bad(7, rig);
+  bad[0].set_influences(3);
+  bad[1].set_joints(0, 65536);
+  bad[2].set_weights(0, -1);
+  bad[3].set_weights(2, 0);
+  bad[3].set_weights(3, 0);
+  bad[4].set_weights(0, NAN);
+  bad[5].mutable_morph_targets(0)->mutable_values()->RemoveLast();
+  bad[6].add_positions(1);
+  for (const v1::Rig& broken : bad) {
+    rig = broken;
+    EXPECT_TRUE(absl::IsDataLoss(ViewAsset(good, arrays).status()));
+  }
+}
+
+TEST(OwnedSceneTest, GivesNamesOwnersPosesAndTheSky) {
+  const auto state = std::make_shared<v1::SceneState>();
+  state->add_assets()->set_id("i");
+  state->add_textures()->set_image("i");
+  state->mutable_textures(0)->set_name("Brick");
+  state->add_meshes()->set_id(7);
+  state->add_nodes();
+  v1::SceneNode& node = *state->add_nodes();
+  node.set_mesh(0);
+  node.set_owner("ada");
+  PadWithOnes(*node.mutable_to_world(), 12);
+  PadWithOnes(*node.mutable_joint_matrices(), 24);
+  state->mutable_sky()->set_rotation_rad(2);
+  state->mutable_sky()->mutable_physical()->set_on(true);
+  state->mutable_sky()->mutable_physical()->set_haze(3);
+
+  const OwnedScene owned(state);
+  const RemoraScene& scene = owned.scene();
+  ASSERT_EQ(owned.fault(), absl::OkStatus());
+  ASSERT_EQ(scene.content->texture_count, 1u);
+  EXPECT_STREQ(scene.content->textures[0].name, "Brick");
+  EXPECT_EQ(scene.content->textures[0].image, 0u);
+  EXPECT_EQ(scene.nodes[0].values.pose, nullptr);
+  EXPECT_STREQ(scene.nodes[1].owner, "ada");
+  EXPECT_EQ(scene.nodes[1].values.mesh_id, 7u);
+  EXPECT_EQ(scene.nodes[1].values.pose->joint_count, 2u);
+  EXPECT_EQ(scene.sky.rotation_rad, 2);
+  EXPECT_EQ(scene.physical_sky.haze, 3);
+
+  node.add_joint_matrices(1);
+  EXPECT_TRUE(absl::IsDataLoss(OwnedScene(state).fault()));
 }
 
 TEST(OwnedSceneTest, ReportsDanglingReferencesAndLeavesThemOut) {

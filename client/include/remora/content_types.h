@@ -1,6 +1,6 @@
 // What it takes to draw a world's scene, for C and C++: its meshes, its materials' textures, and
-// the assets that hold their data. An engine that ships its own copy of the scene needs none of it.
-// The rules at the top of types.h apply.
+// the assets that hold their data. Edits that add content take the same geometry. The rules at the
+// top of types.h apply.
 #ifndef REMORA_CONTENT_TYPES_H_
 #define REMORA_CONTENT_TYPES_H_
 
@@ -28,8 +28,18 @@ typedef struct RemoraPrimitive {
 typedef struct RemoraMesh {
   const RemoraPrimitive* primitives REMORA_ZERO;
   size_t primitive_count REMORA_ZERO;
-  uint64_t reserved[4] REMORA_ZERO;
+  const char* name REMORA_ZERO;
+  uint32_t id REMORA_ZERO;  // As edits refer to it.
+  uint32_t reserved[5] REMORA_ZERO;
 } RemoraMesh;
+
+// A texture, as edits refer to it.
+typedef struct RemoraSceneTexture {
+  const char* name REMORA_ZERO;
+  uint32_t id REMORA_ZERO;
+  uint32_t image REMORA_ZERO;  // An index into the content's `assets`, or REMORA_NO_INDEX.
+  uint64_t reserved[4] REMORA_ZERO;
+} RemoraSceneTexture;
 
 typedef enum RemoraWrap {
   kRemoraWrapRepeat = 0,
@@ -56,7 +66,7 @@ typedef enum RemoraAlphaMode {
   kRemoraAlphaModeLimit = 0x7fffffff
 } RemoraAlphaMode;
 
-// The part of a material that edits can't change. RemoraSceneMaterial has the rest.
+// How to draw a material. RemoraSceneMaterial has its name and its colours.
 typedef struct RemoraMaterialContent {
   RemoraTexture base_color_texture REMORA_ZERO;  // sRGB-encoded, with linear alpha.
   RemoraTexture normal_texture REMORA_ZERO;      // Linear, in tangent space derived from the UVs.
@@ -80,8 +90,37 @@ typedef struct RemoraSceneContent {
   RemoraDouble3 low_m REMORA_ZERO;
   RemoraDouble3 high_m REMORA_ZERO;
   uint32_t panorama REMORA_ZERO;  // The sky's, as an index into `assets`, or REMORA_NO_INDEX.
-  uint32_t reserved[33] REMORA_ZERO;
+  const RemoraSceneTexture* textures REMORA_ZERO;
+  size_t texture_count REMORA_ZERO;
+  uint32_t reserved[28] REMORA_ZERO;
 } RemoraSceneContent;
+
+// How vertices follow a pose. A posed vertex is its bind position plus the weighted offsets of the
+// morph targets, moved by the weighted mean of its joints' matrices. All numbers are finite.
+typedef struct RemoraRig {
+  uint32_t influences REMORA_ZERO;     // Joints for each vertex, 0 to 32.
+  const uint16_t* joints REMORA_ZERO;  // `influences` for each vertex.
+  // As many. None is negative, and not all of a vertex's are zero. Fetched ones add up to 1.
+  const float* weights REMORA_ZERO;
+  const float* const* morph_targets REMORA_ZERO;  // Each has an offset x, y, z for each vertex.
+  size_t morph_target_count REMORA_ZERO;
+  // The bind pose. Each is null where the geometry's own array is that.
+  const float* bind_positions_m REMORA_ZERO;
+  const float* bind_normals REMORA_ZERO;
+  uint64_t reserved[5] REMORA_ZERO;
+} RemoraRig;
+
+// The pose of a node's mesh. A joint that it lacks stays where it is, and a morph target that it
+// lacks has no weight.
+typedef struct RemoraPose {
+  // Twelve numbers for each joint: the x, y and z axes and the origin of the map from the bind pose
+  // to the node's space. That is the joint's transform times its inverse bind matrix.
+  const float* joint_matrices REMORA_ZERO;
+  size_t joint_count REMORA_ZERO;
+  const float* morph_weights REMORA_ZERO;
+  size_t morph_weight_count REMORA_ZERO;
+  uint64_t reserved[2] REMORA_ZERO;
+} RemoraPose;
 
 // Indexed triangles in a mesh's own space, counter-clockwise from the front. Each array of floats
 // has an element for every vertex or, except for `positions_m`, is null.
@@ -94,7 +133,8 @@ typedef struct RemoraGeometry {
   const float* colors REMORA_ZERO;      // Linear r, g, b, a: factors on the base colour.
   size_t index_count REMORA_ZERO;       // Three for each triangle.
   const uint32_t* indices REMORA_ZERO;  // Each is less than `vertex_count`.
-  uint64_t reserved[8] REMORA_ZERO;
+  const RemoraRig* rig REMORA_ZERO;     // Null unless it can be posed.
+  uint64_t reserved[7] REMORA_ZERO;
 } RemoraGeometry;
 
 // A PNG or JPEG file, for the caller to decode. The library has not checked it.
@@ -114,6 +154,7 @@ typedef struct RemoraPlacements {
 
 // An equirectangular image of the sky. The unit direction d lies at u = 1/2 + atan2(d.x, -d.z) / 2π
 // and v = acos(d.y) / π, and the radiance there is the texel times the sky's `radiance_nits`.
+// The sky's `rotation_rad` then turns it.
 typedef struct RemoraPanorama {
   uint32_t width REMORA_ZERO;  // Each side is from 1 to 4,096 texels.
   uint32_t height REMORA_ZERO;

@@ -28,9 +28,12 @@ typedef enum RemoraCode {
   kRemoraInvalidArgument = 3,
   kRemoraDeadlineExceeded = 4,
   kRemoraNotFound = 5,
+  kRemoraAlreadyExists = 6,
   kRemoraPermissionDenied = 7,
   kRemoraResourceExhausted = 8,
   kRemoraFailedPrecondition = 9,
+  kRemoraAborted = 10,
+  kRemoraOutOfRange = 11,
   kRemoraUnimplemented = 12,
   kRemoraInternal = 13,
   kRemoraUnavailable = 14,
@@ -124,8 +127,8 @@ typedef struct RemoraReading {
 typedef struct RemoraClientState {
   uint32_t connected REMORA_ZERO;  // A server is streaming now.
   // All the light for the present views and spots has arrived and is final, in the scene of
-  // `revision`, which has all of this client's own edits. It stays set through edits that don't
-  // reach that light.
+  // `revision`, which has all of this client's own edits, queued ones too. It stays set through
+  // edits that don't reach that light.
   uint32_t settled REMORA_ZERO;
   uint64_t epoch REMORA_ZERO;  // Changes when the server restarts. Revisions compare within one.
   // The edit that the rest of the state speaks of. It follows `latest_revision` once the client has
@@ -147,7 +150,45 @@ typedef struct RemoraClientState {
   // serves as a frame's origin where there is no camera. Zero until the source has answered.
   RemoraDouble3 lattice_origin_m REMORA_ZERO;
   uint64_t latest_revision REMORA_ZERO;  // The world's newest edit that the client has heard of.
-  uint64_t reserved[12] REMORA_ZERO;
+  uint64_t edits_waiting REMORA_ZERO;    // Tickets of edits and motion that are not done.
+  uint64_t reserved[11] REMORA_ZERO;
 } RemoraClientState;
+
+// What came of a call that did not block. Its arrays last as long as its ticket.
+typedef struct RemoraOutcome {
+  RemoraCode code REMORA_ZERO;
+  const char* error REMORA_ZERO;    // One line that names the cause, or empty.
+  uint64_t revision REMORA_ZERO;    // The world's first that has the edits, or the one measured.
+  const uint32_t* ids REMORA_ZERO;  // For each edit, the id of what it made or touched, else zero.
+  size_t id_count REMORA_ZERO;
+  // The nodes that were not moved or posed, because they are gone or not the caller's to change.
+  const uint32_t* skipped_nodes REMORA_ZERO;
+  size_t skipped_node_count REMORA_ZERO;
+  const char* const* warnings REMORA_ZERO;  // From reading models that the server did not have.
+  size_t warning_count REMORA_ZERO;
+  const RemoraFloat3* direct_lux REMORA_ZERO;  // For each spot that was measured.
+  size_t direct_count REMORA_ZERO;
+  uint64_t reserved[8] REMORA_ZERO;
+} RemoraOutcome;
+
+// How to make a world. What is zero is as the server's flags have it.
+typedef struct RemoraWorldOptions {
+  // A .gltf or .glb, relative to the server's scene folder. Default: the built-in scene.
+  const char* scene REMORA_ZERO;
+  const RemoraFloat3* sky_nits REMORA_ZERO;
+  double unit_scale REMORA_ZERO;  // Metres for each unit of the scene's file.
+  uint32_t cells REMORA_ZERO;     // Slots in its table, no more than the server's --cells.
+  float cell_size_m REMORA_ZERO;  // Of level 0.
+  uint64_t reserved[8] REMORA_ZERO;
+} RemoraWorldOptions;
+
+typedef struct RemoraWorldInfo {
+  const char* name REMORA_ZERO;
+  const char* scene REMORA_ZERO;  // The name of its file. Empty for the built-in scene.
+  uint64_t revision REMORA_ZERO;
+  uint64_t clients REMORA_ZERO;
+  uint64_t device_bytes REMORA_ZERO;
+  uint64_t reserved[7] REMORA_ZERO;
+} RemoraWorldInfo;
 
 #endif
