@@ -52,7 +52,7 @@ absl::StatusOr<uint32_t> Draft::Apply(const v1::Edit& edit) {
       return RemoveNode(edit.remove_node());
     case v1::Edit::kSetMaterial:
       return SetMaterial(edit.set_material());
-    case v1::Edit::CHANGE_NOT_SET:
+    default:
       break;
   }
   return absl::InvalidArgumentError("the edit is empty, or of a kind that this server predates");
