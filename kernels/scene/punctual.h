@@ -33,6 +33,17 @@ struct Lamp {
   vec3 position;
   vec3 intensity_cd;
   Beam beam;
+
+  // `probability` is that of having chosen it.
+  [[nodiscard]] REMORA_FN LightSample Shine(const Receiver& receiver, float probability = 1) const {
+    const vec3 to = position - receiver.position;
+    const float distance = fmaxf(length(to), 1e-4f);
+    const vec3 direction = to / distance;
+    const float window = beam.Window(-dot(beam.direction, direction), distance);
+    return {
+        direction, distance,
+        intensity_cd * (window * receiver.Cosine(direction) / (Square(distance) * probability))};
+  }
 };
 
 // Lamps within a sphere, whose beams all lie within one (Conty Estevez and Kulla, HPG 2018).
@@ -85,11 +96,13 @@ struct PunctualLights {
     return sample;
   }
 
-  [[nodiscard]] REMORA_FN LightSample SampleLamp(const Receiver& receiver, Random& random) const {
+  // One of the lamps under the node `top`.
+  [[nodiscard]] REMORA_FN LightSample SampleLamp(const Receiver& receiver, Random& random,
+                                                 uint32_t top = 0) const {
     if (lamps.size == 0) return {};
     const bool is_even = random.Next() < kEvenShare;
     vec2 probabilities(1);
-    const LampNode* node = nodes;
+    const LampNode* node = nodes + top;
     while (const uint32_t children = node->children) {
       const LampNode* child = nodes + node->first;
       vec2 chosen(0);
@@ -106,14 +119,7 @@ struct PunctualLights {
       if (chosen.y == 0) return {};
       probabilities *= chosen / max(total, 1e-37f);
     }
-    const Lamp& lamp = lamps[node->first];
-    const vec3 to = lamp.position - receiver.position;
-    const float distance = fmaxf(length(to), 1e-4f);
-    const vec3 direction = to / distance;
-    const float window = lamp.beam.Window(-dot(lamp.beam.direction, direction), distance);
-    return {direction, distance,
-            lamp.intensity_cd * (window * receiver.Cosine(direction) /
-                                 (Square(distance) * MixProbabilities(probabilities)))};
+    return lamps[node->first].Shine(receiver, MixProbabilities(probabilities));
   }
 };
 

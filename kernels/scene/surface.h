@@ -21,10 +21,15 @@ struct alignas(16) Ray {
 };
 static_assert(sizeof(Ray) == 32);
 
+// As a ray's target, these take the chance out of what lets light through. Such a ray stops at all
+// that dims it, or only at what lets nothing through.
+inline constexpr uint32_t kStopAtAnything = 0x7ffffffe;
+inline constexpr uint32_t kStopAtOpaque = 0x7fffffff;
+
 // A number for a triangle in the world that no edit elsewhere changes, and that is not 0. Two are
 // hardly ever the same. `salt` is its instance's, or 0 if it is merged.
 REMORA_FN uint32_t TriangleName(uint32_t facet, uint32_t salt) {
-  return max((facet + salt + 1) & 0x7fffffffu, 1u);
+  return clamp((facet + salt + 1) & 0x7fffffffu, 1u, kStopAtAnything - 1);
 }
 REMORA_FN uint32_t SaltOfInstance(uint64_t id) { return RemoraHash(SplitKey(id)); }
 
@@ -187,9 +192,10 @@ struct SurfaceView {
   [[nodiscard]] REMORA_FN bool Blocks(const Hit& hit, const Ray& ray) const {
     const uint32_t salt = SaltOf(hit);
     if (TriangleName(hit.triangle, salt) == ray.target) return true;
-    const float u = UnitFloat(
+    float u = UnitFloat(
         Hash(Hash(hit.triangle + salt, static_cast<uint32_t>(hit.barycentric.x * 16777216)),
              static_cast<uint32_t>((ray.direction.x + 2) * 4194304)));
+    if (ray.target >= kStopAtAnything) u = ray.target == kStopAtOpaque ? 0.999999f : 0;
     return u < Opacity(FacetOf(hit), hit.barycentric);
   }
 };

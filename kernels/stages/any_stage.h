@@ -7,6 +7,7 @@
 #include "kernels/stages/admit.h"
 #include "kernels/stages/check.h"
 #include "kernels/stages/detail.h"
+#include "kernels/stages/direct.h"
 #include "kernels/stages/discover.h"
 #include "kernels/stages/focus_trial.h"
 #include "kernels/stages/movers.h"
@@ -20,12 +21,12 @@
 
 namespace remora {
 
-using Stage =
-    std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict, WeighCells,
-                 QueueSurveys, AllocatePaths, SurveyCells, TraceCells, ApplySurveys, DepositSamples,
-                 FitGuides, SmoothRows, Resolve, FlagDetail, OutdateSurveys, OutdateCells,
-                 EndStream, LinkCells, PlanChecks, TraceChecks, PoolChecks, SpreadChange,
-                 FindMovers, OutdateGuides, RestoreCells, CastRays, TraceReceivers, SwitchOff,
-                 OutlineFoci, KeepFoci, ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci>;
+using Stage = std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict,
+                           WeighCells, QueueSurveys, AllocatePaths, SurveyCells, TraceCells,
+                           ApplySurveys, DepositSamples, FitGuides, SmoothRows, Resolve, FlagDetail,
+                           OutdateSurveys, OutdateCells, EndStream, LinkCells, PlanChecks,
+                           TraceChecks, PoolChecks, SpreadChange, FindMovers, OutdateGuides,
+                           RestoreCells, CastRays, TraceReceivers, SwitchOff, OutlineFoci, KeepFoci,
+                           ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci, TraceDirect>;
 
 }  // namespace remora

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/world/device_cache.h"
 #include "server/world/device_scene.h"
+#include "server/world/direct_meter.h"
 #include "server/world/edit_checker.h"
 #include "server/world/focus_finder.h"
 #include "server/world/interests.h"
@@ -154,6 +155,11 @@ class TracedWorld final : public World {
                   rays[i].footprint_m};
     }
     return spots;
+  }
+
+  absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) override {
+    if (!scene_.is_loaded()) return SceneIsLost();
+    return direct_meter_.Measure(scene_.view(), points, stats_.rays);
   }
 
   void Submit(std::span<const SubmittedSample> samples) override {
@@ -411,6 +417,7 @@ class TracedWorld final : public World {
   EditChecker checker_;
   Interests interests_;
   TickPlanner planner_;
+  DirectMeter direct_meter_{*device_, lattice_.origin_m};
 
   std::vector<SampleView> queued_samples_;
   Buffer<SampleView> samples_;

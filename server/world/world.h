@@ -53,6 +53,7 @@ struct Spot {
   dvec3 position_m{0};
   vec3 normal{0};
   float footprint_m = 0;
+  vec3 velocity_m_s{0};  // It also wants the cells a little way ahead.
 
   bool operator==(const Spot&) const = default;
 };
@@ -146,6 +147,11 @@ class World {
   // Where each ray lands, as a spot to put into an interest. Empty for a ray that meets the sky.
   virtual absl::StatusOr<std::vector<std::optional<Spot>>> Cast(
       std::span<const SubmittedRay> rays) = 0;
+
+  // The lux that come straight from the punctual lights that are not baked, in the present scene,
+  // with their shadows. Normals are of any length, and zero gives the mean over all directions. It
+  // is exact up to 16 suns and 256 lamps in reach. Past that, some weak ones stand in for the rest.
+  virtual absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) = 0;
 
   // Queues samples of the present scene for the next tick.
   virtual void Submit(std::span<const SubmittedSample> samples) = 0;

@@ -40,6 +40,9 @@ class TroubledWorld final : public World {
       std::span<const SubmittedRay> rays) override {
     return world_->Cast(rays);
   }
+  absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) override {
+    return world_->MeasureDirect(points);
+  }
   void Submit(std::span<const SubmittedSample> samples) override { world_->Submit(samples); }
   void Relight() override { world_->Relight(); }
   absl::Status Restore(std::span<const KeyedCell> cells) override { return world_->Restore(cells); }

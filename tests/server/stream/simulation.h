@@ -27,6 +27,9 @@ struct RecordingWorld final : World {
   void SetInterest(uint64_t client, Interest interest) override;
   absl::StatusOr<std::vector<std::optional<Spot>>> Cast(
       std::span<const SubmittedRay> rays) override;
+  absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) override {
+    return std::vector(points.size(), vec3(0));
+  }
   void Submit(std::span<const SubmittedSample> batch) override;
   absl::Status Restore(std::span<const KeyedCell> cells) override;
 

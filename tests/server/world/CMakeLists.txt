@@ -20,3 +20,7 @@ remora_test(sources_test
 remora_test(detail_test
   SOURCES detail_test.cc flat.cc rare_light_test.cc rooms.cc
   LIBRARIES remora_test_world)
+
+remora_test(lighting_test
+  SOURCES direct_test.cc flat.cc rooms.cc
+  LIBRARIES remora_test_world)
