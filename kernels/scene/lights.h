@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/scene/punctual.h"
+#include "kernels/scene/sky.h"
 #include "kernels/scene/surface.h"
 
 namespace remora {
@@ -258,53 +259,6 @@ struct Emitters : GlowSet {
     const MaterialView& material = surfaces.materials[facet.material];
     if (!material.double_sided && facing_area > 0) return vec3(0);
     return material.emission_nits * vec3(surfaces.Read(material.emission_texture, emitter.uv, at));
-  }
-};
-
-// A uniform radiance, times an equirectangular panorama if there is one.
-struct SkyView {
-  vec3 radiance_nits{0};
-  const vec3* texels = nullptr;
-  const float* row_cdf = nullptr;     // Of luminance x solid angle.
-  const float* column_cdf = nullptr;  // One for each row.
-  uint32_t width = 0;
-  uint32_t height = 0;
-
-  [[nodiscard]] REMORA_FN LightSample Sample(const Receiver& receiver, Random& random) const {
-    if (texels == nullptr) return {};
-    const uint32_t row = SampleCdf(row_cdf, height, random.Next()).index;
-    const uint32_t column = SampleCdf(column_cdf + row * width, width, random.Next()).index;
-    const vec2 uv = (vec2(column, row) + random.Next2()) / vec2(width, height);
-    const float around = 2 * kPi * (uv.x - 0.5f);
-    const float sine = sinf(kPi * uv.y);
-    const vec3 direction(sine * sinf(around), cosf(kPi * uv.y), -sine * cosf(around));
-    const float cosine = receiver.Cosine(direction);
-    const float density = Density(column, row, sine);
-    if (cosine * density <= 0) return {};
-    return {direction, kFar,
-            radiance_nits * texels[row * width + column] *
-                (MisWeight(density, cosine / kPi) * cosine / density)};
-  }
-
-  // The weighted radiance that a bounce ray from `receiver` finds when it leaves the scene.
-  [[nodiscard]] REMORA_FN vec3 Meet(const Receiver& receiver, vec3 direction) const {
-    if (texels == nullptr) return radiance_nits;
-    const float y = clamp(direction.y, -1.0f, 1.0f);
-    const vec2 uv(0.5f + atan2f(direction.x, -direction.z) / (2 * kPi), acosf(y) / kPi);
-    const uvec2 at = min(uvec2(max(uv, 0.0f) * vec2(width, height)), uvec2(width, height) - 1u);
-    return radiance_nits * texels[at.y * width + at.x] *
-           MisWeight(fmaxf(receiver.Cosine(direction), 1e-6f) / kPi,
-                     Density(at.x, at.y, sqrtf(1 - y * y)));
-  }
-
- private:
-  REMORA_FN static float Share(const float* cdf, uint32_t size, uint32_t i) {
-    return (cdf[i] - (i == 0 ? 0 : cdf[i - 1])) / cdf[size - 1];
-  }
-
-  [[nodiscard]] REMORA_FN float Density(uint32_t column, uint32_t row, float sine) const {
-    return Share(row_cdf, height, row) * Share(column_cdf + row * width, width, column) *
-           static_cast<float>(width * height) / (2 * kPi * kPi * fmaxf(sine, 1e-6f));
   }
 };
 

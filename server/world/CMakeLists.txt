@@ -6,4 +6,4 @@ remora_library(remora_world
           settling.cc tick_planner.cc trees.cc work_queues.cc world.cc
           direct_meter.cc
   PUBLIC remora_maths absl::statusor
-  PRIVATE remora_kernels remora_scene absl::flat_hash_map absl::strings TBB::tbb)
+  PRIVATE remora_kernels remora_scene remora_sky absl::flat_hash_map absl::strings TBB::tbb)

@@ -114,8 +114,7 @@ absl::Status DeviceScene::Load(const Scene& scene) {
   if (loaded.ok()) {
     parts_->glows.SetMaterials(scene);
     parts_->glows.Commit(scene);
-    parts_->lighting.SetLights(scene);
-    parts_->lighting.SetSky(scene.sky);
+    parts_->lighting.Set(scene);
   }
   absl::Status status = Publish(loaded);
   compared_ = {present_, present_};
@@ -141,8 +140,7 @@ absl::Status DeviceScene::Update(const Scene& scene, double now_s, SceneChange& 
     if (!AllMaterials(last, scene, DeviceMaterials::StopsAlike)) change.resting = {kEverywhere};
   }
   parts.glows.Commit(scene);
-  if (last.lights != scene.lights) parts.lighting.SetLights(scene);
-  parts.lighting.SetSky(scene.sky);
+  parts.lighting.Set(scene);
   return Publish(absl::OkStatus());
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "proto/sky/daylight.h"
 #include "server/world/lamp_tree.h"
 
 namespace remora {
@@ -40,7 +41,17 @@ std::vector<std::array<const Light*, 2>> PairUp(std::span<const Light> before,
   return pairs;
 }
 
-struct SkyTables {
+// The first of the brightest directional lights, or null.
+const Light* SunOf(const Scene& scene) {
+  const Light* sun = nullptr;
+  for (const Light& light : scene.lights) {
+    if (light.type != LightType::kDirectional) continue;
+    if (PowerOf(light) > (sun != nullptr ? PowerOf(*sun) : 0)) sun = &light;
+  }
+  return sun;
+}
+
+struct PanoramaTables {
   Buffer<vec3> texels;
   Buffer<float> row_cdf;
   Buffer<float> column_cdf;
@@ -75,9 +86,31 @@ double Accumulate(std::span<float> weights) {
 
 }  // namespace
 
-void Lighting::SetLights(const Scene& scene) {
+void Lighting::Set(const Scene& scene) {
+  const Sky& sky = scene.sky;
+  if (scene.lights != lights_ || sky.atmosphere != sky_.atmosphere) {
+    const Light* sun = sky.atmosphere ? SunOf(scene) : nullptr;
+    SetLights(scene, sun);
+    if (sky.atmosphere) SetDaylight(*sky.atmosphere, sun);
+  }
+  if (!sky.atmosphere && (sky_.atmosphere || sky.panorama != sky_.panorama)) {
+    state_.sky = {};
+    state_.sky_holds.clear();
+    if (sky.panorama != nullptr) SetPanorama(*sky.panorama);
+  }
+  state_.sky.radiance_nits = sky.radiance_nits;
+  state_.sky.turns = std::remainder(sky.rotation_rad / (2 * kPi), 1.0f);
+  lights_ = scene.lights;
+  sky_ = sky;
+}
+
+void Lighting::SetLights(const Scene& scene, const Light* sun) {
   auto punctual = std::make_shared<Punctual>();
-  for (const Light& light : scene.lights) punctual->lights.push_back(light);
+  for (const Light& light : scene.lights) {
+    Light& shining = punctual->lights.emplace_back(light);
+    if (&light != sun) continue;
+    shining.color *= SunlightShare(scene.sky.atmosphere->haze, -light.direction.y);
+  }
   Upload(PairUp(punctual->lights, {}, false), std::array{&punctual->live}, punctual->holds);
   Upload(PairUp(punctual->lights, {}, true), std::array{&punctual->baked}, punctual->holds);
   state_.punctual = std::move(punctual);
@@ -94,6 +127,7 @@ std::array<LightsView, 2> Lighting::Compare(const State& before, const State& af
   if ((before.sky.texels == nullptr) != (after.sky.texels == nullptr)) {
     // Sampling a panorama draws random numbers, so the uniform sky becomes one of a single texel.
     SkyView& sky = before.sky.texels == nullptr ? views[0].sky : views[1].sky;
+    if (sky.physical.nits != nullptr) return views;
     const vec3* white = uploader_.Upload(std::vector{vec3(1)}, holds).data;
     const float* cdf = uploader_.Upload(std::vector{1.0f}, holds).data;
     sky = {sky.radiance_nits, white, cdf, cdf, 1, 1};
@@ -131,13 +165,20 @@ void Lighting::Upload(std::span<const Pair> pairs, std::span<PunctualLights* con
   }
 }
 
-void Lighting::SetSky(const Sky& sky) {
-  state_.sky.radiance_nits = sky.radiance_nits;
-  if (sky.panorama == std::exchange(panorama_, sky.panorama)) return;
-  state_.sky = {sky.radiance_nits};
+void Lighting::SetDaylight(const Atmosphere& atmosphere, const Light* sun) {
+  SkyConditions conditions{atmosphere.haze, atmosphere.ground_albedo};
+  if (sun != nullptr) {
+    conditions.towards_sun = -sun->direction;
+    conditions.sun_lux = sun->color * sun->intensity;
+  }
+  if (state_.sky.physical.nits != nullptr && conditions == daylight_->conditions()) return;
+  daylight_ = std::make_shared<Daylight>(conditions, daylight_.get());
   state_.sky_holds.clear();
-  if (sky.panorama == nullptr) return;
-  const Panorama& panorama = *sky.panorama;
+  state_.sky = {.physical = {uploader_.Upload(daylight_->nits(), state_.sky_holds).data,
+                             daylight_->table().sun_azimuth}};
+}
+
+void Lighting::SetPanorama(const Panorama& panorama) {
   std::vector<float> columns(panorama.texels.size());
   std::ranges::transform(panorama.texels, columns.begin(), RemoraLuminance);
   std::vector<float> rows(panorama.height);
@@ -147,11 +188,11 @@ void Lighting::SetSky(const Sky& sky) {
         sum * std::sin(kPi * (static_cast<double>(row) + 0.5) / panorama.height));
   }
   Accumulate(rows);
-  const auto tables = std::make_shared<SkyTables>();
+  const auto tables = std::make_shared<PanoramaTables>();
   tables->texels.Assign(device_, panorama.texels);
   tables->row_cdf.Assign(device_, rows);
   tables->column_cdf.Assign(device_, columns);
-  state_.sky = {sky.radiance_nits,
+  state_.sky = {vec3(0),
                 tables->texels.data(),
                 tables->row_cdf.data(),
                 tables->column_cdf.data(),

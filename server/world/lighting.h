@@ -12,10 +12,12 @@
 
 namespace remora {
 
+class Daylight;
+
 class Lighting {
  public:
   struct Punctual {
-    std::vector<Light> lights;
+    std::vector<Light> lights;  // The sun of a physical sky is as the air leaves it.
     PunctualLights live;
     PunctualLights baked;
     Holds holds;
@@ -34,8 +36,8 @@ class Lighting {
   Lighting(Device& device, dvec3 origin_m)
       : device_(device), origin_m_(origin_m), uploader_(device) {}
 
-  void SetLights(const Scene& scene);
-  void SetSky(const Sky& sky);
+  // It does the work for what differs from the last scene's lights and sky.
+  void Set(const Scene& scene);
 
   [[nodiscard]] const State& state() const { return state_; }
 
@@ -46,13 +48,19 @@ class Lighting {
   // A light in each of two states, or null in the one that lacks it.
   using Pair = std::array<const Light*, 2>;
 
+  void SetLights(const Scene& scene, const Light* sun);
+  void SetPanorama(const Panorama& panorama);
+  void SetDaylight(const Atmosphere& atmosphere, const Light* sun);
+
   // Fills a view for each of the first views.size() states.
   void Upload(std::span<const Pair> pairs, std::span<PunctualLights* const> views, Holds& holds);
 
   Device& device_;
   dvec3 origin_m_;
   Uploader uploader_;
-  std::shared_ptr<const Panorama> panorama_;
+  SharedVector<Light> lights_;
+  Sky sky_;
+  std::shared_ptr<const Daylight> daylight_;  // The last, which the next one builds on.
   State state_;
 };
 
