@@ -75,6 +75,7 @@ REMORA_FN uint32_t ReverseBits(uint32_t x) { return __brev(x); }
 REMORA_FN int CountBits(uint32_t x) { return __popc(x); }
 REMORA_FN int HighestBit(uint32_t x) { return 31 - __clz(x); }
 REMORA_FN float FloatFromBits(uint32_t x) { return __uint_as_float(x); }
+REMORA_FN uint32_t BitsOfFloat(float x) { return __float_as_uint(x); }
 REMORA_FN float FusedMultiplyAdd(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 REMORA_FN float Multiply(float a, float b) { return __fmul_rn(a, b); }  // Never fused.
 
@@ -120,6 +121,7 @@ inline uint32_t ReverseBits(uint32_t x) {
 inline int CountBits(uint32_t x) { return std::popcount(x); }
 inline int HighestBit(uint32_t x) { return 31 - std::countl_zero(x); }
 inline float FloatFromBits(uint32_t x) { return std::bit_cast<float>(x); }
+inline uint32_t BitsOfFloat(float x) { return std::bit_cast<uint32_t>(x); }
 inline float FusedMultiplyAdd(float a, float b, float c) { return a * b + c; }
 inline float Multiply(float a, float b) { return a * b; }
 

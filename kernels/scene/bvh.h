@@ -16,8 +16,8 @@ struct EmbreeTree {
   uint32_t first_triangle;
 };
 
-// A tree over triangles is named by the index of its root in `nodes`, or where Embree intersects
-// triangles, by its index in `embree_trees`. Tree 0 has the merged triangles.
+// A tree over triangles is named by the index of its root in `nodes`, or if Embree walks it, by its
+// index in `embree_trees`. Tree 0 has the merged triangles.
 struct BvhView {
   const BvhNode* nodes = nullptr;
   const Triangle* triangles = nullptr;
@@ -87,6 +87,14 @@ class Traversal {
     }
   }
 
+  // Walks one instance alone, for a ray that has found `so_far` elsewhere.
+  REMORA_FN void BeginInstance(const SurfaceView& surfaces, const Ray& ray, uint32_t instance,
+                               const Hit& so_far, Stack& stack) {
+    Begin(BvhView{}, surfaces, ray, stack);
+    hit = so_far;
+    nodes_.x = kInstanceBit + instance;
+  }
+
   [[nodiscard]] REMORA_FN bool has_triangles() const { return triangles_.y != 0; }
   [[nodiscard]] REMORA_FN bool done() const {
     return triangles_.y == 0 && nodes_.y < kFirstNodeBit && depth_ == 0;
@@ -140,6 +148,15 @@ class Traversal {
     if (NoteHit(surfaces, ray, margin_, found, hit)) triangles_.y = nodes_.y = depth_ = 0;
   }
 
+  // All the steps that are left.
+  REMORA_FN void Finish(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray,
+                        Stack& stack) {
+    while (!done()) {
+      VisitNode(bvh, surfaces, ray, stack);
+      while (has_triangles()) VisitTriangle(bvh, surfaces, ray);
+    }
+  }
+
  private:
   REMORA_FN void EnterWorld(const Ray& ray) {
     origin_ = ray.origin;
@@ -165,10 +182,7 @@ REMORA_FN Hit TraceBvh(const BvhView& bvh, const SurfaceView& surfaces, const Ra
   typename Traversal<kInstanced>::Stack stack;
   Traversal<kInstanced> traversal;
   traversal.Begin(bvh, surfaces, ray, stack);
-  while (!traversal.done()) {
-    traversal.VisitNode(bvh, surfaces, ray, stack);
-    while (traversal.has_triangles()) traversal.VisitTriangle(bvh, surfaces, ray);
-  }
+  traversal.Finish(bvh, surfaces, ray, stack);
   return traversal.hit;
 }
 

@@ -76,7 +76,7 @@ BinaryNode* NewNode(RTCThreadLocalAllocator allocator) {
 }
 
 // The nodes live as long as `owner`. Null if memory ran out.
-BinaryNode* BuildBinary(RTCBVH owner, std::span<const Triangle> triangles) {
+BinaryNode* BuildBinary(RTCBVH owner, std::span<const Triangle> triangles, bool may_split) {
   std::vector<RTCBuildPrimitive> primitives(triangles.size() * 3 / 2 + 1);  // With room to split.
   for (uint32_t i = 0; i < triangles.size(); ++i) {
     const vec3 low = min(triangles[i].a, min(triangles[i].b, triangles[i].c));
@@ -84,7 +84,7 @@ BinaryNode* BuildBinary(RTCBVH owner, std::span<const Triangle> triangles) {
     primitives[i] = {low.x, low.y, low.z, 0, high.x, high.y, high.z, i};
   }
   RTCBuildArguments build = rtcDefaultBuildArguments();
-  build.buildQuality = RTC_BUILD_QUALITY_HIGH;
+  build.buildQuality = may_split ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
   build.maxDepth = kBvhMaxDepth - 1;
   build.maxLeafSize = 1;
   build.bvh = owner;
@@ -92,7 +92,7 @@ BinaryNode* BuildBinary(RTCBVH owner, std::span<const Triangle> triangles) {
   build.primitiveCount = triangles.size();
   build.primitiveArrayCapacity = primitives.size();
   build.userPtr = const_cast<Triangle*>(triangles.data());
-  build.splitPrimitive = SplitTriangle;
+  build.splitPrimitive = may_split ? SplitTriangle : nullptr;
   build.createNode = [](RTCThreadLocalAllocator allocator, unsigned, void*) -> void* {
     return NewNode(allocator);
   };
@@ -234,24 +234,25 @@ absl::Status OutOfMemory() {
   return absl::ResourceExhaustedError("out of memory while building the BVH");
 }
 
-}  // namespace
-
-void Bvh::Shift(uint32_t first_node, uint32_t first_triangle) {
-  for (BvhNode& node : nodes) {
-    node.first_child += first_node;
-    node.first_triangle += first_triangle;
-  }
-}
-
-absl::StatusOr<Bvh> BuildBvh(std::span<const Triangle> triangles) {
+absl::StatusOr<Bvh> BuildWide(std::span<const Triangle> triangles, bool may_split) {
   if (triangles.empty()) return Bvh{{BvhNode{}}, {}};
   const EmbreeBvh owner(rtcNewBVH(SharedEmbreeDevice()), rtcReleaseBVH);
-  BinaryNode* root = BuildBinary(owner.get(), triangles);
+  BinaryNode* root = BuildBinary(owner.get(), triangles, may_split);
   if (rtcGetDeviceError(SharedEmbreeDevice()) != RTC_ERROR_NONE || root == nullptr) {
     return OutOfMemory();
   }
   PlanCollapse(*root);
   return Compressor(triangles).Run(*root);
+}
+
+}  // namespace
+
+absl::StatusOr<Bvh> BuildBvh(std::span<const Triangle> triangles) {
+  return BuildWide(triangles, true);
+}
+
+absl::StatusOr<Bvh> BuildRefittableBvh(std::span<const Triangle> triangles) {
+  return BuildWide(triangles, false);
 }
 
 absl::StatusOr<std::shared_ptr<void>> BuildEmbreeScene(std::span<const Triangle> triangles) {

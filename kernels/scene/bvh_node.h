@@ -28,18 +28,18 @@ inline constexpr uint32_t kFirstNodeBit = 1u << 24;  // Of a hit mask.
 inline constexpr uint32_t kInstanceBit = 1u << 31;
 
 // A node without children, whose grid spans a box.
-inline BvhNode NodeOver(const Aabb& box) {
+REMORA_FN BvhNode NodeOver(const Aabb& box) {
   BvhNode node{};
   node.origin = box.low;
   for (int axis = 0; axis < 3; ++axis) {
     const float step = max((box.high[axis] - box.low[axis]) / 254, 1e-9f);
-    node.exponent[axis] = (std::bit_cast<uint32_t>(step) >> 23) + 1;
+    node.exponent[axis] = (BitsOfFloat(step) >> 23) + 1;
   }
   return node;
 }
 
 // Rounds outwards. The box must lie within the node's.
-inline void SetChildBox(BvhNode& node, int slot, const Aabb& box) {
+REMORA_FN void SetChildBox(BvhNode& node, int slot, const Aabb& box) {
   for (int axis = 0; axis < 3; ++axis) {
     const double steps_per_m = FloatFromBits((254u - node.exponent[axis]) << 23);
     const double low = (double{box.low[axis]} - node.origin[axis]) * steps_per_m;

@@ -221,7 +221,7 @@ struct Emitters : GlowSet {
     const Glow* found = edited.Find(instance, hit.triangle);
     const bool is_edited = found != nullptr;
     if (!is_edited) found = Find(instance, hit.triangle);
-    if (found == nullptr) return vec3(0);
+    if (found == nullptr || !IsPresent(found->ends_at, version)) return vec3(0);
     const Glow& glow = *found;
     const Emitter& emitter = emitters[glow.first_emitter + hit.triangle - glow.first_facet];
     if (emitter.leaf == kNone) return vec3(0);

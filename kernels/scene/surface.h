@@ -55,7 +55,8 @@ struct alignas(16) Triangle {
 struct alignas(16) InstanceView {
   vec3 rows[3];  // Of the linear map from the world to the mesh.
   vec3 position;
-  uint32_t tree : 31;  // The mesh's. See BvhView.
+  uint32_t tree : 30;    // The mesh's. See BvhView.
+  uint32_t is_wide : 1;  // That tree is not one of Embree's.
   uint32_t is_solid : 1;
   uint32_t ends_at;  // See IsPresent.
   uint64_t id;

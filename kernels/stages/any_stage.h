@@ -12,6 +12,7 @@
 #include "kernels/stages/focus_trial.h"
 #include "kernels/stages/movers.h"
 #include "kernels/stages/outdate.h"
+#include "kernels/stages/pose.h"
 #include "kernels/stages/reference.h"
 #include "kernels/stages/resolve.h"
 #include "kernels/stages/schedule.h"
@@ -21,12 +22,13 @@
 
 namespace remora {
 
-using Stage = std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict,
-                           WeighCells, QueueSurveys, AllocatePaths, SurveyCells, TraceCells,
-                           ApplySurveys, DepositSamples, FitGuides, SmoothRows, Resolve, FlagDetail,
-                           OutdateSurveys, OutdateCells, EndStream, LinkCells, PlanChecks,
-                           TraceChecks, PoolChecks, SpreadChange, FindMovers, OutdateGuides,
-                           RestoreCells, CastRays, TraceReceivers, SwitchOff, OutlineFoci, KeepFoci,
-                           ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci, TraceDirect>;
+using Stage =
+    std::variant<LookAround, VisitSpots, WantSampledCells, InsertRequests, Evict, WeighCells,
+                 QueueSurveys, AllocatePaths, SurveyCells, TraceCells, ApplySurveys, DepositSamples,
+                 FitGuides, SmoothRows, Resolve, FlagDetail, OutdateSurveys, OutdateCells,
+                 EndStream, LinkCells, PlanChecks, TraceChecks, PoolChecks, SpreadChange,
+                 FindMovers, OutdateGuides, RestoreCells, CastRays, TraceReceivers, SwitchOff,
+                 OutlineFoci, KeepFoci, ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci,
+                 TraceDirect, PoseVertices, PoseTriangles, RefitNodes, RefitEmitters>;
 
 }  // namespace remora

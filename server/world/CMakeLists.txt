@@ -1,9 +1,11 @@
 find_package(TBB CONFIG REQUIRED)
 
 remora_library(remora_world
-  SOURCES device_cache.cc device_materials.cc device_scene.cc edit_checker.cc focus_finder.cc
-          geometry.cc glows.cc interests.cc lamp_tree.cc light_tree.cc lighting.cc placement.cc
-          settling.cc tick_planner.cc trees.cc work_queues.cc world.cc
-          direct_meter.cc
+  SOURCES built_tree.cc content_change.cc device_cache.cc device_materials.cc device_meshes.cc
+          device_scene.cc direct_meter.cc edit_checker.cc emitter_tree.cc flat_rig.cc
+          focus_finder.cc geometry.cc glow_sources.cc glows.cc interests.cc job_passes.cc
+          lamp_tree.cc light_tree.cc lighting.cc merged_scene.cc placement.cc pooled_array.cc
+          poser.cc preparations.cc settling.cc tick_planner.cc trees.cc work_queues.cc world.cc
   PUBLIC remora_maths absl::statusor
-  PRIVATE remora_kernels remora_scene remora_sky absl::flat_hash_map absl::strings TBB::tbb)
+  PRIVATE remora_kernels remora_scene remora_sky absl::flat_hash_map absl::flat_hash_set
+          absl::strings TBB::tbb)

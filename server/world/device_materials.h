@@ -4,42 +4,34 @@
 #include <memory>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "kernels/device/shared_memory.h"
-#include "server/scene/scene.h"
+#include "server/world/content_change.h"
 
 namespace remora {
 
 class DeviceMaterials {
  public:
-  DeviceMaterials(Device& device, const Scene& scene);
+  explicit DeviceMaterials(Device& device);
 
-  // Whether the facets and emitters that were made for one serve the other.
-  static bool MapsAlike(const Material& a, const Material& b);
-  // Whether both stop the same rays.
-  static bool StopsAlike(const Material& a, const Material& b);
-
-  // For a scene with the same meshes and images, and materials that map alike.
-  void Update(const Scene& scene);
-
-  // What Triangle::has_holes says. It stays as the first scene had it.
-  [[nodiscard]] bool HadHoles(int material) const { return had_holes_[material]; }
+  // An image that no material reads any more is freed once no state holds it.
+  void Update(const Scene& scene, const ContentChange& content);
 
   void Fill(SurfaceView& view, Holds& holds) const;
 
  private:
-  struct Images {
-    std::vector<Buffer<uint8_t>> texels;  // Empty where no material reads one.
-    Buffer<float> linear_from_srgb;
-  };
+  using Images =
+      absl::flat_hash_map<std::shared_ptr<const Image>, std::shared_ptr<const Buffer<uint8_t>>>;
 
-  TextureView Upload(const Scene& scene, const Texture& texture);
+  // True if a material is new to them.
+  bool NoteVertexColors(const Scene& scene, const std::vector<int>& meshes);
+  TextureView Upload(const BoundTexture& texture, Images& images);
 
   Device& device_;
   Uploader uploader_;
-  std::shared_ptr<Images> images_ = std::make_shared<Images>();
-  std::vector<bool> uses_vertex_color_;
-  std::vector<bool> had_holes_;
-  bool has_unmarked_holes_ = false;
+  std::shared_ptr<Buffer<float>> linear_from_srgb_ = std::make_shared<Buffer<float>>();
+  std::shared_ptr<const Images> images_ = std::make_shared<Images>();
+  std::vector<bool> uses_vertex_color_;  // It is never cleared: other facets have white corners.
   Array<const MaterialView> materials_;
   Holds holds_;
 };

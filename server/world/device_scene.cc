@@ -3,24 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/scene/hierarchy.h"
-
 namespace remora {
 namespace {
-
-bool AllMaterials(const Scene& from, const Scene& to,
-                  bool (*are_alike)(const Material&, const Material&)) {
-  if (from.materials.size() != to.materials.size()) return false;
-  for (size_t i = 0; i < to.materials.size(); ++i) {
-    if (!are_alike(from.materials[i], to.materials[i])) return false;
-  }
-  return true;
-}
-
-bool CanUpdate(const Scene& from, const Scene& to) {
-  return from.meshes == to.meshes && from.images == to.images &&
-         (from.materials == to.materials || AllMaterials(from, to, DeviceMaterials::MapsAlike));
-}
 
 constexpr Aabb kEverywhere{vec3(-kFar), vec3(kFar)};
 
@@ -48,23 +32,26 @@ dvec3 ChooseOrigin(const Scene& scene, float cell_size_m) {
   return (glm::round(middle / (256 * size)) * 256.0 + dvec3(-21.37, -5.31, -10.63)) * size;
 }
 
-DeviceScene::Parts::Parts(Device& device, const Scene& scene, dvec3 origin_m)
-    : materials(device, scene),
-      geometry(device, materials, origin_m),
-      glows(device, geometry, origin_m),
+DeviceScene::Parts::Parts(Device& device, const Preparations& preparations, dvec3 origin_m)
+    : materials(device),
+      trees(device),
+      meshes(device, trees, preparations),
+      geometry(trees, meshes, origin_m),
+      glow_sources(device, trees, meshes, preparations),
+      glows(device, origin_m, meshes, geometry, glow_sources),
       lighting(device, origin_m) {}
 
 absl::StatusOr<std::optional<SceneChange>> DeviceScene::Set(const Scene& scene, double now_s) {
-  const bool can_update = parts_ != nullptr && CanUpdate(*scene_, scene);
+  const bool can_update = parts_ != nullptr && !IsAnotherScene(*scene_, scene);
   SceneChange change;
   absl::Status status;
-  device_.RunOnHost([&] { status = can_update ? Update(scene, now_s, change) : Load(scene); });
+  device_.RunOnHost([&] {
+    status = can_update ? Publish(UpdateParts(*scene_, scene, now_s, change)) : Load(scene);
+  });
   if (!status.ok()) {
     Recover();
     return status;
   }
-  change.has_relit = can_update && (scene_->materials != scene.materials ||
-                                    scene_->lights != scene.lights || scene_->sky != scene.sky);
   scene_ = scene;
   if (std::exchange(has_recovered_, false) || !can_update) return NewScene();
   if (!change.has_moved && !change.has_relit) return std::nullopt;
@@ -76,7 +63,10 @@ std::optional<SceneChange> DeviceScene::Rest(double now_s) {
   if (parts_ != nullptr) parts_->geometry.Rest(now_s, change.resting);
   if (!change.resting.empty()) {
     absl::Status status;
-    device_.RunOnHost([&] { status = Publish(parts_->geometry.Commit(*scene_)); });
+    device_.RunOnHost([&] {
+      parts_->geometry.Commit();
+      status = Publish(absl::OkStatus());
+    });
     if (!status.ok()) Recover();
   }
   if (std::exchange(has_recovered_, false)) return NewScene();
@@ -109,39 +99,53 @@ void DeviceScene::BeginComparison() {
 
 absl::Status DeviceScene::Load(const Scene& scene) {
   Unload();
-  parts_ = std::make_unique<Parts>(device_, scene, origin_m_);
-  const absl::Status loaded = parts_->geometry.Load(scene);
-  if (loaded.ok()) {
-    parts_->glows.SetMaterials(scene);
-    parts_->glows.Commit(scene);
-    parts_->lighting.Set(scene);
+  parts_ = std::make_unique<Parts>(device_, preparations_, origin_m_);
+  absl::Status status;
+  if (const std::shared_ptr<const MergedScene> prepared = preparations_.FindMerged(scene)) {
+    // Edits may have come since it was prepared.
+    SceneChange ignored;
+    status = LoadParts(*prepared);
+    if (status.ok()) status = UpdateParts(prepared->scene, scene, -kRestS, ignored);
+  } else {
+    const auto merged = MergeScene(scene, origin_m_, device_.intersector());
+    status = merged.ok() ? LoadParts(**merged) : merged.status();
   }
-  absl::Status status = Publish(loaded);
+  status = Publish(status);
   compared_ = {present_, present_};
   return status;
 }
 
-absl::Status DeviceScene::Update(const Scene& scene, double now_s, SceneChange& change) {
-  const Scene& last = *scene_;
+absl::Status DeviceScene::LoadParts(const MergedScene& merged) {
+  const Scene& scene = merged.scene;
+  const ContentChange content(Scene(), scene);
   Parts& parts = *parts_;
-  std::vector<Geometry::Change> changes;
-  ForEachChangedInstance(last, scene, [&](const Instance* before, const Instance* after) {
-    changes.push_back({before, after});
-    parts.glows.Change(before, after);
-  });
-  change.has_moved = !changes.empty();
-  if (change.has_moved) {
-    change.has_new_mover = parts.geometry.Note(changes, now_s, change.resting);
-    if (absl::Status status = parts.geometry.Commit(scene); !status.ok()) return Publish(status);
-  }
-  if (last.materials != scene.materials) {
-    parts.materials.Update(scene);
-    parts.glows.SetMaterials(scene);
-    if (!AllMaterials(last, scene, DeviceMaterials::StopsAlike)) change.resting = {kEverywhere};
-  }
-  parts.glows.Commit(scene);
+  if (absl::Status status = parts.meshes.Load(merged); !status.ok()) return status;
+  parts.geometry.Load(scene, merged.is_merged);
+  parts.materials.Update(scene, content);
+  parts.glows.Load(scene, content);
   parts.lighting.Set(scene);
-  return Publish(absl::OkStatus());
+  return absl::OkStatus();
+}
+
+absl::Status DeviceScene::UpdateParts(const Scene& last, const Scene& scene, double now_s,
+                                      SceneChange& change) {
+  const ContentChange content(last, scene);
+  Parts& parts = *parts_;
+  const DeviceMeshes::State last_meshes = parts.meshes.state();
+  const auto changes = parts.meshes.Update(last, scene, content);
+  if (!changes.ok()) return changes.status();
+  change.has_moved = !changes->empty();
+  if (change.has_moved) {
+    change.has_new_mover = parts.geometry.Note(*changes, last_meshes, now_s, change.resting);
+    parts.geometry.Commit();
+  }
+  if (!content.other_opacity.empty()) change.resting = {kEverywhere};
+  parts.materials.Update(scene, content);
+  parts.glows.Update(scene, content, *changes);
+  change.has_relit =
+      content.has_other_materials || last.lights != scene.lights || last.sky != scene.sky;
+  parts.lighting.Set(scene);
+  return absl::OkStatus();
 }
 
 absl::Status DeviceScene::Publish(absl::Status status) {
@@ -149,6 +153,7 @@ absl::Status DeviceScene::Publish(absl::Status status) {
   if (!status.ok()) return status;
   State state{{}, {}, parts_->lighting.state(), parts_->glows.state()};
   parts_->materials.Fill(state.view.surfaces, state.holds);
+  parts_->meshes.Fill(state.view.surfaces, state.holds);
   parts_->geometry.Fill(state.view, state.holds);
   state.view.lights = state.lighting.view();
   state.view.lights.emitters = state.glows->view;

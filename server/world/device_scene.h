@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "server/world/device_materials.h"
 #include "server/world/geometry.h"
 #include "server/world/glows.h"
 #include "server/world/lighting.h"
@@ -14,9 +15,9 @@ namespace remora {
 
 // What an edit means for the cache.
 struct SceneChange {
-  // It has other meshes, images or textures. Nothing is comparable, and any comparison is void.
+  // It kept none of the meshes. Nothing is comparable, and any comparison is void.
   bool is_new_scene = false;
-  bool has_moved = false;  // Some instance came, went or moved.
+  bool has_moved = false;  // Some instance came, went, moved, or changed its mesh or pose.
   // Where resting geometry came or went, in metres from the lattice's origin: a box for each
   // instance and place. A change of opacity has one box over everything.
   std::vector<Aabb> resting;
@@ -30,7 +31,14 @@ dvec3 ChooseOrigin(const Scene& scene, float cell_size_m);
 // It keeps up to three states of the scene, which share whatever they have in common.
 class DeviceScene {
  public:
-  DeviceScene(Device& device, dvec3 origin_m) : device_(device), origin_m_(origin_m) {}
+  DeviceScene(Device& device, dvec3 origin_m)
+      : device_(device), origin_m_(origin_m), preparations_(origin_m, device.intersector()) {}
+
+  // See World::Prepare. Any thread may call it. With 0 it picks its count of threads itself.
+  std::shared_ptr<const void> Prepare(const Scene& from, const Scene& to,
+                                      uint32_t most_threads = 0) {
+    return preparations_.Prepare(from, to, most_threads);
+  }
 
   // Empty if no light can have changed. On an error the last scene stays, but is loaded anew: the
   // next change says is_new_scene.
@@ -55,12 +63,15 @@ class DeviceScene {
   [[nodiscard]] SceneView after() const { return compared_[1].view; }
 
  private:
-  // All that is made for one set of meshes and images.
+  // All that is made for one scene and its edits.
   struct Parts {
-    Parts(Device& device, const Scene& scene, dvec3 origin_m);
+    Parts(Device& device, const Preparations& preparations, dvec3 origin_m);
 
     DeviceMaterials materials;
+    Trees trees;
+    DeviceMeshes meshes;
     Geometry geometry;
+    GlowSources glow_sources;
     Glows glows;
     Lighting lighting;
   };
@@ -73,7 +84,9 @@ class DeviceScene {
   };
 
   absl::Status Load(const Scene& scene);
-  absl::Status Update(const Scene& scene, double now_s, SceneChange& change);
+  absl::Status LoadParts(const MergedScene& merged);
+  absl::Status UpdateParts(const Scene& last, const Scene& scene, double now_s,
+                           SceneChange& change);
   // Takes a new present from the parts, unless they or the device have failed.
   absl::Status Publish(absl::Status status);
   void Unload();
@@ -81,6 +94,7 @@ class DeviceScene {
 
   Device& device_;
   dvec3 origin_m_;
+  Preparations preparations_;
   std::optional<Scene> scene_;
   std::unique_ptr<Parts> parts_;
   bool has_recovered_ = false;  // And no change has said so yet.

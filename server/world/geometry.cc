@@ -8,12 +8,6 @@
 namespace remora {
 namespace {
 
-// A mesh with several instances is merged if it has no more triangles than the first number, while
-// the copies of all such meshes stay within the second. Smaller slows the rays of furnished rooms;
-// larger costs 140 bytes a triangle, and time at the start and when such an instance first moves.
-constexpr uint32_t kMostTrianglesToRepeat = 1 << 13;
-constexpr uint64_t kMostRepeatedTriangles = 1 << 19;
-
 // The recent instances are folded when there are more than this, and more than the root of twice
 // the folded ones, which is what costs least in the long run. Smaller folds more often; larger
 // slows each change of resting geometry.
@@ -31,110 +25,20 @@ constexpr double kCoplanarM = 1e-4;
 constexpr double kFileRounding = 1.2e-7;
 constexpr double kMostCoplanarM = 1e-3;
 
-Facet MakeFacet(const Primitive& primitive, uvec3 vertices, dvec3 area, const Material& material) {
-  Facet facet{length(area) > 0 ? vec3(normalize(area)) : vec3(0, 1, 0),
-              static_cast<uint32_t>(primitive.material),
-              {},
-              {}};
-  FillUvs(primitive, vertices, material.base_color_texture, facet.uv);
-  for (int i = 0; i < 3; ++i) {
-    const vec4 color = primitive.colors.empty() ? vec4(1) : primitive.colors[vertices[i]];
-    facet.color[i] = glm::u16vec4(clamp(color, 0.0f, 1.0f) * 65535.0f + 0.5f);
-  }
-  return facet;
-}
-
-// The corners keep their order in a mirror too, so that they match the mesh's emitters.
-void AppendTriangles(const Scene& scene, const DeviceMaterials& materials, int mesh,
-                     const glm::dmat3& linear, dvec3 offset, Triangles& triangles) {
-  const double handedness = determinant(linear) < 0 ? -1 : 1;
-  for (const Primitive& primitive : scene.meshes[mesh]->primitives) {
-    const Material& material = scene.materials[primitive.material];
-    const uint32_t has_holes = materials.HadHoles(primitive.material) ? 1 : 0;
-    ForEachTriangle(primitive, [&](uvec3 vertices) {
-      const auto corner = [&](int i) -> vec3 {
-        return clamp(linear * dvec3(primitive.positions[vertices[i]]) + offset, -1e12, 1e12);
-      };
-      const Triangle triangle{corner(0), 0, corner(1), has_holes, corner(2), 0};
-      const dvec3 area =
-          cross(dvec3(triangle.b) - dvec3(triangle.a), dvec3(triangle.c) - dvec3(triangle.a));
-      triangles.corners.push_back(triangle);
-      triangles.facets.push_back(MakeFacet(primitive, vertices, area * handedness, material));
-    });
-  }
-}
-
-// By mesh. The cheapest come first.
-std::vector<bool> ChooseMerged(std::span<const MeshShape> shapes,
-                               std::span<const uint32_t> copies) {
-  std::vector<bool> is_merged(shapes.size());
-  std::vector<std::pair<uint64_t, size_t>> repeated;
-  for (size_t mesh = 0; mesh < shapes.size(); ++mesh) {
-    const uint32_t triangles = shapes[mesh].triangles;
-    is_merged[mesh] = copies[mesh] <= 1 || triangles == 0;
-    if (!is_merged[mesh] && triangles <= kMostTrianglesToRepeat) {
-      repeated.emplace_back(uint64_t{triangles} * copies[mesh], mesh);
-    }
-  }
-  std::ranges::sort(repeated);
-  uint64_t total = 0;
-  for (const auto& [triangles, mesh] : repeated) {
-    total += triangles;
-    is_merged[mesh] = total <= kMostRepeatedTriangles;
-  }
-  return is_merged;
-}
-
 }  // namespace
 
-absl::Status Geometry::Load(const Scene& scene) {
-  shapes_.resize(scene.meshes.size());
-  mesh_trees_.resize(scene.meshes.size());
-  tbb::parallel_for(size_t{0}, shapes_.size(),
-                    [&](size_t mesh) { shapes_[mesh] = MeasureMesh(*scene.meshes[mesh]); });
-  std::vector<uint32_t> copies(shapes_.size());
-  for (const Instance& instance : scene.instances) ++copies[instance.mesh];
-  const std::vector<bool> is_merged = ChooseMerged(shapes_, copies);
-
-  std::vector<int> instanced;
+void Geometry::Load(const Scene& scene, const std::vector<bool>& is_merged) {
+  uint32_t next_facet = 0;
   size_t still = 0;
-  for (int mesh = 0; mesh < std::ssize(shapes_); ++mesh) {
-    if (is_merged[mesh]) continue;
-    instanced.push_back(mesh);
-    still += copies[mesh];
+  for (const Instance& instance : scene.instances) {
+    if (!is_merged[instance.mesh]) {
+      ++still;
+    } else if (const uint32_t triangles = meshes_.ShapeOf(instance.mesh).triangles; triangles > 0) {
+      entries_[instance.id] = {kNever, next_facet, Tier::kMerged};
+      next_facet += triangles;
+    }
   }
-  const auto trees = trees_.Add(1 + instanced.size(), [&](size_t i) {
-    return i == 0 ? Merge(scene, is_merged) : TrianglesOf(scene, instanced[i - 1]);
-  });
-  if (!trees.ok()) return trees.status();
-  for (size_t i = 0; i < instanced.size(); ++i) mesh_trees_[instanced[i]] = (*trees)[1 + i];
   LoadStill(scene, is_merged, still);
-  return absl::OkStatus();
-}
-
-Triangles Geometry::Merge(const Scene& scene, const std::vector<bool>& is_merged) {
-  size_t count = 0;
-  for (const Instance& instance : scene.instances) {
-    if (is_merged[instance.mesh]) count += shapes_[instance.mesh].triangles;
-  }
-  Triangles triangles;
-  triangles.corners.reserve(count);
-  triangles.facets.reserve(count);
-  for (const Instance& instance : scene.instances) {
-    if (!is_merged[instance.mesh] || shapes_[instance.mesh].triangles == 0) continue;
-    entries_[instance.id] = {kNever, static_cast<uint32_t>(triangles.facets.size()), Tier::kMerged};
-    AppendTriangles(scene, materials_, instance.mesh, glm::dmat3(instance.to_world),
-                    dvec3(instance.to_world[3]) - origin_m_, triangles);
-  }
-  return triangles;
-}
-
-Triangles Geometry::TrianglesOf(const Scene& scene, int mesh) const {
-  Triangles triangles;
-  triangles.corners.reserve(shapes_[mesh].triangles);
-  triangles.facets.reserve(shapes_[mesh].triangles);
-  AppendTriangles(scene, materials_, mesh, glm::dmat3(1), -shapes_[mesh].middle, triangles);
-  return triangles;
 }
 
 void Geometry::LoadStill(const Scene& scene, const std::vector<bool>& is_merged, size_t count) {
@@ -159,7 +63,8 @@ void Geometry::LoadStill(const Scene& scene, const std::vector<bool>& is_merged,
   for (uint32_t i = 0; i < ids.size(); ++i) entries_[ids[i]] = {kNever, i, Tier::kStill};
 }
 
-bool Geometry::Note(std::span<const Change> changes, double now_s, std::vector<Aabb>& resting) {
+bool Geometry::Note(std::span<const InstanceChange> changes, const DeviceMeshes::State& last,
+                    double now_s, std::vector<Aabb>& resting) {
   std::vector<uint8_t> is_step(changes.size());
   tbb::parallel_for(tbb::blocked_range<size_t>(0, changes.size(), kStepsPerTask),
                     [&](const tbb::blocked_range<size_t>& range) {
@@ -170,13 +75,13 @@ bool Geometry::Note(std::span<const Change> changes, double now_s, std::vector<A
   bool has_new_mover = false;
   for (size_t i = 0; i < changes.size(); ++i) {
     moving_.is_stale |= is_step[i] != 0;
-    if (is_step[i] == 0) has_new_mover |= Relocate(changes[i], now_s, resting);
+    if (is_step[i] == 0) has_new_mover |= Relocate(changes[i], last, now_s, resting);
   }
   return has_new_mover;
 }
 
-bool Geometry::Step(const Change& change, double now_s) {
-  if (change.after == nullptr || mesh_trees_[change.after->mesh].tree == kNone) return false;
+bool Geometry::Step(const InstanceChange& change, double now_s) {
+  if (change.after == nullptr) return false;
   const auto entry = std::as_const(entries_).find(change.after->id);
   if (entry == entries_.cend() || entry->second.tier != Tier::kMoving) return false;
   const std::optional<Member> member = MakeMember(*change.after, now_s);
@@ -184,7 +89,8 @@ bool Geometry::Step(const Change& change, double now_s) {
   return member.has_value();
 }
 
-bool Geometry::Relocate(const Change& change, double now_s, std::vector<Aabb>& resting) {
+bool Geometry::Relocate(const InstanceChange& change, const DeviceMeshes::State& last, double now_s,
+                        std::vector<Aabb>& resting) {
   const auto [before, after] = change;
   const auto old = before == nullptr ? entries_.end() : entries_.find(before->id);
   const bool is_move = old != entries_.end() && after != nullptr;
@@ -196,18 +102,16 @@ bool Geometry::Relocate(const Change& change, double now_s, std::vector<Aabb>& r
 
   if (old != entries_.end()) {
     const Entry entry = old->second;
-    if (entry.tier != Tier::kMoving) resting.push_back(BoxOf(*before));
+    const ShownMesh shown = last.ShownBy(*before);
+    if (entry.tier != Tier::kMoving) {
+      resting.push_back(shown.BoxAt(Placement(*before, shown.shape, origin_m_)));
+    }
     entries_.erase(old);
-    Leave(entry, before->mesh);
+    Leave(entry, shown.shape.triangles);
   }
   if (!member) return false;
   resting.push_back(member->box);
-  const Tier tier = is_mover ? Tier::kMoving : Tier::kRecent;
-  if (mesh_trees_[after->mesh].tree != kNone) {
-    Join(*member, tier);
-  } else {
-    waiting_.push_back({*member, after->mesh, tier});
-  }
+  Join(*member, is_mover ? Tier::kMoving : Tier::kRecent);
   return is_mover;
 }
 
@@ -222,8 +126,7 @@ void Geometry::Rest(double now_s, std::vector<Aabb>& resting) {
   }
 }
 
-absl::Status Geometry::Commit(const Scene& scene) {
-  if (absl::Status status = AdmitWaiting(scene); !status.ok()) return status;
+void Geometry::Commit() {
   trees_.SwitchOff(left_triangles_, left_instances_);
   left_triangles_.clear();
   left_instances_.clear();
@@ -237,42 +140,19 @@ absl::Status Geometry::Commit(const Scene& scene) {
     earliest_move_s_ =
         std::ranges::min_element(moving_.members, {}, &Member::moved_at_s)->moved_at_s;
   }
-  return absl::OkStatus();
-}
-
-absl::Status Geometry::AdmitWaiting(const Scene& scene) {
-  if (waiting_.empty()) return absl::OkStatus();
-  std::vector<int> meshes;
-  meshes.reserve(waiting_.size());
-  for (const Waiting& waiting : waiting_) meshes.push_back(waiting.mesh);
-  std::ranges::sort(meshes);
-  meshes.erase(std::unique(meshes.begin(), meshes.end()), meshes.end());
-  const auto trees =
-      trees_.Add(meshes.size(), [&](size_t i) { return TrianglesOf(scene, meshes[i]); });
-  if (!trees.ok()) return trees.status();
-  for (size_t i = 0; i < meshes.size(); ++i) mesh_trees_[meshes[i]] = (*trees)[i];
-  for (auto& [member, mesh, tier] : std::exchange(waiting_, {})) {
-    member.view.tree = mesh_trees_[mesh].tree;
-    Join(member, tier);
-  }
-  return absl::OkStatus();
-}
-
-Aabb Geometry::BoxOf(const Instance& instance) const {
-  const MeshShape& shape = shapes_[instance.mesh];
-  return Placement(instance, shape, origin_m_).BoxAround(dvec3(0), shape.half_size);
 }
 
 std::optional<Geometry::Member> Geometry::MakeMember(const Instance& instance,
                                                      double moved_at_s) const {
-  const MeshShape& shape = shapes_[instance.mesh];
-  const Placement placement(instance, shape, origin_m_);
+  const ShownMesh shown = meshes_.ShownBy(instance);
+  const Placement placement(instance, shown.shape, origin_m_);
   std::optional<InstanceView> view = placement.View();
-  if (!view || shape.triangles == 0) return std::nullopt;
-  view->tree = mesh_trees_[instance.mesh].tree;
-  view->is_solid = shape.is_solid ? 1 : 0;
+  if (!view || shown.tree == nullptr) return std::nullopt;
+  view->tree = shown.tree->name;
+  view->is_wide = shown.tree->is_wide ? 1 : 0;
+  view->is_solid = shown.shape.is_solid ? 1 : 0;
   view->id = instance.id;
-  return Member{*view, placement.BoxAround(dvec3(0), shape.half_size), moved_at_s};
+  return Member{*view, shown.BoxAt(placement), moved_at_s};
 }
 
 void Geometry::Join(const Member& member, Tier tier) {
@@ -282,10 +162,10 @@ void Geometry::Join(const Member& member, Tier tier) {
   level.is_stale = true;
 }
 
-void Geometry::Leave(const Entry& entry, int mesh) {
+void Geometry::Leave(const Entry& entry, uint32_t triangles) {
   switch (entry.tier) {
     case Tier::kMerged:
-      return left_triangles_.push_back({entry.index, shapes_[mesh].triangles});
+      return left_triangles_.push_back({entry.index, triangles});
     case Tier::kStill:
       return left_instances_.push_back(still_->first_instance + entry.index);
     case Tier::kFolded:
@@ -340,7 +220,7 @@ Geometry::Facets Geometry::FacetsOf(const Instance& instance) const {
   const auto entry = entries_.find(instance.id);
   if (entry == entries_.end()) return {false, kNone};
   if (entry->second.tier == Tier::kMerged) return {true, entry->second.index};
-  return {false, mesh_trees_[instance.mesh].first_facet};
+  return {false, meshes_.ShownBy(instance).tree->first.facets};
 }
 
 void Geometry::Fill(SceneView& view, Holds& holds) const {

@@ -9,9 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "server/world/device_materials.h"
-#include "server/world/placement.h"
-#include "server/world/trees.h"
+#include "server/world/device_meshes.h"
 
 namespace remora {
 
@@ -30,28 +28,23 @@ inline constexpr double kRestS = 0.25;
 // An instance leaves the first three by being switched off where it is.
 class Geometry {
  public:
-  // The materials must outlive it.
-  Geometry(Device& device, const DeviceMaterials& materials, dvec3 origin_m)
-      : materials_(materials), origin_m_(origin_m), trees_(device) {}
+  // The trees and the meshes must outlive it.
+  Geometry(Trees& trees, const DeviceMeshes& meshes, dvec3 origin_m)
+      : trees_(trees), meshes_(meshes.state()), origin_m_(origin_m) {}
 
-  // Call it once, first. After an error here or in Commit, the geometry is of no more use.
-  absl::Status Load(const Scene& scene);
+  // Call it once, first, when the meshes are loaded. `is_merged` is by mesh.
+  void Load(const Scene& scene, const std::vector<bool>& is_merged);
 
-  // An instance that came, went or moved. Null on the side where it is not.
-  struct Change {
-    const Instance* before;
-    const Instance* after;
-  };
-  // Notes changes of different instances. Adds where resting geometry came or went, and where new
-  // movers are. True if there are any of those.
-  bool Note(std::span<const Change> changes, double now_s, std::vector<Aabb>& resting);
+  // Notes changes of different instances, which the meshes have followed from `last`. Adds where
+  // resting geometry came or went, and where new movers are. True if there are any of those.
+  bool Note(std::span<const InstanceChange> changes, const DeviceMeshes::State& last, double now_s,
+            std::vector<Aabb>& resting);
   // Notes that movers have come to rest, and adds where.
   void Rest(double now_s, std::vector<Aabb>& resting);
   // Brings the device up to date with what was noted.
-  absl::Status Commit(const Scene& scene);
+  void Commit();
 
   [[nodiscard]] bool has_movers() const { return !moving_.members.empty(); }
-  [[nodiscard]] const MeshShape& ShapeOf(int mesh) const { return shapes_[mesh]; }
 
   // Where an instance's facets are. `first` is kNone if it has none with any area.
   struct Facets {
@@ -60,7 +53,7 @@ class Geometry {
   };
   [[nodiscard]] Facets FacetsOf(const Instance& instance) const;
 
-  // All but the materials. The movers' top level is the last.
+  // All but the materials and the lights. The movers' top level is the last.
   void Fill(SceneView& view, Holds& holds) const;
 
  private:
@@ -87,36 +80,24 @@ class Geometry {
     bool is_stale = false;
   };
 
-  // An instance whose mesh has no tree yet.
-  struct Waiting {
-    Member member;
-    int mesh;
-    Tier tier;
-  };
-
-  Triangles Merge(const Scene& scene, const std::vector<bool>& is_merged);
-  [[nodiscard]] Triangles TrianglesOf(const Scene& scene, int mesh) const;
   void LoadStill(const Scene& scene, const std::vector<bool>& is_merged, size_t count);
-  absl::Status AdmitWaiting(const Scene& scene);
 
-  [[nodiscard]] Aabb BoxOf(const Instance& instance) const;
   [[nodiscard]] std::optional<Member> MakeMember(const Instance& instance, double moved_at_s) const;
   // False if it is not just a mover's next step. Steps of different movers may be taken at once.
-  bool Step(const Change& change, double now_s);
+  bool Step(const InstanceChange& change, double now_s);
   // True if it is a mover now.
-  bool Relocate(const Change& change, double now_s, std::vector<Aabb>& resting);
+  bool Relocate(const InstanceChange& change, const DeviceMeshes::State& last, double now_s,
+                std::vector<Aabb>& resting);
   void Join(const Member& member, Tier tier);
-  void Leave(const Entry& entry, int mesh);
+  void Leave(const Entry& entry, uint32_t triangles);
   void Unlist(Level& level, uint32_t index);
   void Fold();
   // Returns the members in the order of the device's.
   std::vector<TopLevelItem> Build(Level& level);
 
-  const DeviceMaterials& materials_;
+  Trees& trees_;
+  const DeviceMeshes::State& meshes_;
   dvec3 origin_m_;
-  Trees trees_;
-  std::vector<MeshShape> shapes_;
-  std::vector<TriangleTree> mesh_trees_;  // Built when the first instance needs one.
   absl::flat_hash_map<uint64_t, Entry> entries_;
 
   std::shared_ptr<const TopLevel> still_;
@@ -126,7 +107,6 @@ class Geometry {
   Level moving_;
   double earliest_move_s_ = kNever;  // No mover's last move was before.
 
-  std::vector<Waiting> waiting_;
   std::vector<TriangleRange> left_triangles_;
   std::vector<uint32_t> left_instances_;
 };

@@ -16,25 +16,6 @@ constexpr double kMostPowerOff = 0.1;
 
 using Placed = Glows::Placed;
 
-// About how bright an emission texture is on a triangle. Never zero, as it may have missed a spot.
-float TextureBrightness(const Scene& scene, const Texture& texture, const vec2* uvs) {
-  if (texture.image < 0) return 1;
-  const Image& image = *scene.images[texture.image];
-  const TextureView view{reinterpret_cast<const uint32_t*>(image.rgba.data()), image.width,
-                         image.height, static_cast<TextureView::Wrapping>(texture.wrap_u),
-                         static_cast<TextureView::Wrapping>(texture.wrap_v)};
-  constexpr int kSamples = 8;
-  // As a share of white. Lower makes fireflies of missed spots; higher spends rays on black ones.
-  constexpr float kLeastBrightness = 0.002f;
-  float sum = 0;
-  for (uint32_t i = 0; i < kSamples; ++i) {
-    const uint32_t texel =
-        view.Fetch(Interpolate(uvs[0], uvs[1], uvs[2], SampleTriangle(Sobol(i, 1))));
-    sum += Square(RemoraLuminance(vec3(uvec3(texel, texel >> 8, texel >> 16) & 255u)) / 255);
-  }
-  return sum / kSamples + kLeastBrightness;
-}
-
 // The mean square of map x v, where `form` is the mean of v x v^T.
 double Stretch(const glm::dmat3& map, const glm::dmat3& form) {
   const glm::dmat3 product = map * form;
@@ -69,62 +50,78 @@ void Arrange(const GlowSet& settled, const GlowSet& edited, Emitters& view) {
 
 }  // namespace
 
-Glows::Glows(Device& device, const Geometry& geometry, dvec3 origin_m)
+Glows::Glows(Device& device, dvec3 origin_m, const DeviceMeshes& meshes, const Geometry& geometry,
+             GlowSources& sources)
     : device_(device),
-      geometry_(geometry),
       origin_m_(origin_m),
+      meshes_(meshes),
+      geometry_(geometry),
+      sources_(sources),
       uploader_(device),
-      emitters_(device),
-      emitter_nodes_(device),
       state_(std::make_shared<State>()) {}
 
-void Glows::SetMaterials(const Scene& scene) {
-  std::vector<float> last = std::exchange(nits_, {});
-  for (const Material& material : scene.materials) {
-    nits_.push_back(RemoraLuminance(material.emission_nits));
-  }
-  last.resize(nits_.size());
-  mesh_emits_.resize(scene.meshes.size());
-  if (nits_ == last) return;
-  for (const Set* set : {state_->settled.get(), &state_->edited}) {
-    for (const Placed& one : set->placed) {
-      if (nits_[one.material] != last[one.material]) touched_.push_back(one.name.first);
-    }
-  }
-  if (std::ranges::equal(nits_, last, [](float a, float b) { return (a > 0) == (b > 0); })) return;
-
-  mesh_emits_.clear();
-  std::vector<bool> lights_up;
-  for (const auto& mesh : scene.meshes) {
-    const auto emits = [&](const Primitive& part) { return nits_[part.material] > 0; };
-    const auto starts = [&](const Primitive& part) {
-      return emits(part) && last[part.material] <= 0;
-    };
-    mesh_emits_.push_back(std::ranges::any_of(mesh->primitives, emits));
-    lights_up.push_back(std::ranges::any_of(mesh->primitives, starts));
-  }
+void Glows::Load(const Scene& scene, const ContentChange& content) {
+  FollowContent(scene, content);
   for (const Instance& instance : scene.instances) {
-    if (lights_up[instance.mesh]) touched_.push_back(instance.id);
+    if (mesh_emits_[instance.mesh]) touched_.push_back(instance.id);
   }
+  Commit(scene);
 }
 
-void Glows::Change(const Instance* before, const Instance* after) {
-  if (before != nullptr && mesh_emits_[before->mesh]) return touched_.push_back(before->id);
-  if (after != nullptr && mesh_emits_[after->mesh]) touched_.push_back(after->id);
+void Glows::Update(const Scene& scene, const ContentChange& content,
+                   std::span<const InstanceChange> changes) {
+  const std::vector<bool> emitted = mesh_emits_;
+  FollowContent(scene, content);
+  for (const auto& [before, after] : changes) {
+    if (before != nullptr && emitted[before->mesh]) {
+      touched_.push_back(before->id);
+    } else if (after != nullptr && mesh_emits_[after->mesh]) {
+      touched_.push_back(after->id);
+    }
+  }
+  if (!content.other_emitters.empty()) {
+    for (const Instance& instance : scene.instances) {
+      if (std::ranges::binary_search(content.other_emitters, instance.mesh)) {
+        touched_.push_back(instance.id);
+      }
+    }
+  }
+  Commit(scene);
+}
+
+void Glows::FollowContent(const Scene& scene, const ContentChange& content) {
+  sources_.Update(scene, content);
+  if (content.has_other_materials) {
+    std::vector<float> last = std::exchange(nits_, {});
+    for (const Material& material : scene.materials) {
+      nits_.push_back(RemoraLuminance(material.emission_nits));
+    }
+    nits_.resize(std::max(nits_.size(), last.size()));
+    last.resize(nits_.size());
+    for (const Set* set : {state_->settled.get(), &state_->edited}) {
+      for (const Placed& one : set->placed) {
+        if (nits_[one.material] != last[one.material]) touched_.push_back(one.name.first);
+      }
+    }
+  }
+  mesh_emits_.resize(scene.meshes.size());
+  const auto emits = [&](const Primitive& part) { return nits_[part.material] > 0; };
+  for (const std::vector<int>* meshes : {&content.rebuilt, &content.other_emitters}) {
+    for (const int mesh : *meshes) {
+      if (mesh >= std::ssize(scene.meshes)) break;
+      mesh_emits_[mesh] = std::ranges::any_of(scene.meshes[mesh]->primitives, emits);
+    }
+  }
 }
 
 void Glows::Commit(const Scene& scene) {
-  if (touched_.empty()) return;
+  if (touched_.empty()) return sources_.Commit();
   if (!std::ranges::is_sorted(touched_)) std::ranges::sort(touched_);
   touched_.erase(std::unique(touched_.begin(), touched_.end()), touched_.end());
   ++version_;
   SwitchOffTouched();
 
-  std::vector<Placed> fresh;
-  fresh.reserve(touched_.size());
-  for (const uint64_t id : touched_) {
-    if (const Instance* instance = scene.instances.Find(id)) Place(scene, *instance, fresh);
-  }
+  std::vector<Placed> fresh = PlaceTouched(scene);
   // What has just changed may well change again, so it does not settle yet.
   std::vector<Placed> ready;
   if (state_->view.version == State::kFirstVersion) ready.swap(fresh);
@@ -143,8 +140,7 @@ void Glows::Commit(const Scene& scene) {
                      &Placed::name);
   Upload(state->edited);
   Arrange(settled_->view, state->edited.view, state->view);
-  state->view.emitters = emitters_.Hold(state->holds);
-  state->view.emitter_nodes = emitter_nodes_.Hold(state->holds);
+  sources_.Fill(state->view, state->holds);
   state->view.version = version_;
   state_ = std::move(state);
 }
@@ -250,75 +246,65 @@ void Glows::Upload(std::span<const std::vector<const Placed*>> sides, std::span<
   }
 }
 
-const Glows::Source& Glows::SourceOf(const Scene& scene, int mesh, uint32_t primitive) {
-  const auto [found, is_new] = sources_.try_emplace({mesh, primitive});
-  Source& source = found->second;
-  if (!is_new) return source;
-
-  const Primitive& part = scene.meshes[mesh]->primitives[primitive];
-  const Texture& texture = scene.materials[part.material].emission_texture;
-  const dvec3 middle = geometry_.ShapeOf(mesh).middle;
-  std::vector<Emitter> emitters;
-  std::vector<LightBounds> bounds;
-  ForEachTriangle(part, [&](uvec3 vertices) {
-    const auto corner = [&](int i) { return vec3(dvec3(part.positions[vertices[i]]) - middle); };
-    Emitter& e = emitters.emplace_back(Emitter{corner(0), corner(1), corner(2), {}, kNone});
-    FillUvs(part, vertices, texture, e.uv);
-    const dvec3 area = cross(dvec3(e.b) - dvec3(e.a), dvec3(e.c) - dvec3(e.a)) / 2.0;
-    if (length(area) < 1e-20) return;
-    const double power = length(area) * TextureBrightness(scene, texture, e.uv);
-    const Aabb box{min(e.a, min(e.b, e.c)), max(e.a, max(e.b, e.c))};
-    bounds.push_back({box, static_cast<float>(power), static_cast<uint32_t>(emitters.size() - 1)});
-    source.box.Include(box);
-    source.power += power;
-    source.normals += outerProduct(area, area) * (power / dot(area, area));
-  });
-  if (bounds.empty()) return source;
-  source.normals /= source.power;
-  const std::vector<LightNode> nodes = BuildLightTree(bounds);
-  LinkLeaves(nodes, emitters);
-  source.first_emitter = emitters_.Append(emitters);
-  source.first_node = emitter_nodes_.Append(nodes);
-  return source;
+std::vector<Placed> Glows::PlaceTouched(const Scene& scene) {
+  std::vector<Placed> placed;
+  std::vector<const Instance*> instances;  // Of each of those.
+  placed.reserve(touched_.size());
+  for (const uint64_t id : touched_) {
+    const Instance* instance = scene.instances.Find(id);
+    if (instance != nullptr) Place(scene, *instance, placed);
+    instances.resize(placed.size(), instance);
+  }
+  sources_.Commit();
+  for (size_t i = 0; i < placed.size(); ++i) Measure(*instances[i], placed[i]);
+  std::erase_if(placed, [](const Placed& one) { return !(one.source->summary.power > 0); });
+  return placed;
 }
 
 void Glows::Place(const Scene& scene, const Instance& instance, std::vector<Placed>& placed) {
   const auto [is_merged, first_facet] = geometry_.FacetsOf(instance);
-  const Placement placement(instance, geometry_.ShapeOf(instance.mesh), origin_m_);
+  const Placement placement(instance, meshes_.state().ShapeOf(instance.mesh), origin_m_);
   const std::optional<InstanceView> inverse = placement.View();
   if (first_facet == kNone || !inverse) return;
   const glm::dmat3& linear = placement.linear;
   const std::vector<Primitive>& primitives = scene.meshes[instance.mesh]->primitives;
-  uint32_t next_facet = first_facet;
+  uint32_t next_facet = 0;
   for (uint32_t i = 0; i < primitives.size(); ++i) {
     const auto facets = static_cast<uint32_t>(primitives[i].indices.size() / 3);
     const uint32_t first = std::exchange(next_facet, next_facet + facets);
-    const float nits = nits_[primitives[i].material];
-    if (nits <= 0) continue;
-    const Source& source = SourceOf(scene, instance.mesh, i);
-    if (source.first_node == kNone) continue;
-
-    const dvec3 half = (dvec3(source.box.high) - dvec3(source.box.low)) / 2.0;
-    const dvec3 sides(length(linear[0]), length(linear[1]), length(linear[2]));
+    if (nits_[primitives[i].material] <= 0) continue;
+    std::shared_ptr<const GlowSource> source = sources_.Of(scene, instance, i, first);
     const Glow glow{.columns = {linear[0], linear[1], linear[2]},
                     .position = placement.position,
-                    .scale = static_cast<float>(length(sides * half) / length(half)),
+                    .scale = 1,
                     .skew = static_cast<float>(Skew(linear, *inverse)),
                     .handedness = determinant(linear) < 0 ? -1.0f : 1.0f,
                     .ends_at = 0,
-                    .first_facet = first,
-                    .first_emitter = source.first_emitter,
-                    .first_node = source.first_node,
+                    .first_facet = first_facet + first,
+                    .first_emitter = source->first_emitter,
+                    .first_node = source->first_node,
                     .leaf = 0,
                     .salt = is_merged ? 0 : SaltOfInstance(instance.id)};
-    const double area_scale = std::sqrt(std::max(Stretch(Cofactors(linear), source.normals), 0.0));
     placed.push_back({{instance.id, i},
                       primitives[i].material,
                       glow,
-                      {is_merged ? GlowKey::kMerged : instance.id, first, facets, 0},
-                      {placement.BoxAround(dvec3(source.box.low) + half, half),
-                       static_cast<float>(nits * source.power * area_scale), 0}});
+                      {is_merged ? GlowKey::kMerged : instance.id, glow.first_facet, facets, 0},
+                      {},
+                      std::move(source)});
   }
+}
+
+void Glows::Measure(const Instance& instance, Placed& placed) const {
+  const auto& [box, power, normals] = placed.source->summary;
+  if (!(power > 0)) return;
+  const Placement placement(instance, meshes_.state().ShapeOf(instance.mesh), origin_m_);
+  const glm::dmat3& linear = placement.linear;
+  const dvec3 half = (dvec3(box.high) - dvec3(box.low)) / 2.0;
+  const dvec3 sides(length(linear[0]), length(linear[1]), length(linear[2]));
+  const double area_scale = std::sqrt(std::max(Stretch(Cofactors(linear), normals), 0.0));
+  placed.glow.scale = static_cast<float>(length(sides * half) / length(half));
+  placed.bounds = {placement.BoxAround(dvec3(box.low) + half, half),
+                   static_cast<float>(nits_[placed.material] * power * area_scale), 0};
 }
 
 }  // namespace remora

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "server/world/geometry.h"
+#include "server/world/glow_sources.h"
 #include "server/world/light_tree.h"
 
 namespace remora {
@@ -23,6 +24,7 @@ class Glows {
     Glow glow;
     GlowKey key;
     LightBounds bounds;
+    std::shared_ptr<const GlowSource> source;
   };
 
   struct Set {
@@ -43,15 +45,14 @@ class Glows {
     Holds holds;
   };
 
-  // The geometry must outlive it.
-  Glows(Device& device, const Geometry& geometry, dvec3 origin_m);
+  // The last three must outlive it.
+  Glows(Device& device, dvec3 origin_m, const DeviceMeshes& meshes, const Geometry& geometry,
+        GlowSources& sources);
 
-  // Call it with the first scene, and when materials have changed.
-  void SetMaterials(const Scene& scene);
-  // Notes that an instance came, went or moved.
-  void Change(const Instance* before, const Instance* after);
-  // Brings the device up to date, after the geometry.
-  void Commit(const Scene& scene);
+  // These follow the geometry. Call Load once, first, with the change from an empty scene.
+  void Load(const Scene& scene, const ContentChange& content);
+  void Update(const Scene& scene, const ContentChange& content,
+              std::span<const InstanceChange> changes);
 
   [[nodiscard]] const std::shared_ptr<const State>& state() const { return state_; }
 
@@ -59,17 +60,13 @@ class Glows {
   std::array<Emitters, 2> Compare(const State& before, const State& after, Holds& holds);
 
  private:
-  // A primitive's emitters, in its mesh's space.
-  struct Source {
-    uint32_t first_emitter = 0;
-    uint32_t first_node = kNone;  // kNone if no triangle has any area.
-    Aabb box;
-    double power = 0;       // For each nit.
-    glm::dmat3 normals{0};  // The mean of normal x normal^T, by power.
-  };
-
-  const Source& SourceOf(const Scene& scene, int mesh, uint32_t primitive);
+  void FollowContent(const Scene& scene, const ContentChange& content);
+  void Commit(const Scene& scene);
+  // Those of the touched instances, in the order of their names.
+  std::vector<Placed> PlaceTouched(const Scene& scene);
+  // Adds an instance's glows with all but what Measure gives them.
   void Place(const Scene& scene, const Instance& instance, std::vector<Placed>& placed);
+  void Measure(const Instance& instance, Placed& placed) const;
   void SwitchOffTouched();
   [[nodiscard]] bool IsDueToSettle(size_t ready) const;
   void Settle(const std::vector<Placed>& ready);
@@ -79,13 +76,13 @@ class Glows {
               std::span<GlowSet> sets, Holds& holds);
 
   Device& device_;
-  const Geometry& geometry_;
   dvec3 origin_m_;
+  const DeviceMeshes& meshes_;
+  const Geometry& geometry_;
+  GlowSources& sources_;
   Uploader uploader_;
-  GrowingArray<Emitter> emitters_;
-  GrowingArray<LightNode> emitter_nodes_;
-  absl::flat_hash_map<std::pair<int, uint32_t>, Source> sources_;
-  std::vector<float> nits_;  // By material.
+  std::vector<float>
+      nits_;  // By material. It never shrinks, as switched-off glows still name theirs.
   std::vector<bool> mesh_emits_;
 
   std::vector<uint64_t> touched_;  // The instances that have changed since the last Commit.

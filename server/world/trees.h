@@ -1,5 +1,5 @@
 // The facets and the BVHs of a scene on a device: one for the merged triangles, one for each mesh
-// that has instances, and the top levels.
+// that has instances, one for each pose, and the top levels.
 #pragma once
 
 #include <memory>
@@ -7,28 +7,33 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "kernels/device/shared_memory.h"
 #include "kernels/scene/top_level.h"
+#include "server/world/built_tree.h"
+#include "server/world/pooled_array.h"
 
 namespace remora {
 
-// The triangles of one tree. The id of each is its index here.
-struct Triangles {
-  std::vector<Triangle> corners;
-  std::vector<Facet> facets;
+struct DeviceRig {
+  RigView view;
+  uint32_t vertices;
+  std::vector<uint32_t> level_sizes;  // See TreeLevels.
 };
 
+// A tree over triangles. Nothing else is put in its place while it lasts.
 struct TriangleTree {
-  uint32_t tree = kNone;  // See BvhView.
-  uint32_t first_facet = 0;
+  uint32_t name = 0;  // See BvhView.
+  bool is_wide = false;
+  TreeParts first;
+  TreeParts size;
+  std::optional<DeviceRig> rig;  // If it can be posed.
+  Holds holds;
 };
 
-// The place of a top level. Nothing else is put there while it is held.
+// The same for a top level.
 struct TopLevel {
-  uint32_t root;
-  uint32_t node_capacity;
-  uint32_t first_instance;
-  uint32_t instance_capacity;
+  uint32_t root = 0;
+  uint32_t first_instance = 0;
+  Holds holds;
 };
 
 struct TriangleRange {
@@ -40,10 +45,20 @@ class Trees {
  public:
   explicit Trees(Device& device);
 
-  // Builds trees side by side, from what `make` returns for each index. The first tree of all is
-  // that of the merged triangles.
-  absl::StatusOr<std::vector<TriangleTree>> Add(size_t count,
-                                                absl::FunctionRef<Triangles(size_t)> make);
+  // Call it once, first.
+  void AddMerged(const BuiltTree& built);
+  // `middle` is the origin of the mesh's space on the device. The tree is complete after Flush.
+  std::shared_ptr<const TriangleTree> Add(const BuiltTree& built, dvec3 middle);
+  // Room for a copy of a wide tree, which is there after Flush.
+  TriangleTree Reserve(const TreeParts& size);
+
+  struct Arrays {
+    BvhNode* nodes;
+    Triangle* triangles;
+    Facet* facets;
+  };
+  // Brings the device up to date. The arrays stay where they are until more is added.
+  Arrays Flush();
 
   // The instances are placed in the order in which `items` is left. Requires at least one.
   std::shared_ptr<const TopLevel> AddTopLevel(
@@ -52,28 +67,21 @@ class Trees {
   // Takes merged triangles and instances out of all views that are filled from now on.
   void SwitchOff(std::span<const TriangleRange> merged, const std::vector<uint32_t>& instances);
 
-  // All but the top levels and the materials.
+  // All but the top levels and the materials. It does not hold the trees of meshes.
   void Fill(SceneView& view, Holds& holds) const;
 
  private:
-  using Scenes = std::vector<std::shared_ptr<void>>;
-
-  absl::Status AddWideBvhs(std::span<Triangles> parts, std::span<TriangleTree> trees);
-  absl::Status AddEmbreeTrees(std::span<Triangles> parts, std::span<TriangleTree> trees);
   void IndexMergedTriangles(std::span<const Triangle> in_leaves, size_t count);
-  std::shared_ptr<const TopLevel> FindRoom(uint32_t instances);
 
   Device& device_;
-  bool uses_embree_;
   Uploader uploader_;
-  GrowingArray<Facet> facets_;
-  GrowingArray<InstanceView> instances_;
-  GrowingArray<BvhNode> nodes_;
-  GrowingArray<Triangle> triangles_;
-  GrowingArray<EmbreeTree> embree_trees_;
+  PooledArray<Facet> facets_;
+  PooledArray<InstanceView> instances_;
+  PooledArray<BvhNode> nodes_;
+  PooledArray<Triangle> triangles_;
+  PooledArray<EmbreeTree> embree_trees_;
+  std::shared_ptr<const TriangleTree> merged_;
   GrowingArray<uint32_t> merged_ends_at_;
-  std::shared_ptr<Scenes> embree_scenes_ = std::make_shared<Scenes>();
-  std::vector<std::shared_ptr<const TopLevel>> top_levels_;
   uint32_t version_ = 0;
   // Where merged triangle i lies in `triangles_`: from first_copy_[i] to first_copy_[i + 1].
   std::vector<uint32_t> first_copy_;

@@ -125,8 +125,8 @@ class TracedWorld final : public World {
     return device_->Finish();
   }
 
-  std::shared_ptr<const void> Prepare(const Scene& /*from*/, const Scene& /*to*/) override {
-    return nullptr;
+  std::shared_ptr<const void> Prepare(const Scene& from, const Scene& to) override {
+    return scene_.Prepare(from, to, options_.cpu_threads);
   }
 
   void SetInterest(uint64_t client, Interest interest) override {

@@ -6,7 +6,7 @@ remora_library(remora_test_support
 find_package(nlohmann_json CONFIG REQUIRED)
 remora_library(remora_test_glb SOURCES write_glb.cc PUBLIC nlohmann_json::nlohmann_json remora_scene)
 remora_library(remora_test_world
-  SOURCES accuracy.cc lit_world.cc path_tracer.cc
+  SOURCES accuracy.cc lit_world.cc path_tracer.cc walker.cc
   PUBLIC remora_world remora_scene remora_test_support
   PRIVATE remora_kernels absl::strings)
 

@@ -16,7 +16,8 @@ namespace remora {
 namespace {
 
 // The top levels are those that a GPU walks. Embree's own instances take several times the memory,
-// and lose precision far from the origin.
+// and lose precision far from the origin. So are the trees of meshes that can be posed, as Embree
+// can't refit a copy of a tree.
 class CpuTracer {
  public:
   explicit CpuTracer(const SceneView& scene) : scene_(scene), query_(scene) {}
@@ -48,7 +49,7 @@ class CpuTracer {
  private:
   // A node of a top level, or an instance. True if the walk is over.
   bool Visit(uint32_t index, const BoxTest& boxes, const Ray& ray, Hit& hit) {
-    if (index >= kInstanceBit) return query_.Intersect(ray, index - kInstanceBit, hit);
+    if (index >= kInstanceBit) return VisitInstance(index - kInstanceBit, ray, hit);
     const BvhNode& node = scene_.bvh.nodes[index];
     const float limit = SearchLimit(scene_.surfaces, ray, hit.distance);
     const uint32_t hits = boxes.HitMask(node, ray.origin, limit, scene_.bvh.byte_bias);
@@ -56,6 +57,17 @@ class CpuTracer {
       if (Visit(TakeNearest(pending, boxes.octant()), boxes, ray, hit)) return true;
     }
     return false;
+  }
+
+  bool VisitInstance(uint32_t instance, const Ray& ray, Hit& hit) {
+    const SurfaceView& surfaces = scene_.surfaces;
+    if (surfaces.instances[instance].is_wide == 0) return query_.Intersect(ray, instance, hit);
+    Traversal<true>::Stack stack;
+    Traversal<true> traversal;
+    traversal.BeginInstance(surfaces, ray, instance, hit, stack);
+    traversal.Finish(scene_.bvh, surfaces, ray, stack);
+    hit = traversal.hit;
+    return ray.any_hit && SearchLimit(surfaces, ray, hit.distance) < ray.length;
   }
 
   const SceneView& scene_;

@@ -4,10 +4,11 @@ remora_test(world_test
   LIBRARIES remora_test_world)
 
 remora_test(instance_test
-  SOURCES instance_test.cc
+  SOURCES content_test.cc instance_test.cc pooled_array_test.cc pose_test.cc
   LIBRARIES remora_test_world remora_kernels)
-# The linker may take this file's copies of the kernels' inline functions for the whole program.
-set_source_files_properties(instance_test.cc PROPERTIES COMPILE_OPTIONS -O2)
+# The linker may take these files' copies of the kernels' inline functions for the whole program.
+set_source_files_properties(content_test.cc instance_test.cc pose_test.cc
+  PROPERTIES COMPILE_OPTIONS -O2)
 
 remora_test(motion_test
   SOURCES change_test.cc flat.cc mover_test.cc rooms.cc settling_test.cc

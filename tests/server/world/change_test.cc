@@ -20,6 +20,22 @@ struct Kind {
   std::function<void(Flat&)> edit;
 };
 
+void AddGlowingBall(Flat& flat) {
+  const int glow = AddMaterial(flat.scene, "Ball", vec3(0), vec3(3000));
+  AddObject(flat.scene, "Ball", {Sphere({-2, 2, -1}, 0.3f, glow, 6)});
+}
+
+void ShrinkCanopy(Flat& flat) {
+  const int mesh = std::ranges::find(flat.scene.nodes, "Canopy", &Node::name)->mesh;
+  flat.scene.meshes.Mutable(mesh) =
+      std::make_shared<Mesh>(Mesh{{Box({-3, 2, -1}, {-2.9f, 2.1f, -0.9f}, flat.studio_paint)}});
+}
+
+void DarkenStudio(Flat& flat) {
+  flat.scene.images.push_back(std::make_shared<Image>(Image{1, 1, {150, 150, 150, 255}}));
+  flat.scene.materials[flat.studio_paint].base_color_texture.image = 0;
+}
+
 class EachKindOfChange : public testing::TestWithParam<Kind> {};
 
 TEST_P(EachKindOfChange, IsFollowedInItsRoomAndSendsNothingNextDoor) {
@@ -71,7 +87,9 @@ INSTANTIATE_TEST_SUITE_P(
                Move(flat.scene, "Canopy", {0, 1.8, 0});
              }},
         Kind{"Hide", [](Flat& flat) { Hide(flat.scene, "Canopy"); }},
-        Kind{"Remove", [](Flat& flat) { Remove(flat.scene, "Canopy"); }}),
+        Kind{"Remove", [](Flat& flat) { Remove(flat.scene, "Canopy"); }},
+        Kind{"NewMesh", AddGlowingBall}, Kind{"OtherMesh", ShrinkCanopy},
+        Kind{"NewTexture", DarkenStudio}),
     [](const auto& kind) { return kind.param.name; });
 
 // The studio's floor is lit by bounces alone, and the cells that paths end in never settle.

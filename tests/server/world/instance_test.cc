@@ -6,15 +6,11 @@
 
 #include <gtest/gtest.h>
 
-#include "server/scene/hierarchy.h"
-#include "server/scene/shapes.h"
-#include "server/world/device_scene.h"
-#include "tests/support/lit_world.h"
+#include "tests/server/world/edited_scene.h"
+#include "tests/server/world/failing_device.h"
 
 namespace remora::test {
 namespace {
-
-constexpr float kLiftM = 1e-3f;
 
 void Edit(Scene& scene, uint32_t id, const std::function<void(Node&)>& edit) {
   edit(*std::ranges::find(scene.nodes, id, &Node::id));
@@ -36,22 +32,8 @@ void Repeat(Scene& scene, uint32_t id, int copies) {
   Edit(scene, id, [&](Node& node) { node.placements = std::make_shared<Placements>(placements); });
 }
 
-Primitive Cube(float half_size, int material) {
-  return Box(vec3(-half_size), vec3(half_size), material);
-}
-
-// Mirrored, sheared, and scaled differently on each axis.
-Transform Twisted(dvec3 translation_m) {
-  return {translation_m,
-          glm::angleAxis(0.7, normalize(dvec3(1, 2, 3))),
-          {1.5, -0.5, 0.8},
-          {0.6, -0.3, 0.4}};
-}
-
-class Instances : public testing::TestWithParam<Intersector> {
+class Instances : public EditedScene {
  protected:
-  SceneChange Set(double now_s = 0) { return loaded_.Set(scene_, now_s).value().value(); }
-
   // Has a node's instances leave the merged triangles, and ends with it at `transform`.
   void Unmerge(uint32_t node, const Transform& transform) {
     MoveTo(scene_, node, {{0, 77, 0}});
@@ -59,37 +41,6 @@ class Instances : public testing::TestWithParam<Intersector> {
     MoveTo(scene_, node, transform);
     Set(1);
   }
-
-  std::vector<SpotView> Cast(const SceneView& view, const std::vector<Ray>& rays) {
-    const Buffer<Ray> cast(*device_, rays);
-    const Buffer<SpotView> landings(*device_, rays.size());
-    device_->Run(CastRays{view, cast.view(), landings.data()});
-    return landings.Download(rays.size());
-  }
-
-  // Whether anything lies under a point.
-  bool IsAt(const SceneView& view, float x, float z = 0) {
-    return Cast(view, {{{x, 50, z}, kFar, {0, -1, 0}, false}})[0].normal != vec3(0);
-  }
-
-  std::vector<vec3> Lux(const SceneView& view, const std::vector<Receiver>& at, uint32_t jobs) {
-    const Buffer<Receiver> receivers(*device_, at);
-    const Buffer<Tally> tallies(*device_, at.size());
-    device_->Run(TraceReceivers{view, receivers.view(), jobs, 1, tallies.data()});
-    std::vector<vec3> lux;
-    for (const Tally& tally : tallies.Download(at.size())) lux.push_back(Mean(tally).color);
-    return lux;
-  }
-
-  void TearDown() override { EXPECT_TRUE(device_->Finish().ok()); }
-
-  std::unique_ptr<Device> device_ =
-      GetParam() == Intersector::kWideBvh && BestBackend() == Backend::kCuda
-          ? MakeCudaDevice().value()
-          : MakeCpuDevice(1, GetParam());
-  DeviceScene loaded_{*device_, dvec3(0)};
-  Scene scene_;
-  int grey_ = AddMaterial(scene_, "Grey", vec3(0.5f));
 };
 
 TEST_P(Instances, GiveTheLightOfMergedTriangles) {
@@ -435,33 +386,6 @@ TEST_P(Instances, AmongManyThatGlowAreUnbiasedAndStable) {
   EXPECT_EQ(edited, (std::vector<uint32_t>{1, 201, 1, 1, 0}));
 }
 
-// A CPU that runs out of memory at one allocation.
-class FailingDevice final : public Device {
- public:
-  explicit FailingDevice(Intersector intersector) : cpu_(MakeCpuDevice(1, intersector)) {}
-
-  void* Allocate(size_t bytes) override {
-    return cpu_->Allocate(allocations_to_failure-- == 0 ? size_t{1} << 62 : bytes);
-  }
-  void Free(void* memory, size_t bytes) override { cpu_->Free(memory, bytes); }
-  void Zero(void* memory, size_t bytes) override { cpu_->Zero(memory, bytes); }
-  void Copy(void* to, const void* from, size_t bytes) override { cpu_->Copy(to, from, bytes); }
-  void Upload(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
-  void Download(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
-  void RunOnHost(absl::FunctionRef<void()> work) override { work(); }
-  void Run(const Stage& stage) override { cpu_->Run(stage); }
-  void RunTogether(const Stage& a, const Stage& b) override { cpu_->RunTogether(a, b); }
-  absl::Status Finish() override { return cpu_->Finish(); }
-  [[nodiscard]] size_t allocated_bytes() const override { return cpu_->allocated_bytes(); }
-  [[nodiscard]] Speed speed() const override { return cpu_->speed(); }
-  [[nodiscard]] Intersector intersector() const override { return cpu_->intersector(); }
-
-  int allocations_to_failure = -1;
-
- private:
-  std::unique_ptr<Device> cpu_;
-};
-
 TEST_P(Instances, StayAsTheyWereWhenMemoryRunsOut) {
   const int glow = AddMaterial(scene_, "Glow", vec3(0.5f), vec3(1));
   const uint32_t ball = AddObject(scene_, "Ball", {Sphere(vec3(0), 1, glow, 40)});
@@ -492,9 +416,7 @@ TEST_P(Instances, StayAsTheyWereWhenMemoryRunsOut) {
 
 INSTANTIATE_TEST_SUITE_P(Intersectors, Instances,
                          testing::Values(Intersector::kEmbree, Intersector::kWideBvh),
-                         [](const auto& info) {
-                           return info.param == Intersector::kEmbree ? "Embree" : "WideBvh";
-                         });
+                         TracedScene::NameOf);
 
 }  // namespace
 }  // namespace remora::test

@@ -1,0 +1,62 @@
+#include "server/world/merged_scene.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <tbb/parallel_for.h>
+
+namespace remora {
+namespace {
+
+// A mesh with several instances is merged if it has no more triangles than the first number, while
+// the copies of all such meshes stay within the second. Smaller slows the rays of furnished rooms;
+// larger costs 140 bytes a triangle, and time at the start and when such an instance first moves.
+constexpr uint32_t kMostTrianglesToRepeat = 1 << 13;
+constexpr uint64_t kMostRepeatedTriangles = 1 << 19;
+
+// The cheapest come first. One that an instance poses is left out.
+std::vector<bool> ChooseMerged(const Scene& scene,
+                               std::span<const std::shared_ptr<const MeshRecipe>> recipes) {
+  std::vector<uint32_t> copies(recipes.size());
+  std::vector<bool> is_posed(recipes.size());
+  for (const Instance& instance : scene.instances) {
+    ++copies[instance.mesh];
+    if (instance.deformation != nullptr && recipes[instance.mesh]->has_rig) {
+      is_posed[instance.mesh] = true;
+    }
+  }
+  std::vector<bool> is_merged(recipes.size());
+  std::vector<std::pair<uint64_t, size_t>> repeated;
+  for (size_t mesh = 0; mesh < recipes.size(); ++mesh) {
+    const uint32_t triangles = recipes[mesh]->shape.triangles;
+    if (is_posed[mesh] || copies[mesh] == 0) continue;
+    is_merged[mesh] = copies[mesh] == 1 || triangles == 0;
+    if (!is_merged[mesh] && triangles <= kMostTrianglesToRepeat) {
+      repeated.emplace_back(uint64_t{triangles} * copies[mesh], mesh);
+    }
+  }
+  std::ranges::sort(repeated);
+  uint64_t total = 0;
+  for (const auto& [triangles, mesh] : repeated) {
+    total += triangles;
+    is_merged[mesh] = total <= kMostRepeatedTriangles;
+  }
+  return is_merged;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const MergedScene>> MergeScene(const Scene& scene, dvec3 origin_m,
+                                                              Intersector intersector) {
+  std::vector<std::shared_ptr<const MeshRecipe>> recipes(scene.meshes.size());
+  tbb::parallel_for(0, static_cast<int>(recipes.size()),
+                    [&](int mesh) { recipes[mesh] = std::make_shared<MeshRecipe>(scene, mesh); });
+  std::vector<bool> is_merged = ChooseMerged(scene, recipes);
+  absl::StatusOr<BuiltTree> tree =
+      BuildMergedTree(scene, recipes, is_merged, origin_m, intersector);
+  if (!tree.ok()) return tree.status();
+  return std::make_shared<const MergedScene>(
+      MergedScene{scene, std::move(recipes), std::move(is_merged), *std::move(tree)});
+}
+
+}  // namespace remora
