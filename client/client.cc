@@ -140,7 +140,8 @@ Status Client::SetViews(std::span<const RemoraView> views) {
 Status Client::SetSpots(std::span<const RemoraSpot> spots) {
   return ToPublic(impl_->session().SetSpots(
       ConvertAll<std::vector<SpotRequest>>(spots, [](const RemoraSpot& spot) {
-        return SpotRequest{ToGlm(spot.position_m), ToGlm(spot.normal), spot.footprint_m};
+        return SpotRequest{ToGlm(spot.position_m), ToGlm(spot.normal), spot.footprint_m,
+                           ToGlm(spot.velocity_m_s)};
       })));
 }
 

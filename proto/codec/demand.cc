@@ -9,8 +9,8 @@
 namespace remora {
 namespace {
 
-// A moving view wants what it will see this much later too, up to a few bricks ahead. With less, a
-// runner arrives before the light; with more, bytes go to places that it turns away from.
+// A moving view or spot wants what it will read this much later too, up to a few bricks ahead. With
+// less, a runner arrives before the light; with more, bytes go to places that it turns away from.
 constexpr double kLookAheadS = 0.5;
 constexpr double kMaxTravelCells = 64;
 
@@ -42,6 +42,9 @@ constexpr float kSpotRemoteness = 0.5f;
 // The filter reads the cells whose centres are within one cell, so those that reach within half a
 // cell of the point. Less than that would miss a brick; more fetches ones that are never read.
 constexpr double kSpotRadiusCells = 0.6;
+// A moving spot stands for one at every so many cells along its way. Fewer cost time; more skip
+// the bricks whose corners it cuts.
+constexpr double kCellsPerStop = 2;
 
 // Bricks that are not wanted leave one part in this many of a table free. A larger divisor has the
 // table trimmed again at every step; a smaller one forgets bricks that a player comes back to.
@@ -51,8 +54,10 @@ dvec3 InCells(dvec3 metres, float cell_size_m) {
   return clamp(metres / double{cell_size_m}, -1.0e12, 1.0e12);
 }
 
-dvec3 TravelCells(const ViewRequest& view, float cell_size_m) {
-  const dvec3 travel = InCells(dvec3(view.velocity_m_s) * kLookAheadS, cell_size_m);
+// Of a view or a spot.
+template <typename Request>
+dvec3 TravelCells(const Request& request, float cell_size_m) {
+  const dvec3 travel = InCells(dvec3(request.velocity_m_s) * kLookAheadS, cell_size_m);
   return travel * (kMaxTravelCells / std::max(length(travel), kMaxTravelCells));
 }
 
@@ -111,12 +116,25 @@ absl::flat_hash_map<BrickId, float> SpotBricks(const Lattice& lattice,
           });
     }
   };
+  // However many move, their stops take no more time than the most spots do.
+  const auto moving = std::ranges::count_if(
+      spots, [](const SpotRequest& spot) { return spot.velocity_m_s != vec3(0); });
+  const double most_stops = std::ceil(kMaxSpots / std::max(static_cast<double>(moving), 1.0));
   for (const SpotRequest& spot : spots) {
     const dvec3 cells = InCells(spot.position_m - lattice.origin_m, lattice.cell_size_m);
-    const Fixed position(cells * double{kOneCell});
     const float lod = RemoraLod(spot.footprint_m, lattice.cells_per_m());
-    if (spot.normal != vec3(0)) add(position, 0, static_cast<int>(lod));
-    add(position, kRemoraAir, static_cast<int>(RemoraAirLod(lod, lattice.cells_per_m())));
+    const auto level = static_cast<int>(lod);
+    const auto air_level = static_cast<int>(RemoraAirLod(lod, lattice.cells_per_m()));
+    const bool is_in_air = spot.normal == vec3(0);
+    const dvec3 travel = TravelCells(spot, lattice.cell_size_m);
+    const double own_cells = length(travel) * CellsPerFineCell(is_in_air ? air_level : level);
+    const auto stops = static_cast<int>(std::min(std::ceil(own_cells / kCellsPerStop), most_stops));
+    for (int stop = 0; stop <= stops; ++stop) {
+      const Fixed position((cells + travel * (stop / std::max<double>(stops, 1))) *
+                           double{kOneCell});
+      if (!is_in_air) add(position, 0, level);
+      add(position, kRemoraAir, air_level);
+    }
   }
   return bricks;
 }

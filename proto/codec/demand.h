@@ -47,6 +47,7 @@ struct SpotRequest {
   dvec3 position_m{0};
   vec3 normal{0};         // Any length. Zero asks for air cells.
   float footprint_m = 0;  // Zero asks for the finest cells.
+  vec3 velocity_m_s{0};   // It also wants what it will read a little later.
 
   bool operator==(const SpotRequest&) const = default;
 };

@@ -45,7 +45,7 @@ absl::Status CheckSpots(std::span<const SpotRequest> spots) {
   if (spots.size() > kMaxSpots) return OverLimit(spots.size(), "spots", kMaxSpots);
   for (const SpotRequest& spot : spots) {
     if (!IsFiniteVector(spot.position_m) || !IsFiniteVector(spot.normal) ||
-        !IsFiniteSize(spot.footprint_m)) {
+        !IsFiniteSize(spot.footprint_m) || !IsFiniteVector(spot.velocity_m_s)) {
       return absl::InvalidArgumentError(
           absl::StrCat("spot ", &spot - spots.data(),
                        " has a number that is not finite, or a negative footprint"));
@@ -86,7 +86,10 @@ absl::StatusOr<std::vector<ViewRequest>> ReadViews(const v1::InterestUpdate& mes
 }
 
 void WriteSpots(std::span<const SpotRequest> spots, v1::SpotBatch* message) {
+  const bool any_moves = std::ranges::any_of(
+      spots, [](const SpotRequest& spot) { return spot.velocity_m_s != vec3(0); });
   for (const SpotRequest& spot : spots) {
+    if (any_moves) AppendVector(spot.velocity_m_s, message->mutable_velocities_m_s());
     AppendVector(spot.position_m, message->mutable_positions_m());
     AppendVector(spot.normal, message->mutable_normals());
     message->add_footprints_m(spot.footprint_m);
@@ -98,10 +101,15 @@ absl::StatusOr<std::vector<SpotRequest>> ReadSpots(const v1::SpotBatch& message)
   if (message.positions_m_size() != 3 * count || message.normals_size() != 3 * count) {
     return absl::InvalidArgumentError("a spot needs a position, a normal and a footprint");
   }
+  const bool any_moves = !message.velocities_m_s().empty();
+  if (any_moves && message.velocities_m_s_size() != 3 * count) {
+    return absl::InvalidArgumentError("either every spot has a velocity or none has");
+  }
   std::vector<SpotRequest> spots(count);
   for (int i = 0; i < count; ++i) {
     spots[i] = {VectorAt(message.positions_m(), i), VectorAt(message.normals(), i),
-                message.footprints_m(i)};
+                message.footprints_m(i),
+                any_moves ? VectorAt(message.velocities_m_s(), i) : vec3(0)};
   }
   if (absl::Status status = CheckSpots(spots); !status.ok()) return status;
   for (SpotRequest& spot : spots) spot.normal = UnitOrZero(spot.normal);

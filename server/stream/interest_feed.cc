@@ -31,7 +31,7 @@ void InterestFeed::Feed(World& world, InterestChange change,
   for (const SpotList& list : {spots_, ray_spots_}) {
     if (!list) continue;
     for (const SpotRequest& spot : *list) {
-      interest.spots.push_back({spot.position_m, spot.normal, spot.footprint_m});
+      interest.spots.push_back({spot.position_m, spot.normal, spot.footprint_m, spot.velocity_m_s});
     }
   }
   world.SetInterest(client_, std::move(interest));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace remora {
 namespace {
@@ -23,9 +24,45 @@ constexpr double kWatchingShare = 0.1;
 // leave no steps to rank its own cells by.
 constexpr double kMostGreedSteps = 20;
 
+// A moving spot is also visited at stops on its way, as far ahead as a viewer looks. Shorter, it
+// outruns its light; longer, it gets cells that it never reaches.
+constexpr double kSpotLookAheadS = 0.7;
+// They lie a cell apart, up to this many, and further apart up to the second number of cells. Fewer
+// leave gaps before a fast spot; more make each sweep longer.
+constexpr double kMostStops = 64;
+constexpr double kMostCellsAhead = 128;
+// The stops of one client. Fewer leave gaps before a crowd; more let it slow everyone's sweeps.
+constexpr double kMostStopsInAll = 1 << 15;
+// The steps of importance that a stop lies below its spot. Fewer take paths from the light that
+// shows now; more leave the light ahead noisy.
+constexpr int kStopSteps = 2;
+
+// Calls `visit` with each spot that moves and the position of each of its stops.
+template <typename Visit>
+void ForEachStop(std::span<const Spot> spots, const Lattice& lattice, Visit visit) {
+  const auto moves = [](const Spot& spot) { return spot.velocity_m_s != vec3(0); };
+  const auto moving = static_cast<double>(std::ranges::count_if(spots, moves));
+  const double most_stops =
+      std::min(std::ceil(kMostStopsInAll / std::max(moving, 1.0)), kMostStops);
+  for (const Spot& spot : spots) {
+    if (!moves(spot)) continue;
+    float lod = RemoraLod(spot.footprint_m, lattice.cells_per_m());
+    if (spot.normal == vec3(0)) lod = RemoraAirLod(lod, lattice.cells_per_m());
+    const dvec3 travel_m = dvec3(spot.velocity_m_s) * kSpotLookAheadS;
+    const double cells = length(travel_m) / std::ldexp(lattice.cell_size_m, static_cast<int>(lod));
+    const auto stops = static_cast<int>(std::min(std::ceil(cells), most_stops));
+    for (int stop = 1; stop <= stops; ++stop) {
+      visit(spot,
+            spot.position_m + travel_m * (std::min(kMostCellsAhead / cells, 1.0) * stop / stops));
+    }
+  }
+}
+
 // Asking for n times the cells makes each count 1/n^2 as much, which gives it 1/n of the paths.
-int ImportanceOf(const Interest& interest) {
-  double viewers = static_cast<double>(interest.spots.size()) / kSpotsLikeAViewer;
+int ImportanceOf(const Interest& interest, const Lattice& lattice) {
+  size_t spots = interest.spots.size();
+  ForEachStop(interest.spots, lattice, [&](const Spot& /*spot*/, dvec3 /*stop_m*/) { ++spots; });
+  double viewers = static_cast<double>(spots) / kSpotsLikeAViewer;
   for (const Viewer& viewer : interest.viewers) viewers += Square(viewer.resolution_scale);
   return kTopImportance -
          static_cast<int>(std::min(2 * std::log2(std::max(viewers, 1.0)), kMostGreedSteps));
@@ -37,7 +74,8 @@ void Interests::Set(uint64_t client, Interest interest, uint64_t revision) {
   const auto [entry, is_new] = clients_.try_emplace(client);
   Interest& known = entry->second.interest;
   const bool is_gone = interest.viewers.empty() && interest.spots.empty();
-  const bool share_changed = ImportanceOf(known) != ImportanceOf(interest);
+  const int importance = ImportanceOf(interest, lattice_);
+  const bool share_changed = std::exchange(entry->second.importance, importance) != importance;
   const bool viewers_differ = share_changed || known.viewers != interest.viewers;
   const bool spots_differ = share_changed || known.spots != interest.spots;
   viewers_changed_ |= viewers_differ;
@@ -57,17 +95,21 @@ void Interests::Upload() {
   std::vector<SpotView> spots;
   uint32_t index = 0;
   for (const auto& [id, client] : clients_) {
-    const int importance = ImportanceOf(client.interest);
+    const int importance = client.importance;
     for (uint32_t i = 0; i < client.interest.viewers.size(); ++i) {
       const Viewer& v = client.interest.viewers[i];
-      viewers.push_back({vec3(v.position_m - origin_m_), v.forward, v.velocity_m_s,
+      viewers.push_back({vec3(v.position_m - lattice_.origin_m), v.forward, v.velocity_m_s,
                          v.resolution_scale, importance, v.wants_detail, index,
                          Hash(static_cast<uint32_t>(id), i)});
     }
-    for (size_t i = 0; spots_changed_ && i < client.interest.spots.size(); ++i) {
-      const Spot& s = client.interest.spots[i];
-      spots.push_back({vec3(s.position_m - origin_m_), s.normal, s.footprint_m,
-                       static_cast<uint32_t>(importance), index});
+    const auto add = [&](const Spot& s, dvec3 position_m, int steps_down) {
+      spots.push_back({vec3(position_m - lattice_.origin_m), s.normal, s.footprint_m,
+                       static_cast<uint32_t>(importance - steps_down), index});
+    };
+    if (spots_changed_) {
+      for (const Spot& spot : client.interest.spots) add(spot, spot.position_m, 0);
+      ForEachStop(client.interest.spots, lattice_,
+                  [&](const Spot& spot, dvec3 stop_m) { add(spot, stop_m, kStopSteps); });
     }
     ++index;
   }

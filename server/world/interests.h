@@ -26,7 +26,7 @@ struct SweepPiece {
 // Otherwise thinner sweeps keep watch: for movers, and for whose cells are awake.
 class Interests {
  public:
-  Interests(Device& device, dvec3 origin_m) : device_(device), origin_m_(origin_m) {}
+  Interests(Device& device, const Lattice& lattice) : device_(device), lattice_(lattice) {}
 
   void Set(uint64_t client, Interest interest, uint64_t revision);
 
@@ -74,6 +74,7 @@ class Interests {
   struct Client {
     Interest interest;
     Settling settling;
+    int importance = kTopImportance;
   };
 
   [[nodiscard]] bool must_mark() const { return !is_explored() || has_seen_mover_; }
@@ -87,7 +88,7 @@ class Interests {
   void EndSweep();
 
   Device& device_;
-  dvec3 origin_m_;
+  Lattice lattice_;
   std::map<uint64_t, Client> clients_;
   Buffer<ViewerView> viewers_;
   Buffer<SpotView> spots_;

@@ -67,7 +67,7 @@ class TracedWorld final : public World {
         queues_(*device_, options.cells),
         foci_(*device_, cache_, queues_),
         checker_(*device_, scene_, cache_, foci_, settings_),
-        interests_(*device_, lattice.origin_m),
+        interests_(*device_, lattice),
         planner_(device_->speed(), queues_) {}
 
   absl::Status Start(const Scene& scene) {

@@ -31,6 +31,22 @@ std::set<BrickId> BricksAround(const SpotRequest& spot, int level, int facing) {
   return ids;
 }
 
+TEST(Demand, AMovingSpotWantsWhatItWillReadAndNothingBehindIt) {
+  for (const vec3 normal : {vec3(0), vec3(0, 1, 0)}) {
+    const vec3 velocity(6, 0, 3);
+    const Demand demand(Lattice(), {}, std::vector<SpotRequest>{{dvec3(0), normal, 0, velocity}});
+    const auto is_wanted_after = [&](double seconds) {
+      const auto level = static_cast<int>(normal == vec3(0) ? RemoraAirLod(0, 16) : 0);
+      const int facing = normal == vec3(0) ? kRemoraAir : RemoraFacing(normal);
+      const ivec3 cell = RemoraCoarsen(Lattice().Locate(dvec3(velocity) * seconds), level).cell;
+      return demand.Remoteness(MakeBrickId(cell & -kBrickWidth, level, facing)) <= 1;
+    };
+    for (int ms = 0; ms <= 500; ms += 5) EXPECT_TRUE(is_wanted_after(ms / 1e3)) << ms;
+    EXPECT_FALSE(is_wanted_after(-1));
+    EXPECT_FALSE(is_wanted_after(1));
+  }
+}
+
 TEST(Demand, SpotsWantWhatTheyReadAndListEveryBrickThatTheyChange) {
   std::mt19937_64 random(1);
   const std::vector<SpotRequest> first = RandomSpots(random);

@@ -88,9 +88,10 @@ typedef struct RemoraView {
 // A point at which light is wanted or read.
 typedef struct RemoraSpot {
   RemoraDouble3 position_m REMORA_ZERO;
-  RemoraFloat3 normal REMORA_ZERO;  // The geometric normal. Zero: the point is in mid-air.
-  float footprint_m REMORA_ZERO;    // Cells of about this size serve it. Zero: the finest.
-  uint32_t reserved[4] REMORA_ZERO;
+  RemoraFloat3 normal REMORA_ZERO;        // The geometric normal. Zero: the point is in mid-air.
+  float footprint_m REMORA_ZERO;          // Cells of about this size serve it. Zero: the finest.
+  RemoraFloat3 velocity_m_s REMORA_ZERO;  // Light is fetched ahead of a moving spot.
+  uint32_t reserved[1] REMORA_ZERO;
 } RemoraSpot;
 
 // Asks for the cells where a ray lands: a mirror's view, a teleport target, a miss.

@@ -56,6 +56,14 @@ TEST(Subscription, EndsWithTheRuleThatAMessageBroke) {
   EXPECT_EQ(code([](auto& m) { m.mutable_interest()->add_views(); }), kInvalid);
   EXPECT_EQ(code([](auto& m) { m.mutable_interest()->mutable_spots()->add_footprints_m(1); }),
             kInvalid);
+  EXPECT_EQ(code([](auto& m) { m.mutable_interest()->mutable_spots()->add_velocities_m_s(1); }),
+            kInvalid);
+  EXPECT_EQ(code([](auto& m) {
+              const vec3 too_fast(std::numeric_limits<float>::infinity());
+              WriteSpots(std::vector<SpotRequest>{{.velocity_m_s = too_fast}},
+                         m.mutable_interest()->mutable_spots());
+            }),
+            kInvalid);
   EXPECT_EQ(code([](auto& m) { m.mutable_rays()->add_footprints_m(1); }), kInvalid);
   EXPECT_EQ(code([](auto& m) { m.mutable_samples(); }), absl::StatusCode::kPermissionDenied);
   EXPECT_EQ(code([](auto& m) {

@@ -24,7 +24,7 @@ class InterestsTest : public testing::Test {
 
  private:
   std::unique_ptr<Device> device_ = MakeCpuDevice(1);
-  Interests interests_{*device_, dvec3(0)};
+  Interests interests_{*device_, Lattice()};
   int moves_ = 0;
 };
 
