@@ -6,6 +6,7 @@
 #include "remora/asset_loader.h"
 #include "remora/mirror.h"
 #include "remora/remora_vulkan.h"
+#include "remora/sky.h"
 
 struct RemoraClient {
   remora::Client client;
@@ -220,4 +221,40 @@ RemoraCode remora_mirror_gather_misses(RemoraMirror* mirror, VkCommandBuffer com
 
 void remora_mirror_stats(const RemoraMirror* mirror, RemoraMirrorStats* stats) {
   *stats = mirror->mirror.stats();
+}
+
+struct RemoraSkyModel {
+  remora::SkyModel model;
+};
+
+RemoraCode remora_sky_model_create(RemoraSkyModel** model) {
+  *model = nullptr;
+  return Report([&] {
+    *model = new RemoraSkyModel;
+    return Status();
+  });
+}
+
+void remora_sky_model_destroy(RemoraSkyModel* model) { delete model; }
+
+RemoraCode remora_sky_model_update(RemoraSkyModel* model, const RemoraScene* scene,
+                                   const RemoraLightValues* sun) {
+  return Report([&] { return model->model.Update(*scene, sun); });
+}
+
+void remora_sky_model_daylight(const RemoraSkyModel* model, RemoraDaylight* daylight) {
+  *daylight = model->model.daylight();
+}
+
+RemoraFloat3 remora_sky_model_radiance(const RemoraSkyModel* model, RemoraFloat3 direction) {
+  return model->model.Radiance(direction);
+}
+
+RemoraCode remora_sky_model_draw(const RemoraSkyModel* model, uint32_t width, uint32_t height,
+                                 float* rgb, size_t count) {
+  return Report([&] { return model->model.Draw(width, height, {rgb, count}); });
+}
+
+RemoraFloat3 remora_sky_model_sunlight_share(float elevation_rad, float haze) {
+  return remora::SkyModel::SunlightShare(elevation_rad, haze);
 }

@@ -10,6 +10,11 @@ remora_test(client_test
 remora_shaders(client_test mirror/keys.comp)
 add_dependencies(client_test remora_cli remora-example remora-server)
 
+remora_test(outdoor_test
+  SOURCES moving_spot_test.cc sky_test.cc
+  LIBRARIES remora_client remora_scene_edit remora_test_glb)
+add_dependencies(outdoor_test remora-server)
+
 foreach(way installed fetched)
   add_test(NAME example_${way}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_example.sh ${way} ${PROJECT_BINARY_DIR})

@@ -1,5 +1,6 @@
 // The C API, as a C compiler sees it.
 #include "remora/remora_vulkan.h"
+#include "remora/sky.h"
 
 // A program built against one release must run with the next, so these never change.
 #define REMORA_SIZE(type, bytes) \
@@ -7,6 +8,7 @@
 REMORA_SIZE(RemoraClientOptions, 192);
 REMORA_SIZE(RemoraView, 80);
 REMORA_SIZE(RemoraSpot, 56);
+REMORA_SIZE(RemoraDaylight, 96);
 REMORA_SIZE(RemoraRay, 56);
 REMORA_SIZE(RemoraLightSample, 80);
 REMORA_SIZE(RemoraReading, 48);

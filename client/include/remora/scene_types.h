@@ -70,7 +70,8 @@ typedef struct RemoraSkyValues {
   uint32_t reserved[3] REMORA_ZERO;
 } RemoraSkyValues;
 
-// A clear sky that follows the sun, which is the brightest directional light.
+// A clear sky that follows the sun, which is the brightest directional light. Its air dims that
+// light as it sinks, so turning the sun is all it takes to pass a day. See sky.h.
 typedef struct RemoraPhysicalSky {
   uint32_t on REMORA_ZERO;
   float haze REMORA_ZERO;  // Aerosols, as a multiple of a clear day's. 0 to 100; at first 1.
