@@ -4,9 +4,10 @@ find_file(REMORA_FONT DejaVuSans.ttf PATHS /usr/share/fonts PATH_SUFFIXES truety
 
 # The renderer, which needs no display.
 remora_library(remora_preview
-  SOURCES appearance.cc assets.cc camera.cc font.cc gpu_scene.cc graphics.cc image_file.cc
-          light_plan.cc passes.cc render_scene.cc renderer.cc scene_loader.cc still.cc
-  PUBLIC remora_client remora_gpu
+  SOURCES appearance.cc assets.cc camera.cc font.cc geometry_store.cc gpu_scene.cc graphics.cc
+          image_file.cc light_plan.cc passes.cc poser.cc render_scene.cc renderer.cc
+          scene_loader.cc sky_painter.cc still.cc
+  PUBLIC remora_client remora_gpu remora_rig
   PRIVATE absl::str_format PkgConfig::stb tinyexr::tinyexr)
 target_compile_definitions(remora_preview PRIVATE REMORA_FONT_PATH="${REMORA_FONT}")
 remora_shaders(remora_preview

@@ -55,6 +55,7 @@ Asset DecodeGeometry(const RemoraGeometry& from) {
          glm::u16vec4(clamp(Element<4>(from.colors, i, 1.0f), 0.0f, 1.0f) * 65535.0f + 0.5f)});
   }
   geometry->indices.assign(from.indices, from.indices + from.index_count);
+  geometry->rig = DecodeRig(from);
   return {.geometry = std::move(geometry)};
 }
 
@@ -141,15 +142,17 @@ Light ReadLight(const RemoraLightValues& values) {
   return light;
 }
 
-absl::Status AddInstances(const RemoraSceneNode& node, const Assets& assets, RenderScene& scene) {
+absl::Status AddInstances(const RemoraSceneNode& node, const Assets& assets, Poser& poser,
+                          RenderScene& scene) {
   const RemoraSceneContent& content = *scene.description->content;
   const RemoraMesh& mesh = content.meshes[node.mesh];
   const dmat4 to_world = TransformAt(node.to_world, 0);
   const std::vector<dmat4> once = {dmat4(1)};
   const auto& placements = AssetAt(node.placements, content, assets).placements;
   for (const RemoraPrimitive& primitive : std::span(mesh.primitives, mesh.primitive_count)) {
-    const auto& geometry = AssetAt(primitive.geometry, content, assets).geometry;
-    if (!geometry) return Malformed("meshes");
+    const auto& unposed = AssetAt(primitive.geometry, content, assets).geometry;
+    if (!unposed) return Malformed("meshes");
+    const std::shared_ptr<const Geometry> geometry = poser.Pose(unposed, node);
     for (const dmat4& to_node : placements ? *placements : once) {
       if (scene.instances.size() == kMaxInstances) {
         return absl::ResourceExhaustedError(
@@ -192,27 +195,34 @@ std::vector<Camera> CamerasOf(const RemoraScene& description) {
   return cameras;
 }
 
-absl::StatusOr<RenderScene> BuildRenderScene(std::shared_ptr<const RemoraScene> description,
-                                             const Assets& assets) {
+absl::StatusOr<RenderScene> RenderSceneBuilder::Build(
+    std::shared_ptr<const RemoraScene> description, const Assets& assets) {
   const RemoraScene& from = *description;
   const RemoraSceneContent& content = *from.content;
   RenderScene scene{.cameras = CamerasOf(from),
                     .sky_nits = ToGlm(from.sky.radiance_nits),
                     .panorama = AssetAt(content.panorama, content, assets).panorama,
+                    .panorama_rotation_rad = from.sky.rotation_rad,
                     .low_m = ToGlm(content.low_m),
                     .high_m = ToGlm(content.high_m),
                     .description = std::move(description)};
   for (size_t i = 0; i < from.material_count; ++i) {
     scene.materials.push_back(ReadMaterial(from, i, assets));
   }
-  for (const RemoraSceneLight& light : LightsOf(from)) {
-    if (light.visible != 0 && light.values.baked == 0 && light.values.intensity > 0) {
-      scene.lights.push_back(ReadLight(light.values));
+  if (absl::Status painted = sky_.Paint(scene); !painted.ok()) return painted;
+  const RemoraDaylight daylight = sky_.daylight();
+  for (const RemoraSceneLight& listed : LightsOf(from)) {
+    if (listed.visible == 0 || listed.values.baked != 0) continue;
+    Light light = ReadLight(listed.values);
+    if (from.physical_sky.on != 0 && listed.id == daylight.sun) {
+      light.intensity = ToGlm(daylight.sunlight_lux);
     }
+    if (RemoraLuminance(light.intensity) > 0) scene.lights.push_back(light);
   }
+  poser_.BeginScene();
   for (const RemoraSceneNode& node : NodesOf(from)) {
     if (node.visible == 0 || node.mesh == REMORA_NO_INDEX) continue;
-    if (absl::Status added = AddInstances(node, assets, scene); !added.ok()) return added;
+    if (absl::Status added = AddInstances(node, assets, poser_, scene); !added.ok()) return added;
   }
   return scene;
 }

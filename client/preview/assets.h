@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "client/preview/poser.h"
 #include "client/preview/render_scene.h"
+#include "client/preview/sky_painter.h"
 
 namespace remora::preview {
 
@@ -24,7 +26,15 @@ absl::StatusOr<Asset> DecodeAsset(const RemoraAsset& asset);
 // RenderScene::cameras, which needs no assets.
 std::vector<Camera> CamerasOf(const RemoraScene& description);
 
-absl::StatusOr<RenderScene> BuildRenderScene(std::shared_ptr<const RemoraScene> description,
-                                             const Assets& assets);
+// Each scene that it builds shares the poses and the sky that have not changed with the last.
+class RenderSceneBuilder {
+ public:
+  absl::StatusOr<RenderScene> Build(std::shared_ptr<const RemoraScene> description,
+                                    const Assets& assets);
+
+ private:
+  Poser poser_;
+  SkyPainter sky_;
+};
 
 }  // namespace remora::preview

@@ -75,44 +75,31 @@ InstanceData DataOf(const Instance& instance, uint32_t object, dvec3 eye_m) {
 }  // namespace
 
 GpuScene::GpuScene(const gpu::Gpu& gpu, const SetLayout& material_set)
-    : gpu_(gpu), material_set_(material_set), ball_(MakeBall()) {}
+    : gpu_(gpu), material_set_(material_set), ball_(MakeBall()), geometry_(gpu) {}
 
 absl::Status GpuScene::Set(std::shared_ptr<const RenderScene> scene) {
-  const std::shared_ptr<const RenderScene> last = std::exchange(scene_, std::move(scene));
-  const auto is_uploaded = [&](const Instance& one) { return ranges_.contains(one.geometry); };
-  if (!last || !std::ranges::all_of(scene_->instances, is_uploaded)) {
-    REMORA_PREVIEW_TRY(SetGeometry());
-  }
+  std::shared_ptr<const RenderScene> last = std::exchange(scene_, std::move(scene));
   if (!last || last->materials != scene_->materials) REMORA_PREVIEW_TRY(SetMaterials());
   if (!last || last->panorama != scene_->panorama) REMORA_PREVIEW_TRY(SetPanorama());
+  last.reset();  // Its geometry need not be kept.
+  REMORA_PREVIEW_TRY(SetGeometry());
   return SetInstances();
 }
 
 bool GpuScene::has_glass() const { return std::ranges::any_of(materials_, &Material::is_glass); }
 
 absl::Status GpuScene::SetGeometry() {
-  ranges_.clear();
-  std::vector<Vertex> vertices;
-  std::vector<uint32_t> indices;
-  const auto add = [&](const std::shared_ptr<const Geometry>& geometry) {
-    const Range range{static_cast<uint32_t>(indices.size()), static_cast<int32_t>(vertices.size())};
-    if (!ranges_.emplace(geometry, range).second) return;
-    vertices.insert(vertices.end(), geometry->vertices.begin(), geometry->vertices.end());
-    indices.insert(indices.end(), geometry->indices.begin(), geometry->indices.end());
-  };
-  add(ball_);
-  for (const Instance& instance : scene_->instances) add(instance.geometry);
-  REMORA_GET(vertices_,
-             gpu_.Upload(std::as_bytes(std::span(vertices)), VK_BUFFER_USAGE_VERTEX_BUFFER_BIT));
-  REMORA_GET(indices_,
-             gpu_.Upload(std::as_bytes(std::span(indices)), VK_BUFFER_USAGE_INDEX_BUFFER_BIT));
-  return absl::OkStatus();
+  std::vector used{ball_};
+  for (const Instance& instance : scene_->instances) {
+    if (instance.geometry != used.back()) used.push_back(instance.geometry);
+  }
+  return geometry_.Add(used);
 }
 
 absl::Status GpuScene::SetInstances() {
   const std::vector<Instance>& instances = scene_->instances;
   const auto primitive = [&](uint32_t i) {
-    return std::pair(instances[i].material, ranges_.at(instances[i].geometry).first_index);
+    return std::pair(instances[i].material, geometry_.at(*instances[i].geometry).number);
   };
   // A move leaves the order as it is.
   if (order_.size() != instances.size() || !std::ranges::is_sorted(order_, {}, primitive)) {
@@ -238,14 +225,11 @@ void GpuScene::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
   std::ranges::stable_sort(
       queue, {}, [](const QueuedDraw& draw) { return std::pair(draw.phase, draw.order); });
 
-  const std::array buffers = {vertices_.get(), instance_data_.get()};
-  const std::array<VkDeviceSize, 2> starts{};
-  vkCmdBindVertexBuffers(commands, 0, buffers.size(), buffers.data(), starts.data());
-  vkCmdBindIndexBuffer(commands, indices_.get(), 0, VK_INDEX_TYPE_UINT32);
   const mat4 eye_to_clip = RelativeTo(eye_m, world_to_clip);
   vkCmdPushConstants(commands, pipelines.layout, kPushStages, 0, sizeof(eye_to_clip), &eye_to_clip);
   int phase = -1;
   VkDescriptorSet bound = VK_NULL_HANDLE;
+  const GeometryStore::Batch* batch = nullptr;
   for (const QueuedDraw& draw : queue) {
     const Instance& instance = *draw.instance;
     if (std::exchange(phase, draw.phase) != draw.phase) {
@@ -256,7 +240,14 @@ void GpuScene::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
       vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines.layout, 1, 1,
                               &bound, 0, nullptr);
     }
-    const Range& range = ranges_.at(instance.geometry);
+    const GeometryStore::Range& range = geometry_.at(*instance.geometry);
+    if (batch != range.batch.get()) {
+      batch = range.batch.get();
+      const std::array buffers = {batch->vertices.get(), instance_data_.get()};
+      const std::array<VkDeviceSize, 2> starts{};
+      vkCmdBindVertexBuffers(commands, 0, buffers.size(), buffers.data(), starts.data());
+      vkCmdBindIndexBuffer(commands, batch->indices.get(), 0, VK_INDEX_TYPE_UINT32);
+    }
     vkCmdDrawIndexed(commands, static_cast<uint32_t>(instance.geometry->indices.size()), draw.count,
                      range.first_index, range.first_vertex, draw.first_slot);
   }

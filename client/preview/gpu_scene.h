@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "client/preview/geometry_store.h"
 #include "client/preview/passes.h"
 #include "client/preview/render_scene.h"
 
@@ -41,10 +42,6 @@ class GpuScene {
   [[nodiscard]] vec3 sky_nits() const { return scene_->sky_nits * panorama_scale_; }
 
  private:
-  struct Range {
-    uint32_t first_index = 0;
-    int32_t first_vertex = 0;
-  };
   using TextureKey = std::pair<std::shared_ptr<const Bitmap>, VkFormat>;
   using Textures = std::map<TextureKey, Image>;
 
@@ -60,9 +57,7 @@ class GpuScene {
   std::shared_ptr<const RenderScene> scene_;
   std::shared_ptr<const Geometry> ball_;
 
-  std::map<std::shared_ptr<const Geometry>, Range> ranges_;
-  gpu::Buffer vertices_;
-  gpu::Buffer indices_;
+  GeometryStore geometry_;
 
   // Slot i of `instance_data_` has the instance order_[i], and the slot after those has the prop.
   // Copies of one primitive lie together.

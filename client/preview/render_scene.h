@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/preview/camera.h"
+#include "proto/rig/rig.h"
 #include "remora/scene_types.h"
 
 namespace remora::preview {
@@ -30,6 +31,7 @@ struct Geometry {
   std::vector<uint32_t> indices;
   vec3 low{0};
   vec3 high{0};
+  std::shared_ptr<const Rig> rig;  // Null if no pose moves it.
 };
 
 // Rows from the top.
@@ -93,7 +95,8 @@ struct RenderScene {
   std::vector<Light> lights;        // Those that shine and are not baked.
   std::vector<Camera> cameras;      // Never empty: a scene without one gets an overview.
   vec3 sky_nits{0};
-  std::shared_ptr<const FloatImage> panorama;
+  std::shared_ptr<const FloatImage> panorama;  // A physical sky is painted into one.
+  float panorama_rotation_rad = 0;
   dvec3 low_m{0};
   dvec3 high_m{0};
   // What it was made from, with the names and values that edits deal in.

@@ -202,7 +202,7 @@ void Renderer::WriteFrame(const Shot& shot, const Blending& blending) {
             .down = vec4(down, 0),
             .forward = vec4(basis.forward - right * shift.x - down * shift.y, 0),
             .to_previous_clip = RelativeTo(eye_m, jitter * WorldToClip(previous, size())),
-            .sky_nits = vec4(gpu_scene_.sky_nits(), 0),
+            .sky_nits = vec4(gpu_scene_.sky_nits(), scene()->panorama_rotation_rad),
             .prop = shot.prop ? vec4(shot.prop->center_m - eye_m, shot.prop->radius_m) : vec4(0),
             .size = size(),
             .log_lux_range = look.lux_decades,

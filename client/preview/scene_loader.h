@@ -11,9 +11,11 @@ namespace remora::preview {
 // One thread at a time loads. Any may ask for the progress, or cancel.
 class SceneLoader {
  public:
-  explicit SceneLoader(const Client& client) : loader_(client) {}
+  // `client` must outlive it.
+  explicit SceneLoader(const Client& client) : client_(client), loader_(client) {}
 
-  // Fetches the assets that earlier calls did not, and forgets those that the scene doesn't use.
+  // Fetches the assets that earlier calls did not, and forgets those that the scene doesn't use. If
+  // an edit has taken one of them from the server meanwhile, it loads the scene that follows.
   absl::StatusOr<std::shared_ptr<const RenderScene>> Load(
       std::shared_ptr<const RemoraScene> description);
 
@@ -24,8 +26,12 @@ class SceneLoader {
   void Cancel() { loader_.Cancel(); }
 
  private:
+  absl::Status FetchAssets(const RemoraScene& description);
+
+  const Client& client_;
   AssetLoader loader_;
   Assets assets_;
+  RenderSceneBuilder builder_;
 };
 
 // Waits up to `timeout_s` for the client's scene, and then loads it.

@@ -42,8 +42,8 @@ struct FrameData {
   vec4 down;
   vec4 forward;
   mat4 to_previous_clip;  // The last frame's, with this frame's jitter.
-  vec4 sky_nits;
-  vec4 prop;  // Centre and radius.
+  vec4 sky_nits;  // And the panorama's rotation.
+  vec4 prop;      // Centre and radius.
   vec4 palette[kPaletteSize];
   vec4 meter_positions[kMaxMeters];
   vec4 meter_normals[kMaxMeters];

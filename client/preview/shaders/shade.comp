@@ -34,7 +34,7 @@ struct Surface {
 };
 
 vec3 Sky(vec3 d) {
-  float u = 0.5 + atan(d.x, -d.z + 1e-20) / (2.0 * kPi);
+  float u = 0.5 + (atan(d.x, -d.z + 1e-20) + frame.sky_nits.w) / (2.0 * kPi);
   return frame.sky_nits.rgb *
          textureLod(panorama, vec2(u, acos(clamp(d.y, -1.0, 1.0)) / kPi), 0.0).rgb;
 }

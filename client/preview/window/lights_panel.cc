@@ -139,12 +139,24 @@ void DrawLightFields(const RemoraSceneLight& light, Fields& fields) {
   }
 }
 
-void DrawSky(const RemoraSkyValues& sky, Fields& fields) {
+void DrawSky(const RemoraScene& scene, Fields& fields) {
   Heading("Sky");
-  RemoraEdit edit{.kind = kRemoraSetSky, .sky = sky};
+  RemoraEdit edit{.kind = kRemoraSetSky, .sky = scene.sky, .physical_sky = scene.physical_sky};
   if (fields.Radiance("Brightness", edit.sky.radiance_nits)) edit.fields |= kRemoraFieldRadiance;
   if (fields.Check("Panorama", edit.sky.panorama)) edit.fields |= kRemoraFieldPanorama;
-  Tip("The image that the server was started with, if any. Brightness multiplies it");
+  Tip("The world's image of the sky, if it has one. Brightness multiplies it");
+  float degrees = std::remainder(glm::degrees(scene.sky.rotation_rad), 360.0f);
+  if (scene.sky.panorama != 0 && fields.Slider("Rotation", degrees, -180, 180, "%.0f°")) {
+    edit.sky.rotation_rad = glm::radians(degrees);
+    edit.fields |= kRemoraFieldSkyRotation;
+  }
+  RemoraPhysicalSky& physical = edit.physical_sky;
+  if (fields.Check("Physical", physical.on)) edit.fields |= kRemoraFieldPhysicalSky;
+  Tip("A clear sky that follows the brightest directional light, and dims it as it sinks");
+  if (scene.physical_sky.on != 0) {
+    if (fields.Slider("Haze", physical.haze, 0, 100, "%.2f", true)) edit.fields |= kRemoraFieldHaze;
+    if (fields.Color("Ground", physical.ground_albedo)) edit.fields |= kRemoraFieldGroundAlbedo;
+  }
   if (edit.fields != 0) fields.Submit(edit, absl::StrCat("Sky: ", fields.changed()));
 }
 
@@ -200,7 +212,7 @@ void DrawLightsPanel(const ViewerState& now, Workspace& workspace, Fields& field
     DrawLightFields(*selected, fields);
     ImGui::PopID();
   }
-  DrawSky(now.scene->description->sky, fields);
+  DrawSky(*now.scene->description, fields);
   ImGui::EndDisabled();
   if (const int count = now.renderer->unshadowed_lights(); count > 0) {
     Hint(

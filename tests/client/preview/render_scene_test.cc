@@ -38,13 +38,75 @@ TEST(Assets, AMeshIsDrawnAtEachPlacementAndItsGeometryMustBeGeometry) {
                                                                      .material_count = 1,
                                                                      .content = &content});
 
-  const absl::StatusOr<RenderScene> scene = BuildRenderScene(description, assets);
+  const absl::StatusOr<RenderScene> scene = RenderSceneBuilder().Build(description, assets);
   ASSERT_EQ(scene.status(), absl::OkStatus());
   ASSERT_EQ(scene->instances.size(), 2);
   EXPECT_EQ(scene->instances[1].to_world[3], dvec4(5, 0, 7, 1));
   EXPECT_EQ(scene->instances[1].geometry->high, vec3(1, 2, 0));
   primitive.geometry = 1;
-  EXPECT_FALSE(BuildRenderScene(description, assets).ok());
+  EXPECT_FALSE(RenderSceneBuilder().Build(description, assets).ok());
+}
+
+TEST(Poser, PosesEachNodeAndOnlyWhenItsPoseChanges) {
+  constexpr float kPositions[] = {0, 0, 0, 1, 0, 0, 0, 2, 0};
+  constexpr float kNormals[] = {0, 0, 1, 0, 0, 1, 0, 0, 1};
+  constexpr uint32_t kIndices[] = {0, 1, 2};
+  constexpr uint16_t kJoints[] = {1, 1, 0};
+  constexpr float kWeights[] = {1, 1, 1};
+  constexpr float kTaller[] = {0, 0, 0, 0, 0, 0, 0, 2, 0};
+  const float* const targets[] = {kTaller};
+  const RemoraRig rig{1, kJoints, kWeights, targets, 1};
+  const RemoraGeometry triangle{.vertex_count = 3,
+                                .positions_m = kPositions,
+                                .normals = kNormals,
+                                .index_count = 3,
+                                .indices = kIndices,
+                                .rig = &rig};
+  const auto bound = DecodeAsset({.kind = kRemoraGeometryAsset, .geometry = triangle})->geometry;
+
+  constexpr float kQuarterTurnAboutX[] = {1, 0, 0, 0, 0, 1, 0, -1, 0, 0, 0, 0};
+  float weight = 0.5f;
+  const RemoraPose pose{kQuarterTurnAboutX, 1, &weight, 1};
+  const RemoraSceneNode node{.id = 1, .values = {.pose = &pose}};
+  Poser poser;
+  EXPECT_EQ(poser.Pose(bound, {.id = 2}), bound);
+  const auto posed = poser.Pose(bound, node);
+  EXPECT_EQ(posed->high, vec3(1, 0, 3));
+  EXPECT_EQ(posed->vertices[2].normal, vec3(0, -1, 0));
+  EXPECT_EQ(posed->vertices[1].normal, vec3(0, 0, 1));
+  poser.BeginScene();
+  EXPECT_EQ(poser.Pose(bound, node), posed);
+  poser.BeginScene();
+  weight = 1;
+  EXPECT_EQ(poser.Pose(bound, node)->high, vec3(1, 0, 4));
+}
+
+TEST(SkyPainter, PaintsWhenTheSunMovesAndTheAirDimsThatSun) {
+  RemoraSceneLight sun{.id = 1,
+                       .visible = 1,
+                       .values = {.kind = kRemoraDirectionalLight,
+                                  .color = {1, 1, 1},
+                                  .intensity = 1e5f,
+                                  .direction = {-1, -0.1, 0}}};
+  const RemoraSceneContent content{.panorama = REMORA_NO_INDEX};
+  const auto description = std::make_shared<RemoraScene>(
+      RemoraScene{.lights = &sun,
+                  .light_count = 1,
+                  .sky = {.radiance_nits = {1, 1, 1}, .rotation_rad = 2},
+                  .content = &content,
+                  .physical_sky = {.on = 1, .haze = 1}});
+  RenderSceneBuilder builder;
+  const RenderScene evening = builder.Build(description, {}).value();
+  ASSERT_EQ(evening.lights.size(), 1);
+  EXPECT_NEAR(evening.lights[0].intensity.b, 1e5f * SkyModel::SunlightShare(std::atan(0.1f)).z, 1);
+  EXPECT_EQ(evening.panorama_rotation_rad, 0);
+  description->sky.radiance_nits.x = 2;
+  EXPECT_EQ(builder.Build(description, {})->panorama, evening.panorama);
+
+  sun.values.direction.y = 0.1;
+  const RenderScene dusk = builder.Build(description, {}).value();
+  EXPECT_TRUE(dusk.lights.empty());
+  EXPECT_LT(dusk.panorama->at(0, 0).b, evening.panorama->at(0, 0).b / 100);
 }
 
 RenderScene StreetOfLamps(int lamps) {

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "client/conversions.h"
 #include "client/preview/scene_loader.h"
@@ -283,6 +284,48 @@ TEST_F(RendererTest, BlendedSurfacesCoverTheirShareOfTheSky) {
   shot_.appearance.view = ViewMode::kLit;
   ASSERT_EQ(Draw(scene), absl::OkStatus());
   EXPECT_NEAR(light_.at(30, 20).r, 300, 1);
+}
+
+TEST_F(RendererTest, ThePanoramaTurnsCounterClockwiseFromAbove) {
+  Scene scene = FloorScene();
+  Panorama panorama{16, 8, std::vector(16L * 8, vec3(10))};
+  for (int i = 0; i < 16; ++i) panorama.texels[16 * (i / 2) + 11 + i % 2] = vec3(1000);  // At +x.
+  scene.sky = {vec3(1), std::make_shared<Panorama>(panorama)};
+  shot_.appearance.view = ViewMode::kLit;
+  shot_.camera = {.position_m = {0, 4, 0}, .forward = {0, 0, -1}};
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  EXPECT_NEAR(light_.at(32, 20).r, 10, 0.1);
+
+  auto turned = std::make_shared<preview::RenderScene>(*rig->renderer->scene());
+  turned->panorama_rotation_rad = kPiF / 2;
+  ASSERT_EQ(rig->renderer->SetScene(turned), absl::OkStatus());
+  ASSERT_EQ(rig->renderer->Draw(shot_), absl::OkStatus());
+  EXPECT_NEAR(rig->renderer->ReadLight()->at(32, 20).r, 1000, 2);
+}
+
+TEST_F(RendererTest, SmallChangesLeaveLargeGeometryWhereItIsInFewBatches) {
+  const auto make = [](size_t vertices) {
+    return std::make_shared<const preview::Geometry>(
+        preview::Geometry{std::vector<preview::Vertex>(vertices), {0, 1, 2}});
+  };
+  preview::GeometryStore store(*rig->gpu);
+  std::vector all{make(50000), make(30), make(30)};
+  ASSERT_EQ(store.Add(all), absl::OkStatus());
+  const uint64_t first_bytes = store.uploaded_bytes();
+  for (int frame = 0; frame < 100; ++frame) {
+    all[1] = make(30);
+    all.push_back(make(30));
+    ASSERT_EQ(store.Add(all), absl::OkStatus());
+  }
+  EXPECT_LT(store.uploaded_bytes() - first_bytes, first_bytes / 2);
+  std::set<const void*> batches;
+  for (const auto& geometry : all) batches.insert(store.at(*geometry).batch.get());
+  EXPECT_LE(batches.size(), 8);
+
+  const std::weak_ptr large = store.at(*all[0]).batch;
+  all[0] = make(3);
+  ASSERT_EQ(store.Add(all), absl::OkStatus());
+  EXPECT_TRUE(large.expired());
 }
 
 TEST_F(RendererTest, ShadesWithTheCacheAndPaintsMissesRed) {
