@@ -89,6 +89,20 @@ void AddAccessFlags(CLI::App& app, ServerOptions& options) {
       ->type_name("MIB");
   AddNumber(app, "--max-bake", limits.bake_s, 0.1, 1e6, "Seconds of baking for `remora pull`")
       ->type_name("S");
+
+  app.option_defaults()->group("Players");
+  Quota& quota = limits.quota;
+  AddNumber<uint64_t>(app, "--player-things", quota.things, 0, 1 << 20,
+                      "Nodes, lights, meshes, materials and textures that a player may own");
+  AddNumber<uint64_t>(app, "--player-triangles", quota.triangles, 0, 100'000'000,
+                      "Triangles in a player's meshes, and as many on its nodes");
+  AddNumber<uint64_t>(app, "--player-content", quota.mib, 0, 4096, "Size of a player's content")
+      ->type_name("MIB");
+  AddNumber(app, "--player-brightness", quota.brightness, 0.0, 1e15,
+            "Candela of a player's light, and nits of its material");
+  AddNumber(app, "--leave-after", limits.leave_s, 0.0, 1e6,
+            "Seconds without a stream after which a client's transient things vanish")
+      ->type_name("S");
 }
 
 void AddOperationFlags(CLI::App& app, ServerFlags& flags) {

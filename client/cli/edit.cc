@@ -94,7 +94,7 @@ struct NodeFlags {
 absl::Status AddEditsOfFile(const std::string& path, v1::EditBatch& batch) {
   const absl::StatusOr<std::string> text = ReadTextFile(path);
   if (!text.ok()) return text.status();
-  const absl::StatusOr<v1::EditBatch> edits = ParseEditsFile(*text);
+  const absl::StatusOr<v1::EditsFile> edits = ParseEditsFile(*text);
   if (!edits.ok()) {
     return {edits.status().code(), absl::StrCat(path, ": ", edits.status().message())};
   }

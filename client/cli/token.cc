@@ -19,8 +19,11 @@ class TokenCommand final : public Command {
     flags.Add("--world", &grant_.worlds, "The worlds that it is for; 'match-*' names many")
         .Value("NAME")
         .Required();
-    flags.Add("--role", &role_, "What it allows").OneOf({"viewer", "contributor", "editor"});
-    flags.Add("--subject", &grant_.subject, "The player, whom the server's limits then follow")
+    flags.Add("--role", &role_, "What it allows")
+        .OneOf({"viewer", "contributor", "player", "editor"});
+    flags
+        .Add("--subject", &grant_.subject,
+             "The player, who owns what it adds and whom the server's limits follow")
         .Value("NAME");
     flags.Add("--seconds", &seconds_, "How long it lasts").Value("S").Within(1, 1e9);
   }
@@ -33,6 +36,9 @@ class TokenCommand final : public Command {
                                                      kShortestSigningKey, " characters or more"));
     }
     grant_.role = ParseRole(role_).value();
+    if (grant_.role == Role::kPlayer && !IsPlayerName(grant_.subject)) {
+      return absl::InvalidArgumentError("--role player needs the player's name in --subject");
+    }
     grant_.expires = absl::Now() + absl::Seconds(seconds_);
     std::puts(SignToken(grant_, *key).c_str());
     return absl::OkStatus();

@@ -46,7 +46,7 @@ absl::Status NotAnEditsFile(const std::string& cause) {
 
 }  // namespace
 
-absl::StatusOr<v1::EditBatch> ParseEditsFile(std::string_view text) {
+absl::StatusOr<v1::EditsFile> ParseEditsFile(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   const auto parse = [&](v1::EditsFile& file, bool ignore_unknown_fields) {
     google::protobuf::util::JsonParseOptions options;
@@ -66,9 +66,7 @@ absl::StatusOr<v1::EditBatch> ParseEditsFile(std::string_view text) {
     return absl::UnimplementedError(absl::StrCat("it has version ", file.version(),
                                                  ", and this release reads ", kEditsFileVersion));
   }
-  v1::EditBatch batch;
-  batch.mutable_edits()->Swap(file.mutable_edits());
-  return batch;
+  return file;
 }
 
 }  // namespace remora

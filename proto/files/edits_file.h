@@ -12,6 +12,6 @@ namespace remora {
 inline constexpr uint32_t kEditsFileVersion = 1;
 
 // An error is one line that names the place. A later version's file is UNIMPLEMENTED.
-absl::StatusOr<v1::EditBatch> ParseEditsFile(std::string_view text);
+absl::StatusOr<v1::EditsFile> ParseEditsFile(std::string_view text);
 
 }  // namespace remora

@@ -14,7 +14,9 @@
 namespace remora {
 namespace {
 
-constexpr std::array kRoleNames = {"viewer", "contributor", "editor"};
+constexpr size_t kLongestPlayerName = 1024;
+
+constexpr std::array kRoleNames = {"viewer", "contributor", "player", "editor"};
 
 std::string TokenSignature(std::string_view signed_part, std::string_view key) {
   return absl::WebSafeBase64Escape(HmacSha256(key, signed_part));
@@ -42,6 +44,10 @@ bool Grant::Names(std::string_view world) const {
   });
 }
 
+bool IsPlayerName(std::string_view subject) {
+  return !subject.empty() && subject != "*" && subject.size() <= kLongestPlayerName;
+}
+
 std::string SignToken(const Grant& grant, std::string_view key) {
   const nlohmann::json claims = {{"sub", grant.subject},
                                  {"exp", absl::ToUnixSeconds(grant.expires)},
@@ -66,6 +72,9 @@ absl::StatusOr<Grant> VerifyToken(std::string_view token, std::string_view key, 
     const auto time = [](double seconds) { return absl::UnixEpoch() + absl::Seconds(seconds); };
     if (time(claims.value("nbf", 0.0)) > now) {
       return absl::UnauthenticatedError("the token is not valid yet");
+    }
+    if (role == Role::kPlayer && !IsPlayerName(claims.value("sub", ""))) {
+      return absl::UnauthenticatedError("a player's token needs the player's name in 'sub'");
     }
     if (role && DecodeTokenPart(token.substr(0, first)).at("alg") == "HS256") {
       return Grant{*role, claims.at("worlds").get<std::vector<std::string>>(),

@@ -17,7 +17,7 @@ namespace remora {
 inline constexpr size_t kShortestSigningKey = 32;
 
 // Each role may do what those before it may.
-enum class Role : uint8_t { kViewer, kContributor, kEditor };
+enum class Role : uint8_t { kViewer, kContributor, kPlayer, kEditor };
 
 const char* RoleName(Role role);
 std::optional<Role> ParseRole(std::string_view name);
@@ -25,11 +25,14 @@ std::optional<Role> ParseRole(std::string_view name);
 struct Grant {
   Role role = Role::kViewer;
   std::vector<std::string> worlds;  // Names. One that ends in "*" stands for all that begin so.
-  std::string subject;              // The player, in a signed token.
+  std::string subject;              // Whose it is. A player's token always has one.
   absl::Time expires = absl::InfiniteFuture();
 
   [[nodiscard]] bool Names(std::string_view world) const;
 };
+
+// A player owns things by this name, and "*" stands for all players.
+bool IsPlayerName(std::string_view subject);
 
 std::string SignToken(const Grant& grant, std::string_view key);
 

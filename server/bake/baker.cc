@@ -10,6 +10,7 @@
 #include "remora/v1/scene.pb.h"
 #include "server/bake/darkness.h"
 #include "server/scene/exporter.h"
+#include "server/scene/saved_edits.h"
 
 namespace remora {
 namespace {
@@ -39,11 +40,9 @@ double PathsWorthBaking(int level) {
 }
 
 absl::Status CheckSameEdits(const CacheReader& file, const SceneEditor& editor) {
-  const absl::StatusOr<std::string> json = file.ReadAttachment(kEditsAttachment);
-  if (!json.ok() && !absl::IsNotFound(json.status())) return json.status();
-  SceneEditor saved(editor.loaded());
-  if ((json.ok() && !saved.ApplyJson(*json).ok()) ||
-      saved.NetEditsJson() != editor.NetEditsJson()) {
+  const absl::StatusOr<SceneEditor> saved = WithAttachedEdits(editor, file);
+  if (absl::IsDataLoss(saved.status())) return saved.status();
+  if (!saved.ok() || saved->NetEditsJson() != editor.NetEditsJson()) {
     return absl::FailedPreconditionError("it holds the light of this scene under other edits");
   }
   return absl::OkStatus();
@@ -273,7 +272,7 @@ absl::StatusOr<CacheWriter> Baker::ToFile() {
   const Lattice lattice{*options_.world.origin_m, options_.world.cell_size_m};
   CacheWriter file({lattice, editor_.fingerprint(), options_.scene_name});
   file.AddBricks(list);
-  file.SetAttachment(kEditsAttachment, editor_.NetEditsJson());
+  AttachEdits(editor_, file);
   if (preview_) file.SetAttachment(kPreviewAttachment, *preview_);
   return file;
 }

@@ -4,8 +4,8 @@ find_package(spdlog CONFIG REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 remora_library(remora_host
-  SOURCES animation.cc download.cc host.cc hosted_world.cc log.cc metrics.cc upload.cc
-          world_cache.cc world_spec.cc
+  SOURCES animation.cc asset_store.cc direct_queries.cc download.cc edit_request.cc host.cc
+          hosted_world.cc log.cc metrics.cc roster.cc upload.cc world_cache.cc world_spec.cc
   PUBLIC remora_cache_file remora_publisher remora_scene_edit remora_world absl::time
   PRIVATE remora_baker remora_digest absl::strings civetweb::civetweb nlohmann_json::nlohmann_json
           PkgConfig::prometheus spdlog::spdlog)

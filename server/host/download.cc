@@ -19,7 +19,8 @@ absl::StatusOr<std::string> BakeForDownload(const HostedWorld& world, SharedDevi
   options.meshes = meshes;
   options.scene_name = scene->name;
   options.tick_ms = device.BudgetMs(1);
-  Baker baker(scene->editor, options);
+  const SceneEditor lasting = scene->editor.WithoutTransients();
+  Baker baker(lasting, options);
 
   std::optional<SharedDevice::Turn> turn;
   bool wanted = true;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <future>
 #include <iterator>
 #include <utility>
 
@@ -24,6 +25,10 @@ constexpr size_t kMaxQueuedChanges = 1024;
 // A world that only waits, as for samples, returns from its ticks at once, so ticks start no closer
 // than this. Shorter, such a world spins; longer, a fast GPU idles between ticks.
 constexpr absl::Duration kShortestTick = absl::Milliseconds(4);
+
+// Of uploaded assets that the scene does not use. Less drops those of a large batch before its
+// edits come; more holds memory for undos that seldom do.
+constexpr uint64_t kSpareAssetBytes = uint64_t{1} << 30;
 
 uint64_t UnixMicroseconds() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
@@ -47,7 +52,7 @@ absl::StatusOr<std::shared_ptr<HostedWorld>> HostedWorld::Start(WorldSpec spec,
 }
 
 HostedWorld::HostedWorld(WorldSpec spec, SharedDevice& device)
-    : spec_(std::move(spec)), device_(device) {
+    : spec_(std::move(spec)), device_(device), assets_(kSpareAssetBytes) {
   if (spec_.animate) animation_.emplace(spec_.scene_options.unit_scale);
 }
 
@@ -74,6 +79,9 @@ absl::Status HostedWorld::Load() {
   if (!status.ok()) return status;
 
   const SceneEditor& editor = warm() ? cache_->lit_scene() : started;
+  for (const SceneEditor* holder : {&editor, &started}) {
+    for (const AssetRef& asset : holder->Assets()) assets_.Add(asset, {}).IgnoreError();
+  }
   Announce({editor, SceneExporter(editor), spec_.scene.filename(), 0});
   world_stats_ = world_->stats();
   for (const std::string& warning : opened->warnings) Log(Severity::kWarning, spec_.name, warning);
@@ -151,6 +159,7 @@ void HostedWorld::Run() {
     absl::StatusOr<absl::Duration> outcome = absl::InfiniteDuration();
     if (lost) {
       for (SceneUpdate& change : changes) change.done(absl::UnavailableError("the device failed"));
+      direct_queries_.Close();
     } else {
       outcome = Tick(changes);
     }
@@ -172,6 +181,7 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::vector<SceneUpdate>& chang
   const absl::Time queued = absl::Now();
   std::optional<SharedDevice::Turn> turn(std::in_place, device_);
   start += absl::Now() - queued;
+  if (direct_queries_.Answer(*world_, scene()->revision)) Wake();
   absl::StatusOr<TickResult> result = world_->Tick(turn->budget_ms());
   turn.reset();
   if (!result.ok()) return result.status();
@@ -225,6 +235,23 @@ void HostedWorld::ApplyChanges(std::span<SceneUpdate> changes) {
 }
 
 void HostedWorld::Change(SceneUpdate change) {
+  if (!change.brings_content) return Enqueue(std::move(change));
+  if (preparer_.Post([this, change] { Prepare(change); }, kMaxQueuedChanges)) return;
+  change.done(absl::UnavailableError("the world is stopping, or has too much content to prepare"));
+}
+
+// It waits for the tick, so that the next change is tried on a scene that has this one.
+void HostedWorld::Prepare(const SceneUpdate& change) {
+  const std::shared_ptr<const SceneSnapshot> before = scene();
+  SceneSnapshot after = *before;
+  if (absl::Status status = change.apply(after); !status.ok()) return change.done(status);
+  const auto prepared = world_->Prepare(before->editor.scene(), after.editor.scene());
+  const auto outcome = std::make_shared<std::promise<absl::StatusOr<uint64_t>>>();
+  Enqueue({change.apply, [outcome](const auto& revision) { outcome->set_value(revision); }});
+  change.done(outcome->get_future().get());
+}
+
+void HostedWorld::Enqueue(SceneUpdate change) {
   std::unique_lock lock(mutex_);
   if (!stopped_ && changes_.size() < kMaxQueuedChanges) {
     changes_.push_back(std::move(change));
@@ -238,13 +265,32 @@ void HostedWorld::Change(SceneUpdate change) {
                             "the limit of ", kMaxQueuedChanges, " waiting edits is reached")));
 }
 
+void HostedWorld::MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
+                                DirectQueries::Done done) {
+  direct_queries_.Add(request, light, std::move(done));
+  Wake();
+}
+
+void HostedWorld::SweepClients(absl::Time now, absl::Duration grace) {
+  if (!roster_.Sweep(now, grace) && !vanishing_is_due_.exchange(false)) return;
+  const auto vanish = [this](SceneSnapshot& scene) {
+    const auto has_left = [this](const std::string& lease) { return roster_.HasLeft(lease); };
+    return scene.editor.Vanish(has_left) ? absl::OkStatus() : absl::NotFoundError("nothing left");
+  };
+  Enqueue({vanish, [this](const absl::StatusOr<uint64_t>& revision) {
+             if (absl::IsResourceExhausted(revision.status())) vanishing_is_due_ = true;
+           }});
+}
+
 absl::Status HostedWorld::Save() {
   if (!cache_) return absl::OkStatus();
   const std::lock_guard saving(save_mutex_);
   if (const std::lock_guard lock(mutex_); !std::exchange(unsaved_, false)) return absl::OkStatus();
   const std::shared_ptr<const SceneSnapshot> saved = scene();
   // A world that traces no paths never catches up with an edit.
-  const bool can_be_lit = spec_.trace || (saved->revision == 0 && !cache_->outdated());
+  // And transient things are in the light, but not in the file.
+  const bool can_be_lit = (spec_.trace || (saved->revision == 0 && !cache_->outdated())) &&
+                          !saved->editor.has_transients();
   absl::Status status = cache_->Save(*saved, lattice_, publisher(), [&] {
     const std::lock_guard lock(mutex_);
     return can_be_lit && scene_ == saved && !catching_up_;
@@ -255,6 +301,7 @@ absl::Status HostedWorld::Save() {
 }
 
 void HostedWorld::Stop() {
+  preparer_.Finish();
   {
     const std::lock_guard lock(mutex_);
     stopped_ = true;
@@ -262,6 +309,7 @@ void HostedWorld::Stop() {
   }
   std::call_once(joined_, [this] {
     if (thread_.joinable()) thread_.join();
+    direct_queries_.Close();
     world_.reset();
   });
 }

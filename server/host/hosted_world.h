@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <memory>
@@ -14,6 +15,10 @@
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "server/host/animation.h"
+#include "server/host/asset_store.h"
+#include "server/host/direct_queries.h"
+#include "server/host/job_thread.h"
+#include "server/host/roster.h"
 #include "server/host/scene_update.h"
 #include "server/host/shared_device.h"
 #include "server/host/world_cache.h"
@@ -47,6 +52,8 @@ class HostedWorld {
   [[nodiscard]] const Lattice& lattice() const { return lattice_; }
   [[nodiscard]] Publisher& publisher() const { return publisher_thread_->publisher(); }
   [[nodiscard]] std::shared_ptr<const SceneSnapshot> scene() const;
+  [[nodiscard]] AssetStore& assets() { return assets_; }
+  [[nodiscard]] Roster& roster() { return roster_; }
   [[nodiscard]] v1::Stats stats() const;
   [[nodiscard]] TickHistogram tick_times() const;
 
@@ -56,6 +63,13 @@ class HostedWorld {
 
   // Queues a change for the next tick. If that can't be, `done` runs at once.
   void Change(SceneUpdate change);
+
+  // See DirectQueries::Add.
+  void MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
+                     DirectQueries::Done done);
+
+  // Call it often. It removes the transient things of clients that have been away for `grace`.
+  void SweepClients(absl::Time now, absl::Duration grace);
 
   // Writes the cache file, if there is one and anything is new since the last time.
   absl::Status Save();
@@ -68,6 +82,8 @@ class HostedWorld {
   absl::Status MakeWorld(const SceneEditor& editor, const CacheReader* file);
   void Announce(SceneSnapshot scene);
 
+  void Prepare(const SceneUpdate& change);
+  void Enqueue(SceneUpdate change);
   void Wake();
   void Run();
   void ApplyChanges(std::span<SceneUpdate> changes);
@@ -78,8 +94,14 @@ class HostedWorld {
   SharedDevice& device_;
   const absl::Time started_ = absl::Now();
   Lattice lattice_;
-  std::unique_ptr<World> world_;        // The tick thread's.
+  std::unique_ptr<World> world_;        // The tick thread's, but for World::Prepare.
   std::optional<Animation> animation_;  // The tick thread's.
+
+  AssetStore assets_;
+  Roster roster_;
+  std::atomic<bool> vanishing_is_due_ = false;
+  DirectQueries direct_queries_;
+  JobThread preparer_;
 
   std::mutex save_mutex_;
   std::optional<WorldCache> cache_;

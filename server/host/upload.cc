@@ -17,20 +17,6 @@ constexpr int kMaxUploadedFiles = 16384;
 // More warnings would bury the result; fewer would hide which edits were dropped.
 constexpr size_t kMaxUploadWarnings = 100;
 
-// Returns a warning for each edit that the new scene refuses.
-std::vector<std::string> CarryEditsOver(const SceneEditor& from, SceneEditor& to) {
-  const v1::EditBatch edits = from.NetEdits();
-  std::vector<std::string> warnings;
-  if (to.Apply(edits).ok()) return warnings;
-  for (const v1::Edit& edit : edits.edits()) {
-    v1::EditBatch one;
-    *one.add_edits() = edit;
-    const absl::Status status = to.Apply(one);
-    if (!status.ok()) warnings.push_back(absl::StrCat("an edit is dropped: ", status.message()));
-  }
-  return warnings;
-}
-
 }  // namespace
 
 absl::StatusOr<Upload> Upload::Begin(v1::SceneFiles offer, const FileContents& earlier,
@@ -93,10 +79,10 @@ absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) con
   const SceneEditor editor(std::move(loaded->scene));
   const SceneExporter exporter(editor);
 
-  std::vector<std::string> dropped;
+  std::vector<absl::Status> dropped;
   const auto swap_scene = [&](SceneSnapshot& scene) {
     SceneEditor edited = editor;
-    dropped = CarryEditsOver(scene.editor, edited);
+    dropped = edited.TakeOverEdits(scene.editor);
     scene = {edited, exporter, offer_.root(), scene.revision};
     return absl::OkStatus();
   };
@@ -107,7 +93,9 @@ absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) con
 
   result.set_revision(*revision);
   std::vector<std::string>& warnings = loaded->warnings;
-  warnings.insert(warnings.end(), dropped.begin(), dropped.end());
+  for (const absl::Status& refusal : dropped) {
+    warnings.push_back(absl::StrCat("an edit is dropped: ", refusal.message()));
+  }
   if (const size_t count = warnings.size(); count > kMaxUploadWarnings) {
     warnings.resize(kMaxUploadWarnings);
     warnings.push_back(absl::StrCat(count - kMaxUploadWarnings, " more warnings"));

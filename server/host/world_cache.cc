@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "remora/v1/scene.pb.h"
 #include "server/host/log.h"
+#include "server/scene/saved_edits.h"
 #include "server/stream/publisher.h"
 
 namespace remora {
@@ -60,11 +61,9 @@ absl::Status WorldCache::Read(const WorldSpec& spec, const SceneEditor& started)
   outdated_ = file_->ReadAttachment(kOutdatedAttachment).ok();
   has_preview_ = file_->ReadAttachment(kPreviewAttachment).ok();
 
-  lit_scene_.emplace(started.loaded());
-  const absl::StatusOr<std::string> edits = file_->ReadAttachment(kEditsAttachment);
-  if (edits.ok()) {
-    if (absl::Status status = lit_scene_->ApplyJson(*edits); !status.ok()) return status;
-  }
+  absl::StatusOr<SceneEditor> lit_scene = WithAttachedEdits(started, *file_);
+  if (!lit_scene.ok()) return lit_scene.status();
+  lit_scene_ = *std::move(lit_scene);
   const std::string earlier =
       file_->ReadAttachment(kStartedEditsAttachment).value_or(lit_scene_->NetEditsJson());
   edits_superseded_ = !spec.scene_options.edits.empty() && earlier != started_edits_;
@@ -114,10 +113,11 @@ absl::Status WorldCache::Save(const SceneSnapshot& scene, const Lattice& lattice
   const bool was_lit = is_lit();
   publisher.Save(writer);
   if (!was_lit || !is_lit()) writer.SetAttachment(kOutdatedAttachment, "");
-  writer.SetAttachment(kEditsAttachment, scene.editor.NetEditsJson());
+  AttachEdits(scene.editor, writer);
   writer.SetAttachment(kStartedEditsAttachment, started_edits_);
   if (has_preview_) {
-    const absl::StatusOr<v1::PackedScene> preview = scene.exporter.PackAll(scene.editor, 0);
+    const absl::StatusOr<v1::PackedScene> preview =
+        scene.exporter.PackAll(scene.editor.WithoutTransients(), 0);
     if (!preview.ok()) return preview.status();
     writer.SetAttachment(kPreviewAttachment, preview->SerializeAsString());
   }

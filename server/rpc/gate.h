@@ -21,6 +21,7 @@ struct Caller {
   std::string token;
   std::string peer;                  // Tells connections apart.
   std::optional<std::string> world;  // Absent for a call that concerns no one world.
+  std::string client{};              // What remora-client says, or empty.
 };
 
 // Thread-safe.

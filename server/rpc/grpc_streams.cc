@@ -69,6 +69,10 @@ class GrpcStreams::Stream final : public Reactor {
     delete this;
   }
 
+  absl::StatusOr<bool> Renew(const Admission& renewal) {
+    return remora::Renew(admission_, renewal);
+  }
+
   void Sweep(bool tokens_changed, absl::Time now) {
     const absl::Status status = Revalidate(admission_, all_.gate_, tokens_changed, now);
     if (!status.ok()) Close(status);
@@ -117,10 +121,26 @@ class GrpcStreams::Stream final : public Reactor {
 GrpcStreams::Reactor* GrpcStreams::Open(grpc::CallbackServerContext* context,
                                         absl::StatusOr<Admission> admission) {
   if (!admission.ok()) return new RefusedStream(admission.status());
+  if (!admission->actor.lease.empty()) {
+    admission->visit = admission->world->roster().Enter(admission->actor);
+  }
   auto* stream = new Stream(*this, *context, *std::move(admission));
   const std::lock_guard lock(mutex_);
   streams_.insert(stream);
   return stream;
+}
+
+absl::StatusOr<uint32_t> GrpcStreams::Renew(const Admission& renewal) {
+  uint32_t renewed = 0;
+  absl::Status status;
+  const std::lock_guard lock(mutex_);
+  for (Stream* stream : streams_) {
+    const absl::StatusOr<bool> is_renewed = stream->Renew(renewal);
+    status.Update(is_renewed.status());
+    renewed += is_renewed.value_or(false) ? 1 : 0;
+  }
+  if (!status.ok() && renewed == 0) return status;
+  return renewed;
 }
 
 void GrpcStreams::Sweep(bool tokens_changed) {

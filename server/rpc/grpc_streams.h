@@ -25,6 +25,9 @@ class GrpcStreams {
   // The reactor deletes itself.
   Reactor* Open(grpc::CallbackServerContext* context, absl::StatusOr<Admission> admission);
 
+  // Gives the caller's token to the streams of its client, and returns how many those are.
+  absl::StatusOr<uint32_t> Renew(const Admission& renewal);
+
   // Ends the streams whose token has lapsed or whose world has stopped.
   void Sweep(bool tokens_changed);
 

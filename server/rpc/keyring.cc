@@ -17,8 +17,9 @@ constexpr size_t kShortestToken = 16;
 // An error says what is wrong, after the words "the entry".
 absl::StatusOr<Grant> ParseEntry(const toml::table& entry, size_t shortest_secret) {
   for (const auto& [key, value] : entry) {
-    if (key != "secret" && key != "role" && key != "worlds" && key != "expires") {
-      return absl::InvalidArgumentError("may only have secret, role, worlds and expires");
+    if (key != "secret" && key != "role" && key != "worlds" && key != "expires" &&
+        key != "subject") {
+      return absl::InvalidArgumentError("may only have secret, role, worlds, subject and expires");
     }
   }
   const std::string secret = entry["secret"].value_or("");
@@ -27,9 +28,11 @@ absl::StatusOr<Grant> ParseEntry(const toml::table& entry, size_t shortest_secre
                                                    " or more ASCII characters, without spaces"));
   }
   const std::optional<Role> role = ParseRole(entry["role"].value_or(""));
-  if (!role) return absl::InvalidArgumentError("needs a role: viewer, contributor or editor");
+  if (!role)
+    return absl::InvalidArgumentError("needs a role: viewer, contributor, player or editor");
   Grant grant;
   grant.role = *role;
+  grant.subject = entry["subject"].value_or("");
 
   const toml::array* worlds = entry["worlds"].as_array();
   if (worlds == nullptr || worlds->empty()) {
@@ -79,6 +82,11 @@ absl::StatusOr<Keyring> Keyring::Parse(std::string_view text, const std::string&
       absl::StatusOr<Grant> grant =
           ParseEntry(entry, signing ? kShortestSigningKey : kShortestToken);
       if (!grant.ok()) return error_at(entry.source(), "the entry ", grant.status().message());
+      if (signing ? entry.contains("subject")
+                  : grant->role == Role::kPlayer && !IsPlayerName(grant->subject)) {
+        return error_at(entry.source(), signing ? "a signing key can't have a subject"
+                                                : "a player's token needs its name as the subject");
+      }
       std::string secret = entry["secret"].value_or("");
       if (!signing) secret = Sha256(secret);
       if (std::ranges::find(entries, secret, &Entry::secret) != entries.end()) {

@@ -17,6 +17,8 @@ struct ServerLimits {
   double requests_per_s = 1000;  // For each stream, and for each caller's other calls.
   int upload_mib = 1024;
   double bake_s = 600;
+  Quota quota;         // Of each player in each world.
+  double leave_s = 5;  // A client has left when it has had no stream for so long.
 };
 
 struct ServerOptions {

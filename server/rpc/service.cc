@@ -1,9 +1,14 @@
 #include "server/rpc/service.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/host/download.h"
+#include "server/host/edit_request.h"
 #include "server/host/log.h"
+#include "server/rpc/asset_receiver.h"
 
 namespace remora {
 namespace {
@@ -11,7 +16,9 @@ namespace {
 // Limits that docs/server.md states. Lower ones would refuse honest callers; higher ones would let
 // a few take the server's slots, threads and memory, or hold up a tick.
 constexpr int kMaxSlotsOfPlayer = 8;
-constexpr int kMaxEditsInBatch = 10000;
+constexpr int kMaxAssetsAsked = 65536;
+constexpr int kMaxAssetUploads = 64;
+constexpr int kMaxMeasurements = 1024;
 constexpr int kMaxSceneDownloads = 64;
 constexpr int kMaxUploads = 4;
 
@@ -32,6 +39,11 @@ absl::StatusOr<Caller> ReadCaller(const grpc::ServerContextBase& context) {
       // A proxy might have routed on the other one.
       if (caller.world) return absl::InvalidArgumentError("the call names two worlds");
       caller.world = text;
+    } else if (key == "remora-client") {
+      if (text.size() < 16 || text.size() > 64 || !std::ranges::all_of(text, absl::ascii_isalnum)) {
+        return absl::InvalidArgumentError("remora-client must be 16 to 64 letters and digits");
+      }
+      caller.client = text;
     }
   }
   return caller;
@@ -77,6 +89,10 @@ absl::StatusOr<Admission> Service::Examine(const grpc::ServerContextBase& contex
   if (!serving_) return absl::UnavailableError("the server is starting or stopping");
 
   Admission admission{*std::move(caller), *std::move(grant), nullptr, {}};
+  const std::string& subject = admission.grant.subject;
+  const std::string& client = admission.caller.client;
+  admission.actor = {admission.grant.role == Role::kPlayer ? subject : "",
+                     client.empty() ? "" : LeaseOf(subject, client), limits_.quota};
   if (needs.scope == Needs::Scope::kWorld) {
     absl::StatusOr<std::shared_ptr<HostedWorld>> world = host_.Find(*admission.caller.world);
     if (!world.ok()) return world.status();
@@ -85,8 +101,8 @@ absl::StatusOr<Admission> Service::Examine(const grpc::ServerContextBase& contex
   if (needs.slot == nullptr) return admission;
   std::vector<std::pair<std::string, int>> limits = {{needs.slot, needs.slots}};
   // One player's token must not be able to take all the slots.
-  if (const std::string& player = admission.grant.subject; !player.empty()) {
-    limits.emplace_back(absl::StrCat(needs.slot, " of player '", player, "'"), kMaxSlotsOfPlayer);
+  if (!subject.empty()) {
+    limits.emplace_back(absl::StrCat(needs.slot, " of player '", subject, "'"), kMaxSlotsOfPlayer);
   }
   for (const auto& [what, limit] : limits) {
     absl::StatusOr<Gate::Slot> slot = gate_.Occupy(what, limit);
@@ -98,6 +114,9 @@ absl::StatusOr<Admission> Service::Examine(const grpc::ServerContextBase& contex
 
 void Service::Sweep(bool tokens_changed) {
   streams_.Sweep(tokens_changed);
+  for (const std::shared_ptr<HostedWorld>& world : host_.worlds()) {
+    world->SweepClients(absl::Now(), absl::Seconds(limits_.leave_s));
+  }
   const std::lock_guard lock(uploads_mutex_);
   std::erase_if(last_uploads_, [](const auto& upload) { return upload.first->stopped(); });
 }
@@ -106,6 +125,30 @@ GrpcStreams::Reactor* Service::Subscribe(Context* context) {
   return streams_.Open(
       context,
       Admit(*context, {.role = Role::kViewer, .slot = "clients", .slots = limits_.clients}));
+}
+
+Service::Reply* Service::RenewToken(Context* context, const v1::RenewTokenRequest* request,
+                                    v1::RenewTokenResponse* response) {
+  const auto call = Admit(*context, {Role::kViewer, request->ByteSizeLong()});
+  if (!call.ok()) return Answer(context, call.status());
+  if (call->caller.client.empty()) {
+    return Answer(context, absl::InvalidArgumentError("the call needs the header remora-client"));
+  }
+  const absl::StatusOr<uint32_t> streams = streams_.Renew(*call);
+  response->set_streams(streams.value_or(0));
+  return Answer(context, streams.status());
+}
+
+Service::Reply* Service::MeasureDirect(Context* context, const v1::DirectRequest* request,
+                                       v1::DirectLight* light) {
+  const auto call = Admit(*context, {Role::kViewer, request->ByteSizeLong(), Needs::Scope::kWorld,
+                                     "measurements", kMaxMeasurements});
+  if (!call.ok()) return Answer(context, call.status());
+  Reply* reply = context->DefaultReactor();
+  call->world->MeasureDirect(
+      *request, light,
+      [reply, slots = call->slots](const absl::Status& status) { reply->Finish(ToGrpc(status)); });
+  return reply;
 }
 
 Service::Reply* Service::SubmitSamples(Context* context, const v1::SampleBatch* batch,
@@ -124,24 +167,48 @@ Service::Reply* Service::GetStats(Context* context, const v1::StatsRequest* requ
 
 Service::Reply* Service::Edit(Context* context, const v1::EditBatch* batch,
                               v1::EditResult* result) {
-  const auto call = Admit(*context, {Role::kEditor, batch->ByteSizeLong()});
+  const auto call = Admit(*context, {Role::kPlayer, batch->ByteSizeLong()});
   if (!call.ok()) return Answer(context, call.status());
-  if (batch->edits_size() > kMaxEditsInBatch) {
-    return Answer(context,
-                  absl::ResourceExhaustedError(absl::StrCat("the batch has more than the limit of ",
-                                                            kMaxEditsInBatch, " edits")));
+  // One player must not be able to fill the world's queue.
+  absl::StatusOr<Gate::Slot> slot = Gate::Slot();
+  if (const std::string& player = call->actor.player; !player.empty()) {
+    slot = gate_.Occupy(absl::StrCat("waiting edits of player '", player, "'"), kMaxSlotsOfPlayer);
   }
+  if (!slot.ok()) return Answer(context, slot.status());
   Reply* reply = context->DefaultReactor();
-  const auto apply = [batch, result](SceneSnapshot& scene) {
-    result->Clear();
-    return scene.editor.Apply(*batch, result);
-  };
-  const auto done = [reply, result](const absl::StatusOr<uint64_t>& revision) {
-    result->set_revision(revision.value_or(0));
-    reply->Finish(ToGrpc(revision.status()));
-  };
-  call->world->Change({apply, done});
+  SubmitEdits(*call->world, call->actor, *batch,
+              [reply, result, slot](const absl::StatusOr<v1::EditResult>& outcome) {
+                if (outcome.ok()) *result = *outcome;
+                reply->Finish(ToGrpc(outcome.status()));
+              });
   return reply;
+}
+
+Service::Reply* Service::FindMissingAssets(Context* context, const v1::AssetIds* asked,
+                                           v1::AssetIds* missing) {
+  const auto call = Admit(*context, {Role::kPlayer, asked->ByteSizeLong()});
+  if (!call.ok()) return Answer(context, call.status());
+  if (asked->ids_size() > kMaxAssetsAsked) {
+    return Answer(context, absl::OutOfRangeError(absl::StrCat("a call asks for ", kMaxAssetsAsked,
+                                                              " assets at most")));
+  }
+  for (const std::string& id : asked->ids()) {
+    if (call->world->assets().Find(id) == nullptr) missing->add_ids(id);
+  }
+  return Answer(context, absl::OkStatus());
+}
+
+grpc::Status Service::PutAssets(grpc::ServerContext* context,
+                                grpc::ServerReader<v1::SceneChunk>* reader,
+                                v1::PutAssetsResult* result) {
+  const auto call = Admit(
+      *context, {.role = Role::kPlayer, .slot = "uploads of assets", .slots = kMaxAssetUploads});
+  if (!call.ok()) return ToGrpc(call.status());
+  AssetReceiver receiver(call->world->assets(), call->actor, *result);
+  for (v1::SceneChunk chunk; reader->Read(&chunk);) {
+    if (absl::Status status = receiver.Add(chunk); !status.ok()) return ToGrpc(status);
+  }
+  return ToGrpc(receiver.Finish());
 }
 
 Service::Reply* Service::ListWorlds(Context* context, const v1::ListWorldsRequest* request,
@@ -169,7 +236,9 @@ grpc::Status Service::GetScene(grpc::ServerContext* context, const v1::SceneRequ
   const std::shared_ptr<const SceneSnapshot> scene = call->world->scene();
   if (request->asset_ids().empty()) send(scene->exporter.PackState(scene->editor, scene->revision));
   for (const std::string& id : request->asset_ids()) {
-    const absl::StatusOr<std::vector<v1::SceneChunk>> chunks = scene->exporter.PackAsset(id);
+    const AssetRef uploaded = call->world->assets().Find(id);
+    const absl::StatusOr<std::vector<v1::SceneChunk>> chunks =
+        uploaded != nullptr ? ToChunks(id, uploaded->frame) : scene->exporter.PackAsset(id);
     if (!chunks.ok()) return ToGrpc(chunks.status());
     if (!send(*chunks)) return grpc::Status::CANCELLED;
   }

@@ -18,10 +18,20 @@ namespace remora {
 
 // The frequent methods use the callback API and never block. Those that load, pack or bake take a
 // thread each, so that they hold up no stream.
-using ServiceBase =
-    v1::Remora::WithRawCallbackMethod_Subscribe<v1::Remora::WithCallbackMethod_SubmitSamples<
-        v1::Remora::WithCallbackMethod_GetStats<v1::Remora::WithCallbackMethod_Edit<
-            v1::Remora::WithCallbackMethod_ListWorlds<v1::Remora::Service>>>>>;
+template <template <typename> class... Methods>
+struct WithMethods {
+  using Type = v1::Remora::Service;
+};
+template <template <typename> class First, template <typename> class... Rest>
+struct WithMethods<First, Rest...> {
+  using Type = First<typename WithMethods<Rest...>::Type>;
+};
+using ServiceBase = WithMethods<
+    v1::Remora::WithRawCallbackMethod_Subscribe, v1::Remora::WithCallbackMethod_RenewToken,
+    v1::Remora::WithCallbackMethod_MeasureDirect, v1::Remora::WithCallbackMethod_SubmitSamples,
+    v1::Remora::WithCallbackMethod_GetStats, v1::Remora::WithCallbackMethod_Edit,
+    v1::Remora::WithCallbackMethod_FindMissingAssets,
+    v1::Remora::WithCallbackMethod_ListWorlds>::Type;
 
 class Service final : public ServiceBase {
  public:
@@ -32,7 +42,8 @@ class Service final : public ServiceBase {
   void set_serving(bool serving) { serving_ = serving; }
   [[nodiscard]] bool serving() const { return serving_; }
 
-  // Ends the streams, and forgets the uploads, that have lost their token or their world.
+  // Ends the streams, and forgets the uploads, that have lost their token or their world. And
+  // removes the transient things of clients that have left.
   void Sweep(bool tokens_changed);
 
  private:
@@ -41,6 +52,12 @@ class Service final : public ServiceBase {
   using PushStream = grpc::ServerReaderWriter<v1::PushResponse, v1::PushRequest>;
 
   GrpcStreams::Reactor* Subscribe(Context* context) override;
+  Reply* RenewToken(Context* context, const v1::RenewTokenRequest* request,
+                    v1::RenewTokenResponse* response) override;
+  Reply* MeasureDirect(Context* context, const v1::DirectRequest* request,
+                       v1::DirectLight* light) override;
+  Reply* FindMissingAssets(Context* context, const v1::AssetIds* asked,
+                           v1::AssetIds* missing) override;
   Reply* SubmitSamples(Context* context, const v1::SampleBatch* batch,
                        v1::SubmitCounts* counts) override;
   Reply* GetStats(Context* context, const v1::StatsRequest* request, v1::Stats* stats) override;
@@ -50,6 +67,8 @@ class Service final : public ServiceBase {
 
   grpc::Status GetScene(grpc::ServerContext* context, const v1::SceneRequest* request,
                         grpc::ServerWriter<v1::SceneChunk>* writer) override;
+  grpc::Status PutAssets(grpc::ServerContext* context, grpc::ServerReader<v1::SceneChunk>* reader,
+                         v1::PutAssetsResult* result) override;
   grpc::Status PushScene(grpc::ServerContext* context, PushStream* stream) override;
   grpc::Status PullCache(grpc::ServerContext* context, const v1::PullRequest* request,
                          grpc::ServerWriter<v1::PullResponse>* writer) override;

@@ -6,7 +6,7 @@ pkg_check_modules(scene_libraries REQUIRED IMPORTED_TARGET draco libwebp stb)
 
 remora_library(remora_scene
   SOURCES
-    built_in.cc files.cc hierarchy.cc images.cc load.cc placement.cc shapes.cc text.cc
+    built_in.cc files.cc hierarchy.cc images.cc load.cc placement.cc posing.cc shapes.cc text.cc
     transform.cc
     gltf/accessor.cc gltf/document.cc gltf/draco.cc gltf/json.cc gltf/json_tree.cc
     gltf/materials.cc gltf/meshes.cc gltf/reader.cc
@@ -17,10 +17,13 @@ remora_library(remora_scene
 
 remora_library(remora_scene_edit
   SOURCES
-    catalog.cc difference.cc draft.cc editor.cc exporter.cc fingerprint.cc indexed_scene.cc
-    messages.cc place_edits.cc values.cc
-  PUBLIC remora_messages remora_scene
-  PRIVATE absl::flat_hash_set absl::strings PkgConfig::xxhash remora_codec remora_edits_file)
+    asset_index.cc catalog.cc content_difference.cc content_draft.cc difference.cc draft.cc
+    editor.cc exporter.cc fingerprint.cc indexed_scene.cc messages.cc node_draft.cc place_edits.cc
+    registrar.cc rights.cc saved_edits.cc values.cc
+    assets/asset.cc assets/geometry_asset.cc assets/model.cc
+  PUBLIC absl::flat_hash_set remora_messages remora_scene
+  PRIVATE absl::strings PkgConfig::xxhash remora_cache_file remora_codec remora_digest
+    remora_edits_file)
 
 remora_library(remora_scene_flags SOURCES flags.cc PUBLIC remora_scene PRIVATE CLI11::CLI11)
 target_compile_options(remora_scene_flags PRIVATE -O0)  # CLI11 is slow to optimise, for no gain.

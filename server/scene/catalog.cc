@@ -26,7 +26,7 @@ uint64_t HashOf(std::string_view name) { return std::hash<std::string_view>()(na
 
 uint32_t CarrierOf(const Node& node) { return node.parent; }
 uint32_t CarrierOf(const Light& light) { return light.node; }
-uint32_t CarrierOf(const MaterialName&) { return 0; }
+uint32_t CarrierOf(const Content&) { return 0; }
 
 template <typename T>
 OptionalKey IdKey(const T& item) {
@@ -101,15 +101,20 @@ Catalog<T>::Catalog(SharedVector<T> items)
 }
 
 template <typename T>
-absl::StatusOr<uint64_t> Catalog<T>::Find(const char* kind, uint32_t id,
-                                          const std::string& name) const {
+absl::StatusOr<uint64_t> Catalog<T>::Find(const char* kind, uint32_t id, const std::string& name,
+                                          absl::FunctionRef<int(uint32_t)> rank) const {
   const uint64_t* serial = id != 0 ? SerialOf(id) : nullptr;
   if (serial != nullptr && (name.empty() || (*this)[*serial].name == name)) return *serial;
   if (name.empty()) {
     if (id != 0) return absl::NotFoundError(absl::StrCat("no ", kind, " has the id ", id));
     return absl::InvalidArgumentError(absl::StrCat("the ", kind, " needs an id or a name"));
   }
-  const std::vector<uint64_t> matches = Named(name);
+  std::vector<uint64_t> matches = Named(name);
+  if (matches.size() > 1) {
+    const auto rank_of = [&](uint64_t match) { return rank((*this)[match].id); };
+    const int best = rank_of(std::ranges::min(matches, {}, rank_of));
+    std::erase_if(matches, [&](uint64_t match) { return rank_of(match) != best; });
+  }
   if (matches.size() == 1) return matches[0];
   if (matches.empty()) {
     std::vector<std::string_view> names;
@@ -126,6 +131,16 @@ absl::StatusOr<uint64_t> Catalog<T>::Find(const char* kind, uint32_t id,
   return absl::InvalidArgumentError(absl::StrCat(matches.size(), " ", kind, "s are named ",
                                                  Quoted(name), "; pick one by its id: ", ids,
                                                  matches.size() > kMaxListedIds ? ", ..." : ""));
+}
+
+template <typename T>
+bool Catalog<T>::Has(const std::string& name) const {
+  const auto hash = static_cast<uint32_t>(HashOf(name));
+  for (auto entry = by_name_.LowerBound(uint64_t{hash} << 32);
+       entry != by_name_.end() && entry.key() >> 32 == hash; ++entry) {
+    if ((*this)[*entry].name == name) return true;
+  }
+  return false;
 }
 
 template <typename T>
@@ -184,6 +199,6 @@ void Catalog<T>::Remove(uint64_t serial) {
 
 template class Catalog<Node>;
 template class Catalog<Light>;
-template class Catalog<MaterialName>;
+template class Catalog<Content>;
 
 }  // namespace remora

@@ -2,21 +2,31 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/scene/scene.h"
 
 namespace remora {
 
-struct MaterialName {
+struct StoredAsset;
+
+// A mesh, a material or a texture, as edits know it.
+struct Content {
   uint32_t id = 0;
   std::string name;
+  uint32_t index = 0;  // Into the scene's array of its kind.
+  // A mesh's geometries or a texture's image. None while it is as the scene's file has it.
+  std::vector<std::shared_ptr<const StoredAsset>> assets;
+
+  bool operator==(const Content&) const = default;
 };
 
 // Finds, adds and removes things in logarithmic time, and is copied in constant time. `T` is Node,
-// Light or MaterialName. Each thing has a serial number, which tells the order that they came in.
+// Light or Content. Each thing has a serial number, which tells the order that they came in.
 // A number is never used again, so a thing that is removed and put back has a new one.
 template <typename T>
 class Catalog {
@@ -36,9 +46,13 @@ class Catalog {
   [[nodiscard]] const uint64_t* SerialOf(uint32_t id) const { return by_id_.Find(id); }
   [[nodiscard]] const T& ById(uint32_t id) const { return (*this)[*SerialOf(id)]; }
 
-  // A serial number, by the rules of Target in edit.proto. An error calls the thing a `kind`.
-  [[nodiscard]] absl::StatusOr<uint64_t> Find(const char* kind, uint32_t id,
-                                              const std::string& name) const;
+  // A serial number, by the rules of Target in edit.proto. An error calls the thing a `kind`. Of
+  // those that share a name, only the ones whose ids have the lowest `rank` count.
+  [[nodiscard]] absl::StatusOr<uint64_t> Find(
+      const char* kind, uint32_t id, const std::string& name,
+      absl::FunctionRef<int(uint32_t id)> rank = [](uint32_t) { return 0; }) const;
+
+  [[nodiscard]] bool Has(const std::string& name) const;
 
   // The serial numbers, in order, of the things with a name and of a node's children or lights.
   [[nodiscard]] std::vector<uint64_t> Named(const std::string& name) const;

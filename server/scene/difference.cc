@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "server/scene/content_difference.h"
 #include "server/scene/messages.h"
 
 namespace remora {
@@ -22,6 +23,10 @@ void Aim(v1::Target* target, const T& item) {
   target->set_name(item.name);
 }
 
+bool SameSkin(const Node& a, const Node& b) {
+  return a.skin == b.skin || (a.skin != nullptr && b.skin != nullptr && *a.skin == *b.skin);
+}
+
 // The order of a scene's own lists: those that shine first, and each list by id.
 void SortAsListed(std::vector<const Light*>& lights, const Scene& scene) {
   std::ranges::sort(lights, {}, [&](const Light* light) {
@@ -36,9 +41,11 @@ class Differ {
       : loaded_(loaded), from_(from), to_(to), carried_(carried) {}
 
   v1::EditBatch Run() {
+    content_.AddAndSet();
     CompareNodes();
     CompareLights();
-    CompareMaterials();
+    content_.Remove();
+    content_.SetRights();
     CompareSky();
     return std::move(batch_);
   }
@@ -63,7 +70,8 @@ class Differ {
       if (old != nullptr) continue;
       const Node* same_id = OrNull(went_by_id, node->id);
       if (same_id != nullptr && same_id->name == node->name && same_id->parent == node->parent &&
-          same_id->like == node->like && !replaced_nodes_.contains(node->parent)) {
+          same_id->like == node->like && same_id->placements == node->placements &&
+          SameSkin(*same_id, *node) && !replaced_nodes_.contains(node->parent)) {
         old = same_id;
         replaced_nodes_.erase(node->id);
       }
@@ -76,21 +84,49 @@ class Differ {
     for (const auto& [old, node] : changes) {
       if (old == nullptr) {
         AddNode(*node);
-      } else if (*old != *node) {
-        v1::SetNode* edit = batch_.add_edits()->mutable_set_node();
-        Aim(edit->mutable_node(), *node);
-        Fill(edit->mutable_values(), *node, old);
+        continue;
       }
+      v1::NodeValues values;
+      Fill(&values, *node, old);
+      FillMeshAndPose(&values, *node, *old, from_);
+      if (values.ByteSizeLong() == 0) continue;
+      v1::SetNode* edit = batch_.add_edits()->mutable_set_node();
+      Aim(edit->mutable_node(), *node);
+      *edit->mutable_values() = std::move(values);
+    }
+  }
+
+  // Fills in what differs from `old`, a node of `scene`.
+  void FillMeshAndPose(v1::NodeValues* values, const Node& node, const Node& old,
+                       const IndexedScene& scene) const {
+    const uint32_t mesh = node.mesh >= 0 ? to_.meshes.ids[node.mesh] : 0;
+    if (mesh != (old.mesh >= 0 ? scene.meshes.ids[old.mesh] : 0)) {
+      v1::Target* target = values->mutable_mesh();
+      if (mesh != 0) content_.Aim(target, {ThingKind::kMesh, mesh});
+    }
+    const Deformation none;
+    const Deformation& pose = node.deformation != nullptr ? *node.deformation : none;
+    const Deformation& old_pose = old.deformation != nullptr ? *old.deformation : none;
+    if (pose.joints != old_pose.joints) {
+      AddFloats(values->mutable_joint_matrices()->mutable_values(), pose.joints);
+    }
+    if (pose.morph_weights != old_pose.morph_weights) {
+      AddFloats(values->mutable_morph_weights()->mutable_values(), pose.morph_weights);
     }
   }
 
   void AddNode(const Node& node) {
-    v1::AddNode* edit = batch_.add_edits()->mutable_add_node();
+    v1::AddNode* edit = content_.BeginAdding({ThingKind::kNode, node.id})->mutable_add_node();
     edit->set_id(node.id);
     edit->set_name(node.name);
     Fill(edit->mutable_values(), node);
     if (node.parent != 0) Aim(edit->mutable_parent(), to_.nodes.ById(node.parent));
-    if (node.like != 0) Aim(edit->mutable_like(), loaded_.nodes.ById(node.like));
+    const Node empty;
+    const Node& like = node.like != 0 ? loaded_.nodes.ById(node.like) : empty;
+    if (node.like != 0) Aim(edit->mutable_like(), like);
+    FillMeshAndPose(edit->mutable_values(), node, like, loaded_);
+    if (const AssetRef* asset = to_.placements.Find(node.id)) edit->set_placements((*asset)->id);
+    if (node.skin != nullptr && !SameSkin(node, like)) Fill(edit->mutable_skin(), *node.skin);
   }
 
   void CompareLights() {
@@ -124,13 +160,13 @@ class Differ {
   }
 
   void AddLight(const Light& light) {
-    v1::AddLight* edit = batch_.add_edits()->mutable_add_light();
+    v1::AddLight* edit = content_.BeginAdding({ThingKind::kLight, light.id})->mutable_add_light();
     edit->set_id(light.id);
     edit->set_name(light.name);
     Fill(edit->mutable_values(), light);
     if (light.node == 0) return;
     Aim(edit->mutable_node(), to_.nodes.ById(light.node));
-    FillPlace(edit->mutable_on_node(), light);
+    Fill(edit->mutable_on_node(), light);
   }
 
   void SetLight(const Light& light, Light old) {
@@ -146,40 +182,22 @@ class Differ {
     v1::SetLight* edit = batch_.add_edits()->mutable_set_light();
     Aim(edit->mutable_light(), light);
     Fill(edit->mutable_values(), light, &old);
-    if (light.node != 0 && report) FillPlace(edit->mutable_on_node(), light);
-  }
-
-  static void FillPlace(v1::PlaceOnNode* place, const Light& light) {
-    Fill(place->mutable_position_m(), light.local_position_m);
-    Fill(place->mutable_direction(), light.local_direction);
-  }
-
-  void CompareMaterials() {
-    ForEachDifference(from_.scene.materials, to_.scene.materials,
-                      [&](uint64_t index, const Material* old, const Material* material) {
-                        SetMaterial(index + 1, *material, *old);
-                      });
-  }
-
-  void SetMaterial(uint32_t id, const Material& material, const Material& old) {
-    v1::SetMaterial* edit = batch_.add_edits()->mutable_set_material();
-    edit->mutable_material()->set_id(id);
-    edit->mutable_material()->set_name(material.name);
-    if (material.base_color != old.base_color) {
-      Fill(edit->mutable_base_color(), material.base_color);
-    }
-    if (material.emission_nits != old.emission_nits) {
-      Fill(edit->mutable_emission_nits(), material.emission_nits);
-    }
+    if (light.node != 0 && report) Fill(edit->mutable_on_node(), light);
   }
 
   void CompareSky() {
     const Sky& old = from_.scene.sky;
     const Sky& sky = to_.scene.sky;
-    if (old == sky) return;
+    const bool is_new_upload = from_.panorama != to_.panorama;
+    if (old == sky && !is_new_upload) return;
     v1::SetSky* edit = batch_.add_edits()->mutable_set_sky();
     Fill(edit->mutable_radiance_nits(), sky.radiance_nits);
-    if (old.panorama != sky.panorama) edit->set_panorama(sky.panorama != nullptr);
+    if (is_new_upload) edit->set_panorama_asset(to_.panorama != nullptr ? to_.panorama->id : "");
+    if (is_new_upload || old.panorama != sky.panorama) edit->set_panorama(sky.panorama != nullptr);
+    if (old.rotation_rad != sky.rotation_rad) edit->set_rotation_rad(sky.rotation_rad);
+    if (old.atmosphere == sky.atmosphere) return;
+    v1::PhysicalSky* physical = edit->mutable_physical();
+    if (sky.atmosphere) Fill(physical, *sky.atmosphere);
   }
 
   const IndexedScene& loaded_;
@@ -188,6 +206,7 @@ class Differ {
   CarriedLights carried_;
   absl::flat_hash_set<uint32_t> replaced_nodes_;  // The ids of those of `from_` that were not kept.
   v1::EditBatch batch_;
+  ContentDiffer content_{from_, to_, batch_};
 };
 
 }  // namespace

@@ -1,258 +1,176 @@
 #include "server/scene/draft.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
-#include "server/scene/place_edits.h"
+#include "absl/container/flat_hash_map.h"
+#include "server/scene/assets/model.h"
+#include "server/scene/difference.h"
 #include "server/scene/values.h"
 
 namespace remora {
-namespace {
 
-constexpr size_t kMaxNameBytes = 1024;
-
-absl::StatusOr<uint32_t> IdIfOk(const absl::Status& status, uint32_t id) {
-  if (!status.ok()) return status;
-  return id;
-}
-
-}  // namespace
-
-Draft::Draft(const IndexedScene& loaded, IndexedScene scene, const SceneLimits& limits)
-    : loaded_(loaded), edited_(std::move(scene)), limits_(limits) {}
+Draft::Draft(const IndexedScene& loaded, const IndexedScene& before, const SceneLimits& limits,
+             EditContext& context)
+    : loaded_(loaded),
+      before_(before),
+      edited_(before),
+      registrar_(edited_, context.actor),
+      content_(loaded, edited_, registrar_, context, limits),
+      nodes_(loaded, edited_, registrar_, content_, limits) {}
 
 absl::StatusOr<IndexedScene> Draft::Finish() && {
-  absl::Status status = CheckCopies(edited_.copies, limits_);
-  if (status.ok()) {
-    status = PlaceEdits(std::move(touched_nodes_), std::move(touched_lights_), edited_);
-  }
+  absl::Status status = only_moved_ ? absl::OkStatus() : registrar_.CheckQuota(before_);
+  if (status.ok()) status = nodes_.Finish();
   if (!status.ok()) return status;
-  edited_.scene.nodes = edited_.nodes.items();
+  content_.Finish();
   return std::move(edited_);
 }
 
 absl::StatusOr<uint32_t> Draft::Apply(const v1::Edit& edit) {
+  only_moved_ &= edit.has_set_transforms();
+  if (absl::Status status = registrar_.SetTransient(edit.transient()); !status.ok()) return status;
+  return Dispatch(edit);
+}
+
+absl::StatusOr<uint32_t> Draft::Dispatch(const v1::Edit& edit) {
   switch (edit.change_case()) {
     case v1::Edit::kAddLight:
-      return AddLight(edit.add_light());
+      return nodes_.AddLight(edit.add_light());
     case v1::Edit::kSetLight:
-      return SetLight(edit.set_light());
+      return nodes_.SetLight(edit.set_light());
     case v1::Edit::kRemoveLight:
-      return RemoveLight(edit.remove_light());
+      return nodes_.RemoveLight(edit.remove_light());
     case v1::Edit::kSetSky:
-      return IdIfOk(SetValues(edited_.scene.sky, edit.set_sky(), loaded_.scene.sky), 0);
+      return SetSky(edit.set_sky());
     case v1::Edit::kAddNode:
-      return AddNode(edit.add_node());
+      return nodes_.AddNode(edit.add_node());
     case v1::Edit::kSetNode:
-      return SetNode(edit.set_node());
+      return nodes_.SetNode(edit.set_node());
     case v1::Edit::kCopyNode:
-      return CopyNode(edit.copy_node());
+      return nodes_.CopyNode(edit.copy_node());
     case v1::Edit::kRemoveNode:
-      return RemoveNode(edit.remove_node());
+      return nodes_.RemoveNode(edit.remove_node());
+    case v1::Edit::kSetTransforms:
+      return nodes_.SetTransforms(edit.set_transforms());
+    case v1::Edit::kSetPose:
+      return nodes_.SetPose(edit.set_pose());
+    case v1::Edit::kAddMaterial:
+      return content_.AddMaterial(edit.add_material());
     case v1::Edit::kSetMaterial:
-      return SetMaterial(edit.set_material());
-    default:
+      return content_.SetMaterial(edit.set_material());
+    case v1::Edit::kRemoveMaterial:
+      return content_.Remove(ThingKind::kMaterial, edit.remove_material().target());
+    case v1::Edit::kAddTexture:
+      return content_.AddTexture(edit.add_texture());
+    case v1::Edit::kSetTexture:
+      return content_.SetTexture(edit.set_texture());
+    case v1::Edit::kRemoveTexture:
+      return content_.Remove(ThingKind::kTexture, edit.remove_texture().target());
+    case v1::Edit::kAddMesh:
+      return content_.AddMesh(edit.add_mesh());
+    case v1::Edit::kSetMesh:
+      return SetMesh(edit.set_mesh());
+    case v1::Edit::kRemoveMesh:
+      return content_.Remove(ThingKind::kMesh, edit.remove_mesh().target());
+    case v1::Edit::kAddModel:
+      return AddModel(edit.add_model());
+    case v1::Edit::kReset:
+      return Reset();
+    case v1::Edit::kSetAccess:
+      return registrar_.SetAccess(edit.set_access());
+    case v1::Edit::CHANGE_NOT_SET:
       break;
   }
   return absl::InvalidArgumentError("the edit is empty, or of a kind that this server predates");
 }
 
-template <typename T>
-absl::StatusOr<uint32_t> Draft::Insert(Catalog<T>& catalog, T item) {
-  if (item.name.size() > kMaxNameBytes) {
-    return absl::InvalidArgumentError(absl::StrCat("a name has ", kMaxNameBytes, " bytes at most"));
-  }
-  if (catalog.items().size() >= limits_.instances) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("a scene has ", limits_.instances, " nodes, and as many lights, at most"));
-  }
-  if (item.id >= 2 * kFirstAddedId || (item.id != 0 && catalog.SerialOf(item.id) != nullptr)) {
-    return absl::InvalidArgumentError(absl::StrCat("the id ", item.id, " is taken, or too large"));
-  }
-  // Ids wrap round in the end, and then skip those that are still in use.
-  uint32_t& next_id = edited_.next_id;
-  while (item.id == 0) {
-    if (next_id >= 2 * kFirstAddedId) next_id = kFirstAddedId;
-    if (catalog.SerialOf(next_id) == nullptr) item.id = next_id;
-    ++next_id;
-  }
-  const uint32_t id = item.id;
-  next_id = std::max(next_id, id + 1);
-  if constexpr (std::is_same_v<T, Node>) {
-    edited_.copies += CountCopies(item);
-    touched_nodes_.push_back(catalog.Add(std::move(item)));
-  } else {
-    touched_lights_.push_back(catalog.Add(std::move(item)));
-  }
-  return id;
-}
-
-void Draft::EraseLight(uint64_t serial) {
-  const uint32_t id = edited_.lights[serial].id;
-  edited_.scene.lights.Erase(id);
-  edited_.scene.hidden_lights.Erase(id);
-  edited_.lights.Remove(serial);
-}
-
-absl::StatusOr<uint64_t> Draft::FindNode(const v1::Target& target) const {
-  return edited_.nodes.Find("node", target.id(), target.name());
-}
-
-// Blender names a light and the object that holds it apart, and artists know the object's name.
-absl::StatusOr<uint64_t> Draft::FindLight(const v1::Target& target) const {
-  if (target.id() == 0 && edited_.lights.Named(target.name()).empty()) {
-    if (const auto nodes = edited_.nodes.Named(target.name()); nodes.size() == 1) {
-      const auto lights = edited_.lights.CarriedBy(edited_.nodes[nodes[0]].id);
-      if (lights.size() == 1) return lights[0];
-    }
-  }
-  return edited_.lights.Find("light", target.id(), target.name());
-}
-
-std::vector<uint64_t> Draft::Subtree(uint64_t root) const {
-  std::vector<uint64_t> serials = {root};
-  for (size_t i = 0; i < serials.size(); ++i) {
-    const std::vector<uint64_t> children = edited_.nodes.CarriedBy(edited_.nodes[serials[i]].id);
-    serials.insert(serials.end(), children.begin(), children.end());
-  }
-  return serials;
-}
-
-// By id, and then those of this batch as they came. The order decides the copies' ids and names.
-std::vector<uint64_t> Draft::LightsInCopyingOrder(uint32_t node) const {
-  std::vector<uint64_t> serials = edited_.lights.CarriedBy(node);
-  std::ranges::sort(serials.begin(), std::ranges::lower_bound(serials, first_added_light_), {},
-                    [&](uint64_t serial) { return edited_.lights[serial].id; });
-  return serials;
-}
-
-glm::dmat4 Draft::ToWorld(uint32_t node) const {
-  glm::dmat4 to_world(1);
-  while (node != 0) {
-    const Node& above = edited_.nodes.ById(node);
-    to_world = ToMatrix(above.transform) * to_world;
-    node = above.parent;
-  }
-  return to_world;
-}
-
-absl::StatusOr<uint32_t> Draft::AddLight(const v1::AddLight& edit) {
-  Light light;
-  light.id = edit.id();
-  light.name = edit.name();
-  if (edit.has_node()) {
-    const auto node = FindNode(edit.node());
-    if (!node.ok()) return node.status();
-    light.node = edited_.nodes[*node].id;
+absl::StatusOr<uint32_t> Draft::SetSky(const v1::SetSky& edit) {
+  if (absl::Status status = registrar_.RequireEditor("change the sky"); !status.ok()) return status;
+  if (edit.has_panorama_asset()) edited_.panorama = nullptr;
+  if (!edit.panorama_asset().empty()) {
+    const auto asset = content_.FindAsset<Panorama>("a panorama", edit.panorama_asset());
+    if (!asset.ok()) return asset.status();
+    edited_.panorama = *asset;
   }
   const absl::Status status = SetValues(
-      light, edit.values(), edit.has_on_node() ? &edit.on_node() : nullptr, ToWorld(light.node));
+      edited_.scene.sky, edit,
+      edited_.panorama != nullptr ? edited_.panorama->As<Panorama>() : loaded_.scene.sky.panorama);
   if (!status.ok()) return status;
-  return Insert(edited_.lights, std::move(light));
+  return 0;
 }
 
-absl::StatusOr<uint32_t> Draft::SetLight(const v1::SetLight& edit) {
-  const auto found = FindLight(edit.light());
-  if (!found.ok()) return found.status();
-  touched_lights_.push_back(*found);
-  Light& light = edited_.lights.Mutable(*found);
-  return IdIfOk(SetValues(light, edit.values(), edit.has_on_node() ? &edit.on_node() : nullptr,
-                          ToWorld(light.node)),
-                light.id);
+absl::StatusOr<uint32_t> Draft::SetMesh(const v1::SetMesh& edit) {
+  const auto id = registrar_.Find(ThingKind::kMesh, edit.mesh(), Right::kChange);
+  if (!id.ok()) return id.status();
+  nodes_.Withdraw(static_cast<int>(edited_.meshes.catalog.ById(*id).index));
+  return content_.SetMesh(*id, edit.parts());
 }
 
-absl::StatusOr<uint32_t> Draft::RemoveLight(const v1::RemoveLight& edit) {
-  const auto found = FindLight(edit.light());
-  if (!found.ok()) return found.status();
-  const uint32_t id = edited_.lights[*found].id;
-  EraseLight(*found);
-  return id;
-}
+absl::StatusOr<uint32_t> Draft::AddModel(const v1::AddModel& edit) {
+  const absl::StatusOr<AssetRef> asset = content_.FindAsset<Model>("a model", edit.model());
+  if (!asset.ok()) return asset.status();
+  const Model& model = *(*asset)->As<Model>();
+  content_.Offer(model.Parts());
 
-absl::StatusOr<uint32_t> Draft::AddNode(const v1::AddNode& edit) {
-  Node node;
-  if (edit.has_like()) {
-    const auto like = loaded_.nodes.Find("loaded node", edit.like().id(), edit.like().name());
-    if (!like.ok()) return like.status();
-    node = loaded_.nodes[*like];
+  // The model's names get a number where they are taken, so that the scene's stay unambiguous.
+  absl::flat_hash_map<std::pair<const void*, std::string>, uint32_t> numbers;
+  const auto make_fresh = [&](const auto& catalog, std::string* name) {
+    if (!catalog.Has(*name)) return;
+    *name = catalog.FreshName(*name, numbers[std::pair<const void*, std::string>(&catalog, *name)]);
+  };
+  v1::AddNode top;
+  top.set_name(edit.name().empty() ? model.name : edit.name());
+  if (edit.name().empty()) make_fresh(edited_.nodes, top.mutable_name());
+  *top.mutable_values() = edit.values();
+  if (edit.has_parent()) *top.mutable_parent() = edit.parent();
+  absl::StatusOr<uint32_t> root = nodes_.AddNode(top);
+  if (!root.ok()) return root;
+
+  v1::EditBatch parts = SpellOut(model, *root, [&] { return registrar_.NewId(); });
+  for (v1::Edit& part : *parts.mutable_edits()) {
+    if (part.has_add_node()) make_fresh(edited_.nodes, part.mutable_add_node()->mutable_name());
+    if (part.has_add_light()) make_fresh(edited_.lights, part.mutable_add_light()->mutable_name());
+    if (part.has_add_material()) {
+      make_fresh(edited_.materials.catalog, part.mutable_add_material()->mutable_name());
+    }
+    if (const absl::StatusOr<uint32_t> id = Dispatch(part); !id.ok()) return id.status();
   }
-  node.id = edit.id();
-  node.name = edit.name();
-  node.parent = 0;
-  if (edit.has_parent()) {
-    const auto parent = FindNode(edit.parent());
-    if (!parent.ok()) return parent.status();
-    node.parent = edited_.nodes[*parent].id;
-  }
-  uint64_t depth = 1;
-  for (uint32_t above = node.parent; above != 0; above = edited_.nodes.ById(above).parent) ++depth;
-  if (depth > limits_.nesting) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("nodes nest ", limits_.nesting, " deep at most"));
-  }
-  if (absl::Status status = SetValues(node, edit.values()); !status.ok()) return status;
-  return Insert(edited_.nodes, std::move(node));
+  return root;
 }
 
-absl::StatusOr<uint32_t> Draft::SetNode(const v1::SetNode& edit) {
-  const auto found = FindNode(edit.node());
-  if (!found.ok()) return found.status();
-  touched_nodes_.push_back(*found);
-  Node& node = edited_.nodes.Mutable(*found);
-  return IdIfOk(SetValues(node, edit.values()), node.id);
+absl::StatusOr<uint32_t> Draft::Reset() {
+  if (absl::Status status = registrar_.RequireEditor("reset the world"); !status.ok())
+    return status;
+  const v1::EditBatch back = Difference(loaded_, edited_, loaded_, CarriedLights::kOmit);
+  for (const v1::Edit& edit : back.edits()) {
+    if (const absl::StatusOr<uint32_t> id = Dispatch(edit); !id.ok()) return id.status();
+  }
+  edited_.rights = {};
+  return 0;
 }
 
-// Copies get names of their own, so that the originals' stay unambiguous.
-absl::StatusOr<uint32_t> Draft::CopyNode(const v1::CopyNode& edit) {
-  const auto root = FindNode(edit.node());
-  if (!root.ok()) return root.status();
-  Catalog<Node>& nodes = edited_.nodes;
-  const uint64_t root_copy = nodes.next_serial();
-  absl::flat_hash_map<uint32_t, uint32_t> copies = {{nodes[*root].parent, nodes[*root].parent}};
-  for (const uint64_t serial : Subtree(*root)) {
-    Node node = nodes[serial];
-    const uint32_t original = std::exchange(node.id, 0);
-    node.parent = copies.at(node.parent);
-    node.name = serial == *root && !edit.name().empty()
-                    ? edit.name()
-                    : nodes.FreshName(node.name, node_numbers_[node.name]);
-    const auto copy = Insert(nodes, std::move(node));
-    if (!copy.ok()) return copy.status();
-    copies[original] = *copy;
-    for (const uint64_t carried : LightsInCopyingOrder(original)) {
-      Light light = edited_.lights[carried];
-      light.id = 0;
-      light.node = *copy;
-      light.name = edited_.lights.FreshName(light.name, light_numbers_[light.name]);
-      const auto added = Insert(edited_.lights, std::move(light));
-      if (!added.ok()) return added.status();
+void Draft::Vanish(absl::FunctionRef<bool(const std::string&)> has_ended) {
+  // In this order, each goes before what it may use.
+  for (const ThingKind kind : {ThingKind::kNode, ThingKind::kLight, ThingKind::kMesh,
+                               ThingKind::kMaterial, ThingKind::kTexture}) {
+    const SharedMap<Rights> all = edited_.rights.all();
+    for (auto entry = all.LowerBound(Thing{kind, 0}.key());
+         entry != all.end() && Thing::OfKey(entry.key()).kind == kind; ++entry) {
+      const Thing thing = Thing::OfKey(entry.key());
+      if (entry->lease.empty() || !has_ended(entry->lease) || edited_.NameOf(thing) == nullptr) {
+        continue;
+      }
+      if (kind == ThingKind::kNode) {
+        nodes_.EraseNode(thing.id);
+      } else if (kind == ThingKind::kLight) {
+        nodes_.EraseLight(thing.id);
+      } else if (content_.IsRemovable(thing)) {
+        content_.Erase(thing);
+      } else {
+        edited_.rights.Set(thing, {entry->owner, "", entry->grants});
+      }
     }
   }
-  Node& copy = nodes.Mutable(root_copy);
-  return IdIfOk(SetValues(copy, edit.values()), copy.id);
-}
-
-absl::StatusOr<uint32_t> Draft::RemoveNode(const v1::RemoveNode& edit) {
-  const auto root = FindNode(edit.node());
-  if (!root.ok()) return root.status();
-  const uint32_t id = edited_.nodes[*root].id;
-  for (const uint64_t serial : Subtree(*root)) {
-    const Node& node = edited_.nodes[serial];
-    for (const uint64_t light : edited_.lights.CarriedBy(node.id)) EraseLight(light);
-    placer_.Remove(node);
-    edited_.copies -= CountCopies(node);
-    edited_.nodes.Remove(serial);
-  }
-  return id;
-}
-
-absl::StatusOr<uint32_t> Draft::SetMaterial(const v1::SetMaterial& edit) {
-  const auto found =
-      edited_.materials.Find("material", edit.material().id(), edit.material().name());
-  if (!found.ok()) return found.status();
-  const uint32_t id = edited_.materials[*found].id;
-  return IdIfOk(SetValues(edited_.scene.materials[id - 1], edit), id);
 }
 
 }  // namespace remora

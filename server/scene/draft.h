@@ -5,63 +5,49 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "remora/v1/edit.pb.h"
-#include "server/scene/indexed_scene.h"
-#include "server/scene/limits.h"
-#include "server/scene/placement.h"
+#include "server/scene/content_draft.h"
+#include "server/scene/node_draft.h"
 
 namespace remora {
 
 // An edit takes time for what it touches, and Finish() for what the edits moved.
 class Draft {
  public:
-  // `loaded` must outlive the draft.
-  Draft(const IndexedScene& loaded, IndexedScene scene, const SceneLimits& limits);
+  // All but the limits must outlive the draft.
+  Draft(const IndexedScene& loaded, const IndexedScene& before, const SceneLimits& limits,
+        EditContext& context);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
   // Returns the id of what the edit made or touched. After an error, drop the draft.
   absl::StatusOr<uint32_t> Apply(const v1::Edit& edit);
 
-  // The edited scene, or the error, that PlaceWithinLimits() would give.
+  // Removes the transient things of the leases that `has_ended`. A mesh, material or texture that
+  // something else has come to use stays, for good.
+  void Vanish(absl::FunctionRef<bool(const std::string& lease)> has_ended);
+
+  [[nodiscard]] const std::vector<uint32_t>& skipped_nodes() const { return nodes_.skipped(); }
+
+  // The edited scene, or the error of a quota or of PlaceWithinLimits().
   absl::StatusOr<IndexedScene> Finish() &&;
 
  private:
-  absl::StatusOr<uint32_t> AddLight(const v1::AddLight& edit);
-  absl::StatusOr<uint32_t> SetLight(const v1::SetLight& edit);
-  absl::StatusOr<uint32_t> RemoveLight(const v1::RemoveLight& edit);
-  absl::StatusOr<uint32_t> AddNode(const v1::AddNode& edit);
-  absl::StatusOr<uint32_t> SetNode(const v1::SetNode& edit);
-  absl::StatusOr<uint32_t> CopyNode(const v1::CopyNode& edit);
-  absl::StatusOr<uint32_t> RemoveNode(const v1::RemoveNode& edit);
-  absl::StatusOr<uint32_t> SetMaterial(const v1::SetMaterial& edit);
-
-  // Gives the item the id that it asks for, or a new one for 0, and returns that.
-  template <typename T>
-  absl::StatusOr<uint32_t> Insert(Catalog<T>& catalog, T item);
-  void EraseLight(uint64_t serial);
-
-  // These give serial numbers.
-  [[nodiscard]] absl::StatusOr<uint64_t> FindNode(const v1::Target& target) const;
-  [[nodiscard]] absl::StatusOr<uint64_t> FindLight(const v1::Target& target) const;
-  [[nodiscard]] std::vector<uint64_t> Subtree(uint64_t root) const;  // Parents first.
-  [[nodiscard]] std::vector<uint64_t> LightsInCopyingOrder(uint32_t node) const;
-
-  [[nodiscard]] glm::dmat4 ToWorld(uint32_t node) const;
+  absl::StatusOr<uint32_t> Dispatch(const v1::Edit& edit);
+  absl::StatusOr<uint32_t> SetSky(const v1::SetSky& edit);
+  absl::StatusOr<uint32_t> SetMesh(const v1::SetMesh& edit);
+  absl::StatusOr<uint32_t> AddModel(const v1::AddModel& edit);
+  absl::StatusOr<uint32_t> Reset();
 
   const IndexedScene& loaded_;
+  const IndexedScene& before_;
   IndexedScene edited_;
-  SceneLimits limits_;
-  InstancePlacer placer_{edited_.scene};
-  uint64_t first_added_light_ = edited_.lights.next_serial();
-  // The serial numbers of what needs placing, with repeats and with things since removed.
-  std::vector<uint64_t> touched_nodes_;
-  std::vector<uint64_t> touched_lights_;
-  // The last number that a copy got, by the name of its original.
-  absl::flat_hash_map<std::string, uint32_t> node_numbers_;
-  absl::flat_hash_map<std::string, uint32_t> light_numbers_;
+  Registrar registrar_;
+  ContentDraft content_;
+  NodeDraft nodes_;
+  bool only_moved_ = true;  // Then no quota needs a look.
 };
 
 }  // namespace remora

@@ -25,11 +25,19 @@ SceneEditor::SceneEditor(Scene loaded, const SceneLimits& limits)
 
 const Scene& SceneEditor::loaded() const { return loaded_->scene; }
 const Scene& SceneEditor::scene() const { return edited_->scene; }
-Bounds SceneEditor::bounds() const { return SceneBounds(scene(), *edited_->mesh_bounds); }
+Bounds SceneEditor::bounds() const { return SceneBounds(scene(), edited_->extents); }
+
+std::vector<AssetRef> SceneEditor::Assets() const { return edited_->Assets(); }
 
 absl::Status SceneEditor::Apply(const v1::EditBatch& batch, v1::EditResult* result) {
+  EditContext context;
+  return Apply(batch, context, result);
+}
+
+absl::Status SceneEditor::Apply(const v1::EditBatch& batch, EditContext& context,
+                                v1::EditResult* result) {
   if (result != nullptr) result->Clear();
-  Draft draft(*loaded_, *edited_, limits_);
+  Draft draft(*loaded_, *edited_, limits_, context);
   std::vector<uint32_t> ids;
   for (const v1::Edit& edit : batch.edits()) {
     const absl::StatusOr<uint32_t> id = draft.Apply(edit);
@@ -40,11 +48,15 @@ absl::Status SceneEditor::Apply(const v1::EditBatch& batch, v1::EditResult* resu
     }
     ids.push_back(*id);
   }
+  const std::vector<uint32_t> skipped = draft.skipped_nodes();
   absl::StatusOr<IndexedScene> edited = std::move(draft).Finish();
   if (!edited.ok()) return edited.status();
 
   if (result != nullptr) {
     result->mutable_ids()->Add(ids.begin(), ids.end());
+    result->mutable_skipped_nodes()->Add(skipped.begin(), skipped.end());
+  }
+  if (result != nullptr && !batch.brief()) {
     *result->mutable_applied() = Difference(*loaded_, *edited_, *edited, CarriedLights::kReport);
     *result->mutable_undo() = Difference(*loaded_, *edited, *edited_, CarriedLights::kOmit);
   }
@@ -52,9 +64,67 @@ absl::Status SceneEditor::Apply(const v1::EditBatch& batch, v1::EditResult* resu
   return absl::OkStatus();
 }
 
-absl::Status SceneEditor::ApplyJson(std::string_view edits_file) {
-  const absl::StatusOr<v1::EditBatch> batch = ParseEditsFile(edits_file);
-  return batch.ok() ? Apply(*batch) : batch.status();
+absl::Status SceneEditor::ApplyJson(std::string_view edits_file, std::vector<AssetRef> assets) {
+  absl::StatusOr<v1::EditsFile> file = ParseEditsFile(edits_file);
+  if (!file.ok()) return file.status();
+  for (int i = 0; i < file->assets_size(); ++i) {
+    absl::StatusOr<AssetRef> asset =
+        DecodeAsset(std::move(*file->mutable_assets(i)->mutable_frame()));
+    if (!asset.ok()) {
+      return {asset.status().code(), absl::StrCat("asset ", i + 1, ": ", asset.status().message())};
+    }
+    assets.push_back(*std::move(asset));
+  }
+  v1::EditBatch batch;
+  batch.mutable_edits()->Swap(file->mutable_edits());
+  EditContext context{.actor = {}, .find_asset = FinderOf(assets)};
+  return Apply(batch, context, nullptr);
+}
+
+std::vector<absl::Status> SceneEditor::TakeOverEdits(const SceneEditor& other) {
+  v1::EditBatch edits = other.NetEdits();
+  for (v1::Edit& edit : *edits.mutable_edits()) edit.clear_transient();
+  EditContext context{.actor = {}, .find_asset = FinderOf(other.Assets())};
+  std::vector<absl::Status> refusals;
+  if (!Apply(edits, context, nullptr).ok()) {
+    for (const v1::Edit& edit : edits.edits()) {
+      v1::EditBatch one;
+      *one.add_edits() = edit;
+      if (absl::Status status = Apply(one, context, nullptr); !status.ok())
+        refusals.push_back(status);
+    }
+  }
+  auto leased = std::make_shared<IndexedScene>(*edited_);
+  const SharedMap<Rights>& all = other.edited_->rights.all();
+  for (auto rights = all.begin(); rights != all.end(); ++rights) {
+    const Thing thing = Thing::OfKey(rights.key());
+    if (!rights->lease.empty() && leased->NameOf(thing) != nullptr)
+      leased->rights.Set(thing, *rights);
+  }
+  edited_ = std::move(leased);
+  return refusals;
+}
+
+bool SceneEditor::Vanish(absl::FunctionRef<bool(const std::string&)> has_ended) {
+  const auto is_due = [&](const Rights& r) { return !r.lease.empty() && has_ended(r.lease); };
+  if (std::ranges::none_of(edited_->rights.all(), is_due)) return false;
+  EditContext context;
+  Draft draft(*loaded_, *edited_, limits_, context);
+  draft.Vanish(has_ended);
+  absl::StatusOr<IndexedScene> edited = std::move(draft).Finish();
+  if (edited.ok()) edited_ = std::make_shared<IndexedScene>(*std::move(edited));
+  return edited.ok();
+}
+
+bool SceneEditor::has_transients() const {
+  return std::ranges::any_of(edited_->rights.all(),
+                             [](const Rights& r) { return !r.lease.empty(); });
+}
+
+SceneEditor SceneEditor::WithoutTransients() const {
+  SceneEditor lasting = *this;
+  lasting.Vanish([](const std::string& /*lease*/) { return true; });
+  return lasting;
 }
 
 absl::Status SceneEditor::ApplyFile(const std::filesystem::path& path) {

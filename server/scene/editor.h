@@ -8,7 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "server/scene/edit_context.h"
 #include "server/scene/hierarchy.h"
 #include "server/scene/load.h"
 #include "server/scene/scene.h"
@@ -31,6 +33,7 @@ class SceneEditor {
 
   [[nodiscard]] const Scene& loaded() const;
   [[nodiscard]] const Scene& scene() const;
+  [[nodiscard]] const IndexedScene& indexed() const { return *edited_; }
 
   // 16 bytes that name the loaded scene, scene flags included and edits not. A cache file belongs
   // to a fingerprint and holds the NetEdits() that its light has.
@@ -38,15 +41,28 @@ class SceneEditor {
 
   // Applies all of a batch or none of it, and fills `result` but for its revision. It takes time
   // for what the batch touches, whatever the size of the scene.
+  absl::Status Apply(const v1::EditBatch& batch, EditContext& context, v1::EditResult* result);
+  // As an editor, with no assets.
   absl::Status Apply(const v1::EditBatch& batch, v1::EditResult* result = nullptr);
 
-  // The same for an edits file. Errors name the file.
+  // The same for an edits file. Errors name the file. Its edits may name the file's own assets, and
+  // `assets`.
   absl::Status ApplyFile(const std::filesystem::path& path);
-  absl::Status ApplyJson(std::string_view edits_file);
+  absl::Status ApplyJson(std::string_view edits_file, std::vector<AssetRef> assets = {});
 
-  // The shortest way from loaded() to scene(): at most two edits for each thing in either.
+  // Applies the edits of another scene, with their owners and leases. Returns why each was refused
+  // that was.
+  std::vector<absl::Status> TakeOverEdits(const SceneEditor& other);
+
+  // Removes the transient things of the leases that have ended. False if there were none.
+  bool Vanish(absl::FunctionRef<bool(const std::string& lease)> has_ended);
+  [[nodiscard]] bool has_transients() const;
+  [[nodiscard]] SceneEditor WithoutTransients() const;
+
+  // The shortest way from loaded() to scene(), and the uploaded assets that it names.
   [[nodiscard]] v1::EditBatch NetEdits() const;
-  [[nodiscard]] std::string NetEditsJson() const;  // As an edits file.
+  [[nodiscard]] std::string NetEditsJson() const;  // As an edits file, without the assets.
+  [[nodiscard]] std::vector<AssetRef> Assets() const;
 
   [[nodiscard]] Bounds bounds() const;  // It reads every instance.
 

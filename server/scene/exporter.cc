@@ -1,13 +1,12 @@
 #include "server/scene/exporter.h"
 
 #include <limits>
-#include <variant>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "proto/codec/compression.h"
 #include "remora/v1/scene.pb.h"
-#include "server/scene/fingerprint.h"
-#include "server/scene/images.h"
+#include "server/scene/asset_index.h"
+#include "server/scene/indexed_scene.h"
 #include "server/scene/messages.h"
 
 namespace remora {
@@ -15,121 +14,41 @@ namespace {
 
 // Well under the 4 MiB that gRPC accepts by default. Smaller chunks only add messages.
 constexpr size_t kSceneChunkBytes = 1 << 20;
-// In texels. A narrower sky is blurred in the preview, and a wider one is slow to download.
-constexpr int kPreviewPanoramaWidth = 2048;
-// Protocol Buffers end at 2 GiB, and an index can take 5 bytes where the weight counts 2.
-constexpr double kMaxAssetWeightBytes = std::numeric_limits<int32_t>::max() * 0.4;
 
-template <typename T>
-void AddFloats(google::protobuf::RepeatedField<float>* out, const std::vector<T>& values) {
-  const auto* floats = reinterpret_cast<const float*>(values.data());
-  out->Add(floats, floats + values.size() * (sizeof(T) / sizeof(float)));
-}
+class StateWriter {
+ public:
+  StateWriter(const IndexedScene& edited, AssetIndex& index, v1::SceneState& state)
+      : edited_(edited), scene_(edited.scene), index_(index), state_(state) {}
 
-void FillAsset(v1::Asset& asset, const Primitive& primitive) {
-  v1::GeometryAsset* out = asset.mutable_geometry();
-  AddFloats(out->mutable_positions(), primitive.positions);
-  AddFloats(out->mutable_normals(), primitive.normals);
-  AddFloats(out->mutable_uv0(), primitive.uvs[0]);
-  AddFloats(out->mutable_uv1(), primitive.uvs[1]);
-  AddFloats(out->mutable_colors(), primitive.colors);
-  uint32_t last = 0;
-  for (const uint32_t index : primitive.indices) {
-    out->add_index_deltas(static_cast<int32_t>(index - last));
-    last = index;
-  }
-}
-
-void FillAsset(v1::Asset& asset, const Image& image) {
-  v1::ImageAsset* out = asset.mutable_image();
-  out->set_width(image.width);
-  out->set_height(image.height);
-  out->set_file(image.file.empty() ? EncodePng(image) : image.file);
-}
-
-void FillAsset(v1::Asset& asset, const Placements& placements) {
-  AddFloats(asset.mutable_placements()->mutable_to_node(), placements);
-}
-
-// A larger panorama is averaged down, which keeps the energy of its sun.
-void FillAsset(v1::Asset& asset, const Panorama& panorama) {
-  const int step = (panorama.width + kPreviewPanoramaWidth - 1) / kPreviewPanoramaWidth;
-  const size_t width = (panorama.width + step - 1) / step;
-  const size_t height = (panorama.height + step - 1) / step;
-  std::vector<glm::vec4> sums(width * height, glm::vec4(0));
-  for (size_t i = 0; i < panorama.texels.size(); ++i) {
-    sums[i / panorama.width / step * width + i % panorama.width / step] +=
-        glm::vec4(panorama.texels[i], 1);
-  }
-  v1::PanoramaAsset* out = asset.mutable_panorama();
-  out->set_width(width);
-  out->set_height(height);
-  for (const glm::vec4 sum : sums) {
-    for (int c = 0; c < 3; ++c) out->add_texels(sum[c] / sum.w);
-  }
-}
-
-uint64_t WeightOf(const Primitive& p) {
-  return 12 * (p.positions.size() + p.normals.size()) + 8 * (p.uvs[0].size() + p.uvs[1].size()) +
-         16 * p.colors.size() + 2 * p.indices.size();
-}
-uint64_t WeightOf(const Image& i) { return i.file.empty() ? i.rgba.size() / 2 : i.file.size(); }
-uint64_t WeightOf(const Placements& placements) { return 48 * placements.size(); }
-uint64_t WeightOf(const Panorama& panorama) {
-  return 12 * std::min<uint64_t>(panorama.texels.size(),
-                                 kPreviewPanoramaWidth * kPreviewPanoramaWidth / 2);
-}
-
-std::vector<v1::SceneChunk> ToChunks(std::string_view id,
-                                     const google::protobuf::MessageLite& item) {
-  const std::string frame = Compress(item.SerializeAsString());
-  std::vector<v1::SceneChunk> chunks;
-  for (size_t at = 0; at < frame.size(); at += kSceneChunkBytes) {
-    v1::SceneChunk& chunk = chunks.emplace_back();
-    chunk.set_asset_id(std::string(id));
-    chunk.set_size(frame.size());
-    chunk.set_data(frame.substr(at, kSceneChunkBytes));
-  }
-  return chunks;
-}
-
-}  // namespace
-
-struct SceneExporter::Assets {
-  struct Entry {
-    std::variant<const Primitive*, const Image*, const Placements*, const Panorama*> content;
-    uint64_t weight;
-  };
-
-  explicit Assets(const SceneEditor& editor) : owner(editor) {
-    const Scene& scene = owner.loaded();
-    for (const auto& mesh : scene.meshes) {
-      for (const Primitive& primitive : mesh->primitives) Add(&primitive);
+  // Those of the scene's file come first and stay, whatever the edits. Earlier releases fetch
+  // assets only when the fingerprint changes.
+  void ListAssetsOf(const Scene& loaded) {
+    for (const auto& mesh : loaded.meshes) {
+      for (const Primitive& primitive : mesh->primitives) List(mesh, primitive);
     }
-    for (const auto& image : scene.images) Add(image.get());
-    for (const Node& node : scene.nodes) Add(node.placements.get());
-    Add(scene.sky.panorama.get());
+    for (const auto& image : loaded.images) List(image);
+    for (const Node& node : loaded.nodes) {
+      if (node.placements) List(node.placements);
+    }
+    if (loaded.sky.panorama) List(loaded.sky.panorama);
   }
 
-  template <typename T>
-  void Add(const T* content) {
-    if (content == nullptr) return;
-    const std::string& id = ids[content] = ContentId(*content);
-    if (entries.try_emplace(id, Entry{content, WeightOf(*content)}).second) order.push_back(id);
+  void AddTextures() {
+    for (const Content& texture : edited_.textures.catalog.items()) {
+      v1::SceneImage* out = state_.add_textures();
+      out->set_id(texture.id);
+      out->set_name(texture.name);
+      out->set_image(List(scene_.images[texture.index]));
+    }
   }
 
-  void FillTexture(v1::SceneTexture* out, const Texture& texture) const {
-    out->set_image(ids.at(owner.loaded().images[texture.image].get()));
-    out->set_uv_set(texture.uv_set);
-    for (int i = 0; i < 6; ++i) out->add_uv_transform(texture.uv_transform[i / 2][i % 2]);
-    out->set_wrap_u(static_cast<v1::SceneTexture::Wrap>(texture.wrap_u));
-    out->set_wrap_v(static_cast<v1::SceneTexture::Wrap>(texture.wrap_v));
-  }
-
-  void AddMaterials(v1::SceneState& state, const Scene& scene) const {
-    for (const Material& m : scene.materials) {
-      v1::SceneMaterial* out = state.add_materials();
-      out->set_id(state.materials_size());
+  void AddMaterials() {
+    material_places_.resize(scene_.materials.size());
+    for (const Content& content : edited_.materials.catalog.items()) {
+      const Material& m = scene_.materials[content.index];
+      material_places_[content.index] = state_.materials_size();
+      v1::SceneMaterial* out = state_.add_materials();
+      out->set_id(content.id);
       out->set_name(m.name);
       Fill(out->mutable_base_color(), m.base_color);
       out->set_alpha(m.base_color.a);
@@ -148,22 +67,27 @@ struct SceneExporter::Assets {
     }
   }
 
-  void AddMeshes(v1::SceneState& state, const Scene& scene) const {
-    for (const auto& mesh : scene.meshes) {
-      v1::SceneMesh* out = state.add_meshes();
+  void AddMeshes() {
+    mesh_places_.resize(scene_.meshes.size());
+    for (const Content& content : edited_.meshes.catalog.items()) {
+      mesh_places_[content.index] = state_.meshes_size();
+      v1::SceneMesh* out = state_.add_meshes();
+      out->set_id(content.id);
+      out->set_name(content.name);
+      const std::shared_ptr<const Mesh>& mesh = scene_.meshes[content.index];
       for (const Primitive& primitive : mesh->primitives) {
         v1::ScenePrimitive* part = out->add_primitives();
-        part->set_geometry(ids.at(&primitive));
-        part->set_material(primitive.material);
+        part->set_geometry(List(mesh, primitive));
+        part->set_material(material_places_[primitive.material]);
       }
     }
   }
 
-  void AddNodes(v1::SceneState& state, const Scene& scene) const {
-    const NodePoses poses(scene);
-    state.mutable_nodes()->Reserve(static_cast<int>(scene.nodes.size()));
-    for (const Node& node : scene.nodes) {
-      v1::SceneNode* out = state.add_nodes();
+  void AddNodes() {
+    const NodePoses poses(scene_);
+    state_.mutable_nodes()->Reserve(static_cast<int>(scene_.nodes.size()));
+    for (const Node& node : scene_.nodes) {
+      v1::SceneNode* out = state_.add_nodes();
       const Pose pose = poses.Of(node);
       out->set_id(node.id);
       out->set_name(node.name);
@@ -172,55 +96,115 @@ struct SceneExporter::Assets {
       out->mutable_to_world()->Reserve(12);
       for (int i = 0; i < 12; ++i) out->add_to_world(pose.to_world[i / 3][i % 3]);
       out->set_visible(pose.visible);
-      if (node.mesh >= 0) out->set_mesh(node.mesh);
-      if (node.placements) out->set_placements(ids.at(node.placements.get()));
+      out->set_owner(edited_.rights.Of({ThingKind::kNode, node.id}).owner);
+      if (node.mesh >= 0) out->set_mesh(mesh_places_[node.mesh]);
+      if (node.placements) out->set_placements(List(node.placements));
+      if (!node.skin && !node.deformation) continue;
+      const Instance* instance = scene_.instances.Find(uint64_t{node.id} << 32);
+      if (instance == nullptr || !instance->deformation) continue;
+      AddFloats(out->mutable_joint_matrices(), instance->deformation->joints);
+      AddFloats(out->mutable_morph_weights(), instance->deformation->morph_weights);
     }
   }
 
-  SceneEditor owner;  // Keeps alive what the rest points to.
-  absl::flat_hash_map<const void*, std::string> ids;
-  absl::flat_hash_map<std::string, Entry> entries;
-  std::vector<std::string> order;
+  void AddLightsAndCameras() {
+    for (const auto* lights : {&scene_.lights, &scene_.hidden_lights}) {
+      for (const Light& light : *lights) {
+        v1::SceneLight* out = state_.add_lights();
+        out->set_id(light.id);
+        out->set_name(light.name);
+        Fill(out->mutable_values(), light);
+        out->set_node(light.node);
+        out->set_visible(lights == &scene_.lights);
+      }
+    }
+    for (const Camera& camera : scene_.cameras) {
+      v1::SceneCamera* out = state_.add_cameras();
+      out->set_name(camera.name);
+      Fill(out->mutable_position_m(), camera.position_m);
+      Fill(out->mutable_forward(), camera.forward);
+      Fill(out->mutable_up(), camera.up);
+      out->set_vertical_fov_rad(camera.vertical_fov_rad);
+    }
+  }
+
+  void AddSky() {
+    const Sky& sky = scene_.sky;
+    v1::SceneSky* out = state_.mutable_sky();
+    Fill(out->mutable_radiance_nits(), sky.radiance_nits);
+    out->set_rotation_rad(sky.rotation_rad);
+    if (sky.panorama) out->set_panorama(List(sky.panorama));
+    if (sky.atmosphere) Fill(out->mutable_physical(), *sky.atmosphere);
+  }
+
+ private:
+  // Returns its id.
+  template <typename T>
+  std::string List(const std::shared_ptr<const T>& content) {
+    const AssetIndex::Listing listing = index_.List(content);
+    if (listed_.insert(listing.id).second) {
+      v1::SceneAsset* asset = state_.add_assets();
+      asset->set_id(listing.id);
+      asset->set_weight(listing.weight);
+    }
+    return listing.id;
+  }
+  std::string List(const std::shared_ptr<const Mesh>& mesh, const Primitive& primitive) {
+    return List(std::shared_ptr<const Primitive>(mesh, &primitive));
+  }
+
+  void FillTexture(v1::SceneTexture* out, const Texture& texture) {
+    out->set_image(List(scene_.images[texture.image]));
+    out->set_uv_set(texture.uv_set);
+    for (int i = 0; i < 6; ++i) out->add_uv_transform(texture.uv_transform[i / 2][i % 2]);
+    out->set_wrap_u(static_cast<v1::SceneTexture::Wrap>(texture.wrap_u));
+    out->set_wrap_v(static_cast<v1::SceneTexture::Wrap>(texture.wrap_v));
+  }
+
+  const IndexedScene& edited_;
+  const Scene& scene_;
+  AssetIndex& index_;
+  v1::SceneState& state_;
+  absl::flat_hash_set<std::string> listed_;
+  // In the state's lists, which have no blanks, by index.
+  std::vector<uint32_t> material_places_;
+  std::vector<uint32_t> mesh_places_;
 };
 
+}  // namespace
+
+std::vector<v1::SceneChunk> ToChunks(std::string_view id, std::string_view frame) {
+  std::vector<v1::SceneChunk> chunks;
+  for (size_t at = 0; at < frame.size(); at += kSceneChunkBytes) {
+    v1::SceneChunk& chunk = chunks.emplace_back();
+    chunk.set_asset_id(std::string(id));
+    chunk.set_size(frame.size());
+    chunk.set_data(std::string(frame.substr(at, kSceneChunkBytes)));
+  }
+  return chunks;
+}
+
 SceneExporter::SceneExporter(const SceneEditor& editor)
-    : assets_(std::make_shared<Assets>(editor)) {}
+    : loaded_(editor.loaded()), index_(std::make_shared<AssetIndex>()) {
+  v1::SceneState state;
+  StateWriter(editor.indexed(), *index_, state).ListAssetsOf(loaded_);
+}
 
 v1::SceneState SceneExporter::State(const SceneEditor& editor, uint64_t revision) const {
-  const Scene& scene = editor.scene();
   v1::SceneState state;
   state.set_revision(revision);
   state.set_fingerprint(editor.fingerprint());
-  for (const std::string& id : assets_->order) {
-    v1::SceneAsset* asset = state.add_assets();
-    asset->set_id(id);
-    asset->set_weight(assets_->entries.at(id).weight);
-  }
-  assets_->AddMeshes(state, scene);
-  assets_->AddMaterials(state, scene);
-  assets_->AddNodes(state, scene);
-  for (const auto* lights : {&scene.lights, &scene.hidden_lights}) {
-    for (const Light& light : *lights) {
-      v1::SceneLight* out = state.add_lights();
-      out->set_id(light.id);
-      out->set_name(light.name);
-      Fill(out->mutable_values(), light);
-      out->set_node(light.node);
-      out->set_visible(lights == &scene.lights);
-    }
-  }
-  for (const Camera& camera : scene.cameras) {
-    v1::SceneCamera* out = state.add_cameras();
-    out->set_name(camera.name);
-    Fill(out->mutable_position_m(), camera.position_m);
-    Fill(out->mutable_forward(), camera.forward);
-    Fill(out->mutable_up(), camera.up);
-    out->set_vertical_fov_rad(camera.vertical_fov_rad);
-  }
-  Fill(state.mutable_sky()->mutable_radiance_nits(), scene.sky.radiance_nits);
-  if (scene.sky.panorama)
-    state.mutable_sky()->set_panorama(assets_->ids.at(scene.sky.panorama.get()));
-  state.mutable_edits()->Swap(editor.NetEdits().mutable_edits());
+  StateWriter writer(editor.indexed(), *index_, state);
+  writer.ListAssetsOf(loaded_);
+  writer.AddTextures();
+  writer.AddMaterials();
+  writer.AddMeshes();
+  writer.AddNodes();
+  writer.AddLightsAndCameras();
+  writer.AddSky();
+  const SceneEditor lasting = editor.WithoutTransients();
+  state.mutable_edits()->Swap(lasting.NetEdits().mutable_edits());
+  for (const AssetRef& asset : lasting.Assets()) state.add_edit_assets(asset->id);
   const Bounds bounds = editor.bounds();
   Fill(state.mutable_low_m(), bounds.low_m);
   Fill(state.mutable_high_m(), bounds.high_m);
@@ -229,28 +213,24 @@ v1::SceneState SceneExporter::State(const SceneEditor& editor, uint64_t revision
 
 std::vector<v1::SceneChunk> SceneExporter::PackState(const SceneEditor& editor,
                                                      uint64_t revision) const {
-  return ToChunks("", State(editor, revision));
+  return ToChunks("", Compress(State(editor, revision).SerializeAsString()));
 }
 
 absl::StatusOr<std::vector<v1::SceneChunk>> SceneExporter::PackAsset(std::string_view id) const {
-  const auto entry = assets_->entries.find(std::string(id));
-  if (entry == assets_->entries.end()) {
-    return absl::NotFoundError("the scene has no such asset; it may have been swapped");
-  }
-  if (entry->second.weight > kMaxAssetWeightBytes) {
-    return absl::ResourceExhaustedError("a mesh is too large to preview; split it");
-  }
   v1::Asset asset;
-  std::visit([&](const auto* content) { FillAsset(asset, *content); }, entry->second.content);
-  return ToChunks(id, asset);
+  if (absl::Status status = index_->Fill(id, &asset); !status.ok()) return status;
+  return ToChunks(id, Compress(asset.SerializeAsString()));
 }
 
 absl::StatusOr<v1::PackedScene> SceneExporter::PackAll(const SceneEditor& editor,
                                                        uint64_t revision) const {
   v1::PackedScene packed;
-  for (v1::SceneChunk& chunk : PackState(editor, revision)) *packed.add_chunks() = std::move(chunk);
-  for (const std::string& id : assets_->order) {
-    auto chunks = PackAsset(id);
+  const v1::SceneState state = State(editor, revision);
+  for (v1::SceneChunk& chunk : ToChunks("", Compress(state.SerializeAsString()))) {
+    *packed.add_chunks() = std::move(chunk);
+  }
+  for (const v1::SceneAsset& asset : state.assets()) {
+    auto chunks = PackAsset(asset.id());
     if (!chunks.ok()) return chunks.status();
     for (v1::SceneChunk& chunk : *chunks) *packed.add_chunks() = std::move(chunk);
   }

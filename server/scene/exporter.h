@@ -12,13 +12,15 @@
 
 namespace remora {
 
+class AssetIndex;
+
 namespace v1 {
 class PackedScene;
 class SceneChunk;
 class SceneState;
 }  // namespace v1
 
-// Serves one loaded scene under any edits. Immutable, cheap to copy and safe from any thread.
+// Serves one loaded scene under any edits. Cheap to copy and safe from any thread.
 // Packing is work for the caller's thread, so keep it off the tick's.
 class SceneExporter {
  public:
@@ -32,7 +34,7 @@ class SceneExporter {
   [[nodiscard]] std::vector<v1::SceneChunk> PackState(const SceneEditor& editor,
                                                       uint64_t revision) const;
 
-  // The chunks of one Asset, or NOT_FOUND.
+  // The chunks of one Asset that a state has listed, or NOT_FOUND once no scene has it.
   [[nodiscard]] absl::StatusOr<std::vector<v1::SceneChunk>> PackAsset(std::string_view id) const;
 
   // The state and every asset, for a baked file.
@@ -40,8 +42,11 @@ class SceneExporter {
                                                         uint64_t revision) const;
 
  private:
-  struct Assets;
-  std::shared_ptr<const Assets> assets_;
+  Scene loaded_;
+  std::shared_ptr<AssetIndex> index_;
 };
+
+// Cuts a zstd frame into chunks.
+std::vector<v1::SceneChunk> ToChunks(std::string_view id, std::string_view frame);
 
 }  // namespace remora

@@ -64,6 +64,13 @@ std::string ContentId(const Primitive& p) {
       .Finish();
 }
 
+std::string ContentId(const Primitive& primitive, const Rig& rig) {
+  Hasher hasher;
+  hasher.Add('R', ContentId(primitive), rig.positions, rig.normals, rig.joints, rig.weights);
+  for (const auto& offsets : rig.morph_targets) hasher.Add(offsets);
+  return hasher.Finish();
+}
+
 // Decoders differ in the last bit of a JPEG, so the file counts where there is one.
 std::string ContentId(const Image& image) {
   if (!image.file.empty()) return Hasher().Add('F', image.file).Finish();

@@ -7,7 +7,8 @@
 
 namespace remora {
 
-std::string ContentId(const Primitive& primitive);  // Without its material.
+std::string ContentId(const Primitive& primitive);  // Without its material or its rig.
+std::string ContentId(const Primitive& primitive, const Rig& rig);
 std::string ContentId(const Image& image);
 std::string ContentId(const Placements& placements);
 std::string ContentId(const Panorama& panorama);

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "server/scene/placement.h"
+#include "server/scene/posing.h"
 
 namespace remora {
 namespace {
@@ -17,6 +18,12 @@ void Include(Bounds& bounds, glm::dvec3 point) {
   bounds = {glm::min(bounds.low_m, point), glm::max(bounds.high_m, point)};
 }
 
+void Reach(double& reach, const std::vector<glm::vec3>& points) {
+  for (const glm::vec3 p : points) {
+    reach = std::max<double>(reach, std::max({std::abs(p.x), std::abs(p.y), std::abs(p.z)}));
+  }
+}
+
 // Works in the order of the instances' ids, which leaves their pages full.
 void PlaceAllInstances(const NodePoses& poses, Scene& scene) {
   scene.instances.clear();
@@ -26,8 +33,17 @@ void PlaceAllInstances(const NodePoses& poses, Scene& scene) {
     if (node.mesh >= 0) nodes.emplace_back(node.id, &node);
   }
   std::ranges::sort(nodes);
+  absl::flat_hash_map<uint32_t, const Node*> by_id;  // Filled when the first skin asks.
+  const auto find = [&](uint32_t id) {
+    if (by_id.empty()) {
+      for (const Node& node : std::as_const(scene.nodes)) by_id[node.id] = &node;
+    }
+    return by_id.contains(id) ? by_id.at(id) : nullptr;
+  };
   InstancePlacer placer(scene);
-  for (const auto& [id, node] : nodes) placer.Place(*node, poses.Of(*node));
+  for (const auto& [id, node] : nodes) {
+    placer.Place(*node, poses.Of(*node), DeformationOf(*node, *scene.meshes[node->mesh], find));
+  }
 }
 
 void PlaceAll(const NodePoses& poses, Scene& scene) {
@@ -64,14 +80,13 @@ const Pose* NodePoses::OfCarrier(uint32_t id) const {
 
 void Place(Scene& scene) { PlaceAll(NodePoses(scene), scene); }
 
-absl::Status PlaceWithinLimits(Scene& scene, const std::vector<Bounds>& meshes,
-                               const SceneLimits& limits) {
+absl::Status PlaceWithinLimits(Scene& scene, const MeshExtents& meshes, const SceneLimits& limits) {
   uint64_t copies = 0;
   for (const Node& node : std::as_const(scene.nodes)) copies += CountCopies(node);
   if (absl::Status status = CheckCopies(copies, limits); !status.ok()) return status;
   const NodePoses poses(scene);
   for (const Node& node : std::as_const(scene.nodes)) {
-    absl::Status status = CheckReach(node, poses.Of(node).to_world, meshes);
+    absl::Status status = CheckReach(node, poses.Of(node).to_world, nullptr, meshes);
     if (!status.ok()) return status;
   }
   PlaceAll(poses, scene);
@@ -88,20 +103,31 @@ void ForEachChangedInstance(const Scene& from, const Scene& to,
       [&](uint64_t, const Instance* before, const Instance* after) { visit(before, after); });
 }
 
-std::vector<Bounds> MeshBounds(const Scene& scene) {
-  std::vector<Bounds> meshes(scene.meshes.size(), kNoBounds);
-  for (size_t i = 0; i < meshes.size(); ++i) {
-    for (const Primitive& primitive : scene.meshes[i]->primitives) {
-      for (const glm::vec3 position : primitive.positions) Include(meshes[i], position);
-    }
+MeshExtent ExtentOf(const Mesh& mesh) {
+  MeshExtent extent{.box = kNoBounds};
+  for (const Primitive& primitive : mesh.primitives) {
+    for (const glm::vec3 position : primitive.positions) Include(extent.box, position);
+    extent.triangles += primitive.indices.size() / 3;
+    if (primitive.rig == nullptr) continue;
+    const Rig& rig = *primitive.rig;
+    Reach(extent.bind_reach_m, rig.positions.empty() ? primitive.positions : rig.positions);
+    for (const auto& offsets : rig.morph_targets) Reach(extent.morph_reach_m, offsets);
+    for (const uint32_t joint : rig.joints) extent.joints = std::max(extent.joints, joint + 1);
+    extent.morph_targets = std::max<uint32_t>(extent.morph_targets, rig.morph_targets.size());
   }
-  return meshes;
+  return extent;
 }
 
-Bounds SceneBounds(const Scene& scene, const std::vector<Bounds>& meshes) {
+MeshExtents MeasureMeshes(const Scene& scene) {
+  MeshExtents extents;
+  for (const auto& mesh : scene.meshes) extents.push_back(ExtentOf(*mesh));
+  return extents;
+}
+
+Bounds SceneBounds(const Scene& scene, const MeshExtents& meshes) {
   Bounds bounds = kNoBounds;
   for (const Instance& instance : scene.instances) {
-    const Bounds& box = meshes[instance.mesh];
+    const Bounds& box = meshes[instance.mesh].box;
     if (box.low_m.x > box.high_m.x) continue;
     // Each axis of the mesh adds its least and its most, which finds the corners without a search.
     std::array<Bounds, 3> along;

@@ -53,17 +53,33 @@ struct Bounds {
   glm::dvec3 high_m{0};
 };
 
-// A box around each mesh. It reads every vertex, and no edit changes it, so keep the result.
-std::vector<Bounds> MeshBounds(const Scene& scene);
+// What placing a mesh needs to know of it.
+struct MeshExtent {
+  Bounds box;  // Of its own positions.
+  uint64_t triangles = 0;
+  uint32_t joints = 0;  // How many its vertices refer to.
+  uint32_t morph_targets = 0;
+  // The largest coordinates of its bind pose, and of an offset in a morph target.
+  double bind_reach_m = 0;
+  double morph_reach_m = 0;
+};
+using MeshExtents = SharedMap<MeshExtent>;  // By index.
 
-// A box around the instances, all zero if there are none.
-Bounds SceneBounds(const Scene& scene, const std::vector<Bounds>& meshes);
-inline Bounds SceneBounds(const Scene& scene) { return SceneBounds(scene, MeshBounds(scene)); }
+// These read every vertex, so keep the result.
+MeshExtent ExtentOf(const Mesh& mesh);
+MeshExtents MeasureMeshes(const Scene& scene);
+
+// A box around the instances, with each mesh in its own pose. All zero if there are none.
+Bounds SceneBounds(const Scene& scene, const MeshExtents& meshes);
+inline Bounds SceneBounds(const Scene& scene) { return SceneBounds(scene, MeasureMeshes(scene)); }
 
 // Place(), for nodes that nobody has vouched for: an error if the scene would be larger than the
 // limits, or reach beyond kMaxSceneReachM.
-absl::Status PlaceWithinLimits(Scene& scene, const std::vector<Bounds>& meshes,
-                               const SceneLimits& limits);
+absl::Status PlaceWithinLimits(Scene& scene, const MeshExtents& meshes, const SceneLimits& limits);
+
+inline std::array<Texture, 3> TexturesOf(const Material& material) {
+  return {material.base_color_texture, material.normal_texture, material.emission_texture};
+}
 
 // The triangles of all instances, when they were placed.
 inline uint64_t CountTriangles(const Scene& scene) { return scene.placed_triangles; }

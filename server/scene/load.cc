@@ -11,6 +11,7 @@
 #include "server/scene/gltf/reader.h"
 #include "server/scene/hierarchy.h"
 #include "server/scene/images.h"
+#include "server/scene/posing.h"
 #include "server/scene/shapes.h"
 #include "server/scene/text.h"
 
@@ -61,18 +62,35 @@ bool GivesLight(const Scene& scene) {
   });
 }
 
+Mesh ScaledMesh(Mesh mesh, double scale) {
+  const auto scale_all = [&](std::vector<glm::vec3>& points) {
+    for (glm::vec3& point : points) point = glm::dvec3(point) * scale;
+  };
+  for (Primitive& primitive : mesh.primitives) {
+    scale_all(primitive.positions);
+    if (primitive.rig == nullptr) continue;
+    auto rig = std::make_shared<Rig>(*primitive.rig);
+    scale_all(rig->positions);
+    std::ranges::for_each(rig->morph_targets, scale_all);
+    primitive.rig = std::move(rig);
+  }
+  for (glm::mat4x3& joint : mesh.rest.joints) joint[3] *= static_cast<float>(scale);
+  return mesh;
+}
+
 // Scales every length rather than the roots, so that an edit to any node is in metres too.
 void ScaleLengths(Scene& scene, double scale) {
   const auto factor = static_cast<float>(scale);
   for (size_t i = 0; i < scene.meshes.size(); ++i) {
-    auto scaled = std::make_shared<Mesh>(*scene.meshes[i]);
-    for (Primitive& primitive : scaled->primitives) {
-      for (glm::vec3& position : primitive.positions) position = glm::dvec3(position) * scale;
-    }
-    scene.meshes.Mutable(i) = std::move(scaled);
+    scene.meshes.Mutable(i) = std::make_shared<Mesh>(ScaledMesh(*scene.meshes[i], scale));
   }
   for (Node& node : scene.nodes) {
     node.transform.translation_m *= scale;
+    if (node.skin) {
+      auto skin = std::make_shared<Skin>(*node.skin);
+      for (glm::mat4x3& bind : skin->inverse_binds) bind[3] *= factor;
+      node.skin = std::move(skin);
+    }
     if (!node.placements) continue;
     auto scaled = std::make_shared<Placements>(*node.placements);
     for (glm::mat4x3& placement : *scaled) placement[3] *= factor;
@@ -156,11 +174,13 @@ absl::StatusOr<LoadedScene> ApplySceneOptions(absl::StatusOr<LoadedScene> loaded
   Scene& scene = loaded->scene;
   const bool unlit = !GivesLight(scene) && !options.sky_nits && options.sky_panorama.empty();
   if (options.unit_scale != 1) ScaleLengths(scene, options.unit_scale);
+  RootSkins(scene);
   ScaleLight(scene, options);
   if (unlit) AddDaylight(*loaded);
   absl::Status status = SetSkyFromOptions(scene.sky, options);
   status.Update(MarkBakedLights(scene, options.baked_lights));
-  status.Update(Prefixed(name + ": ", PlaceWithinLimits(scene, MeshBounds(scene), options.limits)));
+  status.Update(
+      Prefixed(name + ": ", PlaceWithinLimits(scene, MeasureMeshes(scene), options.limits)));
   if (!status.ok()) return status;
   WarnOfOddSize(*loaded, options);
   return loaded;

@@ -2,6 +2,58 @@
 
 namespace remora {
 
+void Fill(v1::PlaceOnNode* out, const Light& light) {
+  Fill(out->mutable_position_m(), light.local_position_m);
+  Fill(out->mutable_direction(), light.local_direction);
+}
+
+void Fill(v1::NodeSkin* out, const Skin& skin) {
+  out->set_root(skin.root);
+  for (int i = 0; i < 12; ++i) out->add_root_to_node(skin.root_to_node[i / 3][i % 3]);
+  out->mutable_joints()->Add(skin.joints.begin(), skin.joints.end());
+  AddFloats(out->mutable_inverse_binds(), skin.inverse_binds);
+}
+
+void Fill(v1::PhysicalSky* out, const Atmosphere& atmosphere) {
+  out->set_on(true);
+  out->set_haze(atmosphere.haze);
+  Fill(out->mutable_ground_albedo(), atmosphere.ground_albedo);
+}
+
+void Fill(v1::SetMaterial* out, const Material& material, const Material& before,
+          absl::FunctionRef<void(v1::Target*, int)> aim) {
+  const auto differs = [&](auto field) { return before.*field != material.*field; };
+  const auto fill_use = [&](v1::TextureUse* use, const Texture& texture) {
+    if (texture.image < 0) return;
+    aim(use->mutable_texture(), texture.image);
+    use->set_uv_set(texture.uv_set);
+    for (int i = 0; i < 6; ++i) use->add_uv_transform(texture.uv_transform[i / 2][i % 2]);
+    use->set_wrap_u(static_cast<v1::TextureUse::Wrap>(texture.wrap_u));
+    use->set_wrap_v(static_cast<v1::TextureUse::Wrap>(texture.wrap_v));
+  };
+  if (glm::vec3(before.base_color) != glm::vec3(material.base_color)) {
+    Fill(out->mutable_base_color(), material.base_color);
+  }
+  if (before.base_color.a != material.base_color.a) out->set_alpha(material.base_color.a);
+  if (differs(&Material::emission_nits)) Fill(out->mutable_emission_nits(), material.emission_nits);
+  if (differs(&Material::alpha_mode)) {
+    out->set_alpha_mode(static_cast<v1::SetMaterial::AlphaMode>(material.alpha_mode));
+  }
+  if (differs(&Material::alpha_cutoff)) out->set_alpha_cutoff(material.alpha_cutoff);
+  if (differs(&Material::transmission)) out->set_transmission(material.transmission);
+  if (differs(&Material::double_sided)) out->set_double_sided(material.double_sided);
+  if (differs(&Material::normal_scale)) out->set_normal_scale(material.normal_scale);
+  if (differs(&Material::base_color_texture)) {
+    fill_use(out->mutable_base_color_texture(), material.base_color_texture);
+  }
+  if (differs(&Material::normal_texture)) {
+    fill_use(out->mutable_normal_texture(), material.normal_texture);
+  }
+  if (differs(&Material::emission_texture)) {
+    fill_use(out->mutable_emission_texture(), material.emission_texture);
+  }
+}
+
 void Fill(v1::LightValues* out, const Light& light, const Light* before) {
   const auto differs = [&](auto field) {
     return before == nullptr || before->*field != light.*field;

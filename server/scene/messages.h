@@ -1,6 +1,9 @@
 // A scene's small values as edit.proto spells them.
 #pragma once
 
+#include <vector>
+
+#include "absl/functional/function_ref.h"
 #include "remora/v1/edit.pb.h"
 #include "server/scene/scene.h"
 
@@ -18,7 +21,23 @@ inline void Fill(v1::Rgb* out, glm::vec3 color) {
   out->set_b(color.b);
 }
 
-// These two fill in what differs from `before`, or everything if that is null.
+// `T` is made of floats alone.
+template <typename T>
+void AddFloats(google::protobuf::RepeatedField<float>* out, const std::vector<T>& values) {
+  const auto* floats = reinterpret_cast<const float*>(values.data());
+  out->Add(floats, floats + values.size() * sizeof(T) / sizeof(float));
+}
+
+void Fill(v1::PlaceOnNode* out, const Light& light);
+void Fill(v1::NodeSkin* out, const Skin& skin);
+void Fill(v1::PhysicalSky* out, const Atmosphere& atmosphere);
+
+// Fills in what differs from `before`. `aim` names the texture that has an image's index.
+void Fill(v1::SetMaterial* out, const Material& material, const Material& before,
+          absl::FunctionRef<void(v1::Target*, int image)> aim);
+
+// These two fill in what differs from `before`, or everything if that is null. They leave out a
+// node's mesh and pose.
 void Fill(v1::LightValues* out, const Light& light, const Light* before = nullptr);
 void Fill(v1::NodeValues* out, const Node& node, const Node* before = nullptr);
 

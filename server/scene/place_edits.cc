@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/scene/placement.h"
+#include "server/scene/posing.h"
 
 namespace remora {
 namespace {
@@ -38,6 +39,14 @@ class EditPlacer {
       const Carrier& parent = CarrierOf(node->parent);
       if (!parent.moved) PlaceSubtree(serial, *node, parent.pose);
     }
+    SortAndDropRepeats(reposed_);
+    for (const uint64_t serial : reposed_) {
+      const Node& node = edited_.nodes[serial];
+      // One that was moved has been placed with its joints as they are now.
+      if (const Carrier carrier = CarrierOf(node.id); !carrier.moved) {
+        PlaceInstances(serial, node, carrier.pose);
+      }
+    }
     return too_far_.status.ok() ? PlaceLights() : too_far_.status;
   }
 
@@ -66,11 +75,23 @@ class EditPlacer {
     return known->second;
   }
 
+  void PlaceInstances(uint64_t serial, const Node& node, const Pose& pose) {
+    std::shared_ptr<const Deformation> deformation;
+    if (node.mesh >= 0) {
+      deformation = DeformationOf(node, *edited_.scene.meshes[node.mesh],
+                                  [&](uint32_t id) { return edited_.FindNode(id); });
+    }
+    too_far_.Add(serial, CheckReach(node, pose.to_world, deformation.get(), edited_.extents));
+    instances_.Place(node, pose, std::move(deformation));
+  }
+
   // Recurses no deeper than SceneLimits::nesting.
   void PlaceSubtree(uint64_t serial, const Node& node, const Pose& parent) {
     const Pose pose = ChildPose(parent, node);
-    too_far_.Add(serial, CheckReach(node, pose.to_world, *edited_.mesh_bounds));
-    instances_.Place(node, pose);
+    PlaceInstances(serial, node, pose);
+    for (const uint32_t skinned : edited_.skinned.Of(node.id)) {
+      reposed_.push_back(*edited_.nodes.SerialOf(skinned));
+    }
     for (const uint64_t light : edited_.lights.CarriedBy(node.id)) lights_.push_back(light);
     for (auto camera = edited_.cameras.LowerBound(uint64_t{node.id} << 32);
          camera != edited_.cameras.end() && camera.key() >> 32 == node.id; ++camera) {
@@ -96,6 +117,7 @@ class EditPlacer {
 
   std::vector<uint64_t> nodes_;
   std::vector<uint64_t> lights_;
+  std::vector<uint64_t> reposed_;  // The nodes whose joints were placed.
   IndexedScene& edited_;
   InstancePlacer instances_{edited_.scene};
   absl::flat_hash_map<uint32_t, Carrier> carriers_ = {{0, Carrier()}};  // By id.

@@ -44,6 +44,24 @@ bool StaysWithinReach(const glm::dmat4& m, double reach) {
          glm::all(glm::lessThanEqual(stretch, glm::dvec3(kMaxStretch)));
 }
 
+// No coordinate of the posed mesh is larger. Infinite for a pose that is not finite.
+double ReachOf(const MeshExtent& mesh, const Deformation* deformation) {
+  const auto largest = [](glm::dvec3 v) { return std::max({v.x, v.y, v.z}); };
+  double reach = largest(glm::max(glm::max(-mesh.box.low_m, mesh.box.high_m), 0.0));
+  if (deformation == nullptr) return reach;
+  double morphed = mesh.bind_reach_m;
+  for (const float weight : deformation->morph_weights) {
+    morphed += std::abs(weight) * mesh.morph_reach_m;
+  }
+  reach = std::max(reach, morphed);
+  for (const glm::dmat4x3 m : deformation->joints) {
+    const glm::dvec3 far = (abs(m[0]) + abs(m[1]) + abs(m[2])) * morphed + abs(m[3]);
+    if (!std::isfinite(far.x + far.y + far.z)) return INFINITY;
+    reach = std::max(reach, largest(far));
+  }
+  return reach;
+}
+
 absl::Status OutOfReach(const char* kind, uint32_t id, const std::string& name) {
   return absl::InvalidArgumentError(absl::StrCat(kind, " ", id, " ", Quoted(name),
                                                  " reaches further than ", kMaxSceneReachM,
@@ -52,8 +70,13 @@ absl::Status OutOfReach(const char* kind, uint32_t id, const std::string& name) 
 
 }  // namespace
 
-void InstancePlacer::Place(const Node& node, const Pose& pose) {
+void InstancePlacer::Place(const Node& node, const Pose& pose,
+                           std::shared_ptr<const Deformation> deformation) {
   if (node.mesh < 0) return;
+  const Instance* last = deformation ? scene_.instances.Find(uint64_t{node.id} << 32) : nullptr;
+  if (last != nullptr && last->deformation && *last->deformation == *deformation) {
+    deformation = last->deformation;
+  }
   const size_t before = scene_.instances.size();
   for (size_t i = 0; i < CountCopies(node); ++i) {
     const uint64_t id = uint64_t{node.id} << 32 | i;
@@ -63,7 +86,7 @@ void InstancePlacer::Place(const Node& node, const Pose& pose) {
                                             : pose.to_world);
     }
     if (to_world) {
-      scene_.instances.Mutable(id) = {id, node.mesh, *to_world};
+      scene_.instances.Mutable(id) = {id, node.mesh, *to_world, deformation};
     } else {
       scene_.instances.Erase(id);
     }
@@ -107,11 +130,10 @@ absl::Status CheckCopies(uint64_t copies, const SceneLimits& limits) {
 }
 
 absl::Status CheckReach(const Node& node, const glm::dmat4& to_world,
-                        const std::vector<Bounds>& meshes) {
-  const Bounds box = node.mesh >= 0 ? meshes[node.mesh] : Bounds{};
-  const glm::dvec3 far = glm::max(glm::max(-box.low_m, box.high_m), 0.0);
-  const double reach = std::max({far.x, far.y, far.z});
-  bool within = StaysWithinReach(to_world, node.placements ? 0 : reach);
+                        const Deformation* deformation, const MeshExtents& meshes) {
+  const double reach = node.mesh >= 0 ? ReachOf(meshes[node.mesh], deformation) : 0;
+  bool within = (deformation == nullptr || reach <= kMaxCoordinate) &&
+                StaysWithinReach(to_world, node.placements ? 0 : reach);
   for (size_t i = 0; within && node.placements && i < node.placements->size(); ++i) {
     within = StaysWithinReach(to_world * glm::dmat4((*node.placements)[i]), reach);
   }

@@ -22,8 +22,11 @@ class InstancePlacer {
   explicit InstancePlacer(Scene& scene) : scene_(scene) {}
 
   // Adds, moves or removes the node's instances.
-  void Place(const Node& node, const Pose& pose);
-  void Remove(const Node& node) { Place(node, {.visible = false}); }
+  void Place(const Node& node, const Pose& pose, std::shared_ptr<const Deformation> deformation);
+  void Remove(const Node& node) { Place(node, {.visible = false}, nullptr); }
+
+  // For a mesh that has no instances, and is about to be replaced.
+  void ForgetMesh(int mesh) { mesh_triangles_.erase(mesh); }
 
  private:
   uint64_t TrianglesOf(int mesh);
@@ -40,7 +43,7 @@ void PlaceCamera(const glm::dmat4& to_world, Camera& camera);
 // The errors of a scene that is too large, or that reaches beyond kMaxSceneReachM.
 absl::Status CheckCopies(uint64_t copies, const SceneLimits& limits);
 absl::Status CheckReach(const Node& node, const glm::dmat4& to_world,
-                        const std::vector<Bounds>& meshes);
+                        const Deformation* deformation, const MeshExtents& meshes);
 absl::Status CheckReach(const Light& light);
 
 }  // namespace remora

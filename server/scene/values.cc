@@ -1,6 +1,9 @@
 #include "server/scene/values.h"
 
 #include <numbers>
+#include <utility>
+
+#include <glm/gtc/type_ptr.hpp>
 
 #include "absl/strings/str_cat.h"
 #include "server/scene/limits.h"
@@ -19,6 +22,10 @@ constexpr double kMinVolumeScale = 1e-30;
 // The largest channel of a light's colour. Times kMaxLightQuantity, it is still finite in a float.
 constexpr float kMaxLightColor = 1e6f;
 
+constexpr float kMaxHaze = 100;
+
+using FloatList = google::protobuf::RepeatedField<float>;
+
 // Reads numbers, and remembers the first that was wrong.
 class ValueReader {
  public:
@@ -27,6 +34,8 @@ class ValueReader {
   void Require(bool holds, const char* otherwise) {
     if (!holds) status_.Update(absl::InvalidArgumentError(otherwise));
   }
+
+  void Update(const absl::Status& status) { status_.Update(status); }
 
   template <typename T>
   T Number(const char* field, T value, double low, double high) {
@@ -44,8 +53,11 @@ class ValueReader {
             Number(field, c.b(), 0, high)};
   }
 
+  glm::dvec3 Vector(const char* field, double x, double y, double z) {
+    return {Signed(field, x), Signed(field, y), Signed(field, z)};
+  }
   glm::dvec3 Vector(const char* field, const v1::Vec3& v) {
-    return {Signed(field, v.x()), Signed(field, v.y()), Signed(field, v.z())};
+    return Vector(field, v.x(), v.y(), v.z());
   }
 
   glm::dvec3 Direction(const v1::Vec3& message) {
@@ -54,11 +66,30 @@ class ValueReader {
     return Unit(v, kDirectionLengthTolerance);
   }
 
-  glm::dquat Rotation(const v1::Quat& message) {
-    const glm::dquat q(Signed("rotation", message.w()), Signed("rotation", message.x()),
-                       Signed("rotation", message.y()), Signed("rotation", message.z()));
+  glm::dquat Rotation(double x, double y, double z, double w) {
+    const glm::dquat q(Signed("rotation", w), Signed("rotation", x), Signed("rotation", y),
+                       Signed("rotation", z));
     Require(glm::length(q) > 0, "rotation can't be zero");
     return Unit(q, kRotationLengthTolerance);
+  }
+
+  std::vector<float> Floats(const char* field, const FloatList& numbers) {
+    for (const float number : numbers) {
+      if (status_.ok()) Number(field, number, -kMaxCoordinate, kMaxCoordinate);
+    }
+    return {numbers.begin(), numbers.end()};
+  }
+
+  std::vector<glm::mat4x3> Matrices(const char* field, const FloatList& numbers) {
+    if (numbers.size() % 12 != 0 || std::cmp_greater(numbers.size() / 12, kMaxJoints)) {
+      Update(absl::InvalidArgumentError(absl::StrCat(field, " needs twelve numbers for each of ",
+                                                     kMaxJoints, " joints at most, but has ",
+                                                     numbers.size())));
+    }
+    const std::vector<float> checked = Floats(field, numbers);
+    std::vector<glm::mat4x3> matrices(checked.size() / 12);
+    for (size_t i = 0; i < matrices.size(); ++i) matrices[i] = glm::make_mat4x3(&checked[12 * i]);
+    return matrices;
   }
 
  private:
@@ -107,6 +138,63 @@ void SetPlace(ValueReader& read, Light& light, const v1::LightValues& values,
   }
 }
 
+// Null leaves that part of the pose as it is.
+void SetDeformation(ValueReader& read, Node& node, const FloatList* joints,
+                    const FloatList* weights) {
+  if (joints == nullptr && weights == nullptr) return;
+  Deformation pose = node.deformation != nullptr ? *node.deformation : Deformation();
+  if (joints != nullptr) pose.joints = read.Matrices("joint_matrices", *joints);
+  if (weights != nullptr) pose.morph_weights = read.Floats("morph_weights", *weights);
+  read.Require(pose.morph_weights.size() <= kMaxJoints, "there are too many morph_weights");
+  node.deformation =
+      pose == Deformation() ? nullptr : std::make_shared<Deformation>(std::move(pose));
+}
+
+Texture ReadUse(ValueReader& read, const v1::TextureUse& use, TextureFinder find) {
+  Texture texture;
+  if (use.texture().id() == 0 && use.texture().name().empty()) return texture;
+  const absl::StatusOr<int> image = find(use.texture());
+  read.Update(image.status());
+  texture.image = image.value_or(-1);
+  texture.uv_set = static_cast<int>(read.Number("uv_set", static_cast<double>(use.uv_set()), 0, 1));
+  const std::vector<float> transform = read.Floats("uv_transform", use.uv_transform());
+  read.Require(transform.empty() || transform.size() == 6, "uv_transform needs six numbers");
+  if (transform.size() == 6) texture.uv_transform = glm::make_mat3x2(transform.data());
+  read.Require(
+      v1::TextureUse::Wrap_IsValid(use.wrap_u()) && v1::TextureUse::Wrap_IsValid(use.wrap_v()),
+      "the wrap is not one that this server knows");
+  texture.wrap_u = static_cast<Wrap>(use.wrap_u());
+  texture.wrap_v = static_cast<Wrap>(use.wrap_v());
+  return texture;
+}
+
+void SetOpacity(ValueReader& read, Material& material, const v1::SetMaterial& edit) {
+  if (edit.has_alpha()) material.base_color.a = read.Number("alpha", edit.alpha(), 0, 1);
+  if (edit.has_alpha_mode()) {
+    read.Require(v1::SetMaterial::AlphaMode_IsValid(edit.alpha_mode()),
+                 "alpha_mode is not one that this server knows");
+    material.alpha_mode = static_cast<AlphaMode>(edit.alpha_mode());
+  }
+  if (edit.has_alpha_cutoff()) {
+    material.alpha_cutoff = read.Number("alpha_cutoff", edit.alpha_cutoff(), 0, kMaxCoordinate);
+  }
+  if (edit.has_transmission()) {
+    material.transmission = read.Number("transmission", edit.transmission(), 0, 1);
+  }
+}
+
+void SetAtmosphere(ValueReader& read, Sky& sky, const v1::PhysicalSky& physical) {
+  if (!physical.on()) return sky.atmosphere.reset();
+  if (!sky.atmosphere) sky.radiance_nits = glm::vec3(1);
+  Atmosphere atmosphere = sky.atmosphere.value_or(Atmosphere());
+  if (physical.has_haze()) atmosphere.haze = read.Number("haze", physical.haze(), 0, kMaxHaze);
+  if (physical.has_ground_albedo()) {
+    atmosphere.ground_albedo = read.Color("ground_albedo", physical.ground_albedo(), 1);
+  }
+  sky.atmosphere = atmosphere;
+  sky.panorama = nullptr;
+}
+
 }  // namespace
 
 absl::Status SetValues(Light& light, const v1::LightValues& values, const v1::PlaceOnNode* on_node,
@@ -136,13 +224,68 @@ absl::Status SetValues(Node& node, const v1::NodeValues& values) {
   if (values.has_translation_m()) {
     transform.translation_m = read.Vector("translation_m", values.translation_m());
   }
-  if (values.has_rotation()) transform.rotation = read.Rotation(values.rotation());
+  if (const v1::Quat& q = values.rotation(); values.has_rotation()) {
+    transform.rotation = read.Rotation(q.x(), q.y(), q.z(), q.w());
+  }
   if (values.has_scale()) transform.scale = read.Vector("scale", values.scale());
   if (values.has_hidden()) node.hidden = values.hidden();
+  SetDeformation(read, node,
+                 values.has_joint_matrices() ? &values.joint_matrices().values() : nullptr,
+                 values.has_morph_weights() ? &values.morph_weights().values() : nullptr);
   return read.status();
 }
 
-absl::Status SetValues(Material& material, const v1::SetMaterial& edit) {
+absl::Status SetValues(Node& node, const v1::SetPose& edit) {
+  ValueReader read;
+  SetDeformation(read, node, edit.joint_matrices().empty() ? nullptr : &edit.joint_matrices(),
+                 edit.morph_weights().empty() ? nullptr : &edit.morph_weights());
+  return read.status();
+}
+
+absl::Status SetValues(Skin& skin, const v1::NodeSkin& values) {
+  ValueReader read;
+  skin.root = values.root();
+  const auto& m = values.root_to_node();
+  read.Require(m.empty() || m.size() == 12, "root_to_node needs twelve numbers");
+  for (int i = 0; m.size() == 12 && i < 12; i += 3) {
+    skin.root_to_node[i / 3] = read.Vector("root_to_node", m[i], m[i + 1], m[i + 2]);
+  }
+  skin.joints.assign(values.joints().begin(), values.joints().end());
+  skin.inverse_binds = read.Matrices("inverse_binds", values.inverse_binds());
+  read.Require(skin.inverse_binds.size() == skin.joints.size(),
+               "a skin needs an inverse bind matrix for each joint");
+  return read.status();
+}
+
+absl::Status CheckLengths(const v1::SetTransforms& edit) {
+  const auto fits = [&](int size, int width) {
+    return size == 0 || size == width * edit.nodes_size();
+  };
+  if (fits(edit.translations_m_size(), 3) && fits(edit.rotations_size(), 4) &&
+      fits(edit.scales_size(), 3)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      "a list of the transforms has not the length that its nodes need");
+}
+
+absl::Status SetValues(Transform& transform, const v1::SetTransforms& edit, int position) {
+  ValueReader read;
+  const int i = 3 * position;
+  if (const auto& t = edit.translations_m(); !t.empty()) {
+    transform.translation_m = read.Vector("translation_m", t[i], t[i + 1], t[i + 2]);
+  }
+  if (const auto& q = edit.rotations(); !q.empty()) {
+    const int k = 4 * position;
+    transform.rotation = read.Rotation(q[k], q[k + 1], q[k + 2], q[k + 3]);
+  }
+  if (const auto& s = edit.scales(); !s.empty()) {
+    transform.scale = read.Vector("scale", s[i], s[i + 1], s[i + 2]);
+  }
+  return read.status();
+}
+
+absl::Status SetValues(Material& material, const v1::SetMaterial& edit, TextureFinder find) {
   ValueReader read;
   if (edit.has_base_color()) {
     material.base_color = {read.Color("base_color", edit.base_color(), 1), material.base_color.a};
@@ -150,18 +293,42 @@ absl::Status SetValues(Material& material, const v1::SetMaterial& edit) {
   if (edit.has_emission_nits()) {
     material.emission_nits = read.Color("emission_nits", edit.emission_nits(), kMaxLightQuantity);
   }
+  SetOpacity(read, material, edit);
+  if (edit.has_double_sided()) material.double_sided = edit.double_sided();
+  if (edit.has_normal_scale()) {
+    material.normal_scale =
+        read.Number("normal_scale", edit.normal_scale(), -kMaxCoordinate, kMaxCoordinate);
+  }
+  if (edit.has_base_color_texture()) {
+    material.base_color_texture = ReadUse(read, edit.base_color_texture(), find);
+  }
+  if (edit.has_normal_texture())
+    material.normal_texture = ReadUse(read, edit.normal_texture(), find);
+  if (edit.has_emission_texture()) {
+    material.emission_texture = ReadUse(read, edit.emission_texture(), find);
+  }
   return read.status();
 }
 
-absl::Status SetValues(Sky& sky, const v1::SetSky& edit, const Sky& loaded) {
+absl::Status SetValues(Sky& sky, const v1::SetSky& edit,
+                       const std::shared_ptr<const Panorama>& panorama) {
   ValueReader read;
+  const bool is_upload = !edit.panorama_asset().empty();
+  const bool switches_on = edit.has_panorama() ? edit.panorama() : is_upload;
+  read.Require(!switches_on || panorama, "the scene was loaded without --sky-panorama");
+  read.Require(!switches_on || !edit.physical().on(), "a sky can't be a panorama and physical");
+  if (switches_on) sky.atmosphere.reset();
+  if (switches_on && is_upload) sky.radiance_nits = glm::vec3(1);
+  if (edit.has_panorama() || is_upload || sky.panorama) {
+    sky.panorama = switches_on || !edit.has_panorama() ? panorama : nullptr;
+  }
+  if (edit.has_physical()) SetAtmosphere(read, sky, edit.physical());
   if (edit.has_radiance_nits()) {
     sky.radiance_nits = read.Color("radiance_nits", edit.radiance_nits(), kMaxLightQuantity);
   }
-  if (edit.has_panorama()) {
-    read.Require(!edit.panorama() || loaded.panorama,
-                 "the scene was loaded without --sky-panorama");
-    sky.panorama = edit.panorama() ? loaded.panorama : nullptr;
+  if (edit.has_rotation_rad()) {
+    sky.rotation_rad =
+        read.Number("rotation_rad", edit.rotation_rad(), -kMaxCoordinate, kMaxCoordinate);
   }
   return read.status();
 }

@@ -172,7 +172,7 @@ TEST(ServedSceneTest, CCallerFetchesUndoesRedoesAndSaves) {
             kRemoraOk)
       << remora_last_error();
   EXPECT_THAT(node_counts, ElementsAre(0, 1, 0));
-  const v1::EditBatch saved = Must(ParseEditsFile(ReadFile(path)));
+  const v1::EditsFile saved = Must(ParseEditsFile(ReadFile(path)));
   ASSERT_EQ(saved.edits_size(), 1);
   EXPECT_EQ(saved.edits(0).remove_node().node().name(), "Box");
 }

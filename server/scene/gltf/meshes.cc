@@ -4,6 +4,7 @@
 #include <numeric>
 #include <optional>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
 #include "server/scene/gltf/accessor.h"
 #include "server/scene/gltf/draco.h"
@@ -15,8 +16,6 @@ constexpr uint64_t kTriangleList = 4;
 constexpr uint64_t kTriangleStrip = 5;
 constexpr uint64_t kTriangleFan = 6;
 
-// Leaves room to scale and to multiply two coordinates in a float.
-constexpr float kMaxCoordinate = 1e12f;
 // A shorter normal counts as missing: its squares could underflow in a float.
 constexpr float kMinNormalLength = 1e-12f;
 
@@ -34,6 +33,32 @@ uint64_t TrianglesOf(uint64_t mode, uint64_t indices) {
 template <typename Vector>
 bool WithinRange(Vector v) {
   return glm::all(glm::lessThanEqual(glm::abs(v), Vector(kMaxCoordinate)));
+}
+
+glm::vec3 UnitOrZero(glm::vec3 normal) {
+  const bool usable = WithinRange(normal) && glm::length(normal) > kMinNormalLength;
+  return usable ? glm::normalize(normal) : glm::vec3(0);
+}
+
+// The weights and joints of one vertex.
+using Influences = absl::InlinedVector<std::pair<float, uint16_t>, 4>;
+
+// A vertex keeps its heaviest joints, and one that has none follows the first.
+void SetInfluences(std::vector<Influences> vertices, Rig& rig) {
+  for (Influences& vertex : vertices) {
+    if (vertex.empty()) vertex.push_back({1, 0});
+    std::ranges::sort(vertex, std::greater());
+    rig.influences = std::clamp<uint32_t>(vertex.size(), rig.influences, kMaxInfluences);
+  }
+  for (Influences& vertex : vertices) {
+    vertex.resize(rig.influences);
+    double total = 0;
+    for (const auto& [weight, joint] : vertex) total += weight;
+    for (const auto& [weight, joint] : vertex) {
+      rig.joints.push_back(joint);
+      rig.weights.push_back(static_cast<float>(weight / total));
+    }
+  }
 }
 
 class PrimitiveReader {
@@ -62,8 +87,7 @@ class PrimitiveReader {
     out_.normals = Attribute<glm::vec3>("NORMAL", 3);
     out_.uvs = {Attribute<glm::vec2>("TEXCOORD_0", 2), Attribute<glm::vec2>("TEXCOORD_1", 2)};
     out_.colors = Attribute<glm::vec4>("COLOR_0", 3);
-    Morph(pose.morph_weights);
-    if (!pose.joints.empty()) Skin(pose.joints);
+    if (!pose.joints.empty() || json_["targets"].size() > 0) ReadRig(pose);
     CheckPositions();
     DropDegenerateTriangles();
     MendAttributes();
@@ -143,6 +167,24 @@ class PrimitiveReader {
     return Gather<Vector>(Open(name, min_width, Vector::length()), index);
   }
 
+  // The primitive's own arrays are left in the file's pose. Saved files hold a hash of them, so the
+  // arithmetic of Morph and Skin must stay as it is.
+  void ReadRig(const FilePose& pose) {
+    document_.Charge(sizeof(glm::vec3) * (out_.positions.size() + out_.normals.size()));
+    Rig rig;
+    rig.positions = out_.positions;
+    rig.normals = out_.normals;
+    Morph(pose.morph_weights);
+    if (!pose.joints.empty()) SetInfluences(Skin(pose.joints), rig);
+    ReadMorphTargets(rig);
+    if (!std::ranges::all_of(rig.positions, WithinRange<glm::vec3>)) return;
+    for (glm::vec3& normal : rig.normals) normal = UnitOrZero(normal);
+    if (rig.positions == out_.positions && rig.normals == out_.normals) {
+      rig.positions = rig.normals = {};
+    }
+    out_.rig = std::make_shared<Rig>(std::move(rig));
+  }
+
   void Morph(const std::vector<float>& weights) {
     const Json targets = json_["targets"];
     for (size_t t = 0; t < std::min(weights.size(), targets.size()); ++t) {
@@ -156,8 +198,26 @@ class PrimitiveReader {
     }
   }
 
-  void Skin(const std::vector<glm::mat4>& joints) {
+  // A damaged target that has no weight in the file is no reason to refuse the scene.
+  void ReadMorphTargets(Rig& rig) {
+    const Json targets = json_["targets"];
+    for (size_t t = 0; t < std::min<size_t>(targets.size(), kMaxJoints); ++t) {
+      document_.Charge(sizeof(glm::vec3) * vertices_.size());
+      std::vector<glm::vec3>& offsets = rig.morph_targets.emplace_back(vertices_.size());
+      try {
+        const Json index = targets[t]["POSITION"];
+        if (index) offsets = Gather<glm::vec3>(Accessor(document_, index, 3, 3), index);
+      } catch (const Error& error) {
+        document_.Warn(absl::StrCat(error.what(), "; that morph target moves nothing"));
+      }
+      for (glm::vec3& offset : offsets) offset = WithinRange(offset) ? offset : glm::vec3(0);
+    }
+  }
+
+  // Returns the joints that have any weight, for each vertex.
+  std::vector<Influences> Skin(const std::vector<glm::mat4>& joints) {
     std::vector<glm::mat4> blends(vertices_.size(), glm::mat4(0));
+    std::vector<Influences> influences(vertices_.size());
     for (int set = 0; json_["attributes"][absl::StrCat("JOINTS_", set)]; ++set) {
       const auto bones = Attribute<glm::vec4>(absl::StrCat("JOINTS_", set), 4);
       const auto weights = Attribute<glm::vec4>(absl::StrCat("WEIGHTS_", set), 4);
@@ -167,7 +227,10 @@ class PrimitiveReader {
           if (!(bones[i][k] >= 0 && bones[i][k] < static_cast<double>(joints.size()))) {
             json_.Fail(absl::StrCat("has a joint out of range at vertex ", vertices_[i]));
           }
-          blends[i] += weights[i][k] * joints[static_cast<size_t>(bones[i][k])];
+          const auto joint = static_cast<size_t>(bones[i][k]);
+          blends[i] += weights[i][k] * joints[joint];
+          if (weights[i][k] > 0 && joint < kMaxJoints)
+            influences[i].push_back({weights[i][k], joint});
         }
       }
     }
@@ -177,6 +240,7 @@ class PrimitiveReader {
       out_.positions[i] = m * glm::vec4(out_.positions[i], 1);
       if (!out_.normals.empty()) out_.normals[i] = out_.normals[i] * glm::inverse(glm::mat3(m));
     }
+    return influences;
   }
 
   void CheckPositions() const {
@@ -211,10 +275,7 @@ class PrimitiveReader {
     for (glm::vec4& color : out_.colors) {
       color = WithinRange(color) ? glm::clamp(color, 0.f, 1.f) : glm::vec4(1);
     }
-    for (glm::vec3& normal : out_.normals) {
-      const bool usable = WithinRange(normal) && glm::length(normal) > kMinNormalLength;
-      normal = usable ? glm::normalize(normal) : glm::vec3(0);
-    }
+    for (glm::vec3& normal : out_.normals) normal = UnitOrZero(normal);
     for (size_t i = 0; i < out_.indices.size() && !out_.normals.empty(); ++i) {
       glm::vec3& normal = out_.normals[out_.indices[i]];
       if (normal == glm::vec3(0)) normal = glm::normalize(FaceNormal(i - i % 3));
@@ -254,6 +315,11 @@ Mesh ReadMesh(Document& document, const Json& mesh, const FilePose& pose) {
     if (!HasTriangles(primitives[i])) continue;
     Primitive primitive = PrimitiveReader(document, primitives[i]).Read(pose);
     if (!primitive.indices.empty()) out.primitives.push_back(std::move(primitive));
+  }
+  out.rest = {{pose.joints.begin(), pose.joints.end()}, pose.morph_weights};
+  for (const Primitive& primitive : out.primitives) {
+    const size_t targets = primitive.rig != nullptr ? primitive.rig->morph_targets.size() : 0;
+    if (targets > out.rest.morph_weights.size()) out.rest.morph_weights.resize(targets);
   }
   return out;
 }

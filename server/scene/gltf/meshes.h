@@ -1,4 +1,4 @@
-// glTF's meshes, as plain indexed triangles.
+// glTF's meshes, as indexed triangles with their rigs.
 #pragma once
 
 #include <cstdint>

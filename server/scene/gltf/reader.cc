@@ -152,6 +152,9 @@ class SceneReader {
     node.hidden = !json.Extension("KHR_node_visibility")["visible"].Bool(true);
     if (json["mesh"]) {
       node.mesh = MeshOf(index);
+      if (node.mesh >= 0 && !scene_.meshes[node.mesh]->rest.joints.empty()) {
+        node.skin = SkinOf(index);
+      }
       node.placements = ReadPlacements(json.Extension("EXT_mesh_gpu_instancing")["attributes"]);
     }
     if (const Json reference = json.Extension("KHR_lights_punctual")["light"]) {
@@ -202,8 +205,12 @@ class SceneReader {
                (parent ? ToWorld(*parent) : glm::dmat4(1)) * ToMatrix(ReadTransform(nodes_[index]));
   }
 
-  // Joints alone place a skinned mesh. Undoing its node's transform here lets edits move it.
-  std::vector<glm::mat4> ReadJoints(size_t index) {
+  struct Joint {
+    size_t node;
+    glm::dmat4 inverse_bind{1};
+  };
+
+  std::vector<Joint> ReadSkin(size_t index) {
     const Json skin = document_.Follow(nodes_[index]["skin"], "skins");
     const Json joints = skin["joints"];
     std::optional<Accessor> binds;
@@ -211,15 +218,35 @@ class SceneReader {
       binds.emplace(document_, matrices, 16, 16);
       if (binds->size() < joints.size()) matrices.Fail("has fewer matrices than there are joints");
     }
+    document_.Charge(sizeof(glm::mat4) * joints.size());
+    std::vector<Joint> out;
+    for (size_t j = 0; j < joints.size(); ++j) {
+      glm::dmat4& bind = out.emplace_back(Joint{joints[j].IndexInto(nodes_)}).inverse_bind;
+      for (int column = 0; binds && column < 4; ++column) bind[column] = binds->Read(j, 4 * column);
+    }
+    return out;
+  }
+
+  // RootSkins() completes it.
+  std::shared_ptr<const Skin> SkinOf(size_t index) {
+    auto skin = std::make_shared<Skin>();
+    for (const Joint& joint : ReadSkin(index)) {
+      skin->joints.push_back(joint.node + 1);
+      skin->inverse_binds.emplace_back(joint.inverse_bind);
+    }
+    return skin;
+  }
+
+  // Joints alone place a skinned mesh. Undoing its node's transform here lets edits move it.
+  std::vector<glm::mat4> ReadJoints(size_t index) {
+    const std::vector<Joint> joints = ReadSkin(index);
     const glm::dmat4& to_world = ToWorld(index);
     if (glm::determinant(to_world) == 0) return {};
     const glm::dmat4 to_node = glm::inverse(to_world);
-    document_.Charge(sizeof(glm::mat4) * joints.size());
     std::vector<glm::mat4> out;
-    for (size_t j = 0; j < joints.size(); ++j) {
-      glm::dmat4 bind(1);
-      for (int column = 0; binds && column < 4; ++column) bind[column] = binds->Read(j, 4 * column);
-      out.emplace_back(to_node * ToWorld(joints[j].IndexInto(nodes_)) * bind);
+    out.reserve(joints.size());
+    for (const Joint& joint : joints) {
+      out.emplace_back(to_node * ToWorld(joint.node) * joint.inverse_bind);
     }
     return out;
   }

@@ -1,0 +1,85 @@
+#include "server/host/edit_request.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/host/log.h"
+
+namespace remora {
+namespace {
+
+// docs/server.md states it. More would hold up a tick; fewer would refuse honest callers.
+constexpr int kMaxEditsInBatch = 10000;
+
+// Those that remove content count too, so that a prepared batch finds the same places free when the
+// tick applies it.
+bool ConcernsContent(const v1::Edit& edit) {
+  const v1::SetMaterial& material = edit.set_material();
+  return edit.has_add_material() || edit.has_remove_material() || edit.has_add_texture() ||
+         edit.has_set_texture() || edit.has_remove_texture() || edit.has_add_mesh() ||
+         edit.has_set_mesh() || edit.has_remove_mesh() || edit.has_add_model() ||
+         edit.has_reset() || edit.remove_node().with_content() ||
+         material.has_base_color_texture() || material.has_emission_texture();
+}
+
+struct EditRequest {
+  Roster::Visit visit;
+  EditContext context;
+  v1::EditResult result;
+  bool was_tried = false;
+};
+
+absl::StatusOr<v1::EditResult> Refused(const v1::EditBatch& batch, const absl::Status& status) {
+  if (batch.number() == 0) return status;
+  v1::EditResult result;
+  result.mutable_refusal()->set_code(static_cast<uint32_t>(status.code()));
+  result.mutable_refusal()->set_message(ValidUtf8(std::string(status.message())));
+  return result;
+}
+
+}  // namespace
+
+void SubmitEdits(HostedWorld& world, const Actor& actor, const v1::EditBatch& batch,
+                 Roster::Answer answer) {
+  if (batch.edits_size() > kMaxEditsInBatch) {
+    return answer(
+        Refused(batch, absl::ResourceExhaustedError(absl::StrCat(
+                           "the batch has more than the limit of ", kMaxEditsInBatch, " edits"))));
+  }
+  if (batch.number() != 0 && actor.lease.empty()) {
+    return answer(absl::InvalidArgumentError("a numbered batch needs the header remora-client"));
+  }
+  Roster& roster = world.roster();
+  const auto request = std::make_shared<EditRequest>();
+  request->context.actor = actor;
+  request->context.find_asset = [&assets = world.assets()](std::string_view id) {
+    return assets.Find(id);
+  };
+  if (!actor.lease.empty()) {
+    request->visit = roster.Enter(actor);
+    if (std::ranges::any_of(batch.edits(), &v1::Edit::transient))
+      roster.NoteTransients(actor.lease);
+  }
+  if (batch.number() != 0) {
+    if (!roster.Begin(actor.lease, batch.number(), std::move(answer))) return;
+    answer = [&roster, lease = actor.lease](const auto& outcome) { roster.End(lease, outcome); };
+  }
+
+  const auto apply = [request, &batch](SceneSnapshot& scene) {
+    request->was_tried = true;
+    return scene.editor.Apply(batch, request->context, &request->result);
+  };
+  const auto done = [request, &batch, answer](const absl::StatusOr<uint64_t>& revision) {
+    if (revision.ok()) {
+      request->result.set_revision(*revision);
+      return answer(std::move(request->result));
+    }
+    const bool is_final = request->was_tried && !absl::IsUnavailable(revision.status());
+    answer(is_final ? Refused(batch, revision.status()) : revision.status());
+  };
+  world.Change({apply, done, std::ranges::any_of(batch.edits(), ConcernsContent)});
+}
+
+}  // namespace remora
