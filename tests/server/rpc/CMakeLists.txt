@@ -1,6 +1,6 @@
 remora_test(server_test
   SOURCES access_test.cc cache_test.cc commands_test.cc fixture.cc host_test.cc operation_test.cc
-          soak_test.cc
+          roster_test.cc soak_test.cc
   LIBRARIES remora_client_stream remora_rpc)
 add_dependencies(server_test remora-server remora_cli)
 

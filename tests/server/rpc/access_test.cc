@@ -43,6 +43,7 @@ class AccessTest : public ServerTest {
     for (const Role role : {Role::kViewer, Role::kContributor, Role::kEditor}) {
       file += TokenEntry(SecretOf(role), RoleName(role), "'default'");
     }
+    file += TokenEntry(SecretOf(Role::kPlayer), "player", "'default'") + "subject = 'bob'\n";
     file += TokenEntry("secret-of-another-world", "editor", "'other', 'default-*'");
     file +=
         TokenEntry("secret-that-has-expired", "editor", "'*'") + "expires = 2001-01-01T00:00:00Z";
@@ -58,11 +59,13 @@ class AccessTest : public ServerTest {
 
 TEST_F(AccessTest, EveryMethodChecksTheToken) {
   const std::map<std::string, Role> needs = {
-      {"Subscribe", Role::kViewer},   {"GetScene", Role::kViewer},
-      {"GetStats", Role::kViewer},    {"ListWorlds", Role::kViewer},
-      {"Edit", Role::kEditor},        {"SubmitSamples", Role::kContributor},
-      {"PushScene", Role::kEditor},   {"PullCache", Role::kEditor},
-      {"CreateWorld", Role::kEditor}, {"RemoveWorld", Role::kEditor}};
+      {"Subscribe", Role::kViewer},     {"GetScene", Role::kViewer},
+      {"GetStats", Role::kViewer},      {"ListWorlds", Role::kViewer},
+      {"Edit", Role::kPlayer},          {"FindMissingAssets", Role::kPlayer},
+      {"PutAssets", Role::kPlayer},     {"RenewToken", Role::kViewer},
+      {"MeasureDirect", Role::kViewer}, {"SubmitSamples", Role::kContributor},
+      {"PushScene", Role::kEditor},     {"PullCache", Role::kEditor},
+      {"CreateWorld", Role::kEditor},   {"RemoveWorld", Role::kEditor}};
   ServeWithTokens();
   const google::protobuf::ServiceDescriptor& service = *v1::Stats::descriptor()->file()->service(0);
   ASSERT_EQ(service.method_count(), static_cast<int>(needs.size()));
@@ -76,7 +79,7 @@ TEST_F(AccessTest, EveryMethodChecksTheToken) {
     }
     EXPECT_EQ(Try(method, "secret-of-another-world"), StatusCode::kPermissionDenied);
     EXPECT_EQ(Try(method, Signed(Role::kEditor, "other")), StatusCode::kPermissionDenied);
-    for (const Role role : {Role::kViewer, Role::kContributor}) {
+    for (const Role role : {Role::kViewer, Role::kContributor, Role::kPlayer}) {
       if (role >= least) continue;
       EXPECT_EQ(Try(method, SecretOf(role)), StatusCode::kPermissionDenied);
       EXPECT_EQ(Try(method, Signed(role, "default")), StatusCode::kPermissionDenied);

@@ -12,9 +12,10 @@ foreach(library remora_test_forms remora_test_glb)
 endforeach()
 
 remora_test(scene_test
-  SOURCES editor_test.cc forms_test.cc incremental_test.cc load_test.cc shared_map_test.cc
-  LIBRARIES remora_codec remora_scene_edit remora_test_forms remora_test_world PkgConfig::encoders
-    tinyexr::tinyexr)
+  SOURCES content_test.cc editor_test.cc forms_test.cc game_scene.cc incremental_test.cc load_test.cc
+    player_test.cc shared_map_test.cc
+  LIBRARIES remora_cache_file remora_scene_edit remora_test_forms remora_test_world
+    PkgConfig::encoders tinyexr::tinyexr)
 # Options are filled in part, by name.
 target_compile_options(scene_test PRIVATE -Wno-missing-field-initializers)
 
