@@ -27,6 +27,7 @@ add_library(remora_shared SHARED $<TARGET_OBJECTS:remora_client>)
 add_library(remora::client ALIAS remora_shared)
 target_include_directories(remora_shared INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/proto/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(remora_shared INTERFACE cxx_std_20)
 target_link_libraries(remora_shared PRIVATE remora_client)

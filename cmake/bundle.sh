@@ -9,13 +9,18 @@ ours=$work/ours/remora
 layer=libVkLayer_khronos_validation.so
 
 rm -rf "$work/ours"
-mkdir -p "$ours/bin" "$ours/layers"
+mkdir -p "$ours/bin" "$ours/lib" "$ours/layers"
 for program in "$BUILD_DIR"/bin/*; do
   [[ -f $program && -x $program ]] || continue
   strip -o "$ours/bin/${program##*/}" "$program"
   # Unlike a RUNPATH, an RPATH also serves the libraries' own needs and whatever a driver opens.
   # shellcheck disable=SC2016 # The dynamic linker expands it.
   patchelf --force-rpath --set-rpath '$ORIGIN/../lib' "$ours/bin/${program##*/}"
+done
+own=("$BUILD_DIR"/client/libremora.so.0 "$BUILD_DIR"/server/local/libremora-server.so.0)
+for library in "${own[@]}"; do
+  strip -o "$ours/lib/${library##*/}" "$library"
+  patchelf --remove-rpath "$ours/lib/${library##*/}"
 done
 cp cmake/bundle_tests.sh "$ours/run-tests"
 cp --parents LICENSE "$ours"
@@ -30,7 +35,7 @@ libraries=$({
   printf '%s\n' "${opened[@]}"
   find "$BUILD_DIR/bin" -maxdepth 1 -type f -executable -exec ldd "${opened[@]}" {} + |
     awk '$2 == "=>" && $3 ~ /^\// { print $3 }'
-} | grep -vE '/lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|cuda)\.so' | sort -u)
+} | grep -vE '/lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|cuda|remora|remora-server)\.so' | sort -u)
 
 # xz streams can be joined, and so can tar files once their two closing blocks are cut off. So each
 # library is compressed only once.

@@ -1,4 +1,4 @@
-# What `cmake --install` gives: the programs, and the client library as the package `remora`.
+# What `cmake --install` gives: the programs, and the two libraries as the package `remora`.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -13,7 +13,10 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/remora)
 set(shader_dir ${CMAKE_INSTALL_DATADIR}/remora/shaders)
 
 install(TARGETS remora_shared EXPORT remora-targets)
-install(DIRECTORY client/include/remora TYPE INCLUDE)
+if(TARGET remora_local_server)
+  install(TARGETS remora_local_server EXPORT remora-targets)
+endif()
+install(DIRECTORY client/include/remora proto/include/remora TYPE INCLUDE)
 install(DIRECTORY shaders/ DESTINATION ${shader_dir} FILES_MATCHING PATTERN "remora*.glsl")
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/remora)
 

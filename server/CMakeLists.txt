@@ -7,8 +7,14 @@ add_subdirectory(rpc)
 
 find_package(CLI11 CONFIG REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
-add_executable(remora-server server_flags.cc server_main.cc)
-target_compile_definitions(remora-server PRIVATE REMORA_VERSION="${PROJECT_VERSION}")
-target_compile_options(remora-server PRIVATE -O0)  # Only flags are parsed here.
-target_link_libraries(remora-server
-  PRIVATE remora_rpc remora_scene_flags CLI11::CLI11 tomlplusplus::tomlplusplus)
+remora_library(remora_server_flags
+  SOURCES server_flags.cc
+  PUBLIC remora_rpc
+  PRIVATE remora_scene_flags CLI11::CLI11 tomlplusplus::tomlplusplus)
+target_compile_definitions(remora_server_flags PRIVATE REMORA_VERSION="${PROJECT_VERSION}")
+target_compile_options(remora_server_flags PRIVATE -O0)  # Only flags are parsed here.
+
+add_executable(remora-server server_main.cc)
+target_link_libraries(remora-server PRIVATE remora_server_flags)
+
+add_subdirectory(local)

@@ -46,6 +46,8 @@ void AddWorldFlags(CLI::App& app, WorldSpec& spec) {
   AddPath(app, "--cache", spec.cache, "Start warm from this file, and save to it");
   app.add_flag("--trace,!--no-trace", spec.trace,
                "Trace light, the default; without, only clients' samples light the cells");
+  app.add_flag("--empty", spec.scene_options.empty,
+               "Without a scene's file, start with nothing, and not with the built-in scene");
   app.add_flag("--animate", spec.animate,
                "Move the built-in scene's pouf and door while a client is connected");
   AddNumber(app, "--stream-threads", spec.stream_threads, 0, 1024,
@@ -216,8 +218,9 @@ absl::StatusOr<std::vector<WorldSpec>> ReadConfig(const fs::path& path, WorldSpe
 
 }  // namespace
 
-absl::StatusOr<ServerFlags> ParseServerFlags(int argc, char** argv) {
-  ServerFlags flags;
+absl::StatusOr<ServerFlags> ParseServerFlags(int argc, const char* const* argv,
+                                             ServerFlags defaults) {
+  ServerFlags flags = std::move(defaults);
   ServerOptions& options = flags.options;
   WorldSpec& world = options.host.defaults;
   fs::path config;

@@ -17,6 +17,7 @@ struct ServerFlags {
 };
 
 // CANCELLED once it has answered --help or --version.
-absl::StatusOr<ServerFlags> ParseServerFlags(int argc, char** argv);
+absl::StatusOr<ServerFlags> ParseServerFlags(int argc, const char* const* argv,
+                                             ServerFlags defaults = {});
 
 }  // namespace remora

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <filesystem>
 
+#include "absl/strings/match.h"
 #include "client/conversions.h"
 
 namespace remora::cli {
@@ -18,20 +19,41 @@ constexpr double kAnswerPollS = 0.1;
 }  // namespace
 
 void SourceFlags::Declare(Flags& flags) {
-  flags.Add("SOURCE", &source_, "HOST:PORT or a baked file").Required();
+  flags.Add("SOURCE", &source_, "HOST:PORT, a baked file, or a .gltf or .glb to light here")
+      .Required();
+  flags
+      .Add("--server-flag", &server_flags_,
+           "For a scene: a flag of remora-server, as in --server-flag=--sky=9,9,9; repeatable")
+      .Value("FLAG");
   connection_.Declare(flags);
 }
 
+bool SourceFlags::is_scene() const {
+  return absl::EndsWithIgnoreCase(source_, ".glb") || absl::EndsWithIgnoreCase(source_, ".gltf");
+}
+
 // A mistyped address should get an error about addresses, and a mistyped path one about files.
-bool SourceFlags::is_server() const {
+bool SourceFlags::is_address() const {
   std::error_code error;
   if (std::filesystem::exists(source_, error)) return false;
   return source_.find("://") != std::string::npos ||
          (source_.find(':') != std::string::npos && source_.find('/') == std::string::npos);
 }
 
-absl::StatusOr<Client> SourceFlags::Open(RemoraClientOptions options) const {
-  if (is_server()) return connection_.OpenClient(source_, options);
+absl::StatusOr<Client> SourceFlags::Open(RemoraClientOptions options) {
+  if (is_scene()) {
+    std::vector<std::string> arguments = server_flags_;
+    arguments.insert(arguments.end(), {"--", source_});
+    absl::StatusOr<OwnServer> server = StartOwnServer(arguments);
+    if (!server.ok()) return server.status();
+    own_server_ = *std::move(server);
+    options.address = own_server_.address.c_str();
+    options.token = own_server_.token.c_str();
+    return ToAbsl(Client::Open(options));
+  }
+  if (!server_flags_.empty())
+    return absl::InvalidArgumentError("--server-flag is for a SOURCE that is a scene");
+  if (is_address()) return connection_.OpenClient(source_, options);
   options.baked_file = source_.c_str();
   return ToAbsl(Client::Open(options));
 }

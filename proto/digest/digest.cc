@@ -4,6 +4,7 @@
 
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
+#include <openssl/rand.h>
 #include <openssl/sha.h>
 
 namespace remora {
@@ -23,6 +24,14 @@ std::string HmacSha256(std::string_view key, std::string_view bytes) {
     std::abort();  // Going on would make zeros a valid signature.
   }
   return digest;
+}
+
+std::string RandomSecret() {
+  std::string secret(SHA256_DIGEST_LENGTH, '\0');
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(secret.data()), SHA256_DIGEST_LENGTH) != 1) {
+    std::abort();  // Going on would make zeros the secret.
+  }
+  return secret;
 }
 
 bool EqualInConstantTime(std::string_view a, std::string_view b) {

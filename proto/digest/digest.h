@@ -10,6 +10,9 @@ std::string Sha256(std::string_view bytes);
 
 std::string HmacSha256(std::string_view key, std::string_view bytes);
 
+// From the system's source of randomness.
+std::string RandomSecret();
+
 // Takes a time that depends on the lengths alone.
 bool EqualInConstantTime(std::string_view a, std::string_view b);
 

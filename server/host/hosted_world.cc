@@ -85,9 +85,10 @@ absl::Status HostedWorld::Load() {
   Announce({editor, SceneExporter(editor), spec_.scene.filename(), 0});
   world_stats_ = world_->stats();
   for (const std::string& warning : opened->warnings) Log(Severity::kWarning, spec_.name, warning);
+  const char* unnamed = spec_.scene_options.empty ? "an empty scene" : "the built-in scene";
   Log(Severity::kInfo, spec_.name,
-      absl::StrCat("serving ", spec_.scene.empty() ? "the built-in scene" : spec_.scene.string(),
-                   ", ", CountTriangles(editor.scene()), " triangles"));
+      absl::StrCat("serving ", spec_.scene.empty() ? unnamed : spec_.scene.string(), ", ",
+                   CountTriangles(editor.scene()), " triangles"));
   if (!warm()) return absl::OkStatus();
 
   Log(Severity::kInfo, spec_.name,

@@ -1,6 +1,7 @@
 #include "server/host/log.h"
 
 #include <array>
+#include <atomic>
 #include <memory>
 
 #include <spdlog/logger.h>
@@ -16,7 +17,7 @@ namespace {
 constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                                 spdlog::level::err};
 
-LogFormat log_format = LogFormat::kPlain;
+std::atomic<LogFormat> log_format = LogFormat::kPlain;
 
 // Never destroyed, as gRPC's threads may log while the process ends.
 spdlog::logger& Logger() {

@@ -10,7 +10,7 @@ namespace remora {
 enum class Severity : uint8_t { kDebug, kInfo, kWarning, kError };
 enum class LogFormat : uint8_t { kPlain, kJson };
 
-// Call it before any other thread starts.
+// For all the servers of a process.
 void ConfigureLog(LogFormat format, Severity least);
 
 // `world` is empty for an event of the whole server.

@@ -8,6 +8,12 @@
 
 namespace remora {
 
+Gate::Gate(std::filesystem::path token_file, std::string signing_key, double requests_per_s)
+    : token_file_(std::move(token_file)),
+      signing_key_(std::move(signing_key)),
+      requests_per_s_(requests_per_s),
+      keyring_(std::make_shared<Keyring>(Keyring().With(signing_key_))) {}
+
 absl::StatusOr<bool> Gate::Refresh() {
   {
     const std::lock_guard lock(mutex_);
@@ -22,13 +28,13 @@ absl::StatusOr<bool> Gate::Refresh() {
   absl::StatusOr<Keyring> keyring = Keyring::Parse(*text, token_file_);
   if (!keyring.ok()) return keyring.status();
   const std::lock_guard lock(mutex_);
-  keyring_ = std::make_shared<const Keyring>(*std::move(keyring));
+  keyring_ = std::make_shared<const Keyring>(keyring->With(signing_key_));
   return true;
 }
 
 absl::StatusOr<Grant> Gate::Check(const Caller& caller, Role role) const {
   absl::StatusOr<Grant> grant = Grant{Role::kEditor, {"*"}, "", absl::InfiniteFuture()};
-  if (!token_file_.empty()) {
+  if (!token_file_.empty() || !signing_key_.empty()) {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<const Keyring> keyring = keyring_;
     lock.unlock();
@@ -43,7 +49,8 @@ absl::StatusOr<Grant> Gate::Check(const Caller& caller, Role role) const {
   }
   if (grant->role < role) {
     return absl::PermissionDeniedError(absl::StrCat(
-        "this needs the role ", RoleName(role), ", and the token's is ", RoleName(grant->role)));
+        "this needs the role ", role == Role::kPlayer ? "editor or player" : RoleName(role),
+        ", and the token's is ", RoleName(grant->role)));
   }
   return grant;
 }

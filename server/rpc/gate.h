@@ -30,9 +30,8 @@ class Gate {
   // One of a limited number of slots, free again once it is destroyed. The gate must outlive it.
   using Slot = std::shared_ptr<void>;
 
-  // With no token file, everyone is an editor of every world.
-  Gate(std::filesystem::path token_file, double requests_per_s)
-      : token_file_(std::move(token_file)), requests_per_s_(requests_per_s) {}
+  // With neither a token file nor a key, everyone is an editor of every world.
+  Gate(std::filesystem::path token_file, std::string signing_key, double requests_per_s);
 
   // Reads the token file, before the first call and then now and again; true if it has changed.
   // After an error the last good tokens stay, and the same error is not reported twice.
@@ -52,11 +51,12 @@ class Gate {
 
  private:
   const std::filesystem::path token_file_;
+  const std::string signing_key_;
   const double requests_per_s_;
   std::optional<absl::StatusOr<std::string>> last_read_;  // Refresh's own.
 
   mutable std::mutex mutex_;
-  std::shared_ptr<const Keyring> keyring_ = std::make_shared<Keyring>();
+  std::shared_ptr<const Keyring> keyring_;
   std::map<std::string, RateLimit> rates_;
   std::map<std::string, int> occupied_;
   std::map<std::string, uint64_t> refusals_;

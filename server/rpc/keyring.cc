@@ -101,6 +101,12 @@ absl::StatusOr<Keyring> Keyring::Parse(std::string_view text, const std::string&
   return keyring;
 }
 
+Keyring Keyring::With(const std::string& signing_key) const {
+  Keyring keyring = *this;
+  if (!signing_key.empty()) keyring.keys_.push_back({signing_key, {Role::kEditor, {"*"}, ""}});
+  return keyring;
+}
+
 absl::StatusOr<Grant> Keyring::Find(std::string_view token, absl::Time now) const {
   const std::string digest = Sha256(token);
   const Entry* match = nullptr;

@@ -16,6 +16,9 @@ class Keyring {
   // Parses a token file: see docs/server.md.
   static absl::StatusOr<Keyring> Parse(std::string_view text, const std::string& file_name);
 
+  // With one more signing key, which may give anything, unless that is empty.
+  [[nodiscard]] Keyring With(const std::string& signing_key) const;
+
   // UNAUTHENTICATED for a token that is missing, unknown or expired, and PERMISSION_DENIED for a
   // signed one that asks for more than its key may give.
   [[nodiscard]] absl::StatusOr<Grant> Authenticate(std::string_view token, absl::Time now) const;

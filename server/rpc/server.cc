@@ -89,7 +89,7 @@ class GrpcServer final : public Server {
  public:
   GrpcServer(const ServerOptions& options, SharedDevice& device)
       : options_(options),
-        gate_(options.tokens, options.limits.requests_per_s),
+        gate_(options.tokens, options.signing_key, options.limits.requests_per_s),
         host_(options.host, device),
         service_(host_, gate_, options.limits) {}
 
@@ -154,8 +154,10 @@ class GrpcServer final : public Server {
     if (!address.ok()) return address.status();
     const auto credentials = Credentials(options_);
     if (!credentials.ok()) return credentials.status();
-    PrepareForSockets(options_.limits.clients);
-    CaptureGrpcLog();
+    if (options_.owns_process) {
+      PrepareForSockets(options_.limits.clients);
+      CaptureGrpcLog();
+    }
     grpc::EnableDefaultHealthCheckService(true);
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -242,7 +244,7 @@ absl::Status CheckExposure(const ServerOptions& options) {
   const absl::StatusOr<ListenAddress> address = ResolveListenAddress(options.listen);
   if (!address.ok()) return address.status();
   const bool tls = !options.tls_certificates.empty();
-  const bool tokens = !options.tokens.empty();
+  const bool tokens = !options.tokens.empty() || !options.signing_key.empty();
   if (address->loopback || options.insecure || (tls && tokens)) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat(options.listen, " is open to other machines, so it needs ",

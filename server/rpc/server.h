@@ -27,6 +27,8 @@ struct ServerOptions {
   std::filesystem::path tls_certificates;
   std::filesystem::path tls_key;
   std::filesystem::path tokens;
+  std::string signing_key;   // One that may give anything, besides those of `tokens`. Or empty.
+  bool owns_process = true;  // Only then does it take gRPC's log, and raise the limit on files.
   bool insecure = false;
   double save_interval_s = 60;
   ServerLimits limits;

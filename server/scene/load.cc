@@ -200,6 +200,13 @@ absl::StatusOr<LoadedScene> LoadFrom(const std::string& name, absl::StatusOr<Fil
 absl::StatusOr<LoadedScene> LoadScene(const std::filesystem::path& path,
                                       const SceneOptions& options) {
   if (absl::Status status = CheckSceneOptions(options); !status.ok()) return status;
+  if (path.empty() && options.empty) {
+    SceneOptions dark = options;  // A game brings its own light.
+    if (dark.sky_panorama.empty()) dark.sky_nits = dark.sky_nits.value_or(glm::vec3(0));
+    absl::StatusOr<LoadedScene> loaded = ApplySceneOptions(LoadedScene(), "the empty scene", dark);
+    if (loaded.ok()) loaded->warnings.clear();
+    return loaded;
+  }
   if (path.empty()) {
     return ApplySceneOptions(LoadedScene{BuiltInScene(), {}}, "the built-in scene", options);
   }

@@ -26,6 +26,7 @@ struct SceneOptions {
   std::vector<std::string> baked_lights;  // --baked-light: names, or "*" for all.
   std::filesystem::path edits;            // --edits: read by OpenScene, not by LoadScene.
   bool allow_outside_uris = false;        // --allow-outside-uris
+  bool empty = false;                     // --empty: nothing, in place of the built-in scene.
   SceneLimits limits;
 };
 

@@ -15,6 +15,10 @@ remora_test(outdoor_test
   LIBRARIES remora_client remora_scene_edit remora_test_glb)
 add_dependencies(outdoor_test remora-server)
 
+remora_test(local_server_test SOURCES local_server_test.cc LIBRARIES remora::server)
+target_compile_options(local_server_test PRIVATE -Wno-missing-field-initializers)
+add_dependencies(local_server_test remora_cli)
+
 foreach(way installed fetched)
   add_test(NAME example_${way}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_example.sh ${way} ${PROJECT_BINARY_DIR})

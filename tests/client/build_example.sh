@@ -16,10 +16,10 @@ fail() {
   exit 1
 }
 
-# The library exports every C function of its headers and the C++ API, and no Impl.
+# The libraries export every C function of their headers and the C++ API, and no Impl.
 check_exports() {
   local exports name
-  exports=$(nm -DC --defined-only "$1"/lib*/libremora.so)
+  exports=$(nm -DC --defined-only "$1"/lib*/libremora{,-server}.so)
   for name in $(grep -ohE '\bremora_[a-z_]+\(' "$1"/include/remora/*.h | tr -d '(') \
     remora::{Client::Open,Mirror::Create,AssetLoader::Fetch,SaveEdits}; do
     grep -qw "$name" <<<"$exports" || fail "The library does not export $name"
@@ -40,6 +40,9 @@ install_package() {
     fail "The library links what it must not"
   fi
   check_exports "$prefix"
+  echo '{"asset": {"version": "2.0"}}' >"$work/nothing.gltf"
+  "$prefix/bin/remora" render "$work/nothing.gltf" --server-flag=--cells=65536 --size 16x9 \
+    --timeout 0 --out "$work/nothing.png"
   options=("-DCMAKE_PREFIX_PATH=$prefix")
 }
 
