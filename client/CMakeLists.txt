@@ -21,9 +21,10 @@ target_sources(remora_client PRIVATE sky.cc)
 target_link_libraries(remora_client PRIVATE remora_sky)
 remora_shaders(remora_client ${REMORA_SHADER_DIR}/mirror_misses.comp)
 
-# The same as one shared library, which hides its dependencies: what other projects link.
+# The same as one shared library, which hides its dependencies: what other projects link. It has
+# all the messages, since libremora-server takes them from it.
 include(GNUInstallDirs)
-add_library(remora_shared SHARED $<TARGET_OBJECTS:remora_client>)
+add_library(remora_shared SHARED $<TARGET_OBJECTS:remora_client> $<TARGET_OBJECTS:remora_messages>)
 add_library(remora::client ALIAS remora_shared)
 target_include_directories(remora_shared INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

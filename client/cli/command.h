@@ -28,6 +28,7 @@ struct Flag {
   Target target;
   std::string help;
   bool required = false;
+  bool one_at_a_time = false;
   std::string value_name;
   std::vector<std::string> choices;
   double lowest = std::numeric_limits<double>::lowest();
@@ -35,6 +36,11 @@ struct Flag {
 
   Flag& Required() {
     required = true;
+    return *this;
+  }
+  // A list that takes one value each time that the flag is given, and not all that follow.
+  Flag& OneAtATime() {
+    one_at_a_time = true;
     return *this;
   }
   // What --help calls the value, such as "FILE".

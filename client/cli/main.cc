@@ -98,7 +98,9 @@ CLI::Option* AddOption(CLI::App& app, const Flag& flag, T& value) {
     return app.add_flag_callback(
         flag.name, [&value] { value = true; }, flag.help);
   } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-    return app.add_option(flag.name, value, flag.help)->type_name(flag.value_name);
+    return app.add_option(flag.name, value, flag.help)
+        ->type_name(flag.value_name)
+        ->allow_extra_args(!flag.one_at_a_time);
   } else {
     const auto assign = [flag, &value](const std::string& text) { Assign(flag, text, value); };
     CLI::Option* option = app.add_option_function<std::string>(flag.name, assign, flag.help);

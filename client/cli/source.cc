@@ -24,7 +24,8 @@ void SourceFlags::Declare(Flags& flags) {
   flags
       .Add("--server-flag", &server_flags_,
            "For a scene: a flag of remora-server, as in --server-flag=--sky=9,9,9; repeatable")
-      .Value("FLAG");
+      .Value("FLAG")
+      .OneAtATime();
   connection_.Declare(flags);
 }
 
