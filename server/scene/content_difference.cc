@@ -116,13 +116,14 @@ void ContentDiffer::PutMesh(const Change& change) {
 }
 
 void ContentDiffer::Remove() {
-  for (auto thing = removed_.rbegin(); thing != removed_.rend(); ++thing) {
+  std::ranges::reverse(removed_);
+  for (const Thing thing : removed_) {
     v1::Edit* edit = batch_.add_edits();
-    (thing->kind == ThingKind::kMesh       ? edit->mutable_remove_mesh()
-     : thing->kind == ThingKind::kMaterial ? edit->mutable_remove_material()
-                                           : edit->mutable_remove_texture())
+    (thing.kind == ThingKind::kMesh       ? edit->mutable_remove_mesh()
+     : thing.kind == ThingKind::kMaterial ? edit->mutable_remove_material()
+                                          : edit->mutable_remove_texture())
         ->mutable_target()
-        ->set_id(thing->id);
+        ->set_id(thing.id);
   }
 }
 

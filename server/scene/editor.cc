@@ -112,8 +112,9 @@ bool SceneEditor::Vanish(absl::FunctionRef<bool(const std::string&)> has_ended) 
   Draft draft(*loaded_, *edited_, limits_, context);
   draft.Vanish(has_ended);
   absl::StatusOr<IndexedScene> edited = std::move(draft).Finish();
-  if (edited.ok()) edited_ = std::make_shared<IndexedScene>(*std::move(edited));
-  return edited.ok();
+  if (!edited.ok()) return false;
+  edited_ = std::make_shared<IndexedScene>(*std::move(edited));
+  return true;
 }
 
 bool SceneEditor::has_transients() const {

@@ -131,7 +131,8 @@ std::vector<AssetRef> IndexedScene::Assets() const {
   }
   const auto id = [](const AssetRef& asset) -> const std::string& { return asset->id; };
   std::ranges::sort(assets, {}, id);
-  assets.erase(std::ranges::unique(assets, {}, id).begin(), assets.end());
+  const auto same = [](const AssetRef& a, const AssetRef& b) { return a->id == b->id; };
+  assets.erase(std::unique(assets.begin(), assets.end(), same), assets.end());
   return assets;
 }
 

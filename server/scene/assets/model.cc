@@ -17,8 +17,8 @@ namespace {
 constexpr double kLeastShear = 1e-4;
 
 absl::Status AddPart(const v1::Asset& message, AssetRef& part) {
-  absl::StatusOr<AssetRef> asset = EncodeAsset(message);
-  if (asset.ok()) part = *std::move(asset);
+  const absl::StatusOr<AssetRef> asset = EncodeAsset(message);
+  if (asset.ok()) part = *asset;
   return asset.status();
 }
 

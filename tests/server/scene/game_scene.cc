@@ -183,8 +183,7 @@ std::string GameSceneTest::RandomEdit(std::mt19937& random) const {
       "set_node { node { id: @node } values { mesh {} hidden: false } }",
       "set_node { node { name: 'Wall' } values { hidden: true morph_weights { values: @n } } }",
       "set_transforms { nodes: [@node, 77] translations_m: [@n, 0, 0, 1, 1, 1] }",
-      "set_pose { node: @node joint_matrices: [1,0,0,0,1,0,0,0,1,@n,0,0, 1,0,0,0,1,0,0,0,1,0,0,0] "
-      "}",
+      "set_pose { node: @node joint_matrices: [@matrix, 0, 0, @matrix, @n, 0] }",
       "copy_node { node { id: @node } }",
       "remove_node { node { id: @node } with_content: @flag }",
       "add_model { model: $model }",
@@ -210,6 +209,7 @@ std::string GameSceneTest::RandomEdit(std::mt19937& random) const {
                                  {"@geometry", one_of({"$quad", "$big", "$rigged"})},
                                  {"@player", one_of({"ada", "bob", "*"})},
                                  {"@access", absl::StrCat(random() % 4)},
+                                 {"@matrix", "1,0,0, 0,1,0, 0,0,1, 0"},
                                  {"@flag", one_of({"true", "false"})},
                                  {"@n", absl::StrCat(random() % 9)}});
   return "{" + edit + "}";
