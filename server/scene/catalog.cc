@@ -110,8 +110,9 @@ absl::StatusOr<uint64_t> Catalog<T>::Find(const char* kind, uint32_t id, const s
     return absl::InvalidArgumentError(absl::StrCat("the ", kind, " needs an id or a name"));
   }
   std::vector<uint64_t> matches = Named(name);
+  const auto rank_of = [&](uint64_t match) { return rank((*this)[match].id); };
+  std::erase_if(matches, [&](uint64_t match) { return rank_of(match) < 0; });
   if (matches.size() > 1) {
-    const auto rank_of = [&](uint64_t match) { return rank((*this)[match].id); };
     const int best = rank_of(std::ranges::min(matches, {}, rank_of));
     std::erase_if(matches, [&](uint64_t match) { return rank_of(match) != best; });
   }

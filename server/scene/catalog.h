@@ -47,7 +47,8 @@ class Catalog {
   [[nodiscard]] const T& ById(uint32_t id) const { return (*this)[*SerialOf(id)]; }
 
   // A serial number, by the rules of Target in edit.proto. An error calls the thing a `kind`. Of
-  // those that share a name, only the ones whose ids have the lowest `rank` count.
+  // those that share a name, only the ones whose ids have the lowest `rank` count, and none whose
+  // rank is negative.
   [[nodiscard]] absl::StatusOr<uint64_t> Find(
       const char* kind, uint32_t id, const std::string& name,
       absl::FunctionRef<int(uint32_t id)> rank = [](uint32_t) { return 0; }) const;

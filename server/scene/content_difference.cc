@@ -9,10 +9,8 @@ namespace remora {
 
 void ContentDiffer::Aim(v1::Target* target, Thing thing) const {
   target->set_id(thing.id);
-  // The name is for a new export of the scene, which leaves the ids of added content alone.
-  if (thing.kind <= ThingKind::kLight || thing.id < kFirstAddedId) {
-    target->set_name(*to_.NameOf(thing));
-  }
+  // The name is for a new export of the scene, which leaves the ids of added things alone.
+  if (thing.id < kFirstAddedId) target->set_name(*to_.NameOf(thing));
 }
 
 v1::Edit* ContentDiffer::BeginAdding(Thing thing) {

@@ -198,22 +198,27 @@ absl::StatusOr<uint32_t> ContentDraft::Remove(ThingKind kind, const v1::Target& 
     return absl::InvalidArgumentError(
         what + " belongs to the scene's file, so it can be replaced but not removed");
   }
-  if (const auto users = edited_.ShelfOf(kind).users.Of(content.index, 1); !users.empty()) {
-    const Thing user{kind == ThingKind::kMesh       ? ThingKind::kNode
-                     : kind == ThingKind::kMaterial ? ThingKind::kMesh
-                                                    : ThingKind::kMaterial,
-                     users[0]};
+  if (const std::optional<Thing> user = FirstUser({kind, *id})) {
     return absl::FailedPreconditionError(absl::StrCat(what, " is in use by the ",
-                                                      KindName(user.kind), " ", user.id, " ",
-                                                      Quoted(*edited_.NameOf(user))));
+                                                      KindName(user->kind), " ", user->id, " ",
+                                                      Quoted(*edited_.NameOf(*user))));
   }
   Erase({kind, *id});
   return id;
 }
 
+std::optional<Thing> ContentDraft::FirstUser(Thing thing) const {
+  const std::vector<uint32_t> users =
+      edited_.ShelfOf(thing.kind).users.Of(ContentOf(thing).index, 1);
+  if (users.empty()) return std::nullopt;
+  return Thing{thing.kind == ThingKind::kMesh       ? ThingKind::kNode
+               : thing.kind == ThingKind::kMaterial ? ThingKind::kMesh
+                                                    : ThingKind::kMaterial,
+               users[0]};
+}
+
 bool ContentDraft::IsRemovable(Thing thing) const {
-  return thing.id >= kFirstAddedId && edited_.NameOf(thing) != nullptr &&
-         edited_.ShelfOf(thing.kind).users.Of(ContentOf(thing).index, 1).empty() &&
+  return thing.id >= kFirstAddedId && edited_.NameOf(thing) != nullptr && !FirstUser(thing) &&
          registrar_.Allows(thing, Right::kRemove);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,7 @@ class ContentDraft {
   absl::StatusOr<uint32_t> SetMesh(uint32_t id, const MeshParts& parts);
   absl::StatusOr<uint32_t> Remove(ThingKind kind, const v1::Target& target);
 
+  [[nodiscard]] std::optional<Thing> FirstUser(Thing thing) const;
   // Whether an edit added it, nothing uses it, and the actor may remove it.
   [[nodiscard]] bool IsRemovable(Thing thing) const;
   void Erase(Thing thing);

@@ -77,7 +77,7 @@ absl::StatusOr<uint32_t> Draft::Dispatch(const v1::Edit& edit) {
     case v1::Edit::kReset:
       return Reset();
     case v1::Edit::kSetAccess:
-      return registrar_.SetAccess(edit.set_access());
+      return SetAccess(edit.set_access());
     case v1::Edit::CHANGE_NOT_SET:
       break;
   }
@@ -104,6 +104,13 @@ absl::StatusOr<uint32_t> Draft::SetMesh(const v1::SetMesh& edit) {
   if (!id.ok()) return id.status();
   nodes_.Withdraw(static_cast<int>(edited_.meshes.catalog.ById(*id).index));
   return content_.SetMesh(*id, edit.parts());
+}
+
+absl::StatusOr<uint32_t> Draft::SetAccess(const v1::SetAccess& edit) {
+  absl::StatusOr<uint32_t> id = registrar_.SetAccess(edit);
+  if (id.ok() && !registrar_.is_player())
+    nodes_.PlaceAgain({static_cast<ThingKind>(edit.kind()), *id});
+  return id;
 }
 
 absl::StatusOr<uint32_t> Draft::AddModel(const v1::AddModel& edit) {
@@ -167,7 +174,9 @@ void Draft::Vanish(absl::FunctionRef<bool(const std::string&)> has_ended) {
       } else if (content_.IsRemovable(thing)) {
         content_.Erase(thing);
       } else {
-        edited_.rights.Set(thing, {entry->owner, "", entry->grants});
+        const std::string lease =
+            edited_.rights.Of(content_.FirstUser(thing).value_or(Thing())).lease;
+        edited_.rights.Set(thing, {entry->owner, lease, entry->grants});
       }
     }
   }

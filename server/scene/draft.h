@@ -26,7 +26,7 @@ class Draft {
   absl::StatusOr<uint32_t> Apply(const v1::Edit& edit);
 
   // Removes the transient things of the leases that `has_ended`. A mesh, material or texture that
-  // something else has come to use stays, for good.
+  // something else has come to use stays for as long as that does.
   void Vanish(absl::FunctionRef<bool(const std::string& lease)> has_ended);
 
   [[nodiscard]] const std::vector<uint32_t>& skipped_nodes() const { return nodes_.skipped(); }
@@ -38,6 +38,7 @@ class Draft {
   absl::StatusOr<uint32_t> Dispatch(const v1::Edit& edit);
   absl::StatusOr<uint32_t> SetSky(const v1::SetSky& edit);
   absl::StatusOr<uint32_t> SetMesh(const v1::SetMesh& edit);
+  absl::StatusOr<uint32_t> SetAccess(const v1::SetAccess& edit);
   absl::StatusOr<uint32_t> AddModel(const v1::AddModel& edit);
   absl::StatusOr<uint32_t> Reset();
 

@@ -20,19 +20,6 @@ class StateWriter {
   StateWriter(const IndexedScene& edited, AssetIndex& index, v1::SceneState& state)
       : edited_(edited), scene_(edited.scene), index_(index), state_(state) {}
 
-  // Those of the scene's file come first and stay, whatever the edits. Earlier releases fetch
-  // assets only when the fingerprint changes.
-  void ListAssetsOf(const Scene& loaded) {
-    for (const auto& mesh : loaded.meshes) {
-      for (const Primitive& primitive : mesh->primitives) List(mesh, primitive);
-    }
-    for (const auto& image : loaded.images) List(image);
-    for (const Node& node : loaded.nodes) {
-      if (node.placements) List(node.placements);
-    }
-    if (loaded.sky.panorama) List(loaded.sky.panorama);
-  }
-
   void AddTextures() {
     for (const Content& texture : edited_.textures.catalog.items()) {
       v1::SceneImage* out = state_.add_textures();
@@ -184,10 +171,13 @@ std::vector<v1::SceneChunk> ToChunks(std::string_view id, std::string_view frame
   return chunks;
 }
 
-SceneExporter::SceneExporter(const SceneEditor& editor)
-    : loaded_(editor.loaded()), index_(std::make_shared<AssetIndex>()) {
+SceneExporter::SceneExporter(const SceneEditor& editor) : index_(std::make_shared<AssetIndex>()) {
   v1::SceneState state;
-  StateWriter(editor.indexed(), *index_, state).ListAssetsOf(loaded_);
+  StateWriter writer(editor.indexed(), *index_, state);
+  writer.AddTextures();
+  writer.AddMaterials();
+  writer.AddMeshes();
+  writer.AddSky();
 }
 
 v1::SceneState SceneExporter::State(const SceneEditor& editor, uint64_t revision) const {
@@ -195,7 +185,6 @@ v1::SceneState SceneExporter::State(const SceneEditor& editor, uint64_t revision
   state.set_revision(revision);
   state.set_fingerprint(editor.fingerprint());
   StateWriter writer(editor.indexed(), *index_, state);
-  writer.ListAssetsOf(loaded_);
   writer.AddTextures();
   writer.AddMaterials();
   writer.AddMeshes();

@@ -20,14 +20,13 @@ class SceneChunk;
 class SceneState;
 }  // namespace v1
 
-// Serves one loaded scene under any edits. Cheap to copy and safe from any thread.
+// Serves a scene under any edits. Cheap to copy and safe from any thread.
 // Packing is work for the caller's thread, so keep it off the tick's.
 class SceneExporter {
  public:
-  // Hashes the assets of `editor.loaded()`, and shares rather than copies them.
+  // Hashes the large assets now, so that the first state need not.
   explicit SceneExporter(const SceneEditor& editor);
 
-  // `editor` has the same loaded scene as the constructor's.
   [[nodiscard]] v1::SceneState State(const SceneEditor& editor, uint64_t revision) const;
 
   // The chunks of the same.
@@ -42,7 +41,6 @@ class SceneExporter {
                                                         uint64_t revision) const;
 
  private:
-  Scene loaded_;
   std::shared_ptr<AssetIndex> index_;
 };
 

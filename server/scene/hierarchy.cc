@@ -112,6 +112,7 @@ MeshExtent ExtentOf(const Mesh& mesh) {
     const Rig& rig = *primitive.rig;
     Reach(extent.bind_reach_m, rig.positions.empty() ? primitive.positions : rig.positions);
     for (const auto& offsets : rig.morph_targets) Reach(extent.morph_reach_m, offsets);
+    extent.posed_points += primitive.positions.size() * (1 + rig.morph_targets.size());
     for (const uint32_t joint : rig.joints) extent.joints = std::max(extent.joints, joint + 1);
     extent.morph_targets = std::max<uint32_t>(extent.morph_targets, rig.morph_targets.size());
   }

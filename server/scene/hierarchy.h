@@ -59,6 +59,7 @@ struct MeshExtent {
   uint64_t triangles = 0;
   uint32_t joints = 0;  // How many its vertices refer to.
   uint32_t morph_targets = 0;
+  uint64_t posed_points = 0;  // The vertices and morph offsets that posing it reads.
   // The largest coordinates of its bind pose, and of an offset in a morph target.
   double bind_reach_m = 0;
   double morph_reach_m = 0;

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/scene/place_edits.h"
+#include "server/scene/quota.h"
 #include "server/scene/text.h"
 #include "server/scene/values.h"
 
@@ -21,7 +22,8 @@ absl::StatusOr<uint32_t> IdIfOk(const absl::Status& status, uint32_t id) {
 absl::Status NodeDraft::Finish() {
   absl::Status status = CheckCopies(edited_.copies, limits_);
   if (status.ok()) {
-    status = PlaceEdits(std::move(touched_nodes_), std::move(touched_lights_), edited_);
+    status = PlaceEdits(std::move(touched_nodes_), std::move(touched_lights_),
+                        registrar_.actor().player, edited_);
   }
   edited_.scene.nodes = edited_.nodes.items();
   return status;
@@ -46,6 +48,8 @@ absl::StatusOr<uint32_t> NodeDraft::InsertNode(Node node, AssetRef placements) {
     const Thing mesh{ThingKind::kMesh, edited_.meshes.ids[node.mesh]};
     if (absl::Status status = registrar_.RequireUse(mesh); !status.ok()) return status;
   }
+  if (absl::Status status = registrar_.Charge({.bytes = PoseBytes(node)}); !status.ok())
+    return status;
   if (placements != nullptr) node.placements = placements->As<Placements>();
   edited_.copies += CountCopies(node);
   absl::StatusOr<uint32_t> id = Insert(ThingKind::kNode, edited_.nodes, std::move(node));
@@ -59,8 +63,15 @@ Node& NodeDraft::Touch(uint32_t id) {
   return edited_.nodes.Mutable(touched_nodes_.emplace_back(*edited_.nodes.SerialOf(id)));
 }
 
+void NodeDraft::PlaceAgain(Thing thing) {
+  if (thing.kind == ThingKind::kNode) touched_nodes_.push_back(*edited_.nodes.SerialOf(thing.id));
+  if (thing.kind == ThingKind::kLight)
+    touched_lights_.push_back(*edited_.lights.SerialOf(thing.id));
+}
+
 void NodeDraft::Withdraw(int mesh) {
   for (const uint32_t id : edited_.meshes.users.Of(mesh)) {
+    registrar_.NoteChanged({ThingKind::kNode, id});
     placer_.Remove(edited_.nodes[touched_nodes_.emplace_back(*edited_.nodes.SerialOf(id))]);
   }
   placer_.ForgetMesh(mesh);
@@ -158,11 +169,15 @@ absl::StatusOr<uint32_t> NodeDraft::SetValuesOf(uint32_t id, const v1::NodeValue
     }
     if (!mesh.ok()) return mesh.status();
     placer_.Remove(node);
-    edited_.Link(node, false);
+    if (node.mesh >= 0) edited_.meshes.users.Remove(node.mesh, id);
     node.mesh = *mesh;
-    edited_.Link(node, true);
+    if (node.mesh >= 0) edited_.meshes.users.Add(node.mesh, id);
   }
-  return IdIfOk(SetValues(node, values), id);
+  absl::Status status = SetValues(node, values);
+  if (values.has_joint_matrices() || values.has_morph_weights()) {
+    status.Update(registrar_.Charge({.bytes = PoseBytes(node)}));
+  }
+  return IdIfOk(status, id);
 }
 
 absl::StatusOr<uint32_t> NodeDraft::AddNode(const v1::AddNode& edit) {
@@ -189,7 +204,9 @@ absl::StatusOr<uint32_t> NodeDraft::AddNode(const v1::AddNode& edit) {
   if (edit.has_skin()) {
     auto skin = std::make_shared<Skin>();
     absl::Status status = SetValues(*skin, edit.skin());
-    if (status.ok()) status = registrar_.Charge({.bytes = edit.skin().ByteSizeLong()});
+    for (const uint32_t joint : skin->joints) {
+      if (status.ok()) status = registrar_.RequireJoint(joint);
+    }
     if (!status.ok()) return status;
     node.skin = std::move(skin);
   }
@@ -318,7 +335,10 @@ absl::StatusOr<uint32_t> NodeDraft::SetPose(const v1::SetPose& edit) {
   if (const size_t weights = edit.morph_weights_size(); weights > mesh.morph_targets) {
     return mismatch(mesh.morph_targets, " morph targets", weights);
   }
-  return IdIfOk(SetValues(node, edit), node.id);
+  registrar_.NoteChanged({ThingKind::kNode, node.id});
+  absl::Status status = SetValues(node, edit);
+  status.Update(registrar_.Charge({.bytes = PoseBytes(node)}));
+  return IdIfOk(status, node.id);
 }
 
 }  // namespace remora

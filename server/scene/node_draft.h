@@ -39,6 +39,9 @@ class NodeDraft {
   void EraseNode(uint32_t id);
   void EraseLight(uint32_t id);
 
+  // For a thing whose owner may have changed, on which its placing depends.
+  void PlaceAgain(Thing thing);
+
   // Call it before a mesh is replaced. Its instances are gone until Finish().
   void Withdraw(int mesh);
 

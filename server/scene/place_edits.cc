@@ -28,8 +28,9 @@ void SortAndDropRepeats(std::vector<uint64_t>& serials) {
 
 class EditPlacer {
  public:
-  EditPlacer(std::vector<uint64_t> nodes, std::vector<uint64_t> lights, IndexedScene& edited)
-      : nodes_(std::move(nodes)), lights_(std::move(lights)), edited_(edited) {}
+  EditPlacer(std::vector<uint64_t> nodes, std::vector<uint64_t> lights, const std::string& player,
+             IndexedScene& edited)
+      : nodes_(std::move(nodes)), lights_(std::move(lights)), player_(player), edited_(edited) {}
 
   absl::Status Run() {
     SortAndDropRepeats(nodes_);
@@ -75,13 +76,20 @@ class EditPlacer {
     return known->second;
   }
 
+  [[nodiscard]] bool IsAnothers(Thing thing) const {
+    const std::string& owner = edited_.rights.Of(thing).owner;
+    return !owner.empty() && owner != player_;
+  }
+
   void PlaceInstances(uint64_t serial, const Node& node, const Pose& pose) {
     std::shared_ptr<const Deformation> deformation;
     if (node.mesh >= 0) {
       deformation = DeformationOf(node, *edited_.scene.meshes[node.mesh],
                                   [&](uint32_t id) { return edited_.FindNode(id); });
     }
-    too_far_.Add(serial, CheckReach(node, pose.to_world, deformation.get(), edited_.extents));
+    absl::Status reach = CheckReach(node, pose.to_world, deformation.get(), edited_.extents);
+    if (!reach.ok() && IsAnothers({ThingKind::kNode, node.id})) return instances_.Remove(node);
+    too_far_.Add(serial, std::move(reach));
     instances_.Place(node, pose, std::move(deformation));
   }
 
@@ -110,7 +118,12 @@ class EditPlacer {
       Light& light = edited_.lights.Mutable(serial);
       const Pose& pose = CarrierOf(light.node).pose;
       PlaceLight(pose, light, edited_.scene);
-      if (pose.visible) too_far.Add(light.id, CheckReach(light));
+      absl::Status reach = pose.visible ? CheckReach(light) : absl::OkStatus();
+      if (!reach.ok() && IsAnothers({ThingKind::kLight, light.id})) {
+        PlaceLight({pose.to_world, false}, light, edited_.scene);
+      } else {
+        too_far.Add(light.id, std::move(reach));
+      }
     }
     return too_far.status;
   }
@@ -118,6 +131,7 @@ class EditPlacer {
   std::vector<uint64_t> nodes_;
   std::vector<uint64_t> lights_;
   std::vector<uint64_t> reposed_;  // The nodes whose joints were placed.
+  const std::string& player_;
   IndexedScene& edited_;
   InstancePlacer instances_{edited_.scene};
   absl::flat_hash_map<uint32_t, Carrier> carriers_ = {{0, Carrier()}};  // By id.
@@ -127,8 +141,8 @@ class EditPlacer {
 }  // namespace
 
 absl::Status PlaceEdits(std::vector<uint64_t> nodes, std::vector<uint64_t> lights,
-                        IndexedScene& edited) {
-  return EditPlacer(std::move(nodes), std::move(lights), edited).Run();
+                        const std::string& player, IndexedScene& edited) {
+  return EditPlacer(std::move(nodes), std::move(lights), player, edited).Run();
 }
 
 }  // namespace remora

@@ -2,92 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "server/scene/placement.h"
+#include "server/scene/quota.h"
 #include "server/scene/text.h"
 
 namespace remora {
-namespace {
-
-absl::Status OverQuota(const char* what, double amount, double quota) {
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the player would have ", static_cast<uint64_t>(std::ceil(amount)), " ", what,
-                   "; its quota is ", static_cast<uint64_t>(quota)));
-}
-
-// All that a player owns.
-struct Holdings {
-  Usage usage;
-  uint64_t shown_triangles = 0;
-  double brightness = 0;
-  uint64_t suns = 0;
-};
-
-void CountNode(const IndexedScene& scene, const Node& node, Holdings& holdings) {
-  holdings.usage.things += CountCopies(node);
-  const size_t joints = (node.skin != nullptr ? node.skin->joints.size() : 0) +
-                        (node.deformation != nullptr ? node.deformation->joints.size() : 0);
-  const size_t weights = node.deformation != nullptr ? node.deformation->morph_weights.size() : 0;
-  holdings.usage.bytes += joints * sizeof(glm::mat4x3) + weights * sizeof(float);
-  if (node.mesh >= 0) {
-    holdings.shown_triangles += CountCopies(node) * scene.extents[node.mesh].triangles;
-  }
-}
-
-void CountLight(const Light& light, Holdings& holdings) {
-  const double strongest = std::max({light.color.r, light.color.g, light.color.b});
-  ++holdings.usage.things;
-  holdings.brightness = std::max(holdings.brightness, strongest * light.intensity);
-  if (light.type == LightType::kDirectional) ++holdings.suns;
-}
-
-void CountContent(const IndexedScene& scene, Thing thing, Holdings& holdings) {
-  const Content& content = scene.ShelfOf(thing.kind).catalog.ById(thing.id);
-  ++holdings.usage.things;
-  for (const AssetRef& asset : content.assets) holdings.usage.bytes += asset->bytes;
-  if (thing.kind == ThingKind::kMesh) {
-    holdings.usage.triangles += scene.extents[content.index].triangles;
-  } else if (thing.kind == ThingKind::kMaterial) {
-    const glm::vec3 nits = scene.scene.materials[content.index].emission_nits;
-    holdings.brightness = std::max<double>(holdings.brightness, std::max({nits.r, nits.g, nits.b}));
-  }
-}
-
-Holdings HoldingsOf(const IndexedScene& scene, const std::string& player) {
-  Holdings holdings;
-  for (const Thing thing : scene.rights.OwnedBy(player)) {
-    if (thing.kind == ThingKind::kNode) {
-      CountNode(scene, scene.nodes.ById(thing.id), holdings);
-    } else if (thing.kind == ThingKind::kLight) {
-      CountLight(scene.lights.ById(thing.id), holdings);
-    } else {
-      CountContent(scene, thing, holdings);
-    }
-  }
-  return holdings;
-}
-
-absl::Status CheckHoldings(const Holdings& after, const Holdings& before, const Quota& quota) {
-  if (after.suns > before.suns) {
-    return absl::PermissionDeniedError("a player's own light can't be directional");
-  }
-  absl::Status status;
-  const auto check = [&]<typename T>(const char* what, T now, T then, T most, double unit = 1) {
-    if (now <= most || now <= then) return;
-    status.Update(
-        OverQuota(what, static_cast<double>(now) / unit, static_cast<double>(most) / unit));
-  };
-  check("things", after.usage.things, before.usage.things, quota.things);
-  check("triangles in meshes", after.usage.triangles, before.usage.triangles, quota.triangles);
-  check("triangles on nodes", after.shown_triangles, before.shown_triangles, quota.triangles);
-  check("MiB of content", after.usage.bytes, before.usage.bytes, quota.mib << 20, 1 << 20);
-  check("candela or nits in one source", after.brightness, before.brightness, quota.brightness);
-  return status;
-}
-
-}  // namespace
 
 // Lower ranks go first, so that a player can't take a name away from others by using it too.
 int Registrar::RankOf(Thing thing) const {
@@ -97,10 +19,14 @@ int Registrar::RankOf(Thing thing) const {
 }
 
 absl::StatusOr<uint32_t> Registrar::Resolve(ThingKind kind, const v1::Target& target) const {
+  // A thing of the file may be renumbered by a new export, but never becomes one that an edit
+  // added.
+  const bool is_of_file = target.id() != 0 && target.id() < kFirstAddedId;
+  const auto rank = [&](uint32_t id) {
+    return is_of_file && id >= kFirstAddedId ? -1 : RankOf({kind, id});
+  };
   const auto find_in = [&](const auto& catalog) -> absl::StatusOr<uint32_t> {
-    const auto serial = catalog.Find(KindName(kind), target.id(), target.name(), [&](uint32_t id) {
-      return RankOf({kind, id});
-    });
+    const auto serial = catalog.Find(KindName(kind), target.id(), target.name(), rank);
     if (!serial.ok()) return serial.status();
     return catalog[*serial].id;
   };
@@ -123,11 +49,11 @@ absl::StatusOr<uint32_t> Registrar::Resolve(ThingKind kind, const v1::Target& ta
   return find_in(edited_.lights);
 }
 
-absl::StatusOr<uint32_t> Registrar::Find(ThingKind kind, const v1::Target& target,
-                                         Right right) const {
+absl::StatusOr<uint32_t> Registrar::Find(ThingKind kind, const v1::Target& target, Right right) {
   absl::StatusOr<uint32_t> id = Resolve(kind, target);
   if (!id.ok()) return id;
   if (absl::Status status = Require({kind, *id}, right); !status.ok()) return status;
+  if (right != Right::kNone) NoteChanged({kind, *id});
   return id;
 }
 
@@ -201,14 +127,18 @@ uint32_t Registrar::NewId() {
   }
 }
 
-// A player may bring an id back, as an undo does. But its node must not pass for a joint that
-// another's skin has lost.
+// A player may bring its own back, as an undo does. With another's id, its thing would pass for
+// that one: in undo records, in a host's transforms, or as a joint.
 bool Registrar::MayTake(Thing thing) const {
-  if (new_ids_.contains(thing.id)) return true;
-  if (thing.id < kFirstAddedId || thing.id >= edited_.next_id) return false;
-  return std::ranges::all_of(edited_.skinned.Of(thing.id), [&](uint32_t node) {
-    return Allows({ThingKind::kNode, node}, Right::kChange);
-  });
+  return new_ids_.contains(thing.id) || edited_.rights.WasOwnedBy(thing, actor_.player);
+}
+
+// A skin may come before its joints.
+absl::Status Registrar::RequireJoint(uint32_t node) const {
+  const Thing joint{ThingKind::kNode, node};
+  if (edited_.NameOf(joint) != nullptr) return Require(joint, Right::kChange);
+  if (!is_player() || node == 0 || MayTake(joint)) return absl::OkStatus();
+  return absl::NotFoundError(absl::StrCat("no node has the id ", node, ", which is a joint's"));
 }
 
 absl::StatusOr<uint32_t> Registrar::Admit(Thing thing, const std::string& name) {
@@ -272,8 +202,24 @@ absl::Status Registrar::Charge(const Usage& usage) {
 
 absl::Status Registrar::CheckQuota(const IndexedScene& before) const {
   if (!is_player()) return absl::OkStatus();
-  return CheckHoldings(HoldingsOf(edited_, actor_.player), HoldingsOf(before, actor_.player),
-                       actor_.quota);
+  // A grant lets a player grow what is not its own: within the owner's quota or, where there is no
+  // owner, each thing within a quota of its own.
+  absl::Status status;
+  std::set<std::string> owners = {actor_.player};
+  for (const uint64_t key : changed_) {
+    const std::array thing = {Thing::OfKey(key)};
+    if (const std::string& owner = edited_.rights.Of(thing[0]).owner; !owner.empty()) {
+      owners.insert(owner);
+    } else {
+      status.Update(
+          CheckHoldings(HoldingsOf(edited_, thing), HoldingsOf(before, thing), actor_.quota));
+    }
+  }
+  for (const std::string& owner : owners) {
+    status.Update(CheckHoldings(HoldingsOf(edited_, edited_.rights.OwnedBy(owner)),
+                                HoldingsOf(before, before.rights.OwnedBy(owner)), actor_.quota));
+  }
+  return status;
 }
 
 }  // namespace remora

@@ -24,10 +24,11 @@ class Registrar {
 
   // PERMISSION_DENIED unless the actor has that right to the thing. The result is an id.
   [[nodiscard]] absl::StatusOr<uint32_t> Find(ThingKind kind, const v1::Target& target,
-                                              Right right) const;
+                                              Right right);
   [[nodiscard]] absl::Status Require(Thing thing, Right right) const;
   [[nodiscard]] bool Allows(Thing thing, Right right) const;
   [[nodiscard]] absl::Status RequireEditor(const char* deed) const;
+  [[nodiscard]] absl::Status RequireJoint(uint32_t node) const;
 
   // For a mesh, material or texture that another thing is to use. The result is its index.
   [[nodiscard]] absl::StatusOr<int> FindToUse(ThingKind kind, const v1::Target& target) const;
@@ -40,13 +41,18 @@ class Registrar {
   // result is the id, which is a new one for 0.
   absl::StatusOr<uint32_t> Admit(Thing thing, const std::string& name);
   uint32_t NewId();
-  void Forget(Thing thing) { edited_.rights.Set(thing, {}); }
+  void Forget(Thing thing) { edited_.rights.Retire(thing); }
 
   absl::StatusOr<uint32_t> SetAccess(const v1::SetAccess& edit);
 
   // Counts what the batch adds, before that takes any memory, and stops a player who has added more
   // than a whole quota.
   absl::Status Charge(const Usage& usage);
+
+  // For a thing that changes without having been found, and may grow by it.
+  void NoteChanged(Thing thing) {
+    if (is_player()) changed_.insert(thing.key());
+  }
 
   // For the end of the batch. A player who is over its quota may do all that doesn't make it worse.
   [[nodiscard]] absl::Status CheckQuota(const IndexedScene& before) const;
@@ -62,6 +68,7 @@ class Registrar {
   const Actor& actor_;
   bool transient_ = false;
   absl::flat_hash_set<uint64_t> added_;  // By Thing::key().
+  absl::flat_hash_set<uint64_t> changed_;
   absl::flat_hash_set<uint32_t> new_ids_;
   Usage charged_;
 };

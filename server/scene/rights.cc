@@ -7,6 +7,10 @@ namespace remora {
 namespace {
 
 constexpr int kThingKeyBits = 35;
+// With fewer, a player can't undo an older removal; more take memory.
+constexpr size_t kMostFormerOwners = 65536;
+
+uint64_t AgeKey(Thing thing) { return uint64_t{thing.id} << 8 | static_cast<uint8_t>(thing.kind); }
 
 uint64_t OwnerKey(const std::string& owner) {
   return uint64_t{std::hash<std::string>()(owner)} << kThingKeyBits;
@@ -35,6 +39,20 @@ void RightsTable::Set(Thing thing, Rights rights) {
   } else {
     all_.Mutable(thing.key()) = std::move(rights);
   }
+}
+
+void RightsTable::Retire(Thing thing) {
+  former_owners_.Erase(AgeKey(thing));
+  if (const std::string& owner = Of(thing).owner; !owner.empty()) {
+    if (former_owners_.size() == kMostFormerOwners) former_owners_.Erase(former_owners_.KeyAt(0));
+    former_owners_.Mutable(AgeKey(thing)) = owner;
+  }
+  Set(thing, {});
+}
+
+bool RightsTable::WasOwnedBy(Thing thing, const std::string& player) const {
+  const std::string* owner = former_owners_.Find(AgeKey(thing));
+  return owner != nullptr && *owner == player;
 }
 
 std::vector<Thing> RightsTable::OwnedBy(const std::string& player) const {

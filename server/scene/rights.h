@@ -70,9 +70,14 @@ class RightsTable {
 
   [[nodiscard]] std::vector<Thing> OwnedBy(const std::string& player) const;
 
+  // For a thing that is removed. Its owner is remembered for a while.
+  void Retire(Thing thing);
+  [[nodiscard]] bool WasOwnedBy(Thing thing, const std::string& player) const;
+
  private:
   SharedMap<Rights> all_;
-  SharedMap<bool> by_owner_;  // Its keys are things', below a hash of the owner.
+  SharedMap<std::string> former_owners_;  // By id and then kind, so the oldest come first.
+  SharedMap<bool> by_owner_;              // Its keys are things', below a hash of the owner.
 };
 
 }  // namespace remora

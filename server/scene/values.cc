@@ -121,7 +121,9 @@ void SetCone(ValueReader& read, Light& light, const v1::LightValues& values) {
 
 void SetPlace(ValueReader& read, Light& light, const v1::LightValues& values,
               const v1::PlaceOnNode* on_node, const glm::dmat4& to_world) {
-  if (values.has_position_m()) light.position_m = read.Vector("position_m", values.position_m());
+  // A place on the node overrides it, and the server's own may be out of range for a hidden light.
+  if (values.has_position_m() && on_node == nullptr)
+    light.position_m = read.Vector("position_m", values.position_m());
   if (values.has_direction()) light.direction = read.Direction(values.direction());
   if (on_node != nullptr) {
     read.Require(light.node != 0, "on_node is for a light that moves with a node");
@@ -131,9 +133,14 @@ void SetPlace(ValueReader& read, Light& light, const v1::LightValues& values,
     read.Require(std::abs(glm::determinant(to_world)) > kMinVolumeScale,
                  "the light can't be placed while its node is scaled to nothing");
     const glm::dmat4 to_node = glm::inverse(to_world);
-    if (values.has_position_m()) light.local_position_m = to_node * glm::dvec4(light.position_m, 1);
+    // What is kept must pass as an edit, or the saved edits would not load.
+    if (values.has_position_m()) {
+      const glm::dvec3 p = to_node * glm::dvec4(light.position_m, 1);
+      light.local_position_m = read.Vector("position_m on the node", p.x, p.y, p.z);
+    }
     if (values.has_direction()) {
-      light.local_direction = glm::normalize(glm::dmat3(to_node) * glm::dvec3(light.direction));
+      const glm::dvec3 d = glm::normalize(glm::dmat3(to_node) * glm::dvec3(light.direction));
+      light.local_direction = read.Vector("direction on the node", d.x, d.y, d.z);
     }
   }
 }

@@ -17,6 +17,8 @@ namespace remora {
 namespace {
 
 constexpr size_t kAssetIdBytes = 16;
+// What it takes to keep any asset, so that tiny ones are not free.
+constexpr uint64_t kAssetOverheadBytes = 1024;
 
 absl::Status TooLarge(uint64_t max_bytes) {
   return absl::OutOfRangeError(
@@ -114,7 +116,11 @@ uint64_t BytesOf(const Primitive& primitive) { return GeometryBytes(primitive); 
 uint64_t BytesOf(const Image& image) { return image.rgba.size() + image.file.size(); }
 uint64_t BytesOf(const Placements& placements) { return placements.size() * sizeof(placements[0]); }
 uint64_t BytesOf(const Panorama& panorama) { return panorama.texels.size() * sizeof(glm::vec3); }
-uint64_t BytesOf(const Model& model) { return model.scene.nodes.size() * sizeof(Node); }
+uint64_t BytesOf(const Model& model) {
+  const Scene& scene = model.scene;
+  return scene.nodes.size() * sizeof(Node) + scene.materials.size() * sizeof(Material) +
+         SpellOut(model, 0, [] { return 0u; }).SpaceUsedLong();  // For its names, lights and skins.
+}
 
 template <typename T>
 absl::Status Keep(absl::StatusOr<T> content, StoredAsset& asset) {
@@ -150,7 +156,7 @@ absl::StatusOr<AssetRef> MakeAsset(const v1::Asset& message, std::string_view se
   if (absl::Status status = ReadContent(message, max_bytes, *asset); !status.ok()) return status;
   if (asset->bytes > max_bytes) return TooLarge(max_bytes);
   asset->id = Sha256(serialised).substr(0, kAssetIdBytes);
-  asset->bytes += frame.size();
+  asset->bytes += frame.size() + kAssetOverheadBytes;
   asset->frame = std::move(frame);
   return asset;
 }

@@ -179,6 +179,7 @@ absl::StatusOr<Model> ReadModel(const v1::ModelAsset& message, uint64_t max_byte
   model.name = std::filesystem::path(root).stem().string();
   model.scene = std::move(loaded->scene);
   model.scene.instances.clear();
+  model.scene.cameras.clear();
   model.warnings = std::move(loaded->warnings);
   for (const auto split : {SplitMeshes, SplitImages, SplitNodes}) {
     if (absl::Status status = split(model); !status.ok()) return status;

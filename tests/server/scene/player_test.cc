@@ -102,12 +102,93 @@ TEST_F(PlayerTest, AGrantCoversWhatIsBelowANodeAndNoMore) {
   EXPECT_EQ(Edit(kRemove, "ada"), absl::OkStatus());
 }
 
-TEST_F(PlayerTest, CannotPassItsNodeOffAsALostJoint) {
-  ASSERT_EQ(Edit(R"({ add_node { id: 1073741830 } },
-      { add_node { like { id: 4 } skin { joints: 1073741830 inverse_binds: [1,0,0,0,1,0,0,0,1,0,0,0] } } },
-      { remove_node { node { id: 1073741830 } } })"),
+TEST_F(PlayerTest, CannotTakeTheIdOfAnothersThing) {
+  ASSERT_EQ(Edit("{ add_node { id: 1073741830 } }, { remove_node { node { id: 1073741830 } } }"),
             absl::OkStatus());
   EXPECT_THAT(Edit("{ add_node { id: 1073741830 } }", "ada"), IsDenied());
+  EXPECT_THAT(Edit("{ add_node { id: 77 } }", "ada"), IsDenied());
+}
+
+TEST_F(PlayerTest, CannotHoldAnothersNodeInPlace) {
+  EXPECT_THAT(
+      Edit("{ add_node { skin { joints: 5 inverse_binds: [1,0,0,0,1,0,0,0,1,0,0,0] } } }", "ada"),
+      IsDenied());
+  ASSERT_EQ(Edit("{ set_access { target { id: 5 } player: '*' access: ACCESS_CHANGE } }"),
+            absl::OkStatus());
+  ASSERT_EQ(Edit(R"({ add_node { name: 'Far' parent { id: 5 } like { id: 5 }
+                                 values { translation_m { x: 999999990 } } } },
+                    { add_light { node { name: 'Far' } } })",
+                 "ada"),
+            absl::OkStatus());
+  const std::string near = Describe(editor_);
+  ASSERT_EQ(Edit("{ set_transforms { nodes: 5 translations_m: [100, 0, 0] } }", "bob"),
+            absl::OkStatus());
+  EXPECT_EQ(editor_.scene().instances.size(), 2u);
+  EXPECT_EQ(editor_.scene().lights.size(), 1u);
+  SceneEditor restarted(FigureScene());
+  ASSERT_EQ(restarted.ApplyJson(editor_.NetEditsJson()), absl::OkStatus());
+  EXPECT_EQ(Describe(restarted), Describe(editor_));
+  ASSERT_EQ(Edit("{ set_transforms { nodes: 5 translations_m: [0, 0, 0] } }"), absl::OkStatus());
+  EXPECT_EQ(Describe(editor_), near);
+}
+
+TEST_F(PlayerTest, CannotSpoilTheSavedEditsWithAHiddenLight) {
+  ASSERT_EQ(Edit(R"({ add_node { name: 'Shy' values { hidden: true } } },
+      { add_light { name: 'Far' node { name: 'Shy' } values { position_m { x: 1e50 } } } },
+      { set_node { node { name: 'Shy' } values { scale { x: 10 y: 10 z: 10 } } } })",
+                 "ada"),
+            absl::OkStatus());
+  EXPECT_EQ(SceneEditor(FigureScene()).ApplyJson(editor_.NetEditsJson()), absl::OkStatus());
+  EXPECT_THAT(Edit(R"({ set_node { node { name: 'Shy' } values { scale { x: 0.1 y: 1 z: 1 } } } },
+      { set_light { light { name: 'Far' } values { position_m { x: 1e50 } } } })",
+                   "ada"),
+              Fails(StatusCode::kInvalidArgument, "on the node"));
+}
+
+TEST_F(PlayerTest, ANewExportKeepsGrantsOnTheFilesOwnNode) {
+  ASSERT_EQ(Edit("{ set_access { target { name: 'Wall' } player: 'bob' access: ACCESS_CHANGE } }"),
+            absl::OkStatus());
+  ASSERT_EQ(Edit("{ add_node { name: 'Wall' } }", "ada"), absl::OkStatus());
+  const uint32_t adas = result_.ids(0);
+  Scene renumbered;
+  renumbered.nodes.push_back({.id = 9, .name = "Wall"});
+  SceneEditor pushed(renumbered);
+  EXPECT_THAT(pushed.TakeOverEdits(editor_), testing::IsEmpty());
+  EXPECT_THAT(pushed.indexed().rights.Of({ThingKind::kNode, 9}).grants, testing::SizeIs(1));
+  EXPECT_EQ(pushed.indexed().rights.Of({ThingKind::kNode, adas}), (Rights{"ada", "", {}}));
+}
+
+TEST_F(PlayerTest, AGrantIsNoWayRoundAQuota) {
+  quota_ = {.triangles = 3, .brightness = 10};
+  ASSERT_EQ(Edit("{ set_access { target { id: 5 } player: 'ada' access: ACCESS_CHANGE } }"),
+            absl::OkStatus());
+  const auto set_lamp = [&](const std::string& values) {
+    return Edit("{ set_light { light { id: 5 } values {" + values + "} } }", "ada");
+  };
+  EXPECT_EQ(set_lamp("intensity: 90"), absl::OkStatus());
+  EXPECT_THAT(set_lamp("intensity: 1e14"), Fails(StatusCode::kResourceExhausted, "candela"));
+  EXPECT_THAT(set_lamp("kind: LIGHT_KIND_DIRECTIONAL"), IsDenied());
+
+  ASSERT_EQ(Edit(absl::StrCat(kBuildHut, R"(, { add_node { name: 'Plot' } },
+      { set_access { target { name: 'Plot' } player: 'ada' access: ACCESS_CHANGE } })"),
+                 "bob"),
+            absl::OkStatus());
+  EXPECT_THAT(Edit("{ set_node { node { name: 'Plot' } values { mesh { id: 2 } } } }", "ada"),
+              Fails(StatusCode::kResourceExhausted, "4 triangles on nodes"));
+}
+
+TEST_F(PlayerTest, TransientContentThatAnotherUsesGoesWithTheLastUser) {
+  const std::string before = Describe(editor_);
+  ASSERT_EQ(Edit(R"({ transient: true
+      add_mesh { name: 'Flag' parts { geometry: $quad material { id: 1 } } } })"),
+            absl::OkStatus());
+  ASSERT_EQ(Edit("{ add_node { values { mesh { name: 'Flag' } } } transient: true }", "ada"),
+            absl::OkStatus());
+  for (const std::string gone : {"client of ", "client of ada"}) {
+    EXPECT_NE(Describe(editor_), before);
+    editor_.Vanish([&](const std::string& lease) { return lease == gone; });
+  }
+  EXPECT_EQ(Describe(editor_), before);
 }
 
 TEST_F(PlayerTest, EachMeansItsOwnByANameAndCanUndoItsOwn) {
