@@ -12,10 +12,11 @@ target_compile_options(remora_client_headers
 
 # The C++ and C APIs.
 remora_library(remora_client
-  SOURCES c_api.cc client.cc mirror/mirror.cc mirror/miss_gatherer.cc scene/asset_loader.cc
-          scene/asset_view.cc scene/chunks.cc scene/current_scene.cc scene/edits.cc
-          scene/owned_scene.cc
-  PUBLIC remora_client_stream remora_mirror absl::inlined_vector
+  SOURCES c_api.cc call_queue.cc calls.cc client.cc edit/edit_queue.cc edit/edits.cc
+          mirror/mirror.cc mirror/miss_gatherer.cc scene/asset_loader.cc scene/asset_view.cc
+          scene/chunks.cc scene/current_scene.cc scene/owned_scene.cc scene/save_edits.cc ticket.cc
+          worlds.cc
+  PUBLIC remora_client_edits remora_client_stream remora_mirror absl::inlined_vector
   PRIVATE absl::cleanup absl::flat_hash_set absl::strings)
 target_sources(remora_client PRIVATE sky.cc)
 target_link_libraries(remora_client PRIVATE remora_sky)
@@ -43,6 +44,7 @@ set_target_properties(remora_shared PROPERTIES
   VERSION ${PROJECT_VERSION})
 
 add_subdirectory(stream)
+add_subdirectory(edit)
 add_subdirectory(vulkan)
 add_subdirectory(mirror)
 if(REMORA_TOOLS)

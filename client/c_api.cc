@@ -7,9 +7,14 @@
 #include "remora/mirror.h"
 #include "remora/remora_vulkan.h"
 #include "remora/sky.h"
+#include "remora/worlds.h"
 
 struct RemoraClient {
   remora::Client client;
+};
+
+struct RemoraTicket {
+  remora::Ticket ticket;
 };
 
 struct RemoraAssetLoader {
@@ -47,6 +52,22 @@ Status HandOver(Result<T> made, Handle** handle) {
   if (!made.ok()) return made.status();
   *handle = new Handle{*std::move(made)};
   return {};
+}
+
+// The same for a call that gives a ticket, which the caller may not want.
+template <typename Call>
+RemoraCode ReportTicket(RemoraTicket** ticket, const Call& call) {
+  if (ticket != nullptr) *ticket = nullptr;
+  return Report(
+      [&] { return ticket != nullptr ? HandOver(call(), ticket) : Status(call().status()); });
+}
+
+remora::Ticket TicketOf(const RemoraTicket* ticket) {
+  return ticket != nullptr ? ticket->ticket : remora::Ticket();
+}
+
+Status NullArgument(const std::string& name) {
+  return {kRemoraInvalidArgument, "`" + name + "` is null"};
 }
 
 struct AcquiredScene : RemoraScene {
@@ -93,6 +114,52 @@ RemoraCode remora_client_submit_rays(RemoraClient* client, const RemoraRay* rays
 RemoraCode remora_client_submit_samples(RemoraClient* client, const RemoraLightSample* samples,
                                         size_t count, uint64_t revision) {
   return Report([&] { return client->client.SubmitSamples({samples, count}, revision); });
+}
+
+RemoraCode remora_client_queue(RemoraClient* client, const RemoraEdit* edits, size_t count,
+                               RemoraTicket** ticket) {
+  return ReportTicket(ticket, [&] { return client->client.Queue({edits, count}); });
+}
+
+RemoraCode remora_client_set_transforms(RemoraClient* client, const RemoraTransform* transforms,
+                                        size_t count, RemoraTicket** ticket) {
+  return ReportTicket(ticket, [&] { return client->client.SetTransforms({transforms, count}); });
+}
+
+RemoraCode remora_client_set_poses(RemoraClient* client, const RemoraNodePose* poses, size_t count,
+                                   RemoraTicket** ticket) {
+  return ReportTicket(ticket, [&] { return client->client.SetPoses({poses, count}); });
+}
+
+RemoraCode remora_client_measure_direct(RemoraClient* client, const RemoraSpot* spots, size_t count,
+                                        RemoraTicket** ticket) {
+  return ReportTicket(ticket, [&] { return client->client.MeasureDirect({spots, count}); });
+}
+
+RemoraCode remora_client_renew_token(RemoraClient* client, const char* token,
+                                     RemoraTicket** ticket) {
+  return ReportTicket(ticket, [&] { return client->client.RenewToken(token); });
+}
+
+int remora_ticket_poll(const RemoraTicket* ticket, RemoraOutcome* outcome) {
+  const remora::Ticket polled = TicketOf(ticket);
+  const bool done = polled.done();
+  if (outcome != nullptr) *outcome = polled.outcome();
+  return done;
+}
+
+RemoraCode remora_ticket_wait(const RemoraTicket* ticket, double timeout_s) {
+  return Report([&] { return TicketOf(ticket).Wait(timeout_s); });
+}
+
+void remora_ticket_release(RemoraTicket* ticket) { delete ticket; }
+
+RemoraCode remora_client_take_edit_error(RemoraClient* client) {
+  return Report([&] { return client->client.TakeEditError(); });
+}
+
+RemoraCode remora_client_flush(const RemoraClient* client, double timeout_s) {
+  return Report([&] { return client->client.Flush(timeout_s); });
 }
 
 RemoraCode remora_client_apply(RemoraClient* client, const RemoraEdit* edits, size_t count,
@@ -152,6 +219,16 @@ void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
       client->client.Lookup(*spot, shading_normal != nullptr ? *shading_normal : RemoraFloat3{});
 }
 
+RemoraCode remora_client_wait_for_direct(RemoraClient* client, const RemoraSpot* spots,
+                                         size_t count, double timeout_s, RemoraFloat3* direct_lux) {
+  return Report([&] {
+    if (direct_lux == nullptr && count > 0) return NullArgument("direct_lux");
+    const auto measured = client->client.WaitForDirect({spots, count}, timeout_s);
+    if (measured.ok()) std::ranges::copy(*measured, direct_lux);
+    return measured.status();
+  });
+}
+
 float remora_client_footprint_at(const RemoraClient* client, RemoraDouble3 position_m) {
   return client->client.FootprintAt(position_m);
 }
@@ -170,6 +247,37 @@ RemoraCode remora_client_wait(const RemoraClient* client, double timeout_s) {
 
 RemoraCode remora_client_wait_for_source(const RemoraClient* client, double timeout_s) {
   return Report([&] { return client->client.WaitForSource(timeout_s); });
+}
+
+RemoraCode remora_list_worlds(const RemoraClientOptions* server, double timeout_s,
+                              RemoraWorldReceiver receive, void* user) {
+  return Report([&] {
+    if (server == nullptr) return NullArgument("server");
+    if (receive == nullptr) return NullArgument("receive");
+    const auto worlds = remora::ListWorlds(*server, timeout_s);
+    if (!worlds.ok()) return worlds.status();
+    for (const remora::WorldSummary& world : *worlds) {
+      const RemoraWorldInfo info{world.name.c_str(), world.scene.c_str(), world.revision,
+                                 world.clients, world.device_bytes};
+      receive(user, &info);
+    }
+    return Status();
+  });
+}
+
+RemoraCode remora_create_world(const RemoraClientOptions* server, const RemoraWorldOptions* options,
+                               double timeout_s) {
+  return Report([&] {
+    if (server == nullptr) return NullArgument("server");
+    return remora::CreateWorld(*server, options != nullptr ? *options : RemoraWorldOptions{},
+                               timeout_s);
+  });
+}
+
+RemoraCode remora_remove_world(const RemoraClientOptions* server, double timeout_s) {
+  return Report([&] {
+    return server != nullptr ? remora::RemoveWorld(*server, timeout_s) : NullArgument("server");
+  });
 }
 
 RemoraCode remora_asset_loader_create(const RemoraClient* client, RemoraAssetLoader** loader) {

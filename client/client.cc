@@ -51,10 +51,13 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   return server;
 }
 
-std::chrono::milliseconds ToTimeout(double timeout_s) {
-  constexpr double kYearS = 365 * 24 * 3600;
-  return std::chrono::milliseconds(timeout_s > 0 ? std::llround(1000 * std::min(timeout_s, kYearS))
-                                                 : 0);
+Client::Impl::Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene)
+    : session_(std::move(session)), table_slots_(table_slots), follows_scene_(follows_scene) {
+  const std::shared_ptr<Connection> connection = session_->connection();
+  if (connection == nullptr) return;
+  edits_ = EditQueue::Create(*session_, tickets_);
+  measurements_ = std::make_unique<CallQueue>(*connection, tickets_);
+  renewals_ = std::make_unique<CallQueue>(*connection, tickets_);
 }
 
 absl::StatusOr<Client> Client::Impl::Open(SessionOptions options, uint32_t table_slots) {
@@ -82,12 +85,14 @@ ViewList Client::Impl::views() const {
   return views_;
 }
 
-bool Client::Impl::IsSettled(const SessionState& state) {
-  return state.settled && state.revision >= applied_revision(state.epoch);
+bool Client::Impl::IsSettled(const SessionState& state) const {
+  return state.settled &&
+         (edits_ == nullptr || state.revision >= edits_->AppliedRevision(state.epoch));
 }
 
 absl::Status Client::Impl::WaitUntil(const std::function<bool(const SessionState&)>& done,
-                                     double timeout_s, const char* too_late) {
+                                     double timeout_s, const char* too_late,
+                                     const std::function<void(std::chrono::milliseconds)>& sleep) {
   using std::chrono::milliseconds, std::chrono::steady_clock;
   // Another waiting thread may take the session's signal, so never sleep for long.
   constexpr milliseconds kLongestSleep(100);
@@ -99,7 +104,8 @@ absl::Status Client::Impl::WaitUntil(const std::function<bool(const SessionState
     const bool late = left.count() <= 0;
     if (!state.error.ok() && (late || !absl::IsUnavailable(state.error))) return state.error;
     if (late) return absl::DeadlineExceededError(too_late);
-    session_->Wait(std::min(left, kLongestSleep));
+    const milliseconds time = std::min(left, kLongestSleep);
+    sleep ? sleep(time) : session_->Wait(time);
   }
 }
 
@@ -188,9 +194,11 @@ float Client::FootprintAt(RemoraDouble3 position_m) const {
 }
 
 RemoraClientState Client::state() const {
+  // First, so that an edit which is done meanwhile counts as waiting or as applied.
+  const size_t edits_waiting = impl_->edits() != nullptr ? impl_->edits()->waiting() : 0;
   const SessionState state = impl_->session().state();
   return {.connected = state.connected,
-          .settled = impl_->IsSettled(state),
+          .settled = edits_waiting == 0 && impl_->IsSettled(state),
           .epoch = state.epoch,
           .revision = state.revision,
           .lit_revision = state.lit_revision,
@@ -205,15 +213,18 @@ RemoraClientState Client::state() const {
           .latency_ms = static_cast<float>(state.latency_ms),
           .cell_size_m = state.lattice ? state.lattice->cell_size_m : 0,
           .lattice_origin_m = ToPublic(state.lattice ? state.lattice->origin_m : dvec3(0)),
-          .latest_revision = state.latest_revision};
+          .latest_revision = state.latest_revision,
+          .edits_waiting = edits_waiting};
 }
 
 Status Client::status() const { return ToPublic(impl_->session().state().error); }
 
 Status Client::Wait(double timeout_s) const {
   const SessionState start = impl_->session().state();
+  EditQueue* edits = impl_->edits();
+  const uint64_t mark = edits != nullptr ? edits->mark() : 0;
   const auto caught_up = [&](const SessionState& state) {
-    return impl_->IsSettled(state) &&
+    return (edits == nullptr || edits->Await(mark, {})) && impl_->IsSettled(state) &&
            (state.epoch != start.epoch || state.revision >= start.latest_revision);
   };
   const absl::Status status =

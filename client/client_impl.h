@@ -8,7 +8,9 @@
 #include <string>
 
 #include "absl/container/inlined_vector.h"
+#include "client/call_queue.h"
 #include "client/conversions.h"
+#include "client/edit/edit_queue.h"
 #include "client/stream/session.h"
 #include "remora/client.h"
 
@@ -32,20 +34,26 @@ class Client::Impl {
   static absl::StatusOr<Client> Open(SessionOptions options,
                                      uint32_t table_slots = kDefaultTableSlots);
 
-  Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene)
-      : session_(std::move(session)), table_slots_(table_slots), follows_scene_(follows_scene) {}
+  Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene);
 
   [[nodiscard]] Session& session() const { return *session_; }
   [[nodiscard]] uint32_t table_slots() const { return table_slots_; }
   [[nodiscard]] bool follows_scene() const { return follows_scene_; }
 
-  // Whether the light is settled in a scene that has all of this client's own edits.
-  [[nodiscard]] bool IsSettled(const SessionState& state);
+  // Each is null for a client without a server. A renewal does not wait behind measurements.
+  [[nodiscard]] EditQueue* edits() const { return edits_.get(); }
+  [[nodiscard]] CallQueue* measurements() const { return measurements_.get(); }
+  [[nodiscard]] CallQueue* renewals() const { return renewals_.get(); }
+
+  // Whether the light is settled in a scene that has all the edits that this client has applied.
+  [[nodiscard]] bool IsSettled(const SessionState& state) const;
 
   // Blocks until `done` says so, and fails as Client::Wait does. `too_late` is the message of
-  // DEADLINE_EXCEEDED.
+  // DEADLINE_EXCEEDED. `sleep` returns early once `done` may have changed; by default it waits for
+  // the session.
   absl::Status WaitUntil(const std::function<bool(const SessionState&)>& done, double timeout_s,
-                         const char* too_late);
+                         const char* too_late,
+                         const std::function<void(std::chrono::milliseconds)>& sleep = {});
 
   absl::Status SetViews(const ViewList& views);
   [[nodiscard]] ViewList views() const;
@@ -54,11 +62,6 @@ class Client::Impl {
   [[nodiscard]] std::shared_ptr<const OwnedScene> ServerScene();
   // Reads it from the baked file, which there must be, the first time.
   absl::StatusOr<std::shared_ptr<const OwnedScene>> FileScene();
-
-  // The revision of this client's last edit, which the stream may not have told of yet. Zero if
-  // that was in another epoch.
-  void NoteApplied(uint64_t epoch, uint64_t revision);
-  [[nodiscard]] uint64_t applied_revision(uint64_t epoch);
 
   // False if a mirror is attached already.
   [[nodiscard]] bool AttachMirror() { return !mirrored_.exchange(true); }
@@ -70,6 +73,11 @@ class Client::Impl {
   const bool follows_scene_;
   std::atomic<bool> mirrored_ = false;
 
+  const TicketBook tickets_;
+  std::unique_ptr<EditQueue> edits_;
+  std::unique_ptr<CallQueue> measurements_;
+  std::unique_ptr<CallQueue> renewals_;
+
   mutable std::mutex views_mutex_;
   ViewList views_;
 
@@ -78,14 +86,14 @@ class Client::Impl {
 
   std::mutex scene_mutex_;
   std::shared_ptr<const OwnedScene> scene_;
-  uint64_t applied_epoch_ = 0;  // Zero if no stream had begun, and then it is the first one's.
-  uint64_t applied_revision_ = 0;
 };
 
 // How to reach the server of `options`, which must have an address. Reads `ca_file`.
 absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& options);
 
-// A caller's timeout, which may be negative, infinite or NaN.
-std::chrono::milliseconds ToTimeout(double timeout_s);
+inline Result<Ticket> ToTicket(absl::StatusOr<std::shared_ptr<Ticket::Impl>> issued) {
+  if (!issued.ok()) return ToPublic(issued.status());
+  return Ticket(*std::move(issued));
+}
 
 }  // namespace remora

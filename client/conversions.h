@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <string>
 
@@ -23,6 +24,13 @@ template <typename T>
 absl::StatusOr<T> ToAbsl(Result<T> result) {
   if (!result.ok()) return ToAbsl(result.status());
   return *std::move(result);
+}
+
+// A caller's timeout, which may be negative, infinite or NaN.
+inline std::chrono::milliseconds ToTimeout(double timeout_s) {
+  constexpr double kYearS = 365 * 24 * 3600;
+  return std::chrono::milliseconds(timeout_s > 0 ? std::llround(1000 * std::min(timeout_s, kYearS))
+                                                 : 0);
 }
 
 inline vec3 ToGlm(RemoraFloat3 v) { return {v.x, v.y, v.z}; }

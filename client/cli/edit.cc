@@ -1,106 +1,77 @@
 // remora edit
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
-#include "client/cli/remote_command.h"
+#include "client/cli/edit_flags.h"
+#include "client/cli/gltf_files.h"
+#include "client/edit/text.h"
+#include "client/edit/upload.h"
 #include "proto/files/edits_file.h"
-#include "remora/v1/edit.pb.h"
 
 namespace remora::cli {
 namespace {
 
-using OptionalText = std::optional<std::string>;
-using OptionalNumber = std::optional<double>;
-using OptionalVector = std::optional<glm::dvec3>;
-
-template <typename Message>
-void SetXyz(const glm::dvec3& value, Message* message) {
-  message->set_x(value.x);
-  message->set_y(value.y);
-  message->set_z(value.z);
+absl::Status AboutFile(const std::string& path, const absl::Status& status) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(path, ": ", status.message())};
 }
 
-struct LightFlags {
-  OptionalText kind, baked;
-  OptionalNumber intensity, range_m, inner_cone_deg, outer_cone_deg;
-  OptionalVector color, position_m, direction;
+// A batch, and the assets that it names.
+struct EditsToSend {
+  v1::EditBatch batch;
+  std::vector<OutgoingAsset> assets;
 
-  void Declare(Flags& flags) {
-    flags.Add("--intensity", &intensity, "Light: lux if it is directional, else candela")
-        .Value("I");
-    flags.Add("--color", &color, "Light: its linear colour").Value("R,G,B");
-    flags.Add("--position", &position_m, "Light: where it is, in metres").Value("X,Y,Z");
-    flags.Add("--direction", &direction, "Light: the way that it shines").Value("X,Y,Z");
-    flags.Add("--kind", &kind, "Light: its kind").OneOf({"point", "spot", "directional"});
-    flags.Add("--range", &range_m, "Light: how far it reaches; 0 is unlimited").Value("M");
-    flags.Add("--inner-cone", &inner_cone_deg, "Light: from a spot's axis to where it fades")
-        .Value("DEGREES")
-        .Within(0, 90);
-    flags.Add("--outer-cone", &outer_cone_deg, "Light: from a spot's axis to where it ends")
-        .Value("DEGREES")
-        .Within(0, 90);
-    flags.Add("--baked", &baked, "Light: put its direct light into the cache").OneOf({"on", "off"});
+  absl::Status AddEditsFile(const std::string& path) {
+    const absl::StatusOr<std::string> text = ReadTextFile(path);
+    if (!text.ok()) return text.status();
+    absl::StatusOr<v1::EditsFile> file = ParseEditsFile(*text);
+    if (!file.ok()) return AboutFile(path, file.status());
+    batch.mutable_edits()->MergeFrom(file->edits());
+    for (v1::SavedAsset& saved : *file->mutable_assets()) {
+      absl::StatusOr<OutgoingAsset> asset =
+          OutgoingAsset::FromFrame(std::move(*saved.mutable_frame()));
+      if (!asset.ok()) return AboutFile(path + ": an asset is damaged", asset.status());
+      assets.push_back(*std::move(asset));
+    }
+    return absl::OkStatus();
   }
 
-  [[nodiscard]] v1::LightValues Values() const {
-    v1::LightValues values;
-    v1::LightKind parsed{};
-    if (kind && v1::LightKind_Parse("LIGHT_KIND_" + absl::AsciiStrToUpper(*kind), &parsed)) {
-      values.set_kind(parsed);
+  // These two put the asset's id into `id`.
+  absl::Status AddModel(const std::string& path, std::string* id) {
+    absl::StatusOr<std::vector<GltfFile>> files = ReadGltfFiles(path);
+    if (!files.ok()) return files.status();
+    v1::Asset asset;
+    for (GltfFile& file : *files) {
+      if (!IsUtf8(file.path)) return absl::InvalidArgumentError("a file's name is not UTF-8");
+      v1::ModelAsset::File& added = *asset.mutable_model()->add_files();
+      added.set_path(file.path);
+      added.set_data(std::move(file.content));
     }
-    if (baked) values.set_baked(baked == "on");
-    if (intensity) values.set_intensity(static_cast<float>(*intensity));
-    if (range_m) values.set_range_m(static_cast<float>(*range_m));
-    if (inner_cone_deg)
-      values.set_inner_cone_rad(static_cast<float>(glm::radians(*inner_cone_deg)));
-    if (outer_cone_deg)
-      values.set_outer_cone_rad(static_cast<float>(glm::radians(*outer_cone_deg)));
-    if (color) SetRgb(*color, values.mutable_color());
-    if (position_m) SetXyz(*position_m, values.mutable_position_m());
-    if (direction) SetXyz(*direction, values.mutable_direction());
-    return values;
+    return AboutFile(path, AddAsset(std::move(asset), id));
+  }
+
+  absl::Status AddPanorama(const std::string& path, std::string* id) {
+    absl::StatusOr<std::string> content = ReadWholeFile(path);
+    if (!content.ok()) return content.status();
+    v1::Asset asset;
+    asset.mutable_panorama()->set_file(*std::move(content));
+    return AboutFile(path, AddAsset(std::move(asset), id));
+  }
+
+  absl::Status AddAsset(v1::Asset asset, std::string* id) {
+    absl::Status status = assets.emplace_back(std::move(asset)).Name();
+    *id = assets.back().id();
+    return status;
+  }
+
+  absl::Status SendAssets(Connection& connection) {
+    CallRunner runner(connection);
+    const auto warnings = UploadAssets(runner, assets, std::nullopt);
+    if (!warnings.ok()) return warnings.status();
+    for (const std::string& warning : *warnings) PrintWarning(warning);
+    return absl::OkStatus();
   }
 };
-
-struct NodeFlags {
-  OptionalVector translation_m, scale;
-  std::optional<glm::dvec4> rotation;
-  bool hide = false;
-  bool show = false;
-
-  void Declare(Flags& flags) {
-    flags.Add("--translation", &translation_m, "Node: its place in its parent, in metres")
-        .Value("X,Y,Z");
-    flags.Add("--rotation", &rotation, "Node: its rotation, as a quaternion").Value("X,Y,Z,W");
-    flags.Add("--scale", &scale, "Node: its scale").Value("X,Y,Z");
-    flags.Add("--hide", &hide, "Node: hide it, with all that is on it");
-    flags.Add("--show", &show, "Node: show it again");
-  }
-
-  [[nodiscard]] v1::NodeValues Values() const {
-    v1::NodeValues values;
-    if (translation_m) SetXyz(*translation_m, values.mutable_translation_m());
-    if (scale) SetXyz(*scale, values.mutable_scale());
-    if (rotation) {
-      SetXyz(*rotation, values.mutable_rotation());
-      values.mutable_rotation()->set_w(rotation->w);
-    }
-    if (hide || show) values.set_hidden(hide);
-    return values;
-  }
-};
-
-absl::Status AddEditsOfFile(const std::string& path, v1::EditBatch& batch) {
-  const absl::StatusOr<std::string> text = ReadTextFile(path);
-  if (!text.ok()) return text.status();
-  const absl::StatusOr<v1::EditsFile> edits = ParseEditsFile(*text);
-  if (!edits.ok()) {
-    return {edits.status().code(), absl::StrCat(path, ": ", edits.status().message())};
-  }
-  batch.MergeFrom(*edits);
-  return absl::OkStatus();
-}
 
 class EditCommand final : public RemoteCommand {
   void DeclareOwn(Flags& flags) override {
@@ -112,31 +83,69 @@ class EditCommand final : public RemoteCommand {
     node_flags_.Declare(flags);
     flags.Add("--copy", &copy_, "Node: copy it under this name, and change the copy").Value("NAME");
     flags.Add("--remove", &remove_, "Remove the light or the node");
+    flags.Add("--with-content", &with_content_,
+              "Node: remove the meshes that were added for it too");
+    flags
+        .Add("--add-model", &model_,
+             "Add a .gltf or .glb under a new node, which takes node values")
+        .Value("FILE");
+    flags.Add("--name", &model_name_, "Model: the new node's name, if not the file's")
+        .Value("NAME");
+    flags.Add("--parent", &parent_, "Model: the node to put it under").Value("NAME");
     flags.Add("--material", &material_, "The material to change").Value("NAME");
     flags.Add("--base-color", &base_color_, "Material: its linear colour, 0 to 1").Value("R,G,B");
     flags.Add("--emission", &emission_, "Material: what it emits, in cd/m2").Value("R,G,B");
     flags.Add("--id", &id_, "Picks one of the lights, nodes or materials that share a name")
         .Value("N")
         .Within(1, std::numeric_limits<int>::max());
-    flags.Add("--sky", &sky_, "The sky's radiance in cd/m2, or its panorama's factor")
-        .Value("R,G,B");
-    flags.Add("--panorama", &panorama_, "Switch the sky's panorama").OneOf({"on", "off"});
+    flags.Add("--grant", &player_, "Give a player, or * for all, the light, node or material")
+        .Value("PLAYER");
+    flags.Add("--access", &access_, "Grant: what the player may do, if not change it")
+        .OneOf({"none", "change", "remove", "own"});
+    sky_flags_.Declare(flags);
     flags.Add("--file", &file_, "First apply the edits of this edits file").Value("FILE");
+    flags.Add("--reset", &reset_, "Before all else, take back every edit of the world");
   }
 
   absl::Status RunWith(Connection& connection) override {
     if (const char* mistake = FindMistake()) return absl::InvalidArgumentError(mistake);
-    v1::EditBatch batch;
-    if (file_) {
-      if (absl::Status status = AddEditsOfFile(*file_, batch); !status.ok()) return status;
-    }
-    if (node_) *batch.add_edits() = NodeEdit();
-    if (light_ || new_light_) *batch.add_edits() = LightEdit();
-    if (material_) *batch.add_edits() = MaterialEdit();
-    if (sky_ || panorama_) *batch.add_edits() = SkyEdit();
+    EditsToSend edits;
+    if (absl::Status status = Collect(edits); !status.ok()) return status;
     v1::EditResult result;
-    absl::Status status = connection.Request("Edit", batch, &result, kCallTimeout);
+    const auto send = [&] {
+      const absl::Status status = edits.SendAssets(connection);
+      return status.ok() ? connection.Request("Edit", edits.batch, &result, kCallTimeout) : status;
+    };
+    absl::Status status = send();
+    // The world may have dropped an asset since it was sent.
+    if (absl::IsFailedPrecondition(status) && !edits.assets.empty()) status = send();
     if (status.ok()) absl::PrintF("revision %d\n", result.revision());
+    return status;
+  }
+
+  absl::Status Collect(EditsToSend& edits) const {
+    v1::EditBatch& batch = edits.batch;
+    batch.set_brief(true);
+    absl::Status status;
+    if (reset_) batch.add_edits()->mutable_reset();
+    if (file_) status.Update(edits.AddEditsFile(*file_));
+    if (model_) {
+      v1::AddModel& add = *batch.add_edits()->mutable_add_model();
+      add.set_name(model_name_.value_or(""));
+      if (parent_) add.mutable_parent()->set_name(*parent_);
+      *add.mutable_values() = node_flags_.Values();
+      status.Update(edits.AddModel(*model_, add.mutable_model()));
+    }
+    if (node_ && !player_) *batch.add_edits() = NodeEdit();
+    if ((light_ && !player_) || new_light_) *batch.add_edits() = LightEdit();
+    if (material_ && !player_) *batch.add_edits() = MaterialEdit();
+    if (player_) *batch.add_edits() = AccessEdit();
+    if (sky_flags_.any()) {
+      v1::SetSky& sky = *batch.add_edits()->mutable_set_sky() = sky_flags_.Values();
+      if (sky_flags_.panorama_file) {
+        status.Update(edits.AddPanorama(*sky_flags_.panorama_file, sky.mutable_panorama_asset()));
+      }
+    }
     return status;
   }
 
@@ -150,9 +159,19 @@ class EditCommand final : public RemoteCommand {
     if (node_flags_.hide && node_flags_.show) return "give --hide or --show, not both";
     if (light_values && !light_ && !new_light_)
       return "a light's values need --light or --add-light";
-    if (node_values && !node_) return "a node's values need --node";
+    if (model_ && (node_ || copy_)) return "give --add-model or --node, not both";
+    if (node_values && !node_ && !model_) return "a node's values need --node or --add-model";
+    if (!node_flags_.MorphWeights()) return "--morph-weights needs finite numbers with commas";
+    if ((model_name_ || parent_) && !model_) return "--name and --parent need --add-model";
+    if (with_content_ && !(remove_ && node_)) return "--with-content needs --node and --remove";
+    if (access_ && !player_) return "--access needs --grant";
     if (material_values && !material_) return "--base-color and --emission need --material";
     if (id_ && targets != 1) return "--id needs just one of --light, --node and --material";
+    if (player_) {
+      const bool changes = (light_ && light_values) || (node_ && node_values) || material_values;
+      if (targets == 1 && !changes && !remove_) return nullptr;
+      return "--grant needs just one of --light, --node and --material, and no values for it";
+    }
     if (remove_ &&
         (light_.has_value() == node_.has_value() || (light_ && light_values) || node_values)) {
       return "--remove needs either --light or --node, and no values for it";
@@ -160,7 +179,7 @@ class EditCommand final : public RemoteCommand {
     if (light_ && !light_values && !remove_) return "--light needs a value, such as --intensity";
     if (node_ && !node_values && !remove_) return "--node needs a value, such as --translation";
     if (material_ && !material_values) return "--material needs --base-color or --emission";
-    if (targets == 0 && !new_light_ && !sky_ && !panorama_ && !file_) {
+    if (targets == 0 && !new_light_ && !sky_flags_.any() && !file_ && !model_ && !reset_) {
       return "nothing to change; `remora edit --help` lists what can be";
     }
     return nullptr;
@@ -195,6 +214,7 @@ class EditCommand final : public RemoteCommand {
       edit.mutable_copy_node()->set_name(*copy_);
     } else if (remove_) {
       *edit.mutable_remove_node()->mutable_node() = TargetNamed(*node_);
+      edit.mutable_remove_node()->set_with_content(with_content_);
     } else {
       *edit.mutable_set_node()->mutable_node() = TargetNamed(*node_);
       *edit.mutable_set_node()->mutable_values() = node_flags_.Values();
@@ -211,19 +231,30 @@ class EditCommand final : public RemoteCommand {
     return edit;
   }
 
-  [[nodiscard]] v1::Edit SkyEdit() const {
+  [[nodiscard]] v1::Edit AccessEdit() const {
     v1::Edit edit;
-    if (sky_) SetRgb(*sky_, edit.mutable_set_sky()->mutable_radiance_nits());
-    if (panorama_) edit.mutable_set_sky()->set_panorama(panorama_ == "on");
+    v1::SetAccess& set = *edit.mutable_set_access();
+    if (light_) set.set_kind(v1::THING_KIND_LIGHT);
+    if (material_) set.set_kind(v1::THING_KIND_MATERIAL);
+    *set.mutable_target() = TargetNamed(light_.value_or(material_.value_or(node_.value_or(""))));
+    set.set_player(*player_);
+    v1::SetAccess::Access access{};
+    v1::SetAccess::Access_Parse("ACCESS_" + absl::AsciiStrToUpper(access_.value_or("change")),
+                                &access);
+    set.set_access(access);
     return edit;
   }
 
-  OptionalText light_, new_light_, node_, copy_, material_, panorama_, file_;
-  OptionalVector base_color_, emission_, sky_;
+  OptionalText light_, new_light_, node_, copy_, material_, file_;
+  OptionalText model_, model_name_, parent_, player_, access_;
+  OptionalVector base_color_, emission_;
   std::optional<int> id_;
   bool remove_ = false;
+  bool with_content_ = false;
+  bool reset_ = false;
   LightFlags light_flags_;
   NodeFlags node_flags_;
+  SkyFlags sky_flags_;
 };
 
 }  // namespace

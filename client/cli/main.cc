@@ -29,7 +29,7 @@ std::vector<CommandEntry> AllCommands() {
   all.push_back({"render", "Draw one picture, with no display", MakeRenderCommand()});
   all.push_back({"view", "Open the preview window", MakeViewCommand()});
 
-  all.push_back({"edit", "Change a world's lights, sky, nodes or materials", MakeEditCommand()});
+  all.push_back({"edit", "Change a world, add a model to it, or reset it", MakeEditCommand()});
   all.push_back({"push", "Upload a scene in place of a world's", MakePushCommand()});
   all.push_back({"pull", "Have a server bake its world, and download the file", MakePullCommand()});
   all.push_back({"stats", "Print a world's counters", MakeStatsCommand()});

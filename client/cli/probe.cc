@@ -39,18 +39,43 @@ constexpr double kCubeSideM = 512;
 // Points beyond this distance from the lattice's origin, where it has no cells, share cubes.
 constexpr double kFarthestCubeM = 1e8;
 
-// The shortest text that reads back as the same number.
-template <typename Vector>
-void AppendCsvNumbers(const Vector& numbers, std::string& row) {
-  for (int i = 0; i < 3; ++i) {
-    std::array<char, 32> text{};
-    row.append(text.data(), std::to_chars(text.begin(), text.end(), numbers[i]).ptr) += ',';
+// The most that one measurement of direct light takes.
+constexpr size_t kDirectBatchPoints = 65536;
+// Direct light has no best value so far, so it gets this long even past the timeout. Less fails on
+// a busy server; more overruns the timeout further on a silent one.
+constexpr double kMinDirectWaitS = 10;
+
+std::vector<RemoraSpot> SpotsAt(std::span<const ProbePoint> points) {
+  std::vector<RemoraSpot> spots;
+  for (const ProbePoint& point : points) {
+    spots.push_back({ToPublic(point.position_m), ToPublic(Direction(point.normal))});
   }
+  return spots;
 }
 
-absl::Status PrintReadings(std::span<const ProbePoint> points,
-                           std::span<const MeterAnswer> answers) {
-  std::fputs("x,y,z,nx,ny,nz,r,g,b\n", stdout);
+// The shortest text that reads back as the same number.
+template <typename Number>
+void AppendCsvNumber(Number number, std::string& row) {
+  std::array<char, 32> text{};
+  row.append(text.data(), std::to_chars(text.begin(), text.end(), number).ptr) += ',';
+}
+
+template <typename Vector>
+void AppendCsvNumbers(const Vector& numbers, std::string& row) {
+  for (int i = 0; i < 3; ++i) AppendCsvNumber(numbers[i], row);
+}
+
+// What a light meter there would show: the luminance of both kinds of light.
+void AppendTotalLux(const MeterAnswer& cached, vec3 direct_lux, std::string& row) {
+  constexpr vec3 kRec709Luminance(0.2126f, 0.7152f, 0.0722f);
+  if (cached.found == 0) return row.push_back(',');
+  AppendCsvNumber(dot(cached.irradiance_lux + direct_lux, kRec709Luminance), row);
+}
+
+absl::Status PrintReadings(std::span<const ProbePoint> points, std::span<const MeterAnswer> answers,
+                           const std::optional<std::vector<RemoraFloat3>>& direct_lux) {
+  std::fputs("x,y,z,nx,ny,nz,r,g,b", stdout);
+  std::fputs(direct_lux ? ",direct_r,direct_g,direct_b,total_lux\n" : "\n", stdout);
   for (size_t i = 0; i < points.size(); ++i) {
     std::string row;
     AppendCsvNumbers(points[i].position_m, row);
@@ -59,6 +84,10 @@ absl::Status PrintReadings(std::span<const ProbePoint> points,
       AppendCsvNumbers(answers[i].irradiance_lux, row);
     } else {
       row += ",,,";
+    }
+    if (direct_lux) {
+      AppendCsvNumbers(ToGlm((*direct_lux)[i]), row);
+      AppendTotalLux(answers[i], ToGlm((*direct_lux)[i]), row);
     }
     row.back() = '\n';
     std::fputs(row.c_str(), stdout);
@@ -82,6 +111,7 @@ class ProbeCommand : public Command {
         .Within(0, 1e7);
     flags.Add("--eye", &eye_m_, "Read what a viewer here would see, in place of the finest cells")
         .Value("X,Y,Z");
+    flags.Add("--direct", &direct_, "Add columns for the direct light and the total in lux");
     source_.Declare(flags);
   }
 
@@ -91,12 +121,31 @@ class ProbeCommand : public Command {
     absl::StatusOr<Client> client = source_.Open(
         {.table_slots = TableSlots(points), .bytes_per_s = kProbeBytesPerSecond, .skip_scene = 1});
     if (!client.ok()) return client.status();
+    std::optional<std::vector<RemoraFloat3>> direct_lux;
+    if (direct_) REMORA_GET(direct_lux, MeasureDirect(*client, points));
     std::vector<MeterAnswer> answers;
     REMORA_GET(answers, Measure(*client, points));
-    return PrintReadings(points, answers);
+    return PrintReadings(points, answers, direct_lux);
   }
 
  private:
+  absl::StatusOr<std::vector<RemoraFloat3>> MeasureDirect(
+      Client& client, std::span<const ProbePoint> points) const {
+    if (absl::Status status = source_.AwaitAnswer(client, SecondsLeft()); !status.ok()) {
+      return status;
+    }
+    std::vector<RemoraFloat3> all;
+    while (!points.empty()) {
+      const auto batch = points.first(std::min(points.size(), kDirectBatchPoints));
+      const auto lux =
+          client.WaitForDirect(SpotsAt(batch), std::max(SecondsLeft(), kMinDirectWaitS));
+      if (!lux.ok()) return ToAbsl(lux.status());
+      all.insert(all.end(), lux->begin(), lux->end());
+      points = points.subspan(batch.size());
+    }
+    return all;
+  }
+
   [[nodiscard]] uint32_t TableSlots(std::span<const ProbePoint> points) const {
     if (eye_m_) return kProbeMinSlots;
     return std::clamp<size_t>(points.size() * kProbeSlotsPerPoint, kProbeMinSlots, kProbeMaxSlots);
@@ -111,11 +160,7 @@ class ProbeCommand : public Command {
 
   absl::Status Ask(Client& client, std::span<const ProbePoint> points) const {
     if (eye_m_) return ToAbsl(client.SetView({.position_m = ToPublic(*eye_m_)}));
-    std::vector<RemoraSpot> spots;
-    for (const ProbePoint& point : points) {
-      spots.push_back({ToPublic(point.position_m), ToPublic(Direction(point.normal))});
-    }
-    return ToAbsl(client.SetSpots(spots));
+    return ToAbsl(client.SetSpots(SpotsAt(points)));
   }
 
   [[nodiscard]] MeterQuery QueryFor(const ProbePoint& point, dvec3 origin_m) const {
@@ -198,6 +243,7 @@ class ProbeCommand : public Command {
   SourceFlags source_;
   std::string points_file_;
   double timeout_s_ = 30;
+  bool direct_ = false;
   std::optional<dvec3> eye_m_;
 };
 

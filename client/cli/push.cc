@@ -1,19 +1,11 @@
 // remora push
-#include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <map>
-#include <set>
 #include <thread>
 
-#include <nlohmann/json.hpp>
-
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
+#include "client/cli/gltf_files.h"
 #include "client/cli/remote_command.h"
 #include "proto/digest/digest.h"
 #include "remora/v1/service.pb.h"
@@ -45,60 +37,6 @@ FileStamps Restamp(FileStamps stamps) {
   return stamps;
 }
 
-absl::StatusOr<std::string> ReadSceneFile(const std::filesystem::path& path) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot read " + path.string());
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return absl::ErrnoToStatus(errno, "cannot read " + path.string());
-  std::string bytes(size, '\0');
-  bytes.resize(file.read(bytes.data(), static_cast<std::streamsize>(size)).gcount());
-  return bytes;
-}
-
-std::string WithoutUriEscapes(std::string_view uri) {
-  std::string path;
-  for (size_t i = 0; i < uri.size(); ++i) {
-    const bool escape = uri[i] == '%' && i + 2 < uri.size() && absl::ascii_isxdigit(uri[i + 1]) &&
-                        absl::ascii_isxdigit(uri[i + 2]);
-    path += escape ? static_cast<char>(std::stoi(std::string(uri, i + 1, 2), nullptr, 16)) : uri[i];
-    if (escape) i += 2;
-  }
-  return path;
-}
-
-// The files that a .gltf or .glb refers to. What is wrong with it is for the server to say.
-std::set<std::string> ReferredFiles(std::string_view json) {
-  constexpr size_t kGlbHeaderBytes = 20;
-  if (json.starts_with("glTF") && json.size() >= kGlbHeaderBytes) {
-    uint32_t length = 0;
-    std::memcpy(&length, json.data() + 12, sizeof length);
-    json = json.substr(kGlbHeaderBytes, length);
-  }
-  const nlohmann::json document = nlohmann::json::parse(json, nullptr, false);
-  std::set<std::string> paths;
-  for (const char* list : {"buffers", "images"}) {
-    if (!document.contains(list)) continue;
-    for (const nlohmann::json& item : document[list]) {
-      if (!item.contains("uri") || !item["uri"].is_string()) continue;
-      const auto& uri = item["uri"].get_ref<const std::string&>();
-      if (absl::StartsWithIgnoreCase(uri, "data:")) continue;
-      std::string path = WithoutUriEscapes(uri);
-      std::replace(path.begin(), path.end(), '\\', '/');
-      paths.insert(std::filesystem::path(path).lexically_normal());
-      // Some exporters don't escape, so "a%20b.bin" may be the file's very name.
-      paths.insert(std::filesystem::path(uri).lexically_normal());
-    }
-  }
-  return paths;
-}
-
-bool IsInside(const std::filesystem::path& folder, const std::filesystem::path& file) {
-  std::error_code error;
-  const std::filesystem::path way = std::filesystem::relative(file, folder, error);
-  return !error && !way.empty() && *way.begin() != "..";
-}
-
 struct Export {
   v1::SceneFiles offer;
   std::vector<std::string> contents;
@@ -114,24 +52,13 @@ struct Export {
 
 // Stamps each file before it is read, so that no later change can be missed.
 absl::StatusOr<Export> ReadExport(const std::filesystem::path& root, FileStamps& stamps) {
-  stamps = {{root, StampOf(root)}};
-  absl::StatusOr<std::string> content = ReadSceneFile(root);
-  if (!content.ok()) return content.status();
-  const std::set<std::string> paths = ReferredFiles(*content);
+  stamps.clear();
+  absl::StatusOr<std::vector<GltfFile>> files =
+      ReadGltfFiles(root, [&](const std::filesystem::path& path) { stamps[path] = StampOf(path); });
+  if (!files.ok()) return files.status();
   Export scene;
-  scene.offer.set_root(root.filename());
-  scene.Add(root.filename(), *std::move(content));
-  const std::filesystem::path folder = std::filesystem::absolute(root).parent_path();
-  for (const std::string& path : paths) {
-    if (!IsInside(folder, folder / path)) {
-      return absl::InvalidArgumentError(root.string() + " refers to " + path +
-                                        ", outside its folder");
-    }
-    stamps[folder / path] = StampOf(folder / path);
-    // Whether the scene can do without a missing file is for the server to say, too.
-    content = ReadSceneFile(folder / path);
-    if (content.ok()) scene.Add(path, *std::move(content));
-  }
+  scene.offer.set_root(files->front().path);
+  for (GltfFile& file : *files) scene.Add(file.path, std::move(file.content));
   return scene;
 }
 
@@ -156,9 +83,7 @@ absl::Status SendExport(Connection& connection, const Export& scene) {
   v1::PushResponse::Result result;
   while (call->Read(&response)) result = response.result();
   if (absl::Status status = call->Finish(); !status.ok()) return status;
-  for (const std::string& warning : result.warnings()) {
-    absl::FPrintF(stderr, "remora: warning: %s\n", warning);
-  }
+  for (const std::string& warning : result.warnings()) PrintWarning(warning);
   absl::PrintF("revision %d: %d triangles; sent %d of %d files, %d bytes\n", result.revision(),
                result.triangles(), sent_files, scene.contents.size(), sent_bytes);
   std::fflush(stdout);

@@ -1,7 +1,13 @@
 #include "client/cli/remote_command.h"
 
 #include <google/protobuf/message.h>
+
+#include <algorithm>
+#include <cstdio>
+
 #include <nlohmann/json.hpp>
+
+#include "absl/strings/ascii.h"
 
 namespace remora::cli {
 namespace {
@@ -46,6 +52,11 @@ absl::Status RemoteCommand::Run() {
   }
   const absl::StatusOr<std::shared_ptr<Connection>> connection = Connection::Create(*options);
   return connection.ok() ? RunWith(**connection) : connection.status();
+}
+
+void PrintWarning(std::string warning) {
+  std::ranges::replace_if(warning, absl::ascii_iscntrl, ' ');
+  std::fprintf(stderr, "remora: warning: %s\n", warning.c_str());
 }
 
 std::string ToPlainJson(const google::protobuf::Message& message) {

@@ -37,6 +37,9 @@ class RemoteCommand : public Command {
 // One line of JSON with every field. Unlike in Protocol Buffers' mapping, counts are numbers.
 std::string ToPlainJson(const google::protobuf::Message& message);
 
+// To stderr, as one line. A name in it that came from a file can't steer the terminal.
+void PrintWarning(std::string warning);
+
 // Sets the fields of a v1::Rgb.
 template <typename Rgb>
 void SetRgb(const glm::dvec3& value, Rgb* rgb) {

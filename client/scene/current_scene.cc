@@ -17,7 +17,7 @@ std::shared_ptr<const OwnedScene> Client::Impl::ServerScene() {
   const std::lock_guard lock(scene_mutex_);
   std::shared_ptr<const v1::SceneState> state = session_->scene();
   if (state != nullptr && (scene_ == nullptr || state.get() != &scene_->state())) {
-    scene_ = std::make_shared<OwnedScene>(std::move(state));
+    scene_ = std::make_shared<OwnedScene>(std::move(state), SceneSource{session_->connection()});
   }
   return scene_;
 }
@@ -27,7 +27,8 @@ absl::StatusOr<std::shared_ptr<const OwnedScene>> Client::Impl::FileScene() {
   if (file_scene_ == nullptr) {
     absl::StatusOr<std::shared_ptr<const v1::SceneState>> state = ReadSceneState(*session_->file());
     if (!state.ok()) return state.status();
-    file_scene_ = std::make_shared<OwnedScene>(*std::move(state));
+    file_scene_ =
+        std::make_shared<OwnedScene>(*std::move(state), SceneSource{.file = session_->file()});
   }
   return file_scene_;
 }

@@ -101,8 +101,10 @@ class OwnedScene::AssetIndex {
   absl::flat_hash_map<std::string_view, uint32_t> places_;
 };
 
-OwnedScene::OwnedScene(std::shared_ptr<const v1::SceneState> state)
-    : state_(std::move(state)), fingerprint_(absl::BytesToHexString(state_->fingerprint())) {
+OwnedScene::OwnedScene(std::shared_ptr<const v1::SceneState> state, SceneSource source)
+    : state_(std::move(state)),
+      source_(std::move(source)),
+      fingerprint_(absl::BytesToHexString(state_->fingerprint())) {
   const AssetIndex index(*state_);
   ListAssets();
   ListTextures(index);

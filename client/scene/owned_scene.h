@@ -11,16 +11,25 @@
 
 namespace remora {
 
+class CacheReader;
+class Connection;
+
 namespace v1 {
 class SceneState;
 }
+
+// Where a scene came from, and so where its assets are: a server, or else a baked file.
+struct SceneSource {
+  std::shared_ptr<Connection> connection{};
+  std::shared_ptr<const CacheReader> file{};
+};
 
 // A RemoraScene with the memory that it points to. Its `content` is this object, so the
 // library finds it again from a caller's copy of the struct.
 class OwnedScene : private RemoraSceneContent {
  public:
   // Safe on any state: references to what is not there are left out, and fault() says so.
-  explicit OwnedScene(std::shared_ptr<const v1::SceneState> state);
+  explicit OwnedScene(std::shared_ptr<const v1::SceneState> state, SceneSource source = {});
   OwnedScene(const OwnedScene&) = delete;
   OwnedScene& operator=(const OwnedScene&) = delete;
 
@@ -31,6 +40,7 @@ class OwnedScene : private RemoraSceneContent {
 
   [[nodiscard]] const RemoraScene& scene() const { return scene_; }
   [[nodiscard]] const v1::SceneState& state() const { return *state_; }
+  [[nodiscard]] const SceneSource& source() const { return source_; }
   [[nodiscard]] const absl::Status& fault() const { return fault_; }
 
  private:
@@ -44,6 +54,7 @@ class OwnedScene : private RemoraSceneContent {
   void NoteMalformed(const char* what);
 
   const std::shared_ptr<const v1::SceneState> state_;
+  const SceneSource source_;
   absl::Status fault_;
   RemoraScene scene_;
   std::string fingerprint_;

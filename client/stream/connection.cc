@@ -32,8 +32,9 @@ bool IsHostAndPort(const std::string& address) {
 // Starts one operation at a time, and waits for it.
 class GrpcCall final : public Call {
  public:
-  GrpcCall(GrpcChannel channel, std::string_view method, Connection::Timeout timeout)
-      : channel_(std::move(channel)), method_(method) {
+  GrpcCall(GrpcChannel channel, std::string token, std::string_view method,
+           Connection::Timeout timeout)
+      : channel_(std::move(channel)), token_(std::move(token)), method_(method) {
     if (timeout) context_.set_deadline(std::chrono::system_clock::now() + *timeout);
   }
 
@@ -91,13 +92,14 @@ class GrpcCall final : public Call {
     if (channel_.channel().GetState(true) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
       channel_.channel().WaitForConnected(std::chrono::system_clock::now() + kReconnectWait);
     }
-    stream_ = channel_.Prepare(method_, context_, queue_);
+    stream_ = channel_.Prepare(method_, token_, context_, queue_);
     stream_->StartCall(this);
     Await();
     return *stream_;
   }
 
   const GrpcChannel channel_;
+  const std::string token_;
   const std::string method_;
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
@@ -111,16 +113,36 @@ class GrpcConnection final : public Connection {
   explicit GrpcConnection(const ConnectionOptions& options) : channel_(options) {}
 
   std::unique_ptr<Call> Start(std::string_view method, Timeout timeout) override {
-    return std::make_unique<GrpcCall>(channel_, method, timeout);
+    return StartAs(channel_.token(), method, timeout);
   }
+
+  std::unique_ptr<Call> StartAs(const std::string& token, std::string_view method,
+                                Timeout timeout) override {
+    return std::make_unique<GrpcCall>(channel_, token, method, timeout);
+  }
+
+  void SetToken(const std::string& token) override { channel_.SetToken(token); }
 
   std::unique_ptr<Transport> MakeTransport() override { return MakeGrpcTransport(channel_); }
 
  private:
-  const GrpcChannel channel_;
+  GrpcChannel channel_;
 };
 
 }  // namespace
+
+absl::Status CheckToken(const std::string& token) {
+  if (IsVisibleAscii(token)) return absl::OkStatus();
+  return absl::InvalidArgumentError("the token has a space or a character that is not ASCII");
+}
+
+absl::Status Call::Exchange(const MessageLite& request, MessageLite* response) {
+  if (Write(request)) CloseWrites();
+  const bool answered = Read(response);
+  absl::Status status = Finish();
+  if (status.ok() && !answered) return absl::InternalError("the server sent no response");
+  return status;
+}
 
 absl::StatusOr<std::shared_ptr<Connection>> Connection::Create(const ConnectionOptions& options) {
   if (!IsHostAndPort(options.address)) {
@@ -129,20 +151,13 @@ absl::StatusOr<std::shared_ptr<Connection>> Connection::Create(const ConnectionO
   if (!IsVisibleAscii(options.world)) {
     return absl::InvalidArgumentError("a world's name has only a-z, 0-9, \"-\" and \"_\"");
   }
-  if (!IsVisibleAscii(options.token)) {
-    return absl::InvalidArgumentError("the token has a space or a character that is not ASCII");
-  }
+  if (absl::Status status = CheckToken(options.token); !status.ok()) return status;
   return std::make_shared<GrpcConnection>(options);
 }
 
 absl::Status Connection::Request(std::string_view method, const MessageLite& request,
                                  MessageLite* response, Timeout timeout) {
-  const std::unique_ptr<Call> call = Start(method, timeout);
-  if (call->Write(request)) call->CloseWrites();
-  const bool answered = call->Read(response);
-  absl::Status status = call->Finish();
-  if (status.ok() && !answered) return absl::InternalError("the server sent no response");
-  return status;
+  return Start(method, timeout)->Exchange(request, response);
 }
 
 }  // namespace remora

@@ -43,11 +43,18 @@ class Call {
   virtual absl::Status Finish() = 0;
 
   virtual void Cancel() = 0;
+
+  // The whole of a call with one request and one response.
+  absl::Status Exchange(const google::protobuf::MessageLite& request,
+                        google::protobuf::MessageLite* response);
 };
 
-// Thread-safe. It connects when first used and again after a loss. A call fails at once, with
-// UNAVAILABLE and the address, while the server can't be reached. Methods are named as in
-// service.proto: "GetStats".
+// INVALID_ARGUMENT for text that can't be a token.
+absl::Status CheckToken(const std::string& token);
+
+// Thread-safe. All its calls carry the same random `remora-client`. It connects when first used and
+// again after a loss. A call fails at once, with UNAVAILABLE and the address, while the server
+// can't be reached. Methods are named as in service.proto: "GetStats".
 class Connection {
  public:
   using Timeout = std::optional<std::chrono::milliseconds>;
@@ -58,6 +65,13 @@ class Connection {
 
   // Starts a call. The timeout is for the whole of it. This does not block.
   virtual std::unique_ptr<Call> Start(std::string_view method, Timeout timeout = {}) = 0;
+
+  // The same with another token, for this call alone.
+  virtual std::unique_ptr<Call> StartAs(const std::string& token, std::string_view method,
+                                        Timeout timeout) = 0;
+
+  // For the calls and streams that start from now on.
+  virtual void SetToken(const std::string& token) = 0;
 
   // What carries a session's Subscribe calls, one after another. This does not block.
   virtual std::unique_ptr<Transport> MakeTransport() = 0;

@@ -3,6 +3,8 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
+#include <random>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
@@ -28,12 +30,24 @@ bool WasHungUpOn(const std::string& error) {
          (absl::StrContains(error, "Socket closed") || absl::StrContains(error, "reset by peer"));
 }
 
+// 128 bits from the system, so that no other client can guess them.
+std::string MakeClientId() {
+  std::random_device random;
+  std::string id;
+  for (int word = 0; word < 4; ++word) absl::StrAppend(&id, absl::Hex(random(), absl::kZeroPad8));
+  return id;
+}
+
 std::string PathOf(std::string_view method) { return "/remora.v1.Remora/" + std::string(method); }
 
 }  // namespace
 
 GrpcChannel::GrpcChannel(const ConnectionOptions& options)
-    : address_(options.address), world_(options.world), token_(options.token), tls_(options.tls) {
+    : address_(options.address),
+      world_(options.world),
+      client_id_(MakeClientId()),
+      tls_(options.tls) {
+  SetToken(options.token);
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxReceivedBytes);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
@@ -53,11 +67,22 @@ GrpcChannel::GrpcChannel(const ConnectionOptions& options)
       arguments);
 }
 
-std::unique_ptr<GrpcStream> GrpcChannel::Prepare(std::string_view method,
+std::string GrpcChannel::token() const {
+  const std::lock_guard lock(token_->mutex);
+  return token_->text;
+}
+
+void GrpcChannel::SetToken(const std::string& token) {
+  const std::lock_guard lock(token_->mutex);
+  token_->text = token;
+}
+
+std::unique_ptr<GrpcStream> GrpcChannel::Prepare(std::string_view method, const std::string& token,
                                                  grpc::ClientContext& context,
                                                  grpc::CompletionQueue& queue) const {
   if (!world_.empty()) context.AddMetadata("remora-world", world_);
-  if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+  if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);
+  context.AddMetadata("remora-client", client_id_);
   return grpc::GenericStub(channel_).PrepareCall(&context, PathOf(method), &queue);
 }
 

@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,7 @@ using GrpcStream = grpc::GenericClientAsyncReaderWriter;
 // that is back; a longer one delays the error, and the end of a session.
 inline constexpr std::chrono::milliseconds kReconnectWait{200};
 
-// Thread-safe. Copies share the socket.
+// Thread-safe. Copies share the socket and the token.
 class GrpcChannel {
  public:
   explicit GrpcChannel(const ConnectionOptions& options);
@@ -31,17 +32,27 @@ class GrpcChannel {
   [[nodiscard]] grpc::Channel& channel() const { return *channel_; }
   [[nodiscard]] const std::string& address() const { return address_; }
 
-  // A call that names the world and carries the token. It has yet to be started.
-  std::unique_ptr<GrpcStream> Prepare(std::string_view method, grpc::ClientContext& context,
+  [[nodiscard]] std::string token() const;
+  void SetToken(const std::string& token);
+
+  // A call that names the world and this client. It has yet to be started.
+  std::unique_ptr<GrpcStream> Prepare(std::string_view method, const std::string& token,
+                                      grpc::ClientContext& context,
                                       grpc::CompletionQueue& queue) const;
 
   // A call's status, in words that tell a user which server failed and how.
   [[nodiscard]] absl::Status Explain(std::string_view method, const grpc::Status& status) const;
 
  private:
+  struct SharedToken {
+    std::mutex mutex;
+    std::string text;
+  };
+
   std::string address_;
   std::string world_;
-  std::string token_;
+  std::string client_id_;
+  std::shared_ptr<SharedToken> token_ = std::make_shared<SharedToken>();
   bool tls_;
   std::shared_ptr<grpc::Channel> channel_;
 };

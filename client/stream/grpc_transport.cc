@@ -75,7 +75,7 @@ class SubscribeCall {
   }
 
   void Start() {
-    stream_ = channel_.Prepare(kSubscribe, context_, queue_);
+    stream_ = channel_.Prepare(kSubscribe, channel_.token(), context_, queue_);
     stream_->StartCall(Begin(starting_));
   }
 

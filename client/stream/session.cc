@@ -141,7 +141,7 @@ class ThreadedSession final : public Session {
   }
 
   [[nodiscard]] std::shared_ptr<Connection> connection() const override { return connection_; }
-  [[nodiscard]] const CacheReader* file() const override { return file_.get(); }
+  [[nodiscard]] std::shared_ptr<const CacheReader> file() const override { return file_; }
 
  private:
   // Runs `change` under the lock, and wakes the thread if that left it something new.
@@ -218,7 +218,7 @@ class ThreadedSession final : public Session {
   const std::function<void(double)> on_latency_;
   const std::shared_ptr<Connection> connection_;
   const std::unique_ptr<Transport> transport_;
-  const std::unique_ptr<CacheReader> file_;
+  const std::shared_ptr<const CacheReader> file_;
   Replica replica_;
 
   // The thread's own.

@@ -159,7 +159,7 @@ class Session {
 
   // For the other RPCs, and for the file's attachments. Each is null if the session has none.
   [[nodiscard]] virtual std::shared_ptr<Connection> connection() const = 0;
-  [[nodiscard]] virtual const CacheReader* file() const = 0;
+  [[nodiscard]] virtual std::shared_ptr<const CacheReader> file() const = 0;
 };
 
 }  // namespace remora

@@ -21,7 +21,7 @@ check_exports() {
   local exports name
   exports=$(nm -DC --defined-only "$1"/lib*/libremora{,-server}.so)
   for name in $(grep -ohE '\bremora_[a-z_]+\(' "$1"/include/remora/*.h | tr -d '(') \
-    remora::{Client::Open,Mirror::Create,AssetLoader::Fetch,SaveEdits}; do
+    remora::{Client::Open,Mirror::Create,AssetLoader::Fetch,Ticket::Wait,SaveEdits,ListWorlds,{Create,Remove}World}; do
     grep -qw "$name" <<<"$exports" || fail "The library does not export $name"
   done
   if grep -E ' remora::[A-Za-z]+::Impl::' <<<"$exports"; then fail "The library exports an Impl"; fi

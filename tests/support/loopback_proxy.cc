@@ -139,6 +139,7 @@ void LoopbackProxy::Run() {
         relay.open = relay.open && lane->Write();
       }
       bytes_down_ += std::exchange(relay.down.delivered, 0);
+      bytes_up_ += std::exchange(relay.up.delivered, 0);
     }
     relays.remove_if([](const Relay& relay) { return !relay.open; });
   }

@@ -26,6 +26,8 @@ class LoopbackProxy {
 
   // All that TCP has carried to the clients.
   [[nodiscard]] uint64_t bytes_down() const { return bytes_down_; }
+  // And to the server.
+  [[nodiscard]] uint64_t bytes_up() const { return bytes_up_; }
 
   // Closes the present connections, and loses what is on its way.
   void Cut() { cut_ = true; }
@@ -41,6 +43,7 @@ class LoopbackProxy {
   std::string address_;
   std::atomic<uint16_t> server_port_ = 0;
   std::atomic<uint64_t> bytes_down_ = 0;
+  std::atomic<uint64_t> bytes_up_ = 0;
   std::atomic<bool> cut_ = false;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;

@@ -1,7 +1,8 @@
 // The streaming half of the library. It needs no Vulkan: see mirror.h for the GPU's half.
 //
 // Threads: any thread may call any method at any time. The network and the decoder run on the
-// library's own threads. Only Open, the edits and the methods whose names begin with Wait block.
+// library's own threads. Only Open, Flush, Undo and the methods whose names begin with Apply or
+// Wait block.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +12,7 @@
 
 #include "remora/scene_types.h"
 #include "remora/status.h"
+#include "remora/ticket.h"
 #include "remora/types.h"
 
 namespace remora {
@@ -31,7 +33,7 @@ class Client {
 
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
-  ~Client();
+  ~Client();  // Waits for no server, and cancels the tickets that are not done: see Flush.
 
   // Replaces the views, of which there are REMORA_MAX_VIEWS at most. Call it every frame.
   Status SetViews(std::span<const RemoraView> views);
@@ -49,8 +51,37 @@ class Client {
   Status SubmitRays(std::span<const RemoraRay> rays);
   Status SubmitSamples(std::span<const RemoraLightSample> samples, uint64_t revision);
 
-  // Applies all the edits or none, for everyone, and returns the world's new revision. The light
-  // has caught up once state().lit_revision reaches it. Needs an editor's token.
+  // Copies a batch of edits and returns at once. The server applies all of it or none, for
+  // everyone, after this client's earlier edits. The light has caught up once state().lit_revision
+  // reaches the ticket's revision. It takes a player's or an editor's token.
+  //
+  // The batch waits out a lost connection, a rate limit and a lapsed token, and applies once. If
+  // the server restarts while it is under way, its ticket is kRemoraAborted, as nobody can tell.
+  // The call itself fails for a null pointer or a bad index, with kRemoraOutOfRange past a limit,
+  // and with kRemoraResourceExhausted while 16,384 batches or 1 GiB wait, or 65,536 tickets exist.
+  Result<Ticket> Queue(std::span<const RemoraEdit> edits);
+  Result<Ticket> Queue(const RemoraEdit& edit) { return Queue({&edit, 1}); }
+
+  // Like Queue, to move and to pose any number of nodes in every frame. A node's newest values
+  // replace those that have not been sent, and calls that are merged so share an outcome. They go
+  // ahead of queued edits that don't concern their nodes, such as an upload. A node that is gone
+  // or not the caller's is skipped, and holds up no other.
+  Result<Ticket> SetTransforms(std::span<const RemoraTransform> transforms);
+  Result<Ticket> SetTransform(const RemoraTransform& transform) {
+    return SetTransforms({&transform, 1});
+  }
+  Result<Ticket> SetPoses(std::span<const RemoraNodePose> poses);
+
+  // The first error that queued edits or motion have met since the last call, for a caller that
+  // drops its tickets.
+  Status TakeEditError();
+
+  // Blocks until the server has answered all that was queued before the call. It fails as Wait
+  // does, and not for an edit that was refused.
+  Status Flush(double timeout_s) const;
+
+  // Like Queue, but it blocks and returns the world's new revision. It tries only once: after
+  // kRemoraUnavailable or kRemoraDeadlineExceeded, the edits may or may not have been applied.
   // `ids`, unless empty, has a place for each edit, and gets the id of what it made or touched.
   Result<uint64_t> Apply(std::span<const RemoraEdit> edits, std::span<uint32_t> ids = {},
                          double timeout_s = 10);
@@ -81,16 +112,32 @@ class Client {
   [[nodiscard]] RemoraReading Lookup(const RemoraSpot& spot,
                                      RemoraFloat3 shading_normal = {}) const;
 
+  // Has the server trace the light that comes straight from punctual lights, with shadows, to
+  // 65,536 spots at most. It adds to what Lookup gives. A zero normal asks for the mean over all
+  // directions. It does not wait for queued edits: the ticket tells the revision that was traced.
+  // A lost connection fails the ticket. 64 measurements may wait at once.
+  Result<Ticket> MeasureDirect(std::span<const RemoraSpot> spots);
+
+  // The same in lux for each spot, once all that was queued has been answered.
+  Result<std::vector<RemoraFloat3>> WaitForDirect(std::span<const RemoraSpot> spots,
+                                                  double timeout_s);
+
   // The footprint that the views have at a point: the finest that they keep lit there.
   [[nodiscard]] float FootprintAt(RemoraDouble3 position_m) const;
 
   [[nodiscard]] RemoraClientState state() const;
 
+  // Hands the stream a token of the same subject and role, before its own expires. Once the ticket
+  // is done, calls and reconnects use it, even if the server could not be reached. If the server
+  // refuses it, as kRemoraUnauthenticated or kRemoraPermissionDenied, the old one stays.
+  Result<Ticket> RenewToken(const char* token);
+
   // Why the source is not delivering, if it is not. The client keeps trying.
   Status status() const;
 
   // Blocks until the light that this client wants is settled, as for a loading screen. Things that
-  // move elsewhere don't delay it. That light has all of this client's own edits and, time
+  // move elsewhere don't delay it. That light has all the edits that this client had made or
+  // queued and, time
   // allowing, all that it had heard of when the call began.
   //
   // An error that won't pass, such as a refused token, ends the wait at once. At the timeout it is
@@ -112,8 +159,9 @@ class Client {
 };
 
 // Writes all the edits that `scene` has, everyone's, as the JSON file that remora-server and
-// remora-bake load with --edits. `scene` is one that a client gave. A file at `path` is replaced
-// only once the new one is complete.
+// remora-bake load with --edits. `scene` is one that a client gave. If the edits added content,
+// this blocks to fetch it from that client's server, as the file holds it too. A file at `path` is
+// replaced only once the new one is complete.
 Status SaveEdits(const RemoraScene& scene, const char* path);
 
 }  // namespace remora

@@ -1,5 +1,6 @@
-// The C API of the streaming half. Each function is the method of client.h or asset_loader.h that
-// it is named after, and the contracts and the rules for threads are written there.
+// The C API of the streaming half. Each function is the one of client.h, ticket.h, worlds.h or
+// asset_loader.h that it is named after, and the contracts and the rules for threads are written
+// there.
 #ifndef REMORA_REMORA_H_
 #define REMORA_REMORA_H_
 
@@ -11,6 +12,7 @@ extern "C" {
 #endif
 
 typedef struct RemoraClient RemoraClient;
+typedef struct RemoraTicket RemoraTicket;
 typedef struct RemoraAssetLoader RemoraAssetLoader;
 
 // One line on why this thread's last failed call failed. Valid until its next failure.
@@ -28,6 +30,28 @@ void remora_client_set_bytes_per_second(RemoraClient* client, uint32_t bytes_per
 RemoraCode remora_client_submit_rays(RemoraClient* client, const RemoraRay* rays, size_t count);
 RemoraCode remora_client_submit_samples(RemoraClient* client, const RemoraLightSample* samples,
                                         size_t count, uint64_t revision);
+
+// These do not block. `*ticket` gets a ticket to release, or null on an error. `ticket` may be null
+// where the outcome is not wanted.
+RemoraCode remora_client_queue(RemoraClient* client, const RemoraEdit* edits, size_t count,
+                               RemoraTicket** ticket);
+RemoraCode remora_client_set_transforms(RemoraClient* client, const RemoraTransform* transforms,
+                                        size_t count, RemoraTicket** ticket);
+RemoraCode remora_client_set_poses(RemoraClient* client, const RemoraNodePose* poses, size_t count,
+                                   RemoraTicket** ticket);
+RemoraCode remora_client_measure_direct(RemoraClient* client, const RemoraSpot* spots, size_t count,
+                                        RemoraTicket** ticket);
+RemoraCode remora_client_renew_token(RemoraClient* client, const char* token,
+                                     RemoraTicket** ticket);
+
+// Nonzero if the ticket is done. `outcome` may be null. A null ticket is done, with nothing in it.
+int remora_ticket_poll(const RemoraTicket* ticket, RemoraOutcome* outcome);
+RemoraCode remora_ticket_wait(const RemoraTicket* ticket, double timeout_s);
+// Accepts null.
+void remora_ticket_release(RemoraTicket* ticket);
+
+RemoraCode remora_client_take_edit_error(RemoraClient* client);
+RemoraCode remora_client_flush(const RemoraClient* client, double timeout_s);
 
 // `ids`, with `count` places, and `revision` may each be null.
 RemoraCode remora_client_apply(RemoraClient* client, const RemoraEdit* edits, size_t count,
@@ -55,12 +79,24 @@ RemoraCode remora_scene_save_edits(const RemoraScene* scene, const char* path);
 // `shading_normal` may be null.
 void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
                           const RemoraFloat3* shading_normal, RemoraReading* reading);
+// `direct_lux` has `count` places.
+RemoraCode remora_client_wait_for_direct(RemoraClient* client, const RemoraSpot* spots,
+                                         size_t count, double timeout_s, RemoraFloat3* direct_lux);
 float remora_client_footprint_at(const RemoraClient* client, RemoraDouble3 position_m);
 
 void remora_client_state(const RemoraClient* client, RemoraClientState* state);
 RemoraCode remora_client_status(const RemoraClient* client);
 RemoraCode remora_client_wait(const RemoraClient* client, double timeout_s);
 RemoraCode remora_client_wait_for_source(const RemoraClient* client, double timeout_s);
+
+// Takes one world, whose strings end with the call.
+typedef void (*RemoraWorldReceiver)(void* user, const RemoraWorldInfo* world);
+RemoraCode remora_list_worlds(const RemoraClientOptions* server, double timeout_s,
+                              RemoraWorldReceiver receive, void* user);
+// `options` may be null.
+RemoraCode remora_create_world(const RemoraClientOptions* server, const RemoraWorldOptions* options,
+                               double timeout_s);
+RemoraCode remora_remove_world(const RemoraClientOptions* server, double timeout_s);
 
 // On an error `*loader` is null.
 RemoraCode remora_asset_loader_create(const RemoraClient* client, RemoraAssetLoader** loader);

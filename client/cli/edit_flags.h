@@ -1,0 +1,151 @@
+// The flags of `remora edit` that give the values of a light, a node and the sky.
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/remote_command.h"
+#include "remora/v1/edit.pb.h"
+
+namespace remora::cli {
+
+using OptionalText = std::optional<std::string>;
+using OptionalNumber = std::optional<double>;
+using OptionalVector = std::optional<glm::dvec3>;
+
+template <typename Message>
+void SetXyz(const glm::dvec3& value, Message* message) {
+  message->set_x(value.x);
+  message->set_y(value.y);
+  message->set_z(value.z);
+}
+
+struct LightFlags {
+  OptionalText kind, baked;
+  OptionalNumber intensity, range_m, inner_cone_deg, outer_cone_deg;
+  OptionalVector color, position_m, direction;
+
+  void Declare(Flags& flags) {
+    flags.Add("--intensity", &intensity, "Light: lux if it is directional, else candela")
+        .Value("I");
+    flags.Add("--color", &color, "Light: its linear colour").Value("R,G,B");
+    flags.Add("--position", &position_m, "Light: where it is, in metres").Value("X,Y,Z");
+    flags.Add("--direction", &direction, "Light: the way that it shines").Value("X,Y,Z");
+    flags.Add("--kind", &kind, "Light: its kind").OneOf({"point", "spot", "directional"});
+    flags.Add("--range", &range_m, "Light: how far it reaches; 0 is unlimited").Value("M");
+    flags.Add("--inner-cone", &inner_cone_deg, "Light: from a spot's axis to where it fades")
+        .Value("DEGREES")
+        .Within(0, 90);
+    flags.Add("--outer-cone", &outer_cone_deg, "Light: from a spot's axis to where it ends")
+        .Value("DEGREES")
+        .Within(0, 90);
+    flags.Add("--baked", &baked, "Light: put its direct light into the cache").OneOf({"on", "off"});
+  }
+
+  [[nodiscard]] v1::LightValues Values() const {
+    v1::LightValues values;
+    v1::LightKind parsed{};
+    if (kind && v1::LightKind_Parse("LIGHT_KIND_" + absl::AsciiStrToUpper(*kind), &parsed)) {
+      values.set_kind(parsed);
+    }
+    if (baked) values.set_baked(baked == "on");
+    if (intensity) values.set_intensity(static_cast<float>(*intensity));
+    if (range_m) values.set_range_m(static_cast<float>(*range_m));
+    if (inner_cone_deg)
+      values.set_inner_cone_rad(static_cast<float>(glm::radians(*inner_cone_deg)));
+    if (outer_cone_deg)
+      values.set_outer_cone_rad(static_cast<float>(glm::radians(*outer_cone_deg)));
+    if (color) SetRgb(*color, values.mutable_color());
+    if (position_m) SetXyz(*position_m, values.mutable_position_m());
+    if (direction) SetXyz(*direction, values.mutable_direction());
+    return values;
+  }
+};
+
+struct NodeFlags {
+  OptionalVector translation_m, scale;
+  std::optional<glm::dvec4> rotation;
+  OptionalText morph_weights;
+  bool hide = false;
+  bool show = false;
+
+  void Declare(Flags& flags) {
+    flags.Add("--translation", &translation_m, "Node: its place in its parent, in metres")
+        .Value("X,Y,Z");
+    flags.Add("--rotation", &rotation, "Node: its rotation, as a quaternion").Value("X,Y,Z,W");
+    flags.Add("--scale", &scale, "Node: its scale").Value("X,Y,Z");
+    flags.Add("--hide", &hide, "Node: hide it, with all that is on it");
+    flags.Add("--show", &show, "Node: show it again");
+    flags.Add("--morph-weights", &morph_weights, "Node: one for each morph target of its mesh")
+        .Value("W,...");
+  }
+
+  // Empty text gives none, which are the file's again. Nothing if it is not a list of numbers.
+  [[nodiscard]] std::optional<v1::Floats> MorphWeights() const {
+    v1::Floats weights;
+    if (!morph_weights || morph_weights->empty()) return weights;
+    for (const auto word : absl::StrSplit(*morph_weights, ',')) {
+      float weight = 0;
+      if (!absl::SimpleAtof(word, &weight) || !std::isfinite(weight)) return std::nullopt;
+      weights.add_values(weight);
+    }
+    return weights;
+  }
+
+  [[nodiscard]] v1::NodeValues Values() const {
+    v1::NodeValues values;
+    if (translation_m) SetXyz(*translation_m, values.mutable_translation_m());
+    if (scale) SetXyz(*scale, values.mutable_scale());
+    if (rotation) {
+      SetXyz(*rotation, values.mutable_rotation());
+      values.mutable_rotation()->set_w(rotation->w);
+    }
+    if (hide || show) values.set_hidden(hide);
+    if (morph_weights) *values.mutable_morph_weights() = MorphWeights().value_or(v1::Floats());
+    return values;
+  }
+};
+
+struct SkyFlags {
+  OptionalVector radiance_nits, ground_albedo;
+  OptionalText panorama, panorama_file, physical;
+  OptionalNumber turn_deg, haze;
+
+  void Declare(Flags& flags) {
+    flags.Add("--sky", &radiance_nits, "Sky: cd/m2, or the factor on a panorama or a physical sky")
+        .Value("R,G,B");
+    flags.Add("--panorama", &panorama, "Sky: switch its panorama").OneOf({"on", "off"});
+    flags.Add("--panorama-file", &panorama_file, "Sky: upload a .hdr or .exr as its panorama")
+        .Value("FILE");
+    flags.Add("--sky-turn", &turn_deg, "Sky: turn its panorama, counter-clockwise from above")
+        .Value("DEGREES");
+    flags.Add("--physical-sky", &physical, "Sky: a clear sky that follows the sun")
+        .OneOf({"on", "off"});
+    flags.Add("--haze", &haze, "Sky: the physical sky's aerosols; 1 is a clear day")
+        .Value("F")
+        .Within(0, 100);
+    flags.Add("--ground-albedo", &ground_albedo, "Sky: the ground under the physical sky, 0 to 1")
+        .Value("R,G,B")
+        .Within(0, 1);
+  }
+
+  [[nodiscard]] bool any() const { return panorama_file || Values().ByteSizeLong() > 0; }
+
+  // All but the panorama's file.
+  [[nodiscard]] v1::SetSky Values() const {
+    v1::SetSky sky;
+    if (radiance_nits) SetRgb(*radiance_nits, sky.mutable_radiance_nits());
+    if (panorama) sky.set_panorama(panorama == "on");
+    if (turn_deg) sky.set_rotation_rad(static_cast<float>(glm::radians(std::fmod(*turn_deg, 360))));
+    if (physical || haze || ground_albedo) sky.mutable_physical()->set_on(physical != "off");
+    if (haze) sky.mutable_physical()->set_haze(static_cast<float>(*haze));
+    if (ground_albedo) SetRgb(*ground_albedo, sky.mutable_physical()->mutable_ground_albedo());
+    return sky;
+  }
+};
+
+}  // namespace remora::cli

@@ -1,0 +1,95 @@
+#include "client/cli/gltf_files.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <set>
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+
+namespace remora::cli {
+namespace {
+
+std::string WithoutUriEscapes(std::string_view uri) {
+  std::string path;
+  for (size_t i = 0; i < uri.size(); ++i) {
+    const bool escape = uri[i] == '%' && i + 2 < uri.size() && absl::ascii_isxdigit(uri[i + 1]) &&
+                        absl::ascii_isxdigit(uri[i + 2]);
+    path += escape ? static_cast<char>(std::stoi(std::string(uri, i + 1, 2), nullptr, 16)) : uri[i];
+    if (escape) i += 2;
+  }
+  return path;
+}
+
+// The files that a .gltf or .glb refers to. What is wrong with it is for the server to say.
+std::set<std::string> ReferredFiles(std::string_view json) {
+  constexpr size_t kGlbHeaderBytes = 20;
+  if (json.starts_with("glTF") && json.size() >= kGlbHeaderBytes) {
+    uint32_t length = 0;
+    std::memcpy(&length, json.data() + 12, sizeof length);
+    json = json.substr(kGlbHeaderBytes, length);
+  }
+  const nlohmann::json document = nlohmann::json::parse(json, nullptr, false);
+  std::set<std::string> paths;
+  for (const char* list : {"buffers", "images"}) {
+    if (!document.contains(list)) continue;
+    for (const nlohmann::json& item : document[list]) {
+      if (!item.contains("uri") || !item["uri"].is_string()) continue;
+      const auto& uri = item["uri"].get_ref<const std::string&>();
+      if (absl::StartsWithIgnoreCase(uri, "data:")) continue;
+      std::string path = WithoutUriEscapes(uri);
+      std::replace(path.begin(), path.end(), '\\', '/');
+      paths.insert(std::filesystem::path(path).lexically_normal());
+      // Some exporters don't escape, so "a%20b.bin" may be the file's very name.
+      paths.insert(std::filesystem::path(uri).lexically_normal());
+    }
+  }
+  return paths;
+}
+
+bool IsInside(const std::filesystem::path& folder, const std::filesystem::path& file) {
+  std::error_code error;
+  const std::filesystem::path way = std::filesystem::relative(file, folder, error);
+  return !error && !way.empty() && *way.begin() != "..";
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadWholeFile(const std::filesystem::path& path) {
+  std::error_code error;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot read " + path.string());
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return absl::ErrnoToStatus(errno, "cannot read " + path.string());
+  std::string bytes(size, '\0');
+  bytes.resize(file.read(bytes.data(), static_cast<std::streamsize>(size)).gcount());
+  return bytes;
+}
+
+absl::StatusOr<std::vector<GltfFile>> ReadGltfFiles(
+    const std::filesystem::path& root,
+    const std::function<void(const std::filesystem::path&)>& before_read) {
+  before_read(root);
+  absl::StatusOr<std::string> content = ReadWholeFile(root);
+  if (!content.ok()) return content.status();
+  const std::set<std::string> paths = ReferredFiles(*content);
+  std::vector<GltfFile> files;
+  files.push_back({root.filename(), *std::move(content)});
+  const std::filesystem::path folder = std::filesystem::absolute(root).parent_path();
+  for (const std::string& path : paths) {
+    if (!IsInside(folder, folder / path)) {
+      return absl::InvalidArgumentError(root.string() + " refers to " + path +
+                                        ", outside its folder");
+    }
+    before_read(folder / path);
+    content = ReadWholeFile(folder / path);
+    if (content.ok()) files.push_back({path, *std::move(content)});
+  }
+  return files;
+}
+
+}  // namespace remora::cli
