@@ -38,7 +38,7 @@ add_executable(remora-bench
   busy_hall.cc hall.cc harness.cc main.cc player.cc table_reader.cc timed_world.cc
   vulkan_tracer.cc world_mirror.cc
   bake_bench.cc client_bench.cc crowd_bench.cc instance_bench.cc light_bench.cc load_bench.cc
-  motion_bench.cc ray_bench.cc simplified_bench.cc stream_bench.cc view_bench.cc)
+  motion_bench.cc queue_bench.cc ray_bench.cc simplified_bench.cc stream_bench.cc view_bench.cc)
 target_link_libraries(remora-bench PRIVATE
   remora_bench_method remora_client_harness remora_codec remora_kernels remora_preview
   remora_scene_edit remora_test_glb remora_test_stream absl::cleanup absl::flat_hash_map

@@ -35,6 +35,8 @@ inline constexpr Goal kGoals[] = {
     {"Client/Walk", "frame_p99_ms", Bound::kAtMost, 0.2},
     {"Client/Walk", "gpu_mib", Bound::kAtMost, 32},
     {"Client/Walk", "host_mib", Bound::kAtMost, 64},
+    {"Client/QueueTransforms", "median_ms", Bound::kAtMost, 0.1},
+    {"Client/QueueTransforms", "p99_ms", Bound::kAtMost, 0.1},
 
     // The stream.
     {"Stream/LateJoiner", "usable_ms", Bound::kAtMost, 100},
