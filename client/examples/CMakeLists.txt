@@ -16,3 +16,10 @@ add_executable(remora-example main.cc)
 target_link_libraries(remora-example PRIVATE remora::client Vulkan::Vulkan)
 target_compile_options(remora-example PRIVATE -Wno-missing-field-initializers)
 remora_shaders(remora-example floor.comp)
+
+# The game runs its own server, which a fetched Remora lacks.
+if(TARGET remora::server OR REMORA_SERVER)
+  add_executable(remora-game game/main.cc)
+  target_link_libraries(remora-game PRIVATE remora::client remora::server)
+  target_compile_options(remora-game PRIVATE -Wno-missing-field-initializers)
+endif()
