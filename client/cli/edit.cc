@@ -238,10 +238,10 @@ class EditCommand final : public RemoteCommand {
     if (material_) set.set_kind(v1::THING_KIND_MATERIAL);
     *set.mutable_target() = TargetNamed(light_.value_or(material_.value_or(node_.value_or(""))));
     set.set_player(*player_);
-    v1::SetAccess::Access access{};
-    v1::SetAccess::Access_Parse("ACCESS_" + absl::AsciiStrToUpper(access_.value_or("change")),
-                                &access);
-    set.set_access(access);
+    const std::string name = "ACCESS_" + absl::AsciiStrToUpper(access_.value_or("change"));
+    if (v1::SetAccess::Access access{}; v1::SetAccess::Access_Parse(name, &access)) {
+      set.set_access(access);
+    }
     return edit;
   }
 
