@@ -6,8 +6,10 @@
 #include "absl/strings/str_cat.h"
 #include "kernels/core/sampling.h"
 #include "server/scene/shapes.h"
+#include "tests/bench/public_mesh.h"
 #include "tests/client/mirror/harness.h"
 #include "tests/support/gltf_file.h"
+#include "tests/support/walker.h"
 
 namespace remora::test {
 namespace {
@@ -19,6 +21,9 @@ constexpr dvec3 kHallLowM{-14, 3.98, -3};
 constexpr dvec3 kHallHighM{11, 13, 1.5};
 constexpr double kOrbitRadiusM = 0.3;
 constexpr double kEditsPerS = 30;
+constexpr double kStrideM = 1.2;             // Two steps of a walker.
+constexpr double kPhaseInFileRad = 1;        // In mid-step.
+constexpr const char* kMoverName = "Mover";  // Of their mesh and their material.
 
 // A turned figure with a plinth, a waist and a head.
 Primitive Statue() {
@@ -32,10 +37,13 @@ Primitive Statue() {
   return Lathe(vec3(0), profile, 0, 49);
 }
 
-Primitive ShapeOf(Mover mover) {
-  if (mover == Mover::kStatue) return Statue();
+Mesh Walker() { return MakeWalker(0, 40, 25); }
+
+Mesh ShapeOf(Mover mover) {
+  if (mover == Mover::kWalker) return Baked(Walker(), WalkerPose(kPhaseInFileRad));
+  if (mover == Mover::kStatue) return {{Statue()}};
   const float half_m = mover == Mover::kCrate ? 0.25f : 0.005f;
-  return Box(vec3(-half_m), vec3(half_m), 0);
+  return {{Box(vec3(-half_m), vec3(half_m), 0)}};
 }
 
 dvec3 PickHome(Mover mover, Random& random) {
@@ -45,8 +53,7 @@ dvec3 PickHome(Mover mover, Random& random) {
   return mix(kHallLowM, kHallHighM, dvec3(across.x, mover == Mover::kCrate ? up : 0, across.y));
 }
 
-// Returns the mesh's index.
-size_t AddMesh(GltfFile& file, const Primitive& shape) {
+nlohmann::json AddPrimitive(GltfFile& file, const Primitive& shape, size_t material) {
   nlohmann::json primitive;
   primitive["attributes"]["POSITION"] = file.AddAccessor(shape.positions, "VEC3");
   vec3 low = shape.positions[0];
@@ -61,17 +68,28 @@ size_t AddMesh(GltfFile& file, const Primitive& shape) {
     primitive["attributes"]["NORMAL"] = file.AddAccessor(shape.normals, "VEC3");
   }
   primitive["indices"] = file.AddAccessor(shape.indices, "SCALAR", 5125);
-  primitive["material"] = file.json["materials"].size();
+  primitive["material"] = material;
+  return primitive;
+}
+
+// Returns the mesh's index.
+size_t AddMesh(GltfFile& file, const Mesh& shape) {
+  const size_t material = file.json["materials"].size();
   file.json["materials"].push_back(nlohmann::json::parse(
       R"({"pbrMetallicRoughness": {"baseColorFactor": [0.7, 0.45, 0.2, 1], "metallicFactor": 0}})"));
   const size_t mesh = file.json["meshes"].size();
-  file.json["meshes"][mesh]["primitives"].push_back(primitive);
+  file.json["materials"][material]["name"] = kMoverName;
+  file.json["meshes"][mesh]["name"] = kMoverName;
+  for (const Primitive& primitive : shape.primitives) {
+    const nlohmann::json added = AddPrimitive(file, primitive, material);
+    file.json["meshes"][mesh]["primitives"].push_back(added);
+  }
   return mesh;
 }
 
 }  // namespace
 
-BusyHall::BusyHall(Mover mover, int count) {
+BusyHall::BusyHall(Mover mover, int count) : mover_(mover) {
   const fs::path source = PathOfScene("sponza");
   GltfFile file{Scene()};
   file.json = nlohmann::json::parse(ReadFile(source));
@@ -106,7 +124,7 @@ dvec3 BusyHall::PlaceAt(size_t i, double seconds) const {
                                          on_circle(orbit.phase_rad));
 }
 
-std::vector<RemoraEdit> BusyHall::MovesAt(double seconds) const {
+std::vector<RemoraEdit> BusyHall::MovesAt(double seconds) {
   std::vector<RemoraEdit> moves;
   moves.reserve(count());
   for (size_t i = 0; i < count(); ++i) {
@@ -115,7 +133,24 @@ std::vector<RemoraEdit> BusyHall::MovesAt(double seconds) const {
                      .fields = kRemoraFieldTranslation,
                      .node = {.translation_m = ToPublic(PlaceAt(i, seconds))}});
   }
+  if (mover_ != Mover::kWalker) return moves;
+  poses_.resize(count());
+  public_poses_.resize(count());
+  for (size_t i = 0; i < count(); ++i) {
+    const double walked_m = kOrbitRadiusM * orbits_[i].rad_per_s * seconds;
+    poses_[i] = WalkerPose(kPhaseInFileRad + 2 * std::numbers::pi * walked_m / kStrideM);
+    public_poses_[i] = PublicPose(poses_[i]);
+    moves[i].fields |= kRemoraFieldPose;
+    moves[i].node.pose = &public_poses_[i];
+  }
   return moves;
+}
+
+void BusyHall::SendRig(Client& editor) const {
+  if (mover_ != Mover::kWalker) return;
+  const Mesh mesh = Walker();
+  const PublicMesh parts(mesh, kMoverName);
+  Must(editor.Apply(parts.Into({.kind = kRemoraSetMesh, .name = kMoverName})));
 }
 
 RemoraEdit AddTorch() {

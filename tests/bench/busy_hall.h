@@ -17,6 +17,7 @@ enum class Mover : uint8_t {
   kPebble,  // 1 cm across and 50 m below the floor, where nobody can see it.
   kCrate,   // 50 cm across, anywhere in the air of the hall.
   kStatue,  // 1.7 m high and of 4,700 triangles, on the floor.
+  kWalker,  // As high and of 10,000 triangles, which 25 joints and a morph target pose.
 };
 
 // A scene file in a temporary folder. The movers are nodes that share one mesh.
@@ -30,8 +31,11 @@ class BusyHall {
 
   // Each goes round a level circle of 30 cm radius, at about 1 m/s.
   [[nodiscard]] dvec3 PlaceAt(size_t i, double seconds) const;
-  // The edits that put them all there. They last as long as this object.
-  [[nodiscard]] std::vector<RemoraEdit> MovesAt(double seconds) const;
+  // The edits that put them all there, and pose walkers. They last until the next call.
+  [[nodiscard]] std::vector<RemoraEdit> MovesAt(double seconds);
+
+  // Walkers are rigid in the file. This gives their mesh its rig.
+  void SendRig(Client& editor) const;
 
  private:
   struct Orbit {
@@ -41,9 +45,12 @@ class BusyHall {
     double rad_per_s = 0;
   };
 
+  Mover mover_;
   TemporaryFolder folder_;
   std::string path_ = folder_ / "sponza.gltf";
   std::vector<Orbit> orbits_;
+  std::vector<Deformation> poses_;
+  std::vector<RemoraPose> public_poses_;
 };
 
 // Adds a lamp of 1 cd, which under Sponza's sun changes nothing that can be seen, and carries it up

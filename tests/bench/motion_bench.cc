@@ -114,6 +114,7 @@ void MeasureOnceSettled(Stage& stage, const LoopbackProxy& proxy, Player& player
 
 void Play(const Row& row, bool moving, Figures& figures) {
   Stage stage(row);
+  if (moving) stage.busy.SendRig(stage.editor);
   const Truth& truth = TruthOf(row, stage.busy);
   const LoopbackProxy proxy(stage.server->address());
   Player player(proxy.address());
@@ -205,6 +206,7 @@ const bool kMotionBenchmarks =
     Measure("Motion/Still", [](Figures& figures) { figures = StandingStill({}); }) &&
     MeasureRow("Unseen/Pebble", {}) && MeasureRow("Unseen/Torch", {.torch = true}) &&
     MeasureRow("Crates", {Mover::kCrate, 200}) && MeasureRow("Statues", {Mover::kStatue, 64}) &&
+    MeasureRow("Walkers", {Mover::kWalker, 64}) &&
     MeasureRow("CratesAnd16Players", {Mover::kCrate, 200, 16}) && MeasureFilmIfAsked();
 
 }  // namespace
