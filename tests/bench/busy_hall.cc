@@ -21,9 +21,9 @@ constexpr dvec3 kHallLowM{-14, 3.98, -3};
 constexpr dvec3 kHallHighM{11, 13, 1.5};
 constexpr double kOrbitRadiusM = 0.3;
 constexpr double kEditsPerS = 30;
-constexpr double kStrideM = 1.2;             // Two steps of a walker.
-constexpr double kPhaseInFileRad = 1;        // In mid-step.
-constexpr const char* kMoverName = "Mover";  // Of their mesh and their material.
+constexpr double kStrideM = 1.2;       // Two steps of a walker.
+constexpr double kPhaseInFileRad = 1;  // In mid-step.
+constexpr const char* kMoverMaterial = "Mover";
 
 // A turned figure with a plinth, a waist and a head.
 Primitive Statue() {
@@ -78,8 +78,7 @@ size_t AddMesh(GltfFile& file, const Mesh& shape) {
   file.json["materials"].push_back(nlohmann::json::parse(
       R"({"pbrMetallicRoughness": {"baseColorFactor": [0.7, 0.45, 0.2, 1], "metallicFactor": 0}})"));
   const size_t mesh = file.json["meshes"].size();
-  file.json["materials"][material]["name"] = kMoverName;
-  file.json["meshes"][mesh]["name"] = kMoverName;
+  file.json["materials"][material]["name"] = kMoverMaterial;
   for (const Primitive& primitive : shape.primitives) {
     const nlohmann::json added = AddPrimitive(file, primitive, material);
     file.json["meshes"][mesh]["primitives"].push_back(added);
@@ -149,8 +148,9 @@ std::vector<RemoraEdit> BusyHall::MovesAt(double seconds) {
 void BusyHall::SendRig(Client& editor) const {
   if (mover_ != Mover::kWalker) return;
   const Mesh mesh = Walker();
-  const PublicMesh parts(mesh, kMoverName);
-  Must(editor.Apply(parts.Into({.kind = kRemoraSetMesh, .name = kMoverName})));
+  const PublicMesh parts(mesh, kMoverMaterial);
+  // A mesh is named after the first node that shows it.
+  Must(editor.Apply(parts.Into({.kind = kRemoraSetMesh, .name = name(0).c_str()})));
 }
 
 RemoraEdit AddTorch() {
