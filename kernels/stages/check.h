@@ -133,6 +133,10 @@ struct TraceChecks {
   vec4* results;  // The irradiance, and 1. All zero for a path that starts inside a mover.
   uint64_t* ray_count;
 
+  // A check that starts inside a new white solid would bounce thousands of times, and a GPU's tick
+  // waits for the longest. Fewer miss faint light in white rooms; more make that tick long.
+  static constexpr uint32_t kMostDarkBounces = 128;
+
   struct Origin {
     uint32_t task;
   };
@@ -155,7 +159,7 @@ struct TraceChecks {
   }
 
   REMORA_FN void Continue(Path& path, const Ray& ray, const Hit& hit) const {
-    path.Receive(scene, ray, hit);
+    if (path.Receive(scene, ray, hit)) path.EndIfDarkAfter(kMostDarkBounces);
   }
 
   REMORA_FN void End(const Path& path, Origin origin) const {

@@ -147,6 +147,13 @@ class Path {
     has_ended_ = true;
   }
 
+  // At a new vertex. Ends a path that has found no light in so many bounces, which biases it.
+  REMORA_FN void EndIfDarkAfter(uint32_t bounces) {
+    if (depth_ < bounces || MaxComponent(gathered_) > 0) return;
+    step_ = kNoLight;
+    has_ended_ = true;
+  }
+
   // The finished path's sample. One that started inside a mover does not count, so that a floor is
   // lit as soon as it shows.
   [[nodiscard]] REMORA_FN Tally Result() const {

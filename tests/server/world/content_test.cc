@@ -3,6 +3,7 @@
 #include <functional>
 #include <thread>
 
+#include "kernels/device/cpu/host_trace.h"
 #include "tests/server/world/edited_scene.h"
 
 namespace remora::test {
@@ -274,6 +275,30 @@ TEST_P(Content, IsPreparedWhileTheSceneIsEditedAndOutlivesIt) {
   PutInstance(scene_, 2, 2);
   ASSERT_TRUE(loaded.Set(scene_, 20).ok());
   EXPECT_EQ(Places(loaded.view()), (std::vector{2, 7}));
+}
+
+TEST(Checks, GiveUpInsideAWhiteSolidUnlessTheyFindLight) {
+  const auto longest = [](vec3 nits) {
+    Scene scene;
+    AddObject(scene, "Solid", {Inverted(Cube(1, AddMaterial(scene, "White", vec3(1), nits)))});
+    const std::unique_ptr<Device> device = MakeCpuDevice(1);
+    DeviceScene loaded(*device, dvec3(0));
+    EXPECT_TRUE(loaded.Set(scene).ok());
+    TraceChecks stage{};
+    stage.scene = loaded.view();
+    uint32_t most = 0;
+    for (uint32_t seed = 0; seed < 20; ++seed) {
+      Path path({vec3(0), vec3(0)}, {vec2(0.3f), 1}, {kRemoraLevels, false}, seed);
+      uint32_t bounces = 0;
+      for (Ray ray{}; path.NextRay(stage.scene, ray); bounces += ray.any_hit ? 0 : 1) {
+        stage.Continue(path, ray, TraceOnHost(stage.scene, ray));
+      }
+      most = std::max(most, bounces);
+    }
+    return most;
+  };
+  EXPECT_EQ(longest(vec3(0)), TraceChecks::kMostDarkBounces);
+  EXPECT_GT(longest(vec3(1)), 2 * TraceChecks::kMostDarkBounces);
 }
 
 INSTANTIATE_TEST_SUITE_P(Intersectors, Content,
