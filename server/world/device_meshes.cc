@@ -43,33 +43,42 @@ absl::Status DeviceMeshes::Load(const MergedScene& merged) {
 
 absl::StatusOr<std::vector<InstanceChange>> DeviceMeshes::Update(const Scene& from, const Scene& to,
                                                                  const ContentChange& content) {
-  std::vector<InstanceChange> changes = FindChanges(from, to, content.rebuilt);
+  Changes changes = FindChanges(from, to, content.rebuilt);
   for (const int mesh : content.rebuilt) Replace(to, mesh);
   for (const int mesh : content.other_opacity) NoteHoles(to, mesh);
-  absl::Status status = BuildMissingTrees(changes);
-  if (status.ok()) status = FollowPoses(changes);
+  absl::Status status = BuildMissingTrees(changes.of_shape);
+  if (status.ok()) status = FollowPoses(changes.of_shape);
   if (!status.ok()) return status;
-  return changes;
+  return std::move(changes.all);
 }
 
-std::vector<InstanceChange> DeviceMeshes::FindChanges(const Scene& from, const Scene& to,
-                                                      std::span<const int> rebuilt) {
+DeviceMeshes::Changes DeviceMeshes::FindChanges(const Scene& from, const Scene& to,
+                                                std::span<const int> rebuilt) {
   copies_.resize(std::max(copies_.size(), to.meshes.size()));
-  std::vector<InstanceChange> changes;
+  const auto is_rebuilt = [&](int mesh) { return std::ranges::binary_search(rebuilt, mesh); };
+  Changes changes;
   ForEachChangedInstance(from, to, [&](const Instance* before, const Instance* after) {
-    changes.push_back({before, after});
+    changes.all.push_back({before, after});
+    if (before != nullptr && after != nullptr && before->mesh == after->mesh &&
+        before->deformation == after->deformation && !is_rebuilt(after->mesh) &&
+        state_.SlotOf(after->mesh).tree != nullptr) {
+      return;
+    }
+    changes.of_shape.push_back({before, after});
     if (before != nullptr) --copies_[before->mesh];
   });
   const bool shows_in_others =
       std::ranges::any_of(rebuilt, [&](int mesh) { return copies_[mesh] > 0; });
-  for (const InstanceChange& change : changes) {
+  for (const InstanceChange& change : changes.of_shape) {
     if (change.after != nullptr) ++copies_[change.after->mesh];
   }
   if (!shows_in_others) return changes;
   for (const Instance& instance : to.instances) {
-    if (!std::ranges::binary_search(rebuilt, instance.mesh)) continue;
+    if (!is_rebuilt(instance.mesh)) continue;
     const Instance* before = from.instances.Find(instance.id);
-    if (before != nullptr && *before == instance) changes.push_back({before, &instance});
+    if (before == nullptr || *before != instance) continue;
+    changes.all.push_back({before, &instance});
+    changes.of_shape.push_back({before, &instance});
   }
   return changes;
 }

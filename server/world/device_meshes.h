@@ -63,8 +63,12 @@ class DeviceMeshes {
   void Fill(SurfaceView& view, Holds& holds) const;
 
  private:
-  std::vector<InstanceChange> FindChanges(const Scene& from, const Scene& to,
-                                          std::span<const int> rebuilt);
+  struct Changes {
+    std::vector<InstanceChange> all;
+    std::vector<InstanceChange> of_shape;  // All but the moves of what has its tree already.
+  };
+
+  Changes FindChanges(const Scene& from, const Scene& to, std::span<const int> rebuilt);
   void Replace(const Scene& scene, int mesh);
   // False if no work was done for it.
   bool TakePrepared(const Scene& scene, int mesh);
