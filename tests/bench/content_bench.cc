@@ -29,8 +29,11 @@ Mesh Boulder(int rings, int seed) {
 }
 
 // Puts them in a row along the hall. Returns the milliseconds that each call took.
-std::vector<double> AddBoulders(Client& editor, int rings) {
-  Must(editor.Apply({.kind = kRemoraAddMaterial, .new_name = "Rock"}));
+std::vector<double> AddBoulders(Client& editor, int rings, float albedo) {
+  Must(editor.Apply({.kind = kRemoraAddMaterial,
+                     .new_name = "Rock",
+                     .fields = kRemoraFieldBaseColor,
+                     .material = {.base_color = {albedo, albedo, albedo}}}));
   std::vector<double> calls_ms;
   for (int i = 0; i < kBoulders; ++i) {
     const Mesh mesh = Boulder(rings, i);
@@ -51,7 +54,7 @@ std::vector<double> AddBoulders(Client& editor, int rings) {
   return calls_ms;
 }
 
-void TimeTicksWhileAdding(int rings, const std::string& prefix, Figures& figures) {
+void TimeTicksWhileAdding(int rings, float albedo, const std::string& prefix, Figures& figures) {
   const std::unique_ptr<ServerProcess> server = ServeSceneNamed("sponza");
   SessionOptions options;
   options.follow_scene = false;
@@ -63,7 +66,7 @@ void TimeTicksWhileAdding(int rings, const std::string& prefix, Figures& figures
 
   const uint64_t first = watcher.ServerStats().ticks();
   std::future<std::vector<double>> calls_ms =
-      std::async(std::launch::async, AddBoulders, std::ref(editor), rings);
+      std::async(std::launch::async, AddBoulders, std::ref(editor), rings, albedo);
   std::map<uint64_t, double> ticks_ms;
   while (calls_ms.wait_for(std::chrono::duration<double>(kPollS)) != std::future_status::ready) {
     const v1::Stats stats = watcher.ServerStats();
@@ -82,8 +85,10 @@ void TimeTicksWhileAdding(int rings, const std::string& prefix, Figures& figures
 }
 
 const bool kContentBenchmarks = Measure("Motion/AddMesh", [](Figures& figures) {
-  TimeTicksWhileAdding(5, "baseline_small_", figures);
-  TimeTicksWhileAdding(159, "", figures);
+  TimeTicksWhileAdding(5, 0.5f, "baseline_small_", figures);
+  TimeTicksWhileAdding(159, 0.5f, "", figures);
+  // The worst case: a path that starts inside a white one goes on for up to 2,048 bounces.
+  TimeTicksWhileAdding(159, 1, "white_", figures);
 });
 
 }  // namespace
