@@ -11,10 +11,8 @@ namespace {
 void Run(const std::filesystem::path& folder) {
   // The host builds the whole level, so the server starts from a scene with nothing in it.
   std::filesystem::create_directories(folder);
-  const std::filesystem::path scene = folder / "empty.gltf";
-  std::ofstream(scene) << R"({"asset": {"version": "2.0"}})";
   const remora::LocalServer server =
-      Check(remora::LocalServer::Start({scene, "--sky", "0,0,0", "--cells", "65536"}));
+      Check(remora::LocalServer::Start({"--empty", "--cells", "65536"}));
 
   // Over a network, the game's backend would sign these.
   constexpr double kTokenSeconds = 3600;
