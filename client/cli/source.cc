@@ -44,7 +44,7 @@ bool SourceFlags::is_address() const {
 absl::StatusOr<Client> SourceFlags::Open(RemoraClientOptions options) {
   if (is_scene()) {
     std::vector<std::string> arguments = server_flags_;
-    arguments.insert(arguments.end(), {"--", source_});
+    arguments.insert(arguments.begin(), source_.starts_with('-') ? "./" + source_ : source_);
     absl::StatusOr<OwnServer> server = StartOwnServer(arguments);
     if (!server.ok()) return server.status();
     own_server_ = *std::move(server);

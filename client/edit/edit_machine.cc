@@ -43,6 +43,38 @@ bool IsMotion(const v1::EditBatch& edits) {
          (edits.edits(0).has_set_transforms() || edits.edits(0).has_set_pose());
 }
 
+using Names = absl::flat_hash_set<std::string>;
+
+void NoteAddedNames(const v1::EditBatch& edits, Names& names) {
+  for (const v1::Edit& edit : edits.edits()) {
+    for (const auto& name :
+         {edit.add_light().name(), edit.add_node().name(), edit.copy_node().name(),
+          edit.add_material().name(), edit.add_mesh().name(), edit.add_texture().name(),
+          edit.add_model().name()}) {
+      if (!name.empty()) names.emplace(name);
+    }
+  }
+}
+
+// Whether any target within the message has one of the names.
+bool AimsAt(const google::protobuf::Message& message, const Names& names) {
+  if (names.empty()) return false;
+  if (message.GetDescriptor() == v1::Target::descriptor()) {
+    return names.contains(static_cast<const v1::Target&>(message).name());
+  }
+  const google::protobuf::Reflection& reader = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reader.ListFields(message, &fields);
+  return std::ranges::any_of(fields, [&](const google::protobuf::FieldDescriptor* field) {
+    if (field->message_type() == nullptr) return false;
+    if (!field->is_repeated()) return AimsAt(reader.GetMessage(message, field), names);
+    for (int i = 0; i < reader.FieldSize(message, field); ++i) {
+      if (AimsAt(reader.GetRepeatedMessage(message, field, i), names)) return true;
+    }
+    return false;
+  });
+}
+
 }  // namespace
 
 bool EditMachine::Retries::Schedule(const absl::Status& error, StreamTime now) {
@@ -123,6 +155,7 @@ void EditMachine::Gather() {
   const size_t most = suspects_ > 0 ? (suspects_ + 1) / 2 : queue_.max_size();
   auto message = std::make_shared<v1::EditBatch>();
   size_t bytes = 0;
+  Names added;
   for (auto next = queue_.begin(); next != queue_.end() && flight_.size() < most;) {
     if (next->job.motion) {
       next = Seal(next);
@@ -133,6 +166,9 @@ void EditMachine::Gather() {
     const size_t edits = message->edits_size() + batch.message->edits_size();
     const bool fits = bytes <= edit_limits::kBatchBytes && edits <= edit_limits::kBatchEdits;
     if (next->needs_upload || (!flight_.empty() && (!fits || next->job.blocks()))) break;
+    // A name prefers what its own batch added, and that must not depend on what travels together.
+    if (AimsAt(*batch.message, added)) break;
+    NoteAddedNames(*batch.message, added);
     message->mutable_edits()->MergeFrom(batch.message->edits());
     flight_.splice(flight_.end(), queue_, next++);
     if (flight_.back().job.blocks()) break;

@@ -60,7 +60,14 @@ Result<Ticket> Client::SetPoses(std::span<const RemoraNodePose> poses) {
 }
 
 Status Client::TakeEditError() {
-  return impl_->edits() != nullptr ? ToPublic(impl_->edits()->TakeError()) : Status();
+  EditQueue* edits = impl_->edits();
+  if (edits == nullptr) return {};
+  absl::Status error = edits->TakeError();
+  if (error.ok() && !edits->Await(edits->mark(), {})) {
+    const absl::Status stream = impl_->session().state().error;
+    if (!absl::IsUnavailable(stream)) error = stream;
+  }
+  return ToPublic(error);
 }
 
 Status Client::Flush(double timeout_s) const {

@@ -64,6 +64,11 @@ RemoraMaterialValues Get(const v1::SceneMaterial& material) {
           .normal_scale = material.normal_scale()};
 }
 
+RemoraSkyValues Get(const v1::SceneSky& sky) {
+  return {Get(sky.physical().on() ? sky.physical_factor() : sky.radiance_nits()),
+          !sky.panorama().empty(), sky.rotation_rad()};
+}
+
 RemoraPhysicalSky Get(const v1::PhysicalSky& sky) {
   if (!sky.on()) return {};
   return {.on = 1, .haze = sky.haze(), .ground_albedo = Get(sky.ground_albedo())};
@@ -133,8 +138,7 @@ OwnedScene::OwnedScene(std::shared_ptr<const v1::SceneState> state, SceneSource 
             .node_count = nodes_.size(),
             .materials = materials_.data(),
             .material_count = materials_.size(),
-            .sky = {Get(state_->sky().radiance_nits()), !state_->sky().panorama().empty(),
-                    state_->sky().rotation_rad()},
+            .sky = Get(state_->sky()),
             .fingerprint = fingerprint_.c_str(),
             .cameras = cameras_.data(),
             .camera_count = cameras_.size(),

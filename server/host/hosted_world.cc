@@ -6,6 +6,7 @@
 #include <fstream>
 #include <future>
 #include <iterator>
+#include <random>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -29,6 +30,13 @@ constexpr absl::Duration kShortestTick = absl::Milliseconds(4);
 // Of uploaded assets that the scene does not use. Less drops those of a large batch before its
 // edits come; more holds memory for undos that seldom do.
 constexpr uint64_t kSpareAssetBytes = uint64_t{1} << 30;
+
+// Clients may still hold ids from before a restart, of things that were never saved. So each start
+// goes on from somewhere else, and those name nothing.
+SceneEditor WithFreshIds(SceneEditor editor) {
+  editor.SkipIds(std::random_device()());
+  return editor;
+}
 
 uint64_t UnixMicroseconds() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
@@ -82,7 +90,7 @@ absl::Status HostedWorld::Load() {
   for (const SceneEditor* holder : {&editor, &started}) {
     for (const AssetRef& asset : holder->Assets()) assets_.Add(asset, {}).IgnoreError();
   }
-  Announce({editor, SceneExporter(editor), spec_.scene.filename(), 0});
+  Announce({WithFreshIds(editor), SceneExporter(editor), spec_.scene.filename(), 0});
   world_stats_ = world_->stats();
   for (const std::string& warning : opened->warnings) Log(Severity::kWarning, spec_.name, warning);
   const char* unnamed = spec_.scene_options.empty ? "an empty scene" : "the built-in scene";
@@ -102,7 +110,7 @@ absl::Status HostedWorld::Load() {
   Log(Severity::kWarning, spec_.name,
       spec_.scene_options.edits.string() + " is new to the cache, and replaces its edits");
   if (status = world_->SetScene(started.scene(), 1); !status.ok()) return status;
-  Announce({started, scene_->exporter, scene_->name, 1});
+  Announce({WithFreshIds(started), scene_->exporter, scene_->name, 1});
   Wake();
   return absl::OkStatus();
 }

@@ -23,7 +23,7 @@ remora_library(remora_scene_edit
     assets/asset.cc assets/geometry_asset.cc assets/model.cc
   PUBLIC absl::flat_hash_set remora_messages remora_scene
   PRIVATE absl::strings PkgConfig::xxhash remora_cache_file remora_codec remora_digest
-    remora_edits_file)
+    remora_edits_file remora_sky)
 
 remora_library(remora_scene_flags SOURCES flags.cc PUBLIC remora_scene PRIVATE CLI11::CLI11)
 target_compile_options(remora_scene_flags PRIVATE -O0)  # CLI11 is slow to optimise, for no gain.

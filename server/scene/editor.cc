@@ -95,6 +95,7 @@ std::vector<absl::Status> SceneEditor::TakeOverEdits(const SceneEditor& other) {
     }
   }
   auto leased = std::make_shared<IndexedScene>(*edited_);
+  leased->next_id = other.edited_->next_id;
   const SharedMap<Rights>& all = other.edited_->rights.all();
   for (auto rights = all.begin(); rights != all.end(); ++rights) {
     const Thing thing = Thing::OfKey(rights.key());
@@ -103,6 +104,12 @@ std::vector<absl::Status> SceneEditor::TakeOverEdits(const SceneEditor& other) {
   }
   edited_ = std::move(leased);
   return refusals;
+}
+
+void SceneEditor::SkipIds(uint32_t count) {
+  auto skipped = std::make_shared<IndexedScene>(*edited_);
+  skipped->next_id = kFirstAddedId + (skipped->next_id + count) % kFirstAddedId;
+  edited_ = std::move(skipped);
 }
 
 bool SceneEditor::Vanish(absl::FunctionRef<bool(const std::string&)> has_ended) {

@@ -54,6 +54,9 @@ class SceneEditor {
   // that was.
   std::vector<absl::Status> TakeOverEdits(const SceneEditor& other);
 
+  // Leaves out so many of the ids that edits would get next.
+  void SkipIds(uint32_t count);
+
   // Removes the transient things of the leases that have ended. False if there were none.
   bool Vanish(absl::FunctionRef<bool(const std::string& lease)> has_ended);
   [[nodiscard]] bool has_transients() const;

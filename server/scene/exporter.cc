@@ -1,6 +1,8 @@
 #include "server/scene/exporter.h"
 
 #include <limits>
+#include <mutex>
+#include <numbers>
 
 #include "absl/container/flat_hash_set.h"
 #include "proto/codec/compression.h"
@@ -8,8 +10,26 @@
 #include "server/scene/asset_index.h"
 #include "server/scene/indexed_scene.h"
 #include "server/scene/messages.h"
+#include "server/scene/sun.h"
 
 namespace remora {
+
+// Keeps the last physical sky, from which the next is quick to make. Thread-safe.
+class DaylightCache {
+ public:
+  glm::vec3 SkylightLux(const SkyConditions& conditions) {
+    const std::lock_guard lock(mutex_);
+    if (last_ == nullptr || last_->conditions() != conditions) {
+      last_ = std::make_unique<Daylight>(conditions, last_.get());
+    }
+    return last_->skylight_lux();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<Daylight> last_;
+};
+
 namespace {
 
 // Well under the 4 MiB that gRPC accepts by default. Smaller chunks only add messages.
@@ -115,13 +135,17 @@ class StateWriter {
     }
   }
 
-  void AddSky() {
+  void AddSky(DaylightCache& daylight) {
     const Sky& sky = scene_.sky;
     v1::SceneSky* out = state_.mutable_sky();
     Fill(out->mutable_radiance_nits(), sky.radiance_nits);
     out->set_rotation_rad(sky.rotation_rad);
     if (sky.panorama) out->set_panorama(List(sky.panorama));
-    if (sky.atmosphere) Fill(out->mutable_physical(), *sky.atmosphere);
+    if (!sky.atmosphere) return;
+    Fill(out->mutable_physical(), *sky.atmosphere);
+    Fill(out->mutable_physical_factor(), sky.radiance_nits);
+    const glm::vec3 lux = daylight.SkylightLux(ConditionsOf(*sky.atmosphere, SunOf(scene_)));
+    Fill(out->mutable_radiance_nits(), sky.radiance_nits * lux / std::numbers::pi_v<float>);
   }
 
  private:
@@ -171,13 +195,14 @@ std::vector<v1::SceneChunk> ToChunks(std::string_view id, std::string_view frame
   return chunks;
 }
 
-SceneExporter::SceneExporter(const SceneEditor& editor) : index_(std::make_shared<AssetIndex>()) {
+SceneExporter::SceneExporter(const SceneEditor& editor)
+    : index_(std::make_shared<AssetIndex>()), daylight_(std::make_shared<DaylightCache>()) {
   v1::SceneState state;
   StateWriter writer(editor.indexed(), *index_, state);
   writer.AddTextures();
   writer.AddMaterials();
   writer.AddMeshes();
-  writer.AddSky();
+  writer.AddSky(*daylight_);
 }
 
 v1::SceneState SceneExporter::State(const SceneEditor& editor, uint64_t revision) const {
@@ -190,7 +215,7 @@ v1::SceneState SceneExporter::State(const SceneEditor& editor, uint64_t revision
   writer.AddMeshes();
   writer.AddNodes();
   writer.AddLightsAndCameras();
-  writer.AddSky();
+  writer.AddSky(*daylight_);
   const SceneEditor lasting = editor.WithoutTransients();
   state.mutable_edits()->Swap(lasting.NetEdits().mutable_edits());
   for (const AssetRef& asset : lasting.Assets()) state.add_edit_assets(asset->id);

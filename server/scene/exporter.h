@@ -13,6 +13,7 @@
 namespace remora {
 
 class AssetIndex;
+class DaylightCache;
 
 namespace v1 {
 class PackedScene;
@@ -42,6 +43,7 @@ class SceneExporter {
 
  private:
   std::shared_ptr<AssetIndex> index_;
+  std::shared_ptr<DaylightCache> daylight_;
 };
 
 // Cuts a zstd frame into chunks.

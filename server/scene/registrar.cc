@@ -146,7 +146,8 @@ absl::StatusOr<uint32_t> Registrar::Admit(Thing thing, const std::string& name) 
     return absl::InvalidArgumentError(absl::StrCat("a name has ", kMaxNameBytes, " bytes at most"));
   }
   if (thing.id >= 2 * kFirstAddedId || edited_.NameOf(thing) != nullptr) {
-    return absl::InvalidArgumentError(absl::StrCat("the id ", thing.id, " is taken, or too large"));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the id ", thing.id, " is taken, or too large; saved edits apply once, or after a reset"));
   }
   if (thing.id == 0) thing.id = NewId();
   if (thing.kind > ThingKind::kLight && thing.id < kFirstAddedId) {

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "proto/sky/daylight.h"
+#include "server/scene/sun.h"
 #include "server/world/lamp_tree.h"
 
 namespace remora {
@@ -39,16 +40,6 @@ std::vector<std::array<const Light*, 2>> PairUp(std::span<const Light> before,
     }
   }
   return pairs;
-}
-
-// The first of the brightest directional lights, or null.
-const Light* SunOf(const Scene& scene) {
-  const Light* sun = nullptr;
-  for (const Light& light : scene.lights) {
-    if (light.type != LightType::kDirectional) continue;
-    if (PowerOf(light) > (sun != nullptr ? PowerOf(*sun) : 0)) sun = &light;
-  }
-  return sun;
 }
 
 struct PanoramaTables {
@@ -166,11 +157,7 @@ void Lighting::Upload(std::span<const Pair> pairs, std::span<PunctualLights* con
 }
 
 void Lighting::SetDaylight(const Atmosphere& atmosphere, const Light* sun) {
-  SkyConditions conditions{atmosphere.haze, atmosphere.ground_albedo};
-  if (sun != nullptr) {
-    conditions.towards_sun = -sun->direction;
-    conditions.sun_lux = sun->color * sun->intensity;
-  }
+  const SkyConditions conditions = ConditionsOf(atmosphere, sun);
   if (state_.sky.physical.nits != nullptr && conditions == daylight_->conditions()) return;
   daylight_ = std::make_shared<Daylight>(conditions, daylight_.get());
   state_.sky_holds.clear();

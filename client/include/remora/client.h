@@ -73,7 +73,7 @@ class Client {
   Result<Ticket> SetPoses(std::span<const RemoraNodePose> poses);
 
   // The first error that queued edits or motion have met since the last call, for a caller that
-  // drops its tickets.
+  // drops its tickets. Failing that, a refusal of the token or the world that keeps them waiting.
   Status TakeEditError();
 
   // Blocks until the server has answered all that was queued before the call. It fails as Wait

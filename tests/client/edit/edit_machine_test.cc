@@ -265,6 +265,13 @@ TEST_F(EditMachineTest, ABatchInDoubtWaitsForTheStreamAndIsReportedAfterARestart
   EXPECT_TRUE(absl::IsAborted(OutcomeOf(forgotten)->status));
 }
 
+TEST_F(EditMachineTest, AJobThatNamesWhatAnotherAddsTravelsApart) {
+  Queue({.kind = kRemoraAddNode, .new_name = "Door"});
+  Queue({.kind = kRemoraAddNode, .name = "House", .new_name = "Door"});
+  Queue({.kind = kRemoraRemoveNode, .name = "Door"});
+  EXPECT_EQ(machine_.PollEdit(now_)->batch->edits_size(), 2);
+}
+
 TEST_F(EditMachineTest, AnErrorThatNeverPassesDoesNotHoldTheQueue) {
   const uint64_t ticket = Queue(PlaceNode(1, 1));
   for (int i = 0; i < EditMachine::kTriesAfterOddErrors; ++i, now_ += 1s) {

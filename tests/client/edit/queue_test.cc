@@ -66,7 +66,8 @@ TEST(QueueTest, ABatchThatWasUnderWayAtARestartIsReportedAndNotRepeated) {
   const auto second = ServeScene(LampOverFloor());
   LoopbackProxy proxy(first->address());
   Client client = Join(proxy.address());
-  Done(client.Queue(kEmptyNode));
+  const Ticket earlier = Must(client.Queue(kEmptyNode));
+  Must(earlier.Wait(kHangTimeoutS));
   Freeze(*first);
   const uint64_t bytes_before = proxy.bytes_up();
   const std::string name(1000, 'x');
@@ -78,6 +79,16 @@ TEST(QueueTest, ABatchThatWasUnderWayAtARestartIsReportedAndNotRepeated) {
   EXPECT_EQ(in_doubt.Wait(kHangTimeoutS).code(), kRemoraAborted);
   Must(later.Wait(kHangTimeoutS));
   EXPECT_EQ(later.revision(), 1u);
+  EXPECT_NE(later.ids()[0], earlier.ids()[0]) << "an id from before must name no new thing";
+}
+
+TEST(QueueTest, SaysWhyEditsWaitForAWorldThatIsNotThere) {
+  const auto server = ServeScene(LampOverFloor());
+  Client client = Must(Client::Open({.address = server->address().c_str(), .world = "macth-7"}));
+  ASSERT_EQ(client.WaitForSource(kHangTimeoutS).code(), kRemoraNotFound);
+  EXPECT_TRUE(client.TakeEditError().ok());
+  Must(client.Queue(kEmptyNode));
+  EXPECT_EQ(client.TakeEditError().code(), kRemoraNotFound);
 }
 
 TEST(QueueTest, ARefusalSparesTheEditsAroundItAndApplyKeepsItsPlace) {

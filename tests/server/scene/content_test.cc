@@ -2,6 +2,8 @@
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
 
+#include <numbers>
+
 #include "absl/strings/str_cat.h"
 #include "proto/codec/compression.h"
 #include "proto/files/cache_file.h"
@@ -211,6 +213,15 @@ TEST_F(ContentTest, APreviewFindsOnlyTheNewAssetsNew) {
             QuadAsset(2).SerializeAsString());
   ASSERT_EQ(Edit("{ reset {} }"), absl::OkStatus());
   EXPECT_THAT(exporter.PackAsset(added).status(), Fails(StatusCode::kNotFound, "no such asset"));
+}
+
+TEST_F(ContentTest, AnEarlierPreviewGetsAPhysicalSkyAsAUniformOne) {
+  ASSERT_EQ(Edit(R"({ set_sky { physical { on: true } radiance_nits { r: 2 g: 2 b: 2 } } },
+      { add_light { values { kind: LIGHT_KIND_DIRECTIONAL intensity: 1e5 direction { y: -1 } } } })"),
+            absl::OkStatus());
+  const v1::SceneSky sky = SceneExporter(editor_).State(editor_, 0).sky();
+  EXPECT_EQ(sky.physical_factor().g(), 2);
+  EXPECT_NEAR(sky.radiance_nits().g() * std::numbers::pi / 2, 17500, 7500) << "a clear noon's lux";
 }
 
 TEST_F(ContentTest, UndoResetAndSavedFilesAllReplayExactly) {
