@@ -133,10 +133,6 @@ struct TraceChecks {
   vec4* results;  // The irradiance, and 1. All zero for a path that starts inside a mover.
   uint64_t* ray_count;
 
-  // A check that starts inside a new white solid would bounce thousands of times, and a GPU's tick
-  // waits for the longest. Fewer miss faint light in white rooms; more make that tick long.
-  static constexpr uint32_t kMostDarkBounces = 128;
-
   struct Origin {
     uint32_t task;
   };
@@ -159,7 +155,7 @@ struct TraceChecks {
   }
 
   REMORA_FN void Continue(Path& path, const Ray& ray, const Hit& hit) const {
-    if (path.Receive(scene, ray, hit)) path.EndIfDarkAfter(kMostDarkBounces);
+    if (path.Receive(scene, ray, hit)) path.EndIfShutIn();
   }
 
   REMORA_FN void End(const Path& path, Origin origin) const {

@@ -94,7 +94,8 @@ struct TraceCells {
   }
 
   REMORA_FN void Continue(Path& path, const Ray& ray, const Hit& hit) const {
-    if (path.Receive(scene, ray, hit)) path.TryEndingInCache(cells, requests);
+    if (path.Receive(scene, ray, hit) && !path.EndIfShutIn())
+      path.TryEndingInCache(cells, requests);
   }
 
   REMORA_FN void End(const Path& path, Origin origin) const {

@@ -42,6 +42,10 @@ inline constexpr float kEndingFootprint = 1.0f / 16;
 // request it. Smaller, the cells for bounces come late; larger, the atomics are contended.
 inline constexpr float kCountedReadShare = 1.0f / 8;
 
+// A path that starts inside a white solid would bounce thousands of times, and a GPU's tick waits
+// for the longest. Fewer miss faint light that does get in; more make that tick long.
+inline constexpr uint32_t kMostBouncesInSolid = 64;
+
 // A path's sample saturates here, far above what a cell can hold. Smaller darkens light that few
 // paths find; larger overflows the sum of squares.
 inline constexpr float kMostSampleLux = 1e14f;
@@ -147,11 +151,13 @@ class Path {
     has_ended_ = true;
   }
 
-  // At a new vertex. Ends a path that has found no light in so many bounces, which biases it.
-  REMORA_FN void EndIfDarkAfter(uint32_t bounces) {
-    if (depth_ < bounces || MaxComponent(gathered_) > 0) return;
+  // At a new vertex. True if it ends the path, for having met only back faces and no light in
+  // kMostBouncesInSolid. That is wrong only in a white room whose walls face outwards.
+  REMORA_FN bool EndIfShutIn() {
+    if (depth_ < kMostBouncesInSolid || has_met_front_ || MaxComponent(gathered_) > 0) return false;
     step_ = kNoLight;
     has_ended_ = true;
+    return true;
   }
 
   // The finished path's sample. One that started inside a mover does not count, so that a floor is
@@ -272,6 +278,7 @@ class Path {
       return false;
     }
     at_ = {landing.position, landing.normal};
+    has_met_front_ |= landing.is_front;
     throughput_ *= min(vec3(surfaces.BaseColor(facet, hit.barycentric)), kMaxAlbedo);
     travelled_m_ += hit.distance;
     step_ = kLiveSun;
@@ -297,6 +304,7 @@ class Path {
   bool may_request_ : 1 = false;
   bool has_ended_ : 1 = false;
   bool was_focused_ : 1 = false;
+  bool has_met_front_ : 1 = false;
 };
 
 }  // namespace remora

@@ -80,14 +80,15 @@ absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) con
   const SceneExporter exporter(editor);
 
   std::vector<absl::Status> dropped;
+  EditContext context;
   const auto swap_scene = [&](SceneSnapshot& scene) {
     SceneEditor edited = editor;
-    dropped = edited.TakeOverEdits(scene.editor);
+    dropped = edited.TakeOverEdits(scene.editor, context);
     scene = {edited, exporter, offer_.root(), scene.revision};
     return absl::OkStatus();
   };
   auto done = std::make_shared<std::promise<absl::StatusOr<uint64_t>>>();
-  world.Change({swap_scene, [done](const auto& outcome) { done->set_value(outcome); }});
+  world.Change({swap_scene, [done](const auto& outcome) { done->set_value(outcome); }, true});
   const absl::StatusOr<uint64_t> revision = done->get_future().get();
   if (!revision.ok()) return revision.status();
 

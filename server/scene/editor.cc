@@ -81,10 +81,11 @@ absl::Status SceneEditor::ApplyJson(std::string_view edits_file, std::vector<Ass
   return Apply(batch, context, nullptr);
 }
 
-std::vector<absl::Status> SceneEditor::TakeOverEdits(const SceneEditor& other) {
+std::vector<absl::Status> SceneEditor::TakeOverEdits(const SceneEditor& other,
+                                                     EditContext& context) {
   v1::EditBatch edits = other.NetEdits();
   for (v1::Edit& edit : *edits.mutable_edits()) edit.clear_transient();
-  EditContext context{.actor = {}, .find_asset = FinderOf(other.Assets())};
+  context.find_asset = FinderOf(other.Assets());
   std::vector<absl::Status> refusals;
   if (!Apply(edits, context, nullptr).ok()) {
     for (const v1::Edit& edit : edits.edits()) {

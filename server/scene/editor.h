@@ -51,8 +51,8 @@ class SceneEditor {
   absl::Status ApplyJson(std::string_view edits_file, std::vector<AssetRef> assets = {});
 
   // Applies the edits of another scene, with their owners and leases. Returns why each was refused
-  // that was.
-  std::vector<absl::Status> TakeOverEdits(const SceneEditor& other);
+  // that was. The context keeps the meshes that they make.
+  std::vector<absl::Status> TakeOverEdits(const SceneEditor& other, EditContext& context);
 
   // Leaves out so many of the ids that edits would get next.
   void SkipIds(uint32_t count);

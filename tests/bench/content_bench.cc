@@ -87,7 +87,7 @@ void TimeTicksWhileAdding(int rings, float albedo, const std::string& prefix, Fi
 const bool kContentBenchmarks = Measure("Motion/AddMesh", [](Figures& figures) {
   TimeTicksWhileAdding(5, 0.5f, "baseline_small_", figures);
   TimeTicksWhileAdding(159, 0.5f, "", figures);
-  // The worst case: a path that starts inside a white one goes on for up to 2,048 bounces.
+  // The worst case, and the default material: paths that start inside a white one are the longest.
   TimeTicksWhileAdding(159, 1, "white_", figures);
 });
 

@@ -81,6 +81,7 @@ inline constexpr Goal kGoals[] = {
     {"Motion/Walkers", "edits_per_s", Bound::kAtLeast, 29.5},
     {"Motion/Walkers", "ticks_per_s", Bound::kAtLeast, 50},
     {"Motion/AddMesh", "longest_tick_ms", Bound::kAtMost, 33},
+    {"Motion/AddMesh", "white_longest_tick_ms", Bound::kAtMost, 33},
     {"Motion/CratesAnd16Players", "median_pct", Bound::kAtMost, 6},
     {"Motion/CratesAnd16Players", "p90_pct", Bound::kAtMost, 25},
     {"Motion/TenThousandMovers", "update_ms", Bound::kAtMost, 2},

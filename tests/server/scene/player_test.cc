@@ -153,7 +153,8 @@ TEST_F(PlayerTest, ANewExportKeepsGrantsOnTheFilesOwnNode) {
   Scene renumbered;
   renumbered.nodes.push_back({.id = 9, .name = "Wall"});
   SceneEditor pushed(renumbered);
-  EXPECT_THAT(pushed.TakeOverEdits(editor_), testing::IsEmpty());
+  EditContext context;
+  EXPECT_THAT(pushed.TakeOverEdits(editor_, context), testing::IsEmpty());
   EXPECT_THAT(pushed.indexed().rights.Of({ThingKind::kNode, 9}).grants, testing::SizeIs(1));
   EXPECT_EQ(pushed.indexed().rights.Of({ThingKind::kNode, adas}), (Rights{"ada", "", {}}));
 }
@@ -238,7 +239,8 @@ TEST_F(PlayerTest, TransientThingsVanishWithTheirClientAndAreNeverSaved) {
   EXPECT_EQ(Describe(editor_.WithoutTransients()), lasting);
 
   SceneEditor pushed(FigureScene());
-  EXPECT_THAT(pushed.TakeOverEdits(editor_), testing::IsEmpty());
+  EditContext context;
+  EXPECT_THAT(pushed.TakeOverEdits(editor_, context), testing::IsEmpty());
   for (SceneEditor* editor : {&editor_, &pushed}) {
     const auto is_adas = [](const std::string& lease) { return lease == "client of ada"; };
     EXPECT_TRUE(editor->Vanish(is_adas));

@@ -278,9 +278,11 @@ TEST_P(Content, IsPreparedWhileTheSceneIsEditedAndOutlivesIt) {
 }
 
 TEST(Checks, GiveUpInsideAWhiteSolidUnlessTheyFindLight) {
-  const auto longest = [](vec3 nits) {
+  const auto longest = [](vec3 nits, bool is_room) {
     Scene scene;
-    AddObject(scene, "Solid", {Inverted(Cube(1, AddMaterial(scene, "White", vec3(1), nits)))});
+    const Primitive cube = Cube(1, AddMaterial(scene, "White", vec3(1), nits));
+    scene.materials[0].double_sided = true;
+    AddObject(scene, "Solid", {is_room ? Inverted(cube) : cube});
     const std::unique_ptr<Device> device = MakeCpuDevice(1);
     DeviceScene loaded(*device, dvec3(0));
     EXPECT_TRUE(loaded.Set(scene).ok());
@@ -297,8 +299,9 @@ TEST(Checks, GiveUpInsideAWhiteSolidUnlessTheyFindLight) {
     }
     return most;
   };
-  EXPECT_EQ(longest(vec3(0)), TraceChecks::kMostDarkBounces);
-  EXPECT_GT(longest(vec3(1)), 2 * TraceChecks::kMostDarkBounces);
+  EXPECT_EQ(longest(vec3(0), false), kMostBouncesInSolid);
+  EXPECT_GT(longest(vec3(1), false), 4 * kMostBouncesInSolid);
+  EXPECT_GT(longest(vec3(0), true), 4 * kMostBouncesInSolid);
 }
 
 INSTANTIATE_TEST_SUITE_P(Intersectors, Content,
