@@ -7,6 +7,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 # many only costs tracing again, and a file too few lets a stale truth through.
 file(GLOB_RECURSE tracer_sources CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*
+  ${PROJECT_SOURCE_DIR}/proto/sky/*
   ${PROJECT_SOURCE_DIR}/server/scene/images.*
   ${PROJECT_SOURCE_DIR}/server/world/*
   ${PROJECT_SOURCE_DIR}/shaders/*
@@ -37,7 +38,7 @@ remora_test(bench_test
 add_executable(remora-bench
   busy_hall.cc hall.cc harness.cc main.cc player.cc table_reader.cc timed_world.cc
   public_mesh.cc vulkan_tracer.cc world_mirror.cc
-  content_bench.cc
+  content_bench.cc day_bench.cc
   bake_bench.cc client_bench.cc crowd_bench.cc instance_bench.cc light_bench.cc load_bench.cc
   motion_bench.cc queue_bench.cc ray_bench.cc simplified_bench.cc stream_bench.cc view_bench.cc)
 target_link_libraries(remora-bench PRIVATE

@@ -20,7 +20,6 @@ namespace fs = std::filesystem;
 constexpr dvec3 kHallLowM{-14, 3.98, -3};
 constexpr dvec3 kHallHighM{11, 13, 1.5};
 constexpr double kOrbitRadiusM = 0.3;
-constexpr double kEditsPerS = 30;
 constexpr double kStrideM = 1.2;       // Two steps of a walker.
 constexpr double kPhaseInFileRad = 1;  // In mid-step.
 constexpr const char* kMoverMaterial = "Mover";
@@ -169,12 +168,12 @@ std::vector<RemoraEdit> CarryTorch(double seconds) {
 }
 
 double Drive(Client& editor, const Motion& motion, double from_s, double to_s,
-             const std::stop_token& stop) {
+             const std::stop_token& stop, double batches_per_s) {
   const Stopwatch clock;
   int batches = 0;
   while (from_s + clock.seconds() < to_s && !stop.stop_requested()) {
     Must(editor.Apply(motion(from_s + clock.seconds())));
-    clock.SleepUntil(++batches / kEditsPerS);
+    clock.SleepUntil(++batches / batches_per_s);
   }
   const double rate = batches / clock.seconds();
   if (!stop.stop_requested()) Must(editor.Apply(motion(to_s)));

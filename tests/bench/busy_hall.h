@@ -61,9 +61,11 @@ std::vector<RemoraEdit> CarryTorch(double seconds);
 // The edits of a frame, by its time.
 using Motion = std::function<std::vector<RemoraEdit>(double seconds)>;
 
-// Applies `motion` 30 times a second, or as often as the server takes it, starting at its time
+inline constexpr double kEditsPerS = 30;
+
+// Applies `motion` at a rate, or as often as the server takes it, starting at its time
 // `from_s`. It ends with time `to_s` exactly, or once `stop` is requested. Returns the rate.
 double Drive(Client& editor, const Motion& motion, double from_s, double to_s,
-             const std::stop_token& stop = {});
+             const std::stop_token& stop = {}, double batches_per_s = kEditsPerS);
 
 }  // namespace remora::test

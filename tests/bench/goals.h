@@ -84,6 +84,8 @@ inline constexpr Goal kGoals[] = {
     {"Motion/AddMesh", "white_longest_tick_ms", Bound::kAtMost, 33},
     {"Motion/CratesAnd16Players", "median_pct", Bound::kAtMost, 6},
     {"Motion/CratesAnd16Players", "p90_pct", Bound::kAtMost, 25},
+    {"Motion/WholeDay", "mbit_s", Bound::kAtMost, 1.5},
+    {"Motion/WholeDay", "median_pct", Bound::kAtMost, 4},
     {"Motion/TenThousandMovers", "update_ms", Bound::kAtMost, 2},
     {"Motion/MillionInstances", "seconds", Bound::kAtMost, 10},
     {"Motion/MillionInstances", "peak_mb", Bound::kAtMost, 1024},

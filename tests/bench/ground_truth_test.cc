@@ -90,6 +90,8 @@ TEST(TruthKey, FollowsTheSceneTheCameraAndTheTracer) {
 
   EXPECT_TRUE(is_new(key_after([](Scene& s) { s.materials[0].base_color.r = 0.6f; })));
   EXPECT_TRUE(is_new(key_after([](Scene& s) { s.sky.radiance_nits.b = 1; })));
+  EXPECT_TRUE(is_new(key_after([](Scene& s) { s.sky.rotation_rad = 1; })));
+  EXPECT_TRUE(is_new(key_after([](Scene& s) { s.sky.atmosphere = Atmosphere(); })));
   EXPECT_TRUE(is_new(key_after([](Scene& s) { s.lights[0].intensity = 0; })));
   EXPECT_TRUE(is_new(key_after([](Scene& s) { s.lights[0].direction = {1, 0, 0}; })));
   EXPECT_TRUE(is_new(

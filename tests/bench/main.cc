@@ -13,9 +13,9 @@
 namespace remora::test {
 namespace {
 
-// Several times what the longest benchmark takes on a GPU. One that is still running then is taken
+// Twice what the longest benchmark takes on a GPU. One that is still running then is taken
 // to hang, and SIGALRM ends it. A CPU may need hours, and has no limit.
-constexpr unsigned kGpuTimeLimitS = 120;
+constexpr unsigned kGpuTimeLimitS = 300;
 
 void PrintUsage() {
   benchmark::PrintDefaultHelp();

@@ -38,6 +38,8 @@ std::string TruthKey(const Scene& scene, std::span<const ShadedPoint> points, ui
     AppendBytes(bytes, instance.mesh, instance.to_world);
   }
   for (const Light& light : scene.lights) AppendBytes(bytes, light.position_m, light.direction);
+  AppendBytes(bytes, scene.sky.rotation_rad);
+  if (const auto& air = scene.sky.atmosphere) AppendBytes(bytes, air->haze, air->ground_albedo);
   for (const ShadedPoint& point : points) {
     AppendBytes(bytes, point.position_m, point.geometric_normal, point.shading_normal);
   }
