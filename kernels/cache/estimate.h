@@ -43,6 +43,12 @@ REMORA_FN Estimate Mean(const Tally& tally) {
   return {color, spread / n, vec3(tally.slope_count) / n, n};
 }
 
+REMORA_FN Estimate Scaled(const Estimate& estimate, vec3 factor) {
+  const float gain = RemoraLuminance(factor);
+  return {estimate.color * factor, estimate.variance * Square(gain), estimate.slope * gain,
+          estimate.paths};
+}
+
 // The same light, less certain by a relative error.
 REMORA_FN Estimate InflateVariance(const Estimate& known, float relative_error) {
   Estimate estimate = known;

@@ -1,8 +1,9 @@
 // How a cell forgets the light that an edit has changed.
 //
 // It is a Kalman filter whose process noise is measured. At a change, all that the cell knows
-// becomes its prior, which is made less certain by the size of the change. Resolve then weighs the
-// prior against the paths that follow, and drops it if they contradict it.
+// becomes its prior, which is made less certain by the size of the change. In a stream of edits it
+// also moves by the drift that the checks measured. Resolve then weighs the prior against the paths
+// that follow, and drops it if they contradict it.
 #pragma once
 
 #include "kernels/cache/cache.h"
@@ -17,9 +18,11 @@ struct Change {
   // cancel, so it bounds the change.
   float turnover;
   // The net change along paths that only grew a little brighter or darker.
-  float drift = 0;
+  vec3 drift{0};
   // What is left of the turnover once gains and losses have cancelled.
   float balance = 0;
+
+  [[nodiscard]] REMORA_FN float drift_size() const { return MaxComponent(abs(drift)); }
 };
 inline constexpr float kWholeTurnover = 1;
 
@@ -30,6 +33,12 @@ inline constexpr float kVariancePerTurnover = 2e-3f;
 // the same way. Smaller, light trails; larger, it is noisy.
 inline constexpr float kErrorPerDrift = 2;
 inline constexpr float kErrorPerLag = 2;
+// Light that has a trend takes on its drift, up to this much at a time. Smaller trails a fast
+// change; larger lets one bright check throw it off.
+inline constexpr float kMostDriftToFollow = 0.25f;
+// Its error then grows by only this many times the drift. Smaller, noise in the drift stays;
+// larger, the light is noisy.
+inline constexpr float kErrorPerFollowedDrift = 1;
 // After this turnover, no earlier path counts towards settling. Smaller repeats work; larger lets
 // cells settle on light that is partly old.
 inline constexpr float kTurnoverToStartOver = 0.5f;
@@ -111,6 +120,13 @@ REMORA_FN void ForgetPaths(const CellTable& cells, const CellLight& light, uint3
   for (uint32_t i = 0; i < kPointsPerCell; ++i) light.at_points[record * kPointsPerCell + i] = 0;
 }
 
+// The filter's prediction. Without it, light that keeps drifting one way is always behind.
+REMORA_FN void FollowDrift(vec3 drift, Estimate& shown, CellBounce& bounce) {
+  const vec3 factor = 1.0f + clamp(drift, -kMostDriftToFollow, float{kMostDriftToFollow});
+  shown = Scaled(shown, factor);
+  bounce.irradiance = min(bounce.irradiance * factor, kRemoraMaxLux);
+}
+
 // `revision` is the last one before the change. True if it was more than a slight one.
 REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const CellLight& light,
                       uint32_t record, Change change, uint32_t revision) {
@@ -121,8 +137,8 @@ REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const Ce
   const float kept = fmaxf(1 - change.turnover / kTurnoverToStartOver, 0);
   // Among changes that keep coming, the balance is mostly noise, and the lag tells more.
   const float step = !was_asleep && past.is_restless() ? 0 : fminf(change.balance, 1);
-  const float left =
-      kept * (1 - (1 - kShareToStaySettled) * fmaxf(change.drift, step) / kDriftToStaySettled);
+  const float left = kept * (1 - (1 - kShareToStaySettled) * fmaxf(change.drift_size(), step) /
+                                     kDriftToStaySettled);
   past.share_lost = 1 - left * (was_asleep ? 1 : 1 - past.share_lost);
   const bool is_slight = 1 - past.share_lost >= kShareToStaySettled;
   past.paths_while_stale += state.paths;
@@ -144,9 +160,13 @@ REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const Ce
   Estimate& shown = light.shown[record];
   if (shown.paths == 0) return !is_slight;
   const float lag = kErrorPerLag * UpdateLag(past, shown, counts);
-  shown = light.prior[record] = InflateVariance(
-      shown, sqrtf(kVariancePerTurnover * fminf(change.turnover, kWholeTurnover) +
-                   Square(kErrorPerDrift * fminf(change.drift, 1)) + Square(step) + Square(lag)));
+  const bool has_trend = past.trend() != 0;
+  const float drift_error =
+      (has_trend ? kErrorPerFollowedDrift : kErrorPerDrift) * fminf(change.drift_size(), 1);
+  if (has_trend) FollowDrift(change.drift, shown, cells.bounce[record]);
+  shown = light.prior[record] =
+      InflateVariance(shown, sqrtf(kVariancePerTurnover * fminf(change.turnover, kWholeTurnover) +
+                                   Square(drift_error) + Square(step) + Square(lag)));
   // A step errs the same way in all cells, so what they kept of it would add up over the bounces.
   const float share = past.is_restless() ? kept : fmaxf(left, 0);
   const float valid = fminf(share * (counts.fresh + counts.trusted), shown.paths);

@@ -189,6 +189,10 @@ struct CellPast {
   vec3 drift;  // The changes that it has yet to act on.
   float turnover;
   float balance;
+  // The drift of its luminance and its turnover in a second, as a stream of edits has lately had
+  // them.
+  float drift_per_s;
+  float turnover_per_s;
   float share_lost;  // Of its paths, to slight changes, since it was last asleep.
   // Moving sums of how far new paths lay from its light: weighted by their number, that number, and
   // the variance of the first sum.
@@ -204,6 +208,12 @@ struct CellPast {
   bool may_lag;  // It has followed a stream of edits, and has not started over since.
 
   [[nodiscard]] REMORA_FN bool has_changed() const { return changes_awake > 0; }
+
+  // The share by which its light grows in a second, or zero if that is not known. Beside more
+  // turnover, drift is no guide: a patch of sunlight may grow brighter while it shrinks.
+  [[nodiscard]] REMORA_FN float trend() const {
+    return turnover_per_s < fabsf(drift_per_s) ? drift_per_s : 0;
+  }
 
   // Changes keep coming. Fewer treat a few edits as motion; more are slow to adapt to it.
   [[nodiscard]] REMORA_FN bool is_restless() const {

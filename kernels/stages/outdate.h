@@ -61,6 +61,7 @@ REMORA_FN void DropLag(const Settings& settings, const CellTable& cells, const C
   CellPast& past = light.past[record];
   past.may_lag = false;
   past.changes_awake = 0;
+  past.drift_per_s = 0;
   Forget(settings, cells, light, record, {kWholeTurnover}, revision);
 }
 
@@ -75,6 +76,7 @@ struct EndStream {
   [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
 
   REMORA_FN void Run(uint32_t record) const {
+    light.past[record].drift_per_s = 0;
     if (light.past[record].may_lag) DropLag(settings, cells, light, record, revision);
   }
 };
@@ -88,6 +90,7 @@ struct OutdateCells {
   bool is_news;       // The edits are not part of a stream, whose next checks would add to these.
   bool is_in_stream;  // A stream of other edits is changing light somewhere.
   uint32_t revision;  // The last before the change.
+  float seconds;      // From the one compared state to the other.
   // Writes:
   CheckPools pools;  // The links of cells that are newer than the comparison.
   CellTable cells;
@@ -115,13 +118,13 @@ struct OutdateCells {
     const Change change = AddUp(record);
     CellPast& past = light.past[record];
     bool lags = false;
-    if (change.turnover >= kTurnoverToAct || change.drift >= kDriftToAct) {
+    if (change.turnover >= kTurnoverToAct || change.drift_size() >= kDriftToAct) {
       // Single edits make no cell restless, however many come before it sleeps.
       if ((is_news || everything) && !is_in_stream) past.changes_awake = 0;
       const bool is_large = Act(record, change);
       lags = was_checked && (past.is_restless() || (is_large && !is_news));
     }
-    if (lags) {
+    if (lags || fabsf(past.trend()) > kTrendToLag) {
       NoteLag(past);
     } else if (past.may_lag && ++past.quiet_comparisons >= kComparisonsToCalmDown) {
       DropLag(settings, cells, light, record, revision);
@@ -148,6 +151,12 @@ struct OutdateCells {
   // A guide learns anew after this turnover. Smaller makes it noisy; larger, it aims at light that
   // has gone.
   static constexpr float kTurnoverToRelearn = 0.8f;
+  // The trend is the mean drift of about this long. Shorter is noisy, and exaggerates a flicker;
+  // longer overshoots once the drift has turned.
+  static constexpr float kTrendSeconds = 0.5f;
+  // From this trend on, a cell starts over once the stream has ended for it, as it was sent with a
+  // lead. Smaller repeats work; larger lets that lead settle.
+  static constexpr float kTrendToLag = 0.02f;
   // Darker light counts as this, so that a change to none is finite.
   static constexpr float kLeastLux = 1e-9f;
 
@@ -167,11 +176,20 @@ struct OutdateCells {
       past.turnover += turnover;
       if (is_news && turnover > kTurnoverToBeReached) past.turnover += Unchecked(record);
       past.balance += mean.balance() / known;
-      past.drift += vec3(mean.drift_turnover) / known;
+      const vec3 drift = vec3(mean.drift_turnover) / known;
+      past.drift += drift;
+      UpdateRate(past.drift_per_s, RemoraLuminance(drift));
+      UpdateRate(past.turnover_per_s, turnover);
     } else if (!was_linked && counters->differing != 0 && !state.Is(CellState::kForMovers)) {
       past.turnover += kWholeTurnover;
     }
-    return {past.turnover, MaxComponent(abs(past.drift)), fabsf(past.balance)};
+    return {past.turnover, past.drift, fabsf(past.balance)};
+  }
+
+  // Takes this comparison's change into a moving mean. A single edit has no rate.
+  REMORA_FN void UpdateRate(float& per_s, float change) const {
+    per_s += (clamp(change, -1.0f, 1.0f) - per_s * seconds) / fmaxf(seconds, kTrendSeconds);
+    if (is_news) per_s = 0;
   }
 
   // The share of a cell's light that its checks are likely to have missed altogether. Where one

@@ -17,9 +17,11 @@ struct CellPublisher {
 
   // Tells clients of the cell, unless what they hold is within its noise. False if there is no
   // room.
-  [[nodiscard]] REMORA_FN bool Publish(uint32_t record, const Estimate& estimate,
+  [[nodiscard]] REMORA_FN bool Publish(uint32_t record, const Estimate& measured,
                                        bool keeps_changing) const {
     CellState& state = cells.state[record];
+    const float trend = light.past != nullptr ? light.past[record].trend() : 0;
+    const Estimate estimate = Lead(measured, trend * kDeliverySeconds, kMostLead);
     const float variance = RelativeVariance(estimate);
     uint32_t confidence = Confidence(variance);
     if (MaxComponent(estimate.color) == 0 && settings.trace) confidence = ConfidenceOfBlack(state);
@@ -28,7 +30,8 @@ struct CellPublisher {
     const CellBounce& bounce = cells.bounce[record];
     const bool has_next = bounce.has_next_part;
     const bool has_finer = state.Is(CellState::kFiner);
-    uvec3 fitted = Fit(estimate, normal, RemoraKeyFacing(SplitKey(state.key)));
+    const int facing = RemoraKeyFacing(SplitKey(state.key));
+    uvec3 fitted = Fit(estimate, normal, facing);
 
     if (state.Is(CellState::kPublished)) {
       const RemoraCell& held = light.published[record];
@@ -46,6 +49,10 @@ struct CellPublisher {
           has_next != ((held_flags & kRemoraNextPart) != 0) ||
           (held.walls & kRemoraWallMask) != bounce.walls;
       if (!is_significant) return true;
+      if (trend != 0) {
+        const float most = fminf(tolerance / 2, kMostLead);
+        fitted = Fit(Lead(estimate, trend * kLongestLeadSeconds, most), normal, facing);
+      }
       if (is_restless) {
         // It is off by half of that on average, and the stream spends fewer bits on less
         // confidence.
@@ -86,6 +93,20 @@ struct CellPublisher {
   // The slope, over the luminance, by which it may be off as well: a little over one step. Smaller
   // sends noise; larger shades curved surfaces by old light.
   static constexpr float kSlopeSlack = 0.15f;
+
+  // Light that drifts is sent as it will be when it arrives, about this much later. Shorter,
+  // clients trail a sunset; longer, they overshoot when it stops.
+  static constexpr float kDeliverySeconds = 0.15f;
+  // It leads by half its tolerance more, so that it is right halfway to the next time, but by no
+  // more than this long. Shorter sends slow drift more often; longer turns a noisy trend into
+  // error.
+  static constexpr float kLongestLeadSeconds = 2;
+  // Either lead is this share at most. Smaller trails the fastest changes; larger flashes at them.
+  static constexpr float kMostLead = 0.3f;
+
+  REMORA_FN static Estimate Lead(const Estimate& estimate, float share, float most) {
+    return Scaled(estimate, vec3(1 + clamp(share, -most, most)));
+  }
 
   [[nodiscard]] REMORA_FN uint32_t Confidence(float variance) const {
     if (variance <= settings.settled_variance) return kRemoraSettled;

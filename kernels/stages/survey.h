@@ -171,7 +171,7 @@ struct ApplySurveys {
   // A cell that was surveyed before has been through an edit, so it has a past.
   REMORA_FN void StartOver(uint32_t record, const SurveyResult& found) const {
     const bool same_walls = cells.bounce[record].walls == found.walls;
-    Forget(settings, cells, light, record, {kWholeTurnover, 0}, light.past[record].lit_revision);
+    Forget(settings, cells, light, record, {kWholeTurnover}, light.past[record].lit_revision);
     // Between other walls it may be another room's part.
     if (!same_walls) {
       light.shown[record] = light.prior[record] = {};

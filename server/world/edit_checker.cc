@@ -174,6 +174,8 @@ void EditChecker::Begin(const CheckBudget& budget) {
   Comparison& comparison = comparison_.emplace(
       Comparison{revision_, std::exchange(has_unchecked_moves_, false),
                  std::exchange(has_unchecked_news_, false), cache_.CountCells()});
+  const double edited_s = std::max(last_move_s_, last_relight_s_);
+  comparison.seconds = static_cast<float>(edited_s - std::exchange(compared_s_, edited_s));
   const CheckPools pools{cache_.light().checks};
   device_.Zero(pools.checks, size_t{comparison.records} * sizeof(CellCheck));
   device_.Zero(counters_.data(), sizeof(CheckCounters));
@@ -219,7 +221,8 @@ void EditChecker::Outdate(bool everything, uint32_t sweep) {
   }
   device_.Run(OutdateCells{settings_, cache_.surfaces().points, sweep, everything,
                            !everything && comparison_->is_news, is_in_stream_,
-                           static_cast<uint32_t>(checked_revision_), pools, cells, cache_.light(),
+                           static_cast<uint32_t>(checked_revision_),
+                           everything ? 0 : comparison_->seconds, pools, cells, cache_.light(),
                            cache_.guides(), counters_.data()});
   device_.Run(OutdateGuides{cache_.guides()});
 }

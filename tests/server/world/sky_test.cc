@@ -4,7 +4,7 @@
 
 #include "proto/sky/daylight.h"
 #include "server/world/device_scene.h"
-#include "tests/server/world/rooms.h"
+#include "tests/server/world/flat.h"
 #include "tests/support/path_tracer.h"
 
 namespace remora::test {
@@ -124,6 +124,36 @@ TEST(PhysicalSky, ThatChangesALittleChangesEachPathALittle) {
     ASSERT_LT(ratio, 0.99f);
   }
   EXPECT_TRUE(device->Finish().ok());
+}
+
+// Clients show the light about a tenth of a second after the tick.
+TEST(DriftingLight, IsFollowedWithoutLagAndSettlesOnceItStops) {
+  constexpr float kFadePerTick = 0.995f;
+  constexpr int kTicksToArrive = 6;
+  Flat flat;
+  flat.scene.lights.clear();
+  flat.scene.materials[flat.studio_glow].emission_nits = vec3(0);
+  const vec3 first_nits = flat.scene.sky.radiance_nits;
+  LitWorld lit(flat.scene, SmallWorld(0.018f));
+  lit.world().SetInterest(1, {{}, flat.studio});
+  ASSERT_TRUE(lit.Settle());
+  const std::vector<vec3> first_lux = lit.Read(flat.studio);
+  const auto bias_at = [&](int tick) {
+    std::vector<vec3> truth = first_lux;
+    for (vec3& lux : truth) lux *= std::pow(kFadePerTick, tick);
+    return Compare(lit.Read(flat.studio), truth).bias;
+  };
+
+  double bias = 0;
+  for (int tick = 1; tick <= 120; ++tick) {
+    flat.scene.sky.radiance_nits = first_nits * static_cast<float>(std::pow(kFadePerTick, tick));
+    lit.Edit(flat.scene);
+    lit.Tick();
+    if (tick > 60) bias += bias_at(tick + kTicksToArrive) / 60;
+  }
+  EXPECT_NEAR(bias, 0, 5);
+  ASSERT_TRUE(lit.Settle());
+  EXPECT_NEAR(bias_at(120), 0, 2.5);
 }
 
 TEST(Panorama, TurnsCounterClockwiseFromAbove) {
