@@ -354,8 +354,9 @@ void remora_sky_model_daylight(const RemoraSkyModel* model, RemoraDaylight* dayl
   *daylight = model->model.daylight();
 }
 
-RemoraFloat3 remora_sky_model_radiance(const RemoraSkyModel* model, RemoraFloat3 direction) {
-  return model->model.Radiance(direction);
+void remora_sky_model_radiance(const RemoraSkyModel* model, RemoraFloat3 direction,
+                               RemoraFloat3* nits) {
+  *nits = model->model.Radiance(direction);
 }
 
 RemoraCode remora_sky_model_draw(const RemoraSkyModel* model, uint32_t width, uint32_t height,
@@ -363,6 +364,6 @@ RemoraCode remora_sky_model_draw(const RemoraSkyModel* model, uint32_t width, ui
   return Report([&] { return model->model.Draw(width, height, {rgb, count}); });
 }
 
-RemoraFloat3 remora_sky_model_sunlight_share(float elevation_rad, float haze) {
-  return remora::SkyModel::SunlightShare(elevation_rad, haze);
+void remora_sky_model_sunlight_share(float elevation_rad, float haze, RemoraFloat3* share) {
+  *share = remora::SkyModel::SunlightShare(elevation_rad, haze);
 }

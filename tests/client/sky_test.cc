@@ -73,8 +73,11 @@ TEST_F(SkyModelTest, DrawsAPanoramaWhoseIntegralIsItsSkylight) {
   remora_sky_model_daylight(model, &daylight);
   EXPECT_NEAR(lux / daylight.skylight_lux.y, 1, 0.01);
   EXPECT_THAT(brightest % 128, testing::AnyOf(95, 96));  // Towards +x.
-  EXPECT_EQ(rgb.back(), remora_sky_model_radiance(model, {0, -1, 0}).z);
-  EXPECT_EQ(remora_sky_model_sunlight_share(-0.1f, 1).x, 0);
+  RemoraFloat3 value;
+  remora_sky_model_radiance(model, {0, -1, 0}, &value);
+  EXPECT_EQ(rgb.back(), value.z);
+  remora_sky_model_sunlight_share(-0.1f, 1, &value);
+  EXPECT_EQ(value.x, 0);
   remora_sky_model_destroy(model);
 }
 

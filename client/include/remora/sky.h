@@ -82,10 +82,11 @@ void remora_sky_model_destroy(RemoraSkyModel* model);
 RemoraCode remora_sky_model_update(RemoraSkyModel* model, const RemoraScene* scene,
                                    const RemoraLightValues* sun);
 void remora_sky_model_daylight(const RemoraSkyModel* model, RemoraDaylight* daylight);
-RemoraFloat3 remora_sky_model_radiance(const RemoraSkyModel* model, RemoraFloat3 direction);
+void remora_sky_model_radiance(const RemoraSkyModel* model, RemoraFloat3 direction,
+                               RemoraFloat3* nits);
 RemoraCode remora_sky_model_draw(const RemoraSkyModel* model, uint32_t width, uint32_t height,
                                  float* rgb, size_t count);
-RemoraFloat3 remora_sky_model_sunlight_share(float elevation_rad, float haze);
+void remora_sky_model_sunlight_share(float elevation_rad, float haze, RemoraFloat3* share);
 
 #ifdef __cplusplus
 }
