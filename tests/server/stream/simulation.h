@@ -24,6 +24,7 @@ struct RecordingWorld final : World {
   absl::Status SetScene(const Scene&, uint64_t) override { return absl::OkStatus(); }
   absl::StatusOr<TickResult> Tick(double) override { return TickResult(); }
   void Relight() override {}
+  std::shared_ptr<const void> Prepare(const Scene&, const Scene&) override { return nullptr; }
   void SetInterest(uint64_t client, Interest interest) override;
   absl::StatusOr<std::vector<std::optional<Spot>>> Cast(
       std::span<const SubmittedRay> rays) override;
