@@ -16,7 +16,9 @@ enable_language(CUDA)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake 3.25.1 does not know it.
 
 # 20012 is about the annotations on GLM's defaulted functions.
-set(REMORA_CUDA_FLAGS --use_fast_math --expt-relaxed-constexpr -lineinfo -diag-suppress=20012)
+set(REMORA_CUDA_FLAGS --use_fast_math --expt-relaxed-constexpr -diag-suppress=20012)
+# Source lines, for profilers and sanitizers, are most of the kernels' size.
+list(APPEND REMORA_CUDA_FLAGS $<$<CONFIG:Debug,RelWithDebInfo>:-lineinfo>)
 if(REMORA_WERROR)
   list(APPEND REMORA_CUDA_FLAGS -Werror=all-warnings)
 endif()
