@@ -42,8 +42,8 @@ inline constexpr float kEndingFootprint = 1.0f / 16;
 // request it. Smaller, the cells for bounces come late; larger, the atomics are contended.
 inline constexpr float kCountedReadShare = 1.0f / 8;
 
-// A path that starts inside a white solid would bounce thousands of times, and a GPU's tick waits
-// for the longest. Fewer miss faint light that does get in; more make that tick long.
+// A path that is inside a white solid would bounce thousands of times, and a GPU's tick waits for
+// the longest. Fewer miss faint light that does get in; more make that tick long.
 inline constexpr uint32_t kMostBouncesInSolid = 64;
 
 // A path's sample saturates here, far above what a cell can hold. Smaller darkens light that few
@@ -114,6 +114,7 @@ class Path {
   REMORA_FN bool Receive(const SceneView& scene, const Ray& ray, const Hit& hit) {
     if (!ray.any_hit) return Arrive(scene, ray, hit);
     if (!IsLit(scene.surfaces, ray, hit)) return false;
+    dark_back_faces_ = 0;
     if (depth_ > 0) {
       gathered_ += unshadowed_;
     } else {
@@ -151,10 +152,11 @@ class Path {
     has_ended_ = true;
   }
 
-  // At a new vertex. True if it ends the path, for having met only back faces and no light in
-  // kMostBouncesInSolid. That is wrong only in a white room whose walls face outwards.
+  // At a new vertex. True if it ends the path, for having met kMostBouncesInSolid back faces since
+  // it last found light. Front faces may come between them, as a solid may be sunk into a floor.
+  // That is wrong only in a white room whose walls face outwards.
   REMORA_FN bool EndIfShutIn() {
-    if (depth_ < kMostBouncesInSolid || has_met_front_ || MaxComponent(gathered_) > 0) return false;
+    if (dark_back_faces_ < kMostBouncesInSolid) return false;
     step_ = kNoLight;
     has_ended_ = true;
     return true;
@@ -271,6 +273,7 @@ class Path {
     if (MaxComponent(surfaces.materials[facet.material].emission_nits) > 0) {
       gathered_ +=
           kPi * throughput_ * scene.lights.emitters.Meet(surfaces, at_, ray.direction, hit);
+      dark_back_faces_ = 0;
     }
     const SurfacePoint landing = Land(surfaces, ray, hit);
     if (depth_ == 0 && !landing.is_front && surfaces.IsMover(hit) && surfaces.IsSolid(hit)) {
@@ -278,7 +281,7 @@ class Path {
       return false;
     }
     at_ = {landing.position, landing.normal};
-    has_met_front_ |= landing.is_front;
+    if (!landing.is_front && dark_back_faces_ < kMostBouncesInSolid) ++dark_back_faces_;
     throughput_ *= min(vec3(surfaces.BaseColor(facet, hit.barycentric)), kMaxAlbedo);
     travelled_m_ += hit.distance;
     step_ = kLiveSun;
@@ -298,13 +301,13 @@ class Path {
   float travelled_m_ = 0;
   float expected_lux_ = 0;
   // These share a register on a GPU.
-  uint32_t depth_ : 16 = 0;
+  uint32_t depth_ : 12 = 0;
   uint32_t step_ : 4 = kBakedSun;
-  uint32_t finest_level_ : 8 = 0;
+  uint32_t finest_level_ : 6 = 0;
+  uint32_t dark_back_faces_ : 7 = 0;
   bool may_request_ : 1 = false;
   bool has_ended_ : 1 = false;
   bool was_focused_ : 1 = false;
-  bool has_met_front_ : 1 = false;
 };
 
 }  // namespace remora
