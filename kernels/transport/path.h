@@ -4,7 +4,8 @@
 // the rays of many paths together:
 //
 //   while (path.NextRay(scene, ray)) {
-//     if (path.Receive(scene, ray, tracer.Trace(ray))) path.TryEndingInCache(cells, requests);
+//     if (path.Receive(scene, ray, tracer.Trace(ray))) path.TryEndingInCache(cells, past,
+//     requests);
 //   }
 //
 // Once it has come far enough it ends in the cache, which stands in for all further bounces. A
@@ -68,6 +69,8 @@ class Path {
   struct Ending {
     int finest_level;  // Of the cells that it may end in. kRemoraLevels: it never ends in one.
     bool may_request;  // Only paths for clients do, or cells would keep each other alive.
+    // Only for a cell that will start over too. Any other would keep the lag once it has settled.
+    bool may_lag = false;
   };
 
   Path() = default;
@@ -80,7 +83,8 @@ class Path {
         random_(seed),
         expected_lux_(expected_lux),
         finest_level_(ending.finest_level),
-        may_request_(ending.may_request) {}
+        may_request_(ending.may_request),
+        may_lag_(ending.may_lag) {}
 
   // One that has no surface to start from.
   REMORA_FN static Path Buried() {
@@ -125,7 +129,9 @@ class Path {
   }
 
   // At a new vertex. It counts reads in the cells' state, and requests cells that are missing.
-  REMORA_FN void TryEndingInCache(const CellTable& cells, const Stream<Request>& requests) {
+  // Without `past`, no cell is taken to lag.
+  REMORA_FN void TryEndingInCache(const CellTable& cells, const CellPast* past,
+                                  const Stream<Request>& requests) {
     if (finest_level_ >= kRemoraLevels) return;
     const Grid& grid = cells.grid;
     const float lod = RemoraLod(travelled_m_ * kEndingFootprint, grid.cells_per_m());
@@ -143,6 +149,7 @@ class Path {
     if (is_counted) AtomicAdd(cells.state[part.record].reads, 1u);
     const CellBounce& bounce = cells.bounce[part.record];
     if (!bounce.is_lit || bounce.is_uneven) return;
+    if (!may_lag_ && past != nullptr && past[part.record].may_lag) return;
     // Within a wall's rounding, the part may be that of the other side.
     constexpr float kReachWhenClear =
         kRemoraWeightAtWall + kRemoraWallFadePerCell * kRemoraWallLiftCells;
@@ -303,9 +310,10 @@ class Path {
   // These share a register on a GPU.
   uint32_t depth_ : 12 = 0;
   uint32_t step_ : 4 = kBakedSun;
-  uint32_t finest_level_ : 6 = 0;
+  uint32_t finest_level_ : 5 = 0;
   uint32_t dark_back_faces_ : 7 = 0;
   bool may_request_ : 1 = false;
+  bool may_lag_ : 1 = false;
   bool has_ended_ : 1 = false;
   bool was_focused_ : 1 = false;
 };
