@@ -263,7 +263,7 @@ TEST_F(ContentTest, UndoResetAndSavedFilesAllReplayExactly) {
 
     ASSERT_EQ(Edit("{ reset {} }"), absl::OkStatus());
     ASSERT_EQ(Describe(editor_), Describe(loaded));
-    ASSERT_EQ(editor_.NetEdits().DebugString(), "");
+    ASSERT_EQ(editor_.NetEdits().edits_size(), 0);
   }
   EXPECT_GT(applied, 300);
 }
