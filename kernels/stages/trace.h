@@ -86,18 +86,16 @@ struct TraceCells {
     if (state.Is(CellState::kDormant)) return Path::Buried();
     if (plain) return {start, {Random(~path_seed).Next2(), 1}, {kRemoraLevels, false}, path_seed};
     const CellBounce& known = cells.bounce[record];
-    const bool may_lag =
-        state.Is(CellState::kForMovers) || (past != nullptr && past[record].may_lag);
     return {start,
             guides.guides[origin.guide].Warp(Sobol(number, cell_seed)),
-            {max(RemoraKeyLevel(key), int{kBounceLevel}), state.IsWantedIn(sweep), may_lag},
+            {max(RemoraKeyLevel(key), int{kBounceLevel}), state.IsWantedIn(sweep)},
             path_seed,
             known.is_lit ? RemoraLuminance(known.irradiance) : 0};
   }
 
   REMORA_FN void Continue(Path& path, const Ray& ray, const Hit& hit) const {
     if (path.Receive(scene, ray, hit) && !path.EndIfShutIn())
-      path.TryEndingInCache(cells, past, requests);
+      path.TryEndingInCache(cells, requests);
   }
 
   REMORA_FN void End(const Path& path, Origin origin) const {
