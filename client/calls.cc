@@ -4,13 +4,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "client/client_impl.h"
+#include "proto/transport/edit_limits.h"
 #include "proto/transport/stream_time.h"
 #include "remora/v1/service.pb.h"
 
 namespace remora {
 namespace {
 
-constexpr size_t kMaxDirectSpots = 65'536;
 // Shorter gives up on a server that is busy with a long tick; longer holds up the calls behind it.
 constexpr std::chrono::seconds kQueuedCallTimeout{60};
 
@@ -18,9 +18,9 @@ absl::StatusOr<v1::DirectRequest> MakeDirectRequest(std::span<const RemoraSpot> 
   if (spots.data() == nullptr && !spots.empty()) {
     return absl::InvalidArgumentError("`spots` is null");
   }
-  if (spots.size() > kMaxDirectSpots) {
-    return absl::OutOfRangeError(
-        absl::StrCat(spots.size(), " spots, where a measurement may have ", kMaxDirectSpots));
+  if (spots.size() > edit_limits::kDirectPoints) {
+    return absl::OutOfRangeError(absl::StrCat(spots.size(), " spots, where a measurement may have ",
+                                              edit_limits::kDirectPoints));
   }
   v1::DirectRequest request;
   for (size_t i = 0; i < spots.size(); ++i) {

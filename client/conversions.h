@@ -1,4 +1,4 @@
-// Between the public API's plain types and those of Abseil and GLM, which our own code uses.
+// Between the public API's plain types and those of Abseil, GLM and the messages.
 #pragma once
 
 #include <algorithm>
@@ -37,6 +37,21 @@ inline vec3 ToGlm(RemoraFloat3 v) { return {v.x, v.y, v.z}; }
 inline dvec3 ToGlm(RemoraDouble3 v) { return {v.x, v.y, v.z}; }
 inline RemoraFloat3 ToPublic(vec3 v) { return {v.x, v.y, v.z}; }
 inline RemoraDouble3 ToPublic(dvec3 v) { return {v.x, v.y, v.z}; }
+
+// These set a message's fields from anything that has an x, a y and a z.
+template <typename Vector, typename Message>
+void SetXyz(const Vector& v, Message* out) {
+  out->set_x(v.x);
+  out->set_y(v.y);
+  out->set_z(v.z);
+}
+
+template <typename Vector, typename Message>
+void SetRgb(const Vector& color, Message* out) {
+  out->set_r(static_cast<float>(color.x));
+  out->set_g(static_cast<float>(color.y));
+  out->set_b(static_cast<float>(color.z));
+}
 
 // The unit vector along `v`, however long or short that is. Zero if it has no direction.
 inline vec3 Direction(dvec3 v) {

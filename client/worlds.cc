@@ -45,11 +45,7 @@ Status CreateWorld(const RemoraClientOptions& server, const RemoraWorldOptions& 
   v1::CreateWorldRequest request;
   if (options.scene != nullptr) request.set_scene(options.scene);
   if (!IsUtf8(request.scene())) return {kRemoraInvalidArgument, "`scene` is not UTF-8"};
-  if (options.sky_nits != nullptr) {
-    request.mutable_sky_nits()->set_r(options.sky_nits->x);
-    request.mutable_sky_nits()->set_g(options.sky_nits->y);
-    request.mutable_sky_nits()->set_b(options.sky_nits->z);
-  }
+  if (options.sky_nits != nullptr) SetRgb(*options.sky_nits, request.mutable_sky_nits());
   if (options.unit_scale != 0) request.set_unit_scale(options.unit_scale);
   if (options.cells != 0) request.set_cells(options.cells);
   if (options.cell_size_m != 0) request.set_cell_size_m(options.cell_size_m);

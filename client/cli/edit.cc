@@ -4,6 +4,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/edit_flags.h"
 #include "client/cli/gltf_files.h"
+#include "client/conversions.h"
 #include "client/edit/text.h"
 #include "client/edit/upload.h"
 #include "proto/files/edits_file.h"

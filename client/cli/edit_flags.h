@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/remote_command.h"
+#include "client/conversions.h"
 #include "remora/v1/edit.pb.h"
 
 namespace remora::cli {
@@ -16,13 +17,6 @@ namespace remora::cli {
 using OptionalText = std::optional<std::string>;
 using OptionalNumber = std::optional<double>;
 using OptionalVector = std::optional<glm::dvec3>;
-
-template <typename Message>
-void SetXyz(const glm::dvec3& value, Message* message) {
-  message->set_x(value.x);
-  message->set_y(value.y);
-  message->set_z(value.z);
-}
 
 struct LightFlags {
   OptionalText kind, baked;

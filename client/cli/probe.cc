@@ -13,6 +13,7 @@
 #include "client/cli/source.h"
 #include "client/conversions.h"
 #include "client/mirror/light_meter.h"
+#include "proto/transport/edit_limits.h"
 
 namespace remora::cli {
 namespace {
@@ -39,8 +40,6 @@ constexpr double kCubeSideM = 512;
 // Points beyond this distance from the lattice's origin, where it has no cells, share cubes.
 constexpr double kFarthestCubeM = 1e8;
 
-// The most that one measurement of direct light takes.
-constexpr size_t kDirectBatchPoints = 65536;
 // Direct light has no best value so far, so it gets this long even past the timeout. Less fails on
 // a busy server; more overruns the timeout further on a silent one.
 constexpr double kMinDirectWaitS = 10;
@@ -136,7 +135,7 @@ class ProbeCommand : public Command {
     }
     std::vector<RemoraFloat3> all;
     while (!points.empty()) {
-      const auto batch = points.first(std::min(points.size(), kDirectBatchPoints));
+      const auto batch = points.first(std::min(points.size(), edit_limits::kDirectPoints));
       const auto lux =
           client.WaitForDirect(SpotsAt(batch), std::max(SecondsLeft(), kMinDirectWaitS));
       if (!lux.ok()) return ToAbsl(lux.status());

@@ -40,12 +40,4 @@ std::string ToPlainJson(const google::protobuf::Message& message);
 // To stderr, as one line. A name in it that came from a file can't steer the terminal.
 void PrintWarning(std::string warning);
 
-// Sets the fields of a v1::Rgb.
-template <typename Rgb>
-void SetRgb(const glm::dvec3& value, Rgb* rgb) {
-  rgb->set_r(static_cast<float>(value.x));
-  rgb->set_g(static_cast<float>(value.y));
-  rgb->set_b(static_cast<float>(value.z));
-}
-
 }  // namespace remora::cli

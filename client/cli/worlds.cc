@@ -4,6 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/remote_command.h"
+#include "client/conversions.h"
 #include "remora/v1/service.pb.h"
 
 namespace remora::cli {

@@ -1,7 +1,7 @@
 #include "client/edit/assets.h"
 
 #include "absl/strings/str_cat.h"
-#include "client/edit/edit_limits.h"
+#include "proto/transport/edit_limits.h"
 
 namespace remora {
 namespace {

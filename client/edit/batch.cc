@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "client/conversions.h"
 #include "client/edit/assets.h"
-#include "client/edit/edit_limits.h"
 #include "client/edit/text.h"
+#include "proto/transport/edit_limits.h"
 
 namespace remora {
 namespace {
@@ -30,19 +31,6 @@ constexpr uint64_t kSkyFields = kRemoraFieldRadiance | kRemoraFieldPanorama |
 
 // Stands for an asset's id until that is known, so that the batch has its final size.
 constexpr std::string_view kUnnamedAsset = "0123456789abcdef";
-
-void PutRgb(RemoraFloat3 color, v1::Rgb* out) {
-  out->set_r(color.x);
-  out->set_g(color.y);
-  out->set_b(color.z);
-}
-
-template <typename Vector, typename Message>
-void PutXyz(const Vector& v, Message* out) {
-  out->set_x(v.x);
-  out->set_y(v.y);
-  out->set_z(v.z);
-}
 
 // Writes one edit into a batch. It notes the first fault, and goes on.
 class EditWriter {
@@ -132,10 +120,10 @@ class EditWriter {
     allowed_fields_ = kLightFields;
     const RemoraLightValues& light = edit_.light;
     if (Changes(kRemoraFieldKind)) out->set_kind(static_cast<v1::LightKind>(light.kind));
-    if (Changes(kRemoraFieldColor)) PutRgb(light.color, out->mutable_color());
+    if (Changes(kRemoraFieldColor)) SetRgb(light.color, out->mutable_color());
     if (Changes(kRemoraFieldIntensity)) out->set_intensity(light.intensity);
-    if (Changes(kRemoraFieldPosition)) PutXyz(light.position_m, out->mutable_position_m());
-    if (Changes(kRemoraFieldDirection)) PutXyz(light.direction, out->mutable_direction());
+    if (Changes(kRemoraFieldPosition)) SetXyz(light.position_m, out->mutable_position_m());
+    if (Changes(kRemoraFieldDirection)) SetXyz(light.direction, out->mutable_direction());
     if (Changes(kRemoraFieldRange)) out->set_range_m(light.range_m);
     if (Changes(kRemoraFieldInnerCone)) out->set_inner_cone_rad(light.inner_cone_rad);
     if (Changes(kRemoraFieldOuterCone)) out->set_outer_cone_rad(light.outer_cone_rad);
@@ -161,12 +149,12 @@ class EditWriter {
   void Put(v1::NodeValues* out) {
     allowed_fields_ = kNodeFields;
     const RemoraNodeValues& node = edit_.node;
-    if (Changes(kRemoraFieldTranslation)) PutXyz(node.translation_m, out->mutable_translation_m());
+    if (Changes(kRemoraFieldTranslation)) SetXyz(node.translation_m, out->mutable_translation_m());
     if (Changes(kRemoraFieldRotation)) {
-      PutXyz(node.rotation, out->mutable_rotation());
+      SetXyz(node.rotation, out->mutable_rotation());
       out->mutable_rotation()->set_w(node.rotation.w);
     }
-    if (Changes(kRemoraFieldScale)) PutXyz(node.scale, out->mutable_scale());
+    if (Changes(kRemoraFieldScale)) SetXyz(node.scale, out->mutable_scale());
     if (Changes(kRemoraFieldHidden)) out->set_hidden(node.hidden != 0);
     if (Changes(kRemoraFieldMesh)) PutTarget(node.mesh_id, node.mesh_name, out->mutable_mesh());
     if (Changes(kRemoraFieldPose)) PutPose(node.pose != nullptr ? *node.pose : RemoraPose{}, out);
@@ -183,8 +171,8 @@ class EditWriter {
   void Put(v1::SetMaterial* out) {
     allowed_fields_ = kMaterialFields;
     const RemoraMaterialValues& material = edit_.material;
-    if (Changes(kRemoraFieldBaseColor)) PutRgb(material.base_color, out->mutable_base_color());
-    if (Changes(kRemoraFieldEmission)) PutRgb(material.emission_nits, out->mutable_emission_nits());
+    if (Changes(kRemoraFieldBaseColor)) SetRgb(material.base_color, out->mutable_base_color());
+    if (Changes(kRemoraFieldEmission)) SetRgb(material.emission_nits, out->mutable_emission_nits());
     if (Changes(kRemoraFieldAlpha)) out->set_alpha(material.alpha);
     if (Changes(kRemoraFieldAlphaMode)) {
       out->set_alpha_mode(static_cast<v1::SetMaterial::AlphaMode>(material.alpha_mode));
@@ -240,7 +228,7 @@ class EditWriter {
     NeedAField();
     allowed_fields_ = kSkyFields;
     const RemoraSkyValues& sky = edit_.sky;
-    if (Changes(kRemoraFieldRadiance)) PutRgb(sky.radiance_nits, out->mutable_radiance_nits());
+    if (Changes(kRemoraFieldRadiance)) SetRgb(sky.radiance_nits, out->mutable_radiance_nits());
     if (Changes(kRemoraFieldPanorama)) out->set_panorama(sky.panorama != 0);
     if (Changes(kRemoraFieldSkyRotation)) out->set_rotation_rad(sky.rotation_rad);
     if (Changes(kRemoraFieldPanoramaImage)) {
@@ -255,7 +243,7 @@ class EditWriter {
     physical.set_on(!Changes(kRemoraFieldPhysicalSky) || air.on != 0);
     if (Changes(kRemoraFieldHaze)) physical.set_haze(air.haze);
     if (Changes(kRemoraFieldGroundAlbedo)) {
-      PutRgb(air.ground_albedo, physical.mutable_ground_albedo());
+      SetRgb(air.ground_albedo, physical.mutable_ground_albedo());
     }
   }
 

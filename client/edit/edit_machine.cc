@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "client/edit/edit_limits.h"
+#include "proto/transport/edit_limits.h"
 
 namespace remora {
 namespace {

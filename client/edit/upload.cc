@@ -5,23 +5,18 @@
 #include <utility>
 
 #include "client/edit/assets.h"
-#include "client/edit/edit_limits.h"
 #include "proto/codec/compression.h"
 #include "proto/digest/digest.h"
+#include "proto/transport/edit_limits.h"
 #include "remora/v1/service.pb.h"
 
 namespace remora {
 namespace {
 
-constexpr size_t kAssetIdBytes = 16;
 constexpr size_t kIdsPerQuestion = 65'536;
 // Larger chunks keep transforms, which share the socket, waiting on a slow link. Smaller ones count
 // as more requests against the server's rate.
 constexpr size_t kUploadChunkBytes = 64 << 10;
-
-std::string AssetIdOf(std::string_view serialised) {
-  return Sha256(serialised).substr(0, kAssetIdBytes);
-}
 
 // Each once, even if several of `assets` are equal.
 absl::StatusOr<std::vector<OutgoingAsset*>> FindMissing(CallRunner& caller,

@@ -26,9 +26,9 @@ absl::Status CallRunner::Request(std::string_view method,
              [&](Call& call) { return call.Exchange(request, response); });
 }
 
-bool CallRunner::Sleep(std::chrono::milliseconds time) {
+void CallRunner::Sleep(std::chrono::milliseconds time) {
   std::unique_lock lock(mutex_);
-  return !stopping_.wait_for(lock, time, [&] { return stopped_; });
+  stopping_.wait_for(lock, time, [&] { return stopped_; });
 }
 
 void CallRunner::Stop() {

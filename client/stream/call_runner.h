@@ -25,8 +25,8 @@ class CallRunner {
   absl::Status Request(std::string_view method, const google::protobuf::MessageLite& request,
                        google::protobuf::MessageLite* response, Connection::Timeout timeout);
 
-  // False if the caller was stopped first.
-  bool Sleep(std::chrono::milliseconds time);
+  // Returns early if the caller is stopped.
+  void Sleep(std::chrono::milliseconds time);
 
   // Ends the present call and all later ones.
   void Stop();

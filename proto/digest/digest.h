@@ -8,6 +8,11 @@ namespace remora {
 
 std::string Sha256(std::string_view bytes);
 
+// The id of an uploaded asset: the first 16 bytes of the hash of its serialised message.
+inline std::string AssetIdOf(std::string_view serialised) {
+  return Sha256(serialised).substr(0, 16);
+}
+
 std::string HmacSha256(std::string_view key, std::string_view bytes);
 
 // From the system's source of randomness.

@@ -3,14 +3,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "proto/transport/edit_limits.h"
 #include "remora/v1/service.pb.h"
 #include "server/scene/limits.h"
 
 namespace remora {
 namespace {
-
-// In a request, as the protocol says, and in a tick.
-constexpr size_t kMaxDirectPoints = 65536;
 
 absl::StatusOr<std::vector<Spot>> ReadPoints(const v1::DirectRequest& request) {
   const auto& p = request.positions_m();
@@ -18,9 +16,9 @@ absl::StatusOr<std::vector<Spot>> ReadPoints(const v1::DirectRequest& request) {
   if (p.size() % 3 != 0 || n.size() != p.size()) {
     return absl::InvalidArgumentError("each point needs three numbers in both lists");
   }
-  if (std::cmp_greater(p.size() / 3, kMaxDirectPoints)) {
+  if (std::cmp_greater(p.size() / 3, edit_limits::kDirectPoints)) {
     return absl::ResourceExhaustedError(
-        absl::StrCat("a request has ", kMaxDirectPoints, " points at most"));
+        absl::StrCat("a request has ", edit_limits::kDirectPoints, " points at most"));
   }
   std::vector<Spot> points;
   for (int i = 0; i < p.size(); i += 3) {
@@ -53,7 +51,8 @@ bool DirectQueries::Answer(World& world, uint64_t revision) {
   std::vector<Query> queries;
   std::vector<Spot> points;
   std::unique_lock lock(mutex_);
-  while (!waiting_.empty() && points.size() + waiting_.front().points.size() <= kMaxDirectPoints) {
+  while (!waiting_.empty() &&
+         points.size() + waiting_.front().points.size() <= edit_limits::kDirectPoints) {
     const Query& query = queries.emplace_back(std::move(waiting_.front()));
     points.insert(points.end(), query.points.begin(), query.points.end());
     waiting_.pop_front();

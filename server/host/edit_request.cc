@@ -5,13 +5,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "proto/transport/edit_limits.h"
 #include "server/host/log.h"
 
 namespace remora {
 namespace {
-
-// docs/server.md states it. More would hold up a tick; fewer would refuse honest callers.
-constexpr int kMaxEditsInBatch = 10000;
 
 // Those that remove content count too, so that a prepared batch finds the same places free when the
 // tick applies it.
@@ -43,10 +41,10 @@ absl::StatusOr<v1::EditResult> Refused(const v1::EditBatch& batch, const absl::S
 
 void SubmitEdits(HostedWorld& world, const Actor& actor, const v1::EditBatch& batch,
                  Roster::Answer answer) {
-  if (batch.edits_size() > kMaxEditsInBatch) {
-    return answer(
-        Refused(batch, absl::ResourceExhaustedError(absl::StrCat(
-                           "the batch has more than the limit of ", kMaxEditsInBatch, " edits"))));
+  if (std::cmp_greater(batch.edits_size(), edit_limits::kBatchEdits)) {
+    return answer(Refused(
+        batch, absl::ResourceExhaustedError(absl::StrCat("the batch has more than the limit of ",
+                                                         edit_limits::kBatchEdits, " edits"))));
   }
   if (batch.number() != 0 && actor.lease.empty()) {
     return answer(absl::InvalidArgumentError("a numbered batch needs the header remora-client"));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "proto/transport/edit_limits.h"
 #include "server/host/log.h"
 #include "server/scene/assets/model.h"
 
@@ -25,7 +26,7 @@ absl::Status AssetReceiver::Add(const v1::SceneChunk& chunk) {
     id_ = chunk.asset_id();
     size_ = chunk.size();
   }
-  if (const uint64_t most = std::min(max_bytes(), kMaxAssetBytes); size_ > most) {
+  if (const uint64_t most = std::min(max_bytes(), edit_limits::kAssetBytes); size_ > most) {
     return absl::OutOfRangeError(
         absl::StrCat("the asset is larger than the limit of ", most >> 20, " MiB"));
   }

@@ -33,8 +33,6 @@ class Relation {
 struct Shelf {
   explicit Shelf(SharedVector<Content> loaded);
 
-  [[nodiscard]] const Content& At(size_t index) const { return catalog.ById(ids[index]); }
-
   Catalog<Content> catalog;
   SharedMap<uint32_t> ids;  // By index. 0 for a blank.
   SharedMap<bool> blanks;   // The indices that are free.

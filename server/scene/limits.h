@@ -15,19 +15,13 @@ struct SceneLimits {
   uint64_t added_bytes = uint64_t{4} << 30;     // The assets of the meshes and textures of edits.
 };
 
-// Of one uploaded asset.
-inline constexpr uint64_t kMaxAssetBytes = uint64_t{256} << 20;  // Serialised.
+// Of one uploaded asset. proto/transport/edit_limits.h has the limits that clients check too.
 inline constexpr uint64_t kMaxDecodedAssetBytes = uint64_t{2} << 30;
-inline constexpr uint64_t kMaxAssetTriangles = 4'000'000;
-inline constexpr uint64_t kMaxUploadedPanoramaRows = 4096;
 
 inline constexpr uint64_t kMaxAddedContent = 65536;  // Meshes, and as many materials and textures.
 inline constexpr uint64_t kMaxNameBytes = 1024;
 inline constexpr uint64_t kMaxGrants = 256;         // On one thing.
 inline constexpr uint64_t kMaxListedSkips = 10000;  // In the result of a batch.
-
-inline constexpr uint32_t kMaxJoints = 65536;   // Of a skin or a pose, and as many morph weights.
-inline constexpr uint32_t kMaxInfluences = 32;  // Joints that move one vertex.
 
 // Of a vertex. It leaves room to scale and to multiply two coordinates in a float.
 inline constexpr float kMaxCoordinate = 1e12f;

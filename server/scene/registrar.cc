@@ -34,11 +34,11 @@ absl::StatusOr<uint32_t> Registrar::Resolve(ThingKind kind, const v1::Target& ta
   if (kind != ThingKind::kLight) return find_in(edited_.ShelfOf(kind).catalog);
 
   // Blender names a light and the object that holds it apart, and artists know the object's name.
-  int best_rank = INT_MAX;
-  for (const uint64_t serial : edited_.lights.Named(target.name())) {
-    best_rank = std::min(best_rank, RankOf({kind, edited_.lights[serial].id}));
-  }
-  if (target.id() == 0 && !edited_.nodes.Named(target.name()).empty()) {
+  if (target.id() == 0 && edited_.nodes.Has(target.name())) {
+    int best_rank = INT_MAX;
+    for (const uint64_t serial : edited_.lights.Named(target.name())) {
+      best_rank = std::min(best_rank, RankOf({kind, edited_.lights[serial].id}));
+    }
     const absl::StatusOr<uint32_t> node = Resolve(ThingKind::kNode, target);
     const auto lights = node.ok() ? edited_.lights.CarriedBy(*node) : std::vector<uint64_t>();
     if (lights.size() == 1) {

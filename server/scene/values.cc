@@ -6,6 +6,7 @@
 #include <glm/gtc/type_ptr.hpp>
 
 #include "absl/strings/str_cat.h"
+#include "proto/transport/edit_limits.h"
 #include "server/scene/limits.h"
 
 namespace remora {
@@ -81,10 +82,10 @@ class ValueReader {
   }
 
   std::vector<glm::mat4x3> Matrices(const char* field, const FloatList& numbers) {
-    if (numbers.size() % 12 != 0 || std::cmp_greater(numbers.size() / 12, kMaxJoints)) {
+    if (numbers.size() % 12 != 0 || std::cmp_greater(numbers.size() / 12, edit_limits::kJoints)) {
       Update(absl::InvalidArgumentError(absl::StrCat(field, " needs twelve numbers for each of ",
-                                                     kMaxJoints, " joints at most, but has ",
-                                                     numbers.size())));
+                                                     edit_limits::kJoints,
+                                                     " joints at most, but has ", numbers.size())));
     }
     const std::vector<float> checked = Floats(field, numbers);
     std::vector<glm::mat4x3> matrices(checked.size() / 12);
@@ -152,7 +153,8 @@ void SetDeformation(ValueReader& read, Node& node, const FloatList* joints,
   Deformation pose = node.deformation != nullptr ? *node.deformation : Deformation();
   if (joints != nullptr) pose.joints = read.Matrices("joint_matrices", *joints);
   if (weights != nullptr) pose.morph_weights = read.Floats("morph_weights", *weights);
-  read.Require(pose.morph_weights.size() <= kMaxJoints, "there are too many morph_weights");
+  read.Require(pose.morph_weights.size() <= edit_limits::kJoints,
+               "there are too many morph_weights");
   node.deformation =
       pose == Deformation() ? nullptr : std::make_shared<Deformation>(std::move(pose));
 }

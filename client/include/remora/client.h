@@ -137,8 +137,7 @@ class Client {
 
   // Blocks until the light that this client wants is settled, as for a loading screen. Things that
   // move elsewhere don't delay it. That light has all the edits that this client had made or
-  // queued and, time
-  // allowing, all that it had heard of when the call began.
+  // queued and, time allowing, all that it had heard of when the call began.
   //
   // An error that won't pass, such as a refused token, ends the wait at once. At the timeout it is
   // kRemoraUnavailable if the server can't be reached, and otherwise kRemoraDeadlineExceeded. Set a

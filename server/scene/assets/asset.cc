@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/codec/compression.h"
 #include "proto/digest/digest.h"
+#include "proto/transport/edit_limits.h"
 #include "remora/v1/scene.pb.h"
 #include "server/scene/assets/geometry_asset.h"
 #include "server/scene/assets/model.h"
@@ -16,7 +17,6 @@
 namespace remora {
 namespace {
 
-constexpr size_t kAssetIdBytes = 16;
 // What it takes to keep any asset, so that tiny ones are not free.
 constexpr uint64_t kAssetOverheadBytes = 1024;
 
@@ -79,8 +79,8 @@ absl::StatusOr<Placements> ReadPlacementsAsset(const v1::PlacementsAsset& messag
 
 absl::StatusOr<Panorama> ReadPanoramaAsset(const v1::PanoramaAsset& message, uint64_t max_bytes) {
   // The file states its size only to its decoder, so the limit on bytes becomes one on rows.
-  const uint64_t max_rows = std::min(
-      kMaxUploadedPanoramaRows,
+  const uint64_t max_rows = std::min<uint64_t>(
+      edit_limits::kPanoramaHeight,
       static_cast<uint64_t>(std::sqrt(static_cast<double>(max_bytes) / (2 * sizeof(glm::vec3)))));
   if (!message.file().empty()) {
     absl::StatusOr<Panorama> panorama = DecodePanorama(message.file(), max_rows);
@@ -155,7 +155,7 @@ absl::StatusOr<AssetRef> MakeAsset(const v1::Asset& message, std::string_view se
   auto asset = std::make_shared<StoredAsset>();
   if (absl::Status status = ReadContent(message, max_bytes, *asset); !status.ok()) return status;
   if (asset->bytes > max_bytes) return TooLarge(max_bytes);
-  asset->id = Sha256(serialised).substr(0, kAssetIdBytes);
+  asset->id = AssetIdOf(serialised);
   asset->bytes += frame.size() + kAssetOverheadBytes;
   asset->frame = std::move(frame);
   return asset;
@@ -173,7 +173,7 @@ AssetFinder FinderOf(const std::vector<AssetRef>& assets) {
 }
 
 absl::StatusOr<AssetRef> DecodeAsset(std::string frame, uint64_t max_bytes) {
-  const uint64_t max_serialised = std::min(max_bytes, kMaxAssetBytes);
+  const uint64_t max_serialised = std::min(max_bytes, edit_limits::kAssetBytes);
   const absl::StatusOr<std::string> serialised = Decompress(frame, max_serialised);
   if (absl::IsResourceExhausted(serialised.status())) return TooLarge(max_serialised);
   v1::Asset message;
@@ -184,7 +184,7 @@ absl::StatusOr<AssetRef> DecodeAsset(std::string frame, uint64_t max_bytes) {
 }
 
 absl::StatusOr<AssetRef> EncodeAsset(const v1::Asset& message) {
-  if (message.ByteSizeLong() > kMaxAssetBytes) return TooLarge(kMaxAssetBytes);
+  if (message.ByteSizeLong() > edit_limits::kAssetBytes) return TooLarge(edit_limits::kAssetBytes);
   const std::string serialised = message.SerializeAsString();
   return MakeAsset(message, serialised, Compress(serialised), kMaxDecodedAssetBytes);
 }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
+#include "proto/transport/edit_limits.h"
 #include "remora/v1/scene.pb.h"
 #include "server/scene/limits.h"
 #include "server/scene/messages.h"
@@ -20,9 +21,9 @@ class GeometryReader {
 
   absl::StatusOr<Primitive> Read() && {
     if (const uint64_t triangles = message_.index_deltas_size() / 3;
-        triangles > kMaxAssetTriangles) {
-      return absl::OutOfRangeError(absl::StrCat("the geometry has ", triangles,
-                                                " triangles; the limit is ", kMaxAssetTriangles));
+        triangles > edit_limits::kTriangles) {
+      return absl::OutOfRangeError(absl::StrCat(
+          "the geometry has ", triangles, " triangles; the limit is ", edit_limits::kTriangles));
     }
     if (vertices_ == 0) Fail("has no vertices");
     out_.positions = PerVertex<glm::vec3>("position", message_.positions());
@@ -111,15 +112,17 @@ class GeometryReader {
   void ReadJoints(const v1::Rig& message, Rig& rig) {
     rig.influences = message.influences();
     const size_t count = vertices_ * rig.influences;
-    if (rig.influences > kMaxInfluences) {
-      return Fail("has ", rig.influences, " joints a vertex; the limit is ", kMaxInfluences);
+    if (rig.influences > edit_limits::kInfluences) {
+      return Fail("has ", rig.influences, " joints a vertex; the limit is ",
+                  edit_limits::kInfluences);
     }
     if (std::cmp_not_equal(message.joints_size(), count) ||
         std::cmp_not_equal(message.weights_size(), count)) {
       return Fail("needs ", rig.influences, " joints and as many weights for each vertex");
     }
     for (const uint32_t joint : message.joints()) {
-      if (joint >= kMaxJoints) return Fail("has the joint ", joint, "; the limit is ", kMaxJoints);
+      if (joint >= edit_limits::kJoints)
+        return Fail("has the joint ", joint, "; the limit is ", edit_limits::kJoints);
       rig.joints.push_back(joint);
     }
     rig.weights.assign(message.weights().begin(), message.weights().end());

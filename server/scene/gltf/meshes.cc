@@ -6,6 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
+#include "proto/transport/edit_limits.h"
 #include "server/scene/gltf/accessor.h"
 #include "server/scene/gltf/draco.h"
 
@@ -48,7 +49,7 @@ void SetInfluences(std::vector<Influences> vertices, Rig& rig) {
   for (Influences& vertex : vertices) {
     if (vertex.empty()) vertex.push_back({1, 0});
     std::ranges::sort(vertex, std::greater());
-    rig.influences = std::clamp<uint32_t>(vertex.size(), rig.influences, kMaxInfluences);
+    rig.influences = std::clamp<uint32_t>(vertex.size(), rig.influences, edit_limits::kInfluences);
   }
   for (Influences& vertex : vertices) {
     vertex.resize(rig.influences);
@@ -201,7 +202,7 @@ class PrimitiveReader {
   // A damaged target that has no weight in the file is no reason to refuse the scene.
   void ReadMorphTargets(Rig& rig) {
     const Json targets = json_["targets"];
-    for (size_t t = 0; t < std::min<size_t>(targets.size(), kMaxJoints); ++t) {
+    for (size_t t = 0; t < std::min<size_t>(targets.size(), edit_limits::kJoints); ++t) {
       document_.Charge(sizeof(glm::vec3) * vertices_.size());
       std::vector<glm::vec3>& offsets = rig.morph_targets.emplace_back(vertices_.size());
       try {
@@ -229,7 +230,7 @@ class PrimitiveReader {
           }
           const auto joint = static_cast<size_t>(bones[i][k]);
           blends[i] += weights[i][k] * joints[joint];
-          if (weights[i][k] > 0 && joint < kMaxJoints)
+          if (weights[i][k] > 0 && joint < edit_limits::kJoints)
             influences[i].push_back({weights[i][k], joint});
         }
       }

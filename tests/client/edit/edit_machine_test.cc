@@ -8,7 +8,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "client/edit/edit_limits.h"
+#include "proto/transport/edit_limits.h"
 
 namespace remora::test {
 namespace {
