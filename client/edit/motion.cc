@@ -101,11 +101,19 @@ absl::Status Motion::Check(std::span<const RemoraNodePose> poses) {
 }
 
 void Motion::Set(std::span<const RemoraTransform> transforms) {
+  const auto sets_the_same = [](const RemoraTransform& a, const RemoraTransform& b) {
+    return a.node == b.node && a.fields == b.fields;
+  };
+  if (!std::ranges::equal(latest_, transforms, sets_the_same)) MergeLatest();
+  latest_.assign(transforms.begin(), transforms.end());
+}
+
+void Motion::MergeLatest() {
   if (transforms_.empty()) {
-    transforms_.reserve(transforms.size());
-    transform_places_.reserve(transforms.size());
+    transforms_.reserve(latest_.size());
+    transform_places_.reserve(latest_.size());
   }
-  for (const RemoraTransform& newer : transforms) {
+  for (const RemoraTransform& newer : latest_) {
     const uint32_t fields = FieldsOf(newer);
     const auto [place, added] = transform_places_.try_emplace(newer.node, transforms_.size());
     if (added) {
@@ -118,6 +126,7 @@ void Motion::Set(std::span<const RemoraTransform> transforms) {
     if ((fields & kRemoraFieldRotation) != 0) kept.rotation = newer.rotation;
     if ((fields & kRemoraFieldScale) != 0) kept.scale = newer.scale;
   }
+  latest_.clear();
 }
 
 void Motion::Set(std::span<const RemoraNodePose> poses) {
@@ -134,6 +143,7 @@ void Motion::Set(std::span<const RemoraNodePose> poses) {
 
 void Motion::Set(Motion newer) {
   Set(newer.transforms_);
+  Set(newer.latest_);
   for (Pose& pose : newer.poses_) {
     Pose& kept = PoseOf(pose.node);
     if (!pose.joint_matrices.empty()) kept.joint_matrices = std::move(pose.joint_matrices);
@@ -149,14 +159,15 @@ Motion::Pose& Motion::PoseOf(uint32_t node) {
 
 std::vector<uint32_t> Motion::Nodes() const {
   std::vector<uint32_t> nodes;
-  nodes.reserve(transforms_.size() + poses_.size());
+  nodes.reserve(latest_.size() + transforms_.size() + poses_.size());
+  for (const RemoraTransform& transform : latest_) nodes.push_back(transform.node);
   for (const RemoraTransform& transform : transforms_) nodes.push_back(transform.node);
   for (const Pose& pose : poses_) nodes.push_back(pose.node);
   return nodes;
 }
 
 size_t Motion::bytes() const {
-  size_t bytes = transforms_.size() * sizeof(RemoraTransform);
+  size_t bytes = (latest_.size() + transforms_.size()) * sizeof(RemoraTransform);
   for (const Pose& pose : poses_) {
     bytes +=
         sizeof(Pose) + sizeof(float) * (pose.joint_matrices.size() + pose.morph_weights.size());
@@ -164,7 +175,8 @@ size_t Motion::bytes() const {
   return bytes;
 }
 
-std::vector<Batch> Motion::ToBatches() const {
+std::vector<Batch> Motion::ToBatches() {
+  MergeLatest();
   std::vector<Batch> batches;
   const auto add_edit = [&] { return batches.emplace_back().message->add_edits(); };
   // A list of SetTransforms has numbers for every node or for none, so nodes go by their fields.

@@ -22,12 +22,12 @@ class Motion {
   void Set(std::span<const RemoraNodePose> poses);
   void Set(Motion newer);
 
-  [[nodiscard]] std::vector<uint32_t> Nodes() const;
+  [[nodiscard]] std::vector<uint32_t> Nodes() const;  // Some may be there twice.
   [[nodiscard]] bool has_poses() const { return !poses_.empty(); }
   [[nodiscard]] size_t bytes() const;
 
   // Batches of one edit, each of which fits a message.
-  [[nodiscard]] std::vector<Batch> ToBatches() const;
+  [[nodiscard]] std::vector<Batch> ToBatches();
 
  private:
   struct Pose {
@@ -36,8 +36,12 @@ class Motion {
     std::vector<float> morph_weights;
   };
 
+  void MergeLatest();
   Pose& PoseOf(uint32_t node);
 
+  // The last call's list. Looking up its nodes would be most of what that call costs a frame, so it
+  // is put off. The next list usually sets the same values, and then takes its place unmerged.
+  std::vector<RemoraTransform> latest_;
   std::vector<RemoraTransform> transforms_;  // With no default left in them.
   std::vector<Pose> poses_;
   // Places in those, by node.

@@ -1,5 +1,5 @@
 remora_test(edit_machine_test
-  SOURCES batch_test.cc edit_machine_test.cc
+  SOURCES batch_test.cc edit_machine_test.cc motion_test.cc
   LIBRARIES remora_client_edits absl::strings)
 
 remora_test(live_edits_test
