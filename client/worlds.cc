@@ -1,7 +1,8 @@
 #include "remora/worlds.h"
 
+#include <utf8cpp/utf8.h>
+
 #include "client/client_impl.h"
-#include "client/edit/text.h"
 #include "remora/v1/service.pb.h"
 
 namespace remora {
@@ -44,7 +45,7 @@ Status CreateWorld(const RemoraClientOptions& server, const RemoraWorldOptions& 
   if (Status status = CheckWorldIsNamed(server); !status.ok()) return status;
   v1::CreateWorldRequest request;
   if (options.scene != nullptr) request.set_scene(options.scene);
-  if (!IsUtf8(request.scene())) return {kRemoraInvalidArgument, "`scene` is not UTF-8"};
+  if (!utf8::is_valid(request.scene())) return {kRemoraInvalidArgument, "`scene` is not UTF-8"};
   if (options.sky_nits != nullptr) SetRgb(*options.sky_nits, request.mutable_sky_nits());
   if (options.unit_scale != 0) request.set_unit_scale(options.unit_scale);
   if (options.cells != 0) request.set_cells(options.cells);

@@ -1,11 +1,12 @@
 // remora edit
+#include <utf8cpp/utf8.h>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/edit_flags.h"
 #include "client/cli/gltf_files.h"
 #include "client/conversions.h"
-#include "client/edit/text.h"
 #include "client/edit/upload.h"
 #include "proto/files/edits_file.h"
 
@@ -43,7 +44,8 @@ struct EditsToSend {
     if (!files.ok()) return files.status();
     v1::Asset asset;
     for (GltfFile& file : *files) {
-      if (!IsUtf8(file.path)) return absl::InvalidArgumentError("a file's name is not UTF-8");
+      if (!utf8::is_valid(file.path))
+        return absl::InvalidArgumentError("a file's name is not UTF-8");
       v1::ModelAsset::File& added = *asset.mutable_model()->add_files();
       added.set_path(file.path);
       added.set_data(std::move(file.content));

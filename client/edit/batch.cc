@@ -1,11 +1,12 @@
 #include "client/edit/batch.h"
 
+#include <utf8cpp/utf8.h>
+
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "client/conversions.h"
 #include "client/edit/assets.h"
-#include "client/edit/text.h"
 #include "proto/transport/edit_limits.h"
 
 namespace remora {
@@ -272,7 +273,8 @@ class EditWriter {
 
   const char* Text(const char* text) {
     if (text == nullptr) return "";
-    if (IsUtf8(text)) return text;
+    // A message with any other text can't be parsed, and the server could not say which it was.
+    if (utf8::is_valid(text)) return text;
     Refuse("a name is not UTF-8");
     return "";
   }

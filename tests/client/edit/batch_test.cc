@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "client/edit/motion.h"
-#include "client/edit/text.h"
 
 namespace remora::test {
 namespace {
@@ -77,7 +76,7 @@ TEST(BatchTest, RefusesWhatWouldBeIgnoredOrIsTooMuch) {
   EXPECT_THAT(FaultOf({.kind = kRemoraAddNode, .new_name = "Caf\xe9"}), HasSubstr("UTF-8"));
   EXPECT_EQ(FaultOf({.kind = kRemoraAddNode, .new_name = "Café 扉 🚪"}), "OK");
   for (const char* bad : {"\x80", "\xc0\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xe2\x28\xa1"}) {
-    EXPECT_FALSE(IsUtf8(bad));
+    EXPECT_THAT(FaultOf({.kind = kRemoraAddNode, .new_name = bad}), HasSubstr("UTF-8"));
   }
 
   std::vector<RemoraEdit> edits(10'001, {.kind = kRemoraAddNode});
