@@ -13,7 +13,6 @@
 namespace remora {
 namespace {
 
-constexpr size_t kIdsPerQuestion = 65'536;
 // Larger chunks keep transforms, which share the socket, waiting on a slow link. Smaller ones count
 // as more requests against the server's rate.
 constexpr size_t kUploadChunkBytes = 64 << 10;
@@ -27,7 +26,7 @@ absl::StatusOr<std::vector<OutgoingAsset*>> FindMissing(CallRunner& caller,
   std::vector<OutgoingAsset*> missing;
   for (auto next = by_id.begin(); next != by_id.end();) {
     v1::AssetIds asked;
-    for (size_t i = 0; i < kIdsPerQuestion && next != by_id.end(); ++i, ++next) {
+    for (size_t i = 0; i < edit_limits::kAssetsAsked && next != by_id.end(); ++i, ++next) {
       asked.add_ids(next->first);
     }
     v1::AssetIds lacking;

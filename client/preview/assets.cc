@@ -7,13 +7,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/conversions.h"
+#include "proto/transport/edit_limits.h"
 
 namespace remora::preview {
 namespace {
 
-// Limits on what a scene may ask for. Larger ones let a damaged scene take all the memory, and
-// smaller ones refuse real scenes.
-constexpr int kMaxImageSide = 16384;  // In texels.
+// More let a damaged scene take all the memory, and fewer refuse real scenes.
 constexpr size_t kMaxInstances = size_t{1} << 24;
 
 // A camera's field of view is held within these, beyond which its projection degenerates.
@@ -63,7 +62,7 @@ absl::StatusOr<Asset> DecodeImage(const RemoraImageFile& file) {
   const int bytes = static_cast<int>(file.byte_count);
   ivec2 size;
   if (stbi_info_from_memory(file.bytes, bytes, &size.x, &size.y, nullptr) == 0 ||
-      size != clamp(size, 1, kMaxImageSide)) {
+      size != clamp(size, 1, int{edit_limits::kImageSide})) {
     return Malformed("images");
   }
   const std::unique_ptr<void, void (*)(void*)> decoded(

@@ -17,6 +17,7 @@ inline constexpr uint32_t kJoints = 65'536;  // Of a skin or a pose, and as many
 inline constexpr uint32_t kImageSide = 16'384;
 inline constexpr uint32_t kPanoramaWidth = 8192;
 inline constexpr uint32_t kPanoramaHeight = 4096;
+inline constexpr size_t kAssetsAsked = 65'536;   // In one call of FindMissingAssets.
 inline constexpr size_t kDirectPoints = 65'536;  // In one measurement.
 
 }  // namespace remora::edit_limits

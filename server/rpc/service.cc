@@ -1,10 +1,12 @@
 #include "server/rpc/service.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "proto/transport/edit_limits.h"
 #include "server/host/download.h"
 #include "server/host/edit_request.h"
 #include "server/host/log.h"
@@ -16,7 +18,6 @@ namespace {
 // Limits that docs/server.md states. Lower ones would refuse honest callers; higher ones would let
 // a few take the server's slots, threads and memory, or hold up a tick.
 constexpr int kMaxSlotsOfPlayer = 8;
-constexpr int kMaxAssetsAsked = 65536;
 constexpr int kMaxAssetUploads = 64;
 constexpr int kMaxMeasurements = 1024;
 constexpr int kMaxSceneDownloads = 64;
@@ -188,9 +189,9 @@ Service::Reply* Service::FindMissingAssets(Context* context, const v1::AssetIds*
                                            v1::AssetIds* missing) {
   const auto call = Admit(*context, {Role::kPlayer, asked->ByteSizeLong()});
   if (!call.ok()) return Answer(context, call.status());
-  if (asked->ids_size() > kMaxAssetsAsked) {
-    return Answer(context, absl::OutOfRangeError(absl::StrCat("a call asks for ", kMaxAssetsAsked,
-                                                              " assets at most")));
+  if (std::cmp_greater(asked->ids_size(), edit_limits::kAssetsAsked)) {
+    return Answer(context, absl::OutOfRangeError(absl::StrCat(
+                               "a call asks for ", edit_limits::kAssetsAsked, " assets at most")));
   }
   for (const std::string& id : asked->ids()) {
     if (call->world->assets().Find(id) == nullptr) missing->add_ids(id);

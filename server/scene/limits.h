@@ -3,13 +3,15 @@
 
 #include <cstdint>
 
+#include "proto/transport/edit_limits.h"
+
 namespace remora {
 
 struct SceneLimits {
-  uint64_t triangles = 100'000'000;  // Each mesh counted once.
-  uint64_t instances = 4'000'000;    // And as many nodes.
-  uint64_t nesting = 1024;           // Of nodes, and of the JSON.
-  uint64_t texture_side = 16384;     // Texels. A panorama may be twice as wide.
+  uint64_t triangles = 100'000'000;                 // Each mesh counted once.
+  uint64_t instances = 4'000'000;                   // And as many nodes.
+  uint64_t nesting = 1024;                          // Of nodes, and of the JSON.
+  uint64_t texture_side = edit_limits::kImageSide;  // Texels. A panorama may be twice as wide.
   uint64_t json_bytes = uint64_t{1} << 30;
   uint64_t decoded_bytes = uint64_t{16} << 30;  // Files, vertices and texels together.
   uint64_t added_bytes = uint64_t{4} << 30;     // The assets of the meshes and textures of edits.
