@@ -106,7 +106,11 @@ REMORA_FN Reconciled Reconcile(const Estimate& before, const Estimate& now, Expe
       trust * before.paths / (1 + (1 - trust) * change * before.paths / (spread + 1e-30f));
   const float paths = kept_paths + now.paths;
   const float kept = kept_paths / paths;
-  return {{mix(now.color, before.color, kept), mix(new_spread, old_spread, kept) / paths,
+  const vec3 color = mix(now.color, before.color, kept);
+  // The old noise fades with the light. Or it would grow against it through a long dusk, until no
+  // paths could contradict what is left of the day.
+  const float fade = fminf(RemoraLuminance(color) / fmaxf(old_light, 1e-12f), 1);
+  return {{color, mix(new_spread, old_spread * fade, kept) / paths,
            mix(now.slope, before.slope, kept), paths},
           kept_paths / before.paths};
 }

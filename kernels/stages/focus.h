@@ -63,7 +63,7 @@ REMORA_FN Sighting Sight(const SceneView& scene, const CellTable& cells, Tracer&
     Path path(from, {vec2(0), 1}, {kBounceLevel, false}, random.Bits());
     Ray ray = first;
     for (Hit hit = first_hit;; hit = tracer.Trace(ray)) {
-      if (path.Receive(scene, ray, hit)) path.TryEndingInCache(cells, {});
+      if (path.Receive(scene, ray, hit)) path.TryEndingInCache(cells, nullptr, {});
       if (!path.NextRay(scene, ray)) break;
     }
     sighting.lux += path.gathered_lux() / static_cast<float>(paths);

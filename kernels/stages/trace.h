@@ -86,16 +86,18 @@ struct TraceCells {
     if (state.Is(CellState::kDormant)) return Path::Buried();
     if (plain) return {start, {Random(~path_seed).Next2(), 1}, {kRemoraLevels, false}, path_seed};
     const CellBounce& known = cells.bounce[record];
+    const bool may_lag =
+        state.Is(CellState::kForMovers) || (past != nullptr && past[record].may_lag);
     return {start,
             guides.guides[origin.guide].Warp(Sobol(number, cell_seed)),
-            {max(RemoraKeyLevel(key), int{kBounceLevel}), state.IsWantedIn(sweep)},
+            {max(RemoraKeyLevel(key), int{kBounceLevel}), state.IsWantedIn(sweep), may_lag},
             path_seed,
             known.is_lit ? RemoraLuminance(known.irradiance) : 0};
   }
 
   REMORA_FN void Continue(Path& path, const Ray& ray, const Hit& hit) const {
     if (path.Receive(scene, ray, hit) && !path.EndIfShutIn())
-      path.TryEndingInCache(cells, requests);
+      path.TryEndingInCache(cells, past, requests);
   }
 
   REMORA_FN void End(const Path& path, Origin origin) const {

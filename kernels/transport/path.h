@@ -4,7 +4,8 @@
 // the rays of many paths together:
 //
 //   while (path.NextRay(scene, ray)) {
-//     if (path.Receive(scene, ray, tracer.Trace(ray))) path.TryEndingInCache(cells, requests);
+//     const bool is_at_vertex = path.Receive(scene, ray, tracer.Trace(ray));
+//     if (is_at_vertex) path.TryEndingInCache(cells, past, requests);
 //   }
 //
 // Once it has come far enough it ends in the cache, which stands in for all further bounces. A
@@ -42,8 +43,8 @@ inline constexpr float kEndingFootprint = 1.0f / 16;
 // request it. Smaller, the cells for bounces come late; larger, the atomics are contended.
 inline constexpr float kCountedReadShare = 1.0f / 8;
 
-// A path that starts inside a white solid would bounce thousands of times, and a GPU's tick waits
-// for the longest. Fewer miss faint light that does get in; more make that tick long.
+// A path that is inside a white solid would bounce thousands of times, and a GPU's tick waits for
+// the longest. Fewer miss faint light that does get in; more make that tick long.
 inline constexpr uint32_t kMostBouncesInSolid = 64;
 
 // A path's sample saturates here, far above what a cell can hold. Smaller darkens light that few
@@ -68,6 +69,8 @@ class Path {
   struct Ending {
     int finest_level;  // Of the cells that it may end in. kRemoraLevels: it never ends in one.
     bool may_request;  // Only paths for clients do, or cells would keep each other alive.
+    // Only for a cell that will start over too. Any other would keep the lag once it has settled.
+    bool may_lag = false;
   };
 
   Path() = default;
@@ -80,7 +83,8 @@ class Path {
         random_(seed),
         expected_lux_(expected_lux),
         finest_level_(ending.finest_level),
-        may_request_(ending.may_request) {}
+        may_request_(ending.may_request),
+        may_lag_(ending.may_lag) {}
 
   // One that has no surface to start from.
   REMORA_FN static Path Buried() {
@@ -114,6 +118,7 @@ class Path {
   REMORA_FN bool Receive(const SceneView& scene, const Ray& ray, const Hit& hit) {
     if (!ray.any_hit) return Arrive(scene, ray, hit);
     if (!IsLit(scene.surfaces, ray, hit)) return false;
+    dark_back_faces_ = 0;
     if (depth_ > 0) {
       gathered_ += unshadowed_;
     } else {
@@ -124,7 +129,9 @@ class Path {
   }
 
   // At a new vertex. It counts reads in the cells' state, and requests cells that are missing.
-  REMORA_FN void TryEndingInCache(const CellTable& cells, const Stream<Request>& requests) {
+  // Without `past`, no cell is taken to lag.
+  REMORA_FN void TryEndingInCache(const CellTable& cells, const CellPast* past,
+                                  const Stream<Request>& requests) {
     if (finest_level_ >= kRemoraLevels) return;
     const Grid& grid = cells.grid;
     const float lod = RemoraLod(travelled_m_ * kEndingFootprint, grid.cells_per_m());
@@ -142,6 +149,7 @@ class Path {
     if (is_counted) AtomicAdd(cells.state[part.record].reads, 1u);
     const CellBounce& bounce = cells.bounce[part.record];
     if (!bounce.is_lit || bounce.is_uneven) return;
+    if (!may_lag_ && past != nullptr && past[part.record].may_lag) return;
     // Within a wall's rounding, the part may be that of the other side.
     constexpr float kReachWhenClear =
         kRemoraWeightAtWall + kRemoraWallFadePerCell * kRemoraWallLiftCells;
@@ -151,10 +159,11 @@ class Path {
     has_ended_ = true;
   }
 
-  // At a new vertex. True if it ends the path, for having met only back faces and no light in
-  // kMostBouncesInSolid. That is wrong only in a white room whose walls face outwards.
+  // At a new vertex. True if it ends the path, for having met kMostBouncesInSolid back faces since
+  // it last found light. Front faces may come between them, as a solid may be sunk into a floor.
+  // That is wrong only in a white room whose walls face outwards.
   REMORA_FN bool EndIfShutIn() {
-    if (depth_ < kMostBouncesInSolid || has_met_front_ || MaxComponent(gathered_) > 0) return false;
+    if (dark_back_faces_ < kMostBouncesInSolid) return false;
     step_ = kNoLight;
     has_ended_ = true;
     return true;
@@ -271,6 +280,7 @@ class Path {
     if (MaxComponent(surfaces.materials[facet.material].emission_nits) > 0) {
       gathered_ +=
           kPi * throughput_ * scene.lights.emitters.Meet(surfaces, at_, ray.direction, hit);
+      dark_back_faces_ = 0;
     }
     const SurfacePoint landing = Land(surfaces, ray, hit);
     if (depth_ == 0 && !landing.is_front && surfaces.IsMover(hit) && surfaces.IsSolid(hit)) {
@@ -278,7 +288,7 @@ class Path {
       return false;
     }
     at_ = {landing.position, landing.normal};
-    has_met_front_ |= landing.is_front;
+    if (!landing.is_front && dark_back_faces_ < kMostBouncesInSolid) ++dark_back_faces_;
     throughput_ *= min(vec3(surfaces.BaseColor(facet, hit.barycentric)), kMaxAlbedo);
     travelled_m_ += hit.distance;
     step_ = kLiveSun;
@@ -298,13 +308,14 @@ class Path {
   float travelled_m_ = 0;
   float expected_lux_ = 0;
   // These share a register on a GPU.
-  uint32_t depth_ : 16 = 0;
+  uint32_t depth_ : 12 = 0;
   uint32_t step_ : 4 = kBakedSun;
-  uint32_t finest_level_ : 8 = 0;
+  uint32_t finest_level_ : 5 = 0;
+  uint32_t dark_back_faces_ : 7 = 0;
   bool may_request_ : 1 = false;
+  bool may_lag_ : 1 = false;
   bool has_ended_ : 1 = false;
   bool was_focused_ : 1 = false;
-  bool has_met_front_ : 1 = false;
 };
 
 }  // namespace remora

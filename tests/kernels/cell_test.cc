@@ -105,5 +105,18 @@ TEST(Reconcile, DoesNotDarkenLightThatFewPathsFind) {
   EXPECT_NEAR(sum / kChanges, 1, 0.05);
 }
 
+TEST(Reconcile, DoesNotTrailEverFurtherBehindLightThatFades) {
+  constexpr float kSpread = 49;
+  constexpr float kPaths = 64;
+  float lux = 1e4f;
+  Estimate estimate{vec3(lux), kSpread * lux * lux / 2000, vec3(0), 2000};
+  for (int change = 0; change < 150; ++change) {
+    lux *= 0.9f;
+    const Estimate now{vec3(lux), kSpread * lux * lux / kPaths, vec3(0), kPaths};
+    estimate = Reconcile(InflateVariance(estimate, 0.2f), now, Expectation::kMotion).estimate;
+  }
+  EXPECT_LT(estimate.color.x, 2 * lux);
+}
+
 }  // namespace
 }  // namespace remora::test

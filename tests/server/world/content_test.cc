@@ -278,11 +278,12 @@ TEST_P(Content, IsPreparedWhileTheSceneIsEditedAndOutlivesIt) {
 }
 
 TEST(Checks, GiveUpInsideAWhiteSolidUnlessTheyFindLight) {
-  const auto longest = [](vec3 nits, bool is_room) {
+  const auto longest = [](vec3 nits, bool is_room, bool has_stone = false) {
     Scene scene;
     const Primitive cube = Cube(1, AddMaterial(scene, "White", vec3(1), nits));
     scene.materials[0].double_sided = true;
     AddObject(scene, "Solid", {is_room ? Inverted(cube) : cube});
+    if (has_stone) AddObject(scene, "Stone", {Box(vec3(0.1f), vec3(0.4f), 0)});
     const std::unique_ptr<Device> device = MakeCpuDevice(1);
     DeviceScene loaded(*device, dvec3(0));
     EXPECT_TRUE(loaded.Set(scene).ok());
@@ -300,6 +301,9 @@ TEST(Checks, GiveUpInsideAWhiteSolidUnlessTheyFindLight) {
     return most;
   };
   EXPECT_EQ(longest(vec3(0), false), kMostBouncesInSolid);
+  const uint32_t with_front_faces = longest(vec3(0), false, true);
+  EXPECT_GT(with_front_faces, kMostBouncesInSolid);
+  EXPECT_LT(with_front_faces, 2 * kMostBouncesInSolid);
   EXPECT_GT(longest(vec3(1), false), 4 * kMostBouncesInSolid);
   EXPECT_GT(longest(vec3(0), true), 4 * kMostBouncesInSolid);
 }

@@ -126,13 +126,18 @@ TEST(PhysicalSky, ThatChangesALittleChangesEachPathALittle) {
   EXPECT_TRUE(device->Finish().ok());
 }
 
+Flat LitBySkyAlone() {
+  Flat flat;
+  flat.scene.lights.clear();
+  flat.scene.materials[flat.studio_glow].emission_nits = vec3(0);
+  return flat;
+}
+
 // Clients show the light about a tenth of a second after the tick.
 TEST(DriftingLight, IsFollowedWithoutLagAndSettlesOnceItStops) {
   constexpr float kFadePerTick = 0.995f;
   constexpr int kTicksToArrive = 6;
-  Flat flat;
-  flat.scene.lights.clear();
-  flat.scene.materials[flat.studio_glow].emission_nits = vec3(0);
+  Flat flat = LitBySkyAlone();
   const vec3 first_nits = flat.scene.sky.radiance_nits;
   LitWorld lit(flat.scene, SmallWorld(0.018f));
   lit.world().SetInterest(1, {{}, flat.studio});
@@ -154,6 +159,32 @@ TEST(DriftingLight, IsFollowedWithoutLagAndSettlesOnceItStops) {
   EXPECT_NEAR(bias, 0, 5);
   ASSERT_TRUE(lit.Settle());
   EXPECT_NEAR(bias_at(120), 0, 2.5);
+}
+
+TEST(DriftingLight, LeavesNoGlowAfterAFastDuskWhileOtherEditsGoOn) {
+  constexpr float kFadePerTick = 0.9f;
+  constexpr int kTicks = 120;
+  Flat flat = LitBySkyAlone();
+  flat.scene.sky.radiance_nits = vec3(1e4f);
+  LitWorld lit(flat.scene, SmallWorld(0.018f));
+  lit.world().SetInterest(1, {{}, flat.studio});
+  ASSERT_TRUE(lit.Settle());
+  std::vector<vec3> truth = lit.Read(flat.studio);
+  for (int tick = 0; tick < kTicks; ++tick) {
+    flat.scene.sky.radiance_nits *= kFadePerTick;
+    for (vec3& lux : truth) lux *= kFadePerTick;
+    lit.Edit(flat.scene);
+    lit.Tick();
+  }
+  for (int tick = 0; tick < 80; ++tick) {
+    Move(flat.scene, "Pebble", {20, 0.01 * tick, 0});
+    lit.Edit(flat.scene);
+    lit.Tick();
+  }
+  ASSERT_TRUE(lit.Settle());
+  const Errors errors = Compare(lit.Read(flat.studio), truth);
+  EXPECT_NEAR(errors.bias, 0, 2.5);
+  EXPECT_LT(errors.p99, 10);
 }
 
 TEST(Panorama, TurnsCounterClockwiseFromAbove) {
