@@ -8,6 +8,7 @@
 
 #include "kernels/cache/cache.h"
 #include "kernels/cache/estimate.h"
+#include "kernels/cache/pool_trend.h"
 #include "kernels/stages/stage.h"
 
 namespace remora {
@@ -160,10 +161,12 @@ REMORA_FN bool Forget(const Settings& settings, const CellTable& cells, const Ce
   Estimate& shown = light.shown[record];
   if (shown.paths == 0) return !is_slight;
   const float lag = kErrorPerLag * UpdateLag(past, shown, counts);
-  const bool has_trend = past.trend() != 0;
-  const float drift_error =
-      (has_trend ? kErrorPerFollowedDrift : kErrorPerDrift) * fminf(change.drift_size(), 1);
-  if (has_trend) FollowDrift(change.drift, shown, cells.bounce[record]);
+  const float drift_error = (past.is_drifting() ? kErrorPerFollowedDrift : kErrorPerDrift) *
+                            fminf(change.drift_size(), 1);
+  if (past.is_restless()) NoteInnovation(past.pooled, light.prior[record], counts);
+  const vec3 growth = (past.is_drifting() ? change.drift : vec3(0)) + past.pooled.pending;
+  past.pooled.pending = 0;
+  if (growth != vec3(0)) FollowDrift(growth, shown, cells.bounce[record]);
   shown = light.prior[record] =
       InflateVariance(shown, sqrtf(kVariancePerTurnover * fminf(change.turnover, kWholeTurnover) +
                                    Square(drift_error) + Square(step) + Square(lag)));

@@ -184,6 +184,20 @@ struct alignas(16) PathCounts {
   float fresh_luminance;
 };
 
+// The share by which new paths exceeded a prior, summed over those paths.
+struct Innovation {
+  float sum;
+  float paths;
+};
+
+// How a cell keeps up with a moving sun. See pool_trend.h.
+struct PoolTrend {
+  Innovation innovation;  // That its pool has yet to be told of.
+  float lux;              // Its luminance at the last comparison.
+  float growth_per_s;     // Of its pool, as a share of the light.
+  float pending;          // The growth that its light has yet to take on.
+};
+
 // What edits have done to a cell. See past.h.
 struct CellPast {
   vec3 drift;  // The changes that it has yet to act on.
@@ -193,6 +207,7 @@ struct CellPast {
   // them.
   float drift_per_s;
   float turnover_per_s;
+  PoolTrend pooled;
   float share_lost;  // Of its paths, to slight changes, since it was last asleep.
   // Moving sums of how far new paths lay from its light: weighted by their number, that number, and
   // the variance of the first sum.
@@ -209,10 +224,18 @@ struct CellPast {
 
   [[nodiscard]] REMORA_FN bool has_changed() const { return changes_awake > 0; }
 
-  // The share by which its light grows in a second, or zero if that is not known. Beside more
-  // turnover, drift is no guide: a patch of sunlight may grow brighter while it shrinks.
+  // Beside more turnover, drift is no guide: a patch of sunlight may grow brighter while it
+  // shrinks.
+  [[nodiscard]] REMORA_FN bool is_drifting() const { return turnover_per_s < fabsf(drift_per_s); }
+
+  // The share by which its light grows in a second, or zero if that is not known.
   [[nodiscard]] REMORA_FN float trend() const {
-    return turnover_per_s < fabsf(drift_per_s) ? drift_per_s : 0;
+    return is_drifting() ? drift_per_s : pooled.growth_per_s;
+  }
+
+  REMORA_FN void DropTrend() {
+    drift_per_s = 0;
+    pooled = {};
   }
 
   // Changes keep coming. Fewer treat a few edits as motion; more are slow to adapt to it.
@@ -254,6 +277,8 @@ struct alignas(16) CellCheck {
   float albedo;                   // Of those landings, over the number of rays.
   float bounced[kChangeBounces];  // The change that its members see after each bounce, summed.
   uint32_t seers;                 // The members that those sums are over.
+  float growth;                   // Of its members since the last comparison, summed.
+  Innovation innovation;          // Theirs too.
   bool is_linked;
 };
 

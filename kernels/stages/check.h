@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/cache/check.h"
+#include "kernels/cache/pool_trend.h"
 #include "kernels/stages/trace.h"
 
 namespace remora {
@@ -42,7 +43,10 @@ REMORA_FN Receiver ReceiverAt(const CellTable& cells, const CellPoint* points, u
 struct LinkCells {
   CellTable cells;
   const CellPoint* points;
+  const Estimate* shown;
+  bool is_sun_moving;
   // Writes:
+  CellPast* past;
   CheckPools pools;
   CheckCounters* counters;
 
@@ -54,8 +58,10 @@ struct LinkCells {
     if (state.Is(CellState::kRestored) && !TakesChecks(state)) AtomicStore(counters->differing, 1u);
     if (!TakesChecks(state)) return;
     pools.Link(cells, points, record);
-    AtomicAdd(pools.Top(record).members, 1u);
+    CellCheck& top = pools.Top(record);
+    AtomicAdd(top.members, 1u);
     AtomicAdd(counters->cells, 1u);
+    if (is_sun_moving) TellPool(past[record], shown[record], top);
   }
 };
 

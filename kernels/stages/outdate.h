@@ -61,7 +61,7 @@ REMORA_FN void DropLag(const Settings& settings, const CellTable& cells, const C
   CellPast& past = light.past[record];
   past.may_lag = false;
   past.changes_awake = 0;
-  past.drift_per_s = 0;
+  past.DropTrend();
   Forget(settings, cells, light, record, {kWholeTurnover}, revision);
 }
 
@@ -76,7 +76,7 @@ struct EndStream {
   [[nodiscard]] REMORA_FN uint32_t Count() const { return *cells.records; }
 
   REMORA_FN void Run(uint32_t record) const {
-    light.past[record].drift_per_s = 0;
+    light.past[record].DropTrend();
     if (light.past[record].may_lag) DropLag(settings, cells, light, record, revision);
   }
 };
@@ -86,11 +86,12 @@ struct OutdateCells {
   Settings settings;
   const CellPoint* points;
   uint32_t sweep;
-  bool everything;    // There was no comparison, and all light is taken to have changed.
-  bool is_news;       // The edits are not part of a stream, whose next checks would add to these.
-  bool is_in_stream;  // A stream of other edits is changing light somewhere.
-  uint32_t revision;  // The last before the change.
-  float seconds;      // From the one compared state to the other.
+  bool everything;     // There was no comparison, and all light is taken to have changed.
+  bool is_news;        // The edits are not part of a stream, whose next checks would add to these.
+  bool is_in_stream;   // A stream of other edits is changing light somewhere.
+  bool is_sun_moving;  // A stream of edits changes a directional light, or the sky.
+  uint32_t revision;   // The last before the change.
+  float seconds;       // From the one compared state to the other.
   // Writes:
   CheckPools pools;  // The links of cells that are newer than the comparison.
   CellTable cells;
@@ -117,6 +118,11 @@ struct OutdateCells {
     const bool was_checked = !everything && pools.checks[record].is_linked;
     const Change change = AddUp(record);
     CellPast& past = light.past[record];
+    if (is_sun_moving && was_checked) {
+      FollowPool(past, pools.Top(record), seconds);
+    } else {
+      past.pooled = {};
+    }
     bool lags = false;
     if (change.turnover >= kTurnoverToAct || change.drift_size() >= kDriftToAct) {
       // Single edits make no cell restless, however many come before it sleeps.
@@ -151,9 +157,6 @@ struct OutdateCells {
   // A guide learns anew after this turnover. Smaller makes it noisy; larger, it aims at light that
   // has gone.
   static constexpr float kTurnoverToRelearn = 0.8f;
-  // The trend is the mean drift of about this long. Shorter is noisy, and exaggerates a flicker;
-  // longer overshoots once the drift has turned.
-  static constexpr float kTrendSeconds = 0.5f;
   // From this trend on, a cell starts over once the stream has ended for it, as it was sent with a
   // lead. Smaller repeats work; larger lets that lead settle.
   static constexpr float kTrendToLag = 0.02f;

@@ -50,7 +50,7 @@ struct CellPublisher {
           (held.walls & kRemoraWallMask) != bounce.walls;
       if (!is_significant) return true;
       if (trend != 0) {
-        const float most = fminf(tolerance / 2, kMostLead);
+        const float most = fminf(kLeadPerTolerance * tolerance, kMostLead);
         fitted = Fit(Lead(estimate, trend * kLongestLeadSeconds, most), normal, facing);
       }
       if (is_restless) {
@@ -97,9 +97,11 @@ struct CellPublisher {
   // Light that drifts is sent as it will be when it arrives, about this much later. Shorter,
   // clients trail a sunset; longer, they overshoot when it stops.
   static constexpr float kDeliverySeconds = 0.15f;
-  // It leads by half its tolerance more, so that it is right halfway to the next time, but by no
-  // more than this long. Shorter sends slow drift more often; longer turns a noisy trend into
-  // error.
+  // It leads by this share of its tolerance more, so that it is right about halfway to the next
+  // time, which the stream delays too. Smaller trails; from 1 on, it is due again at once.
+  static constexpr float kLeadPerTolerance = 0.8f;
+  // That lead is this long at most. Shorter sends slow drift more often; longer turns a noisy trend
+  // into error.
   static constexpr float kLongestLeadSeconds = 2;
   // Either lead is this share at most. Smaller trails the fastest changes; larger flashes at them.
   static constexpr float kMostLead = 0.3f;

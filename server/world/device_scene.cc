@@ -10,6 +10,14 @@ constexpr Aabb kEverywhere{vec3(-kFar), vec3(kFar)};
 
 SceneChange NewScene() { return {true, true, {kEverywhere}}; }
 
+std::vector<Light> SunsOf(const Scene& scene) {
+  std::vector<Light> suns;
+  for (const Light& light : scene.lights) {
+    if (light.type == LightType::kDirectional) suns.push_back(light);
+  }
+  return suns;
+}
+
 }  // namespace
 
 dvec3 ChooseOrigin(const Scene& scene, float cell_size_m) {
@@ -144,6 +152,8 @@ absl::Status DeviceScene::UpdateParts(const Scene& last, const Scene& scene, dou
   parts.glows.Update(scene, content, *changes);
   change.has_relit =
       content.has_other_materials || last.lights != scene.lights || last.sky != scene.sky;
+  change.has_other_daylight =
+      change.has_relit && (last.sky != scene.sky || SunsOf(last) != SunsOf(scene));
   parts.lighting.Set(scene);
   return absl::OkStatus();
 }

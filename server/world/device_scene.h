@@ -23,6 +23,7 @@ struct SceneChange {
   std::vector<Aabb> resting;
   bool has_relit = false;  // A light, a material or the sky changed.
   bool has_new_mover = false;
+  bool has_other_daylight = false;  // The sky or a directional light changed.
 };
 
 // A lattice origin near the middle of a scene, with no cell face on a round number.

@@ -86,6 +86,7 @@ void EditChecker::NoteEdit(uint64_t revision, const std::optional<SceneChange>& 
     };
     has_unchecked_news_ |= change->has_moved && follows_pause(last_move_s_);
     has_unchecked_news_ |= change->has_relit && follows_pause(last_relight_s_);
+    if (change->has_other_daylight) last_daylight_s_ = now_s;
     has_unchecked_news_ |= !change->resting.empty() && !change->has_new_mover;
   }
   revision_ = revision;
@@ -176,10 +177,12 @@ void EditChecker::Begin(const CheckBudget& budget) {
                  std::exchange(has_unchecked_news_, false), cache_.CountCells()});
   const double edited_s = std::max(last_move_s_, last_relight_s_);
   comparison.seconds = static_cast<float>(edited_s - std::exchange(compared_s_, edited_s));
+  comparison.is_sun_moving = edited_s < last_daylight_s_ + kPauseBeforeNewsS;
   const CheckPools pools{cache_.light().checks};
   device_.Zero(pools.checks, size_t{comparison.records} * sizeof(CellCheck));
   device_.Zero(counters_.data(), sizeof(CheckCounters));
-  device_.Run(LinkCells{cache_.cells(), cache_.surfaces().points, pools, counters_.data()});
+  device_.Run(LinkCells{cache_.cells(), cache_.surfaces().points, cache_.light().shown,
+                        comparison.is_sun_moving, cache_.light().past, pools, counters_.data()});
 
   const double cells = std::max(counters_.Download(1)[0].cells, 1u);
   const double rays_per_check = rays_per_check_ > 0 ? rays_per_check_ : kFirstRaysPerCheck;
@@ -219,11 +222,11 @@ void EditChecker::Outdate(bool everything, uint32_t sweep) {
   for (uint32_t bounce = 0; bounce < kChangeBounces && !everything; ++bounce) {
     device_.Run(SpreadChange{cells.records, counters_.data(), bounce, pools});
   }
-  device_.Run(OutdateCells{settings_, cache_.surfaces().points, sweep, everything,
-                           !everything && comparison_->is_news, is_in_stream_,
-                           static_cast<uint32_t>(checked_revision_),
-                           everything ? 0 : comparison_->seconds, pools, cells, cache_.light(),
-                           cache_.guides(), counters_.data()});
+  device_.Run(OutdateCells{
+      settings_, cache_.surfaces().points, sweep, everything, !everything && comparison_->is_news,
+      is_in_stream_, !everything && comparison_->is_sun_moving,
+      static_cast<uint32_t>(checked_revision_), everything ? 0 : comparison_->seconds, pools, cells,
+      cache_.light(), cache_.guides(), counters_.data()});
   device_.Run(OutdateGuides{cache_.guides()});
 }
 

@@ -65,6 +65,7 @@ class EditChecker {
     bool is_news;
     uint32_t records = 0;
     float seconds = 0;  // Between the last edits of its two states.
+    bool is_sun_moving = false;
     uint32_t next_record = 0;
     float checks_per_cell = 0;
     double rays_per_record = 0;
@@ -99,6 +100,7 @@ class EditChecker {
   double last_rays_ = 0;
   double last_move_s_ = -kFar;
   double last_relight_s_ = -kFar;
+  double last_daylight_s_ = -kFar;
   double compared_s_ = 0;  // When the last edit came that a comparison has taken in.
   double saved_rays_ = 0;
   std::optional<Comparison> comparison_;

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "proto/sky/daylight.h"
 #include "server/world/device_scene.h"
 #include "tests/server/world/flat.h"
@@ -186,6 +188,52 @@ TEST(DriftingLight, LeavesNoGlowAfterAFastDuskWhileOtherEditsGoOn) {
   EXPECT_NEAR(errors.bias, 0, 2.5);
   EXPECT_LT(errors.p99, 10);
 }
+
+// The sun climbs or sinks over a yard, and the patch that it lights on one wall grows or shrinks.
+// The light on the other wall changes by about a third in a second, with hardly any drift.
+class MovingSun : public testing::TestWithParam<float> {
+ protected:
+  MovingSun() {
+    AddObject(yard_, "Walls", {Box({-1.2, 0, -5}, {-1, 4, 5}, 0), Box({1, 0, -5}, {1.2, 4, 5}, 0)});
+  }
+
+  [[nodiscard]] Scene YardAt(int tick) const {
+    const float from_noon = glm::radians(40 - GetParam() * static_cast<float>(tick - 90));
+    Scene scene = yard_;
+    AddSun(scene, "Sun", {std::sin(from_noon), -std::cos(from_noon), 0}, 1e4f);
+    return scene;
+  }
+
+ private:
+  Scene yard_ = Terrace(0.6f);
+};
+
+TEST_P(MovingSun, IsFollowedWithoutLagAndSettlesOnceItStops) {
+  constexpr int kTicksToArrive = 6;
+  constexpr int kTicks = 180;
+  std::vector<Spot> wall;
+  for (const double y : {0.3, 0.6, 0.9, 1.2}) {
+    for (const double z : {0.0, 0.3, 0.6, 0.9}) wall.push_back({{-1, y, z}, {1, 0, 0}});
+  }
+  LitWorld lit(YardAt(0), SmallWorld(0.018f));
+  lit.world().SetInterest(1, {{}, wall});
+  ASSERT_TRUE(lit.Settle());
+  const auto bias_at = [&](int tick) {
+    return Compare(lit.Read(wall), TraceTruth(YardAt(tick), wall, 1 << 13)).bias;
+  };
+
+  std::vector<double> biases;
+  for (int tick = 1; tick <= kTicks; ++tick) {
+    lit.Edit(YardAt(tick));
+    lit.Tick();
+    if (tick > kTicks / 2 && tick % 10 == 0) biases.push_back(bias_at(tick + kTicksToArrive));
+  }
+  EXPECT_NEAR(std::reduce(biases.begin(), biases.end()) / std::ssize(biases), 0, 5);
+  ASSERT_TRUE(lit.Settle());
+  EXPECT_NEAR(bias_at(kTicks), 0, 2.5);
+}
+
+INSTANTIATE_TEST_SUITE_P(DegreesPerTick, MovingSun, testing::Values(0.1f, -0.1f));
 
 TEST(Panorama, TurnsCounterClockwiseFromAbove) {
   const std::vector<Spot> plates{{{0, 9, 0}, {0, 0, -1}}, {{0, 9, 0}, {0.6f, 0.8f, 0}}};
