@@ -21,7 +21,7 @@ struct CheckCounters {
   uint32_t cells;      // That have light to check.
   uint32_t tasks;      // In this tick.
   uint32_t differing;  // Not zero once a check has differed by enough to matter.
-  uint32_t forgotten;  // Not zero once a cell has forgotten anything.
+  uint32_t forgotten;  // Not zero once a cell has forgotten anything, or begun to lag.
   uint32_t changed;    // The wanted cells whose change was more than slight.
   uint32_t unlit;      // The cells that paths could end in before the change but no longer can.
   uint64_t rays;

@@ -89,7 +89,7 @@ struct OutdateCells {
   bool everything;     // There was no comparison, and all light is taken to have changed.
   bool is_news;        // The edits are not part of a stream, whose next checks would add to these.
   bool is_in_stream;   // A stream of other edits is changing light somewhere.
-  bool is_sun_moving;  // A stream of edits changes a directional light, or the sky.
+  bool is_sun_moving;  // A directional light or the sky has just changed.
   uint32_t revision;   // The last before the change.
   float seconds;       // From the one compared state to the other.
   // Writes:
@@ -131,6 +131,8 @@ struct OutdateCells {
       lags = was_checked && (past.is_restless() || (is_large && !is_news));
     }
     if (lags || fabsf(past.trend()) > kTrendToLag) {
+      // It may not have acted, and the end of the stream must reach it all the same.
+      if (!past.may_lag) AtomicStore(counters->forgotten, 1u);
       NoteLag(past);
     } else if (past.may_lag && ++past.quiet_comparisons >= kComparisonsToCalmDown) {
       DropLag(settings, cells, light, record, revision);
@@ -227,6 +229,7 @@ struct OutdateCells {
     CellPast& past = light.past[record];
     const bool was_seen = (state.rank & kOnMoverBit) != 0;
     state.rank &= ~kOnMoverBit;
+    past.pooled = {};
     past.quiet_comparisons = was_seen ? 0 : past.quiet_comparisons + 1;
     const Change change = AddUp(record);
     Act(record, {fmaxf(change.turnover, kMoverTurnover), change.drift, change.balance});

@@ -161,7 +161,7 @@ class Path {
 
   // At a new vertex. True if it ends the path, for having met kMostBouncesInSolid back faces since
   // it last found light. Front faces may come between them, as a solid may be sunk into a floor.
-  // That is wrong only in a white room whose walls face outwards.
+  // That is wrong only in a white room with walls that face outwards.
   REMORA_FN bool EndIfShutIn() {
     if (dark_back_faces_ < kMostBouncesInSolid) return false;
     step_ = kNoLight;
@@ -278,9 +278,9 @@ class Path {
     const SurfaceView& surfaces = scene.surfaces;
     const Facet& facet = surfaces.FacetOf(hit);
     if (MaxComponent(surfaces.materials[facet.material].emission_nits) > 0) {
-      gathered_ +=
-          kPi * throughput_ * scene.lights.emitters.Meet(surfaces, at_, ray.direction, hit);
-      dark_back_faces_ = 0;
+      const vec3 nits = scene.lights.emitters.Meet(surfaces, at_, ray.direction, hit);
+      gathered_ += kPi * throughput_ * nits;
+      if (MaxComponent(nits) > 0) dark_back_faces_ = 0;
     }
     const SurfacePoint landing = Land(surfaces, ray, hit);
     if (depth_ == 0 && !landing.is_front && surfaces.IsMover(hit) && surfaces.IsSolid(hit)) {

@@ -278,10 +278,11 @@ TEST_P(Content, IsPreparedWhileTheSceneIsEditedAndOutlivesIt) {
 }
 
 TEST(Checks, GiveUpInsideAWhiteSolidUnlessTheyFindLight) {
-  const auto longest = [](vec3 nits, bool is_room, bool has_stone = false) {
+  const auto longest = [](vec3 nits, bool is_room, bool has_stone = false,
+                          bool is_double_sided = true) {
     Scene scene;
     const Primitive cube = Cube(1, AddMaterial(scene, "White", vec3(1), nits));
-    scene.materials[0].double_sided = true;
+    scene.materials[0].double_sided = is_double_sided;
     AddObject(scene, "Solid", {is_room ? Inverted(cube) : cube});
     if (has_stone) AddObject(scene, "Stone", {Box(vec3(0.1f), vec3(0.4f), 0)});
     const std::unique_ptr<Device> device = MakeCpuDevice(1);
@@ -305,6 +306,7 @@ TEST(Checks, GiveUpInsideAWhiteSolidUnlessTheyFindLight) {
   EXPECT_GT(with_front_faces, kMostBouncesInSolid);
   EXPECT_LT(with_front_faces, 2 * kMostBouncesInSolid);
   EXPECT_GT(longest(vec3(1), false), 4 * kMostBouncesInSolid);
+  EXPECT_EQ(longest(vec3(1), false, false, false), kMostBouncesInSolid) << "it glows outwards only";
   EXPECT_GT(longest(vec3(0), true), 4 * kMostBouncesInSolid);
 }
 

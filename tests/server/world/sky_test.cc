@@ -195,6 +195,7 @@ class MovingSun : public testing::TestWithParam<float> {
  protected:
   MovingSun() {
     AddObject(yard_, "Walls", {Box({-1.2, 0, -5}, {-1, 4, 5}, 0), Box({1, 0, -5}, {1.2, 4, 5}, 0)});
+    AddObject(yard_, "Pebble", {Box({20, -9, 0}, {20.1, -8.9, 0.1}, 0)});
   }
 
   [[nodiscard]] Scene YardAt(int tick) const {
@@ -229,6 +230,14 @@ TEST_P(MovingSun, IsFollowedWithoutLagAndSettlesOnceItStops) {
     if (tick > kTicks / 2 && tick % 10 == 0) biases.push_back(bias_at(tick + kTicksToArrive));
   }
   EXPECT_NEAR(std::reduce(biases.begin(), biases.end()) / std::ssize(biases), 0, 5);
+
+  Scene stopped = YardAt(kTicks);
+  for (int tick = 1; tick <= 60; ++tick) {
+    Move(stopped, "Pebble", {0, 0.01 * tick, 0});
+    lit.Edit(stopped);
+    lit.Tick();
+  }
+  EXPECT_NEAR(bias_at(kTicks), 0, 2.5) << "while other edits go on";
   ASSERT_TRUE(lit.Settle());
   EXPECT_NEAR(bias_at(kTicks), 0, 2.5);
 }
