@@ -39,6 +39,10 @@ void AddWorldFlags(CLI::App& app, WorldSpec& spec) {
   app.option_defaults()->group("World");
   AddNumber(app, "--cells", spec.cells, 1024u, 1u << 28,
             "Slots in the table, rounded up to a power of two");
+  AddNumber<uint64_t>(app, "--memory", spec.memory_mib, 0, 1 << 30,
+                      "The most that a world may take, its table included; with 0, all that the "
+                      "server has and its other worlds leave")
+      ->type_name("MIB");
   app.add_option_function<float>(
          "--cell-size", [&spec](float size_m) { spec.cell_size_m = size_m; },
          "Metres across the finest cells: that of --cache if it exists, else 0.0625")

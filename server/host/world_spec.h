@@ -25,6 +25,8 @@ struct WorldSpec {
   bool animate = false;         // The built-in scene moves while the world has a client.
   std::filesystem::path cache;  // Empty for none.
   int stream_threads = 0;       // See PublisherOptions.
+  uint64_t memory_mib = 0;      // With 0, all that the server has and its other worlds leave.
+  bool is_requested = false;    // By a client, and not by the server's flags.
 };
 
 // A name is safe in a header, a file's name and a metric's label.
