@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include "proto/wording/printable.h"
 #include "server/backend_choice.h"
 #include "server/host/log.h"
 #include "server/rpc/server.h"
@@ -53,11 +53,11 @@ int main(int argc, char** argv) {
   if (flags.ok()) remora::ConfigureLog(flags->log_format, flags->log_level);
   const absl::Status status = flags.ok() ? remora::Serve(*flags) : flags.status();
   if (status.ok()) return 0;
-  const std::string line = absl::StrReplaceAll(status.message(), {{"\n", " "}, {"\r", " "}});
+  const std::string line(status.message());
   if (flags.ok() && flags->log_format == LogFormat::kJson) {
     remora::Log(remora::Severity::kError, "", line);
   } else {
-    std::fprintf(stderr, "remora-server: %s\n", line.c_str());
+    std::fprintf(stderr, "remora-server: %s\n", remora::Printable(line).c_str());
   }
   return 1;
 }

@@ -1,5 +1,6 @@
 #include "client/cli/connection_flags.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -8,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "client/client_impl.h"
+#include "proto/wording/wrong_kind.h"
 
 namespace remora::cli {
 
@@ -19,7 +21,17 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   }
   std::ostringstream contents;
   contents << file.rdbuf();
-  std::string text(absl::StripAsciiWhitespace(absl::StripPrefix(contents.str(), "\xEF\xBB\xBF")));
+  return contents.str();
+}
+
+absl::StatusOr<std::string> ReadSecretFile(const std::string& path) {
+  const absl::StatusOr<std::string> file = ReadTextFile(path);
+  if (!file.ok()) return file.status();
+  std::string text(absl::StripAsciiWhitespace(absl::StripPrefix(*file, "\xEF\xBB\xBF")));
+  if (text.empty() || !std::ranges::all_of(text, absl::ascii_isgraph)) {
+    absl::Status status = NameWrongKind(path, *file, FileKind::kSecret);
+    if (!status.ok()) return status;
+  }
   if (text.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError(path + " is not text in UTF-8");
   }
@@ -41,7 +53,7 @@ void ConnectionFlags::Declare(Flags& flags) {
 absl::Status ConnectionFlags::Fill(const std::string& address, std::string& token,
                                    RemoraClientOptions& options) const {
   if (!token_file_.empty()) {
-    absl::StatusOr<std::string> text = ReadTextFile(token_file_);
+    absl::StatusOr<std::string> text = ReadSecretFile(token_file_);
     if (!text.ok()) return text.status();
     token = *std::move(text);
     options.token = token.c_str();

@@ -14,8 +14,11 @@ struct ConnectionOptions;
 
 namespace remora::cli {
 
-// A small file of text, without the byte-order mark and the white space that editors put around it.
+// All of a file or a pipe.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+
+// A token or a key, without the byte-order mark and the white space that editors put around it.
+absl::StatusOr<std::string> ReadSecretFile(const std::string& path);
 
 class ConnectionFlags {
  public:

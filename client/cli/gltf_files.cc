@@ -10,6 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "proto/wording/wrong_kind.h"
 
 namespace remora::cli {
 namespace {
@@ -25,15 +26,18 @@ std::string WithoutUriEscapes(std::string_view uri) {
   return path;
 }
 
-// The files that a .gltf or .glb refers to. What is wrong with it is for the server to say.
-std::set<std::string> ReferredFiles(std::string_view json) {
+// The JSON of a .gltf or .glb, or a value with no keys.
+nlohmann::json DocumentOf(std::string_view json) {
   constexpr size_t kGlbHeaderBytes = 20;
   if (json.starts_with("glTF") && json.size() >= kGlbHeaderBytes) {
     uint32_t length = 0;
     std::memcpy(&length, json.data() + 12, sizeof length);
     json = json.substr(kGlbHeaderBytes, length);
   }
-  const nlohmann::json document = nlohmann::json::parse(json, nullptr, false);
+  return nlohmann::json::parse(json, nullptr, false);
+}
+
+std::set<std::string> ReferredFiles(const nlohmann::json& document) {
   std::set<std::string> paths;
   for (const char* list : {"buffers", "images"}) {
     if (!document.contains(list)) continue;
@@ -76,7 +80,13 @@ absl::StatusOr<std::vector<GltfFile>> ReadGltfFiles(
   before_read(root);
   absl::StatusOr<std::string> content = ReadWholeFile(root);
   if (!content.ok()) return content.status();
-  const std::set<std::string> paths = ReferredFiles(*content);
+  const nlohmann::json document = DocumentOf(*content);
+  // Another kind of file is not worth uploading. All else that is wrong is for the server to say.
+  if (!document.contains("asset")) {
+    absl::Status status = NameWrongKind(root.string(), *content, FileKind::kScene);
+    if (!status.ok()) return status;
+  }
+  const std::set<std::string> paths = ReferredFiles(document);
   std::vector<GltfFile> files;
   files.push_back({root.filename(), *std::move(content)});
   const std::filesystem::path folder = std::filesystem::absolute(root).parent_path();

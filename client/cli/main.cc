@@ -1,6 +1,5 @@
 // The `remora` program: parses the command line and runs one command.
 #include <cmath>
-#include <cstdio>
 #include <exception>
 #include <type_traits>
 
@@ -9,9 +8,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/commands.h"
+#include "client/cli/output.h"
 
 namespace remora::cli {
 namespace {
@@ -155,7 +154,6 @@ int main(int argc, char** argv) {
     status = absl::InvalidArgumentError(error.what());
   }
   if (status.ok()) return 0;
-  const std::string line = absl::StrReplaceAll(status.message(), {{"\n", " "}, {"\r", " "}});
-  std::fprintf(stderr, "remora: %s\n", line.c_str());
+  remora::cli::PrintMessage(std::string(status.message()));
   return 1;
 }

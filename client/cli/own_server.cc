@@ -2,9 +2,8 @@
 
 #include <dlfcn.h>
 
-#include <cstdio>
-
 #include "absl/strings/str_cat.h"
+#include "client/cli/output.h"
 #include "remora/remora_server.h"
 
 #define REMORA_FIND(function) reinterpret_cast<decltype(&(function))>(dlsym(library, #function))
@@ -27,9 +26,7 @@ absl::StatusOr<OwnServer> StartOwnServer(const std::vector<std::string>& argumen
     return absl::Status(static_cast<absl::StatusCode>(code), last_error());
   }
   const auto stop = [library, last_error](RemoraServer* stopped) {
-    if (REMORA_FIND(remora_server_stop)(stopped) != 0) {
-      std::fprintf(stderr, "remora: %s\n", last_error());
-    }
+    if (REMORA_FIND(remora_server_stop)(stopped) != 0) PrintMessage(last_error());
   };
   return OwnServer{REMORA_FIND(remora_server_address)(server),
                    REMORA_FIND(remora_server_token)(server),

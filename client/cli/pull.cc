@@ -39,7 +39,9 @@ absl::Status CheckReplaceable(const std::string& path, Connection& connection) {
     if (!fingerprint.ok()) return fingerprint.status();
     status = (*file)->CheckScene(*fingerprint);
   }
-  return {status.code(), absl::StrCat(status.message(), "; remove it, or pick another --out")};
+  // A file of another kind may be someone's work.
+  const char* remove = absl::IsInvalidArgument(status) ? "" : "remove it, or ";
+  return {status.code(), absl::StrCat(status.message(), "; ", remove, "pick another --out")};
 }
 
 class PullCommand final : public RemoteCommand {
@@ -62,7 +64,7 @@ class PullCommand final : public RemoteCommand {
     const absl::StatusOr<std::string> file = Download(connection);
     if (!file.ok()) return file.status();
     absl::Status status = WriteFileAtomically(out_, *file);
-    if (status.ok()) absl::PrintF("wrote %s, %d bytes\n", out_, file->size());
+    if (status.ok()) PrintLine(absl::StrCat("wrote ", out_, ", ", file->size(), " bytes"));
     return status;
   }
 

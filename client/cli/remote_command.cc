@@ -2,12 +2,7 @@
 
 #include <google/protobuf/message.h>
 
-#include <algorithm>
-#include <cstdio>
-
 #include <nlohmann/json.hpp>
-
-#include "absl/strings/ascii.h"
 
 namespace remora::cli {
 namespace {
@@ -52,11 +47,6 @@ absl::Status RemoteCommand::Run() {
   }
   const absl::StatusOr<std::shared_ptr<Connection>> connection = Connection::Create(*options);
   return connection.ok() ? RunWith(**connection) : connection.status();
-}
-
-void PrintWarning(std::string warning) {
-  std::ranges::replace_if(warning, absl::ascii_iscntrl, ' ');
-  std::fprintf(stderr, "remora: warning: %s\n", warning.c_str());
 }
 
 std::string ToPlainJson(const google::protobuf::Message& message) {

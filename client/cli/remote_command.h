@@ -6,6 +6,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/connection_flags.h"
+#include "client/cli/output.h"
 #include "client/stream/connection.h"
 
 namespace google::protobuf {
@@ -36,8 +37,5 @@ class RemoteCommand : public Command {
 
 // One line of JSON with every field. Unlike in Protocol Buffers' mapping, counts are numbers.
 std::string ToPlainJson(const google::protobuf::Message& message);
-
-// To stderr, as one line. A name in it that came from a file can't steer the terminal.
-void PrintWarning(std::string warning);
 
 }  // namespace remora::cli

@@ -1,7 +1,6 @@
 // remora render: a picture or a sequence of them, with no display.
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <deque>
 #include <future>
 #include <regex>
@@ -9,6 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
+#include "client/cli/output.h"
 #include "client/cli/picture_flags.h"
 #include "client/cli/source.h"
 #include "client/conversions.h"
@@ -114,11 +114,11 @@ class RenderCommand : public Command {
     REMORA_GET(missed, frames_ ? Film(*client, loader, *renderer, format)
                                : preview::SaveStill(*renderer, shot_, samples_,
                                                     client->state().cell_size_m, out_));
-    std::printf("%s: %dx%d, EV %.1f, %.3f%% misses, %s after %.1f s\n", out_.c_str(), size.x,
-                size.y, shot_.appearance.ev100, 100 * missed, settled ? "settled" : "not settled",
-                waited_s);
+    PrintLine(absl::StrFormat("%s: %dx%d, EV %.1f, %.3f%% misses, %s after %.1f s", out_, size.x,
+                              size.y, shot_.appearance.ev100, 100 * missed,
+                              settled ? "settled" : "not settled", waited_s));
     if (const int count = renderer->unshadowed_lights(); count > 0) {
-      std::fprintf(stderr, "remora: the %d lights that matter least cast no shadow\n", count);
+      PrintMessage(absl::StrFormat("the %d lights that matter least cast no shadow", count));
     }
     return absl::OkStatus();
   }
@@ -193,8 +193,8 @@ class RenderCommand : public Command {
       REMORA_GET(path, FramePath(out_, frame));
       REMORA_GET(still, preview::TakeStill(renderer, shot_, samples_, stream.cell_size_m, format));
       if (stream.connected != 0) REMORA_PREVIEW_TRY(renderer.RequestMisses());
-      absl::PrintF("%s: at %.3f s, revision %d, %.3f%% misses\n", path, time_s,
-                   renderer.scene()->description->revision, 100 * still.missed);
+      PrintLine(absl::StrFormat("%s: at %.3f s, revision %d, %.3f%% misses", path, time_s,
+                                renderer.scene()->description->revision, 100 * still.missed));
       missed += still.missed / frames;
       writes.push_back(std::async(std::launch::async, preview::WriteStill, std::move(still), path));
       const size_t may_remain = frame + 1 < frames ? kMaxFramesInWriting : 0;

@@ -29,7 +29,7 @@ class TokenCommand final : public Command {
   }
 
   absl::Status Run() override {
-    const absl::StatusOr<std::string> key = ReadTextFile(key_file_);
+    const absl::StatusOr<std::string> key = ReadSecretFile(key_file_);
     if (!key.ok()) return key.status();
     if (key->size() < kShortestSigningKey || key->find_first_of(" \n") != std::string::npos) {
       return absl::InvalidArgumentError(absl::StrCat(key_file_, " must hold only the secret, of ",

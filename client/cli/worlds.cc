@@ -1,6 +1,4 @@
 // remora worlds
-#include <iostream>
-
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/remote_command.h"
@@ -62,15 +60,12 @@ class WorldsCommand final : public RemoteCommand {
   }
 
   void Print(const v1::WorldList& list) const {
-    if (json_) {
-      std::cout << ToPlainJson(list) << '\n';
-      return;
-    }
+    if (json_) return PrintLine(ToPlainJson(list));
     absl::PrintF("%-24s %8s %9s %8s  %s\n", "WORLD", "CLIENTS", "REVISION", "MIB", "SCENE");
     for (const v1::WorldInfo& world : list.worlds()) {
-      absl::PrintF("%-24s %8d %9d %8d  %s\n", world.name(), world.clients(), world.revision(),
-                   world.device_bytes() >> 20,
-                   world.scene().empty() ? "(built-in)" : world.scene());
+      PrintLine(absl::StrFormat("%-24s %8d %9d %8d  %s", world.name(), world.clients(),
+                                world.revision(), world.device_bytes() >> 20,
+                                world.scene().empty() ? "(built-in)" : world.scene()));
     }
   }
 

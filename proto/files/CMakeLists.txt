@@ -1,12 +1,12 @@
 remora_library(remora_cache_file
   SOURCES cache_file.cc
   PUBLIC remora_codec
-  PRIVATE absl::cleanup absl::random_random absl::strings PkgConfig::xxhash)
+  PRIVATE absl::cleanup absl::random_random absl::strings PkgConfig::xxhash remora_wording)
 
 if(REMORA_SERVER OR REMORA_TOOLS)
   find_package(nlohmann_json CONFIG REQUIRED)
   remora_library(remora_edits_file
     SOURCES edits_file.cc
     PUBLIC remora_messages absl::statusor
-    PRIVATE absl::strings nlohmann_json::nlohmann_json)
+    PRIVATE absl::strings nlohmann_json::nlohmann_json remora_wording)
 endif()

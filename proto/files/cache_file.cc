@@ -9,6 +9,8 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <functional>
+#include <numeric>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/random/random.h"
@@ -16,6 +18,7 @@
 #include "proto/codec/brick_codec.h"
 #include "proto/codec/compression.h"
 #include "proto/codec/wire.h"
+#include "proto/wording/wrong_kind.h"
 #include "remora/v1/cache.pb.h"
 
 namespace remora {
@@ -39,6 +42,22 @@ struct CacheHeader {
 static_assert(sizeof(CacheHeader) == 32);
 
 uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+// Whether a file's first bytes are a cache file's but for one byte, or but for their line ends.
+bool IsMangledMagic(const std::array<char, 12>& magic) {
+  const int changed = std::inner_product(magic.begin(), magic.end(), kCacheMagic.begin(), 0,
+                                         std::plus(), std::not_equal_to());
+  return changed == 1 || (changed > 1 && std::string_view(&magic[1], 6) == "REMORA");
+}
+
+absl::Status NotACacheFile(const std::string& name, int descriptor) {
+  absl::Status unknown = absl::InvalidArgumentError(name + " is not a Remora cache file");
+  std::string head(kFileKindBytes, 0);
+  const ssize_t count = pread(descriptor, head.data(), head.size(), 0);
+  if (count < 0) return unknown;
+  head.resize(count);
+  return NameWrongKind(name, head, FileKind::kCache, std::move(unknown));
+}
 
 // `finer` is the page's entry in CacheIndex.page_finer.
 absl::StatusOr<std::vector<Brick>> DecodePage(std::string_view page, std::string_view finer) {
@@ -76,14 +95,16 @@ absl::Status CacheReader::ReadIndex() {
   CacheHeader header;
   const bool regular = fstat(descriptor_, &facts) == 0 && S_ISREG(facts.st_mode);
   // A short file leaves the rest of the header as it should be, and is found to be cut below.
-  if (!regular || pread(descriptor_, &header, sizeof header, 0) < 0 ||
-      header.magic != kCacheMagic) {
-    return absl::InvalidArgumentError(absl::StrCat(name_, " is not a Remora cache file"));
+  const ssize_t count = regular ? pread(descriptor_, &header, sizeof header, 0) : -1;
+  if (count < 0) return absl::InvalidArgumentError(name_ + " is not a Remora cache file");
+  if (count >= std::ssize(kCacheMagic) && IsMangledMagic(header.magic)) {
+    return Damaged("its first bytes have changed, as they do if it is copied as text");
   }
+  if (count == 0 || header.magic != kCacheMagic) return NotACacheFile(name_, descriptor_);
   if (header.version > kCacheVersion) {
-    return absl::UnimplementedError(absl::StrCat(name_, " has format version ", header.version,
-                                                 ", from a newer release; this one reads up to ",
-                                                 kCacheVersion));
+    return absl::UnimplementedError(absl::StrCat(
+        name_, " has format version ", header.version,
+        ", from a newer release or from damage; this release reads up to ", kCacheVersion));
   }
   const auto file_bytes = static_cast<uint64_t>(facts.st_size);
   uint64_t offset = 0;

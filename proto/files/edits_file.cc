@@ -10,6 +10,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "proto/wording/wrong_kind.h"
 
 namespace remora {
 namespace {
@@ -58,7 +59,8 @@ absl::StatusOr<v1::EditsFile> ParseEditsFile(std::string_view text) {
   const std::string fault = FaultOfJson(text);
   const auto strict = parse(file, false);
   if (!strict.ok() && (!parse(file, true).ok() || file.version() <= kEditsFileVersion)) {
-    return NotAnEditsFile(fault.empty() ? std::string(strict.message()) : fault);
+    return NameWrongKind("it", text, FileKind::kEdits,
+                         NotAnEditsFile(fault.empty() ? std::string(strict.message()) : fault));
   }
   if (fault.ends_with(" twice")) return NotAnEditsFile(fault);
   if (file.version() == 0) return absl::InvalidArgumentError("\"version\": 1 is missing");

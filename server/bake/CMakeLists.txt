@@ -9,4 +9,5 @@ find_package(CLI11 CONFIG REQUIRED)
 add_executable(remora-bake bake_flags.cc main.cc)
 target_compile_definitions(remora-bake PRIVATE REMORA_VERSION="${PROJECT_VERSION}")
 target_compile_options(remora-bake PRIVATE -O0)
-target_link_libraries(remora-bake PRIVATE remora_baker remora_scene_flags absl::str_format CLI11::CLI11)
+target_link_libraries(remora-bake
+  PRIVATE remora_baker remora_scene_flags remora_wording absl::str_format CLI11::CLI11)

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
+#include "proto/wording/printable.h"
 #include "server/backend_choice.h"
 #include "server/bake/bake_flags.h"
 
@@ -24,7 +24,7 @@ double SecondsSince(Clock::time_point then) {
 }
 
 void Say(const std::string& line) {
-  std::fprintf(stderr, "remora-bake: %s\n", absl::StrReplaceAll(line, {{"\n", " "}}).c_str());
+  std::fprintf(stderr, "remora-bake: %s\n", Printable(line).c_str());
 }
 
 // Redrawn in place on a terminal, and a line now and then in a log.
@@ -64,8 +64,10 @@ absl::Status CheckWritable(const std::filesystem::path& out) {
 }
 
 absl::Status LeftAlone(const std::filesystem::path& out, const absl::Status& why) {
-  return {why.code(), absl::StrCat("won't overwrite ", out.string(), ": ", why.message(),
-                                   "; remove it, or pick another --out")};
+  // A file of another kind may be someone's work.
+  const char* remove = absl::IsInvalidArgument(why) ? "" : "remove it, or ";
+  return {why.code(), absl::StrCat("won't overwrite ", out.string(), ": ", why.message(), "; ",
+                                   remove, "pick another --out")};
 }
 
 absl::StatusOr<uint64_t> Save(Baker& baker, const std::filesystem::path& out) {
@@ -117,9 +119,9 @@ absl::Status RunAndSave(Baker& baker, const BakeFlags& flags) {
   if (!cells.ok()) return cells.status();
   std::error_code ignored;
   const uintmax_t bytes = std::filesystem::file_size(flags.out, ignored);
-  absl::PrintF("wrote %s: %d cells, %d bytes (%.2f a cell), %.1f s; %s\n", flags.out.string(),
-               *cells, bytes, static_cast<double>(bytes) / static_cast<double>(*cells),
-               SecondsSince(start),
+  absl::PrintF("wrote %s: %d cells, %d bytes (%.2f a cell), %.1f s; %s\n",
+               Printable(flags.out.string()), *cells, bytes,
+               static_cast<double>(bytes) / static_cast<double>(*cells), SecondsSince(start),
                baker.settled() ? "the light has settled" : "run it again to go on");
   std::fflush(stdout);
   ReportQuality(baker, flags.options);

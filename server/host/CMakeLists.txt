@@ -8,4 +8,4 @@ remora_library(remora_host
           hosted_world.cc log.cc metrics.cc roster.cc upload.cc world_cache.cc world_spec.cc
   PUBLIC remora_cache_file remora_publisher remora_scene_edit remora_world absl::time
   PRIVATE remora_baker remora_digest absl::strings civetweb::civetweb nlohmann_json::nlohmann_json
-          PkgConfig::prometheus spdlog::spdlog)
+          PkgConfig::prometheus remora_wording spdlog::spdlog)

@@ -8,8 +8,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "proto/wording/printable.h"
 
 namespace remora {
 namespace {
@@ -28,14 +28,6 @@ spdlog::logger& Logger() {
 
 std::string JsonString(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-std::string WithoutControls(std::string_view text) {
-  std::string line;
-  for (const char c : text) {
-    line += std::iscntrl(static_cast<unsigned char>(c)) ? absl::CEscape({&c, 1}) : std::string{c};
-  }
-  return line;
 }
 
 }  // namespace
@@ -57,9 +49,10 @@ void Log(Severity severity, std::string_view world, std::string_view message) {
     if (!world.empty()) line = absl::StrCat(R"("world":)", JsonString(world), ",");
     absl::StrAppend(&line, R"("message":)", JsonString(message));
   } else {
-    if (!world.empty()) line = absl::StrCat("[", WithoutControls(world), "] ");
-    line += WithoutControls(message);
+    if (!world.empty()) line = absl::StrCat("[", std::string(world), "] ");
+    line += message;
   }
+  line = Printable(line);
   Logger().log(kLevels[static_cast<size_t>(severity)], spdlog::string_view_t(line));
 }
 

@@ -13,7 +13,7 @@ remora_library(remora_scene
   PUBLIC absl::flat_hash_map absl::statusor glm::glm remora_rig
   PRIVATE absl::flat_hash_set absl::inlined_vector absl::str_format absl::strings
     meshoptimizer::meshoptimizer nlohmann_json::nlohmann_json PkgConfig::scene_libraries
-    tinyexr::tinyexr)
+    remora_wording tinyexr::tinyexr)
 
 remora_library(remora_scene_edit
   SOURCES

@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "absl/strings/str_cat.h"
+#include "proto/wording/wrong_kind.h"
 #include "server/scene/limits.h"
 
 namespace remora {
@@ -135,7 +136,8 @@ absl::StatusOr<glm::ivec2> ImageSize(std::string_view file) {
   if (IsPngOrJpeg(file)) {
     stbi_info_from_memory(FileBytes(file), FileLength(file), &size.x, &size.y, &channels);
   } else if (WebPGetInfo(FileBytes(file), file.size(), &size.x, &size.y) == 0) {
-    return absl::InvalidArgumentError("is not a PNG, JPEG or WebP file");
+    return NameWrongKind("", file, FileKind::kImage,
+                         absl::InvalidArgumentError("is not a PNG, JPEG or WebP file"));
   }
   if (size.x < 1 || size.y < 1) return DamagedImage();
   return size;
@@ -167,7 +169,8 @@ std::string EncodePng(const Image& image) {
 absl::StatusOr<Panorama> DecodePanorama(std::string_view file, uint64_t max_height) {
   if (file.starts_with("#?R")) return DecodeHdr(file, max_height);
   if (file.starts_with("\x76\x2f\x31\x01")) return DecodeExr(file, max_height);
-  return absl::InvalidArgumentError("is not a Radiance HDR or OpenEXR file");
+  return NameWrongKind("", file, FileKind::kPanorama,
+                       absl::InvalidArgumentError("is not a Radiance HDR or OpenEXR file"));
 }
 
 }  // namespace remora

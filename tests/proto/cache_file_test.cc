@@ -68,12 +68,16 @@ TEST_F(CacheFile, FindsEveryCutAndEveryChangedByte) {
   ASSERT_EQ(Check(file), absl::OkStatus());
   for (size_t i = 0; i < file.size(); ++i) {
     const absl::Status cut = Check(file.substr(0, i));
-    ASSERT_TRUE(absl::StrContains(cut.message(), "light.remora is damaged: it is cut short"))
+    ASSERT_TRUE(absl::StrContains(cut.message(), i == 0
+                                                     ? "light.remora is empty"
+                                                     : "light.remora is damaged: it is cut short"))
         << cut;
     std::string changed = file;
-    changed[i] ^= 1;
-    ASSERT_FALSE(Check(changed).ok()) << "byte " << i;
+    changed[i] = static_cast<char>(changed[i] ^ 1 << i % 8);
+    const absl::Status flipped = Check(changed);
+    ASSERT_TRUE(absl::StrContains(flipped.message(), "damage")) << "byte " << i << ": " << flipped;
   }
+  EXPECT_TRUE(absl::IsDataLoss(Check(std::string(file).erase(file.find('\r'), 1))));
   EXPECT_TRUE(absl::IsDataLoss(Check(file + "\n")));
 }
 

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "proto/wording/wrong_kind.h"
 #include "server/scene/text.h"
 
 namespace remora::gltf {
@@ -49,6 +50,12 @@ constexpr std::string_view kKnownExtensions[] = {
 
 [[noreturn]] void RefuseFile(const std::string& why) {
   throw Error(why, absl::StatusCode::kInvalidArgument);
+}
+
+// For a file that is not what it should be. It returns if the file is of no kind that has a name.
+void RefuseOtherKind(const std::string& subject, std::string_view file, FileKind wanted) {
+  const absl::Status status = NameWrongKind(subject, file, wanted);
+  if (!status.ok()) RefuseFile(std::string(status.message()));
 }
 
 uint32_t WordAt(std::string_view bytes, size_t offset) {
@@ -114,10 +121,11 @@ absl::StatusOr<FileContent> DecodeDataUri(std::string_view uri) {
 
 Document::Document(std::string_view file, FileSource source, const SceneLimits& limits)
     : source_(std::move(source)), limits_(limits) {
-  if (file.empty()) RefuseFile("the file is empty");
   const bool binary = file.starts_with("glTF");
-  if (!binary && file.substr(0, kMaxBytesBeforeJson).find('{') >
-                     file.find_first_not_of(" \t\r\n\xef\xbb\xbf")) {
+  const std::string_view start = file.substr(0, kMaxBytesBeforeJson);
+  const size_t first = start.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  if (!binary && (first == start.npos || start[first] != '{' || start.find('\0') == first + 1)) {
+    RefuseOtherKind("the file", file, FileKind::kScene);
     RefuseFile("the file is neither a .gltf in UTF-8 nor a .glb");
   }
   const Chunks chunks = binary ? SplitGlb(file) : Chunks{file, {}};
@@ -125,7 +133,10 @@ Document::Document(std::string_view file, FileSource source, const SceneLimits& 
   binary_chunk_ = chunks.binary;
 
   const Json version = root()["asset"]["version"];
-  if (!version) version.Fail("is missing, so this is not glTF");
+  if (!version) {
+    RefuseOtherKind("the file", file, FileKind::kScene);
+    version.Fail("is missing, so this is not glTF");
+  }
   if (!version.String().starts_with("2.")) {
     version.Fail(absl::StrCat("is ", Quoted(version.String()), "; only glTF 2 is supported"));
   }
@@ -184,8 +195,15 @@ std::string_view Document::Slice(const Json& range) {
     const auto bytes = uri ? Fetch(uri) : binary_chunk_;
     if (!bytes.ok()) uri.Fail(std::string(bytes.status().message()));
     const uint64_t length = buffer["byteLength"].Count();
+    const bool is_file = !uri.String("data:").starts_with("data:");
+    const std::string name = is_file ? Quoted(uri.String()) : "it";
+    // A web page, or a pointer in place of a small buffer, is long enough to be read as numbers.
+    if (is_file && bytes->size() != length) {
+      RefuseOtherKind(absl::StrCat(buffer.place(), " ", name), *bytes, FileKind::kBuffer);
+    }
     if (bytes->size() < length) {
-      buffer.Fail(absl::StrCat("is cut short: it has ", bytes->size(), " of ", length, " bytes"));
+      buffer.Fail(
+          absl::StrCat("is cut short: ", name, " has ", bytes->size(), " of ", length, " bytes"));
     }
     buffers_[index] = *bytes;
   }

@@ -97,7 +97,7 @@ TEST_F(OperationTest, SigtermWhileWorldsLoadExitsCleanly) {
 TEST_F(OperationTest, EachEventIsOneLineOfTheLog) {
   const std::string odd = WriteGlowingBox(folder_, "a \"b\"\n\xff\x1b{}%v");
   Serve({odd});
-  EXPECT_THAT(server_->err(), HasSubstr("a \"b\"\\n\xff\\033{}%v.gltf"));
+  EXPECT_THAT(server_->err(), HasSubstr("a \"b\"\\n\\xff\\u001b{}%v.gltf"));
   EXPECT_EQ(Remora("worlds").status, 0);
   Serve({odd, "--log-format", "json"});
   const Arguments lines = absl::StrSplit(server_->Stop().err, '\n', absl::SkipEmpty());

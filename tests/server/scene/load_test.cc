@@ -84,7 +84,7 @@ TEST_F(LoadTest, RefusesWhatIsNotGltf) {
     return std::string(LoadScene(folder_.Write("a.gltf", text)).status().message());
   };
   EXPECT_THAT(refusal(""), HasSubstr("is empty"));
-  EXPECT_THAT(refusal("v 0 0 0\n"), HasSubstr("neither a .gltf"));
+  EXPECT_THAT(refusal("solid cube\n"), HasSubstr("neither a .gltf"));
   EXPECT_THAT(refusal("{\n\"asset\": {"), HasSubstr("line 2"));
   EXPECT_THAT(refusal("{\"a\":" + std::string(100000, '[')), HasSubstr("levels of nesting"));
   EXPECT_THAT(LoadScene(folder_ / "none.glb").status().ToString(), HasSubstr("does not exist"));
