@@ -16,14 +16,19 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "proto/wording/wrong_kind.h"
 
 namespace remora {
 namespace {
 
 constexpr std::array<const char*, 6> kPointColumns = {"x", "y", "z", "nx", "ny", "nz"};
 constexpr size_t kMaxTitleLines = 100;
+// What spreadsheets and people call a row that sums up the others, as ColumnName spells it.
+constexpr std::array kSummaryLabels = {"total", "totals",  "grandtotal", "subtotal",
+                                       "sum",   "average", "mean"};
 
 using CsvFields = std::vector<std::string>;
 
@@ -206,22 +211,48 @@ absl::StatusOr<ProbePoint> ReadPointRow(const CsvHeader& header, const CsvRow& r
   return point;
 }
 
+// An error if a field labels the row as a summary. A label that the row above has too is just data.
+absl::Status CheckNoSummary(const CsvRow& row, const CsvRow& above) {
+  for (size_t i = 0; i < row.fields.size(); ++i) {
+    const std::string label = ColumnName(row.fields[i].substr(0, row.fields[i].find(':')));
+    if (std::ranges::count(kSummaryLabels, label) == 0) continue;
+    if (i < above.fields.size() && above.fields[i] == row.fields[i]) continue;
+    return LineError(row.line, "the row ", QuotedField(row.fields[i]),
+                     " sums up the table, and is not a point; remove it");
+  }
+  return absl::OkStatus();
+}
+
+// A spreadsheet shows no lines of text, so the error quotes the row too.
+absl::Status RowError(const absl::Status& error, const CsvRow& row, const CsvRow& above,
+                      char delimiter) {
+  if (absl::Status summary = CheckNoSummary(row, above); !summary.ok()) return summary;
+  const std::string text =
+      absl::StrJoin(row.fields, std::string(1, delimiter == '\t' ? ' ' : delimiter));
+  return absl::InvalidArgumentError(
+      absl::StrCat(error.message(), " (the row is ", QuotedField(text), ")"));
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<ProbePoint>> ParsePointsCsv(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
-    return absl::InvalidArgumentError("it is not text in UTF-8; save it as \"CSV UTF-8\"");
+    return NameWrongKind(
+        "it", text, FileKind::kPoints,
+        absl::InvalidArgumentError("it is not text in UTF-8; save it as \"CSV UTF-8\""));
   }
   const std::vector<std::string> lines = absl::StrSplit(
       absl::StrReplaceAll({text.data(), text.size()},
                           {{"\ufeff", ""}, {"\u00a0", " "}, {"\r\n", "\n"}, {"\r", "\n"}}),
       '\n');
   const absl::StatusOr<CsvHeader> header = FindCsvHeader(lines);
-  if (!header.ok()) return header.status();
+  if (!header.ok()) return NameWrongKind("it", text, FileKind::kPoints, header.status());
 
   CsvSplitter splitter(header->delimiter);
   DecimalReader decimals;
   std::vector<ProbePoint> points;
+  CsvRow last;
+  CsvRow before_last;
   size_t first_line = header->line + 1;
   for (size_t i = header->line; i < lines.size(); ++i) {
     // A comment needs its space: "#1" may be a label, and "#DIV/0!" is a value gone wrong.
@@ -231,14 +262,18 @@ absl::StatusOr<std::vector<ProbePoint>> ParsePointsCsv(std::string_view text) {
     }
     std::optional<CsvFields> fields = splitter.Feed(lines[i]);
     if (!fields) continue;
-    const CsvRow row{std::exchange(first_line, i + 2), *std::move(fields)};
+    CsvRow row{std::exchange(first_line, i + 2), *std::move(fields)};
     if (std::ranges::all_of(row.fields, &std::string::empty) || row.fields == header->names)
       continue;
     const absl::StatusOr<ProbePoint> point = ReadPointRow(*header, row, decimals);
-    if (!point.ok()) return point.status();
+    if (!point.ok()) return RowError(point.status(), row, last, header->delimiter);
     points.push_back(*point);
+    before_last = std::exchange(last, std::move(row));
   }
   if (first_line <= lines.size()) return LineError(first_line, "a quote is never closed");
+  // Sums in all six columns read as a point.
+  if (absl::Status status = CheckNoSummary(last, before_last); !status.ok() && points.size() > 1)
+    return status;
   if (absl::Status status = decimals.CheckCertain(header->delimiter); !status.ok()) return status;
   if (points.empty()) return LineError(header->line, "no points follow the header");
   return points;

@@ -46,10 +46,24 @@ TEST(PointsCsv, NamesTheLineOfWhatIsWrongOrAmbiguous) {
        "line 3: \"1.234\" and \"0,5\" on line 2"},
       {"x,y,z,nx,ny,nz,name\n1,2,3,0,1,0,\"desk\n1,2,3,0,1,0,a\n",
        "line 2: a quote is never closed"},
+      {"x,y,z,nx,ny,nz\n1,2,3,0,1,0\nTotal,2,3,0,1,0\n", "line 3: the row \"Total\" sums up"},
+      {"x,y,z,nx,ny,nz\n1,2,3,0,1,0\n\nTOTAL:\n", "line 4: the row \"TOTAL:\" sums up"},
+      {"name,x,y,z,nx,ny,nz\na,1,2,3,0,1,0\nTotal,,,,,,\n", "line 3: the row \"Total\" sums up"},
+      {"name,x,y,z,nx,ny,nz\na,1,2,3,0,1,0\nb,1,2,3,0,1,0\nGrand Total,2,4,6,0,2,0\n,,,\n",
+       "line 4: the row \"Grand Total\" sums up"},
+      {"name;x;y;z;nx;ny;nz\na;1;2;3;0;1;0\nSumme;;;;;;\n",
+       "line 3: x is empty (the row is \"Summe;;;;;;\")"},
   };
   for (const auto& [text, message] : cases) {
     EXPECT_THAT(std::string(ParsePointsCsv(text).status().message()), testing::HasSubstr(message));
   }
+}
+
+TEST(PointsCsv, AColumnThatSaysTotalInEveryRowIsNoSummary) {
+  const auto points =
+      ParsePointsCsv("x,y,z,nx,ny,nz,light\n1,2,3,0,1,0,total\n4,5,6,0,1,0,total\n");
+  ASSERT_TRUE(points.ok()) << points.status();
+  EXPECT_EQ(points->size(), 2u);
 }
 
 }  // namespace
