@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "client/client_impl.h"
+#include "proto/wording/wrong_kind.h"
 
 namespace remora {
 namespace {
@@ -46,7 +47,8 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   server.root_certificates_pem = certificates.str();
   // gRPC would take an empty file for the system's roots, and any other for a missing server.
   if (server.root_certificates_pem.find("CERTIFICATE-----") == std::string::npos) {
-    return absl::InvalidArgumentError(ca_file + " holds no PEM certificate");
+    return NameWrongKind(ca_file, server.root_certificates_pem, FileKind::kPem,
+                         absl::InvalidArgumentError(ca_file + " holds no PEM certificate"));
   }
   return server;
 }
@@ -102,7 +104,9 @@ absl::Status Client::Impl::WaitUntil(const std::function<bool(const SessionState
     if (done(state)) return absl::OkStatus();
     const auto left = std::chrono::ceil<milliseconds>(deadline - steady_clock::now());
     const bool late = left.count() <= 0;
-    if (!state.error.ok() && (late || !absl::IsUnavailable(state.error))) return state.error;
+    // A damaged file still gives its other pages.
+    const bool hopeless = session_->connection() != nullptr && !absl::IsUnavailable(state.error);
+    if (!state.error.ok() && (late || hopeless)) return state.error;
     if (late) return absl::DeadlineExceededError(too_late);
     const milliseconds time = std::min(left, kLongestSleep);
     sleep ? sleep(time) : session_->Wait(time);
@@ -227,10 +231,11 @@ Status Client::Wait(double timeout_s) const {
     return (edits == nullptr || edits->Await(mark, {})) && impl_->IsSettled(state) &&
            (state.epoch != start.epoch || state.revision >= start.latest_revision);
   };
-  const absl::Status status =
-      impl_->WaitUntil(caught_up, timeout_s, "the light has not settled yet");
+  absl::Status status = impl_->WaitUntil(caught_up, timeout_s, "the light has not settled yet");
   // While anything moves, the newest edits are always unchecked, so a short wait can't insist.
-  if (absl::IsDeadlineExceeded(status) && state().settled != 0) return {};
+  if (absl::IsDeadlineExceeded(status) && state().settled != 0) status = absl::OkStatus();
+  // A file's light settles once all that can be read has been, which may not be all.
+  if (status.ok() && impl_->session().connection() == nullptr) return this->status();
   return ToPublic(status);
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "absl/strings/match.h"
+#include "client/client_impl.h"
 #include "client/conversions.h"
 
 namespace remora::cli {
@@ -56,7 +57,11 @@ absl::StatusOr<Client> SourceFlags::Open(RemoraClientOptions options) {
     return absl::InvalidArgumentError("--server-flag is for a SOURCE that is a scene");
   if (is_address()) return connection_.OpenClient(source_, options);
   options.baked_file = source_.c_str();
-  return ToAbsl(Client::Open(options));
+  absl::StatusOr<Client> client = ToAbsl(Client::Open(options));
+  if (!client.ok()) return client;
+  // The library finds damage only as it reads, and by then a command may have shown wrong light.
+  if (absl::Status status = client->impl()->session().file()->Verify(); !status.ok()) return status;
+  return client;
 }
 
 absl::Status SourceFlags::AwaitAnswer(const Client& client, double timeout_s) const {

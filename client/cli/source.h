@@ -16,8 +16,8 @@ class SourceFlags {
   // Adds SOURCE and the connection's flags.
   void Declare(Flags& flags);
 
-  // `options` says all but where the light comes from. It waits for a scene to load, but not for a
-  // server to answer.
+  // `options` says all but where the light comes from. It waits for a scene to load and checks all
+  // of a baked file, but does not wait for a server to answer.
   [[nodiscard]] absl::StatusOr<Client> Open(RemoraClientOptions options);
 
   [[nodiscard]] const std::string& source() const { return source_; }

@@ -59,7 +59,8 @@ absl::Status Pager::Page(const Demand& demand, Replica& replica) {
   for (const RankedBrick& next : ranking) {
     if (!missing.contains(next.id)) continue;
     absl::StatusOr<std::vector<Brick>> bricks = file_.read(RegionOf(next.id));
-    if (!bricks.ok()) return bricks.status();
+    status.Update(bricks.status());
+    if (!bricks.ok()) continue;
     for (Brick& brick : *bricks) {
       if (missing.erase(brick.id) != 0) replica.Put(std::move(brick));
     }

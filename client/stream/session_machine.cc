@@ -3,11 +3,22 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "proto/codec/compression.h"
 #include "proto/codec/wire.h"
 #include "remora/v1/scene.pb.h"
 
 namespace remora {
+namespace {
+
+// A server that answers makes up for the file, so its code says whether the trouble may pass.
+absl::Status WithFileError(absl::Status server, const absl::Status& file) {
+  if (file.ok()) return server;
+  server.Update(absl::UnavailableError("the server has not answered yet"));
+  return {server.code(), absl::StrCat(server.message(), "; and ", file.message())};
+}
+
+}  // namespace
 
 SessionMachine::SessionMachine(SessionMachineOptions options, Replica& replica)
     : options_(std::move(options)),
@@ -80,7 +91,7 @@ StreamTime SessionMachine::wake_time() const {
 
 SessionState SessionMachine::state() const {
   SessionState state = state_;
-  state.error.Update(file_error_);
+  state.error = options_.has_server ? WithFileError(state_.error, file_error_) : file_error_;
   state.settled = options_.has_server ? state.connected && settled_serial_ == interest_serial()
                                       : paged_serial_ == interest_serial();
   state.lattice = replica_.lattice();
@@ -105,7 +116,10 @@ Demand SessionMachine::CurrentDemand() const {
 
 void SessionMachine::PageFromFile() {
   if (!pager_ || paged_serial_ == interest_serial()) return;
-  file_error_ = FileFits() ? pager_->Page(CurrentDemand(), replica_) : absl::OkStatus();
+  const absl::Status paged =
+      FileFits() ? pager_->Page(CurrentDemand(), replica_) : absl::OkStatus();
+  // Damage stays when the views move on, and a caller that looks only now and then must hear of it.
+  if (!absl::IsDataLoss(file_error_)) file_error_ = paged;
   paged_serial_ = interest_serial();
   ++generation_;
 }

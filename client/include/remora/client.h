@@ -132,7 +132,10 @@ class Client {
   // refuses it, as kRemoraUnauthenticated or kRemoraPermissionDenied, the old one stays.
   Result<Ticket> RenewToken(const char* token);
 
-  // Why the source is not delivering, if it is not. The client keeps trying.
+  // Why the source is not delivering, if it is not. The client keeps trying. Once it has met a
+  // damaged page of its baked file, this stays kRemoraDataLoss, and the other pages still give
+  // their light. With an address too, the message names that damage until the server makes up for
+  // it.
   Status status() const;
 
   // Blocks until the light that this client wants is settled, as for a loading screen. Things that
@@ -141,7 +144,8 @@ class Client {
   //
   // An error that won't pass, such as a refused token, ends the wait at once. At the timeout it is
   // kRemoraUnavailable if the server can't be reached, and otherwise kRemoraDeadlineExceeded. Set a
-  // view or a spot first: a client that has asked for no light may never settle.
+  // view or a spot first: a client that has asked for no light may never settle. With a damaged
+  // baked file and no address, it waits for the sound pages and is then kRemoraDataLoss.
   Status Wait(double timeout_s) const;
 
   // Blocks until the source has answered, after which state() has its cell size and its lattice's
