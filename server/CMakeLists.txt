@@ -1,3 +1,4 @@
+add_subdirectory(memory)
 add_subdirectory(scene)
 add_subdirectory(world)
 add_subdirectory(bake)
