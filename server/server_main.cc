@@ -8,6 +8,7 @@
 #include "proto/wording/printable.h"
 #include "server/backend_choice.h"
 #include "server/host/log.h"
+#include "server/memory/usable_memory.h"
 #include "server/rpc/server.h"
 #include "server/server_flags.h"
 
@@ -45,6 +46,7 @@ absl::Status Serve(const ServerFlags& flags) {
 
 int main(int argc, char** argv) {
   using remora::LogFormat;
+  remora::FitArenasToAddressSpace();
   // A closed log or a file that may not grow is an error to report, not a reason to die.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 
 #include "absl/container/inlined_vector.h"
 #include "kernels/scene/aabb.h"
@@ -71,8 +72,11 @@ void SplitTriangle(const RTCBuildPrimitive* primitive, unsigned axis, float posi
   *above = clip(pieces[1]);
 }
 
+// Embree's builder catches the exception, and reports it as its own lack of memory.
 BinaryNode* NewNode(RTCThreadLocalAllocator allocator) {
-  return new (rtcThreadLocalAlloc(allocator, sizeof(BinaryNode), alignof(BinaryNode))) BinaryNode;
+  void* memory = rtcThreadLocalAlloc(allocator, sizeof(BinaryNode), alignof(BinaryNode));
+  if (memory == nullptr) throw std::bad_alloc();
+  return new (memory) BinaryNode;
 }
 
 // The nodes live as long as `owner`. Null if memory ran out.
@@ -237,7 +241,7 @@ absl::Status OutOfMemory() {
 absl::StatusOr<Bvh> BuildWide(std::span<const Triangle> triangles, bool may_split) {
   if (triangles.empty()) return Bvh{{BvhNode{}}, {}};
   const EmbreeBvh owner(rtcNewBVH(SharedEmbreeDevice()), rtcReleaseBVH);
-  BinaryNode* root = BuildBinary(owner.get(), triangles, may_split);
+  BinaryNode* root = owner ? BuildBinary(owner.get(), triangles, may_split) : nullptr;
   if (rtcGetDeviceError(SharedEmbreeDevice()) != RTC_ERROR_NONE || root == nullptr) {
     return OutOfMemory();
   }

@@ -44,6 +44,11 @@ void DeviceCache::AllowEdits() {
   if (checks_.size() == 0) checks_ = Buffer<CellCheck>(device_, keys_.size());
 }
 
+void DeviceCache::ForbidEdits() {
+  past_ = {};
+  checks_ = {};
+}
+
 CellTable DeviceCache::cells() const {
   return {.grid = grid_,
           .table = {keys_.array()},

@@ -14,6 +14,7 @@ class DeviceCache {
   void AllowSubmittedSamples();
   // The same for what follows edits.
   void AllowEdits();
+  void ForbidEdits();  // Takes that back, before any tick.
 
   [[nodiscard]] CellTable cells() const;
   [[nodiscard]] CellSurfaces surfaces() const { return {points_.data(), middle_.data()}; }

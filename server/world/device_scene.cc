@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/memory/out_of_memory.h"
+
 namespace remora {
 namespace {
 
@@ -52,9 +54,8 @@ DeviceScene::Parts::Parts(Device& device, const Preparations& preparations, dvec
 absl::StatusOr<std::optional<SceneChange>> DeviceScene::Set(const Scene& scene, double now_s) {
   const bool can_update = parts_ != nullptr && !IsAnotherScene(*scene_, scene);
   SceneChange change;
-  absl::Status status;
-  device_.RunOnHost([&] {
-    status = can_update ? Publish(UpdateParts(*scene_, scene, now_s, change)) : Load(scene);
+  absl::Status status = Build([&] {
+    return can_update ? Publish(UpdateParts(*scene_, scene, now_s, change)) : Load(scene);
   });
   if (!status.ok()) {
     Recover();
@@ -70,10 +71,9 @@ std::optional<SceneChange> DeviceScene::Rest(double now_s) {
   SceneChange change;
   if (parts_ != nullptr) parts_->geometry.Rest(now_s, change.resting);
   if (!change.resting.empty()) {
-    absl::Status status;
-    device_.RunOnHost([&] {
+    const absl::Status status = Build([&] {
       parts_->geometry.Commit();
-      status = Publish(absl::OkStatus());
+      return Publish(absl::OkStatus());
     });
     if (!status.ok()) Recover();
   }
@@ -103,6 +103,16 @@ void DeviceScene::BeginComparison() {
                             before.lighting.punctual != after.lighting.punctual ||
                             before.lighting.sky.texels != after.lighting.sky.texels;
   if (has_uploaded && !device_.Finish().ok()) Recover();
+}
+
+absl::Status DeviceScene::Build(absl::FunctionRef<absl::Status()> work) {
+  absl::Status status = CatchOutOfMemory([&] {
+    absl::Status result;
+    device_.RunOnHost([&] { result = work(); });
+    return result;
+  });
+  if (!status.ok()) status.Update(device_.Finish());  // Or its error would fail the next work too.
+  return status;
 }
 
 absl::Status DeviceScene::Load(const Scene& scene) {
@@ -180,9 +190,8 @@ void DeviceScene::Unload() {
 
 void DeviceScene::Recover() {
   has_recovered_ = true;
-  device_.RunOnHost([&] {
-    if (!scene_ || !Load(*scene_).ok()) Unload();
-  });
+  if (scene_) loss_ = Build([&] { return Load(*scene_); });
+  if (!scene_ || !loss_.ok()) Unload();
 }
 
 }  // namespace remora

@@ -51,6 +51,7 @@ class DeviceScene {
 
   // False if even the last scene no longer fitted the device. Nothing may be traced then.
   [[nodiscard]] bool is_loaded() const { return parts_ != nullptr; }
+  [[nodiscard]] const absl::Status& loss() const { return loss_; }  // Why it is not.
 
   // The present, and the present without its movers. They last until the next Set or Rest.
   [[nodiscard]] SceneView view() const { return present_.view; }
@@ -84,6 +85,8 @@ class DeviceScene {
     std::shared_ptr<const Glows::State> glows;
   };
 
+  // Runs the host's work. After an error, running out of memory included, the parts are no good.
+  absl::Status Build(absl::FunctionRef<absl::Status()> work);
   absl::Status Load(const Scene& scene);
   absl::Status LoadParts(const MergedScene& merged);
   absl::Status UpdateParts(const Scene& last, const Scene& scene, double now_s,
@@ -99,6 +102,7 @@ class DeviceScene {
   std::optional<Scene> scene_;
   std::unique_ptr<Parts> parts_;
   bool has_recovered_ = false;  // And no change has said so yet.
+  absl::Status loss_;
   State present_;
   std::array<State, 2> compared_;
   Holds comparison_holds_;

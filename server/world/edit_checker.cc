@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+
 namespace remora {
 namespace {
 
@@ -57,14 +59,25 @@ void AddRegions(std::span<Aabb> boxes, std::vector<RegionNode>& nodes) {
 
 }  // namespace
 
-void EditChecker::Reserve() {
+absl::Status EditChecker::Reserve() {
+  if (counters_.size() > 0) return device_.Finish();
   cache_.AllowEdits();
   const uint32_t tasks = std::clamp(cache_.capacity(), kFewestTasks, kMostTasks);
-  if (counters_.size() == 0) counters_ = Buffer<CheckCounters>(device_, 1);
-  if (regions_.size() == 0) regions_ = Buffer<RegionNode>(device_, 2 * kBoxesAtOnce);
-  if (tasks_.size() == 0) tasks_ = Buffer<CheckTask>(device_, tasks);
-  if (before_.size() == 0) before_ = Buffer<vec4>(device_, tasks);
-  if (after_.size() == 0) after_ = Buffer<vec4>(device_, tasks);
+  counters_ = Buffer<CheckCounters>(device_, 1);
+  regions_ = Buffer<RegionNode>(device_, 2 * kBoxesAtOnce);
+  tasks_ = Buffer<CheckTask>(device_, tasks);
+  before_ = Buffer<vec4>(device_, tasks);
+  after_ = Buffer<vec4>(device_, tasks);
+  absl::Status status = device_.Finish();
+  if (status.ok()) return status;
+  cache_.ForbidEdits();
+  counters_ = {};
+  regions_ = {};
+  tasks_ = {};
+  before_ = {};
+  after_ = {};
+  return {status.code(),
+          absl::StrCat("the table could not grow for its first edit: ", status.message())};
 }
 
 void EditChecker::NoteEdit(uint64_t revision, const std::optional<SceneChange>& change,

@@ -27,8 +27,9 @@ class EditChecker {
               const Settings& settings)
       : device_(device), scene_(scene), cache_(cache), foci_(foci), settings_(settings) {}
 
-  // Takes the memory for checks, which a world that stands still does without.
-  void Reserve();
+  // Takes the memory for checks, which a world that stands still does without: all or none of it.
+  // It waits for the device.
+  absl::Status Reserve();
 
   // The scene is now at `revision`. `change` is empty if no light can differ from the last one.
   void NoteEdit(uint64_t revision, const std::optional<SceneChange>& change, double now_s);

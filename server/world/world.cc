@@ -1,7 +1,6 @@
 #include "server/world/world.h"
 
 #include <algorithm>
-#include <bit>
 #include <chrono>
 #include <cmath>
 #include <utility>
@@ -13,13 +12,18 @@
 #include "server/world/edit_checker.h"
 #include "server/world/focus_finder.h"
 #include "server/world/interests.h"
+#include "server/world/reserve_device.h"
 #include "server/world/tick_planner.h"
 #include "server/world/work_queues.h"
+#include "server/world/world_memory.h"
 
 namespace remora {
 namespace {
 
 constexpr uint32_t kMostCells = 1 << 28;
+// What a world holds back on a GPU for its ticks. With less, a crowd that joins while the GPU is
+// full stops the world; more lies idle in each.
+constexpr size_t kGpuReserveBytes = 64 << 20;
 // Samples past this many are dropped. Fewer lose those of a burst; more hold 44 bytes each.
 constexpr size_t kMostQueuedSamples = 1 << 21;
 // The most that one submitted sample weighs, against one drawn by the cosine. Smaller biases a
@@ -41,10 +45,6 @@ double MillisecondsSince(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
-absl::Status SceneIsLost() {
-  return absl::ResourceExhaustedError("the device has no memory left for the scene");
-}
-
 // What the stages of one tick are given.
 struct TickWork {
   TickPlan plan;
@@ -57,7 +57,8 @@ struct TickWork {
 
 class TracedWorld final : public World {
  public:
-  TracedWorld(std::unique_ptr<Device> device, const Lattice& lattice, const WorldOptions& options)
+  TracedWorld(std::unique_ptr<ReserveDevice> device, const Lattice& lattice,
+              const WorldOptions& options)
       : device_(std::move(device)),
         lattice_(lattice),
         options_(options),
@@ -72,6 +73,7 @@ class TracedWorld final : public World {
 
   absl::Status Start(const Scene& scene) {
     if (absl::Status status = device_->Finish(); !status.ok()) return status;
+    const ReserveDevice::Sparing sparing(*device_);
     return scene_.Set(scene).status();
   }
 
@@ -86,11 +88,12 @@ class TracedWorld final : public World {
 
   absl::StatusOr<TickResult> Tick(double budget_ms) override {
     const Clock::time_point start = Clock::now();
+    if (!failure_.ok()) return failure_;
     ++calls_;
     const double check_ms = CheckEdits(budget_ms);
     LetMoversRest();
     if (checker_.EndStreamIfPaused(Seconds())) StartOver();
-    if (!scene_.is_loaded()) return SceneIsLost();
+    if (!scene_.is_loaded()) return scene_.loss();
     if (!HasWork()) {
       stats_.busy_ms += check_ms;
       if (absl::Status status = device_->Finish(); !status.ok()) return status;
@@ -113,8 +116,8 @@ class TracedWorld final : public World {
   }
 
   absl::Status SetScene(const Scene& scene, uint64_t revision) override {
-    checker_.Reserve();
-    if (absl::Status status = device_->Finish(); !status.ok()) return status;
+    const ReserveDevice::Sparing sparing(*device_);
+    if (absl::Status status = checker_.Reserve(); !status.ok()) return status;
     const absl::StatusOr<std::optional<SceneChange>> change = scene_.Set(scene, Seconds());
     if (!change.ok()) {
       // The last scene was loaded anew, and the states under comparison are gone.
@@ -135,7 +138,7 @@ class TracedWorld final : public World {
 
   absl::StatusOr<std::vector<std::optional<Spot>>> Cast(
       std::span<const SubmittedRay> rays) override {
-    if (!scene_.is_loaded()) return SceneIsLost();
+    if (!scene_.is_loaded()) return scene_.loss();
     std::vector<Ray> local;
     local.reserve(rays.size());
     for (const SubmittedRay& ray : rays) {
@@ -158,7 +161,7 @@ class TracedWorld final : public World {
   }
 
   absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) override {
-    if (!scene_.is_loaded()) return SceneIsLost();
+    if (!scene_.is_loaded()) return scene_.loss();
     return direct_meter_.Measure(scene_.view(), points, stats_.rays);
   }
 
@@ -174,7 +177,8 @@ class TracedWorld final : public World {
   }
 
   void Relight() override {
-    checker_.Reserve();
+    failure_ = checker_.Reserve();
+    if (!failure_.ok()) return;
     checker_.OutdateAll();
     StartOver();
   }
@@ -406,7 +410,7 @@ class TracedWorld final : public World {
             checker_.keeps_changing_light()};
   }
 
-  std::unique_ptr<Device> device_;
+  std::unique_ptr<ReserveDevice> device_;
   Lattice lattice_;
   WorldOptions options_;
   Settings settings_;
@@ -433,6 +437,7 @@ class TracedWorld final : public World {
   bool is_busy_ = false;
   bool has_awake_cells_ = false;
   WorldStats stats_;
+  absl::Status failure_;  // Of Relight, for the next tick to report.
 };
 
 }  // namespace
@@ -450,12 +455,19 @@ absl::StatusOr<std::unique_ptr<World>> World::Create(const Scene& scene,
   absl::StatusOr<std::unique_ptr<Device>> device =
       options.backend == Backend::kCuda ? MakeCudaDevice() : MakeCpuDevice(options.cpu_threads);
   if (!device.ok()) return device.status();
+  const size_t reserve_bytes = options.backend == Backend::kCuda ? kGpuReserveBytes : 0;
+  return CreateWorldOn(*std::move(device), reserve_bytes, scene, options);
+}
 
+absl::StatusOr<std::unique_ptr<World>> CreateWorldOn(std::unique_ptr<Device> device,
+                                                     size_t reserve_bytes, const Scene& scene,
+                                                     const WorldOptions& options) {
   WorldOptions rounded = options;
-  rounded.cells = std::bit_ceil(std::max(options.cells, 1024u));
+  rounded.cells = RoundCells(options.cells);
   const Lattice lattice{options.origin_m.value_or(ChooseOrigin(scene, options.cell_size_m)),
                         options.cell_size_m};
-  auto world = std::make_unique<TracedWorld>(*std::move(device), lattice, rounded);
+  auto world = std::make_unique<TracedWorld>(
+      std::make_unique<ReserveDevice>(std::move(device), reserve_bytes), lattice, rounded);
   if (absl::Status status = world->Start(scene); !status.ok()) return status;
   return world;
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstring>
+#include <string>
 #include <utility>
 
 #include <tbb/parallel_for.h>
@@ -116,7 +117,8 @@ class CpuDevice final : public Device {
   void* Allocate(size_t bytes) override {
     void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr)
-      status_.Update(absl::ResourceExhaustedError("out of memory"));
+      status_.Update(absl::ResourceExhaustedError("out of memory: the system refused " +
+                                                  std::to_string((bytes >> 20) + 1) + " MiB more"));
       return nullptr;
     }
     madvise(memory, bytes, MADV_HUGEPAGE);

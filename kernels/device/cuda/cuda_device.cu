@@ -2,6 +2,8 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
+#include <string>
 #include <utility>
 
 #include "kernels/device/cuda/launch.cuh"
@@ -34,10 +36,27 @@ Kernel<S> KernelOf([[maybe_unused]] bool is_instanced) {
   }
 }
 
-absl::Status ToStatus(cudaError_t error) {
+std::string Mebibytes(size_t bytes) { return std::to_string((bytes + (1 << 20) - 1) >> 20); }
+
+// `asked_bytes` is 0 for what CUDA allocates by itself: a context, a kernel's code or its stacks.
+absl::Status OutOfMemory(size_t asked_bytes) {
+  std::string message = "out of GPU memory: ";
+  message += asked_bytes > 0 ? Mebibytes(asked_bytes) + " MiB more were asked for"
+                             : "CUDA has no room for its context or its kernels";
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  if (cudaMemGetInfo(&free_bytes, &total_bytes) == cudaSuccess) {
+    message += ", and " + std::to_string(free_bytes >> 20) + " of the GPU's " +
+               Mebibytes(total_bytes) + " MiB are free";
+  }
+  cudaGetLastError();
+  return absl::ResourceExhaustedError(message);
+}
+
+absl::Status ToStatus(cudaError_t error, size_t asked_bytes) {
   if (error == cudaSuccess) return absl::OkStatus();
   cudaGetLastError();  // Or a later launch would report it again.
-  if (error == cudaErrorMemoryAllocation) return absl::ResourceExhaustedError("out of GPU memory");
+  if (error == cudaErrorMemoryAllocation) return OutOfMemory(asked_bytes);
   return absl::InternalError(std::string("CUDA: ") + cudaGetErrorString(error));
 }
 
@@ -52,11 +71,12 @@ class CudaDevice final : public Device {
     for (const bool is_instanced : {false, true}) {
       LoadKernels(is_instanced, std::make_index_sequence<std::variant_size_v<Stage>>());
     }
+    ReserveStacks();
   }
 
   void* Allocate(size_t bytes) override {
     void* memory = nullptr;
-    if (!status_.ok() || !Check(cudaMalloc(&memory, bytes))) return nullptr;
+    if (!status_.ok() || !Check(cudaMalloc(&memory, bytes), bytes)) return nullptr;
     allocated_bytes_ += bytes;
     Zero(memory, bytes);
     return memory;
@@ -108,8 +128,8 @@ class CudaDevice final : public Device {
   Intersector intersector() const override { return Intersector::kWideBvh; }
 
  private:
-  bool Check(cudaError_t error) {
-    status_.Update(ToStatus(error));
+  bool Check(cudaError_t error, size_t asked_bytes = 0) {
+    status_.Update(ToStatus(error, asked_bytes));
     return error == cudaSuccess;
   }
 
@@ -143,14 +163,30 @@ class CudaDevice final : public Device {
                            stream.get()));
   }
 
-  // Asking how many blocks fit also loads a kernel, which would otherwise delay the first tick.
   template <size_t... kStages>
   void LoadKernels(bool is_instanced, std::index_sequence<kStages...> /*stages*/) {
-    (Check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-         &blocks_per_multiprocessor_[is_instanced][kStages],
-         KernelOf<std::variant_alternative_t<kStages, Stage>>(is_instanced),
-         kBlockSizeOf<std::variant_alternative_t<kStages, Stage>>, 0)),
-     ...);
+    (LoadKernel<std::variant_alternative_t<kStages, Stage>>(is_instanced, kStages), ...);
+  }
+
+  // Asking about a kernel also loads it, which would otherwise take a tick's time and memory.
+  template <typename S>
+  void LoadKernel(bool is_instanced, size_t kind) {
+    const Kernel<S> kernel = KernelOf<S>(is_instanced);
+    Check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+        &blocks_per_multiprocessor_[is_instanced][kind], kernel, kBlockSizeOf<S>, 0));
+    cudaFuncAttributes attributes{};
+    Check(cudaFuncGetAttributes(&attributes, kernel));
+    stack_bytes_ = std::max(stack_bytes_, attributes.localSizeBytes);
+  }
+
+  // The driver grows all threads' stacks at the first launch that needs it, and keeps them so. That
+  // launch may be in a tick long after the start, when the GPU is full.
+  void ReserveStacks() {
+    size_t bytes = 0;
+    if (status_.ok() && Check(cudaDeviceGetLimit(&bytes, cudaLimitStackSize)) &&
+        bytes < stack_bytes_) {
+      Check(cudaDeviceSetLimit(cudaLimitStackSize, stack_bytes_));
+    }
   }
 
   // CUDA promises only that a copy to or from pageable memory "might be synchronous" (Runtime API,
@@ -163,6 +199,7 @@ class CudaDevice final : public Device {
 
   absl::Status status_;
   size_t allocated_bytes_ = 0;
+  size_t stack_bytes_ = 0;  // Of one thread, in the kernel that needs most.
   int multiprocessors_ = 0;
   int blocks_per_multiprocessor_[2][std::variant_size_v<Stage>] = {};  // Flat, and instanced.
   CudaStream stream_ = MakeStream();
