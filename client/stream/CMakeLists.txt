@@ -5,6 +5,7 @@ remora_library(remora_session_machine
   PRIVATE absl::flat_hash_set absl::strings)
 
 remora_library(remora_client_stream
-  SOURCES call_runner.cc connection.cc grpc_channel.cc grpc_transport.cc miss_rays.cc session.cc
+  SOURCES call_runner.cc connection.cc grpc_channel.cc grpc_transport.cc miss_rays.cc proxy.cc
+          session.cc
   PUBLIC remora_session_machine absl::flat_hash_set absl::function_ref
   PRIVATE absl::random_random absl::strings remora_grpc Threads::Threads)

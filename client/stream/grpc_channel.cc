@@ -7,6 +7,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "client/stream/proxy.h"
+#include "proto/transport/patience.h"
 
 namespace remora {
 namespace {
@@ -24,7 +26,7 @@ constexpr int kPingTimeoutMs = 10000;
 constexpr int kShortestRedialMs = 100;
 constexpr int kLongestRedialMs = 2000;
 
-// A server that wants TLS hangs up on a client that starts without it.
+// A server that wants TLS hangs up on a client that starts without it, and a full one on all.
 bool WasHungUpOn(const std::string& error) {
   return absl::StrContains(error, "failed to connect") &&
          (absl::StrContains(error, "Socket closed") || absl::StrContains(error, "reset by peer"));
@@ -44,6 +46,7 @@ std::string PathOf(std::string_view method) { return "/remora.v1.Remora/" + std:
 
 GrpcChannel::GrpcChannel(const ConnectionOptions& options)
     : address_(options.address),
+      route_(DescribeRoute(options.address)),
       world_(options.world),
       client_id_(MakeClientId()),
       tls_(options.tls) {
@@ -59,6 +62,7 @@ GrpcChannel::GrpcChannel(const ConnectionOptions& options)
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // The session repeats what needs it, and gRPC would buffer all that is sent in case it had to.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, ProxyFor(options.address) ? 1 : 0);
   if (!options.server_name.empty()) arguments.SetSslTargetNameOverride(options.server_name);
   channel_ = grpc::CreateCustomChannel(
       "dns:///" + options.address,
@@ -89,14 +93,17 @@ std::unique_ptr<GrpcStream> GrpcChannel::Prepare(std::string_view method, const 
 absl::Status GrpcChannel::Explain(std::string_view method, const grpc::Status& status) const {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
   if (code == absl::StatusCode::kUnavailable) {
-    const char* hint = !tls_ && WasHungUpOn(status.error_message()) ? "; does it need TLS?" : "";
-    return {code, absl::StrCat("can't reach ", address_, ": ", status.error_message(), hint)};
+    const char* hint = !WasHungUpOn(status.error_message()) ? ""
+                       : tls_                               ? "; is it full?"
+                                                            : "; is it full, or does it need TLS?";
+    return {code, absl::StrCat("can't reach ", route_, ": ", status.error_message(), hint)};
   }
-  if (code == absl::StatusCode::kDeadlineExceeded) {
-    return {code, address_ + " did not answer in time"};
+  if (code == absl::StatusCode::kDeadlineExceeded &&
+      !status.error_message().starts_with(kGaveUpWaiting)) {
+    return {code, route_ + " did not answer in time"};
   }
   if (!status.ok() && status.error_message().empty()) {
-    return {code, absl::StrCat(address_, " refused ", PathOf(method), ": ",
+    return {code, absl::StrCat(route_, " refused ", PathOf(method), ": ",
                                absl::StatusCodeToString(code))};
   }
   return {code, status.error_message()};

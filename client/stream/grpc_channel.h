@@ -50,6 +50,7 @@ class GrpcChannel {
   };
 
   std::string address_;
+  std::string route_;  // The address, and any proxy.
   std::string world_;
   std::string client_id_;
   std::shared_ptr<SharedToken> token_ = std::make_shared<SharedToken>();
