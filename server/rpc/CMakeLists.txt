@@ -15,8 +15,9 @@ target_include_directories(remora_health_messages SYSTEM PUBLIC $<BUILD_INTERFAC
 target_compile_options(remora_health_messages PRIVATE -O1 -w)
 
 remora_library(remora_rpc
-  SOURCES admission.cc asset_receiver.cc endpoint.cc gate.cc grpc_log.cc grpc_streams.cc
-          keyring.cc server.cc service.cc
+  SOURCES admission.cc asset_receiver.cc certificate.cc endpoint.cc gate.cc grpc_log.cc
+          grpc_streams.cc keyring.cc listener.cc server.cc server_call.cc service.cc
+          service_entrance.cc
   PUBLIC remora_digest remora_host remora_token
   PRIVATE remora_health_messages remora_service ${REMORA_GRPC_REFLECTION} absl::strings
           absl::synchronization OpenSSL::SSL tomlplusplus::tomlplusplus)

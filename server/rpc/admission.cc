@@ -2,26 +2,50 @@
 
 namespace remora {
 
-absl::StatusOr<bool> Renew(Admission& stream, const Admission& renewal) {
-  if (stream.world != renewal.world || stream.caller.client != renewal.caller.client) return false;
-  if (stream.grant.subject != renewal.grant.subject || stream.grant.role != renewal.grant.role) {
-    return absl::PermissionDeniedError("a new token must have the stream's subject and role");
-  }
-  stream.caller.token = renewal.caller.token;
-  stream.grant.expires = renewal.grant.expires;
-  return true;
+LastingCalls::Ticket LastingCalls::Add(Kind kind, const Admission& admission, End end) {
+  return calls_.Add({kind, admission.caller, admission.grant, admission.needed, admission.keyring,
+                     admission.world.get(), std::move(end)});
 }
 
-absl::Status Revalidate(Admission& admission, const Gate& gate, bool tokens_changed,
-                        absl::Time now) {
-  if (admission.world->stopped()) return absl::UnavailableError("the world has stopped");
-  if (!tokens_changed && now < admission.grant.expires) return absl::OkStatus();
-  const absl::StatusOr<Grant> grant = gate.Check(admission.caller, Role::kViewer);
-  if (!grant.ok()) return grant.status();
-  if (grant->role != admission.grant.role) {
-    return absl::UnavailableError("the token's role has changed");
+absl::StatusOr<uint32_t> LastingCalls::Renew(const Admission& renewal) {
+  uint32_t streams = 0;
+  bool refused = false;
+  calls_.ForEach([&](Entry& call) {
+    if (call.world != renewal.world.get() || call.caller.client != renewal.caller.client) return;
+    if (call.grant.subject != renewal.grant.subject || call.grant.role != renewal.grant.role) {
+      refused |= call.kind == Kind::kStream;
+      return;
+    }
+    call.caller.token = renewal.caller.token;
+    call.grant = renewal.grant;
+    call.keyring = renewal.keyring;
+    streams += call.kind == Kind::kStream ? 1 : 0;
+  });
+  if (!refused || streams > 0) return streams;
+  return absl::PermissionDeniedError("a new token must have the stream's subject and role");
+}
+
+void LastingCalls::Sweep(absl::Time now) {
+  const uint64_t keyring = gate_.keyring();
+  calls_.ForEach([&](Entry& call) {
+    if (const absl::Status status = Revalidate(call, keyring, now); !status.ok()) call.end(status);
+  });
+}
+
+absl::Status LastingCalls::Revalidate(Entry& call, uint64_t keyring, absl::Time now) const {
+  if (call.kind == Kind::kStream && call.world->stopped()) {
+    return absl::UnavailableError("the world has stopped");
   }
-  admission.grant.expires = grant->expires;
+  if (call.keyring == keyring && now < call.grant.expires) return absl::OkStatus();
+  const absl::StatusOr<Grant> grant = gate_.Check(call.caller, call.needed);
+  if (!grant.ok()) return grant.status();
+  // The call was set up for the old ones. Made again, it gets the new.
+  if (grant->role != call.grant.role) return absl::UnavailableError("the token's role has changed");
+  if (grant->subject != call.grant.subject) {
+    return absl::UnavailableError("the token's subject has changed");
+  }
+  call.grant = *grant;
+  call.keyring = keyring;
   return absl::OkStatus();
 }
 

@@ -1,29 +1,63 @@
-// A call that the gate has let in. It knows nothing of gRPC.
+// The calls that the gate has let in. It knows nothing of gRPC.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "server/host/hosted_world.h"
 #include "server/rpc/gate.h"
+#include "server/rpc/sweep_list.h"
 
 namespace remora {
 
 struct Admission {
   Caller caller;
   Grant grant;
-  std::shared_ptr<HostedWorld> world;
-  std::vector<Gate::Slot> slots;
+  Role needed = Role::kEditor;  // By the call's method.
+  uint64_t keyring = 0;         // Gate::keyring(), from before the token was checked.
+  std::shared_ptr<HostedWorld> world{};
+  std::vector<Gate::Slot> slots{};
   Actor actor{};
   Roster::Visit visit{};  // A stream's.
 };
 
-// Gives a stream the token of `renewal`, if they are of one client in one world. False if not.
-absl::StatusOr<bool> Renew(Admission& stream, const Admission& renewal);
+// The calls that last: each goes on only while its token would let it in. Thread-safe.
+class LastingCalls {
+ public:
+  enum class Kind : uint8_t {
+    kStream,    // A Subscribe call, which also ends with its world.
+    kTransfer,  // An upload, a download or a bake.
+  };
+  using End = std::function<void(const absl::Status&)>;
+  using Ticket = std::shared_ptr<void>;
 
-// For a stream, now and again. An error is why it must end: its world has stopped, or its token has
-// lapsed or has another role.
-absl::Status Revalidate(Admission& admission, const Gate& gate, bool tokens_changed,
-                        absl::Time now);
+  explicit LastingCalls(const Gate& gate) : gate_(gate) {}
+
+  // Until the ticket is destroyed, Sweep may call `end`. The admission's world must last so long.
+  [[nodiscard]] Ticket Add(Kind kind, const Admission& admission, End end);
+
+  // Gives the caller's token to its client's calls in that world. Returns how many are streams.
+  absl::StatusOr<uint32_t> Renew(const Admission& renewal);
+
+  void Sweep(absl::Time now);
+
+ private:
+  struct Entry {
+    Kind kind;
+    Caller caller;
+    Grant grant;
+    Role needed;
+    uint64_t keyring;
+    const HostedWorld* world;
+    End end;
+  };
+
+  // An error is why the call must end.
+  absl::Status Revalidate(Entry& call, uint64_t keyring, absl::Time now) const;
+
+  const Gate& gate_;
+  SweepList<Entry> calls_;
+};
 
 }  // namespace remora

@@ -5,9 +5,6 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
-#include <memory>
-
-#include <openssl/ssl.h>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -50,28 +47,6 @@ absl::StatusOr<ListenAddress> ResolveListenAddress(const std::string& host_and_p
   return address;
 }
 
-absl::StatusOr<TlsIdentity> ReadTlsIdentity(const std::filesystem::path& certificates,
-                                            const std::filesystem::path& key) {
-  const absl::StatusOr<std::string> certificates_pem = ReadSettingsFile(certificates);
-  if (!certificates_pem.ok()) return certificates_pem.status();
-  const absl::StatusOr<std::string> key_pem = ReadSettingsFile(key);
-  if (!key_pem.ok()) return key_pem.status();
-
-  // gRPC would only say that it can't listen.
-  const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context(SSL_CTX_new(TLS_server_method()),
-                                                             SSL_CTX_free);
-  SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return -1; });
-  if (SSL_CTX_use_certificate_chain_file(context.get(), certificates.c_str()) != 1) {
-    return absl::InvalidArgumentError(certificates.string() + " holds no usable PEM certificate");
-  }
-  if (SSL_CTX_use_PrivateKey_file(context.get(), key.c_str(), SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(context.get()) != 1) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(key.string(), " is not the unencrypted PEM key of ", certificates.string()));
-  }
-  return TlsIdentity{*certificates_pem, *key_pem};
-}
-
 absl::StatusOr<std::string> ReadSettingsFile(const std::filesystem::path& path) {
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(path, error);
@@ -81,6 +56,7 @@ absl::StatusOr<std::string> ReadSettingsFile(const std::filesystem::path& path) 
   std::ifstream file(path, std::ios::binary);
   if (!file) return absl::ErrnoToStatus(errno, "cannot read " + path.string());
   text.resize(file.read(text.data(), static_cast<std::streamsize>(size)).gcount());
+  if (file.bad()) return absl::ErrnoToStatus(errno, "cannot read " + path.string());
   return text;
 }
 

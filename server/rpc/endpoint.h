@@ -1,4 +1,4 @@
-// Where a server listens, and the TLS files that it does so with.
+// Where a server listens, and how it reads the files of its settings.
 #pragma once
 
 #include <filesystem>
@@ -16,15 +16,6 @@ struct ListenAddress {
 };
 
 absl::StatusOr<ListenAddress> ResolveListenAddress(const std::string& host_and_port);
-
-struct TlsIdentity {
-  std::string certificates_pem;
-  std::string key_pem;
-};
-
-// Also checks that the two belong together.
-absl::StatusOr<TlsIdentity> ReadTlsIdentity(const std::filesystem::path& certificates,
-                                            const std::filesystem::path& key);
 
 // The whole of a file of 16 MiB at most.
 absl::StatusOr<std::string> ReadSettingsFile(const std::filesystem::path& path);

@@ -7,6 +7,15 @@
 #include "server/rpc/endpoint.h"
 
 namespace remora {
+namespace {
+
+// A file that is being written may be valid and yet lack tokens, so it must stand still this long.
+// Shorter ends streams for a slow writer; longer lets a revoked token linger. A file is empty from
+// the moment that a shell opens it for a command's output, so that case gets more time.
+constexpr double kTokensSettleS = 0.5;
+constexpr double kNoTokensSettleS = 2;
+
+}  // namespace
 
 Gate::Gate(std::filesystem::path token_file, std::string signing_key, double requests_per_s)
     : token_file_(std::move(token_file)),
@@ -14,21 +23,29 @@ Gate::Gate(std::filesystem::path token_file, std::string signing_key, double req
       requests_per_s_(requests_per_s),
       keyring_(std::make_shared<Keyring>(Keyring().With(signing_key_))) {}
 
-absl::StatusOr<bool> Gate::Refresh() {
+absl::StatusOr<bool> Gate::Refresh(StreamTime now) {
   {
     const std::lock_guard lock(mutex_);
-    std::erase_if(rates_,
-                  [now = StreamClock::now()](const auto& rate) { return rate.second.full(now); });
+    std::erase_if(rates_, [now](const auto& rate) { return rate.second.full(now); });
   }
   if (token_file_.empty()) return false;
   const absl::StatusOr<std::string> text = ReadSettingsFile(token_file_);
-  if (last_read_ == text) return false;
-  last_read_ = text;
-  if (!text.ok()) return text.status();
-  absl::StatusOr<Keyring> keyring = Keyring::Parse(*text, token_file_);
-  if (!keyring.ok()) return keyring.status();
+  const bool first = !last_read_;
+  if (last_read_ != text) {
+    last_parsed_ = text.ok() ? Keyring::Parse(*text, token_file_) : text.status();
+    last_read_ = text;
+  }
+  const bool empty = last_parsed_.ok() && last_parsed_->empty();
+  if (!file_.Settles(text, now, first ? 0 : empty ? kNoTokensSettleS : kTokensSettleS))
+    return false;
+  if (!last_parsed_.ok()) return last_parsed_.status();
+  if (first && empty) {
+    return absl::InvalidArgumentError(token_file_.string() +
+                                      " has no [[token]] and no [[signing-key]]");
+  }
   const std::lock_guard lock(mutex_);
-  keyring_ = std::make_shared<const Keyring>(keyring->With(signing_key_));
+  keyring_ = std::make_shared<const Keyring>(last_parsed_->With(signing_key_));
+  ++keyrings_;
   return true;
 }
 

@@ -1,6 +1,7 @@
 // Who may call, how often, and how many at once. It knows nothing of gRPC.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -13,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/rpc/keyring.h"
+#include "server/rpc/settling.h"
 #include "server/stream/rate_limit.h"
 
 namespace remora {
@@ -33,9 +35,13 @@ class Gate {
   // With neither a token file nor a key, everyone is an editor of every world.
   Gate(std::filesystem::path token_file, std::string signing_key, double requests_per_s);
 
-  // Reads the token file, before the first call and then now and again; true if it has changed.
-  // After an error the last good tokens stay, and the same error is not reported twice.
-  absl::StatusOr<bool> Refresh();
+  // Reads the token file, before the first call and then now and again; true if it has changed. A
+  // change counts once the file has stood still. After an error the last good tokens stay, and the
+  // same error is not reported twice in a row. A file without entries is an error only at first.
+  absl::StatusOr<bool> Refresh(StreamTime now);
+
+  // A number that changes with the tokens.
+  [[nodiscard]] uint64_t keyring() const { return keyrings_; }
 
   // Checks the token, its role and its worlds.
   [[nodiscard]] absl::StatusOr<Grant> Check(const Caller& caller, Role role) const;
@@ -53,7 +59,11 @@ class Gate {
   const std::filesystem::path token_file_;
   const std::string signing_key_;
   const double requests_per_s_;
-  std::optional<absl::StatusOr<std::string>> last_read_;  // Refresh's own.
+  // These three are Refresh's own.
+  Settling<absl::StatusOr<std::string>> file_;
+  std::optional<absl::StatusOr<std::string>> last_read_;
+  absl::StatusOr<Keyring> last_parsed_;
+  std::atomic<uint64_t> keyrings_ = 0;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Keyring> keyring_;

@@ -95,9 +95,6 @@ absl::StatusOr<Keyring> Keyring::Parse(std::string_view text, const std::string&
       entries.push_back({secret, *std::move(grant)});
     }
   }
-  if (keyring.tokens_.empty() && keyring.keys_.empty()) {
-    return absl::InvalidArgumentError(file_name + " has no [[token]] and no [[signing-key]]");
-  }
   return keyring;
 }
 

@@ -16,6 +16,8 @@ class Keyring {
   // Parses a token file: see docs/server.md.
   static absl::StatusOr<Keyring> Parse(std::string_view text, const std::string& file_name);
 
+  [[nodiscard]] bool empty() const { return tokens_.empty() && keys_.empty(); }
+
   // With one more signing key, which may give anything, unless that is empty.
   [[nodiscard]] Keyring With(const std::string& signing_key) const;
 

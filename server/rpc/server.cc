@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <future>
+#include <optional>
+#include <utility>
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/generic/generic_stub.h>
@@ -14,24 +16,28 @@
 #include "proto/transport/many_sockets.h"
 #include "server/host/log.h"
 #include "server/host/metrics.h"
+#include "server/rpc/certificate.h"
 #include "server/rpc/endpoint.h"
 #include "server/rpc/grpc_log.h"
+#include "server/rpc/listener.h"
 #include "server/rpc/service.h"
 
 namespace remora {
 namespace {
 
+constexpr const char* kServiceName = "remora.v1.Remora";
+
 // The protocol's limit on a client's message.
 constexpr int kMaxMessageBytes = 4 << 20;
-// Threads for the calls that load, pack or bake. With fewer than those calls' limits add up to, one
-// kind would lock the others out; many more would let a flood of calls take memory.
-constexpr int kMaxBlockingCalls = 256;
+// gRPC's own threads, of which each call of its reflection may hold one. Fewer would refuse honest
+// tools; many more would let a flood of calls take memory.
+constexpr int kMaxGrpcThreads = 64;
 
-// How often the server looks for a signal, a fault or a lapsed token, and how often it reads the
-// token file. Shorter times keep an idle server busy; longer ones let a revoked token linger. From
-// a second on, KeepCallbacksAwake has no effect.
+// How often the server looks for a signal, a fault, a stalled call or a lapsed token, and how often
+// it reads the files of its tokens and certificate. Shorter times keep an idle server busy; longer
+// ones let a revoked token linger. From a second on, KeepCallbacksAwake has no effect.
 constexpr absl::Duration kSweepInterval = absl::Milliseconds(100);
-constexpr absl::Duration kRefreshInterval = absl::Milliseconds(500);
+constexpr absl::Duration kRefreshInterval = absl::Milliseconds(250);
 // What calls get to finish in at a stop. Shorter cuts off answers; longer delays the last save.
 constexpr std::chrono::seconds kDrainTime(2);
 
@@ -46,21 +52,9 @@ constexpr int kShortestClientPingMs = 4000;
 constexpr int kIdleConnectionMs = 300000;
 constexpr int kHandshakeTimeoutMs = 20000;
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const ServerOptions& options) {
-  if (options.tls_certificates.empty()) return grpc::InsecureServerCredentials();
-  const absl::StatusOr<TlsIdentity> identity =
-      ReadTlsIdentity(options.tls_certificates, options.tls_key);
-  if (!identity.ok()) return identity.status();
-  grpc::SslServerCredentialsOptions tls;
-  tls.pem_key_cert_pairs.push_back({identity->key_pem, identity->certificates_pem});
-  return grpc::SslServerCredentials(tls);
-}
-
 void ConfigureTransport(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingCalls));
-  // By default a second server on the same port would silently take half of the clients.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxGrpcThreads));
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
@@ -85,20 +79,31 @@ void KeepCallbacksAwake(grpc::GenericStub& stub) {
                  &check->response, [check](const grpc::Status&) {});
 }
 
+void LogRefresh(const absl::StatusOr<bool>& changed, const std::filesystem::path& file,
+                const char* kept) {
+  if (!changed.ok()) {
+    Log(Severity::kError, "", absl::StrCat(changed.status().message(), "; ", kept));
+  } else if (*changed) {
+    Log(Severity::kInfo, "", "reloaded " + file.string());
+  }
+}
+
 class GrpcServer final : public Server {
  public:
   GrpcServer(const ServerOptions& options, SharedDevice& device)
       : options_(options),
         gate_(options.tokens, options.signing_key, options.limits.requests_per_s),
+        listener_(options.limits.newcomer_s),
         host_(options.host, device),
-        service_(host_, gate_, options.limits) {}
+        service_(host_, gate_, listener_, options.limits) {}
 
   ~GrpcServer() override { Drain(); }
 
   // The port comes first: a second server must fail before it touches the first one's caches.
   absl::Status Start() {
     if (absl::Status status = CheckExposure(options_); !status.ok()) return status;
-    if (absl::Status status = gate_.Refresh().status(); !status.ok()) return status;
+    if (absl::Status status = gate_.Refresh(StreamClock::now()).status(); !status.ok())
+      return status;
     if (absl::Status status = Listen(); !status.ok()) return status;
     if (absl::Status status = ServeMetrics(); !status.ok()) return status;
     for (const WorldSpec& spec : options_.worlds) {
@@ -131,8 +136,10 @@ class GrpcServer final : public Server {
       if (refresh) {
         refreshed = now;
         KeepCallbacksAwake(self);
+        RefreshFiles();
       }
-      service_.Sweep(refresh && RefreshTokens());
+      service_.Sweep();
+      ReportHealth();
       const bool busy =
           saving.valid() && saving.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
       if (busy) saved = now;
@@ -152,8 +159,17 @@ class GrpcServer final : public Server {
   absl::Status Listen() {
     const absl::StatusOr<ListenAddress> address = ResolveListenAddress(options_.listen);
     if (!address.ok()) return address.status();
-    const auto credentials = Credentials(options_);
-    if (!credentials.ok()) return credentials.status();
+    if (!options_.tls_certificates.empty()) {
+      certificate_.emplace(options_.tls_certificates, options_.tls_key);
+      if (const auto read = certificate_->Refresh(StreamClock::now()); !read.ok()) {
+        return read.status();
+      }
+    }
+    const absl::StatusOr<int> port = listener_.Bind(*address, kPingTimeoutMs);
+    if (!port.ok()) {
+      return absl::UnavailableError(
+          absl::StrCat("cannot listen on ", options_.listen, ": ", port.status().message()));
+    }
     if (options_.owns_process) {
       PrepareForSockets(options_.limits.clients);
       CaptureGrpcLog();
@@ -163,16 +179,20 @@ class GrpcServer final : public Server {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     ConfigureTransport(builder);
-    int port = 0;
-    builder.AddListeningPort(absl::StrCat(address->numeric_host, ":", address->port), *credentials,
-                             &port);
-    server_ = builder.RegisterService(&service_).BuildAndStart();
-    if (server_ == nullptr) {
-      return absl::UnavailableError(absl::StrCat(
-          "cannot listen on ", options_.listen, ": the port is in use, or the address isn't ours"));
-    }
+    service_.Register(builder);
+    const std::shared_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor =
+        builder.experimental().AddExternalConnectionAcceptor(
+            grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+            certificate_ ? certificate_->credentials() : grpc::InsecureServerCredentials());
+    server_ = builder.BuildAndStart();
+    if (server_ == nullptr) return absl::InternalError("gRPC can't start a server");
     SetServing(false);
-    address_ = absl::StrCat(address->host, ":", port);
+    listener_.Start([acceptor](int socket) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+      connection.fd = socket;
+      acceptor->HandleNewConnection(&connection);
+    });
+    address_ = absl::StrCat(address->host, ":", *port);
     return absl::OkStatus();
   }
 
@@ -182,27 +202,33 @@ class GrpcServer final : public Server {
     if (!address.ok()) return address.status();
     auto metrics = MetricsServer::Start(
         absl::StrCat(address->numeric_host, ":", address->port),
-        {&host_, [this] { return service_.serving(); }, [this] { return gate_.refusals(); }});
+        {&host_, [this] { return healthy(); }, [this] { return gate_.refusals(); }});
     if (!metrics.ok()) return metrics.status();
     metrics_ = *std::move(metrics);
     metrics_address_ = absl::StrCat(address->host, ":", metrics_->port());
     return absl::OkStatus();
   }
 
+  [[nodiscard]] bool healthy() const { return service_.serving() && listener_.accepting(); }
+
   void SetServing(bool serving) {
     service_.set_serving(serving);
-    server_->GetHealthCheckService()->SetServingStatus("", serving);
-    server_->GetHealthCheckService()->SetServingStatus(v1::Remora::service_full_name(), serving);
+    ReportHealth();
   }
 
-  bool RefreshTokens() {
-    const absl::StatusOr<bool> changed = gate_.Refresh();
-    if (!changed.ok()) {
-      Log(Severity::kError, "", absl::StrCat(changed.status().message(), "; the last tokens stay"));
-    } else if (*changed) {
-      Log(Severity::kInfo, "", "reloaded " + options_.tokens.string());
-    }
-    return changed.value_or(false);
+  // gRPC tells its watchers each time that it is told, so it hears only of changes.
+  void ReportHealth() {
+    const bool now = healthy();
+    if (std::exchange(reported_health_, now) == now) return;
+    server_->GetHealthCheckService()->SetServingStatus("", now);
+    server_->GetHealthCheckService()->SetServingStatus(kServiceName, now);
+  }
+
+  void RefreshFiles() {
+    LogRefresh(gate_.Refresh(StreamClock::now()), options_.tokens, "the last tokens stay");
+    if (!certificate_) return;
+    LogRefresh(certificate_->Refresh(StreamClock::now()), options_.tls_certificates,
+               "the last certificate stays");
   }
 
   // A CUDA fault outlasts the world that met it, so it ends the whole server.
@@ -223,17 +249,21 @@ class GrpcServer final : public Server {
     if (server_ == nullptr) return;
     SetServing(false);
     for (const std::shared_ptr<HostedWorld>& world : host_.worlds()) world->Stop();
-    service_.Sweep(false);
+    service_.Sweep();
+    listener_.Stop();
     server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
     server_.reset();
   }
 
   const ServerOptions options_;
   Gate gate_;
+  std::optional<Certificate> certificate_;
+  Listener listener_;
   Host host_;
   Service service_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<MetricsServer> metrics_;
+  std::optional<bool> reported_health_;
   std::string address_;
   std::string metrics_address_;
 };

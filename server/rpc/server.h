@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "proto/transport/patience.h"
 #include "server/host/host.h"
 
 namespace remora {
@@ -19,6 +20,10 @@ struct ServerLimits {
   double bake_s = 600;
   Quota quota;         // Of each player in each world.
   double leave_s = 5;  // A client has left when it has had no stream for so long.
+  Patience patience;
+  // A connection without a call is closed after this time, if another needs its descriptor. Shorter
+  // cuts off a distant client's handshake; longer lets a crowd keep others waiting.
+  double newcomer_s = 2;
 };
 
 struct ServerOptions {

@@ -2,87 +2,57 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 
-#include "remora/v1/service.grpc.pb.h"
+#include "remora/v1/service.pb.h"
 #include "server/host/host.h"
 #include "server/host/upload.h"
+#include "server/rpc/admission.h"
 #include "server/rpc/gate.h"
 #include "server/rpc/grpc_streams.h"
+#include "server/rpc/listener.h"
 #include "server/rpc/server.h"
+#include "server/rpc/server_call.h"
+
+namespace grpc {
+class ServerBuilder;
+}
 
 namespace remora {
 
-// The frequent methods use the callback API and never block. Those that load, pack or bake take a
-// thread each, so that they hold up no stream.
-template <template <typename> class... Methods>
-struct WithMethods {
-  using Type = v1::Remora::Service;
-};
-template <template <typename> class First, template <typename> class... Rest>
-struct WithMethods<First, Rest...> {
-  using Type = First<typename WithMethods<Rest...>::Type>;
-};
-using ServiceBase = WithMethods<
-    v1::Remora::WithRawCallbackMethod_Subscribe, v1::Remora::WithCallbackMethod_RenewToken,
-    v1::Remora::WithCallbackMethod_MeasureDirect, v1::Remora::WithCallbackMethod_SubmitSamples,
-    v1::Remora::WithCallbackMethod_GetStats, v1::Remora::WithCallbackMethod_Edit,
-    v1::Remora::WithCallbackMethod_FindMissingAssets,
-    v1::Remora::WithCallbackMethod_ListWorlds>::Type;
-
-class Service final : public ServiceBase {
+// The frequent methods never block. Those that load, pack or bake take a thread each, so that they
+// hold up no stream.
+class Service {
  public:
-  Service(Host& host, Gate& gate, const ServerLimits& limits)
-      : host_(host), gate_(gate), limits_(limits), streams_(gate, limits.requests_per_s) {}
+  Service(Host& host, Gate& gate, Listener& listener, const ServerLimits& limits);
+  ~Service();
+
+  // The service must outlive the server that is built.
+  void Register(grpc::ServerBuilder& builder);
 
   // Calls are refused with UNAVAILABLE while it is not serving, as at first.
   void set_serving(bool serving) { serving_ = serving; }
   [[nodiscard]] bool serving() const { return serving_; }
 
-  // Ends the streams, and forgets the uploads, that have lost their token or their world. And
-  // removes the transient things of clients that have left.
-  void Sweep(bool tokens_changed);
+  // Ends the calls that have stalled, or lost their token or their world. It also forgets the
+  // uploads of stopped worlds, and removes the transient things of clients that have left.
+  void Sweep();
 
  private:
-  using Context = grpc::CallbackServerContext;
-  using Reply = grpc::ServerUnaryReactor;
-  using PushStream = grpc::ServerReaderWriter<v1::PushResponse, v1::PushRequest>;
+  class Entrance;
 
-  GrpcStreams::Reactor* Subscribe(Context* context) override;
-  Reply* RenewToken(Context* context, const v1::RenewTokenRequest* request,
-                    v1::RenewTokenResponse* response) override;
-  Reply* MeasureDirect(Context* context, const v1::DirectRequest* request,
-                       v1::DirectLight* light) override;
-  Reply* FindMissingAssets(Context* context, const v1::AssetIds* asked,
-                           v1::AssetIds* missing) override;
-  Reply* SubmitSamples(Context* context, const v1::SampleBatch* batch,
-                       v1::SubmitCounts* counts) override;
-  Reply* GetStats(Context* context, const v1::StatsRequest* request, v1::Stats* stats) override;
-  Reply* Edit(Context* context, const v1::EditBatch* batch, v1::EditResult* result) override;
-  Reply* ListWorlds(Context* context, const v1::ListWorldsRequest* request,
-                    v1::WorldList* list) override;
-
-  grpc::Status GetScene(grpc::ServerContext* context, const v1::SceneRequest* request,
-                        grpc::ServerWriter<v1::SceneChunk>* writer) override;
-  grpc::Status PutAssets(grpc::ServerContext* context, grpc::ServerReader<v1::SceneChunk>* reader,
-                         v1::PutAssetsResult* result) override;
-  grpc::Status PushScene(grpc::ServerContext* context, PushStream* stream) override;
-  grpc::Status PullCache(grpc::ServerContext* context, const v1::PullRequest* request,
-                         grpc::ServerWriter<v1::PullResponse>* writer) override;
-  grpc::Status CreateWorld(grpc::ServerContext* context, const v1::CreateWorldRequest* request,
-                           v1::WorldInfo* info) override;
-  grpc::Status RemoveWorld(grpc::ServerContext* context, const v1::RemoveWorldRequest* request,
-                           v1::RemoveWorldResponse* response) override;
+  // Of each kind. Fewer would refuse an honest player; more would let a few take all.
+  static constexpr int kMaxSlotsOfPlayer = 8;
 
   // What a method asks of its caller.
   struct Needs {
     enum class Scope : uint8_t { kWorld, kWorldName, kServer };
 
     Role role = Role::kEditor;
-    size_t request_bytes = 0;
     Scope scope = Scope::kWorld;  // Only kWorld finds the world.
     const char* slot = nullptr;   // With `slots`, as for Gate::Occupy.
     int slots = 0;
@@ -94,16 +64,60 @@ class Service final : public ServiceBase {
     FileContents tried;
   };
 
-  // Every method starts with this.
-  absl::StatusOr<Admission> Admit(const grpc::ServerContextBase& context, const Needs& needs);
-  absl::StatusOr<Admission> Examine(const grpc::ServerContextBase& context, const Needs& needs);
+  // A method ends its call, now or later. The request lasts as long as the call.
+  template <typename Request>
+  using Method = void (Service::*)(ServerCall&, const Admission&, const Request&);
+  // These run on a thread of their own, and return the call's status.
+  template <typename Request>
+  using SlowMethod = absl::Status (Service::*)(ServerCall&, const Admission&, const Request&);
+  using UploadMethod = absl::Status (Service::*)(ServerCall&, const Admission&);
 
-  absl::Status ReceiveScene(const std::shared_ptr<HostedWorld>& world, PushStream& stream);
+  BytesReactor* Subscribe(grpc::CallbackServerContext* context);
+  // All other methods. `path` is like /remora.v1.Remora/Edit.
+  void Route(const std::string& path, ServerCall& call);
+
+  // Each takes a call through the gate to its method.
+  template <typename Request>
+  void Serve(ServerCall& call, const Needs& needs, Method<Request> method);
+  template <typename Request>
+  void Serve(ServerCall& call, const Needs& needs, SlowMethod<Request> method);
+  void Serve(ServerCall& call, const Needs& needs, UploadMethod method);
+
+  void AdmitWithRequest(ServerCall& call, const Needs& needs,
+                        const std::shared_ptr<ServerCall::Message>& request,
+                        std::function<void(Admission)> then);
+  void RunOnThread(ServerCall& call, Admission admission,
+                   std::function<absl::Status(const Admission&)> work);
+  absl::StatusOr<Admission> Admit(const grpc::ServerContextBase& context, const Needs& needs,
+                                  size_t request_bytes);
+  // Counts and logs it.
+  absl::Status Refuse(const grpc::ServerContextBase& context, absl::Status cause);
+
+  void RenewToken(ServerCall& call, const Admission& who, const v1::RenewTokenRequest& request);
+  void MeasureDirect(ServerCall& call, const Admission& who, const v1::DirectRequest& request);
+  void SubmitSamples(ServerCall& call, const Admission& who, const v1::SampleBatch& batch);
+  void GetStats(ServerCall& call, const Admission& who, const v1::StatsRequest& request);
+  void Edit(ServerCall& call, const Admission& who, const v1::EditBatch& batch);
+  void FindMissingAssets(ServerCall& call, const Admission& who, const v1::AssetIds& asked);
+  void ListWorlds(ServerCall& call, const Admission& who, const v1::ListWorldsRequest& request);
+
+  absl::Status PutAssets(ServerCall& call, const Admission& who);
+  absl::Status PushScene(ServerCall& call, const Admission& who);
+  absl::Status GetScene(ServerCall& call, const Admission& who, const v1::SceneRequest& request);
+  absl::Status PullCache(ServerCall& call, const Admission& who, const v1::PullRequest& request);
+  absl::Status CreateWorld(ServerCall& call, const Admission& who,
+                           const v1::CreateWorldRequest& request);
+  absl::Status RemoveWorld(ServerCall& call, const Admission& who,
+                           const v1::RemoveWorldRequest& request);
 
   Host& host_;
   Gate& gate_;
+  Listener& listener_;
   const ServerLimits limits_;
+  LastingCalls lasting_;
+  Deadlines deadlines_;
   GrpcStreams streams_;
+  std::unique_ptr<Entrance> entrance_;
   std::atomic<bool> serving_ = false;
 
   std::mutex uploads_mutex_;

@@ -60,6 +60,7 @@ void Subscription::Close(absl::Status status, StreamTime now) {
 
 std::optional<SubscriptionCommand> Subscription::Poll(StreamTime now) {
   using Kind = SubscriptionCommand::Kind;
+  CloseIfStalled(now);
   if (phase_ == Phase::kClosed) {
     phase_ = Phase::kFinishing;
     return SubscriptionCommand{Kind::kFinish, {}, status_};
@@ -71,9 +72,22 @@ std::optional<SubscriptionCommand> Subscription::Poll(StreamTime now) {
   if (writing_ || unwritten_.empty()) return std::nullopt;
   SubscriptionCommand write{Kind::kWrite, std::move(unwritten_.front())};
   unwritten_.pop_front();
+  if (unacknowledged_bytes_.empty()) owed_since_ = now;
+  unacknowledged_bytes_.push_back(write.bytes.size());
   ++messages_written_;
   writing_ = true;
   return write;
+}
+
+// A client that has acknowledged everything owes nothing, so a settled stream may be silent for
+// ever.
+void Subscription::CloseIfStalled(StreamTime now) {
+  if (!patience_ || !open() || (state_.greeted && unacknowledged_bytes_.empty())) return;
+  if (!owed_since_) owed_since_ = now;
+  const auto bytes = static_cast<double>(state_.greeted ? unacknowledged_bytes_.front() : 0);
+  const double allowed_s = patience_->stall_s + bytes / patience_->slowest_bytes_per_s;
+  if (SecondsBetween(*owed_since_, now) < allowed_s) return;
+  Close(GaveUpWaitingFor(state_.greeted ? "an acknowledgement" : "the stream's hello"), now);
 }
 
 StreamTime Subscription::wake_time() const {
@@ -128,6 +142,10 @@ absl::Status Subscription::Apply(const v1::ClientMessage& message, StreamTime no
   if (message.acknowledged() > state_.acknowledged) {
     state_.acknowledged = message.acknowledged();
     state_.acknowledged_at = now;
+    owed_since_ = now;
+    while (unacknowledged_bytes_.size() > messages_written_ - state_.acknowledged) {
+      unacknowledged_bytes_.pop_front();
+    }
   }
   if (message.has_budget()) ApplyBudget(message.budget());
   absl::Status status = ReadListedBricks(message.offered(), false, state_.offered);

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "proto/transport/patience.h"
 #include "server/stream/client_state.h"
 #include "server/stream/rate_limit.h"
 
@@ -22,6 +23,7 @@ namespace remora {
 struct SubscriptionOptions {
   bool may_submit_samples = true;
   double requests_per_s = 1000;
+  std::optional<Patience> patience{};  // For the hello and for acknowledgements. Else no limit.
 };
 
 // What the transport is to do.
@@ -47,6 +49,7 @@ class Subscription {
   Subscription(const Lattice& lattice, const SubscriptionOptions& options)
       : lattice_(lattice),
         may_submit_samples_(options.may_submit_samples),
+        patience_(options.patience),
         rate_(options.requests_per_s) {}
 
   // For the transport.
@@ -59,7 +62,8 @@ class Subscription {
   // The first status counts.
   void Close(absl::Status status, StreamTime now);
 
-  // Call it until it returns nothing, after any of those or Send, and at wake_time().
+  // Call it until it returns nothing, after any of those or Send, and at wake_time(). With a
+  // patience, also call it now and again, for it to find that the client has stalled.
   std::optional<SubscriptionCommand> Poll(StreamTime now);
   [[nodiscard]] StreamTime wake_time() const;
   [[nodiscard]] bool open() const { return phase_ == Phase::kOpen; }
@@ -81,6 +85,7 @@ class Subscription {
  private:
   enum class Phase : uint8_t { kOpen, kClosed, kFinishing, kAborted };
 
+  void CloseIfStalled(StreamTime now);
   absl::Status Apply(const v1::ClientMessage& message, StreamTime now);
   absl::Status ApplyHello(const v1::Hello& hello);
   void ApplyBudget(const v1::Budget& budget);
@@ -89,6 +94,7 @@ class Subscription {
 
   const Lattice lattice_;
   const bool may_submit_samples_;
+  const std::optional<Patience> patience_;
   RateLimit rate_;
 
   ClientState state_;
@@ -98,6 +104,8 @@ class Subscription {
   std::deque<std::string> unwritten_;
   uint64_t messages_written_ = 0;
   bool writing_ = false;
+  std::deque<size_t> unacknowledged_bytes_;  // Of each such message, the oldest first.
+  std::optional<StreamTime> owed_since_;     // When the wait for the client's next answer began.
 
   Phase phase_ = Phase::kOpen;
   absl::Status status_;

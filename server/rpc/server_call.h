@@ -1,0 +1,106 @@
+// One call other than Subscribe, with the deadlines that keep its client from holding it open.
+//
+// Every method is served as a stream of bytes both ways, as all are on the wire. gRPC would hide a
+// unary call until its message had come, and its blocking reads and writes can only be cancelled,
+// which tells the client nothing.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include <google/protobuf/message_lite.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
+#include <grpcpp/support/server_interceptor.h>
+
+#include "absl/status/statusor.h"
+#include "proto/transport/patience.h"
+#include "proto/transport/stream_time.h"
+#include "server/rpc/sweep_list.h"
+
+namespace remora {
+
+using BytesReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+// Each is told the time now and again.
+using Deadlines = SweepList<std::function<void(StreamTime)>>;
+
+grpc::Status ToGrpc(const absl::Status& status);
+
+// Cancels calls of gRPC's reflection, which hold a thread each, once they have lasted `seconds`.
+std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> LimitReflection(
+    Deadlines& deadlines, double seconds);
+
+// Thread-safe. It deletes itself some time after End, which must come once.
+class ServerCall final : public BytesReactor {
+ public:
+  using Message = google::protobuf::MessageLite;
+  // Gets the request's size, or why there is no request.
+  using OnRequest = std::function<void(const absl::StatusOr<size_t>& bytes)>;
+
+  ServerCall(grpc::CallbackServerContext& context, Deadlines& deadlines, const Patience& patience);
+
+  [[nodiscard]] const grpc::ServerContextBase& context() const { return context_; }
+
+  // Keeps a thing for as long as the call lasts.
+  void Keep(std::shared_ptr<void> thing) { kept_.push_back(std::move(thing)); }
+
+  // Returns at once. `then` runs once, and must not block.
+  void AwaitRequest(Message* request, OnRequest then);
+
+  // The last message, which is sent if the call ends well.
+  void SetReply(const Message& reply);
+  void End(const absl::Status& status);
+
+  // Gives `work` a thread, and then destroys it and ends the call with its status.
+  void RunOnThread(std::function<absl::Status()> work);
+
+  // For that thread. They block, and are false at the end of the messages or after an interruption.
+  bool Read(Message* message);
+  bool Write(const Message& message);
+
+  // Fails the present read or write, and all later ones. The first cause counts.
+  void Interrupt(const absl::Status& cause);
+  [[nodiscard]] absl::Status interruption() const;
+
+ private:
+  void OnReadDone(bool ok) override;
+  void OnWriteDone(bool ok) override;
+  void OnCancel() override { Interrupt(absl::CancelledError()); }
+  void OnDone() override;
+
+  void CheckDeadline(StreamTime now);
+  // Waits for an operation to end, while the client has time left. False after an interruption.
+  bool Await(std::unique_lock<std::mutex>& lock, const bool& under_way, const char* what);
+  void EarnTime(size_t bytes);
+
+  grpc::CallbackServerContext& context_;
+  const Patience patience_;
+  std::vector<std::shared_ptr<void>> kept_;
+  std::thread thread_;
+
+  mutable std::mutex mutex_;  // Every operation starts under it.
+  std::condition_variable changed_;
+  Message* request_ = nullptr;
+  OnRequest on_request_;
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer outgoing_;
+  std::optional<grpc::ByteBuffer> reply_;
+  bool reading_ = false;
+  bool has_read_ = false;
+  bool writing_ = false;
+  absl::Status interruption_;
+  // How much longer Read and Write wait. Waiting uses it up and bytes earn it back, so the server's
+  // own work costs the client nothing.
+  double time_left_s_;
+  StreamTime deadline_ = kNever;  // For the request, or for the client to take the call's end.
+
+  Deadlines::Ticket ticket_;
+};
+
+}  // namespace remora
