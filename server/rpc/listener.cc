@@ -220,7 +220,7 @@ bool Listener::Accept(bool serve) {
         .inode = InodeOf(accepted),
         .spare_from = SecondsAfter(StreamClock::now(), newcomer_s_)};
   }
-  serve_(accepted);
+  serve_(socket_, accepted);
   return true;
 }
 

@@ -22,8 +22,8 @@ namespace remora {
 // Thread-safe once started.
 class Listener {
  public:
-  // Takes over a connected socket, and closes it when the connection has ended.
-  using Serve = std::function<void(int socket)>;
+  // Takes over `socket`, which `listening` accepted, and closes it when the connection has ended.
+  using Serve = std::function<void(int listening, int socket)>;
 
   // A connection has `newcomer_s` for its first call before it may be closed to make room.
   explicit Listener(double newcomer_s) : newcomer_s_(newcomer_s) {}

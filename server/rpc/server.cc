@@ -187,8 +187,9 @@ class GrpcServer final : public Server {
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return absl::InternalError("gRPC can't start a server");
     SetServing(false);
-    listener_.Start([acceptor](int socket) {
+    listener_.Start([acceptor](int listening, int socket) {
       grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+      connection.listener_fd = listening;  // Later releases of gRPC drop a connection without it.
       connection.fd = socket;
       acceptor->HandleNewConnection(&connection);
     });
