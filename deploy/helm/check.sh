@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Lints the chart, and has a real API server on loopback accept it in a dry run. It needs helm,
-# kubectl, kube-apiserver, etcd and openssl on the PATH, and no cluster. The routes are checked only
-# if GATEWAY_CRDS names the file or folder of Gateway API's definitions.
+# Lints the chart, has a real API server on loopback accept it, and runs check_files.sh against that
+# server. It needs helm, kubectl, kube-apiserver, etcd and openssl on the PATH, and no cluster. The
+# routes are checked only if GATEWAY_CRDS names the file or folder of Gateway API's definitions.
 set -euo pipefail
 cd "$(dirname "$0")"
 for tool in helm kubectl kube-apiserver etcd openssl; do
@@ -42,26 +42,33 @@ kube-apiserver --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-p
 started+=($!)
 
 export KUBECONFIG=$work/config
-kube() {
-  kubectl --server "https://127.0.0.1:$api_port" --token "$token" --cache-dir "$work/cache" \
-    --certificate-authority "$work/certs/apiserver.crt" "$@"
-}
-until kube get --raw /readyz &>/dev/null; do
+export KUBECACHEDIR=$work/cache
+cat >"$KUBECONFIG" <<END
+clusters:
+  - name: local
+    cluster: {server: "https://127.0.0.1:$api_port", certificate-authority: certs/apiserver.crt}
+users: [{name: admin, user: {token: "$token"}}]
+contexts: [{name: local, context: {cluster: local, user: admin}}]
+current-context: local
+END
+until kubectl get --raw /readyz &>/dev/null; do
   ((SECONDS < 180)) || { tail "$work/etcd.log" "$work/api.log" >&2 && exit 1; }
   sleep 1
 done
-kube version
+kubectl version
 
 routes=false
 if [[ -n ${GATEWAY_CRDS:-} ]]; then
-  kube apply --server-side -f "$(cd "$OLDPWD" && realpath "$GATEWAY_CRDS")"
-  kube wait --for condition=Established crd --all
+  kubectl apply --server-side -f "$(cd "$OLDPWD" && realpath "$GATEWAY_CRDS")"
+  kubectl wait --for condition=Established crd --all
   routes=true
 fi
 # A pod that breaks the strictest security profile draws a warning, which is an error here.
-kube label namespace default pod-security.kubernetes.io/warn=restricted
-dry_run() { kube apply --dry-run=server --validate=strict --warnings-as-errors -f -; }
+kubectl label namespace default pod-security.kubernetes.io/warn=restricted
+dry_run() { kubectl apply --dry-run=server --validate=strict --warnings-as-errors -f -; }
 helm template remora remora | dry_run
 helm template remora remora -f example-values.yaml --set gateway.enabled=$routes | dry_run
+helm template remora remora --set 'cache.import={old}' | dry_run
+./check_files.sh
 $routes || echo "SKIPPED: the routes, as GATEWAY_CRDS is not set"
 echo "The chart passed."

@@ -7,6 +7,10 @@ pods:
   - name: b
     worldPrefix: b-
 
+cache:
+  accessMode: ReadWriteMany
+  storageClassName: shared-files
+
 scenes:
   persistentVolumeClaim: {claimName: scenes, readOnly: true}
 

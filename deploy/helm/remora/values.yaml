@@ -4,7 +4,8 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# One pod, with one GPU, for each entry. A world lives on exactly one.
+# One pod, with one GPU, for each entry. A world lives on exactly one. Add, remove and rename pods,
+# and move worlds and prefixes between them, as you like: a world's files follow it.
 #
 #   pods:
 #     - name: a
@@ -17,17 +18,22 @@ pods:
     worlds:
       default: {}
 
-# Secrets that exist already. Changes to the tokens reach the servers without a restart.
+# Secrets that exist already. Changes to them reach the servers without a restart.
 tlsSecret: remora-tls        # Of type kubernetes.io/tls.
 tokensSecret: remora-tokens  # With the key tokens.toml.
 
 # Any volume source, such as `persistentVolumeClaim: {claimName: scenes}`. It is mounted read-only.
 scenes: {}
 
-# Each pod's volume for its worlds' caches.
+# The volume for all worlds' edits and light. Every pod mounts it, and it outlives the release.
 cache:
   size: 10Gi
   storageClassName: ""
+  # With ReadWriteOnce all pods run on one node. For more nodes, choose ReadWriteMany, and a storage
+  # class whose POSIX locks hold between nodes. A claim's mode can't be changed later.
+  accessMode: ReadWriteOnce
+  existingClaim: ""  # A claim of your own, whose mode is accessMode, in place of the chart's.
+  import: []         # Claims whose files are copied to the volume, once, before the servers start.
 
 gpu:
   resource: nvidia.com/gpu  # Empty traces on the CPU.

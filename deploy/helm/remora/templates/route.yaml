@@ -6,11 +6,6 @@
 {{- if not (or $worlds $pod.worldPrefix) }}
 {{- fail (printf "the pod %s needs worlds or a worldPrefix" $pod.name) }}
 {{- end }}
-{{- range $other := $.Values.pods }}
-{{- if and $pod.worldPrefix $other.worldPrefix (ne $pod.name $other.name) (hasPrefix $other.worldPrefix $pod.worldPrefix) }}
-{{- fail (printf "the worldPrefix of the pod %s starts with that of %s" $pod.name $other.name) }}
-{{- end }}
-{{- end }}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GRPCRoute
@@ -52,5 +47,21 @@ spec:
     {{- else }}
     wellKnownCACertificates: System
     {{- end }}
+{{- /* A GRPCRoute has no timeouts of its own, so each controller needs its own way to lift them. */}}
+{{- if $.Capabilities.APIVersions.Has "gateway.envoyproxy.io/v1alpha1/BackendTrafficPolicy" }}
+---
+apiVersion: gateway.envoyproxy.io/v1alpha1
+kind: BackendTrafficPolicy
+{{ include "remora.metadata" $both }}
+spec:
+  targetRefs:
+    - {group: gateway.networking.k8s.io, kind: GRPCRoute, name: {{ include "remora.name" $both }}}
+  # Envoy would end a download or a bake after 15 s, and a silent stream after 5 minutes. This
+  # lifts both.
+  timeout:
+    http: {requestTimeout: 0s}
+  # The default of 1,024 would leave no room for an edit beside a server's 1,024 streams.
+  circuitBreaker: {maxParallelRequests: 16384}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -6,7 +6,7 @@ apiVersion: apps/v1
 kind: StatefulSet
 {{ include "remora.metadata" $both }}
 spec:
-  # A second replica would be a second, different copy of each world.
+  # A world has one server, so admit.sh keeps further replicas down.
   replicas: 1
   serviceName: {{ include "remora.name" $both }}
   selector:
@@ -18,27 +18,31 @@ spec:
         {{- include "remora.labels" $both | nindent 8 }}
       annotations:
         checksum/config: {{ include "remora.config" $both | sha256sum | quote }}
+        # A pod that loses its prefix must restart, to unlock those worlds for their new pod.
+        remora/world-prefix: {{ $pod.worldPrefix | default "" | quote }}
         prometheus.io/scrape: "true"
         prometheus.io/port: "7401"
     spec:
-      automountServiceAccountToken: false
+      {{- include "remora.podSettings" $ | nindent 6 }}
       terminationGracePeriodSeconds: 120
       {{- with $values.gpu.runtimeClassName }}
       runtimeClassName: {{ . }}
       {{- end }}
-      imagePullSecrets: {{ toJson $values.image.pullSecrets }}
-      nodeSelector: {{ toJson $values.nodeSelector }}
-      tolerations: {{ toJson $values.tolerations }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
-        fsGroup: 10001
-        seccompProfile: {type: RuntimeDefault}
+      initContainers:
+        - name: admit
+          {{- include "remora.containerSettings" $ | nindent 10 }}
+          command: [sh, -c, {{ $.Files.Get "scripts/admit.sh" | quote }}, admit.sh]
+          args: {{ concat (list "$(POD)" "/var/lib/remora") ($values.cache.import | default list) | toJson }}
+          env:
+            - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+          volumeMounts:
+            - {name: cache, mountPath: /var/lib/remora}
       containers:
         - name: remora
-          image: "{{ $values.image.repository }}:{{ $values.image.tag | default $.Chart.AppVersion }}"
-          imagePullPolicy: {{ $values.image.pullPolicy }}
+          {{- include "remora.containerSettings" $ | nindent 10 }}
+          env:
+            # For a GPU newer than the build, the driver compiles the kernels, and keeps them here.
+            - {name: CUDA_CACHE_PATH, value: /tmp/cuda}
           args:
             - --backend={{ $values.gpu.resource | empty | ternary "cpu" "cuda" }}
             - --listen=0.0.0.0:7400
@@ -74,15 +78,12 @@ spec:
           {{- $resources = merge $resources (dict "limits" (dict . 1) "requests" (dict . 1)) }}
           {{- end }}
           resources: {{ toJson $resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/remora/config, readOnly: true}
             - {name: tokens, mountPath: /etc/remora/tokens, readOnly: true}
             - {name: tls, mountPath: /etc/remora/tls, readOnly: true}
             - {name: cache, mountPath: /var/lib/remora}
+            - {name: tmp, mountPath: /tmp}
             {{- if $values.scenes }}
             - {name: scenes, mountPath: /scenes, readOnly: true}
             {{- end }}
@@ -93,17 +94,12 @@ spec:
           secret: {secretName: {{ quote $values.tokensSecret }}, defaultMode: 0440}
         - name: tls
           secret: {secretName: {{ quote $values.tlsSecret }}, defaultMode: 0440}
+        - name: cache
+          persistentVolumeClaim: {claimName: {{ include "remora.claim" $ | quote }}}
+        - name: tmp
+          emptyDir: {}
         {{- with $values.scenes }}
         - name: scenes
           {{- toYaml . | nindent 10 }}
         {{- end }}
-  volumeClaimTemplates:
-    - metadata: {name: cache}
-      spec:
-        accessModes: [ReadWriteOnce]
-        {{- with $values.cache.storageClassName }}
-        storageClassName: {{ . }}
-        {{- end }}
-        resources:
-          requests: {storage: {{ $values.cache.size }}}
 {{- end }}
