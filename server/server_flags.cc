@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "proto/wording/wrong_kind.h"
 #include "server/rpc/endpoint.h"
 #include "server/scene/flags.h"
 
@@ -181,8 +182,9 @@ absl::StatusOr<std::vector<WorldSpec>> ReadConfig(const fs::path& path, WorldSpe
   const absl::StatusOr<std::string> text = ReadSettingsFile(path);
   if (!text.ok()) return text.status();
   const auto error_at = [&](const toml::source_region& place, std::string_view cause) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path.string(), ":", place.begin.line, ": ", std::string(cause)));
+    return NameWrongKind(path.string(), *text, FileKind::kConfig,
+                         absl::InvalidArgumentError(absl::StrCat(
+                             path.string(), ":", place.begin.line, ": ", std::string(cause))));
   };
   toml::table file;
   try {
@@ -192,7 +194,8 @@ absl::StatusOr<std::vector<WorldSpec>> ReadConfig(const fs::path& path, WorldSpe
   }
   if (file.empty()) {
     return absl::InvalidArgumentError(
-        path.string() + " has no [worlds.NAME]; to start with no world, write just [worlds]");
+        path.string() + (text->empty() ? " is empty, so it" : "") +
+        " has no [worlds.NAME]; to start with no world, write just [worlds]");
   }
   std::vector<WorldSpec> worlds;
   std::set<fs::path> caches;

@@ -20,7 +20,7 @@ remora_library(remora_rpc
           service_entrance.cc
   PUBLIC remora_digest remora_host remora_token
   PRIVATE remora_health_messages remora_service ${REMORA_GRPC_REFLECTION} absl::strings
-          absl::synchronization OpenSSL::SSL tomlplusplus::tomlplusplus)
+          absl::synchronization OpenSSL::SSL remora_wording tomlplusplus::tomlplusplus)
 
 # From this release on, gRPC writes to Abseil's log instead of its own.
 if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/digest/digest.h"
+#include "proto/wording/wrong_kind.h"
 #include "server/host/world_spec.h"
 #include "server/rpc/endpoint.h"
 
@@ -40,8 +41,9 @@ absl::StatusOr<bool> Gate::Refresh(StreamTime now) {
     return false;
   if (!last_parsed_.ok()) return last_parsed_.status();
   if (first && empty) {
-    return absl::InvalidArgumentError(token_file_.string() +
-                                      " has no [[token]] and no [[signing-key]]");
+    return NameWrongKind(token_file_.string(), *text, FileKind::kTokens,
+                         absl::InvalidArgumentError(token_file_.string() +
+                                                    " has no [[token]] and no [[signing-key]]"));
   }
   const std::lock_guard lock(mutex_);
   keyring_ = std::make_shared<const Keyring>(last_parsed_->With(signing_key_));

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "proto/digest/digest.h"
+#include "proto/wording/wrong_kind.h"
 #include "server/host/world_spec.h"
 
 namespace remora {
@@ -61,8 +62,9 @@ absl::StatusOr<Grant> ParseEntry(const toml::table& entry, size_t shortest_secre
 
 absl::StatusOr<Keyring> Keyring::Parse(std::string_view text, const std::string& file_name) {
   const auto error_at = [&](const toml::source_region& place, const auto&... words) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(file_name, ":", place.begin.line, ": ", words...));
+    return NameWrongKind(
+        file_name, text, FileKind::kTokens,
+        absl::InvalidArgumentError(absl::StrCat(file_name, ":", place.begin.line, ": ", words...)));
   };
   toml::table file;
   try {
