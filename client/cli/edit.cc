@@ -122,13 +122,17 @@ class EditCommand final : public RemoteCommand {
     absl::Status status = send();
     // The world may have dropped an asset since it was sent.
     if (absl::IsFailedPrecondition(status) && !edits.assets.empty()) status = send();
-    if (status.ok()) absl::PrintF("revision %d\n", result.revision());
-    return status;
+    if (!status.ok()) return status;
+    absl::PrintF("revision %d\n", result.revision());
+    if (result.save_error().empty()) return status;
+    return absl::DataLossError("the edit is applied, but a restart would lose it: " +
+                               result.save_error());
   }
 
   absl::Status Collect(EditsToSend& edits) const {
     v1::EditBatch& batch = edits.batch;
     batch.set_brief(true);
+    batch.set_wait_for_save(true);
     absl::Status status;
     if (reset_) batch.add_edits()->mutable_reset();
     if (file_) status.Update(edits.AddEditsFile(*file_));

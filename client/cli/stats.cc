@@ -16,7 +16,9 @@ class StatsCommand final : public RemoteCommand {
 
   absl::Status RunWith(Connection& connection) override {
     v1::Stats stats;
-    absl::Status status = connection.Request("GetStats", v1::StatsRequest(), &stats, kCallTimeout);
+    v1::StatsRequest request;
+    request.set_edit_notes(true);
+    absl::Status status = connection.Request("GetStats", request, &stats, kCallTimeout);
     if (!status.ok()) return status;
     if (json_) {
       std::cout << ToPlainJson(stats) << '\n';
@@ -24,6 +26,7 @@ class StatsCommand final : public RemoteCommand {
     }
     for (int i = 0; i < v1::Stats::descriptor()->field_count(); ++i) {
       const google::protobuf::FieldDescriptor* field = v1::Stats::descriptor()->field(i);
+      if (field->is_repeated()) continue;
       std::cout << std::left << std::setw(20) << field->name();
       if (field->type() == google::protobuf::FieldDescriptor::TYPE_DOUBLE) {
         std::cout << std::fixed << std::setprecision(3)
@@ -33,6 +36,9 @@ class StatsCommand final : public RemoteCommand {
         google::protobuf::TextFormat::PrintFieldValueToString(stats, field, -1, &value);
         std::cout << value << '\n';
       }
+    }
+    for (const std::string& note : stats.edit_notes()) {
+      std::cout << std::setw(20) << "edit_note" << note << '\n';
     }
     return status;
   }

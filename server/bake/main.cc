@@ -11,6 +11,7 @@
 #include "proto/wording/printable.h"
 #include "server/backend_choice.h"
 #include "server/bake/bake_flags.h"
+#include "server/scene/open_scene.h"
 
 namespace remora {
 namespace {

@@ -7,9 +7,14 @@
 #include "absl/strings/str_cat.h"
 #include "proto/transport/edit_limits.h"
 #include "server/host/log.h"
+#include "server/scene/replay.h"
 
 namespace remora {
 namespace {
+
+// What a gRPC client receives unless it is told otherwise, less room for an error of saving. The
+// server would not take a longer undo back either.
+constexpr size_t kMaxResultBytes = (4 << 20) - 4096;
 
 // Those that remove content count too, so that a prepared batch finds the same places free when the
 // tick applies it.
@@ -28,6 +33,14 @@ struct EditRequest {
   v1::EditResult result;
   bool was_tried = false;
 };
+
+// A result that is too large to receive would make a batch that is applied look as if it failed.
+void Abridge(v1::EditResult& result) {
+  if (result.ByteSizeLong() <= kMaxResultBytes) return;
+  result.set_abridged(true);
+  result.clear_applied();
+  if (result.ByteSizeLong() > kMaxResultBytes) result.clear_undo();
+}
 
 absl::StatusOr<v1::EditResult> Refused(const v1::EditBatch& batch, const absl::Status& status) {
   if (batch.number() == 0) return status;
@@ -67,12 +80,20 @@ void SubmitEdits(HostedWorld& world, const Actor& actor, const v1::EditBatch& ba
 
   const auto apply = [request, &batch](SceneSnapshot& scene) {
     request->was_tried = true;
-    return scene.editor.Apply(batch, request->context, &request->result);
+    absl::Status status = scene.editor.Apply(batch, request->context, &request->result);
+    if (status.ok() && std::ranges::any_of(batch.edits(), &v1::Edit::has_reset)) {
+      scene.replayed = std::make_shared<const ReplayReport>();
+    }
+    return status;
   };
-  const auto done = [request, &batch, answer](const absl::StatusOr<uint64_t>& revision) {
+  const auto done = [request, &world, &batch, answer](const absl::StatusOr<uint64_t>& revision) {
     if (revision.ok()) {
       request->result.set_revision(*revision);
-      return answer(std::move(request->result));
+      Abridge(request->result);
+      return world.Acknowledge(*revision, batch.wait_for_save(), [=](const absl::Status& saving) {
+        request->result.set_save_error(ValidUtf8(std::string(saving.message())));
+        answer(std::move(request->result));
+      });
     }
     const bool is_final = request->was_tried && !absl::IsUnavailable(revision.status());
     answer(is_final ? Refused(batch, revision.status()) : revision.status());

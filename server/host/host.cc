@@ -93,8 +93,7 @@ absl::Status Host::Remove(std::string_view name) {
   }
   entry->second = nullptr;
   lock.unlock();
-  (*world)->Stop();
-  absl::Status status = (*world)->Save();
+  absl::Status status = (*world)->Close();
   Log(Severity::kInfo, name, "removed");
   lock.lock();
   worlds_.erase(entry);
@@ -119,10 +118,10 @@ std::vector<std::shared_ptr<HostedWorld>> Host::worlds() const {
   return all;
 }
 
-absl::Status Host::SaveAll() const {
+absl::Status Host::ForAll(absl::Status (HostedWorld::*save)()) const {
   absl::Status first_error;
   for (const std::shared_ptr<HostedWorld>& world : worlds()) {
-    const absl::Status status = world->Save();
+    const absl::Status status = (*world.*save)();
     if (!status.ok()) Log(Severity::kError, world->spec().name, std::string(status.message()));
     first_error.Update(status);
   }

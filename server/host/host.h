@@ -48,10 +48,12 @@ class Host {
   // By name.
   [[nodiscard]] std::vector<std::shared_ptr<HostedWorld>> worlds() const;
 
-  // Saves every world, and logs each failure.
-  absl::Status SaveAll() const;
+  // These log each failure.
+  absl::Status SaveAll() const { return ForAll(&HostedWorld::Save); }
+  absl::Status CloseAll() const { return ForAll(&HostedWorld::Close); }
 
  private:
+  absl::Status ForAll(absl::Status (HostedWorld::*save)()) const;
   [[nodiscard]] absl::StatusOr<std::filesystem::path> FindScene(const std::string& name) const;
 
   const HostOptions options_;

@@ -10,10 +10,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "remora/v1/scene.pb.h"
 #include "remora/v1/service.pb.h"
 #include "server/host/log.h"
+#include "server/host/restore_edits.h"
 #include "server/scene/hierarchy.h"
 
 namespace remora {
@@ -31,11 +33,25 @@ constexpr absl::Duration kShortestTick = absl::Milliseconds(4);
 // edits come; more holds memory for undos that seldom do.
 constexpr uint64_t kSpareAssetBytes = uint64_t{1} << 30;
 
+// Of the notes on saved edits. More would bury the log; `remora stats` lists the rest.
+constexpr size_t kMaxLoggedNotes = 100;
+
+// Of the notes in a world's stats. More could not be received; fewer would hide skipped edits.
+constexpr size_t kMaxListedNoteBytes = 3 << 20;
+
 // Clients may still hold ids from before a restart, of things that were never saved. So each start
 // goes on from somewhere else, and those name nothing.
 SceneEditor WithFreshIds(SceneEditor editor) {
   editor.SkipIds(std::random_device()());
   return editor;
+}
+
+void LogNotes(const std::string& world, const std::vector<std::string>& notes) {
+  const size_t logged = std::min(notes.size(), kMaxLoggedNotes);
+  for (size_t i = 0; i < logged; ++i) Log(Severity::kWarning, world, notes[i]);
+  if (logged == notes.size()) return;
+  Log(Severity::kWarning, world,
+      absl::StrCat(notes.size() - logged, " more notes on saved edits; `remora stats` lists them"));
 }
 
 uint64_t UnixMicroseconds() {
@@ -67,38 +83,52 @@ HostedWorld::HostedWorld(WorldSpec spec, SharedDevice& device)
 HostedWorld::~HostedWorld() { Stop(); }
 
 absl::Status HostedWorld::Load() {
-  const absl::StatusOr<OpenedScene> opened = OpenScene(spec_.scene, spec_.scene_options);
-  if (!opened.ok()) return opened.status();
-  const SceneEditor& started = opened->editor;
-  if (!spec_.cache.empty()) {
-    absl::StatusOr<WorldCache> cache = WorldCache::Open(spec_, started);
-    if (!cache.ok()) return cache.status();
-    cache_ = *std::move(cache);
-  }
+  // The lock comes first, so that a second server is refused at once.
+  absl::StatusOr<std::unique_ptr<EditStore>> store = nullptr;
+  if (!spec_.cache.empty()) store = OpenStoreBeside(spec_.cache);
+  if (!store.ok()) return store.status();
+  absl::StatusOr<LoadedScene> loaded = LoadScene(spec_.scene, spec_.scene_options);
+  if (!loaded.ok()) return loaded.status();
+  const SceneEditor unedited(std::move(loaded->scene), spec_.scene_options.limits);
+  absl::StatusOr<RestoredEdits> restored = RestoreEdits(spec_, unedited, store->get());
+  if (!restored.ok()) return restored.status();
 
-  const auto warm = [&] { return cache_ && cache_->file() != nullptr; };
-  absl::Status status;
-  if (warm()) {
-    status = MakeWorld(cache_->lit_scene(), cache_->file());
-    const bool bad_file = absl::IsDataLoss(status) || absl::IsInvalidArgument(status);
-    if (bad_file) status = cache_->SetAside(status);
+  const SceneEditor& editor = restored->editor;
+  scene_ = std::make_shared<const SceneSnapshot>(
+      SceneSnapshot{WithFreshIds(editor), SceneExporter(editor), spec_.scene.filename(), 0,
+                    std::make_shared<const ReplayReport>(std::move(restored->report))});
+  // Edits that came from the cache file are stored before that may be set aside.
+  if (*store != nullptr) {
+    edit_saver_.emplace(spec_.name, *std::move(store), restored->origin, scene_,
+                        restored->is_blank);
   }
-  if (status.ok() && !warm()) status = MakeWorld(started, nullptr);
-  if (!status.ok()) return status;
-
-  const SceneEditor& editor = warm() ? cache_->lit_scene() : started;
-  for (const SceneEditor* holder : {&editor, &started}) {
-    for (const AssetRef& asset : holder->Assets()) assets_.Add(asset, {}).IgnoreError();
-  }
-  Announce({WithFreshIds(editor), SceneExporter(editor), spec_.scene.filename(), 0});
+  if (absl::Status status = LoadLight(editor, restored->origin); !status.ok()) return status;
+  for (const AssetRef& asset : editor.Assets()) assets_.Add(asset, {}).IgnoreError();
+  Announce(*scene_);
   world_stats_ = world_->stats();
-  for (const std::string& warning : opened->warnings) Log(Severity::kWarning, spec_.name, warning);
+
+  for (const std::string& warning : loaded->warnings) Log(Severity::kWarning, spec_.name, warning);
+  LogNotes(spec_.name, scene_->replayed->notes);
   const char* unnamed = spec_.scene_options.empty ? "an empty scene" : "the built-in scene";
   Log(Severity::kInfo, spec_.name,
       absl::StrCat("serving ", spec_.scene.empty() ? unnamed : spec_.scene.string(), ", ",
                    CountTriangles(editor.scene()), " triangles"));
-  if (!warm()) return absl::OkStatus();
+  return absl::OkStatus();
+}
 
+absl::Status HostedWorld::LoadLight(const SceneEditor& editor, StoreOrigin origin) {
+  if (spec_.cache.empty()) return MakeWorld(editor, nullptr);
+  absl::StatusOr<WorldCache> cache = WorldCache::Open(spec_, editor, std::move(origin));
+  if (!cache.ok()) return cache.status();
+  cache_ = *std::move(cache);
+  if (cache_->file() == nullptr) return MakeWorld(editor, nullptr);
+
+  absl::Status status = MakeWorld(editor, cache_->file());
+  if (absl::IsDataLoss(status) || absl::IsInvalidArgument(status)) {
+    status = cache_->SetAside(status);
+    return status.ok() ? MakeWorld(editor, nullptr) : status;
+  }
+  if (!status.ok()) return status;
   Log(Severity::kInfo, spec_.name,
       absl::StrCat("starting warm with ", cache_->file()->cell_count(), " cells from ",
                    spec_.cache.string()));
@@ -106,13 +136,7 @@ absl::Status HostedWorld::Load() {
     world_->Relight();
     catching_up_ = woken_ = true;
   }
-  if (!cache_->edits_superseded()) return absl::OkStatus();
-  Log(Severity::kWarning, spec_.name,
-      spec_.scene_options.edits.string() + " is new to the cache, and replaces its edits");
-  if (status = world_->SetScene(started.scene(), 1); !status.ok()) return status;
-  Announce({WithFreshIds(started), scene_->exporter, scene_->name, 1});
-  Wake();
-  return absl::OkStatus();
+  return status;
 }
 
 absl::Status HostedWorld::MakeWorld(const SceneEditor& editor, const CacheReader* file) {
@@ -140,6 +164,7 @@ void HostedWorld::Announce(SceneSnapshot scene) {
     return snapshot->exporter.State(snapshot->editor, snapshot->revision).SerializeAsString();
   };
   publisher().SetScene(state, snapshot->revision);
+  if (edit_saver_ && snapshot->revision > 0) edit_saver_->Offer(snapshot);
   const std::lock_guard lock(mutex_);
   if (snapshot->revision > 0) unsaved_ = catching_up_ = true;
   settled_ = false;
@@ -274,6 +299,12 @@ void HostedWorld::Enqueue(SceneUpdate change) {
                             "the limit of ", kMaxQueuedChanges, " waiting edits is reached")));
 }
 
+void HostedWorld::Acknowledge(uint64_t revision, bool wait_for_save,
+                              EditSaver::Acknowledgement acknowledge) {
+  if (!edit_saver_) return acknowledge(absl::OkStatus());
+  edit_saver_->Acknowledge(revision, wait_for_save, std::move(acknowledge));
+}
+
 void HostedWorld::MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
                                 DirectQueries::Done done) {
   direct_queries_.Add(request, light, std::move(done));
@@ -292,8 +323,8 @@ void HostedWorld::SweepClients(absl::Time now, absl::Duration grace) {
 }
 
 absl::Status HostedWorld::Save() {
-  if (!cache_) return absl::OkStatus();
   const std::lock_guard saving(save_mutex_);
+  if (!cache_) return absl::OkStatus();
   if (const std::lock_guard lock(mutex_); !std::exchange(unsaved_, false)) return absl::OkStatus();
   const std::shared_ptr<const SceneSnapshot> saved = scene();
   // A world that traces no paths never catches up with an edit.
@@ -306,6 +337,8 @@ absl::Status HostedWorld::Save() {
   });
   const std::lock_guard lock(mutex_);
   unsaved_ |= !status.ok();
+  light_save_status_ = status;
+  light_save_failures_ += status.ok() ? 0 : 1;
   return status;
 }
 
@@ -319,8 +352,20 @@ void HostedWorld::Stop() {
   std::call_once(joined_, [this] {
     if (thread_.joinable()) thread_.join();
     direct_queries_.Close();
+    if (edit_saver_) edit_saver_->Finish();
     world_.reset();
   });
+}
+
+absl::Status HostedWorld::Close() {
+  Stop();
+  if (!edit_saver_) return absl::OkStatus();
+  absl::Status status = edit_saver_->state().status;
+  status.Update(Save());
+  const std::lock_guard saving(save_mutex_);
+  cache_.reset();
+  edit_saver_->Unlock();
+  return status;
 }
 
 std::shared_ptr<const SceneSnapshot> HostedWorld::scene() const {
@@ -341,6 +386,18 @@ absl::Status HostedWorld::fault() const {
 bool HostedWorld::stopped() const {
   const std::lock_guard lock(mutex_);
   return stopped_;
+}
+
+void HostedWorld::ListEditNotes(v1::Stats& stats) const {
+  const std::shared_ptr<const ReplayReport> report = scene()->replayed;
+  size_t bytes = 0;
+  for (const std::string& note : report->notes) {
+    if ((bytes += note.size()) > kMaxListedNoteBytes) {
+      const size_t left_out = report->notes.size() - stats.edit_notes_size();
+      return stats.add_edit_notes(absl::StrCat(left_out, " more notes"));
+    }
+    stats.add_edit_notes(ValidUtf8(note));
+  }
 }
 
 v1::Stats HostedWorld::stats() const {
@@ -366,7 +423,15 @@ v1::Stats HostedWorld::stats() const {
   stats.set_samples_invalid(stream.samples_invalid);
   stats.set_samples_overflowed(stream.samples_overflowed);
 
+  EditSaver::State saves = edit_saver_ ? edit_saver_->state() : EditSaver::State();
   const std::lock_guard lock(mutex_);
+  saves.status.Update(light_save_status_);
+  stats.set_saved_revision(saves.saved_revision);
+  stats.set_save_failures(saves.failures + light_save_failures_);
+  // Any viewer may read it, so it names no folder of the server's.
+  stats.set_save_error(ValidUtf8(absl::StrReplaceAll(
+      saves.status.message(), {{spec_.cache.string(), spec_.cache.filename().string()}})));
+  stats.set_skipped_edits(scene_->replayed->skipped_count());
   stats.set_revision(scene_->revision);
   stats.set_lit_revision(lit_revision_);
   stats.set_settled(settled_);

@@ -1,4 +1,4 @@
-// A world at work: its scene, its publisher, its cache file and the thread that ticks it.
+// A world at work: its scene, its publisher, its files and the thread that ticks it.
 #pragma once
 
 #include <array>
@@ -17,6 +17,7 @@
 #include "server/host/animation.h"
 #include "server/host/asset_store.h"
 #include "server/host/direct_queries.h"
+#include "server/host/edit_saver.h"
 #include "server/host/job_thread.h"
 #include "server/host/roster.h"
 #include "server/host/scene_update.h"
@@ -42,7 +43,7 @@ struct TickHistogram {
 // Thread-safe.
 class HostedWorld {
  public:
-  // Loads the scene and the cache. `device` must outlive Stop.
+  // Loads the scene, the edits and the light. `device` must outlive Stop.
   static absl::StatusOr<std::shared_ptr<HostedWorld>> Start(WorldSpec spec, SharedDevice& device);
 
   HostedWorld(WorldSpec spec, SharedDevice& device);
@@ -55,6 +56,7 @@ class HostedWorld {
   [[nodiscard]] AssetStore& assets() { return assets_; }
   [[nodiscard]] Roster& roster() { return roster_; }
   [[nodiscard]] v1::Stats stats() const;
+  void ListEditNotes(v1::Stats& stats) const;
   [[nodiscard]] TickHistogram tick_times() const;
 
   // Not OK once the device has failed. Nothing from the failed tick or after it is published.
@@ -63,6 +65,9 @@ class HostedWorld {
 
   // Queues a change for the next tick. If that can't be, `done` runs at once.
   void Change(SceneUpdate change);
+
+  // For a change that is done. See EditSaver::Acknowledge.
+  void Acknowledge(uint64_t revision, bool wait_for_save, EditSaver::Acknowledgement acknowledge);
 
   // See DirectQueries::Add.
   void MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
@@ -74,11 +79,16 @@ class HostedWorld {
   // Writes the cache file, if there is one and anything is new since the last time.
   absl::Status Save();
 
-  // Applies the changes that are queued, ends the thread and frees the device's memory.
+  // Applies the changes that are queued, saves the edits, ends the thread and frees the device's
+  // memory.
   void Stop();
+
+  // Stops, saves, and lets another world have the files. An error says that something is unsaved.
+  absl::Status Close();
 
  private:
   absl::Status Load();
+  absl::Status LoadLight(const SceneEditor& editor, StoreOrigin origin);
   absl::Status MakeWorld(const SceneEditor& editor, const CacheReader* file);
   void Announce(SceneSnapshot scene);
 
@@ -105,6 +115,7 @@ class HostedWorld {
 
   std::mutex save_mutex_;
   std::optional<WorldCache> cache_;
+  std::optional<EditSaver> edit_saver_;  // With a cache.
 
   mutable std::mutex mutex_;
   std::condition_variable wake_;
@@ -112,7 +123,9 @@ class HostedWorld {
   std::vector<SceneUpdate> changes_;
   bool woken_ = false;
   bool stopped_ = false;
-  bool unsaved_ = false;
+  bool unsaved_ = false;  // The light.
+  absl::Status light_save_status_;
+  uint64_t light_save_failures_ = 0;
   absl::Status fault_;
   WorldStats world_stats_;
   uint64_t lit_revision_ = 0;

@@ -49,6 +49,13 @@ std::vector<Measure> WorldMeasures() {
       {"accepted_samples_total", kTotal, "Samples accepted", ReadStat<&S::samples_accepted>},
       {"stale_samples_total", kTotal, "Samples of an old revision", ReadStat<&S::samples_stale>},
       {"invalid_samples_total", kTotal, "Samples out of range", ReadStat<&S::samples_invalid>},
+      {"memory_bytes", kNow, "Memory that the world is charged with", ReadStat<&S::memory_bytes>},
+      {"memory_budget_bytes", kNow, "The most that it may be", ReadStat<&S::memory_budget_bytes>},
+      {"saved_revision", kNow, "Revision whose edits are on disk", ReadStat<&S::saved_revision>},
+      {"save_failures_total", kTotal, "Failed saves", ReadStat<&S::save_failures>},
+      {"save_failing", kNow, "1 while the edits or the light can't be saved",
+       [](const S& stats) { return stats.save_error().empty() ? 0.0 : 1.0; }},
+      {"skipped_edits", kNow, "Saved edits that don't fit the scene", ReadStat<&S::skipped_edits>},
   };
 }
 

@@ -84,6 +84,8 @@ void Roster::End(const std::string& lease, const absl::StatusOr<v1::EditResult>&
       kept = *outcome;
     } else {
       kept.set_revision(outcome->revision());
+      kept.set_abridged(outcome->abridged() || outcome->has_undo());
+      kept.set_save_error(outcome->save_error());
       *kept.mutable_ids() = outcome->ids();
       *kept.mutable_skipped_nodes() = outcome->skipped_nodes();
     }

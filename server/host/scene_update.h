@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "absl/status/statusor.h"
-#include "server/host/world_cache.h"
+#include "server/host/scene_snapshot.h"
 
 namespace remora {
 

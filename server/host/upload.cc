@@ -8,13 +8,14 @@
 #include "proto/digest/digest.h"
 #include "server/host/log.h"
 #include "server/scene/hierarchy.h"
+#include "server/scene/replay.h"
 
 namespace remora {
 namespace {
 
 // More files would let an offer of empty ones take memory; fewer would refuse a large scene.
 constexpr int kMaxUploadedFiles = 16384;
-// More warnings would bury the result; fewer would hide which edits were dropped.
+// More warnings would bury the result; fewer would hide which edits were skipped.
 constexpr size_t kMaxUploadWarnings = 100;
 
 }  // namespace
@@ -76,15 +77,19 @@ absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) con
   if (!loaded.ok()) return loaded.status();
   v1::PushResponse::Result result;
   result.set_triangles(CountTriangles(loaded->scene));
-  const SceneEditor editor(std::move(loaded->scene));
+  const SceneEditor editor(std::move(loaded->scene), world.spec().scene_options.limits);
   const SceneExporter exporter(editor);
 
-  std::vector<absl::Status> dropped;
+  std::shared_ptr<const ReplayReport> report;
   EditContext context;
   const auto swap_scene = [&](SceneSnapshot& scene) {
     SceneEditor edited = editor;
-    dropped = edited.TakeOverEdits(scene.editor, context);
-    scene = {edited, exporter, offer_.root(), scene.revision};
+    report = std::make_shared<const ReplayReport>(
+        ReplayEdits(EditsToCarryOver(scene.editor, *scene.replayed), edited, context));
+    edited.TakeOverLeases(scene.editor);
+    // Those of edits that were skipped until now, for previews to fetch.
+    for (const AssetRef& asset : edited.Assets()) world.assets().Add(asset, {}).IgnoreError();
+    scene = {edited, exporter, offer_.root(), scene.revision, report};
     return absl::OkStatus();
   };
   auto done = std::make_shared<std::promise<absl::StatusOr<uint64_t>>>();
@@ -94,9 +99,7 @@ absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) con
 
   result.set_revision(*revision);
   std::vector<std::string>& warnings = loaded->warnings;
-  for (const absl::Status& refusal : dropped) {
-    warnings.push_back(absl::StrCat("an edit is dropped: ", refusal.message()));
-  }
+  warnings.insert(warnings.end(), report->notes.begin(), report->notes.end());
   if (const size_t count = warnings.size(); count > kMaxUploadWarnings) {
     warnings.resize(kMaxUploadWarnings);
     warnings.push_back(absl::StrCat(count - kMaxUploadWarnings, " more warnings"));

@@ -1,46 +1,38 @@
 #include "server/host/world_cache.h"
 
-#include <unistd.h>
-
-#include <cerrno>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "remora/v1/scene.pb.h"
 #include "server/host/log.h"
+#include "server/host/restore_edits.h"
 #include "server/scene/saved_edits.h"
 #include "server/stream/publisher.h"
 
 namespace remora {
 namespace {
 
-// The edits that --edits gave the server that wrote the file, in the form of kEditsAttachment.
-constexpr std::string_view kStartedEditsAttachment = "started-edits";
-
 // Present, and empty, if some of the light may belong to other edits than the file's.
 constexpr std::string_view kOutdatedAttachment = "outdated";
 
-absl::Status CheckCachePath(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const std::string name = "cannot keep a cache in " + path.string();
-  const std::filesystem::path folder = std::filesystem::absolute(path, ignored).parent_path();
-  if (access(folder.c_str(), W_OK) != 0) return absl::ErrnoToStatus(errno, name);
-  if (!std::filesystem::exists(path, ignored)) return absl::OkStatus();
-  if (!std::filesystem::is_regular_file(path, ignored)) {
-    return absl::InvalidArgumentError(name + ": it is not a file");
-  }
-  return access(path.c_str(), R_OK) == 0 ? absl::OkStatus() : absl::ErrnoToStatus(errno, name);
+bool HasEditsOf(const SceneEditor& editor, const CacheReader& file) {
+  const std::string own = editor.NetEditsJson();
+  if (file.ReadAttachment(kEditsAttachment).value_or("") == own) return true;
+  // Another release may spell the same edits otherwise.
+  const absl::StatusOr<SceneEditor> lit = WithAttachedEdits(editor, file);
+  return lit.ok() && lit->NetEditsJson() == own;
 }
 
 }  // namespace
 
-absl::StatusOr<WorldCache> WorldCache::Open(const WorldSpec& spec, const SceneEditor& started) {
-  if (absl::Status status = CheckCachePath(spec.cache); !status.ok()) return status;
+absl::StatusOr<WorldCache> WorldCache::Open(const WorldSpec& spec, const SceneEditor& started,
+                                            StoreOrigin origin) {
   WorldCache cache;
   cache.world_ = spec.name;
   cache.path_ = spec.cache;
   cache.table_cells_ = spec.cells;
   cache.started_fingerprint_ = started.fingerprint();
-  cache.started_edits_ = started.NetEditsJson();
+  cache.origin_ = std::move(origin);
   if (const absl::Status unusable = cache.Read(spec, started); !unusable.ok()) {
     if (absl::Status status = cache.SetAside(unusable); !status.ok()) return status;
   }
@@ -58,15 +50,8 @@ absl::Status WorldCache::Read(const WorldSpec& spec, const SceneEditor& started)
     return absl::FailedPreconditionError(absl::StrCat(path_.string(), " has cells of ", cell_size_m,
                                                       " m, not ", *spec.cell_size_m, " m"));
   }
-  outdated_ = file_->ReadAttachment(kOutdatedAttachment).ok();
+  outdated_ = file_->ReadAttachment(kOutdatedAttachment).ok() || !HasEditsOf(started, *file_);
   has_preview_ = file_->ReadAttachment(kPreviewAttachment).ok();
-
-  absl::StatusOr<SceneEditor> lit_scene = WithAttachedEdits(started, *file_);
-  if (!lit_scene.ok()) return lit_scene.status();
-  lit_scene_ = *std::move(lit_scene);
-  const std::string earlier =
-      file_->ReadAttachment(kStartedEditsAttachment).value_or(lit_scene_->NetEditsJson());
-  edits_superseded_ = !spec.scene_options.edits.empty() && earlier != started_edits_;
   return absl::OkStatus();
 }
 
@@ -74,14 +59,11 @@ absl::Status WorldCache::SetAside(const absl::Status& reason) {
   file_.reset();
   has_preview_ = false;
   std::error_code error;
-  std::string aside = path_.string() + ".aside";
-  for (int n = 2; std::filesystem::exists(aside, error); ++n) {
-    aside = absl::StrCat(path_.string(), ".aside", n);
-  }
+  const std::string aside = AsideName(path_);
   std::filesystem::rename(path_, aside, error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot set aside " + path_.string());
   Log(Severity::kWarning, world_,
-      absl::StrCat(reason.message(), "; set aside as ", aside, ", and the cache starts cold"));
+      absl::StrCat(reason.message(), "; set aside as ", aside, ", and the light starts cold"));
   return absl::OkStatus();
 }
 
@@ -114,7 +96,7 @@ absl::Status WorldCache::Save(const SceneSnapshot& scene, const Lattice& lattice
   publisher.Save(writer);
   if (!was_lit || !is_lit()) writer.SetAttachment(kOutdatedAttachment, "");
   AttachEdits(scene.editor, writer);
-  writer.SetAttachment(kStartedEditsAttachment, started_edits_);
+  AttachOrigin(origin_, writer);
   if (has_preview_) {
     const absl::StatusOr<v1::PackedScene> preview =
         scene.exporter.PackAll(scene.editor.WithoutTransients(), 0);

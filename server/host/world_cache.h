@@ -1,4 +1,4 @@
-// The file that a world starts warm from and saves to.
+// The file that a world's light starts warm from and is saved to.
 #pragma once
 
 #include <filesystem>
@@ -9,39 +9,26 @@
 
 #include "absl/status/statusor.h"
 #include "proto/files/cache_file.h"
+#include "server/host/edit_store.h"
+#include "server/host/scene_snapshot.h"
 #include "server/host/world_spec.h"
-#include "server/scene/editor.h"
-#include "server/scene/exporter.h"
 
 namespace remora {
 
 class Publisher;
 
-// One revision of a world's scene.
-struct SceneSnapshot {
-  SceneEditor editor;
-  SceneExporter exporter;
-  std::string name;  // Of the scene's file.
-  uint64_t revision = 0;
-};
-
 // Not thread-safe.
 class WorldCache {
  public:
-  // `started` is the scene with the edits of the flags. A file that can't light it is set aside.
-  // An error says that the path can't hold a cache at all.
-  static absl::StatusOr<WorldCache> Open(const WorldSpec& spec, const SceneEditor& started);
+  // `started` is the scene with the edits that the world starts with. A file that can't light it is
+  // set aside.
+  static absl::StatusOr<WorldCache> Open(const WorldSpec& spec, const SceneEditor& started,
+                                         StoreOrigin origin);
 
   // What to start from, or null to start cold.
   [[nodiscard]] const CacheReader* file() const { return file_.get(); }
 
-  // With a file: the scene as it was when the light was saved.
-  [[nodiscard]] const SceneEditor& lit_scene() const { return *lit_scene_; }
-
-  // With a file: --edits names other edits than it did then, so they replace the saved ones.
-  [[nodiscard]] bool edits_superseded() const { return edits_superseded_; }
-
-  // With a file: its light had not yet caught up with its edits.
+  // With a file: its light had not caught up with its edits, or those are not the world's.
   [[nodiscard]] bool outdated() const { return outdated_; }
 
   // Renames the file, so that it is never overwritten, and logs why.
@@ -59,11 +46,9 @@ class WorldCache {
   std::filesystem::path path_;
   uint32_t table_cells_ = 0;
   std::optional<std::string> started_fingerprint_;  // Until a pushed scene's light is saved.
-  std::string started_edits_;
+  StoreOrigin origin_;
 
   std::unique_ptr<CacheReader> file_;
-  std::optional<SceneEditor> lit_scene_;
-  bool edits_superseded_ = false;
   bool outdated_ = false;
   bool has_preview_ = false;
 };

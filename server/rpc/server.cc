@@ -151,7 +151,7 @@ class GrpcServer final : public Server {
         fault.ok() ? "stopping" : absl::StrCat("stopping: ", fault.message()));
     Drain();
     // Saving needs no device, and takes only what successful ticks have published.
-    fault.Update(host_.SaveAll());
+    fault.Update(host_.CloseAll());
     return fault;
   }
 

@@ -74,9 +74,10 @@ void Service::SubmitSamples(ServerCall& call, const Admission& who, const v1::Sa
   Reply(call, counts, status);
 }
 
-void Service::GetStats(ServerCall& call, const Admission& who,
-                       const v1::StatsRequest& /*request*/) {
-  Reply(call, who.world->stats());
+void Service::GetStats(ServerCall& call, const Admission& who, const v1::StatsRequest& request) {
+  v1::Stats stats = who.world->stats();
+  if (request.edit_notes()) who.world->ListEditNotes(stats);
+  Reply(call, stats);
 }
 
 void Service::Edit(ServerCall& call, const Admission& who, const v1::EditBatch& batch) {

@@ -18,8 +18,9 @@ remora_library(remora_scene
 remora_library(remora_scene_edit
   SOURCES
     asset_index.cc catalog.cc content_difference.cc content_draft.cc difference.cc draft.cc
-    editor.cc exporter.cc fingerprint.cc indexed_scene.cc messages.cc node_draft.cc place_edits.cc
-    quota.cc registrar.cc rights.cc saved_edits.cc values.cc
+    edit_targets.cc editor.cc exporter.cc fingerprint.cc indexed_scene.cc messages.cc node_draft.cc
+    open_scene.cc originals.cc overrides.cc place_edits.cc quota.cc registrar.cc replay.cc rights.cc
+    saved_edits.cc values.cc
     assets/asset.cc assets/geometry_asset.cc assets/model.cc
   PUBLIC absl::flat_hash_set remora_messages remora_scene
   PRIVATE absl::strings PkgConfig::xxhash remora_cache_file remora_codec remora_digest

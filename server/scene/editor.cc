@@ -6,16 +6,9 @@
 #include "proto/files/edits_file.h"
 #include "server/scene/difference.h"
 #include "server/scene/draft.h"
-#include "server/scene/files.h"
 #include "server/scene/fingerprint.h"
-#include "server/scene/text.h"
 
 namespace remora {
-namespace {
-
-constexpr uint64_t kMaxEditsFileBytes = 256 << 20;
-
-}  // namespace
 
 SceneEditor::SceneEditor(Scene loaded, const SceneLimits& limits)
     : fingerprint_(SceneFingerprint(loaded)),
@@ -64,37 +57,7 @@ absl::Status SceneEditor::Apply(const v1::EditBatch& batch, EditContext& context
   return absl::OkStatus();
 }
 
-absl::Status SceneEditor::ApplyJson(std::string_view edits_file, std::vector<AssetRef> assets) {
-  absl::StatusOr<v1::EditsFile> file = ParseEditsFile(edits_file);
-  if (!file.ok()) return file.status();
-  for (int i = 0; i < file->assets_size(); ++i) {
-    absl::StatusOr<AssetRef> asset =
-        DecodeAsset(std::move(*file->mutable_assets(i)->mutable_frame()));
-    if (!asset.ok()) {
-      return {asset.status().code(), absl::StrCat("asset ", i + 1, ": ", asset.status().message())};
-    }
-    assets.push_back(*std::move(asset));
-  }
-  v1::EditBatch batch;
-  batch.mutable_edits()->Swap(file->mutable_edits());
-  EditContext context{.actor = {}, .find_asset = FinderOf(assets)};
-  return Apply(batch, context, nullptr);
-}
-
-std::vector<absl::Status> SceneEditor::TakeOverEdits(const SceneEditor& other,
-                                                     EditContext& context) {
-  v1::EditBatch edits = other.NetEdits();
-  for (v1::Edit& edit : *edits.mutable_edits()) edit.clear_transient();
-  context.find_asset = FinderOf(other.Assets());
-  std::vector<absl::Status> refusals;
-  if (!Apply(edits, context, nullptr).ok()) {
-    for (const v1::Edit& edit : edits.edits()) {
-      v1::EditBatch one;
-      *one.add_edits() = edit;
-      if (absl::Status status = Apply(one, context, nullptr); !status.ok())
-        refusals.push_back(status);
-    }
-  }
+void SceneEditor::TakeOverLeases(const SceneEditor& other) {
   auto leased = std::make_shared<IndexedScene>(*edited_);
   leased->next_id = other.edited_->next_id;
   const SharedMap<Rights>& all = other.edited_->rights.all();
@@ -104,7 +67,6 @@ std::vector<absl::Status> SceneEditor::TakeOverEdits(const SceneEditor& other,
       leased->rights.Set(thing, *rights);
   }
   edited_ = std::move(leased);
-  return refusals;
 }
 
 void SceneEditor::SkipIds(uint32_t count) {
@@ -136,11 +98,14 @@ SceneEditor SceneEditor::WithoutTransients() const {
   return lasting;
 }
 
-absl::Status SceneEditor::ApplyFile(const std::filesystem::path& path) {
-  const auto text = ReadWholeFile(path, kMaxEditsFileBytes);
-  const absl::Status status = text.ok() ? ApplyJson(**text) : text.status();
-  return {status.code(), absl::StrCat("edits file ", Quoted(path.string()), text.ok() ? ": " : " ",
-                                      status.message())};
+SceneEditor SceneEditor::WithoutEdits() const {
+  SceneEditor unedited = *this;
+  unedited.edited_ = loaded_;
+  return unedited;
+}
+
+v1::EditBatch SceneEditor::EditsSince(const SceneEditor& earlier) const {
+  return Difference(*loaded_, *earlier.edited_, *edited_, CarriedLights::kOmit);
 }
 
 v1::EditBatch SceneEditor::NetEdits() const {
@@ -155,18 +120,6 @@ std::string SceneEditor::NetEditsJson() const {
   // Can't fail: every name is UTF-8, as it came through a JSON or protobuf parser.
   static_cast<void>(google::protobuf::util::MessageToJsonString(file, &json));
   return json;
-}
-
-absl::StatusOr<OpenedScene> OpenScene(const std::filesystem::path& path,
-                                      const SceneOptions& options) {
-  absl::StatusOr<LoadedScene> loaded = LoadScene(path, options);
-  if (!loaded.ok()) return loaded.status();
-  OpenedScene opened{SceneEditor(std::move(loaded->scene), options.limits),
-                     std::move(loaded->warnings)};
-  if (!options.edits.empty()) {
-    if (absl::Status status = opened.editor.ApplyFile(options.edits); !status.ok()) return status;
-  }
-  return opened;
 }
 
 }  // namespace remora

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -34,6 +32,8 @@ class SceneEditor {
   [[nodiscard]] const Scene& loaded() const;
   [[nodiscard]] const Scene& scene() const;
   [[nodiscard]] const IndexedScene& indexed() const { return *edited_; }
+  [[nodiscard]] const IndexedScene& indexed_loaded() const { return *loaded_; }
+  [[nodiscard]] SceneEditor WithoutEdits() const;
 
   // 16 bytes that name the loaded scene, scene flags included and edits not. A cache file belongs
   // to a fingerprint and holds the NetEdits() that its light has.
@@ -45,14 +45,8 @@ class SceneEditor {
   // As an editor, with no assets.
   absl::Status Apply(const v1::EditBatch& batch, v1::EditResult* result = nullptr);
 
-  // The same for an edits file. Errors name the file. Its edits may name the file's own assets, and
-  // `assets`.
-  absl::Status ApplyFile(const std::filesystem::path& path);
-  absl::Status ApplyJson(std::string_view edits_file, std::vector<AssetRef> assets = {});
-
-  // Applies the edits of another scene, with their owners and leases. Returns why each was refused
-  // that was. The context keeps the meshes that they make.
-  std::vector<absl::Status> TakeOverEdits(const SceneEditor& other, EditContext& context);
+  // For a scene that has been given the edits of `other`: what is transient there is so here.
+  void TakeOverLeases(const SceneEditor& other);
 
   // Leaves out so many of the ids that edits would get next.
   void SkipIds(uint32_t count);
@@ -67,6 +61,9 @@ class SceneEditor {
   [[nodiscard]] std::string NetEditsJson() const;  // As an edits file, without the assets.
   [[nodiscard]] std::vector<AssetRef> Assets() const;
 
+  // The way from an editor that this one is an edited copy of. It takes time for what changed.
+  [[nodiscard]] v1::EditBatch EditsSince(const SceneEditor& earlier) const;
+
   [[nodiscard]] Bounds bounds() const;  // It reads every instance.
 
  private:
@@ -75,14 +72,5 @@ class SceneEditor {
   std::shared_ptr<const IndexedScene> edited_;
   SceneLimits limits_;
 };
-
-struct OpenedScene {
-  SceneEditor editor;
-  std::vector<std::string> warnings;
-};
-
-// LoadScene, and then the edits file of `options` if it names one.
-absl::StatusOr<OpenedScene> OpenScene(const std::filesystem::path& path,
-                                      const SceneOptions& options = {});
 
 }  // namespace remora

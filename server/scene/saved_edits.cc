@@ -1,11 +1,12 @@
 #include "server/scene/saved_edits.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "proto/files/cache_file.h"
+#include "proto/files/edits_file.h"
 
 namespace remora {
 namespace {
@@ -13,6 +14,42 @@ namespace {
 std::string AssetAttachment(size_t number) { return absl::StrCat("asset-", number); }
 
 }  // namespace
+
+bool SavedEdits::empty() const {
+  return std::ranges::all_of(records, [](const auto& record) { return record.edits().empty(); });
+}
+
+absl::StatusOr<SavedEdits> ParseEdits(std::string_view edits_file) {
+  absl::StatusOr<v1::EditsFile> file = ParseEditsFile(edits_file);
+  if (!file.ok()) return file.status();
+  SavedEdits edits;
+  for (int i = 0; i < file->assets_size(); ++i) {
+    absl::StatusOr<AssetRef> asset =
+        DecodeAsset(std::move(*file->mutable_assets(i)->mutable_frame()));
+    if (!asset.ok()) {
+      return absl::Status(asset.status().code(),
+                          absl::StrCat("asset ", i + 1, ": ", asset.status().message()));
+    }
+    edits.assets.push_back(*std::move(asset));
+  }
+  edits.records.emplace_back().mutable_edits()->Swap(file->mutable_edits());
+  return edits;
+}
+
+absl::Status ApplyEdits(const SavedEdits& edits, SceneEditor& editor) {
+  v1::EditBatch batch;
+  for (const v1::EditRecord& record : edits.records) {
+    batch.mutable_edits()->MergeFrom(record.edits());
+  }
+  EditContext context;
+  context.find_asset = FinderOf(edits.assets);
+  return editor.Apply(batch, context, nullptr);
+}
+
+absl::Status ApplyJson(std::string_view edits_file, SceneEditor& editor) {
+  const absl::StatusOr<SavedEdits> edits = ParseEdits(edits_file);
+  return edits.ok() ? ApplyEdits(*edits, editor) : edits.status();
+}
 
 void AttachEdits(const SceneEditor& editor, CacheWriter& file) {
   const SceneEditor lasting = editor.WithoutTransients();
@@ -23,20 +60,26 @@ void AttachEdits(const SceneEditor& editor, CacheWriter& file) {
   }
 }
 
-absl::StatusOr<SceneEditor> WithAttachedEdits(const SceneEditor& editor, const CacheReader& file) {
-  SceneEditor saved(editor.loaded());
-  const absl::StatusOr<std::string> edits = file.ReadAttachment(kEditsAttachment);
-  if (absl::IsNotFound(edits.status())) return saved;
-  if (!edits.ok()) return edits.status();
-  std::vector<AssetRef> assets;
-  for (;;) {
-    absl::StatusOr<std::string> frame = file.ReadAttachment(AssetAttachment(assets.size()));
-    if (absl::IsNotFound(frame.status())) break;
+absl::StatusOr<SavedEdits> ReadAttachedEdits(const CacheReader& file) {
+  const absl::StatusOr<std::string> json = file.ReadAttachment(kEditsAttachment);
+  if (absl::IsNotFound(json.status())) return SavedEdits();
+  absl::StatusOr<SavedEdits> edits = json.ok() ? ParseEdits(*json) : json.status();
+  if (!edits.ok()) return edits;
+  edits->records[0].set_scene_fingerprint(file.info().scene_fingerprint);
+  for (size_t number = 0;; ++number) {
+    absl::StatusOr<std::string> frame = file.ReadAttachment(AssetAttachment(number));
+    if (absl::IsNotFound(frame.status())) return edits;
     absl::StatusOr<AssetRef> asset = frame.ok() ? DecodeAsset(*std::move(frame)) : frame.status();
     if (!asset.ok()) return asset.status();
-    assets.push_back(*std::move(asset));
+    edits->assets.push_back(*std::move(asset));
   }
-  if (absl::Status status = saved.ApplyJson(*edits, std::move(assets)); !status.ok()) return status;
+}
+
+absl::StatusOr<SceneEditor> WithAttachedEdits(const SceneEditor& editor, const CacheReader& file) {
+  SceneEditor saved = editor.WithoutEdits();
+  const absl::StatusOr<SavedEdits> edits = ReadAttachedEdits(file);
+  const absl::Status status = edits.ok() ? ApplyEdits(*edits, saved) : edits.status();
+  if (!status.ok()) return status;
   return saved;
 }
 

@@ -105,7 +105,7 @@ TEST_F(CommandsTest, PushSwapsTheSceneAndKeepsTheEditsThatStillApply) {
   ASSERT_EQ(Remora("edit", Words("--light Lamp --color 1,0,0 --sky 4,4,4")).status, 0);
   const Outcome pushed = Remora("push", {WriteGlowingBox(folder_, "dim", 10, "Candle")});
   EXPECT_THAT(pushed.out, HasSubstr("revision 2: 12 triangles; sent 2 of 2 files")) << pushed.err;
-  EXPECT_THAT(pushed.err, testing::ContainsRegex("an edit is dropped.*Lamp"));
+  EXPECT_THAT(pushed.err, testing::ContainsRegex("edit is skipped, and kept.*Lamp"));
   EXPECT_TRUE(FloorShows(*session, 10));
   EXPECT_EQ(SceneAt(*session, 2).sky().radiance_nits().r(), 4);
   EXPECT_EQ(session->state().connections, 1u);

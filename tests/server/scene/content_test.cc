@@ -258,7 +258,7 @@ TEST_F(ContentTest, UndoResetAndSavedFilesAllReplayExactly) {
     std::string json;
     ASSERT_TRUE(google::protobuf::util::MessageToJsonString(file, &json).ok());
     SceneEditor from_file = loaded;
-    ASSERT_EQ(from_file.ApplyJson(json), absl::OkStatus());
+    ASSERT_EQ(ApplyJson(json, from_file), absl::OkStatus());
     ASSERT_EQ(Describe(from_file), Describe(editor_));
 
     ASSERT_EQ(Edit("{ reset {} }"), absl::OkStatus());

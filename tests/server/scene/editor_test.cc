@@ -12,6 +12,7 @@
 #include "remora/v1/scene.pb.h"
 #include "server/scene/exporter.h"
 #include "server/scene/images.h"
+#include "server/scene/open_scene.h"
 #include "server/scene/shapes.h"
 #include "tests/support/paths.h"
 #include "tests/support/server_process.h"
@@ -202,7 +203,7 @@ TEST_F(EditorTest, UndoAppliedAndTheEditsFileAllReplayExactly) {
       ASSERT_TRUE(SameScene(follower.scene(), before));
     }
     SceneEditor restarted(CartScene());
-    ASSERT_EQ(restarted.ApplyJson(editor_.NetEditsJson()), absl::OkStatus());
+    ASSERT_EQ(ApplyJson(editor_.NetEditsJson(), restarted), absl::OkStatus());
     ASSERT_TRUE(SameScene(restarted.scene(), scene())) << editor_.NetEditsJson();
   }
   EXPECT_GT(applied, 300);
@@ -279,8 +280,9 @@ TEST(Exporter, SendsEachAssetOnceInChunksAndAnEditChangesNone) {
   SceneEditor editor(scene);
   const SceneExporter exporter(editor);
   const v1::SceneState before = exporter.State(editor, 0);
-  ASSERT_EQ(editor.ApplyJson(R"({"version": 1, "edits": [{"copyNode": {"node": {"id": 1},
-      "values": {"translationM": {"x": 30}}}}]})"),
+  ASSERT_EQ(ApplyJson(R"({"version": 1, "edits": [{"copyNode": {"node": {"id": 1},
+      "values": {"translationM": {"x": 30}}}}]})",
+                      editor),
             absl::OkStatus());
 
   std::map<std::string, std::string> frames;

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/scene/indexed_scene.h"
+#include "server/scene/replay.h"
 #include "tests/server/scene/game_scene.h"
 
 namespace remora::test {
@@ -126,7 +127,7 @@ TEST_F(PlayerTest, CannotHoldAnothersNodeInPlace) {
   EXPECT_EQ(editor_.scene().instances.size(), 2u);
   EXPECT_EQ(editor_.scene().lights.size(), 1u);
   SceneEditor restarted(FigureScene());
-  ASSERT_EQ(restarted.ApplyJson(editor_.NetEditsJson()), absl::OkStatus());
+  ASSERT_EQ(ApplyJson(editor_.NetEditsJson(), restarted), absl::OkStatus());
   EXPECT_EQ(Describe(restarted), Describe(editor_));
   ASSERT_EQ(Edit("{ set_transforms { nodes: 5 translations_m: [0, 0, 0] } }"), absl::OkStatus());
   EXPECT_EQ(Describe(editor_), near);
@@ -138,7 +139,8 @@ TEST_F(PlayerTest, CannotSpoilTheSavedEditsWithAHiddenLight) {
       { set_node { node { name: 'Shy' } values { scale { x: 10 y: 10 z: 10 } } } })",
                  "ada"),
             absl::OkStatus());
-  EXPECT_EQ(SceneEditor(FigureScene()).ApplyJson(editor_.NetEditsJson()), absl::OkStatus());
+  SceneEditor fresh(FigureScene());
+  EXPECT_EQ(ApplyJson(editor_.NetEditsJson(), fresh), absl::OkStatus());
   EXPECT_THAT(Edit(R"({ set_node { node { name: 'Shy' } values { scale { x: 0.1 y: 1 z: 1 } } } },
       { set_light { light { name: 'Far' } values { position_m { x: 1e50 } } } })",
                    "ada"),
@@ -154,7 +156,9 @@ TEST_F(PlayerTest, ANewExportKeepsGrantsOnTheFilesOwnNode) {
   renumbered.nodes.push_back({.id = 9, .name = "Wall"});
   SceneEditor pushed(renumbered);
   EditContext context;
-  EXPECT_THAT(pushed.TakeOverEdits(editor_, context), testing::IsEmpty());
+  EXPECT_THAT(ReplayEdits(EditsToCarryOver(editor_, {}), pushed, context).notes,
+              testing::IsEmpty());
+  pushed.TakeOverLeases(editor_);
   EXPECT_THAT(pushed.indexed().rights.Of({ThingKind::kNode, 9}).grants, testing::SizeIs(1));
   EXPECT_EQ(pushed.indexed().rights.Of({ThingKind::kNode, adas}), (Rights{"ada", "", {}}));
 }
@@ -240,7 +244,9 @@ TEST_F(PlayerTest, TransientThingsVanishWithTheirClientAndAreNeverSaved) {
 
   SceneEditor pushed(FigureScene());
   EditContext context;
-  EXPECT_THAT(pushed.TakeOverEdits(editor_, context), testing::IsEmpty());
+  EXPECT_THAT(ReplayEdits(EditsToCarryOver(editor_, {}), pushed, context).notes,
+              testing::IsEmpty());
+  pushed.TakeOverLeases(editor_);
   for (SceneEditor* editor : {&editor_, &pushed}) {
     const auto is_adas = [](const std::string& lease) { return lease == "client of ada"; };
     EXPECT_TRUE(editor->Vanish(is_adas));

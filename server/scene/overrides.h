@@ -1,0 +1,27 @@
+// Where saved edits and a new export, or a flag, disagree about a value.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "remora/v1/saved_edits.pb.h"
+#include "server/scene/editor.h"
+
+namespace remora {
+
+// A three-way merge, for an editor whose saved edits have been applied to another export.
+struct Reconciliation {
+  // Where the edits and the export have both changed a value. The edits win.
+  std::vector<std::string> overrides;
+  // Gives the export's value to each that the edits have only put back as it was.
+  v1::EditBatch restoring;
+
+  // `id` is that of the original in the editor's scene.
+  void AddThing(const SceneEditor& editor, const v1::Original& original, uint32_t id);
+  void AddSky(const SceneEditor& editor, const v1::Rgb& original_nits);
+};
+
+// A line for each scene flag whose effect the edits take back.
+std::vector<std::string> OverriddenFlags(const SceneEditor& editor, const SceneOptions& flags);
+
+}  // namespace remora

@@ -1,0 +1,262 @@
+#include "server/scene/replay.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "server/scene/edit_targets.h"
+#include "server/scene/indexed_scene.h"
+#include "server/scene/originals.h"
+#include "server/scene/overrides.h"
+
+namespace remora {
+namespace {
+
+// A mesh, a pose or a texture may no longer fit where the edit's other values do.
+std::vector<v1::Edit> SplitValues(v1::Edit edit) {
+  std::vector<v1::Edit> parts;
+  const auto split_off = [&](auto values_of, const char* name) {
+    auto* values = values_of(edit);
+    const auto* field = values->GetDescriptor()->FindFieldByName(name);
+    std::vector<const google::protobuf::FieldDescriptor*> fields;
+    values->GetReflection()->ListFields(*values, &fields);
+    // The first field of a material's edit is its target.
+    if (edit.has_set_material()) fields.erase(fields.begin());
+    if (fields.size() < 2 || std::erase(fields, field) == 0) return;
+    auto* alone = values_of(parts.emplace_back(edit));
+    for (const auto* other : fields) alone->GetReflection()->ClearField(alone, other);
+    values->GetReflection()->ClearField(values, field);
+  };
+  if (edit.set_node().has_values()) {
+    split_off([](v1::Edit& e) { return e.mutable_set_node()->mutable_values(); }, "mesh");
+  }
+  if (edit.set_material().has_material()) {
+    for (const char* name : {"base_color_texture", "normal_texture", "emission_texture"}) {
+      split_off([](v1::Edit& e) { return e.mutable_set_material(); }, name);
+    }
+  }
+  parts.push_back(std::move(edit));
+  return parts;
+}
+
+// What is known of the things of one export that edits were made to. Keys are Thing::key().
+struct Export {
+  absl::flat_hash_map<uint64_t, const v1::Original*> originals;
+  std::map<uint64_t, absl::StatusOr<uint32_t>> found;  // Their ids in the new export.
+  // Things that edits added under ids that an export may give its own, and their ids now.
+  absl::flat_hash_map<uint64_t, uint32_t> added;
+  const v1::Rgb* sky_nits = nullptr;
+};
+
+// An edit as it was saved, and with the new export's ids.
+struct Step {
+  v1::Edit saved;
+  v1::Edit aimed;
+  absl::Status status;
+};
+
+class Replayer {
+ public:
+  Replayer(SceneEditor& editor, EditContext& context)
+      : editor_(editor), context_(context), originals_(editor) {}
+
+  void Replay(const v1::EditRecord& record) {
+    export_ = &exports_[record.scene_fingerprint()];
+    is_same_export_ = record.scene_fingerprint() == editor_.fingerprint();
+    for (const v1::Original& original : record.originals()) {
+      if (!v1::ThingKind_IsValid(original.kind())) continue;
+      const Thing thing{static_cast<ThingKind>(original.kind()), original.id()};
+      export_->originals[thing.key()] = &original;
+    }
+    if (record.has_original_sky_nits()) export_->sky_nits = &record.original_sky_nits();
+
+    std::vector<Step> steps;
+    for (const v1::Edit& edit : record.edits()) {
+      for (v1::Edit& part : SplitValues(edit)) steps.push_back(Aim(std::move(part)));
+    }
+    Apply(steps);
+    KeepSkipped(record, steps);
+  }
+
+  ReplayReport Finish() && {
+    Reconciliation merge;
+    for (const auto& [fingerprint, from] : exports_) {
+      if (fingerprint == editor_.fingerprint()) continue;
+      for (const auto& [key, id] : from.found) {
+        const auto original = from.originals.find(key);
+        if (id.ok() && original != from.originals.end()) {
+          merge.AddThing(editor_, *original->second, *id);
+        }
+      }
+      if (from.sky_nits != nullptr) merge.AddSky(editor_, *from.sky_nits);
+    }
+    if (const absl::Status status = editor_.Apply(merge.restoring); !status.ok()) {
+      Note(absl::StrCat("saved edits override values that the scene changed: ", status.message()));
+    }
+    for (std::string& line : merge.overrides) Note(std::move(line));
+
+    std::set<std::string> asset_ids;
+    for (const v1::EditRecord& record : report_.skipped.records) {
+      for (const v1::Edit& edit : record.edits()) {
+        for (std::string& id : AssetsOf(edit)) asset_ids.insert(std::move(id));
+      }
+    }
+    for (const std::string& id : asset_ids) {
+      if (AssetRef asset = context_.find_asset(id)) report_.skipped.assets.push_back(asset);
+    }
+    return std::move(report_);
+  }
+
+ private:
+  const absl::StatusOr<uint32_t>& FindOriginal(ThingKind kind, const v1::Target& target) {
+    const uint64_t key = Thing{kind, target.id()}.key();
+    const auto [found, is_new] = export_->found.try_emplace(key);
+    if (!is_new) return found->second;
+    const auto described = export_->originals.find(key);
+    if (is_same_export_) return found->second = target.id();
+    if (described != export_->originals.end()) {
+      return found->second = originals_.Find(*described->second);
+    }
+    v1::Original original;
+    original.set_kind(static_cast<v1::ThingKind>(kind));
+    original.set_id(target.id());
+    original.set_name(target.name());
+    return found->second = originals_.Find(original);
+  }
+
+  // A thing of the file that was removed and put back is still that thing. Any other keeps its id,
+  // unless the new export has taken that.
+  uint32_t IdToAdd(ThingKind kind, const v1::Target& target) {
+    const Thing thing{kind, target.id()};
+    if (is_same_export_ || thing.id == 0 || thing.id >= kFirstAddedId) return thing.id;
+    const auto original = export_->originals.find(thing.key());
+    if (original != export_->originals.end() && original->second->name() == target.name()) {
+      export_->added.erase(thing.key());
+      if (const auto& id = FindOriginal(kind, target); id.ok()) return *id;
+    }
+    const bool is_taken = originals_.loaded().NameOf(thing) != nullptr;
+    return export_->added[thing.key()] = is_taken ? --next_spare_id_ : thing.id;
+  }
+
+  absl::StatusOr<uint32_t> IdToUse(ThingKind kind, TargetRole role, const v1::Target& target) {
+    const uint64_t key = Thing{kind, target.id()}.key();
+    if (role != TargetRole::kTemplate) {
+      if (not_added_.contains(key)) {
+        return absl::NotFoundError(
+            absl::StrCat("it needs ", DescribeTarget(kind, target), ", which is not added"));
+      }
+      if (const auto id = export_->added.find(key); id != export_->added.end()) return id->second;
+    }
+    return target.id() >= kFirstAddedId ? target.id() : FindOriginal(kind, target);
+  }
+
+  // Names are cleared, so that an edit never falls to a namesake of what it was made to.
+  Step Aim(v1::Edit saved) {
+    Step step{.saved = saved, .aimed = std::move(saved), .status = {}};
+    step.aimed.clear_transient();
+    ForEachTarget(step.aimed, [&](ThingKind kind, TargetRole role, v1::Target& target) {
+      if (role == TargetRole::kAdded) {
+        const uint64_t key = Thing{kind, target.id()}.key();
+        step.status.ok() ? not_added_.erase(key) : not_added_.insert(key).second;
+        if (step.status.ok()) target.set_id(IdToAdd(kind, target));
+        return;
+      }
+      const absl::StatusOr<uint32_t> id = IdToUse(kind, role, target);
+      step.status.Update(id.status());
+      target.set_id(id.value_or(0));
+      target.clear_name();
+    });
+    return step;
+  }
+
+  // All at once is quickest. Halving finds those that are refused.
+  void Apply(std::span<Step> steps) {
+    v1::EditBatch batch;
+    for (const Step& step : steps) {
+      if (step.status.ok()) *batch.add_edits() = step.aimed;
+    }
+    if (batch.edits().empty()) return;
+    const absl::Status status = editor_.Apply(batch, context_, nullptr);
+    if (status.ok()) return;
+    if (steps.size() == 1) return steps[0].status.Update(status);
+    batch.Clear();
+    Apply(steps.first(steps.size() / 2));
+    Apply(steps.subspan(steps.size() / 2));
+  }
+
+  void KeepSkipped(const v1::EditRecord& record, std::span<Step> steps) {
+    v1::EditRecord kept;
+    std::set<uint64_t> keys;
+    for (Step& step : steps) {
+      if (step.status.ok()) continue;
+      bool is_transient = step.saved.transient();
+      ForEachTarget(step.saved, [&](ThingKind kind, TargetRole role, const v1::Target& target) {
+        const uint64_t key = Thing{kind, target.id()}.key();
+        is_transient |= dropped_.contains(key);
+        if (role == TargetRole::kAdded && is_transient) dropped_.insert(key);
+        keys.insert(key);
+      });
+      if (is_transient) continue;
+      Note(absl::StrCat("a saved edit is skipped, and kept: ", DescribeEdit(step.saved), ": ",
+                        step.status.message()));
+      if (step.saved.has_set_sky() && record.has_original_sky_nits()) {
+        *kept.mutable_original_sky_nits() = record.original_sky_nits();
+      }
+      *kept.add_edits() = std::move(step.saved);
+    }
+    if (kept.edits().empty()) return;
+    kept.set_scene_fingerprint(record.scene_fingerprint());
+    for (const uint64_t key : keys) {
+      const auto original = export_->originals.find(key);
+      if (original != export_->originals.end()) *kept.add_originals() = *original->second;
+    }
+    report_.skipped.records.push_back(std::move(kept));
+  }
+
+  void Note(std::string line) {
+    if (noted_.insert(line).second) report_.notes.push_back(std::move(line));
+  }
+
+  SceneEditor& editor_;
+  EditContext& context_;
+  Originals originals_;
+  std::map<std::string, Export> exports_;  // By fingerprint.
+  Export* export_ = nullptr;
+  bool is_same_export_ = false;
+  absl::flat_hash_set<uint64_t> not_added_;
+  absl::flat_hash_set<uint64_t> dropped_;
+  uint32_t next_spare_id_ = kFirstAddedId;  // Counts down, far above any export's ids.
+  absl::flat_hash_set<std::string> noted_;
+  ReplayReport report_;
+};
+
+}  // namespace
+
+uint64_t ReplayReport::skipped_count() const {
+  uint64_t count = 0;
+  for (const v1::EditRecord& record : skipped.records) count += record.edits_size();
+  return count;
+}
+
+ReplayReport ReplayEdits(const SavedEdits& edits, SceneEditor& editor, EditContext& context) {
+  context.find_asset = FinderOf(edits.assets);
+  Replayer replayer(editor, context);
+  for (const v1::EditRecord& record : edits.records) replayer.Replay(record);
+  return std::move(replayer).Finish();
+}
+
+SavedEdits EditsToCarryOver(const SceneEditor& editor, const ReplayReport& earlier) {
+  SavedEdits edits = earlier.skipped;
+  v1::EditBatch own = editor.NetEdits();
+  edits.records.insert(edits.records.begin(),
+                       Originals(editor).Record(std::move(*own.mutable_edits())));
+  for (const AssetRef& asset : editor.Assets()) edits.assets.push_back(asset);
+  return edits;
+}
+
+}  // namespace remora
