@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "client/client_impl.h"
+#include "client/stream/proxy.h"
 #include "proto/wording/wrong_kind.h"
 
 namespace remora {
@@ -53,8 +54,12 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   return server;
 }
 
-Client::Impl::Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene)
-    : session_(std::move(session)), table_slots_(table_slots), follows_scene_(follows_scene) {
+Client::Impl::Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene,
+                   std::optional<std::string> proxy)
+    : session_(std::move(session)),
+      table_slots_(table_slots),
+      follows_scene_(follows_scene),
+      proxy_(std::move(proxy)) {
   const std::shared_ptr<Connection> connection = session_->connection();
   if (connection == nullptr) return;
   edits_ = EditQueue::Create(*session_, tickets_);
@@ -72,7 +77,9 @@ absl::StatusOr<Client> Client::Impl::Open(SessionOptions options, uint32_t table
   options.table_cells = std::max(table_slots / 4 * 3, kMinTableCells);
   absl::StatusOr<std::unique_ptr<Session>> session = Session::Open(options);
   if (!session.ok()) return session.status();
-  return Client(std::make_shared<Impl>(*std::move(session), table_slots, options.follow_scene));
+  return Client(
+      std::make_shared<Impl>(*std::move(session), table_slots, options.follow_scene,
+                             options.server ? ProxyFor(options.server->address) : std::nullopt));
 }
 
 absl::Status Client::Impl::SetViews(const ViewList& views) {
@@ -107,6 +114,9 @@ absl::Status Client::Impl::WaitUntil(const std::function<bool(const SessionState
     // A damaged file still gives its other pages.
     const bool hopeless = session_->connection() != nullptr && !absl::IsUnavailable(state.error);
     if (!state.error.ok() && (late || hopeless)) return state.error;
+    if (late && proxy_ && !state.lattice) {
+      return absl::DeadlineExceededError(absl::StrCat(too_late, ", through ", *proxy_));
+    }
     if (late) return absl::DeadlineExceededError(too_late);
     const milliseconds time = std::min(left, kLongestSleep);
     sleep ? sleep(time) : session_->Wait(time);

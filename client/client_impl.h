@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "absl/container/inlined_vector.h"
@@ -34,7 +35,8 @@ class Client::Impl {
   static absl::StatusOr<Client> Open(SessionOptions options,
                                      uint32_t table_slots = kDefaultTableSlots);
 
-  Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene);
+  Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene,
+       std::optional<std::string> proxy);
 
   [[nodiscard]] Session& session() const { return *session_; }
   [[nodiscard]] uint32_t table_slots() const { return table_slots_; }
@@ -71,6 +73,7 @@ class Client::Impl {
   const std::unique_ptr<Session> session_;
   const uint32_t table_slots_;
   const bool follows_scene_;
+  const std::optional<std::string> proxy_;  // That leads to the server, in words.
   std::atomic<bool> mirrored_ = false;
 
   const TicketBook tickets_;

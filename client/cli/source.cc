@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "client/client_impl.h"
 #include "client/conversions.h"
+#include "client/stream/proxy.h"
 
 namespace remora::cli {
 namespace {
@@ -72,7 +73,10 @@ absl::Status SourceFlags::AwaitAnswer(const Client& client, double timeout_s) co
     const bool silent = status.code() == kRemoraDeadlineExceeded;
     const bool starting = status.code() == kRemoraUnavailable && waited_s < kServerStartGraceS;
     if ((silent || starting) && waited_s < timeout_s) continue;
-    if (silent) return absl::DeadlineExceededError(source_ + " did not answer in time");
+    if (silent) {
+      return absl::DeadlineExceededError((is_address() ? DescribeRoute(source_) : source_) +
+                                         " did not answer in time");
+    }
     return ToAbsl(status);
   }
 }

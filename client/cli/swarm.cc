@@ -14,6 +14,7 @@
 #include "client/cli/connection_flags.h"
 #include "client/cli/swarm_misses.h"
 #include "client/cli/swarm_walker.h"
+#include "client/stream/proxy.h"
 #include "client/stream/session.h"
 #include "proto/transport/many_sockets.h"
 #include "remora/v1/scene.pb.h"
@@ -72,7 +73,8 @@ absl::StatusOr<std::shared_ptr<const v1::SceneState>> AwaitScene(const SessionOp
   while (!(*session)->scene()) {
     if (const absl::Status error = (*session)->state().error; !error.ok()) return error;
     if (SwarmClock::now() > deadline) {
-      return absl::DeadlineExceededError(options.server->address + " did not answer in time");
+      return absl::DeadlineExceededError(DescribeRoute(options.server->address) +
+                                         " did not answer in time");
     }
     (*session)->Wait(kSwarmFrame);
   }
