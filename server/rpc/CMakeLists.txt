@@ -19,8 +19,9 @@ remora_library(remora_rpc
           grpc_streams.cc keyring.cc listener.cc server.cc server_call.cc service.cc
           service_entrance.cc
   PUBLIC remora_digest remora_host remora_token
-  PRIVATE remora_health_messages remora_service ${REMORA_GRPC_REFLECTION} absl::strings
-          absl::synchronization OpenSSL::SSL remora_wording tomlplusplus::tomlplusplus)
+  PRIVATE remora_health_messages remora_memory remora_service ${REMORA_GRPC_REFLECTION}
+          absl::strings absl::synchronization OpenSSL::SSL remora_wording
+          tomlplusplus::tomlplusplus)
 
 # From this release on, gRPC writes to Abseil's log instead of its own.
 if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <exception>
-#include <new>
 #include <string_view>
-#include <system_error>
 #include <utility>
 
 #include "proto/transport/grpc_bytes.h"
+#include "server/memory/out_of_memory.h"
 
 namespace remora {
 namespace {
@@ -17,11 +16,10 @@ constexpr size_t kMaxStatusBytes = 2000;
 
 absl::Status Unreadable() { return absl::InvalidArgumentError("a message can't be parsed"); }
 
+// No call may take the server down.
 absl::Status Caught(const std::function<absl::Status()>& work) {
   try {
-    return work();
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("the server is out of memory");
+    return CatchOutOfMemory(work);
   } catch (const std::exception& error) {
     return absl::InternalError(error.what());
   }
@@ -99,6 +97,7 @@ void ServerCall::SetReply(const Message& reply) {
 
 void ServerCall::End(const absl::Status& status) {
   const std::lock_guard lock(mutex_);
+  if (std::exchange(ended_, true)) return;
   const bool replies = status.ok() && reply_;
   // The status waits behind what has been written, which a stalled client never takes.
   const auto bytes = static_cast<double>(replies ? reply_->Length() : 0);
@@ -112,15 +111,15 @@ void ServerCall::End(const absl::Status& status) {
 }
 
 void ServerCall::RunOnThread(std::function<absl::Status()> work) {
-  try {
+  const absl::Status started = Caught([&] {
     thread_ = std::thread([this, work = std::move(work)]() mutable {
       const absl::Status status = Caught(work);
       work = nullptr;
       End(status);
     });
-  } catch (const std::system_error&) {
-    End(absl::ResourceExhaustedError("the server can't start another thread"));
-  }
+    return absl::OkStatus();
+  });
+  if (!started.ok()) End(started);
 }
 
 bool ServerCall::Read(Message* message) {
@@ -170,10 +169,14 @@ void ServerCall::OnReadDone(bool ok) {
   if (!then) return;
   deadline_ = kNever;
   lock.unlock();
-  if (!ok) return then(absl::InvalidArgumentError("the call has no request"));
-  const size_t bytes = incoming_.Length();
-  if (!request_->ParseFromString(TakeBytes(incoming_))) return then(Unreadable());
-  then(bytes);
+  // The client has gone, or gRPC has refused the message, so this is hardly ever heard.
+  if (!ok) return End(absl::InvalidArgumentError("the call has no request"));
+  const absl::Status served = Caught([&] {
+    const size_t bytes = incoming_.Length();
+    request_->ParseFromString(TakeBytes(incoming_)) ? then(bytes) : then(Unreadable());
+    return absl::OkStatus();
+  });
+  if (!served.ok()) End(served);
 }
 
 void ServerCall::OnWriteDone(bool ok) {

@@ -36,11 +36,11 @@ grpc::Status ToGrpc(const absl::Status& status);
 std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> LimitReflection(
     Deadlines& deadlines, double seconds);
 
-// Thread-safe. It deletes itself some time after End, which must come once.
+// Thread-safe. It deletes itself some time after End.
 class ServerCall final : public BytesReactor {
  public:
   using Message = google::protobuf::MessageLite;
-  // Gets the request's size, or why there is no request.
+  // Gets the request's size, or why it is refused.
   using OnRequest = std::function<void(const absl::StatusOr<size_t>& bytes)>;
 
   ServerCall(grpc::CallbackServerContext& context, Deadlines& deadlines, const Patience& patience);
@@ -50,7 +50,8 @@ class ServerCall final : public BytesReactor {
   // Keeps a thing for as long as the call lasts.
   void Keep(std::shared_ptr<void> thing) { kept_.push_back(std::move(thing)); }
 
-  // Returns at once. `then` runs once, and must not block.
+  // Returns at once. `then` must not block. It runs once, unless the call ends for want of a
+  // request.
   void AwaitRequest(Message* request, OnRequest then);
 
   // The last message, which is sent if the call ends well.
@@ -94,6 +95,7 @@ class ServerCall final : public BytesReactor {
   bool reading_ = false;
   bool has_read_ = false;
   bool writing_ = false;
+  bool ended_ = false;
   absl::Status interruption_;
   // How much longer Read and Write wait. Waiting uses it up and bytes earn it back, so the server's
   // own work costs the client nothing.
