@@ -14,16 +14,21 @@ nlohmann::ordered_json FieldsAsJson(const google::protobuf::Message& message) {
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field* field = message.GetDescriptor()->field(i);
     nlohmann::ordered_json& value = object[std::string(field->name())];
+    if (field->is_repeated()) {
+      value = nlohmann::ordered_json::array();
+      for (int k = 0; k < reflection.FieldSize(message, field); ++k) {
+        if (field->type() == Field::TYPE_STRING) {
+          value.push_back(reflection.GetRepeatedString(message, field, k));
+        } else if (field->type() == Field::TYPE_MESSAGE) {
+          value.push_back(FieldsAsJson(reflection.GetRepeatedMessage(message, field, k)));
+        }
+      }
+      continue;
+    }
     if (field->type() == Field::TYPE_STRING) value = reflection.GetString(message, field);
     if (field->type() == Field::TYPE_BOOL) value = reflection.GetBool(message, field);
     if (field->type() == Field::TYPE_UINT64) value = reflection.GetUInt64(message, field);
     if (field->type() == Field::TYPE_DOUBLE) value = reflection.GetDouble(message, field);
-    if (field->type() == Field::TYPE_MESSAGE && field->is_repeated()) {
-      value = nlohmann::ordered_json::array();
-      for (int k = 0; k < reflection.FieldSize(message, field); ++k) {
-        value.push_back(FieldsAsJson(reflection.GetRepeatedMessage(message, field, k)));
-      }
-    }
   }
   return object;
 }
