@@ -9,6 +9,7 @@
 #include "client/conversions.h"
 #include "client/edit/upload.h"
 #include "proto/files/edits_file.h"
+#include "proto/wording/wrong_kind.h"
 
 namespace remora::cli {
 namespace {
@@ -56,6 +57,9 @@ struct EditsToSend {
   absl::Status AddPanorama(const std::string& path, std::string* id) {
     absl::StatusOr<std::string> content = ReadWholeFile(path);
     if (!content.ok()) return content.status();
+    // The server would refuse it too, but after the upload and without its name.
+    if (absl::Status status = NameWrongKind(path, *content, FileKind::kPanorama); !status.ok())
+      return status;
     v1::Asset asset;
     asset.mutable_panorama()->set_file(*std::move(content));
     return AboutFile(path, AddAsset(std::move(asset), id));

@@ -108,8 +108,8 @@ class PushCommand final : public RemoteCommand {
       if (!watch_ || hopeless) return status;
       const bool away = absl::IsUnavailable(status);
       if (!status.ok() && !(away && absl::IsUnavailable(last_status))) {
-        absl::FPrintF(stderr, "remora: %s; %s\n", status.message(),
-                      away ? "trying again" : "the last good scene stays");
+        PrintMessage(absl::StrFormat("%s; %s", status.message(),
+                                     away ? "trying again" : "the last good scene stays"));
       }
       last_status = status;
       if (away) {
