@@ -130,11 +130,14 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const std::s
   mg_callbacks callbacks{};
   callbacks.begin_request = AnswerHttp;
   // A slow request holds a thread until it times out. With fewer threads or a longer time, a few
-  // such requests make the health check fail; a shorter time cuts off a distant scraper.
-  constexpr const char* kThreads = "4";
+  // such requests make the health check fail; a shorter time cuts off a distant scraper. Each
+  // thread and each place in the queue may hold one of the descriptors that the main port leaves
+  // free, so with many more a crowd here could fail a save.
+  constexpr const char* kThreads = "32";
+  constexpr const char* kQueue = "2";
   constexpr const char* kRequestTimeoutMs = "2000";
-  std::array<const char*, 7> options = {
-      "listening_ports",    address.c_str(),   "num_threads", kThreads,
+  std::array<const char*, 9> options = {
+      "listening_ports",    address.c_str(),   "num_threads", kThreads, "connection_queue", kQueue,
       "request_timeout_ms", kRequestTimeoutMs, nullptr};
   server->context_ = mg_start(&callbacks, &server->sources_, options.data());
   if (server->context_ == nullptr) {

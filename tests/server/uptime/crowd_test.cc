@@ -11,7 +11,7 @@
 namespace remora::test {
 namespace {
 
-constexpr rlim_t kFiles = 96;
+constexpr rlim_t kFiles = 128;
 
 class CrowdTest : public ServerTest {
  protected:
@@ -70,7 +70,7 @@ TEST_F(CrowdTest, ASilentCrowdKeepsNoOneOutAndLeavesFilesForTheServer) {
             absl::OkStatus());
 
   const std::vector<Socket> crowd = Crowd(address(), kFiles * 2 / 3);
-  const std::vector<Socket> scrapers = Crowd(metrics_, 6);
+  const std::vector<Socket> scrapers = Crowd(metrics_, 50);
   ASSERT_TRUE(server_->WaitForOutput("no room for another connection"));
   v1::CreateWorldRequest den;
   den.set_scene("box.gltf");

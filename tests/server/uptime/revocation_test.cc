@@ -146,7 +146,7 @@ TEST_F(TokenFileTest, AnEmptyFileLetsNoOneInAndIsRefusedAtTheStart) {
   EXPECT_EQ(Pass(3s), 0);
   EXPECT_FALSE(LetsIn());
   EXPECT_FALSE(gate_.Check({"", "peer", "default"}, Role::kViewer).ok());
-  EXPECT_THAT(Gate(file_, "", 1000).Refresh(now_).status().ToString(), HasSubstr("no [[token]]"));
+  EXPECT_THAT(Gate(file_, "", 1000).Refresh(now_).status().ToString(), HasSubstr("is empty"));
 }
 
 }  // namespace
