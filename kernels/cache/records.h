@@ -14,8 +14,10 @@ struct Rank {
   bool is_on_mover = false;  // A ray has found a mover there.
   bool may_refine = false;   // A viewer would read finer cells here, if it had the flag for them.
   bool is_detail = false;    // It is wanted only because a coarser cell has that flag.
+  uint8_t surplus = 0;       // How far it lies beyond the share of all who want it. See below.
 };
 inline constexpr int kTopImportance = 32;
+inline constexpr uint32_t kHitsNeededBits = 15 << 20;
 inline constexpr uint32_t kOnMoverBit = 1 << 17;
 inline constexpr uint32_t kMayRefineBit = 1 << 18;
 inline constexpr uint32_t kDetailBit = 1 << 19;
@@ -23,13 +25,14 @@ inline constexpr uint32_t kDetailBit = 1 << 19;
 REMORA_FN uint32_t PackRank(Rank rank) {
   return rank.importance | uint32_t{rank.nearness} << 8 | (rank.is_primary ? 1u << 16 : 0) |
          (rank.is_on_mover ? kOnMoverBit : 0) | (rank.may_refine ? kMayRefineBit : 0) |
-         (rank.is_detail ? kDetailBit : 0) | uint32_t{rank.hits_needed} << 24;
+         (rank.is_detail ? kDetailBit : 0) | uint32_t{rank.hits_needed} << 20 |
+         uint32_t{rank.surplus} << 24;
 }
 REMORA_FN Rank UnpackRank(uint32_t bits) {
   return {static_cast<uint8_t>(bits), static_cast<uint8_t>(bits >> 8),
-          (bits >> 16 & 1) != 0,      static_cast<uint8_t>(bits >> 24),
+          (bits >> 16 & 1) != 0,      static_cast<uint8_t>((bits & kHitsNeededBits) >> 20),
           (bits & kOnMoverBit) != 0,  (bits & kMayRefineBit) != 0,
-          (bits & kDetailBit) != 0};
+          (bits & kDetailBit) != 0,   static_cast<uint8_t>(bits >> 24)};
 }
 
 // An ordinary cell fills the picture within this many steps of the top importance. Its survey does
@@ -45,6 +48,16 @@ REMORA_FN bool FillsPicture(Rank rank) {
 // found it. With fewer, small cells drop out between hits; with more, a view takes longer to
 // settle.
 inline constexpr uint32_t kWantedSweeps = 16;
+
+// A client's cells lie in tiers, and a full table keeps every client's lower tiers first. Tier 0 is
+// its share: about as many cells as an ordinary viewer wants. Each further tier holds four times as
+// many. The last is for cells that only submitted samples want.
+inline constexpr int kTiers = 16;
+// A rank's surplus is its tier times this. It grows by one for each sweep in which only a higher
+// tier wants the cell, which so moves up once the lower one has stopped wanting it.
+inline constexpr int kSurplusPerTier = kWantedSweeps;
+
+REMORA_FN int TierOf(Rank rank) { return rank.surplus / kSurplusPerTier; }
 
 // What the scans over all records read.
 struct alignas(32) CellState {
@@ -96,7 +109,7 @@ struct alignas(32) CellState {
     return (Is(kStale) && wanted.is_primary) || needs_resurvey();
   }
   [[nodiscard]] REMORA_FN bool is_for_clients() const {
-    return (rank & 255) != 0 && rank >> 24 == 0;
+    return (rank & 255) != 0 && (rank & kHitsNeededBits) == 0;
   }
   [[nodiscard]] REMORA_FN bool IsWantedIn(uint32_t present_sweep) const {
     return is_for_clients() && present_sweep - sweep <= kWantedSweeps;

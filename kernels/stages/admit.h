@@ -68,6 +68,7 @@ struct InsertRequests {
 // One thread owns a full bucket, and lets each of its requests replace the least useful of the 32.
 struct Evict {
   uint32_t sweep;
+  bool is_shared;  // Otherwise the whole table is one client's share.
   const Request* requests;
   // Writes:
   EvictionRequests full;  // It empties the lists.
@@ -99,20 +100,26 @@ struct Evict {
   // place that a viewer left holds on to the table; larger, small cells go between two hits.
   static constexpr int kLossPerSweep = 16;
 
-  // Wanted cells by nearness, then those that paths read, then the rest by the log of their age.
-  REMORA_FN static int Usefulness(Rank rank, uint32_t age, bool is_read) {
-    enum Tier : int { kUnused = 0, kOnceWanted = 256, kRead = 512, kWanted = 1024 };
-    if (rank.importance > 0 && age <= kWantedSweeps) {
-      return kWanted + rank.nearness - kLossPerSweep * static_cast<int>(age);
-    }
-    if (is_read) return kRead;
-    return rank.importance == 0 ? kUnused : kOnceWanted - kOnceWanted / 32 * HighestBit(age);
+  // First the wanted cells of tier 0 by nearness, then those that paths read, then each further
+  // tier by nearness, and then the rest by the log of their age.
+  [[nodiscard]] REMORA_FN int Usefulness(Rank rank, uint32_t age, bool is_read) const {
+    // More than nearness and age can span, with the margin.
+    constexpr int kBand = 1024;
+    constexpr int kOnceWanted = 256;
+    constexpr int kRead = kTiers * kBand;
+    const int by_paths = is_read ? kRead : 0;
+    if (rank.importance == 0) return by_paths;
+    if (age > kWantedSweeps) return max(by_paths, kOnceWanted - kOnceWanted / 32 * HighestBit(age));
+    const int tier = is_shared || TierOf(rank) == kTiers - 1 ? TierOf(rank) : 0;
+    const int band = tier == 0 ? kRead + kBand : kRead - tier * kBand;
+    return max(by_paths, band + rank.nearness - kLossPerSweep * static_cast<int>(age));
   }
 
   REMORA_FN void Serve(uint32_t bucket, const Request& request) const {
     if (cells.table.Find(request.key) != kNone) return;
     uint32_t victim = kNone;
-    int least = Usefulness(UnpackRank(request.rank), 0, true) - kMargin;
+    const Rank rank = UnpackRank(request.rank);
+    int least = Usefulness(rank, 0, rank.importance == 0) - kMargin;
     for (uint32_t i = 0; i < kRemoraBucketSize; ++i) {
       const uint32_t slot = bucket * kRemoraBucketSize + i;
       const CellState& state = cells.state[cells.record_of_slot[slot]];

@@ -10,6 +10,12 @@ namespace remora {
 // each sweep, and so settling, take longer.
 inline constexpr uint32_t kViewerRaysPerSweep = 1 << 18;
 inline constexpr uint32_t kSpotVisitsPerSweep = 8;
+// What a visit costs, with its look-ups. Smaller overruns the tick; larger slows the sweep.
+inline constexpr double kRaysPerSpotVisit = 3;
+
+// How far ahead a moving viewer or spot wants cells. Shorter, it outruns its light; longer, it gets
+// cells that it never reaches.
+inline constexpr float kLookAheadSeconds = 0.7f;
 
 // The nearness of a spot, and of a cell at a viewer's eye. The rest of a byte is for their parents.
 inline constexpr int kNearest = 224;
@@ -19,7 +25,9 @@ struct ViewerView {
   vec3 forward;
   vec3 velocity;
   float resolution_scale;
+  float fair_scale;  // The resolution scale that fits its client's share of the table.
   int importance;
+  uint32_t thinning;  // It casts one in this many of a sweep's rays.
   bool wants_detail;  // For what lies ahead.
   uint32_t client;    // An index into the findings.
   uint32_t seed;      // Its own, or viewers side by side would count each other's hits again.
@@ -29,8 +37,15 @@ struct alignas(16) SpotView {
   vec3 position;
   vec3 normal;
   float footprint_m;
-  uint32_t importance : 8;
+  uint32_t steps_down : 8;  // Of importance, from its client's.
   uint32_t client : 24;
+};
+
+// What one client's spots have in common.
+struct SpotShare {
+  int importance;
+  uint32_t thinning;  // They get one in this many of their visits.
+  float excess;       // They are this many times as many as fit its share of the table.
 };
 
 // One tick's piece of a sweep.
@@ -42,6 +57,7 @@ struct ViewerRays {
 };
 struct SpotVisits {
   Array<const SpotView> spots;
+  const SpotShare* shares = nullptr;  // In the clients' order.
   uint32_t first = 0;
   uint32_t count = 0;  // In all.
 };
@@ -64,8 +80,10 @@ struct LookAround {
   template <typename Tracer>
   REMORA_FN void Run(Tracer& tracer, uint32_t index) const {
     const ViewerView& viewer = rays.viewers[index / rays.count];
-    const uint32_t number = rays.first + index % rays.count;
-    const CellMarker marker = any_marker.For({findings + viewer.client, rays.weight});
+    const uint32_t number = rays.first / viewer.thinning + index % rays.count;
+    if (number >= (rays.first + rays.count) / viewer.thinning) return;
+    const uint32_t weight = rays.weight * viewer.thinning;
+    const CellMarker marker = any_marker.For({findings + viewer.client, weight});
     Random random(Hash(number, viewer.seed ^ seed));
 
     const bool has_forward = dot(viewer.forward, viewer.forward) > 0;
@@ -85,7 +103,7 @@ struct LookAround {
     if (hit) {
       const SurfacePoint landing = Land(scene.surfaces, ray, hit);
       const Receiver point{landing.position, landing.normal};
-      const float lod = Lod(viewer, hit.distance);
+      const Lods lod = LodsAt(viewer, hit.distance);
       Rank rank = MakeRank(importance, Nearness(hit.distance), true, kRaysToBeWanted - 1);
       rank.is_on_mover = scene.surfaces.IsMover(hit);
       rank.may_refine = viewer.wants_detail && !behind && !rank.is_on_mover;
@@ -101,16 +119,17 @@ struct LookAround {
               : fminf(hit.distance, kAirReachCells * cell_size_m) * Square(random.Next());
       const Rank rank =
           MakeRank(viewer.importance - kAirSteps, Nearness(distance), false, kRaysToWantAir - 1);
-      marker.WantAir(ray.origin + direction * distance, Lod(viewer, distance), rank, random);
+      marker.WantAir(ray.origin + direction * distance, LodsAt(viewer, distance), rank, random);
     }
     if (random.Next() < kCoarseAirShare) {
       // Whatever is in the way: a client's meshes may show what the server's hide.
       const float distance =
           cell_size_m * exp2f(kCoarseAirFirstOctave + kCoarseAirOctaves * random.Next());
       const Rank rank = MakeRank(viewer.importance - kCoarseAirSteps, Nearness(distance), false);
-      any_marker.For({findings + viewer.client, rays.weight, true})
-          .WantAir(ray.origin + direction * distance, Lod(viewer, distance) + kCoarseAirLevels,
-                   rank, random);
+      Lods lod = LodsAt(viewer, distance);
+      lod.read += kCoarseAirLevels;
+      any_marker.For({findings + viewer.client, weight, true})
+          .WantAir(ray.origin + direction * distance, lod, rank, random);
     }
   }
 
@@ -118,8 +137,6 @@ struct LookAround {
   // The cone that gets the other half of the rays: 50 degrees from forward. Narrower misses the
   // picture's edges; wider finds its small cells later.
   static constexpr float kAheadCosine = 0.64f;
-  // Shorter, a moving viewer outruns its light; longer, it gets cells that it never reaches.
-  static constexpr float kLookAheadSeconds = 0.7f;
 
   // Steps of importance, two of which halve a cell's paths. Smaller takes paths from what fills the
   // picture; larger leaves small cells, those behind and the air noisy for longer.
@@ -152,9 +169,12 @@ struct LookAround {
   // far; larger, the range ends before 128 m.
   static constexpr float kNearnessPerOctave = 32;
 
-  [[nodiscard]] REMORA_FN float Lod(const ViewerView& viewer, float distance) const {
-    return RemoraLod(RemoraFootprintAt(distance) / viewer.resolution_scale,
-                     any_marker.cells.grid.cells_per_m());
+  [[nodiscard]] REMORA_FN Lods LodsAt(const ViewerView& viewer, float distance) const {
+    const float footprint_m = RemoraFootprintAt(distance);
+    const float cells_per_m = any_marker.cells.grid.cells_per_m();
+    const float read = RemoraLod(footprint_m / viewer.resolution_scale, cells_per_m);
+    if (viewer.fair_scale >= viewer.resolution_scale) return {read};
+    return {read, RemoraLod(footprint_m / viewer.fair_scale, cells_per_m)};
   }
   REMORA_FN static int Nearness(float distance) {
     return kNearest - static_cast<int>(kNearnessPerOctave * log2f(1 + distance));
@@ -176,15 +196,19 @@ struct VisitSpots {
   template <typename Tracer>
   REMORA_FN void Run(Tracer& tracer, uint32_t index) const {
     const SpotView& spot = visits.spots[(visits.first + index) % visits.spots.size];
+    const SpotShare& share = visits.shares[spot.client];
+    if (share.thinning > 1 && Hash(visits.first + index, ~seed) % share.thinning != 0) return;
     // One unsettled spot is enough to keep its client waiting.
     const CellMarker marker = any_marker.For({findings + spot.client, kUnsettledRays + 1});
     Random random(Hash(visits.first + index, seed));
-    const float lod = RemoraLod(spot.footprint_m, marker.cells.grid.cells_per_m());
-    const Rank rank = MakeRank(spot.importance, kNearest, true);
+    const Lods lod{RemoraLod(spot.footprint_m, marker.cells.grid.cells_per_m())};
+    const Rank rank =
+        RaiseTier(MakeRank(share.importance - static_cast<int>(spot.steps_down), kNearest, true),
+                  TierOfSpot(spot, static_cast<int>(lod.read), share.excess));
     const Receiver asked{spot.position, spot.normal};
     if (asked.in_air()) return marker.WantAir(spot.position, lod, rank, random);
 
-    const float size = marker.cells.grid.SizeOf(static_cast<int>(lod));
+    const float size = marker.cells.grid.SizeOf(static_cast<int>(lod.read));
     Ray ray{spot.position + spot.normal * (kLiftCells * size), (kSearchCells + kLiftCells) * size,
             -spot.normal, false};
     Hit hit = tracer.Trace(ray);
@@ -209,6 +233,16 @@ struct VisitSpots {
   // first ray starts. Shorter takes a simplified mesh for air; longer finds some other surface.
   static constexpr float kSearchCells = 0.55f;
   static constexpr float kLiftCells = 0.05f;
+
+  // Scattered spots are no fewer on a coarser level, so lots decide which lie within the share.
+  // Spots that are close together then fall back on the parents of those. The lot goes by the cell,
+  // so that a client can't draw again.
+  [[nodiscard]] REMORA_FN int TierOfSpot(const SpotView& spot, int level, float excess) const {
+    if (excess <= 1) return 0;
+    const uvec2 key = SplitKey(any_marker.cells.grid.KeyAt(spot.position, level, 0));
+    const float shares = excess * UnitFloat(Hash(key.x, key.y));
+    return static_cast<int>(ceilf(log2f(fmaxf(shares, 1)) / 2));
+  }
 };
 
 // Where submitted rays land. A landing with a zero normal is the sky.

@@ -33,15 +33,16 @@ struct WantSampledCells {
 
   REMORA_FN void Run(uint32_t index) const {
     const SampleView& sample = samples[index / kLevelsPerSample];
+    Rank rank = MakeRank(kImportance, 0, false);
+    rank.surplus = (kTiers - 1) * kSurplusPerTier;
     marker.Want(KeyOfSample(marker.cells.grid, sample, index % kLevelsPerSample),
-                {sample.position, sample.normal}, MakeRank(kImportance, kNearness, false));
+                {sample.position, sample.normal}, rank);
   }
 
  private:
-  // A sampled cell ranks like coarse air 7 m from a viewer. Higher, samples take paths and slots
-  // from what viewers see; lower, a full table has no room for them.
+  // A sampled cell gets paths like coarse air. Higher, samples take paths from what viewers see;
+  // lower, the server is slow to check what they say.
   static constexpr int kImportance = kTopImportance - 10;
-  static constexpr int kNearness = 128;
 };
 
 struct DepositSamples {

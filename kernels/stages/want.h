@@ -33,6 +33,13 @@ REMORA_FN Rank MakeRank(int importance, int nearness, bool is_primary, int hits_
           is_primary, static_cast<uint8_t>(max(hits_needed, 0))};
 }
 
+// The rank that many tiers higher, short of the last.
+REMORA_FN Rank RaiseTier(Rank rank, int tiers) {
+  rank.surplus =
+      static_cast<uint8_t>(kSurplusPerTier * min(TierOf(rank) + max(tiers, 0), kTiers - 2));
+  return rank;
+}
+
 // What one client's rays found in a tick.
 struct Findings {
   uint32_t unsettled;  // In viewers' rays. It stops counting soon after kUnsettledRays.
@@ -60,6 +67,12 @@ struct Witness {
   }
 };
 
+// The levels of detail at a point.
+struct Lods {
+  float read;      // That the client shades with.
+  float fair = 0;  // That its share of the table would give it. Each level below is a tier higher.
+};
+
 // Writes the rank and sweep of the cells that are in the table, and requests the others.
 struct CellMarker {
   CellTable cells;
@@ -68,6 +81,9 @@ struct CellMarker {
   bool marks;  // Off, it only reports.
   const CellPast* past;
   uint32_t revision;  // The newest whose changes the cells have been told of.
+  // For each tier, how many cells have been requested in this tick. If it is null, any tier may
+  // fill the queue.
+  uint32_t* requests_of_tier = nullptr;
   Witness witness{};
 
   [[nodiscard]] REMORA_FN CellMarker For(Witness client) const {
@@ -86,7 +102,7 @@ struct CellMarker {
     if (part.record != kNone) {
       Mark(part.record, rank);
       if (witness.findings != nullptr) Report(part.record, rank);
-    } else if (part.key != 0 && marks) {
+    } else if (part.key != 0 && marks && MayRequest(TierOf(rank))) {
       requests.Push({part.key, PackRank(rank), 0});
     }
     return part.record;
@@ -94,8 +110,9 @@ struct CellMarker {
 
   // Wants one of the cells that the filter reads at a surface point, as often as it counts there.
   // If the rank may refine, it goes on to the finer cells that their flags lead to.
-  REMORA_FN void WantSurface(const Receiver& point, float lod, Rank rank, Random& random) const {
-    int level = ChooseLevel(lod, random);
+  REMORA_FN void WantSurface(const Receiver& point, Lods lod, Rank rank, Random& random) const {
+    int level = ChooseLevel(lod.read, random);
+    rank = RaiseTier(rank, static_cast<int>(lod.fair) - level);
     const int finest = rank.may_refine ? max(level - kRemoraFinerLevels, 0) : level;
     const int facing = ChooseFacing(point.normal, random);
     // It is slid along the facing's axis onto the surface, unless that may move there next.
@@ -109,31 +126,45 @@ struct CellMarker {
       if (!rank.may_refine || record == kNone) return;
       const CellState& state = cells.state[record];
       if (!state.Is(rank.is_detail ? CellState::kRough : CellState::kFiner)) return;
-      if (level <= static_cast<int>(lod)) rank = DetailRank(rank, state.Is(CellState::kRough));
+      if (level <= static_cast<int>(lod.read)) rank = DetailRank(rank, state.Is(CellState::kRough));
     }
   }
 
-  // Wants one of the coarser cells that a client falls back on.
-  REMORA_FN void WantParent(const Receiver& point, float lod, Rank rank, Random& random) const {
+  // Wants one of the coarser cells that a client falls back on. The coarsest of those always lies
+  // within its share.
+  REMORA_FN void WantParent(const Receiver& point, Lods lod, Rank rank, Random& random) const {
     const int above = 1 + static_cast<int>(kParentLevels * Square(random.Next()));
-    const int level = min(static_cast<int>(lod) + above, kRemoraLevels - 1);
+    const auto fair_level = static_cast<int>(lod.fair);
+    int level = min(static_cast<int>(lod.read) + above, kRemoraLevels - 1);
+    if (above >= kParentLevels) level = max(level, fair_level);
     Want(cells.grid.KeyAt(point.position, level, ChooseFacing(point.normal, random)), point,
-         StepDown(rank, kParentSteps, kNearnessPerLevel * above, above));
+         StepDown(RaiseTier(rank, fair_level - level), kParentSteps, kNearnessPerLevel * above,
+                  above));
   }
 
-  REMORA_FN void WantAir(vec3 position, float lod, Rank rank, Random& random) const {
-    const int level = ChooseLevel(RemoraAirLod(lod, cells.grid.cells_per_m()), random);
+  REMORA_FN void WantAir(vec3 position, Lods lod, Rank rank, Random& random) const {
+    const float cells_per_m = cells.grid.cells_per_m();
+    const int level = ChooseLevel(RemoraAirLod(lod.read, cells_per_m), random);
+    rank = RaiseTier(rank, static_cast<int>(RemoraAirLod(lod.fair, cells_per_m)) - level);
     const vec3 offset = (random.Next3() - 0.5f) * cells.grid.SizeOf(level);
     Want(cells.grid.KeyAt(position + offset, level, kRemoraAir), {position, vec3(0)}, rank);
   }
 
  private:
+  // Requests that the table refuses come again in every tick, so each tier has its own part of the
+  // queue: a quarter for tier 1, an eighth for the next, and so on.
+  [[nodiscard]] REMORA_FN bool MayRequest(int tier) const {
+    return tier == 0 || requests_of_tier == nullptr ||
+           AtomicAdd(requests_of_tier[tier], 1u) <= requests.items.size >> (tier + 1);
+  }
+
   // The rank of a cell that only leads to the one of `rank`, or stands in for it.
   REMORA_FN static Rank StepDown(Rank rank, int steps, int nearer, int fewer_hits) {
     Rank lower = MakeRank(rank.importance - steps, rank.nearness + nearer, false,
                           rank.hits_needed - fewer_hits);
     lower.is_on_mover = rank.is_on_mover;
     lower.is_detail = rank.is_detail;
+    lower.surplus = rank.surplus;
     return lower;
   }
 
@@ -143,6 +174,7 @@ struct CellMarker {
                            rank.nearness - kNearnessLostByDetail, !is_rough,
                            is_rough ? 0 : kRaysToBeWanted - 1);
     detail.is_detail = true;
+    detail.surplus = rank.surplus;
     return detail;
   }
 
@@ -167,6 +199,7 @@ struct CellMarker {
     rank.is_on_mover |= old.is_on_mover;
     const bool is_in_use = old.importance > 0 && age <= static_cast<int>(kWantedSweeps);
     rank.may_refine |= is_in_use && old.may_refine;
+    if (is_in_use) rank.surplus = min<int>(rank.surplus, old.surplus + age);
     if (rank.is_detail && is_in_use && !old.is_detail && old.hits_needed == 0)
       rank.is_detail = false;
     const int regrown = min((age + static_cast<int>(sweep % 2)) / 2, kRaysToBeWanted);

@@ -8,6 +8,7 @@
 
 #include "kernels/device/device.h"
 #include "server/world/settling.h"
+#include "server/world/shares.h"
 #include "server/world/world.h"
 
 namespace remora {
@@ -15,7 +16,8 @@ namespace remora {
 // One tick's piece of a sweep.
 struct SweepPiece {
   uint32_t sweep = 0;
-  bool marks = false;  // Otherwise its rays only report what they find.
+  bool marks = false;      // Otherwise its rays only report what they find.
+  bool is_shared = false;  // More than one party has an interest.
   uint32_t seed = 0;
   ViewerRays viewer_rays;
   SpotVisits spot_visits;
@@ -26,7 +28,9 @@ struct SweepPiece {
 // Otherwise thinner sweeps keep watch: for movers, and for whose cells are awake.
 class Interests {
  public:
-  Interests(Device& device, const Lattice& lattice) : device_(device), lattice_(lattice) {}
+  // For a table of that many cells.
+  Interests(Device& device, const Lattice& lattice, uint32_t cells)
+      : device_(device), lattice_(lattice), shares_(lattice, cells) {}
 
   void Set(uint64_t client, Interest interest, uint64_t revision);
 
@@ -74,7 +78,12 @@ class Interests {
   struct Client {
     Interest interest;
     Settling settling;
-    int importance = kTopImportance;
+    size_t spots_and_stops = 0;
+    uint64_t spots_set_at = 0;  // By `spot_changes_`.
+    // As the device has them.
+    uint32_t thinning = 1;
+    uint32_t index = kNone;
+    size_t first_spot = 0;
   };
 
   [[nodiscard]] bool must_mark() const { return !is_explored() || has_seen_mover_; }
@@ -85,16 +94,26 @@ class Interests {
     quiet_sweeps_ = std::min(quiet_sweeps_, kWantedSweeps - sweeps);
   }
   void Upload();
+  void UploadSpots();
   void EndSweep();
 
   Device& device_;
   Lattice lattice_;
   std::map<uint64_t, Client> clients_;
+  Shares shares_;
+  uint64_t revision_ = 0;  // At which an interest was last set.
   Buffer<ViewerView> viewers_;
   Buffer<SpotView> spots_;
-  Buffer<Findings> findings_;  // In the clients' order.
-  bool viewers_changed_ = false;
-  bool spots_changed_ = false;
+  uint32_t spot_count_ = 0;        // Those that are in use.
+  Buffer<SpotShare> spot_shares_;  // These two are in the clients' order.
+  Buffer<Findings> findings_;
+  // How many unthinned viewers and spots would cost as much as those.
+  double viewers_worth_ = 0;
+  double spots_worth_ = 0;
+  bool is_shared_ = false;
+  bool shares_changed_ = false;  // Or the viewers.
+  uint64_t spot_changes_ = 0;
+  uint64_t uploaded_spot_changes_ = 0;
 
   uint32_t sweep_ = 0;    // It counts those that mark.
   uint32_t watches_ = 0;  // The others.

@@ -15,6 +15,7 @@ struct TickCounters {
   uint32_t jobs;
   uint32_t changes;
 
+  uint32_t requests_of_tier[kTiers];
   uint32_t evictions;
   uint32_t is_overfull;
   uint32_t detail_changed;  // Not zero if a cell was flagged for detail, or detail was dropped.

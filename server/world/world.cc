@@ -68,7 +68,7 @@ class TracedWorld final : public World {
         queues_(*device_, options.cells),
         foci_(*device_, cache_, queues_),
         checker_(*device_, scene_, cache_, foci_, settings_),
-        interests_(*device_, lattice),
+        interests_(*device_, lattice, options.cells),
         planner_(device_->speed(), queues_) {}
 
   absl::Status Start(const Scene& scene) {
@@ -278,11 +278,13 @@ class TracedWorld final : public World {
     const SweepPiece& piece = work.piece;
     CellMarker marker{cache_.cells(), queues_.requests(),  piece.sweep,
                       piece.marks,    cache_.light().past, CheckedRevisionBits()};
+    if (piece.is_shared) marker.requests_of_tier = queues_.counters()->requests_of_tier;
     const uint32_t seed = Seeded(piece.seed);
     uint64_t* rays = &queues_.counters()->discovery_rays;
     device_->Run(LookAround{scene_.view(), piece.viewer_rays, seed, marker, piece.findings, rays});
     device_->Run(VisitSpots{scene_.view(), piece.spot_visits, seed, marker, piece.findings, rays});
     marker.marks = true;
+    marker.requests_of_tier = nullptr;  // Samples come last, and may have what is left.
     device_->Run(WantSampledCells{samples_.view(), marker});
   }
 
@@ -290,9 +292,9 @@ class TracedWorld final : public World {
     const Stream<Request> requests = queues_.requests();
     const EvictionRequests full = queues_.eviction_requests();
     device_->Run(InsertRequests{work.piece.sweep, requests, full, cache_.cells(), cache_.light()});
-    device_->Run(Evict{work.piece.sweep, requests.items.data, full, cache_.cells(), cache_.light(),
-                       queues_.changes(), &queues_.counters()->evictions,
-                       &queues_.counters()->is_overfull});
+    device_->Run(Evict{work.piece.sweep, work.piece.is_shared, requests.items.data, full,
+                       cache_.cells(), cache_.light(), queues_.changes(),
+                       &queues_.counters()->evictions, &queues_.counters()->is_overfull});
     queues_.ClearRequests();
   }
 

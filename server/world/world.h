@@ -58,10 +58,11 @@ struct Spot {
   bool operator==(const Spot&) const = default;
 };
 
-// What one client needs. Clients share the budget equally, however much each asks for.
+// What one client needs. Clients share the paths and the table equally, however much each asks for.
 struct Interest {
   std::vector<Viewer> viewers;
   std::vector<Spot> spots;
+  uint64_t party = 0;  // Clients with the same number count as one. Zero is a party of its own.
 };
 
 struct SubmittedRay {
