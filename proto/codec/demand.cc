@@ -249,6 +249,14 @@ std::vector<RegionId> Demand::Regions(float remoteness) const {
   return regions;
 }
 
+double Demand::RegionsToSearch() const {
+  double regions = 0;
+  for (const Eye& eye : eyes_) {
+    regions += kRemoraLevels * std::pow(2 * (eye.reach + kMarginCells) / kRegionWidth + 1, 3);
+  }
+  return regions;
+}
+
 bool Demand::Differ(std::span<const ViewRequest> a, std::span<const ViewRequest> b,
                     float cell_size_m) {
   const auto alike = [&](const ViewRequest& p, const ViewRequest& q) {

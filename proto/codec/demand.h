@@ -88,6 +88,11 @@ class Demand {
 
   // Every region that may hold a brick of at most this remoteness, once, ascending.
   [[nodiscard]] std::vector<RegionId> Regions(float remoteness) const;
+  // About how many regions that looks at for a remoteness of 1. It grows with the cube of a view's
+  // resolution.
+  [[nodiscard]] double RegionsToSearch() const;
+  // How many places Remoteness measures from.
+  [[nodiscard]] size_t eyes() const { return eyes_.size(); }
 
   // Whether the views differ enough from these to change which bricks are wanted. A client sends
   // its views, and the server searches for them, only then.

@@ -26,7 +26,8 @@ class GrpcStreams::Stream final : public BytesReactor {
     subscriber_ = admission_.world->publisher().Subscribe(
         {.may_submit_samples = admission_.grant.role >= Role::kContributor,
          .requests_per_s = all.requests_per_s_,
-         .patience = all.patience_},
+         .patience = all.patience_,
+         .subject = admission_.grant.subject},
         [this] { RunCommands(); });
     StartRead(&incoming_);
     lock.unlock();  // A sweep takes its list's lock first.

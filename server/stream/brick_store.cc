@@ -162,6 +162,14 @@ std::span<const BrickId> BrickStore::InRegion(RegionId region) const {
   return place->second;
 }
 
+std::vector<RegionId> BrickStore::Regions() const {
+  std::vector<RegionId> regions;
+  for (const Shard& shard : shards_) {
+    for (const auto& [region, bricks] : shard.regions) regions.push_back(region);
+  }
+  return regions;
+}
+
 std::vector<BrickVersionPtr> BrickStore::Snapshot() const {
   std::vector<BrickVersionPtr> versions;
   versions.reserve(brick_count());

@@ -101,6 +101,7 @@ class BrickStore {
   }
 
   [[nodiscard]] std::span<const BrickId> InRegion(RegionId region) const;
+  [[nodiscard]] std::vector<RegionId> Regions() const;  // Those that have a brick, in any order.
   [[nodiscard]] std::vector<BrickVersionPtr> Snapshot() const;
 
   // Grows whenever a brick changes.

@@ -11,10 +11,22 @@ namespace {
 // tick; longer, dead rays keep cells lit.
 constexpr std::chrono::milliseconds kExpiryGrace{100};
 
+// Among others, a party may hand the world this many spots in the mean tick, and a ray that has to
+// be cast counts as several. With fewer, a game's spots lag behind its characters; with more, one
+// that keeps replacing many spots or rays makes everyone's ticks longer.
+constexpr double kSpotsPerTick = 8192;
+constexpr double kSpotsPerRay = 4;
+
 }  // namespace
+
+bool InterestFeed::TakeTurn(size_t streams) {
+  debt_ = std::max(debt_ - kSpotsPerTick / static_cast<double>(streams), 0.0);
+  return debt_ == 0;
+}
 
 void InterestFeed::Feed(World& world, InterestChange change,
                         std::span<const std::optional<Spot>> hits, StreamTime now) {
+  serial_ = change.serial;
   const bool rays_changed = !change.rays.empty() || now >= next_expiry_;
   if (!change.replaced && !rays_changed) return;
   if (change.replaced) {
@@ -23,7 +35,7 @@ void InterestFeed::Feed(World& world, InterestChange change,
   }
   if (rays_changed) UpdateRaySpots(change.rays, hits, now);
 
-  Interest interest;
+  Interest interest{{}, {}, party_};
   for (const ViewRequest& view : views_) {
     interest.viewers.push_back({view.position_m, view.forward, view.velocity_m_s,
                                 view.resolution_scale, change.reads_detail && view.is_still()});
@@ -34,6 +46,8 @@ void InterestFeed::Feed(World& world, InterestChange change,
       interest.spots.push_back({spot.position_m, spot.normal, spot.footprint_m, spot.velocity_m_s});
     }
   }
+  debt_ = static_cast<double>(interest.spots.size()) +
+          kSpotsPerRay * static_cast<double>(change.rays.size());
   world.SetInterest(client_, std::move(interest));
 }
 

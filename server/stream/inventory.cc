@@ -45,18 +45,25 @@ bool Inventory::WantsDetail(const Demand& demand) const {
   return format_ != BrickFormat::kPlanes && demand.WantsDetail();
 }
 
-void Inventory::Search(const BrickStore& store, const Demand& demand) {
+size_t Inventory::Search(const BrickStore& store, const Demand& demand) {
   for (auto& [id, entry] : entries_) entry.need = NeedOf(id, demand.Remoteness(id), demand);
-  for (const RegionId region : demand.Regions(1)) {
-    for (const BrickId id : store.InRegion(region)) AddIfNear(id, demand);
+  // Many views of a high resolution reach millions of regions, nearly all of them empty.
+  const bool reaches_far = demand.RegionsToSearch() > static_cast<double>(store.brick_count());
+  size_t bricks = entries_.size();
+  for (const RegionId region : reaches_far ? store.Regions() : demand.Regions(1)) {
+    const std::span<const BrickId> ids = store.InRegion(region);
+    for (const BrickId id : ids) AddIfNear(id, demand);
+    bricks += ids.size();
   }
-  if (!WantsDetail(demand)) return;
+  const size_t distances = bricks * demand.eyes();
+  if (!WantsDetail(demand)) return distances;
   std::vector<BrickId> parents;
   for (const auto& [id, entry] : entries_) {
     const BrickVersionPtr* present = entry.wanted() ? store.Find(id) : nullptr;
     if (present != nullptr && (*present)->finer_octants() != 0) parents.push_back(id);
   }
   for (const BrickId id : parents) FollowFiner(store, id, demand);
+  return distances;
 }
 
 void Inventory::Reconsider(const BrickStore& store, std::vector<BrickId> ids,

@@ -55,9 +55,9 @@ class Inventory {
   // Whether the client's file has this version. Asking uses up the offer.
   bool TakeOffer(const BrickVersion& version);
 
-  // Finds the wanted bricks afresh,
-  void Search(const BrickStore& store, const Demand& demand);
-  // or from those that Demand::SetSpots has listed,
+  // Finds the wanted bricks afresh, and returns how many distances that measured,
+  size_t Search(const BrickStore& store, const Demand& demand);
+  // or finds them from those that Demand::SetSpots has listed,
   void Reconsider(const BrickStore& store, std::vector<BrickId> ids, const Demand& demand);
   // or from those that BrickStore::Apply has.
   void Consider(const BrickStore& store, std::span<const BrickId> ids, const Demand& demand);
@@ -71,6 +71,7 @@ class Inventory {
   // Records that the client gets this version of a stale brick, and returns the one that it held.
   BrickVersionPtr Send(const BrickVersionPtr& version);
 
+  [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] BrickFormat format() const { return format_; }
 
  private:

@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "server/stream/interest_feed.h"
 #include "server/stream/sample_queue.h"
 #include "server/stream/sender.h"
@@ -37,13 +39,26 @@ int RoundThreads(int asked) {
 // with fewer, a crowd's tick waits for the device many times.
 constexpr size_t kRaysPerCast = 16384;
 
+// A subject's streams are one party, whose number is none of the clients'.
+uint64_t PartyOf(const std::string& subject) {
+  return subject.empty() ? 0 : std::hash<std::string>()(subject) | uint64_t{1} << 63;
+}
+
 // All that belongs to one client.
 struct Link {
   Link(uint64_t id, const Lattice& lattice, const SubscriptionOptions& options,
        std::function<void()> on_ready)
-      : id(id), subscription(lattice, options), on_ready(std::move(on_ready)), feed(id) {}
+      : id(id),
+        party(PartyOf(options.subject)),
+        subscription(lattice, options),
+        on_ready(std::move(on_ready)),
+        feed(id, party) {}
+
+  // Whose share of the world it uses.
+  [[nodiscard]] uint64_t account() const { return party != 0 ? party : id; }
 
   const uint64_t id;
+  const uint64_t party;
 
   std::mutex mutex;  // Never held while a message is parsed or composed.
   Subscription subscription;
@@ -132,11 +147,15 @@ class LockingPublisher final : public Publisher {
     lock.unlock();
 
     for (const uint64_t client : departed) world.SetInterest(client, {});
-    fed_.clear();
-    while (fed_.size() < links.size()) {
-      absl::Status status = FeedSome(world, std::span(links).subspan(fed_.size()));
-      if (!status.ok()) return status;
+    const Links due = TakeTurns(links);
+    for (size_t done = 0; done < due.size();) {
+      const absl::StatusOr<size_t> count = FeedSome(world, std::span(due).subspan(done));
+      if (!count.ok()) return count.status();
+      done += *count;
     }
+    if (due.size() < links.size()) options_.on_feed_due();
+    fed_.clear();
+    for (const std::shared_ptr<Link>& link : links) fed_.push_back({link, link->feed.serial()});
     if (const std::vector<SubmittedSample> samples = samples_.Take(); !samples.empty()) {
       world.Submit(samples);
     }
@@ -286,7 +305,7 @@ class LockingPublisher final : public Publisher {
 
       lock.unlock();
       v1::SubmitCounts added;
-      status = publisher_.samples_.Add(link_->id, message.samples(), added);
+      status = publisher_.samples_.Add(link_->account(), message.samples(), added);
       lock.lock();
       subscription.CountSamples(added);
       return status;
@@ -297,9 +316,20 @@ class LockingPublisher final : public Publisher {
     std::shared_ptr<Link> link_;
   };
 
-  // Feeds the first of `links`, one at least, and adds them to `fed_`. Their rays are cast
+  // The clients that may be fed before this tick. A party that is alone keeps nobody waiting.
+  static Links TakeTurns(const Links& links) {
+    absl::flat_hash_map<uint64_t, size_t> streams(links.size());
+    for (const std::shared_ptr<Link>& link : links) ++streams[link->account()];
+    Links due;
+    for (const std::shared_ptr<Link>& link : links) {
+      if (link->feed.TakeTurn(streams[link->account()]) || streams.size() == 1) due.push_back(link);
+    }
+    return due;
+  }
+
+  // Feeds the first of `links`, one at least, and returns their number. Their rays are cast
   // together, as each cast waits for the device.
-  absl::Status FeedSome(World& world, std::span<const std::shared_ptr<Link>> links) {
+  absl::StatusOr<size_t> FeedSome(World& world, std::span<const std::shared_ptr<Link>> links) {
     std::vector<InterestChange> changes;
     std::vector<SubmittedRay> rays;
     while (changes.size() < links.size() && rays.size() < kRaysPerCast) {
@@ -318,12 +348,11 @@ class LockingPublisher final : public Publisher {
       Link& link = *links[i];
       const auto own_hits = std::span(*hits).subspan(first_hit, changes[i].rays.size());
       first_hit += own_hits.size();
-      fed_.push_back({links[i], changes[i].serial});
       link.feed.Feed(world, std::move(changes[i]), own_hits, now);
       const std::lock_guard lock(link.mutex);
       link.subscription.SetRaySpots(link.feed.ray_spots());
     }
-    return absl::OkStatus();
+    return changes.size();
   }
 
   void CountRays(const v1::SubmitCounts& before, const v1::SubmitCounts& after) {

@@ -39,6 +39,13 @@ constexpr float kSearchSlack = 4;
 // The pause after a search, for each of its spots. With less, a client that keeps changing many
 // spots takes a whole core; with more, new spots wait.
 constexpr std::chrono::microseconds kSearchRestPerSpot{8};
+// A round waits for its slowest client. So among others, a client pauses after a search for its
+// views by the distances that it measured, and after a message by the bricks that it has on record
+// beyond those of a default table. Each is about ten times what the work takes. Shorter, a greedy
+// client delays everyone's messages; longer, it waits for nothing.
+constexpr std::chrono::nanoseconds kSearchRestPerDistance{200};
+constexpr std::chrono::nanoseconds kMessageRestPerBrick{500};
+constexpr size_t kBricksWithoutRest = 32768;
 
 // Old versions are kept as bases for differences: about 0.7 MB for each client, or the second
 // figure among few clients. More cost memory; with fewer, more bricks are sent whole.
@@ -132,10 +139,12 @@ void Sender::SearchIfDue(const Published& published, const ClientState& client, 
   const bool urgent =
       lit_.settled || now >= searched_at_ + kSearchLag ||
       Demand::Differ(client.views, searched_views_, published.lattice.cell_size_m * kSearchSlack);
-  if (client.views != searched_views_ && urgent && now >= searched_at_ + search_rest_) {
+  if (client.views != searched_views_ && urgent &&
+      now >= std::max(searched_at_ + search_rest_, next_view_search_at_)) {
     if (IsCut(searched_views_, client.views, published.lattice)) BeginHaste(published, now);
     demand_.SetViews(client.views);
-    inventory_.Search(published.store, demand_);
+    const size_t distances = inventory_.Search(published.store, demand_);
+    if (published.subscribers > 1) next_view_search_at_ = now + kSearchRestPerDistance * distances;
     searched_views_ = client.views;
     searched_at_ = now;
     bricks_due_ = true;
@@ -212,6 +221,10 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
   milliseconds pause = message.bricks().empty() ? kMessageInterval / 2 : kMessageInterval;
   if (pace.haste > 0 && published.subscribers <= kFewClients) pause = kHastyMessageInterval;
   if (!full) next_message_at_ = now + pause;
+  if (published.subscribers > 1 && inventory_.size() > kBricksWithoutRest) {
+    next_message_at_ = std::max<StreamTime>(
+        next_message_at_, now + kMessageRestPerBrick * (inventory_.size() - kBricksWithoutRest));
+  }
   if (bytes == 0) return std::nullopt;
   flow_.Sent(bytes + kFramingBytes, now);
   ++totals_.messages;

@@ -94,6 +94,7 @@ class Sender {
   SpotList searched_spots_;
   SpotList searched_ray_spots_;
   StreamTime searched_at_;  // For the views.
+  StreamTime next_view_search_at_;
   StreamTime next_spot_search_at_;
   StreamClock::duration search_rest_{};
   bool search_due_ = false;

@@ -24,6 +24,7 @@ struct SubscriptionOptions {
   bool may_submit_samples = true;
   double requests_per_s = 1000;
   std::optional<Patience> patience{};  // For the hello and for acknowledgements. Else no limit.
+  std::string subject{};               // One subject's streams count as one client of the world.
 };
 
 // What the transport is to do.

@@ -118,7 +118,10 @@ void Interests::UploadSpots() {
   }
   std::ranges::sort(order, {}, &Client::spots_set_at);
   const bool must_grow = count > spots_.size();
-  if (must_grow) spots_ = Buffer<SpotView>(device_, count);
+  if (must_grow) {
+    spots_ = {};  // Freed first, for a device that is nearly full.
+    spots_ = Buffer<SpotView>(device_, count);
+  }
 
   size_t kept = 0;
   std::vector<SpotView> spots;
