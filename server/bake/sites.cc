@@ -98,7 +98,17 @@ bool SampleTriangle(Corners p, double spacing_m, const Visit& visit) {
   return true;
 }
 
-absl::Status CheckBakeSize(const Scene& scene, const Lattice& lattice) {
+absl::flat_hash_set<Key> OccupiedCells(const std::vector<Site>& surface, const Lattice& lattice,
+                                       int level) {
+  absl::flat_hash_set<Key> cells;
+  for (const Site& site : surface) cells.insert(AirKeyAt(lattice, site.position_m, level));
+  cells.erase(0);
+  return cells;
+}
+
+}  // namespace
+
+absl::StatusOr<double> CountBakedCells(const Scene& scene, const Lattice& lattice) {
   if (CountTriangles(scene) > kMaxBakedTriangles) {
     return absl::ResourceExhaustedError(
         absl::StrFormat("the scene comes to %d triangles with all instances, and a bake holds %d",
@@ -113,26 +123,16 @@ absl::Status CheckBakeSize(const Scene& scene, const Lattice& lattice) {
     cells += std::max(2 * area / (size_m * size_m), span / size_m - 1);
     return ++visited < kTrianglesToSizeUp || cells <= kMaxBakedCells;
   });
-  if (cells <= kMaxBakedCells) return absl::OkStatus();
+  if (cells <= kMaxBakedCells) return cells;
   return absl::ResourceExhaustedError(absl::StrFormat(
       "the scene has %s %.3g cells of %g m, and a bake holds %.3g; raise --cell-size, or check "
       "--unit-scale",
       visited < kTrianglesToSizeUp ? "about" : "over", cells, size_m, kMaxBakedCells));
 }
 
-absl::flat_hash_set<Key> OccupiedCells(const std::vector<Site>& surface, const Lattice& lattice,
-                                       int level) {
-  absl::flat_hash_set<Key> cells;
-  for (const Site& site : surface) cells.insert(AirKeyAt(lattice, site.position_m, level));
-  cells.erase(0);
-  return cells;
-}
-
-}  // namespace
-
 absl::StatusOr<std::vector<Site>> SurfaceSites(const Scene& scene, const Lattice& lattice,
                                                const KeepGoing& keep_going) {
-  if (absl::Status status = CheckBakeSize(scene, lattice); !status.ok()) return status;
+  if (const auto cells = CountBakedCells(scene, lattice); !cells.ok()) return cells.status();
   Sieve sieve(lattice, 0);
   uint32_t samples = 0;
   ForEachTriangle(scene, lattice, [&](const Corners& corners) {

@@ -43,6 +43,9 @@ inline int FinestAirLevel(const Lattice& lattice) {
   return static_cast<int>(RemoraAirLod(0, lattice.cells_per_m()));
 }
 
+// About how many cells a bake has, or the error of a limit above.
+absl::StatusOr<double> CountBakedCells(const Scene& scene, const Lattice& lattice);
+
 // A site on the front of each layer of surface in each finest cell.
 absl::StatusOr<std::vector<Site>> SurfaceSites(const Scene& scene, const Lattice& lattice,
                                                const KeepGoing& keep_going);

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/transport/edit_limits.h"
 #include "remora/v1/service.pb.h"
+#include "server/memory/out_of_memory.h"
 #include "server/scene/limits.h"
 
 namespace remora {
@@ -61,7 +62,8 @@ bool DirectQueries::Answer(World& world, uint64_t revision) {
   lock.unlock();
   if (queries.empty()) return false;
 
-  const absl::StatusOr<std::vector<vec3>> lux = world.MeasureDirect(points);
+  const absl::StatusOr<std::vector<vec3>> lux =
+      CatchOutOfMemory([&] { return world.MeasureDirect(points); });
   size_t next = 0;
   for (const Query& query : queries) {
     query.light->set_revision(revision);
@@ -73,12 +75,19 @@ bool DirectQueries::Answer(World& world, uint64_t revision) {
   return has_more;
 }
 
-void DirectQueries::Close() {
+void DirectQueries::Refuse(const absl::Status& cause) {
   std::unique_lock lock(mutex_);
-  closed_ = true;
   const std::deque<Query> refused = std::exchange(waiting_, {});
   lock.unlock();
-  for (const Query& query : refused) query.done(Stopping());
+  for (const Query& query : refused) query.done(cause);
+}
+
+void DirectQueries::Close() {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+  Refuse(Stopping());
 }
 
 }  // namespace remora

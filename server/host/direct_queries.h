@@ -28,6 +28,8 @@ class DirectQueries {
   // Answers as many as fit into a tick, together. True if some are left.
   bool Answer(World& world, uint64_t revision);
 
+  // Refuses those that wait.
+  void Refuse(const absl::Status& cause);
   // Refuses those that wait, and all that come.
   void Close();
 

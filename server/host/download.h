@@ -10,8 +10,8 @@
 namespace remora {
 
 // The bytes of a baked file of the world's present scene, on the world's lattice. The bake has a
-// table of its own, and takes turns on the device like one more world. `go_on` gets the progress,
-// from 0 to 1, and may block or give the bake up.
+// table of its own, within the world's memory budget, and takes turns on the device like one more
+// world. `go_on` gets the progress, from 0 to 1, and may block or give the bake up.
 absl::StatusOr<std::string> BakeForDownload(const HostedWorld& world, SharedDevice& device,
                                             double seconds, bool meshes,
                                             const std::function<bool(double)>& go_on);

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/transport/edit_limits.h"
 #include "server/host/log.h"
+#include "server/scene/edit_targets.h"
 #include "server/scene/replay.h"
 
 namespace remora {
@@ -33,6 +34,15 @@ struct EditRequest {
   v1::EditResult result;
   bool was_tried = false;
 };
+
+// Assets that wait for an edit or an undo give way to a batch that needs their memory.
+bool MakeRoom(AssetStore& assets, const v1::EditBatch& batch) {
+  std::vector<AssetRef> named;
+  for (const v1::Edit& edit : batch.edits()) {
+    for (const std::string& id : AssetsOf(edit)) named.push_back(assets.Find(id));
+  }
+  return assets.DropAllUnused();
+}
 
 // A result that is too large to receive would make a batch that is applied look as if it failed.
 void Abridge(v1::EditResult& result) {
@@ -78,9 +88,12 @@ void SubmitEdits(HostedWorld& world, const Actor& actor, const v1::EditBatch& ba
     answer = [&roster, lease = actor.lease](const auto& outcome) { roster.End(lease, outcome); };
   }
 
-  const auto apply = [request, &batch](SceneSnapshot& scene) {
+  const auto apply = [request, &world, &batch](SceneSnapshot& scene) {
     request->was_tried = true;
     absl::Status status = scene.editor.Apply(batch, request->context, &request->result);
+    if (IsOverBudget(status) && MakeRoom(world.assets(), batch)) {
+      status = scene.editor.Apply(batch, request->context, &request->result);
+    }
     if (status.ok() && std::ranges::any_of(batch.edits(), &v1::Edit::has_reset)) {
       scene.replayed = std::make_shared<const ReplayReport>();
     }

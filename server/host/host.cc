@@ -41,6 +41,7 @@ absl::StatusOr<std::shared_ptr<HostedWorld>> Host::Create(std::string_view name,
                                                           const v1::CreateWorldRequest& request) {
   WorldSpec spec = options_.defaults;
   spec.name = name;
+  spec.is_requested = true;
   spec.scene.clear();
   spec.cache.clear();
   // These name things in the scene that the server was started with.

@@ -1,9 +1,6 @@
 #include "server/host/hosted_world.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 #include <future>
 #include <iterator>
 #include <random>
@@ -16,6 +13,8 @@
 #include "remora/v1/service.pb.h"
 #include "server/host/log.h"
 #include "server/host/restore_edits.h"
+#include "server/memory/out_of_memory.h"
+#include "server/memory/usable_memory.h"
 #include "server/scene/hierarchy.h"
 
 namespace remora {
@@ -58,25 +57,23 @@ uint64_t UnixMicroseconds() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
 }
 
-uint64_t ResidentBytes() {
-  uint64_t size_pages = 0;
-  uint64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> size_pages >> resident_pages;
-  return resident_pages * getpagesize();
-}
-
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<HostedWorld>> HostedWorld::Start(WorldSpec spec,
                                                                 SharedDevice& device) {
-  auto world = std::make_shared<HostedWorld>(std::move(spec), device);
-  if (absl::Status status = world->Load(); !status.ok()) return status;
-  world->thread_ = std::thread(&HostedWorld::Run, world.get());
-  return world;
+  return CatchOutOfMemory([&]() -> absl::StatusOr<std::shared_ptr<HostedWorld>> {
+    auto world = std::make_shared<HostedWorld>(std::move(spec), device);
+    if (absl::Status status = world->Load(); !status.ok()) return status;
+    world->thread_ = std::thread(&HostedWorld::Run, world.get());
+    return world;
+  });
 }
 
 HostedWorld::HostedWorld(WorldSpec spec, SharedDevice& device)
-    : spec_(std::move(spec)), device_(device), assets_(kSpareAssetBytes) {
+    : budget_(spec, device),
+      spec_(budget_.Apply(std::move(spec))),
+      device_(device),
+      assets_(kSpareAssetBytes, budget_.get()) {
   if (spec_.animate) animation_.emplace(spec_.scene_options.unit_scale);
 }
 
@@ -87,10 +84,14 @@ absl::Status HostedWorld::Load() {
   absl::StatusOr<std::unique_ptr<EditStore>> store = nullptr;
   if (!spec_.cache.empty()) store = OpenStoreBeside(spec_.cache);
   if (!store.ok()) return store.status();
+  if (absl::Status status = budget_.ClaimTable(spec_.cells); !status.ok()) return status;
   absl::StatusOr<LoadedScene> loaded = LoadScene(spec_.scene, spec_.scene_options);
   if (!loaded.ok()) return loaded.status();
-  const SceneEditor unedited(std::move(loaded->scene), spec_.scene_options.limits);
-  absl::StatusOr<RestoredEdits> restored = RestoreEdits(spec_, unedited, store->get());
+  const absl::StatusOr<SceneEditor> unedited =
+      SceneEditor::Create(std::move(loaded->scene), spec_.scene_options.limits);
+  if (!unedited.ok()) return unedited.status();
+  budget_.Settle(spec_.name);
+  absl::StatusOr<RestoredEdits> restored = RestoreEdits(spec_, *unedited, store->get());
   if (!restored.ok()) return restored.status();
 
   const SceneEditor& editor = restored->editor;
@@ -103,7 +104,7 @@ absl::Status HostedWorld::Load() {
                         restored->is_blank);
   }
   if (absl::Status status = LoadLight(editor, restored->origin); !status.ok()) return status;
-  for (const AssetRef& asset : editor.Assets()) assets_.Add(asset, {}).IgnoreError();
+  for (const AssetRef& asset : editor.Assets()) assets_.Keep(asset);
   Announce(*scene_);
   world_stats_ = world_->stats();
 
@@ -139,15 +140,20 @@ absl::Status HostedWorld::LoadLight(const SceneEditor& editor, StoreOrigin origi
   return status;
 }
 
-absl::Status HostedWorld::MakeWorld(const SceneEditor& editor, const CacheReader* file) {
+WorldOptions HostedWorld::OptionsFor(const Lattice* lattice) const {
   WorldOptions options;
   options.cells = spec_.cells;
   options.cell_size_m = spec_.cell_size_m.value_or(options.cell_size_m);
   options.trace = spec_.trace;
-  if (file != nullptr) {
-    options.origin_m = file->info().lattice.origin_m;
-    options.cell_size_m = file->info().lattice.cell_size_m;
+  if (lattice != nullptr) {
+    options.origin_m = lattice->origin_m;
+    options.cell_size_m = lattice->cell_size_m;
   }
+  return options;
+}
+
+absl::Status HostedWorld::MakeWorld(const SceneEditor& editor, const CacheReader* file) {
+  const WorldOptions options = OptionsFor(file != nullptr ? &file->info().lattice : nullptr);
   world_.reset();
   absl::StatusOr<std::unique_ptr<World>> world = device_.MakeWorld(editor.scene(), options);
   if (!world.ok()) return world.status();
@@ -195,7 +201,7 @@ void HostedWorld::Run() {
       for (SceneUpdate& change : changes) change.done(absl::UnavailableError("the device failed"));
       direct_queries_.Close();
     } else {
-      outcome = Tick(changes);
+      outcome = Step(changes);
     }
     changes.clear();
     lock.lock();
@@ -204,12 +210,62 @@ void HostedWorld::Run() {
   }
 }
 
+absl::StatusOr<absl::Duration> HostedWorld::Step(std::vector<SceneUpdate>& changes) {
+  absl::StatusOr<absl::Duration> rest = CatchOutOfMemory([&] { return Tick(changes); });
+  if (absl::IsResourceExhausted(rest.status())) {
+    Pause(rest.status());
+    rest = absl::InfiniteDuration();
+  }
+  if (!rest.ok() || world_ != nullptr) return rest;
+
+  direct_queries_.Refuse(halt());
+  if (const std::lock_guard lock(mutex_); stopped_ || !outage_.is_due()) return rest;
+  const absl::Status status = CatchOutOfMemory([&] { return Resume(); });
+  if (absl::IsInternal(status)) return status;
+  if (status.ok()) return absl::ZeroDuration();
+  const std::lock_guard lock(mutex_);
+  outage_.Begin(status);
+  return rest;
+}
+
+void HostedWorld::Pause(const absl::Status& cause) {
+  std::shared_ptr<World> lost;
+  {
+    const std::lock_guard lock(mutex_);
+    lost.swap(world_);
+    outage_.Begin(cause);
+    world_stats_.device_bytes = 0;
+    settled_ = false;
+  }
+  lost = nullptr;
+  Log(Severity::kError, spec_.name, std::string(halt().message()));
+  if (const absl::Status status = Save(); !status.ok()) {
+    Log(Severity::kError, spec_.name, std::string(status.message()));
+  }
+}
+
+absl::Status HostedWorld::Resume() {
+  const std::shared_ptr<const SceneSnapshot> present = scene();
+  const Scene& scene = present->editor.scene();
+  absl::StatusOr<std::unique_ptr<World>> world = device_.MakeWorld(scene, OptionsFor(&lattice_));
+  absl::Status status = world.ok() ? RestoreFromPublisher(publisher(), **world) : world.status();
+  if (status.ok() && present->revision > 0) status = (*world)->SetScene(scene, present->revision);
+  if (!status.ok()) return status;
+  if (catching_up_) (*world)->Relight();
+  Log(Severity::kInfo, spec_.name, "there is memory again, and the world goes on");
+  const std::lock_guard lock(mutex_);
+  world_ = *std::move(world);
+  outage_.End();
+  return status;
+}
+
 absl::StatusOr<absl::Duration> HostedWorld::Tick(std::vector<SceneUpdate>& changes) {
   absl::Time start = absl::Now();
   const bool watched = publisher().stats().subscribers > 0;
   if (animation_ && watched)
     std::ranges::move(animation_->Advance(start), std::back_inserter(changes));
   ApplyChanges(changes);
+  if (world_ == nullptr) return absl::InfiniteDuration();
   if (absl::Status status = publisher().Feed(*world_); !status.ok()) return status;
 
   const absl::Time queued = absl::Now();
@@ -233,6 +289,7 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::vector<SceneUpdate>& chang
   settled_ = settled && lit_revision == scene_->revision;
   lit_revision_ = lit_revision;
   world_stats_ = world_stats;
+  if (watched) outage_.NoteGoodTick();
   last_tick_ms_ = absl::ToDoubleMilliseconds(spent);
   const auto& bounds = TickHistogram::kBoundsMs;
   ++tick_times_.counts[std::ranges::lower_bound(bounds, last_tick_ms_) - bounds.begin()];
@@ -250,22 +307,35 @@ void HostedWorld::ApplyChanges(std::span<SceneUpdate> changes) {
   const uint64_t last_revision = next.revision;
   std::vector<absl::StatusOr<uint64_t>> outcomes;
   for (SceneUpdate& change : changes) {
-    const absl::Status status = change.apply(next);
+    const absl::Status status = CatchOutOfMemory([&] { return change.apply(next); });
     outcomes.push_back(status.ok() ? absl::StatusOr<uint64_t>(++next.revision) : status);
   }
   if (next.revision != last_revision) {
-    const absl::Status status = world_->SetScene(next.editor.scene(), next.revision);
-    if (status.ok()) {
-      Announce(std::move(next));
-    } else if (changes.size() == 1) {
+    const absl::Status status = Commit(std::move(next));
+    if (!status.ok() && changes.size() == 1) {
       outcomes[0] = status;
-    } else {
+    } else if (!status.ok()) {
       // One change that the device has no room for must not take the others with it.
       for (size_t i = 0; i < changes.size(); ++i) ApplyChanges(changes.subspan(i, 1));
       return;
     }
   }
   for (size_t i = 0; i < changes.size(); ++i) changes[i].done(outcomes[i]);
+}
+
+absl::Status HostedWorld::Commit(SceneSnapshot next) {
+  if (world_ == nullptr && next.editor.memory_bytes() > scene()->editor.memory_bytes()) {
+    return halt();
+  }
+  absl::Status refusal;
+  const absl::Status status = CatchOutOfMemory([&] {
+    if (world_ != nullptr) refusal = world_->SetScene(next.editor.scene(), next.revision);
+    if (refusal.ok()) Announce(std::move(next));
+    return absl::OkStatus();
+  });
+  if (status.ok()) return refusal;
+  Pause(status);  // The device may have either scene.
+  return status;
 }
 
 void HostedWorld::Change(SceneUpdate change) {
@@ -278,8 +348,17 @@ void HostedWorld::Change(SceneUpdate change) {
 void HostedWorld::Prepare(const SceneUpdate& change) {
   const std::shared_ptr<const SceneSnapshot> before = scene();
   SceneSnapshot after = *before;
-  if (absl::Status status = change.apply(after); !status.ok()) return change.done(status);
-  const auto prepared = world_->Prepare(before->editor.scene(), after.editor.scene());
+  std::shared_ptr<const void> prepared;
+  const absl::Status status = CatchOutOfMemory([&] {
+    absl::Status tried = change.apply(after);
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<World> world = world_;
+    lock.unlock();
+    if (tried.ok() && world)
+      prepared = world->Prepare(before->editor.scene(), after.editor.scene());
+    return tried;
+  });
+  if (!status.ok()) return change.done(status);
   const auto outcome = std::make_shared<std::promise<absl::StatusOr<uint64_t>>>();
   Enqueue({change.apply, [outcome](const auto& revision) { outcome->set_value(revision); }});
   change.done(outcome->get_future().get());
@@ -312,6 +391,10 @@ void HostedWorld::MeasureDirect(const v1::DirectRequest& request, v1::DirectLigh
 }
 
 void HostedWorld::SweepClients(absl::Time now, absl::Duration grace) {
+  if (const std::lock_guard lock(mutex_); outage_.Poll(now)) {
+    woken_ = true;
+    wake_.notify_one();
+  }
   if (!roster_.Sweep(now, grace) && !vanishing_is_due_.exchange(false)) return;
   const auto vanish = [this](SceneSnapshot& scene) {
     const auto has_left = [this](const std::string& lease) { return roster_.HasLeft(lease); };
@@ -331,10 +414,12 @@ absl::Status HostedWorld::Save() {
   // And transient things are in the light, but not in the file.
   const bool can_be_lit = (spec_.trace || (saved->revision == 0 && !cache_->outdated())) &&
                           !saved->editor.has_transients();
-  absl::Status status = cache_->Save(*saved, lattice_, publisher(), [&] {
+  const auto is_lit = [&] {
     const std::lock_guard lock(mutex_);
     return can_be_lit && scene_ == saved && !catching_up_;
-  });
+  };
+  absl::Status status =
+      CatchOutOfMemory([&] { return cache_->Save(*saved, lattice_, publisher(), is_lit); });
   const std::lock_guard lock(mutex_);
   unsaved_ |= !status.ok();
   light_save_status_ = status;
@@ -354,6 +439,7 @@ void HostedWorld::Stop() {
     direct_queries_.Close();
     if (edit_saver_) edit_saver_->Finish();
     world_.reset();
+    budget_.Release();
   });
 }
 
@@ -383,9 +469,9 @@ absl::Status HostedWorld::fault() const {
   return fault_;
 }
 
-bool HostedWorld::stopped() const {
+absl::Status HostedWorld::halt() const {
   const std::lock_guard lock(mutex_);
-  return stopped_;
+  return stopped_ ? absl::UnavailableError("the world has stopped") : outage_.status();
 }
 
 void HostedWorld::ListEditNotes(v1::Stats& stats) const {
@@ -407,6 +493,8 @@ v1::Stats HostedWorld::stats() const {
   stats.set_device(device_.name());
   stats.set_uptime_s(absl::ToDoubleSeconds(absl::Now() - started_));
   stats.set_resident_bytes(ResidentBytes());
+  stats.set_memory_bytes(memory()->charged_bytes());
+  stats.set_memory_budget_bytes(memory()->budget_bytes());
   stats.set_triangles(CountTriangles(scene()->editor.scene()));
 
   const PublisherStats stream = publisher().stats();

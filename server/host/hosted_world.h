@@ -19,9 +19,11 @@
 #include "server/host/direct_queries.h"
 #include "server/host/edit_saver.h"
 #include "server/host/job_thread.h"
+#include "server/host/outage.h"
 #include "server/host/roster.h"
 #include "server/host/scene_update.h"
 #include "server/host/shared_device.h"
+#include "server/host/world_budget.h"
 #include "server/host/world_cache.h"
 #include "server/host/world_spec.h"
 #include "server/stream/publisher_thread.h"
@@ -54,6 +56,7 @@ class HostedWorld {
   [[nodiscard]] Publisher& publisher() const { return publisher_thread_->publisher(); }
   [[nodiscard]] std::shared_ptr<const SceneSnapshot> scene() const;
   [[nodiscard]] AssetStore& assets() { return assets_; }
+  [[nodiscard]] const std::shared_ptr<MemoryBudget>& memory() const { return budget_.get(); }
   [[nodiscard]] Roster& roster() { return roster_; }
   [[nodiscard]] v1::Stats stats() const;
   void ListEditNotes(v1::Stats& stats) const;
@@ -61,7 +64,9 @@ class HostedWorld {
 
   // Not OK once the device has failed. Nothing from the failed tick or after it is published.
   [[nodiscard]] absl::Status fault() const;
-  [[nodiscard]] bool stopped() const;
+  // Why it serves no light: it has stopped, or is paused because its memory ran out in a tick.
+  [[nodiscard]] absl::Status halt() const;
+  [[nodiscard]] bool stopped() const { return !halt().ok(); }
 
   // Queues a change for the next tick. If that can't be, `done` runs at once.
   void Change(SceneUpdate change);
@@ -73,7 +78,8 @@ class HostedWorld {
   void MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
                      DirectQueries::Done done);
 
-  // Call it often. It removes the transient things of clients that have been away for `grace`.
+  // Call it often, after ending the streams of a halted world. It removes the transient things of
+  // clients that have been away for `grace`, and has a paused world try to go on.
   void SweepClients(absl::Time now, absl::Duration grace);
 
   // Writes the cache file, if there is one and anything is new since the last time.
@@ -90,6 +96,7 @@ class HostedWorld {
   absl::Status Load();
   absl::Status LoadLight(const SceneEditor& editor, StoreOrigin origin);
   absl::Status MakeWorld(const SceneEditor& editor, const CacheReader* file);
+  [[nodiscard]] WorldOptions OptionsFor(const Lattice* lattice) const;
   void Announce(SceneSnapshot scene);
 
   void Prepare(const SceneUpdate& change);
@@ -97,14 +104,21 @@ class HostedWorld {
   void Wake();
   void Run();
   void ApplyChanges(std::span<SceneUpdate> changes);
-  // The result is how long the thread may then rest, unless it is woken.
+  absl::Status Commit(SceneSnapshot next);
+  // Frees the device's memory and saves the light. Edits that add nothing still apply.
+  void Pause(const absl::Status& cause);
+  absl::Status Resume();
+  // These give how long the thread may then rest, unless it is woken. Step's error is a fault.
+  absl::StatusOr<absl::Duration> Step(std::vector<SceneUpdate>& changes);
   absl::StatusOr<absl::Duration> Tick(std::vector<SceneUpdate>& changes);
 
+  WorldBudget budget_;
   const WorldSpec spec_;
   SharedDevice& device_;
   const absl::Time started_ = absl::Now();
   Lattice lattice_;
-  std::unique_ptr<World> world_;        // The tick thread's, but for World::Prepare.
+  // The tick thread's, which changes it under `mutex_`, but for World::Prepare. Null in an outage.
+  std::shared_ptr<World> world_;
   std::optional<Animation> animation_;  // The tick thread's.
 
   AssetStore assets_;
@@ -127,6 +141,7 @@ class HostedWorld {
   absl::Status light_save_status_;
   uint64_t light_save_failures_ = 0;
   absl::Status fault_;
+  Outage outage_;
   WorldStats world_stats_;
   uint64_t lit_revision_ = 0;
   bool catching_up_ = false;  // The world has not been idle since its scene last changed.

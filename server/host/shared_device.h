@@ -1,4 +1,4 @@
-// The GPU or the CPU that all of a server's worlds share.
+// The GPU or the CPU that all of a server's worlds share, and the host's memory beside it.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,8 @@
 #include <string>
 #include <utility>
 
+#include "server/memory/budget.h"
+#include "server/memory/usable_memory.h"
 #include "server/world/world.h"
 
 namespace remora {
@@ -44,11 +46,16 @@ class SharedDevice {
     double contenders_ = 1;
   };
 
-  SharedDevice(Backend backend, std::string name, WorldFactory make_world = &World::Create)
-      : backend_(backend), name_(std::move(name)), make_world_(std::move(make_world)) {}
+  SharedDevice(Backend backend, std::string name, WorldFactory make_world = &World::Create,
+               uint64_t memory_bytes = MemoryForWorldsBytes())
+      : backend_(backend),
+        name_(std::move(name)),
+        make_world_(std::move(make_world)),
+        memory_(std::make_shared<MemoryPool>(memory_bytes)) {}
 
   [[nodiscard]] Backend backend() const { return backend_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::shared_ptr<MemoryPool>& memory() const { return memory_; }
 
   // Turns shorten as more worlds wait.
   [[nodiscard]] double BudgetMs(double contenders) const {
@@ -94,6 +101,7 @@ class SharedDevice {
   Backend backend_;
   std::string name_;
   WorldFactory make_world_;
+  std::shared_ptr<MemoryPool> memory_;
 
   mutable std::mutex mutex_;
   absl::Status fault_;

@@ -1,5 +1,6 @@
 #include "server/host/upload.h"
 
+#include <algorithm>
 #include <future>
 #include <set>
 #include <utility>
@@ -7,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/digest/digest.h"
 #include "server/host/log.h"
+#include "server/memory/out_of_memory.h"
 #include "server/scene/hierarchy.h"
 #include "server/scene/replay.h"
 
@@ -17,11 +19,15 @@ namespace {
 constexpr int kMaxUploadedFiles = 16384;
 // More warnings would bury the result; fewer would hide which edits were skipped.
 constexpr size_t kMaxUploadWarnings = 100;
+// While one scene replaces another, the smaller takes one part in this many of its footprint on top
+// of the larger's. A smaller part lets a push outgrow the budget; a larger refuses what would fit.
+constexpr uint64_t kPartOfBothScenes = 2;
 
 }  // namespace
 
 absl::StatusOr<Upload> Upload::Begin(v1::SceneFiles offer, const FileContents& earlier,
-                                     uint64_t limit_bytes) {
+                                     uint64_t limit_bytes,
+                                     const std::shared_ptr<MemoryBudget>& budget) {
   if (offer.files_size() > kMaxUploadedFiles) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the scene has more than the limit of ", kMaxUploadedFiles, " files"));
@@ -45,7 +51,11 @@ absl::StatusOr<Upload> Upload::Begin(v1::SceneFiles offer, const FileContents& e
     if (wanted ? file.size() == 0 : file.size() != held->second->size()) {
       return absl::InvalidArgumentError("the size and the hash of " + file.path() + " disagree");
     }
-    if (wanted && hashes.insert(file.sha256()).second) upload.wanted_.push_back(i);
+    if (!wanted || !hashes.insert(file.sha256()).second) continue;
+    upload.wanted_.push_back(i);
+    MemoryClaim& claim = upload.files_.emplace_back(std::make_shared<ClaimedFile>(budget))->claim;
+    const absl::Status status = claim.Resize(file.size(), "the scene's files");
+    if (!status.ok()) return status;
   }
   upload.offer_ = std::move(offer);
   return upload;
@@ -55,21 +65,32 @@ absl::Status Upload::Add(std::string_view data) {
   while (!data.empty()) {
     if (complete()) return absl::InvalidArgumentError("more data came than was offered");
     const v1::SceneFile& file = offer_.files(static_cast<int>(wanted_[received_]));
-    const std::string_view piece = data.substr(0, file.size() - partial_.size());
-    partial_.reserve(file.size());
-    partial_ += piece;
+    std::string& partial = files_[received_]->bytes;
+    const std::string_view piece = data.substr(0, file.size() - partial.size());
+    absl::Status status = CatchOutOfMemory([&] {
+      partial.reserve(file.size());
+      return absl::OkStatus();
+    });
+    if (!status.ok()) return status;
+    partial += piece;
     data.remove_prefix(piece.size());
-    if (partial_.size() < file.size()) break;
-    if (Sha256(partial_) != file.sha256()) {
+    if (partial.size() < file.size()) break;
+    if (Sha256(partial) != file.sha256()) {
       return absl::DataLossError(file.path() + " changed while it was being sent");
     }
-    contents_[file.sha256()] = std::make_shared<const std::string>(std::exchange(partial_, {}));
+    contents_[file.sha256()] = {std::exchange(files_[received_], nullptr), &partial};
     ++received_;
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) const {
+absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) {
+  auto result = CatchOutOfMemory([&] { return TryInstall(world); });
+  if (absl::IsResourceExhausted(result.status())) contents_.clear();
+  return result;
+}
+
+absl::StatusOr<v1::PushResponse::Result> Upload::TryInstall(HostedWorld& world) const {
   UploadedFiles files;
   for (const v1::SceneFile& file : offer_.files()) files[file.path()] = contents_.at(file.sha256());
   absl::StatusOr<LoadedScene> loaded =
@@ -77,7 +98,15 @@ absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) con
   if (!loaded.ok()) return loaded.status();
   v1::PushResponse::Result result;
   result.set_triangles(CountTriangles(loaded->scene));
-  const SceneEditor editor(std::move(loaded->scene), world.spec().scene_options.limits);
+  const absl::StatusOr<SceneEditor> created =
+      SceneEditor::Create(std::move(loaded->scene), world.spec().scene_options.limits);
+  if (!created.ok()) return created.status();
+  const SceneEditor& editor = *created;
+  MemoryClaim both(world.memory(), MemoryUse::kPassing);
+  const uint64_t smaller = std::min(editor.memory_bytes(), world.scene()->editor.memory_bytes());
+  const absl::Status status =
+      both.Resize(smaller / kPartOfBothScenes, "having both scenes at once");
+  if (!status.ok()) return status;
   const SceneExporter exporter(editor);
 
   std::shared_ptr<const ReplayReport> report;
@@ -88,7 +117,7 @@ absl::StatusOr<v1::PushResponse::Result> Upload::Install(HostedWorld& world) con
         ReplayEdits(EditsToCarryOver(scene.editor, *scene.replayed), edited, context));
     edited.TakeOverLeases(scene.editor);
     // Those of edits that were skipped until now, for previews to fetch.
-    for (const AssetRef& asset : edited.Assets()) world.assets().Add(asset, {}).IgnoreError();
+    for (const AssetRef& asset : edited.Assets()) world.assets().Keep(asset);
     scene = {edited, exporter, offer_.root(), scene.revision, report};
     return absl::OkStatus();
   };

@@ -19,9 +19,11 @@ using FileContents = std::map<std::string, std::shared_ptr<const std::string>>;
 
 class Upload {
  public:
-  // Checks an offer. Of `earlier`, the files of the last upload, it keeps what it can use.
+  // Checks an offer. Of `earlier`, the files of the last upload, it keeps what it can use. The
+  // files that it gets count against `budget` for as long as anyone holds them.
   static absl::StatusOr<Upload> Begin(v1::SceneFiles offer, const FileContents& earlier,
-                                      uint64_t limit_bytes);
+                                      uint64_t limit_bytes,
+                                      const std::shared_ptr<MemoryBudget>& budget = nullptr);
 
   // The indices of the offer's files that Add must be given, in order.
   [[nodiscard]] const std::vector<uint32_t>& wanted() const { return wanted_; }
@@ -31,15 +33,25 @@ class Upload {
   absl::Status Add(std::string_view data);
 
   // Once complete: loads the scene and swaps it in, with those of the world's edits that still
-  // apply. It blocks until then.
-  [[nodiscard]] absl::StatusOr<v1::PushResponse::Result> Install(HostedWorld& world) const;
+  // apply. It blocks until then. If there is no memory for it, contents() is left empty.
+  [[nodiscard]] absl::StatusOr<v1::PushResponse::Result> Install(HostedWorld& world);
 
  private:
+  struct ClaimedFile {
+    explicit ClaimedFile(std::shared_ptr<MemoryBudget> budget)
+        : claim(std::move(budget), MemoryUse::kPassing) {}
+
+    MemoryClaim claim;
+    std::string bytes;
+  };
+
+  [[nodiscard]] absl::StatusOr<v1::PushResponse::Result> TryInstall(HostedWorld& world) const;
+
   v1::SceneFiles offer_;
   FileContents contents_;
   std::vector<uint32_t> wanted_;
   size_t received_ = 0;
-  std::string partial_;
+  std::vector<std::shared_ptr<ClaimedFile>> files_;  // For each of `wanted_`, until it has come.
 };
 
 }  // namespace remora

@@ -10,7 +10,7 @@ remora_library(remora_scene
     transform.cc
     gltf/accessor.cc gltf/document.cc gltf/draco.cc gltf/json.cc gltf/json_tree.cc
     gltf/materials.cc gltf/meshes.cc gltf/reader.cc
-  PUBLIC absl::flat_hash_map absl::statusor glm::glm remora_rig
+  PUBLIC absl::flat_hash_map absl::statusor glm::glm remora_memory remora_rig
   PRIVATE absl::flat_hash_set absl::inlined_vector absl::str_format absl::strings
     meshoptimizer::meshoptimizer nlohmann_json::nlohmann_json PkgConfig::scene_libraries
     remora_wording tinyexr::tinyexr)
@@ -18,9 +18,9 @@ remora_library(remora_scene
 remora_library(remora_scene_edit
   SOURCES
     asset_index.cc catalog.cc content_difference.cc content_draft.cc difference.cc draft.cc
-    edit_targets.cc editor.cc exporter.cc fingerprint.cc indexed_scene.cc messages.cc node_draft.cc
-    open_scene.cc originals.cc overrides.cc place_edits.cc quota.cc registrar.cc replay.cc rights.cc
-    saved_edits.cc values.cc
+    edit_targets.cc editor.cc exporter.cc fingerprint.cc footprint.cc indexed_scene.cc messages.cc
+    node_draft.cc open_scene.cc originals.cc overrides.cc place_edits.cc quota.cc registrar.cc
+    replay.cc rights.cc saved_edits.cc values.cc
     assets/asset.cc assets/geometry_asset.cc assets/model.cc
   PUBLIC absl::flat_hash_set remora_messages remora_scene
   PRIVATE absl::strings PkgConfig::xxhash remora_cache_file remora_codec remora_digest

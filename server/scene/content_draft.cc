@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "server/scene/assets/geometry_asset.h"
 #include "server/scene/text.h"
 #include "server/scene/values.h"
 
@@ -21,6 +22,14 @@ uint64_t TotalTriangles(const std::vector<AssetRef>& assets) {
     if (const auto geometry = asset->As<Primitive>()) triangles += geometry->indices.size() / 3;
   }
   return triangles;
+}
+
+uint64_t BytesToMake(const std::vector<AssetRef>& geometries) {
+  uint64_t bytes = 0;
+  for (const AssetRef& geometry : geometries) {
+    bytes += sizeof(Primitive) + GeometryBytes(*geometry->As<Primitive>());
+  }
+  return bytes;
 }
 
 MadeMesh MakeMesh(const std::vector<AssetRef>& geometries, const std::vector<int>& materials) {
@@ -178,7 +187,11 @@ absl::StatusOr<uint32_t> ContentDraft::SetMesh(uint32_t id, const MeshParts& par
     return id;
   }
   MadeMesh& made = context_.made_meshes[recipe];
-  if (made.mesh == nullptr) made = MakeMesh(geometries, materials);
+  if (made.mesh == nullptr) {
+    // The context holds it to the end of the batch, even if a later edit replaces it.
+    if (absl::Status status = meter_.Spend(BytesToMake(geometries)); !status.ok()) return status;
+    made = MakeMesh(geometries, materials);
+  }
   PutMesh(content, made);
   return id;
 }

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "server/scene/draft_meter.h"
 #include "server/scene/edit_context.h"
 #include "server/scene/registrar.h"
 
@@ -20,10 +21,11 @@ class ContentDraft {
 
   // All but the limits must outlive it.
   ContentDraft(const IndexedScene& loaded, IndexedScene& edited, Registrar& registrar,
-               EditContext& context, const SceneLimits& limits)
+               DraftMeter& meter, EditContext& context, const SceneLimits& limits)
       : loaded_(loaded),
         edited_(edited),
         registrar_(registrar),
+        meter_(meter),
         context_(context),
         limits_(limits) {}
 
@@ -72,6 +74,7 @@ class ContentDraft {
   const IndexedScene& loaded_;
   IndexedScene& edited_;
   Registrar& registrar_;
+  DraftMeter& meter_;
   EditContext& context_;
   SceneLimits limits_;
   absl::flat_hash_map<std::string, AssetRef> offered_;

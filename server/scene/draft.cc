@@ -14,12 +14,19 @@ Draft::Draft(const IndexedScene& loaded, const IndexedScene& before, const Scene
     : loaded_(loaded),
       before_(before),
       edited_(before),
+      limits_(limits),
+      meter_(limits),
       registrar_(edited_, context.actor),
-      content_(loaded, edited_, registrar_, context, limits),
-      nodes_(loaded, edited_, registrar_, content_, limits) {}
+      content_(loaded, edited_, registrar_, meter_, context, limits),
+      nodes_(loaded, edited_, registrar_, meter_, content_, limits) {}
 
 absl::StatusOr<IndexedScene> Draft::Finish() && {
   absl::Status status = only_moved_ ? absl::OkStatus() : registrar_.CheckQuota(before_);
+  if (status.ok() && !only_moved_) {
+    edited_.footprint.Follow(loaded_, before_, edited_);
+    meter_.Release();
+    status = edited_.Claim(limits_, "the edits");
+  }
   if (status.ok()) status = nodes_.Finish();
   if (!status.ok()) return status;
   content_.Finish();
@@ -102,7 +109,9 @@ absl::StatusOr<uint32_t> Draft::SetSky(const v1::SetSky& edit) {
 absl::StatusOr<uint32_t> Draft::SetMesh(const v1::SetMesh& edit) {
   const auto id = registrar_.Find(ThingKind::kMesh, edit.mesh(), Right::kChange);
   if (!id.ok()) return id.status();
-  nodes_.Withdraw(static_cast<int>(edited_.meshes.catalog.ById(*id).index));
+  const absl::Status status =
+      nodes_.Withdraw(static_cast<int>(edited_.meshes.catalog.ById(*id).index));
+  if (!status.ok()) return status;
   return content_.SetMesh(*id, edit.parts());
 }
 
@@ -149,14 +158,17 @@ absl::StatusOr<uint32_t> Draft::Reset() {
   if (absl::Status status = registrar_.RequireEditor("reset the world"); !status.ok())
     return status;
   const v1::EditBatch back = Difference(loaded_, edited_, loaded_, CarriedLights::kOmit);
+  meter_.set_off(true);  // The loaded scene keeps its claim.
   for (const v1::Edit& edit : back.edits()) {
     if (const absl::StatusOr<uint32_t> id = Dispatch(edit); !id.ok()) return id.status();
   }
+  meter_.set_off(false);
   edited_.rights = {};
   return 0;
 }
 
 void Draft::Vanish(absl::FunctionRef<bool(const std::string&)> has_ended) {
+  only_moved_ = false;
   // In this order, each goes before what it may use.
   for (const ThingKind kind : {ThingKind::kNode, ThingKind::kLight, ThingKind::kMesh,
                                ThingKind::kMaterial, ThingKind::kTexture}) {

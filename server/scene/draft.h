@@ -31,7 +31,7 @@ class Draft {
 
   [[nodiscard]] const std::vector<uint32_t>& skipped_nodes() const { return nodes_.skipped(); }
 
-  // The edited scene, or the error of a quota or of PlaceWithinLimits().
+  // The edited scene, or the error of a quota, of the memory budget or of PlaceWithinLimits().
   absl::StatusOr<IndexedScene> Finish() &&;
 
  private:
@@ -45,10 +45,12 @@ class Draft {
   const IndexedScene& loaded_;
   const IndexedScene& before_;
   IndexedScene edited_;
+  SceneLimits limits_;
+  DraftMeter meter_;
   Registrar registrar_;
   ContentDraft content_;
   NodeDraft nodes_;
-  bool only_moved_ = true;  // Then no quota needs a look.
+  bool only_moved_ = true;  // Then neither a quota nor the budget needs a look.
 };
 
 }  // namespace remora

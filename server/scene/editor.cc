@@ -10,6 +10,14 @@
 
 namespace remora {
 
+absl::StatusOr<SceneEditor> SceneEditor::Create(Scene loaded, const SceneLimits& limits) {
+  SceneEditor editor(std::move(loaded), limits);
+  auto claimed = std::make_shared<IndexedScene>(*editor.loaded_);
+  if (absl::Status status = claimed->Claim(limits, "the scene"); !status.ok()) return status;
+  editor.loaded_ = editor.edited_ = std::move(claimed);
+  return editor;
+}
+
 SceneEditor::SceneEditor(Scene loaded, const SceneLimits& limits)
     : fingerprint_(SceneFingerprint(loaded)),
       loaded_(std::make_shared<IndexedScene>(std::move(loaded))),
@@ -19,6 +27,7 @@ SceneEditor::SceneEditor(Scene loaded, const SceneLimits& limits)
 const Scene& SceneEditor::loaded() const { return loaded_->scene; }
 const Scene& SceneEditor::scene() const { return edited_->scene; }
 Bounds SceneEditor::bounds() const { return SceneBounds(scene(), edited_->extents); }
+uint64_t SceneEditor::memory_bytes() const { return edited_->footprint.bytes(); }
 
 std::vector<AssetRef> SceneEditor::Assets() const { return edited_->Assets(); }
 

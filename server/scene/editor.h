@@ -27,6 +27,9 @@ class EditResult;
 // copy while another edits the original.
 class SceneEditor {
  public:
+  // RESOURCE_EXHAUSTED if the scene does not fit the limits' memory budget.
+  static absl::StatusOr<SceneEditor> Create(Scene loaded, const SceneLimits& limits);
+  // For limits that have no budget.
   explicit SceneEditor(Scene loaded, const SceneLimits& limits = {});
 
   [[nodiscard]] const Scene& loaded() const;
@@ -64,7 +67,8 @@ class SceneEditor {
   // The way from an editor that this one is an edited copy of. It takes time for what changed.
   [[nodiscard]] v1::EditBatch EditsSince(const SceneEditor& earlier) const;
 
-  [[nodiscard]] Bounds bounds() const;  // It reads every instance.
+  [[nodiscard]] Bounds bounds() const;          // It reads every instance.
+  [[nodiscard]] uint64_t memory_bytes() const;  // See Footprint.
 
  private:
   std::string fingerprint_;

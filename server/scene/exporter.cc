@@ -227,10 +227,12 @@ v1::SceneState SceneExporter::State(const SceneEditor& editor, uint64_t revision
 
 std::vector<v1::SceneChunk> SceneExporter::PackState(const SceneEditor& editor,
                                                      uint64_t revision) const {
+  const std::lock_guard lock(*packing_);
   return ToChunks("", Compress(State(editor, revision).SerializeAsString()));
 }
 
 absl::StatusOr<std::vector<v1::SceneChunk>> SceneExporter::PackAsset(std::string_view id) const {
+  const std::lock_guard lock(*packing_);
   v1::Asset asset;
   if (absl::Status status = index_->Fill(id, &asset); !status.ok()) return status;
   return ToChunks(id, Compress(asset.SerializeAsString()));

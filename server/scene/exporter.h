@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,8 @@ class SceneExporter {
  private:
   std::shared_ptr<AssetIndex> index_;
   std::shared_ptr<DaylightCache> daylight_;
+  // A state or an asset is large until it is packed, and a scene's footprint has room for one.
+  std::shared_ptr<std::mutex> packing_ = std::make_shared<std::mutex>();
 };
 
 // Cuts a zstd frame into chunks.

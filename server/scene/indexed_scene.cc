@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/memory/budget.h"
 #include "server/scene/placement.h"
 
 namespace remora {
@@ -78,6 +79,17 @@ IndexedScene::IndexedScene(Scene loaded)
   for (auto camera = all.begin(); camera != all.end(); ++camera) {
     cameras.Mutable(uint64_t{camera->node} << 32 | camera.key()) = camera.key();
   }
+  footprint = Footprint(*this);
+}
+
+absl::Status IndexedScene::Claim(const SceneLimits& limits, const char* what) {
+  if (limits.memory == nullptr || (claim != nullptr && claim->bytes() == footprint.bytes())) {
+    return absl::OkStatus();
+  }
+  auto resized = std::make_shared<MemoryClaim>(limits.memory, MemoryUse::kScene);
+  absl::Status status = resized->Resize(footprint.bytes(), what);
+  if (status.ok()) claim = std::move(resized);
+  return status;
 }
 
 const Shelf& IndexedScene::ShelfOf(ThingKind kind) const {

@@ -8,11 +8,14 @@
 
 #include "server/scene/assets/asset.h"
 #include "server/scene/catalog.h"
+#include "server/scene/footprint.h"
 #include "server/scene/hierarchy.h"
 #include "server/scene/rights.h"
 #include "server/scene/scene.h"
 
 namespace remora {
+
+class MemoryClaim;
 
 // Ids from here on are those of things that edits added, so a new export's own can't collide.
 inline constexpr uint32_t kFirstAddedId = 1u << 30;
@@ -58,6 +61,9 @@ struct IndexedScene {
   void LinkMesh(const Content& mesh, bool linked);
   void LinkMaterial(const Content& material, bool linked);
 
+  // Claims its footprint, for as long as it or a copy lasts. `what` is the subject of a refusal.
+  absl::Status Claim(const SceneLimits& limits, const char* what);
+
   // The uploaded assets that it uses, each once.
   [[nodiscard]] std::vector<AssetRef> Assets() const;
 
@@ -77,6 +83,8 @@ struct IndexedScene {
   uint64_t copies = 0;  // CountCopies() of all nodes.
   Usage content;        // Of the shelves. Its bytes are those of their assets.
   uint32_t next_id = kFirstAddedId;
+  Footprint footprint;
+  std::shared_ptr<const MemoryClaim> claim;
 };
 
 }  // namespace remora

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "proto/transport/edit_limits.h"
 
 namespace remora {
+
+class MemoryBudget;
 
 struct SceneLimits {
   uint64_t triangles = 100'000'000;                 // Each mesh counted once.
@@ -15,6 +18,8 @@ struct SceneLimits {
   uint64_t json_bytes = uint64_t{1} << 30;
   uint64_t decoded_bytes = uint64_t{16} << 30;  // Files, vertices and texels together.
   uint64_t added_bytes = uint64_t{4} << 30;     // The assets of the meshes and textures of edits.
+  uint64_t json_values = UINT64_MAX;
+  std::shared_ptr<MemoryBudget> memory{};  // The world's, if the scene is to be served.
 };
 
 // Of one uploaded asset. proto/transport/edit_limits.h has the limits that clients check too.

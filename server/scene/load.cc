@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "server/memory/budget.h"
 #include "server/scene/built_in.h"
 #include "server/scene/files.h"
 #include "server/scene/gltf/reader.h"
@@ -32,6 +33,11 @@ constexpr glm::vec3 kDaylightSkyNits(4000, 5000, 7000);
 constexpr glm::vec3 kDaylightSunDirection(-0.4f, -0.8f, -0.45f);
 constexpr glm::vec3 kDaylightSunColor(1, 0.95f, 0.88f);
 constexpr float kDaylightSunLux = 80000;
+
+// What loading takes for each value of the JSON, and for each node or instance. Smaller numbers let
+// a file of nothing else outgrow its allowance; larger ones refuse what would fit.
+constexpr uint64_t kBytesOfJsonValue = 24;
+constexpr uint64_t kBytesOfLoadedNode = 400;
 
 absl::Status Prefixed(const std::string& prefix, const absl::Status& status) {
   return {status.code(), absl::StrCat(prefix, status.message())};
@@ -187,15 +193,35 @@ absl::StatusOr<LoadedScene> ApplySceneOptions(absl::StatusOr<LoadedScene> loaded
 }
 
 absl::StatusOr<LoadedScene> LoadFrom(const std::string& name, absl::StatusOr<FileContent> file,
-                                     FileSource source, const SceneOptions& options) {
+                                     const FileSource& source, const SceneOptions& options) {
   if (!file.ok()) return Prefixed(Quoted(name) + " ", file.status());
-  auto loaded = gltf::ReadScene(**file, std::move(source), options.limits);
+  const uint64_t most_bytes = options.limits.decoded_bytes;
+  absl::StatusOr<LoadedScene> loaded;
+  const auto read = [&](uint64_t bytes) {
+    loaded = gltf::ReadScene(
+        **file, source, bytes < most_bytes ? WithinBytes(options.limits, bytes) : options.limits);
+    return loaded.status();
+  };
+  // The first try leaves most of the room to edits and to other worlds.
+  const std::shared_ptr<MemoryBudget>& budget = options.limits.memory;
+  const uint64_t room_bytes = budget != nullptr ? budget->room_bytes(MemoryUse::kPassing) : 0;
+  MemoryClaim claim(budget, MemoryUse::kPassing);
+  const absl::Status status = claim.Allow(room_bytes / 4, most_bytes, "loading it", read);
+  if (!status.ok()) loaded = status;
   file->reset();
   malloc_trim(0);  // The parsed JSON lay in small blocks below the scene, which free() keeps.
   return ApplySceneOptions(std::move(loaded), Quoted(name), options);
 }
 
 }  // namespace
+
+SceneLimits WithinBytes(SceneLimits limits, uint64_t bytes) {
+  limits.decoded_bytes = std::min(limits.decoded_bytes, bytes);
+  limits.json_bytes = std::min(limits.json_bytes, bytes);
+  limits.json_values = std::min(limits.json_values, bytes / kBytesOfJsonValue);
+  limits.instances = std::min(limits.instances, bytes / kBytesOfLoadedNode);
+  return limits;
+}
 
 absl::StatusOr<LoadedScene> LoadScene(const std::filesystem::path& path,
                                       const SceneOptions& options) {

@@ -35,8 +35,13 @@ struct LoadedScene {
   std::vector<std::string> warnings;  // One line each, for the log or for whoever uploaded it.
 };
 
+// Narrows limits so that loading takes about `bytes` at most for each of the JSON, the nodes and
+// the decoded data.
+SceneLimits WithinBytes(SceneLimits limits, uint64_t bytes);
+
 // Loads a .gltf or .glb. An empty path gives the built-in scene. An error is one line that names
-// the file and the place in it. Safe on any bytes, and from any thread.
+// the file and the place in it. Safe on any bytes, and from any thread. It keeps within the room
+// that the limits' memory budget has.
 absl::StatusOr<LoadedScene> LoadScene(const std::filesystem::path& path,
                                       const SceneOptions& options = {});
 

@@ -12,6 +12,10 @@
 namespace remora {
 namespace {
 
+// What a draft keeps of each thing that it has added or touched, even after its removal. Smaller
+// lets a batch that copies and removes in turn outgrow the budget; larger refuses it sooner.
+constexpr uint64_t kTraceBytes = 48;
+
 absl::StatusOr<uint32_t> IdIfOk(const absl::Status& status, uint32_t id) {
   if (!status.ok()) return status;
   return id;
@@ -35,6 +39,8 @@ absl::StatusOr<uint32_t> NodeDraft::Insert(ThingKind kind, Catalog<T>& catalog, 
     return absl::ResourceExhaustedError(
         absl::StrCat("a scene has ", limits_.instances, " nodes, and as many lights, at most"));
   }
+  const absl::Status status = meter_.Spend(Footprint::LeastBytesOf(item) + kTraceBytes);
+  if (!status.ok()) return status;
   absl::StatusOr<uint32_t> id = registrar_.Admit({kind, item.id}, item.name);
   if (!id.ok()) return id;
   item.id = *id;
@@ -69,15 +75,19 @@ void NodeDraft::PlaceAgain(Thing thing) {
     touched_lights_.push_back(*edited_.lights.SerialOf(thing.id));
 }
 
-void NodeDraft::Withdraw(int mesh) {
-  for (const uint32_t id : edited_.meshes.users.Of(mesh)) {
+absl::Status NodeDraft::Withdraw(int mesh) {
+  const std::vector<uint32_t> users = edited_.meshes.users.Of(mesh);
+  if (absl::Status status = meter_.Spend(kTraceBytes * users.size()); !status.ok()) return status;
+  for (const uint32_t id : users) {
     registrar_.NoteChanged({ThingKind::kNode, id});
     placer_.Remove(edited_.nodes[touched_nodes_.emplace_back(*edited_.nodes.SerialOf(id))]);
   }
   placer_.ForgetMesh(mesh);
+  return absl::OkStatus();
 }
 
 void NodeDraft::EraseLight(uint32_t id) {
+  meter_.Refund(Footprint::LeastBytesOf(edited_.lights.ById(id)));
   edited_.scene.lights.Erase(id);
   edited_.scene.hidden_lights.Erase(id);
   edited_.lights.Remove(*edited_.lights.SerialOf(id));
@@ -97,6 +107,7 @@ void NodeDraft::EraseNode(uint32_t id) {
     }
     edited_.placements.Erase(node.id);
     edited_.copies -= CountCopies(node);
+    meter_.Refund(Footprint::LeastBytesOf(node));
     registrar_.Forget({ThingKind::kNode, node.id});
     edited_.nodes.Remove(serial);
   }
@@ -262,8 +273,11 @@ absl::StatusOr<uint32_t> NodeDraft::CopyNode(const v1::CopyNode& edit) {
     const absl::Status status = registrar_.Require({ThingKind::kNode, parent}, Right::kChange);
     if (!status.ok()) return status;
   }
+  const std::vector<uint64_t> subtree = Subtree(*root);
+  const absl::Status fits = meter_.Expect(subtree.size() * Footprint::LeastBytesOf(Node()));
+  if (!fits.ok()) return fits;
   absl::flat_hash_map<uint32_t, uint32_t> copies = {{parent, parent}};
-  for (const uint64_t serial : Subtree(*root)) {
+  for (const uint64_t serial : subtree) {
     Node node = edited_.nodes[serial];
     const uint32_t original = std::exchange(node.id, 0);
     node.parent = copies.at(node.parent);

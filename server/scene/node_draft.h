@@ -18,10 +18,11 @@ class NodeDraft {
  public:
   // All but the limits must outlive it.
   NodeDraft(const IndexedScene& loaded, IndexedScene& edited, Registrar& registrar,
-            ContentDraft& content, const SceneLimits& limits)
+            DraftMeter& meter, ContentDraft& content, const SceneLimits& limits)
       : loaded_(loaded),
         edited_(edited),
         registrar_(registrar),
+        meter_(meter),
         content_(content),
         limits_(limits) {}
 
@@ -43,7 +44,7 @@ class NodeDraft {
   void PlaceAgain(Thing thing);
 
   // Call it before a mesh is replaced. Its instances are gone until Finish().
-  void Withdraw(int mesh);
+  absl::Status Withdraw(int mesh);
 
   [[nodiscard]] const std::vector<uint32_t>& skipped() const { return skipped_; }
 
@@ -73,6 +74,7 @@ class NodeDraft {
   const IndexedScene& loaded_;
   IndexedScene& edited_;
   Registrar& registrar_;
+  DraftMeter& meter_;
   ContentDraft& content_;
   SceneLimits limits_;
   InstancePlacer placer_{edited_.scene};

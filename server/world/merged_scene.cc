@@ -5,14 +5,10 @@
 
 #include <tbb/parallel_for.h>
 
+#include "server/scene/footprint.h"
+
 namespace remora {
 namespace {
-
-// A mesh with several instances is merged if it has no more triangles than the first number, while
-// the copies of all such meshes stay within the second. Smaller slows the rays of furnished rooms;
-// larger costs 140 bytes a triangle, and time at the start and when such an instance first moves.
-constexpr uint32_t kMostTrianglesToRepeat = 1 << 13;
-constexpr uint64_t kMostRepeatedTriangles = 1 << 19;
 
 // The cheapest come first. One that an instance poses is left out.
 std::vector<bool> ChooseMerged(const Scene& scene,

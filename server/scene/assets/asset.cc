@@ -21,8 +21,8 @@ namespace {
 constexpr uint64_t kAssetOverheadBytes = 1024;
 
 absl::Status TooLarge(uint64_t max_bytes) {
-  return absl::OutOfRangeError(
-      absl::StrCat("the asset is larger than the limit of ", max_bytes >> 20, " MiB"));
+  return absl::OutOfRangeError(absl::StrCat("the asset is larger than the limit of ",
+                                            static_cast<double>(max_bytes) / (1 << 20), " MiB"));
 }
 
 // The loaders speak of a file, and call a limit RESOURCE_EXHAUSTED, which here means "try again".

@@ -170,7 +170,7 @@ absl::StatusOr<Model> ReadModel(const v1::ModelAsset& message, uint64_t max_byte
   }
   SceneOptions options;
   options.sky_nits = glm::vec3(0);  // Or a model without lights would bring daylight.
-  options.limits.decoded_bytes = max_bytes;
+  options.limits = WithinBytes({}, max_bytes);
   const std::string& root = message.files(0).path();
   absl::StatusOr<LoadedScene> loaded = LoadUploadedScene(root, files, options);
   if (!loaded.ok()) return loaded.status();

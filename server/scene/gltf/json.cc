@@ -17,8 +17,14 @@ void CheckLimitOf(const std::string& subject, uint64_t count, uint64_t limit, co
               absl::StatusCode::kResourceExhausted);
 }
 
-// The parser has no limit of its own.
-uint64_t JsonNesting(std::string_view text) {
+struct JsonSize {
+  uint64_t nesting = 0;
+  uint64_t values = 1;
+};
+
+// The parser has no limits of its own.
+JsonSize MeasureJson(std::string_view text) {
+  JsonSize size;
   int64_t depth = 0;
   int64_t deepest = 0;
   bool in_string = false;
@@ -29,8 +35,10 @@ uint64_t JsonNesting(std::string_view text) {
     if (in_string) continue;
     if (c == '[' || c == '{') deepest = std::max(deepest, ++depth);
     if (c == ']' || c == '}') --depth;
+    if (c == '[' || c == '{' || c == ',') ++size.values;
   }
-  return deepest;
+  size.nesting = deepest;
+  return size;
 }
 
 }  // namespace
@@ -38,7 +46,9 @@ uint64_t JsonNesting(std::string_view text) {
 JsonTree Json::Parse(std::string_view text, const SceneLimits& limits) {
   CheckLimitOf("the scene ", text.size(), std::min(limits.json_bytes, JsonTree::kMaxBytes),
                "bytes of JSON");
-  CheckLimitOf("the JSON ", JsonNesting(text), limits.nesting, "levels of nesting");
+  const JsonSize size = MeasureJson(text);
+  CheckLimitOf("the JSON ", size.nesting, limits.nesting, "levels of nesting");
+  CheckLimitOf("the JSON ", size.values, limits.json_values, "values");
   absl::StatusOr<JsonTree> tree = JsonTree::Parse(text);
   if (tree.ok()) return *std::move(tree);
   throw Error(absl::StrCat("the JSON is damaged or cut short: ", tree.status().message()),
