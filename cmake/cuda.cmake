@@ -1,6 +1,11 @@
 # Turns CUDA on if a toolkit of version 12.8 or later is present.
 
-find_package(CUDAToolkit 12.8 QUIET)
+# For a project that needs CMake 3.25, Debian 12's module marks nvToolsExt as deprecated, and fails
+# if the toolkit no longer has that library.
+block(SCOPE_FOR VARIABLES PROPAGATE CUDAToolkit_FOUND CUDAToolkit_NVCC_EXECUTABLE)
+  set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
+  find_package(CUDAToolkit 12.8 QUIET)
+endblock()
 if(NOT CUDAToolkit_FOUND)
   message(STATUS "No CUDA toolkit 12.8 or later: building the CPU back end alone")
   return()
