@@ -20,5 +20,5 @@ settings=$(apt-config dump | grep -E '^Acquire::(Check-|https?::)' || true)
 
 # In a namespace of its own, it leaves no mount behind if it is killed.
 unshare --mount mmdebstrap --quiet --mode=root --variant=apt --skip=cleanup/apt/lists \
-  --include="$*" --aptopt="$settings Acquire::Retries \"3\";" --dpkgopt=force-unsafe-io \
+  --include="apt $*" --aptopt="$settings Acquire::Retries \"3\";" --dpkgopt=force-unsafe-io \
   "$release" "$root" "${lines[@]}"
