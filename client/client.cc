@@ -228,7 +228,8 @@ RemoraClientState Client::state() const {
           .cell_size_m = state.lattice ? state.lattice->cell_size_m : 0,
           .lattice_origin_m = ToPublic(state.lattice ? state.lattice->origin_m : dvec3(0)),
           .latest_revision = state.latest_revision,
-          .edits_waiting = edits_waiting};
+          .edits_waiting = edits_waiting,
+          .edits_unsaved = impl_->edits() != nullptr && impl_->edits()->unsaved()};
 }
 
 Status Client::status() const { return ToPublic(impl_->session().state().error); }

@@ -16,7 +16,7 @@
 #include "remora/client.h"
 
 struct RemoraUndo {
-  std::string batch;  // A serialised EditBatch.
+  std::optional<std::string> batch;  // A serialised EditBatch, unless it was too large to send.
 };
 
 namespace remora {

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,7 @@ struct TicketResult {
   std::vector<uint32_t> skipped_nodes{};
   std::vector<std::string> warnings{};
   std::vector<RemoraFloat3> direct_lux{};
-  std::string undo{};  // A serialised EditBatch.
+  std::optional<std::string> undo{};  // As in EditOutcome.
 };
 
 class Ticket::Impl {

@@ -176,6 +176,7 @@ void EditMachine::Gather() {
   if (flight_.empty()) return;
   message->set_number(++number_);
   message->set_brief(!flight_.front().job.wants_undo);
+  message->set_wait_for_save(flight_.front().job.wants_undo);  // A person is editing.
   message_ = std::move(message);
   doubt_.reset();
   edit_retries_ = {};
@@ -241,7 +242,12 @@ void EditMachine::Accept(const v1::EditResult& result) {
         outcome.ids.push_back(place < result.ids_size() ? result.ids(place) : 0);
     }
     if (!skipped.empty()) NoteSkipped(edits, skipped, outcome.skipped_nodes);
-    if (entry.job.wants_undo) outcome.undo = result.undo().SerializeAsString();
+    if (entry.job.wants_undo && (result.has_undo() || !result.abridged())) {
+      outcome.undo = result.undo().SerializeAsString();
+    }
+    if (!result.save_error().empty() && !std::exchange(outcome.is_unsaved, true)) {
+      outcome.warnings.push_back("applied, but a restart would lose it: " + result.save_error());
+    }
     if (entry.rebinds) rebound_revision_ = result.revision();
     Finish(flight_, flight_.begin(), absl::OkStatus());
   }

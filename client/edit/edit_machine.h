@@ -69,7 +69,8 @@ struct EditOutcome {
   std::vector<uint32_t> ids;
   std::vector<uint32_t> skipped_nodes;
   std::vector<std::string> warnings;
-  std::string undo;  // A serialised EditBatch.
+  std::optional<std::string> undo;  // A serialised EditBatch, if it was wanted and could be sent.
+  bool is_unsaved = false;          // A warning says why the server can't save its edits.
 };
 
 class EditMachine {

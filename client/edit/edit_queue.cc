@@ -104,6 +104,11 @@ class ThreadedEditQueue final : public EditQueue {
     return epoch == applied_epoch_ ? applied_revision_ : 0;
   }
 
+  [[nodiscard]] bool unsaved() const override {
+    const std::lock_guard lock(mutex_);
+    return unsaved_;
+  }
+
   absl::Status TakeError() override {
     const std::lock_guard lock(mutex_);
     return std::exchange(first_error_, absl::OkStatus());
@@ -238,6 +243,7 @@ class ThreadedEditQueue final : public EditQueue {
       if (outcome.revision != 0) {
         applied_epoch_ = outcome.epoch;
         applied_revision_ = outcome.revision;
+        unsaved_ = outcome.is_unsaved;
       }
       for (const uint64_t serial : outcome.tickets) {
         const Waiting one = std::move(waiting_.extract(serial).mapped());
@@ -300,6 +306,7 @@ class ThreadedEditQueue final : public EditQueue {
   uint64_t applied_epoch_ = 0;  // Zero if no stream had begun, and then it is the first one's.
   uint64_t applied_revision_ = 0;
   absl::Status first_error_;
+  bool unsaved_ = false;
   bool woken_ = false;
   bool closing_ = false;
 

@@ -46,6 +46,9 @@ class EditQueue {
   // if that was in another epoch.
   virtual uint64_t AppliedRevision(uint64_t epoch) = 0;
 
+  // Whether the last edit that was applied could not be saved.
+  [[nodiscard]] virtual bool unsaved() const = 0;
+
   // The first error since the last call, of the jobs that nobody blocked on.
   virtual absl::Status TakeError() = 0;
 };

@@ -38,7 +38,7 @@ Result<EditReceipt> ApplyBatch(Client::Impl& client, absl::StatusOr<Batch> batch
   if (!status.ok()) return ToPublic(status);
   const TicketResult& result = (*ticket)->result();
   return EditReceipt{result.revision, result.ids,
-                     std::make_shared<RemoraUndo>(RemoraUndo{result.undo})};
+                     std::make_shared<RemoraUndo>(RemoraUndo{result.undo}), result.warnings};
 }
 
 }  // namespace
@@ -96,11 +96,14 @@ Result<EditReceipt> Client::ApplyUndoable(std::span<const RemoraEdit> edits, dou
 }
 
 Result<EditReceipt> Client::Undo(const RemoraUndo& undo, double timeout_s) {
+  if (!undo.batch) {
+    return Status(kRemoraResourceExhausted, "the edits changed too much to be undone");
+  }
   Batch batch;
-  if (!batch.message->ParseFromString(undo.batch)) {
+  if (!batch.message->ParseFromString(*undo.batch)) {
     return Status(kRemoraInvalidArgument, "the undo record is damaged");
   }
-  batch.message_bytes = undo.batch.size();
+  batch.message_bytes = undo.batch->size();
   Result<EditReceipt> receipt = ApplyBatch(*impl_, std::move(batch), true, timeout_s);
   if (receipt.ok()) receipt->ids.clear();
   return receipt;

@@ -22,6 +22,7 @@ struct EditReceipt {
   uint64_t revision = 0;                   // The world's first that has the batch.
   std::vector<uint32_t> ids;               // For each edit, the id of what it made or touched.
   std::shared_ptr<const RemoraUndo> undo;  // For Client::Undo.
+  std::vector<std::string> warnings{};     // As in RemoraOutcome.
 };
 
 // Holds the cells around its views in host memory and keeps them fresh. When the connection is
@@ -87,12 +88,14 @@ class Client {
                          double timeout_s = 10);
   Result<uint64_t> Apply(const RemoraEdit& edit) { return Apply({&edit, 1}); }
 
-  // Like Apply, for an editor that keeps a history.
+  // Like Apply, for an editor that keeps a history. A server that keeps its edits in a file answers
+  // once it has saved the batch.
   Result<EditReceipt> ApplyUndoable(std::span<const RemoraEdit> edits, double timeout_s = 10);
 
   // Takes a batch back, as a new edit: it restores the values that the batch changed, and what it
   // removed. The receipt's own `undo` is the redo, and its `ids` is empty. Drop your records when
-  // state().epoch or the scene's `fingerprint` changes.
+  // state().epoch or the scene's `fingerprint` changes. A step whose record would be over 4 MiB
+  // can't be taken back, which is kRemoraResourceExhausted.
   Result<EditReceipt> Undo(const RemoraUndo& undo, double timeout_s = 10);
 
   // The server's lights, nodes, materials and sky, with everyone's edits. Null until a server has

@@ -152,7 +152,10 @@ typedef struct RemoraClientState {
   RemoraDouble3 lattice_origin_m REMORA_ZERO;
   uint64_t latest_revision REMORA_ZERO;  // The world's newest edit that the client has heard of.
   uint64_t edits_waiting REMORA_ZERO;    // Tickets of edits and motion that are not done.
-  uint64_t reserved[11] REMORA_ZERO;
+  // Not zero if the answer to this client's last edit said that the server can't save its edits,
+  // as on a full disk. They are applied, but a restart of the server would lose them.
+  uint64_t edits_unsaved REMORA_ZERO;
+  uint64_t reserved[10] REMORA_ZERO;
 } RemoraClientState;
 
 // What came of a call that did not block. Its arrays last as long as its ticket.
@@ -165,7 +168,8 @@ typedef struct RemoraOutcome {
   // The nodes that were not moved or posed, because they are gone or not the caller's to change.
   const uint32_t* skipped_nodes REMORA_ZERO;
   size_t skipped_node_count REMORA_ZERO;
-  const char* const* warnings REMORA_ZERO;  // From reading models that the server did not have.
+  // From reading models that the server did not have, and why it can't save the edits, if so.
+  const char* const* warnings REMORA_ZERO;
   size_t warning_count REMORA_ZERO;
   const RemoraFloat3* direct_lux REMORA_ZERO;  // For each spot that was measured.
   size_t direct_count REMORA_ZERO;

@@ -96,6 +96,7 @@ void Editor::Send(Step step, std::unique_lock<std::mutex>& lock) {
   if (step.kind != Kind::kEdit && !source.empty()) source.pop_back();
   if (!status.ok()) return;
   revision_ = receipt->revision;
+  if (!receipt->warnings.empty()) outcome.status = absl::DataLossError(receipt->warnings.back());
   if (step.edit.kind == kRemoraAddLight) outcome.new_light = receipt->ids[0];
   if (step.edit.kind == kRemoraCopyNode) outcome.new_node = receipt->ids[0];
   if (step.kind == Kind::kEdit) redo_.clear();
