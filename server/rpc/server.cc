@@ -106,14 +106,21 @@ class GrpcServer final : public Server {
       return status;
     if (absl::Status status = Listen(); !status.ok()) return status;
     if (absl::Status status = ServeMetrics(); !status.ok()) return status;
+    std::vector<absl::Status> left_out;
     for (const WorldSpec& spec : options_.worlds) {
       absl::Status status = host_.Create(spec).status();
       if (status.ok()) continue;
       if (spec.name == kDefaultWorld) return status;
       const std::string message = absl::StrCat("world '", spec.name, "': ", status.message());
-      if (!absl::IsResourceExhausted(status) || host_.worlds().empty())
+      // Any other error is a mistake in the settings.
+      if (!absl::IsResourceExhausted(status) && !absl::IsDataLoss(status)) {
         return {status.code(), message};
-      Log(Severity::kError, "", message + "; going on without it");
+      }
+      left_out.emplace_back(status.code(), message);
+    }
+    if (!left_out.empty() && host_.worlds().empty()) return left_out.front();
+    for (const absl::Status& status : left_out) {
+      Log(Severity::kError, "", absl::StrCat(status.message(), "; going on without it"));
     }
     SetServing(true);
     return absl::OkStatus();

@@ -13,7 +13,8 @@ TEST(AppliedEdits, SayWhenTheServerCannotSaveThem) {
   const TemporaryFolder folder;
   const auto server = ServerProcess::Start({"--empty", "--cache", folder / "a.remora"}).value();
   Client client = Join(server->address());
-  const RemoraEdit add{.kind = kRemoraAddLight, .new_name = "Torch"};
+  const RemoraEdit add{
+      .kind = kRemoraAddLight, .new_name = "Torch", .fields = kRemoraFieldIntensity};
   rlimit room = {1000, RLIM_INFINITY};
   ASSERT_EQ(prlimit(server->id(), RLIMIT_FSIZE, &room, nullptr), 0);
   EXPECT_THAT(Must(client.ApplyUndoable({&add, 1}, kHangTimeoutS)).warnings,
@@ -30,7 +31,8 @@ TEST(AppliedEdits, SucceedThoughTheirUndoIsTooLarge) {
   const auto server = ServerProcess::Start({"--empty"}).value();
   Client client = Join(server->address());
   const std::string name(1000, 'a');
-  const std::vector<RemoraEdit> adds(2500, {.kind = kRemoraAddLight, .new_name = name.c_str()});
+  const std::vector<RemoraEdit> adds(
+      2500, {.kind = kRemoraAddLight, .new_name = name.c_str(), .fields = kRemoraFieldIntensity});
   for (int i = 0; i < 2; ++i) Must(client.Apply(adds, {}, kHangTimeoutS));
   const RemoraEdit reset{.kind = kRemoraReset};
   const EditReceipt receipt = Must(client.ApplyUndoable({&reset, 1}, kHangTimeoutS));

@@ -243,12 +243,16 @@ TEST_F(RestartTest, ASecondServerOnTheSameFilesIsRefused) {
   EXPECT_THAT(second().ToString(), HasSubstr("in use by another server"));
 }
 
-TEST_F(RestartTest, ADamagedStoreStopsTheWorldAndIsLeftAsItIs) {
+TEST_F(RestartTest, ADamagedStoreStopsItsWorldAloneAndIsLeftAsItIs) {
   SaveTorch();
   const std::string damaged = absl::StrReplaceAll(ReadFile(store_), {{"Torch", "Porch"}});
   folder_.Write("box.remora.edits", damaged);
   EXPECT_THAT(ServerProcess::Start({box_, "--cache", cache_}).status().ToString(),
               HasSubstr("box.remora.edits are damaged"));
+  Serve(
+      {"--config", folder_.Write("worlds.toml", "[worlds.a]\ncache = 'box.remora'\n[worlds.b]\n")});
+  EXPECT_THAT(server_->err(), HasSubstr("going on without it"));
+  EXPECT_EQ(StatsOf(To(address(), "b")).world(), "b");
   EXPECT_EQ(ReadFile(store_), damaged);
 }
 

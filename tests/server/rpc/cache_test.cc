@@ -86,6 +86,7 @@ TEST_F(CacheTest, AFileThatDoesNotFitIsSetAside) {
       {good, {box_, "--cell-size", "0.25"}}};
   for (size_t i = 0; i < cases.size(); ++i) {
     SCOPED_TRACE(i);
+    server_.reset();
     Arguments arguments = cases[i].second;
     arguments.insert(arguments.end(), {"--cache", folder_.Write("box.remora", cases[i].first)});
     Serve(arguments);

@@ -230,7 +230,7 @@ TEST_F(HostTest, AnAnimatedWorldMovesOnlyWhileItHasAClient) {
 
 TEST(Animation, MovesAndRestsAndComesBackToTheSceneAsLoaded) {
   const SceneEditor loaded(BuiltInScene());
-  SceneSnapshot scene{loaded, SceneExporter(loaded), "", 0};
+  SceneSnapshot scene{loaded, SceneExporter(loaded), "", 0, {}};
   Animation animation(1);
   std::map<int, int> most_moved;  // By the second.
   for (int frame = 0; frame < 19 * 20; ++frame) {
