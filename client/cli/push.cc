@@ -16,6 +16,12 @@ namespace {
 // The server takes a chunk that is long in coming for a stall, so larger ones fail on a slow link.
 // Smaller ones cost more writes.
 constexpr size_t kPushChunkBytes = 64 << 10;
+// An export is done once its files have lain still this long. Shorter pushes half-written ones;
+// longer keeps the artist waiting.
+constexpr std::chrono::milliseconds kWatchInterval(200);
+// While the server is away. Shorter reads and hashes the scene over and over; longer is slow to
+// notice that it is back.
+constexpr std::chrono::seconds kPushRetryInterval(2);
 
 // Changes whenever a file does, also when it appears or goes.
 using FileStamp = std::pair<std::filesystem::file_time_type, uintmax_t>;
