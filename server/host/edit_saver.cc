@@ -33,17 +33,31 @@ constexpr uint64_t kSmallStoreBytes = 64 << 10;
 constexpr uint64_t kLargeChangeBytes = 4 << 20;
 constexpr uint64_t kRecordBytesOfThing = 200;  // About what a node or a light takes.
 
-// It tells a large change from a small one in constant time.
-uint64_t RoughBytes(const IndexedScene& scene) {
-  const uint64_t things = scene.nodes.items().size() + scene.lights.items().size() + scene.copies;
-  return things * kRecordBytesOfThing + scene.content.bytes;
+uint64_t CountThings(const IndexedScene& scene) {
+  return scene.nodes.items().size() + scene.lights.items().size() + scene.copies;
 }
 
+// It takes time only for the meshes and textures that changed.
 bool IsLargeChange(const SceneEditor& before, const SceneEditor& after) {
-  const auto [least, most] =
-      std::minmax({RoughBytes(before.indexed()), RoughBytes(after.indexed())});
-  return most - least > kLargeChangeBytes || &before.loaded() != &after.loaded() ||
-         before.indexed().panorama != after.indexed().panorama;
+  const IndexedScene& from = before.indexed();
+  const IndexedScene& to = after.indexed();
+  if (&before.loaded() != &after.loaded() || from.panorama != to.panorama) return true;
+  const auto [least, most] = std::minmax({CountThings(from), CountThings(to)});
+  uint64_t bytes = (most - least) * kRecordBytesOfThing;
+  for (const ThingKind kind : {ThingKind::kMesh, ThingKind::kTexture}) {
+    ForEachDifference(from.ShelfOf(kind).catalog.items(), to.ShelfOf(kind).catalog.items(),
+                      [&](uint64_t, const Content* /*old*/, const Content* content) {
+                        if (content == nullptr) return;
+                        for (const AssetRef& asset : content->assets) bytes += asset->frame.size();
+                      });
+  }
+  return bytes > kLargeChangeBytes;
+}
+
+// In a new export, a removal and its undoing would not cancel out: the first may take more.
+bool PutsBack(const v1::Edit& edit) {
+  const uint32_t id = edit.add_node().id() | edit.add_light().id();
+  return id != 0 && id < kFirstAddedId;
 }
 
 std::vector<AssetRef> AssetsNamedBy(const v1::EditBatch& batch, const SceneEditor& editor) {
@@ -141,7 +155,7 @@ void EditSaver::Run() {
 }
 
 bool EditSaver::IsWorthCompacting() const {
-  return store_->appended_bytes() > store_->rewritten_bytes();
+  return has_put_back_ || store_->appended_bytes() > store_->rewritten_bytes();
 }
 
 void EditSaver::SaveLatest(std::unique_lock<std::mutex>& lock, bool compact) {
@@ -198,6 +212,7 @@ absl::Status EditSaver::Save(const SceneSnapshot& scene, bool compact) {
   const bool appends = is_same_list && !compact && store_->CanAppend() &&
                        store_->rewritten_bytes() > kSmallStoreBytes;
   if (!appends) batch = lasting.NetEdits();
+  has_put_back_ = appends && (has_put_back_ || std::ranges::any_of(batch.edits(), PutsBack));
   SavedEdits edits;
   edits.assets = AssetsNamedBy(batch, lasting);
   edits.records.push_back(originals_->Record(std::move(*batch.mutable_edits())));

@@ -64,6 +64,7 @@ class EditSaver {
   std::optional<Originals> originals_;
   std::optional<SceneEditor> stored_;  // What the store's records come to.
   std::shared_ptr<const ReplayReport> stored_report_;
+  bool has_put_back_ = false;  // An appended record puts back a thing of the file.
 
   mutable std::mutex mutex_;
   std::condition_variable wake_;

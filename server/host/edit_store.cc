@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -29,7 +30,7 @@ constexpr const char* kSettings =
 constexpr const char* kSchema =
     "CREATE TABLE IF NOT EXISTS origin"
     " (id BLOB, edits_flag BLOB, imported BLOB, is_edited INTEGER, checksum BLOB);"
-    "CREATE TABLE IF NOT EXISTS records (number INTEGER PRIMARY KEY, skipped INTEGER, record BLOB);"
+    "CREATE TABLE IF NOT EXISTS records (number INTEGER PRIMARY KEY, record BLOB);"
     "CREATE TABLE IF NOT EXISTS assets (id BLOB PRIMARY KEY, frame BLOB)";
 
 absl::Status LastError(sqlite3* database) {
@@ -76,8 +77,8 @@ absl::StatusOr<std::vector<Row>> Query(sqlite3* database, const std::string& sql
   return rows;
 }
 
-void Extend(std::string& chain, bool skipped, std::string_view record) {
-  chain = Sha256(absl::StrCat(chain, skipped ? "1" : "0", Sha256(record)));
+void Extend(std::string& chain, std::string_view record) {
+  chain = Sha256(absl::StrCat(chain, Sha256(record)));
 }
 
 // SQLite has no checksums of its own.
@@ -95,6 +96,7 @@ std::vector<std::string> Pieces(const v1::EditRecord& record) {
   }
   std::vector<std::string> pieces;
   for (auto edit = record.edits().begin(); edit != record.edits().end(); piece.Clear()) {
+    piece.set_skipped(record.skipped());
     piece.set_scene_fingerprint(record.scene_fingerprint());
     for (size_t bytes = 0; bytes < kRecordBytes && edit != record.edits().end(); ++edit) {
       bytes += edit->ByteSizeLong();
@@ -189,7 +191,7 @@ absl::StatusOr<std::optional<EditStore::Contents>> EditStore::ReadTables() {
   const auto soundness = Query(database, "PRAGMA integrity_check(1)");
   const auto origin =
       Query(database, "SELECT id, edits_flag, imported, is_edited, checksum FROM origin");
-  const auto records = Query(database, "SELECT skipped, record FROM records ORDER BY number");
+  const auto records = Query(database, "SELECT record FROM records ORDER BY number");
   auto assets = Query(database, "SELECT id, frame FROM assets");
   for (const absl::Status& status :
        {soundness.status(), origin.status(), records.status(), assets.status()}) {
@@ -202,16 +204,14 @@ absl::StatusOr<std::optional<EditStore::Contents>> EditStore::ReadTables() {
   const Row& row = origin->front();
   Contents contents{{row[0], row[1], row[2], row[3] == "1"}, {}};
   std::string chain;
-  for (const Row& record : *records) Extend(chain, record[0] == "1", record[1]);
+  for (const Row& record : *records) Extend(chain, record[0]);
   if (Checksum(contents.origin, chain) != row[4]) return absl::DataLossError("a checksum is wrong");
-  for (const bool skipped : {false, true}) {
-    for (const Row& record : *records) {
-      if ((record[0] == "1") != skipped) continue;
-      if (!contents.edits.records.emplace_back().ParseFromString(record[1])) {
-        return absl::DataLossError("a record can't be read");
-      }
+  for (const Row& record : *records) {
+    if (!contents.edits.records.emplace_back().ParseFromString(record[0])) {
+      return absl::DataLossError("a record can't be read");
     }
   }
+  std::ranges::stable_sort(contents.edits.records, {}, &v1::EditRecord::skipped);
   for (Row& stored : *assets) {
     absl::StatusOr<AssetRef> asset = DecodeAsset(std::move(stored[1]));
     if (!asset.ok() || (*asset)->id != stored[0]) return absl::DataLossError("an asset is wrong");
@@ -220,15 +220,13 @@ absl::StatusOr<std::optional<EditStore::Contents>> EditStore::ReadTables() {
   return contents;
 }
 
-absl::Status EditStore::Insert(const SavedEdits& edits, bool skipped, std::string& chain,
-                               uint64_t& bytes) {
+absl::Status EditStore::Insert(const SavedEdits& edits, std::string& chain, uint64_t& bytes) {
   sqlite3* database = database_.get();
-  const std::string add_record =
-      absl::StrCat("INSERT INTO records (skipped, record) VALUES (", skipped ? 1 : 0, ", ?)");
+  const std::string add_record = "INSERT INTO records (record) VALUES (?)";
   for (const v1::EditRecord& record : edits.records) {
     for (const std::string& piece : Pieces(record)) {
       if (const auto rows = Query(database, add_record, {piece}); !rows.ok()) return rows.status();
-      Extend(chain, skipped, piece);
+      Extend(chain, piece);
       bytes += piece.size();
     }
   }
@@ -286,8 +284,8 @@ absl::Status EditStore::Rewrite(const StoreOrigin& origin, const SavedEdits& own
         database, absl::StrCat(kSchema, "; PRAGMA application_id = ", kApplicationId,
                                "; PRAGMA user_version = ", kVersion, "; DELETE FROM records"));
     if (status.ok()) status = DropAssetsBut(asset_ids);
-    if (status.ok()) status = Insert(own, false, written.chain, written.rewritten_bytes);
-    if (status.ok()) status = Insert(skipped, true, written.chain, written.rewritten_bytes);
+    if (status.ok()) status = Insert(own, written.chain, written.rewritten_bytes);
+    if (status.ok()) status = Insert(skipped, written.chain, written.rewritten_bytes);
     return status;
   });
 }
@@ -296,7 +294,7 @@ bool EditStore::CanAppend() const { return !written_.chain.empty() && !HasMoved(
 
 absl::Status EditStore::Append(const StoreOrigin& origin, const SavedEdits& edits) {
   return Write(origin, written_, [&](Written& written) {
-    return Insert(edits, false, written.chain, written.appended_bytes);
+    return Insert(edits, written.chain, written.appended_bytes);
   });
 }
 

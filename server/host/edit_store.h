@@ -69,7 +69,7 @@ class EditStore {
   absl::StatusOr<std::optional<Contents>> ReadTables();
   absl::Status Write(const StoreOrigin& origin, Written written,
                      absl::FunctionRef<absl::Status(Written&)> change);
-  absl::Status Insert(const SavedEdits& edits, bool skipped, std::string& chain, uint64_t& bytes);
+  absl::Status Insert(const SavedEdits& edits, std::string& chain, uint64_t& bytes);
   absl::Status DropAssetsBut(const std::set<std::string>& ids);
 
   std::filesystem::path path_;

@@ -87,6 +87,10 @@ absl::StatusOr<std::filesystem::path> Host::FindScene(const std::string& name) c
 absl::Status Host::Remove(std::string_view name) {
   absl::StatusOr<std::shared_ptr<HostedWorld>> world = Find(name);
   if (!world.ok()) return world.status();
+  if (const absl::Status saving = (*world)->AwaitSavedEdits(); !saving.ok()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the world stays, as its edits would be lost: ", saving.message()));
+  }
   std::unique_lock lock(mutex_);
   const auto entry = worlds_.find(name);
   if (entry == worlds_.end() || entry->second != *world) {

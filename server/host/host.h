@@ -40,7 +40,8 @@ class Host {
   absl::StatusOr<std::shared_ptr<HostedWorld>> Create(std::string_view name,
                                                       const v1::CreateWorldRequest& request);
 
-  // Stops and saves a world. It is gone even if the result, which is the saving's, is an error.
+  // Stops and saves a world. FAILED_PRECONDITION if its edits can't be saved, and then it stays.
+  // After an error of saving its light, it is gone all the same.
   absl::Status Remove(std::string_view name);
 
   [[nodiscard]] absl::StatusOr<std::shared_ptr<HostedWorld>> Find(std::string_view name) const;

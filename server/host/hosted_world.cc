@@ -102,6 +102,8 @@ absl::Status HostedWorld::Load() {
   if (*store != nullptr) {
     edit_saver_.emplace(spec_.name, *std::move(store), restored->origin, scene_,
                         restored->is_blank);
+    if (restored->is_imported && !edit_saver_->state().status.ok())
+      return edit_saver_->state().status;
   }
   if (absl::Status status = LoadLight(editor, restored->origin); !status.ok()) return status;
   for (const AssetRef& asset : editor.Assets()) assets_.Keep(asset);
@@ -382,6 +384,12 @@ void HostedWorld::Acknowledge(uint64_t revision, bool wait_for_save,
                               EditSaver::Acknowledgement acknowledge) {
   if (!edit_saver_) return acknowledge(absl::OkStatus());
   edit_saver_->Acknowledge(revision, wait_for_save, std::move(acknowledge));
+}
+
+absl::Status HostedWorld::AwaitSavedEdits() {
+  const auto saved = std::make_shared<std::promise<absl::Status>>();
+  Acknowledge(scene()->revision, true, [saved](const absl::Status& s) { saved->set_value(s); });
+  return saved->get_future().get();
 }
 
 void HostedWorld::MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,

@@ -74,6 +74,9 @@ class HostedWorld {
   // For a change that is done. See EditSaver::Acknowledge.
   void Acknowledge(uint64_t revision, bool wait_for_save, EditSaver::Acknowledgement acknowledge);
 
+  // Blocks until the edits so far are on disk, or gives why they aren't.
+  absl::Status AwaitSavedEdits();
+
   // See DirectQueries::Add.
   void MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
                      DirectQueries::Done done);

@@ -90,6 +90,8 @@ class Restorer {
     const CacheReader& file = **opened;
     // A mark that is damaged was most likely ours.
     const absl::StatusOr<std::string> mark = file.ReadAttachment(kStoreAttachment);
+    // A store that is lost may still be restored, and must then be the cache's own again.
+    if (!saved_ && mark.ok()) new_id_ = *mark;
     if (saved_ && (mark.ok() ? *mark == saved_->origin.id : !absl::IsNotFound(mark.status()))) {
       return absl::OkStatus();
     }
@@ -106,7 +108,7 @@ class Restorer {
 
     absl::Status status = SetStoreAside(spec_.cache.filename().string());
     if (!status.ok()) return status;
-    StoreOrigin origin{RandomSecret(), FlagOf(file, *edits), digest, !is_flags};
+    StoreOrigin origin{new_id_, FlagOf(file, *edits), digest, !is_flags};
     saved_ = {std::move(origin), *std::move(edits)};
     is_imported_ = true;
     return status;
@@ -118,7 +120,7 @@ class Restorer {
     if (is_imported_) status = store_->Rewrite(saved_->origin, saved_->edits, {});
     if (status.ok()) status = SetStoreAside("--edits");
     if (!status.ok()) return status;
-    StoreOrigin origin = saved_ ? saved_->origin : StoreOrigin{RandomSecret(), "", "", false};
+    StoreOrigin origin = saved_ ? saved_->origin : StoreOrigin{new_id_, "", "", false};
     origin.is_edited = false;
     return Finish(flagged_, *std::move(from_flag_), std::move(origin));
   }
@@ -140,7 +142,8 @@ class Restorer {
   RestoredEdits Finish(const SceneEditor& editor, ReplayReport report, StoreOrigin origin) {
     report.notes.insert(report.notes.begin(), notes_.begin(), notes_.end());
     origin.edits_flag = flag_.digest();
-    return {editor, std::move(report), std::move(origin), !saved_ && flag_.digest().empty()};
+    return {editor, std::move(report), std::move(origin), is_imported_,
+            !saved_ && flag_.digest().empty()};
   }
 
   const WorldSpec& spec_;
@@ -150,6 +153,7 @@ class Restorer {
   SceneEditor flagged_ = unedited_;
   absl::StatusOr<ReplayReport> from_flag_;  // An error counts only if the flag's edits are needed.
   std::optional<EditStore::Contents> saved_;
+  std::string new_id_ = RandomSecret();
   bool is_imported_ = false;
   std::vector<std::string> notes_;
 };

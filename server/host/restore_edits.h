@@ -17,7 +17,8 @@ struct RestoredEdits {
   SceneEditor editor;
   ReplayReport report;
   StoreOrigin origin;
-  bool is_blank = false;  // The store was never written, and there is nothing to put into it.
+  bool is_imported = false;  // They are the cache file's, and not yet in the store.
+  bool is_blank = false;     // The store was never written, and there is nothing to put into it.
 };
 
 // The store that belongs to a cache file. An error may also say that the path can't hold a cache.

@@ -133,6 +133,9 @@ absl::StatusOr<v1::PushResponse::Result> Upload::TryInstall(HostedWorld& world) 
     warnings.resize(kMaxUploadWarnings);
     warnings.push_back(absl::StrCat(count - kMaxUploadWarnings, " more warnings"));
   }
+  if (const absl::Status saving = world.AwaitSavedEdits(); !saving.ok()) {
+    warnings.emplace_back(saving.message());
+  }
   for (const std::string& warning : warnings) result.add_warnings(ValidUtf8(warning));
   Log(Severity::kInfo, world.spec().name,
       absl::StrCat("serving the uploaded ", offer_.root(), ", ", result.triangles(), " triangles"));

@@ -18,7 +18,8 @@ remora_library(remora_scene
 remora_library(remora_scene_edit
   SOURCES
     asset_index.cc catalog.cc content_difference.cc content_draft.cc difference.cc draft.cc
-    edit_targets.cc editor.cc exporter.cc fingerprint.cc footprint.cc indexed_scene.cc messages.cc
+    edit_targets.cc edit_values.cc
+    editor.cc exporter.cc fingerprint.cc footprint.cc indexed_scene.cc messages.cc
     node_draft.cc open_scene.cc originals.cc overrides.cc place_edits.cc quota.cc registrar.cc
     replay.cc rights.cc saved_edits.cc values.cc
     assets/asset.cc assets/geometry_asset.cc assets/model.cc

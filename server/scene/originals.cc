@@ -92,13 +92,22 @@ v1::Original ValuesOf(const IndexedScene& scene, Thing thing) {
 }
 
 // A digest reads all of a mesh or an image, which is too much for every save.
-v1::Original Originals::Describe(Thing thing) {
-  if (thing.kind != ThingKind::kMesh && thing.kind != ThingKind::kTexture) {
-    return ValuesOf(loaded(), thing);
-  }
+const v1::Original& Originals::DescribeContent(Thing thing) {
   const auto [entry, is_new] = described_.try_emplace(thing.key());
   if (is_new) entry->second = ValuesOf(loaded(), thing);
   return entry->second;
+}
+
+v1::Original Originals::Describe(Thing thing) {
+  if (thing.kind == ThingKind::kMesh || thing.kind == ThingKind::kTexture) {
+    return DescribeContent(thing);
+  }
+  v1::Original original = ValuesOf(loaded(), thing);
+  if (const int mesh = original.has_node() ? loaded().nodes.ById(thing.id).mesh : -1; mesh >= 0) {
+    original.set_mesh_digest(
+        DescribeContent({ThingKind::kMesh, loaded().meshes.ids[mesh]}).digest());
+  }
+  return original;
 }
 
 std::string Originals::NeighboursOf(ThingKind kind, const std::vector<uint32_t>& ids, size_t rank) {

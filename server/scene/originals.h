@@ -28,9 +28,9 @@ class Originals {
   v1::EditRecord Record(google::protobuf::RepeatedPtrField<v1::Edit> edits);
 
   // The id in this export of a thing of another. A name that only one thing has in each decides.
-  // Among namesakes and unnamed things, the one with the same parent and values does, or else the
-  // one in the same place between unchanged neighbours. An original without values goes by its name
-  // and its id.
+  // Among namesakes and unnamed things, the one with the same parent, values and mesh does, or else
+  // the one in the same place between unchanged neighbours. An original without values goes by its
+  // name and its id.
   absl::StatusOr<uint32_t> Find(const v1::Original& original);
 
  private:
@@ -40,6 +40,7 @@ class Originals {
   };
 
   v1::Original Describe(Thing thing);
+  const v1::Original& DescribeContent(Thing thing);
   std::string NeighboursOf(ThingKind kind, const std::vector<uint32_t>& ids, size_t rank);
   Namesakes& NamesakesOf(ThingKind kind, const std::string& name);
   const std::vector<uint32_t>& WithValuesOf(const v1::Original& original, Namesakes& namesakes);

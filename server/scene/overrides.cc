@@ -26,26 +26,31 @@ std::string TextOf(const Message& message, const FieldDescriptor* field) {
   return field->message_type() != nullptr ? absl::StrCat("{", text, "}") : text;
 }
 
-// Adds a line for each override, and leaves in `loaded` only the values to restore.
-void Merge(const std::string& what, const Message& original, const Message& edited, Message& loaded,
-           std::vector<std::string>& overrides) {
+// Adds a note for each value that both have changed, and leaves in `loaded` only those to restore.
+void Merge(const std::string& what, const std::set<std::string>& values, const Message& original,
+           const Message& edited, Message& loaded, std::vector<std::string>& notes) {
   const auto& reflection = *loaded.GetReflection();
   std::vector<const FieldDescriptor*> fields;
   reflection.ListFields(loaded, &fields);
   for (const FieldDescriptor* field : fields) {
-    if (field->name() == "values") {
-      Merge(what, reflection.GetMessage(original, field), reflection.GetMessage(edited, field),
-            *reflection.MutableMessage(&loaded, field), overrides);
+    const std::string name(field->name());
+    if (name == "values") {
+      Merge(what, values, reflection.GetMessage(original, field),
+            reflection.GetMessage(edited, field), *reflection.MutableMessage(&loaded, field),
+            notes);
       if (reflection.GetMessage(loaded, field).ByteSizeLong() > 0) continue;
-    } else {
+    } else if (values.contains(name)) {
       const std::string was = TextOf(original, field);
       const std::string is = TextOf(loaded, field);
       const std::string saved = TextOf(edited, field);
       if (was != is && saved == was) continue;
-      if (was != is && saved != is) {
-        overrides.push_back(absl::StrCat("a saved edit overrides ", field->name(), " of ", what,
-                                         ": it stays ", saved, ", though the scene or a flag",
-                                         " changed it from ", was, " to ", is));
+      if (was != is && saved == is) {
+        notes.push_back(absl::StrCat("a saved edit of ", name, " of ", what,
+                                     " is dropped, as the scene now has its value, ", is));
+      } else if (was != is) {
+        notes.push_back(absl::StrCat("a saved edit overrides ", name, " of ", what, ": it stays ",
+                                     saved, ", though the scene or a flag changed it from ", was,
+                                     " to ", is));
       }
     }
     reflection.ClearField(&loaded, field);
@@ -54,8 +59,8 @@ void Merge(const std::string& what, const Message& original, const Message& edit
 
 }  // namespace
 
-void Reconciliation::AddThing(const SceneEditor& editor, const v1::Original& original,
-                              uint32_t id) {
+void Reconciliation::AddThing(const SceneEditor& editor, const v1::Original& original, uint32_t id,
+                              const std::set<std::string>& values) {
   const Thing thing{static_cast<ThingKind>(original.kind()), id};
   const std::string* name = editor.indexed().NameOf(thing);
   if (name == nullptr || *name != original.name()) return;
@@ -69,7 +74,7 @@ void Reconciliation::AddThing(const SceneEditor& editor, const v1::Original& ori
 
   const auto differs = [&](const Message& was, const Message& saved, Message* is) {
     if (was.SerializeAsString() == is->SerializeAsString()) return false;
-    Merge(what, was, saved, *is, overrides);
+    Merge(what, values, was, saved, *is, notes);
     return is->ByteSizeLong() > 0;
   };
   if (loaded.has_node() && differs(original.node(), edited.node(), loaded.mutable_node())) {
@@ -87,7 +92,7 @@ void Reconciliation::AddThing(const SceneEditor& editor, const v1::Original& ori
     *restoring.add_edits()->mutable_set_material() = loaded.material();
   }
   if (loaded.digest() != original.digest() && loaded.digest() != edited.digest()) {
-    overrides.push_back(
+    notes.push_back(
         absl::StrCat("a saved edit overrides ", what, ", which has changed in the scene"));
   }
 }
@@ -102,7 +107,7 @@ void Reconciliation::AddSky(const SceneEditor& editor, const v1::Rgb& original_n
   *original.mutable_radiance_nits() = original_nits;
   Fill(edited.mutable_radiance_nits(), sky.radiance_nits);
   Fill(loaded.mutable_radiance_nits(), editor.loaded().sky.radiance_nits);
-  Merge("the sky", original, edited, loaded, overrides);
+  Merge("the sky", {"radiance_nits"}, original, edited, loaded, notes);
   if (loaded.has_radiance_nits()) *restoring.add_edits()->mutable_set_sky() = loaded;
 }
 

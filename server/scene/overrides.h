@@ -1,6 +1,7 @@
 // Where saved edits and a new export, or a flag, disagree about a value.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,13 +12,14 @@ namespace remora {
 
 // A three-way merge, for an editor whose saved edits have been applied to another export.
 struct Reconciliation {
-  // Where the edits and the export have both changed a value. The edits win.
-  std::vector<std::string> overrides;
+  // Where the edits and the export have both changed a value. If they differ, the edits win.
+  std::vector<std::string> notes;
   // Gives the export's value to each that the edits have only put back as it was.
   v1::EditBatch restoring;
 
-  // `id` is that of the original in the editor's scene.
-  void AddThing(const SceneEditor& editor, const v1::Original& original, uint32_t id);
+  // `id` is that of the original in the editor's scene, and `values` names what the edits set.
+  void AddThing(const SceneEditor& editor, const v1::Original& original, uint32_t id,
+                const std::set<std::string>& values);
   void AddSky(const SceneEditor& editor, const v1::Rgb& original_nits);
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "server/scene/edit_targets.h"
+#include "server/scene/edit_values.h"
 #include "server/scene/indexed_scene.h"
 #include "server/scene/originals.h"
 #include "server/scene/overrides.h"
@@ -17,31 +19,15 @@
 namespace remora {
 namespace {
 
-// A mesh, a pose or a texture may no longer fit where the edit's other values do.
-std::vector<v1::Edit> SplitValues(v1::Edit edit) {
-  std::vector<v1::Edit> parts;
-  const auto split_off = [&](auto values_of, const char* name) {
-    auto* values = values_of(edit);
-    const auto* field = values->GetDescriptor()->FindFieldByName(name);
-    std::vector<const google::protobuf::FieldDescriptor*> fields;
-    values->GetReflection()->ListFields(*values, &fields);
-    // The first field of a material's edit is its target.
-    if (edit.has_set_material()) fields.erase(fields.begin());
-    if (fields.size() < 2 || std::erase(fields, field) == 0) return;
-    auto* alone = values_of(parts.emplace_back(edit));
-    for (const auto* other : fields) alone->GetReflection()->ClearField(alone, other);
-    values->GetReflection()->ClearField(values, field);
-  };
-  if (edit.set_node().has_values()) {
-    split_off([](v1::Edit& e) { return e.mutable_set_node()->mutable_values(); }, "mesh");
-  }
-  if (edit.set_material().has_material()) {
-    for (const char* name : {"base_color_texture", "normal_texture", "emission_texture"}) {
-      split_off([](v1::Edit& e) { return e.mutable_set_material(); }, name);
-    }
-  }
-  parts.push_back(std::move(edit));
-  return parts;
+// The kind of an edit that sets values, and the id of what it sets them on.
+using Setting = std::pair<v1::Edit::ChangeCase, uint32_t>;
+
+std::optional<Setting> SettingOf(const v1::Edit& edit) {
+  if (edit.has_set_sky()) return Setting(edit.change_case(), 0);
+  const uint32_t id = edit.set_node().node().id() | edit.set_light().light().id() |
+                      edit.set_material().material().id() | edit.set_mesh().mesh().id() |
+                      edit.set_texture().texture().id();
+  return id != 0 ? std::optional(Setting(edit.change_case(), id)) : std::nullopt;
 }
 
 // What is known of the things of one export that edits were made to. Keys are Thing::key().
@@ -50,6 +36,8 @@ struct Export {
   std::map<uint64_t, absl::StatusOr<uint32_t>> found;  // Their ids in the new export.
   // Things that edits added under ids that an export may give its own, and their ids now.
   absl::flat_hash_map<uint64_t, uint32_t> added;
+  // What the edits that applied have changed: the values of things, and the sky.
+  std::map<uint64_t, std::set<std::string>> values_set;
   const v1::Rgb* sky_nits = nullptr;
 };
 
@@ -73,24 +61,25 @@ class Replayer {
       const Thing thing{static_cast<ThingKind>(original.kind()), original.id()};
       export_->originals[thing.key()] = &original;
     }
-    if (record.has_original_sky_nits()) export_->sky_nits = &record.original_sky_nits();
 
     std::vector<Step> steps;
     for (const v1::Edit& edit : record.edits()) {
       for (v1::Edit& part : SplitValues(edit)) steps.push_back(Aim(std::move(part)));
     }
+    if (record.skipped()) DropSuperseded(steps);
     Apply(steps);
+    if (!is_same_export_) NoteWhatIsSet(record, steps);
     KeepSkipped(record, steps);
   }
 
   ReplayReport Finish() && {
     Reconciliation merge;
     for (const auto& [fingerprint, from] : exports_) {
-      if (fingerprint == editor_.fingerprint()) continue;
-      for (const auto& [key, id] : from.found) {
+      for (const auto& [key, values] : from.values_set) {
         const auto original = from.originals.find(key);
-        if (id.ok() && original != from.originals.end()) {
-          merge.AddThing(editor_, *original->second, *id);
+        const auto found = from.found.find(key);
+        if (original != from.originals.end() && found != from.found.end() && found->second.ok()) {
+          merge.AddThing(editor_, *original->second, *found->second, values);
         }
       }
       if (from.sky_nits != nullptr) merge.AddSky(editor_, *from.sky_nits);
@@ -98,7 +87,7 @@ class Replayer {
     if (const absl::Status status = editor_.Apply(merge.restoring); !status.ok()) {
       Note(absl::StrCat("saved edits override values that the scene changed: ", status.message()));
     }
-    for (std::string& line : merge.overrides) Note(std::move(line));
+    for (std::string& line : merge.notes) Note(std::move(line));
 
     std::set<std::string> asset_ids;
     for (const v1::EditRecord& record : report_.skipped.records) {
@@ -118,10 +107,12 @@ class Replayer {
     const auto [found, is_new] = export_->found.try_emplace(key);
     if (!is_new) return found->second;
     const auto described = export_->originals.find(key);
-    if (is_same_export_) return found->second = target.id();
-    if (described != export_->originals.end()) {
+    const bool is_described = described != export_->originals.end();
+    // A fingerprint leaves out normal maps, and so the numbers of the textures.
+    if (is_described && (!is_same_export_ || kind == ThingKind::kTexture)) {
       return found->second = originals_.Find(*described->second);
     }
+    if (is_same_export_) return found->second = target.id();
     v1::Original original;
     original.set_kind(static_cast<v1::ThingKind>(kind));
     original.set_id(target.id());
@@ -174,6 +165,40 @@ class Replayer {
     return step;
   }
 
+  // What has been set again since an edit was skipped is no longer that edit's to set.
+  void DropSuperseded(std::vector<Step>& steps) const {
+    const v1::EditBatch net = editor_.NetEdits();
+    std::map<Setting, const v1::Edit*> newer;
+    for (const v1::Edit& edit : net.edits()) {
+      if (const std::optional<Setting> setting = SettingOf(edit)) newer[*setting] = &edit;
+    }
+    std::vector<Step> left;
+    for (Step& step : steps) {
+      const std::optional<Setting> setting = SettingOf(step.aimed);
+      const auto other = setting ? newer.find(*setting) : newer.end();
+      if (other == newer.end() || (DropValuesSetBy(*other->second, step.aimed) &&
+                                   DropValuesSetBy(*other->second, step.saved))) {
+        left.push_back(std::move(step));
+      }
+    }
+    steps = std::move(left);
+  }
+
+  void NoteWhatIsSet(const v1::EditRecord& record, std::span<Step> steps) {
+    for (Step& step : steps) {
+      if (!step.status.ok() || step.saved.has_set_access()) continue;
+      if (step.saved.has_set_sky() && record.has_original_sky_nits()) {
+        export_->sky_nits = &record.original_sky_nits();
+      }
+      ForEachTarget(step.saved, [&](ThingKind kind, TargetRole role, const v1::Target& target) {
+        const bool is_set = role == TargetRole::kSubject || role == TargetRole::kAdded;
+        if (!is_set || target.id() >= kFirstAddedId) return;
+        std::set<std::string>& values = export_->values_set[Thing{kind, target.id()}.key()];
+        for (std::string& name : ValuesSetBy(step.aimed)) values.insert(std::move(name));
+      });
+    }
+  }
+
   // All at once is quickest. Halving finds those that are refused.
   void Apply(std::span<Step> steps) {
     v1::EditBatch batch;
@@ -210,6 +235,7 @@ class Replayer {
       *kept.add_edits() = std::move(step.saved);
     }
     if (kept.edits().empty()) return;
+    kept.set_skipped(true);
     kept.set_scene_fingerprint(record.scene_fingerprint());
     for (const uint64_t key : keys) {
       const auto original = export_->originals.find(key);
@@ -253,6 +279,14 @@ ReplayReport ReplayEdits(const SavedEdits& edits, SceneEditor& editor, EditConte
 SavedEdits EditsToCarryOver(const SceneEditor& editor, const ReplayReport& earlier) {
   SavedEdits edits = earlier.skipped;
   v1::EditBatch own = editor.NetEdits();
+  // A transient mesh, material or texture lasts while a lasting thing uses it.
+  const SceneEditor lasting = editor.WithoutTransients();
+  for (v1::Edit& edit : *own.mutable_edits()) {
+    ForEachTarget(edit, [&](ThingKind kind, TargetRole role, const v1::Target& target) {
+      if (role != TargetRole::kAdded) return;
+      edit.set_transient(lasting.indexed().NameOf({kind, target.id()}) == nullptr);
+    });
+  }
   edits.records.insert(edits.records.begin(),
                        Originals(editor).Record(std::move(*own.mutable_edits())));
   for (const AssetRef& asset : editor.Assets()) edits.assets.push_back(asset);

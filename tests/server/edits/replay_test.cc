@@ -119,7 +119,7 @@ TEST(Replay, AnEditThatOverridesAChangedValueSaysSo) {
   EXPECT_THAT(world.Hidden(), ElementsAre("Door@2"));
 
   world.To(Export({{"Door", 3}}, 7));
-  EXPECT_THAT(world.report.notes, IsEmpty());
+  EXPECT_THAT(world.report.notes, ElementsAre(HasSubstr("is dropped, as the scene now has")));
 }
 
 TEST(Replay, AnEditThatWasUndoneLeavesTheExportsValue) {
@@ -154,6 +154,38 @@ TEST(Replay, AMeshThatIsGoneDoesNotHoldBackTheNodesOtherValues) {
   EXPECT_THAT(world.report.notes, ElementsAre(HasSubstr("no mesh \"Table\"")));
 }
 
+TEST(Replay, ASkippedEditNeverTakesBackANewerOne) {
+  Carried world{Export({{"Table", 0}, {"Door", 1}, {"Chair", 0}})};
+  Apply(world.editor, "{ set_node { node { id: 2 } values { mesh { id: 1 } } } }");
+  const SceneEditor without_table = Export({{"Door", 2}, {"Chair", 0}});
+  world.To(without_table);
+  Apply(world.editor, "{ set_node { node { id: 1 } values { translation_m { x: 1 } } } }");
+  world.To(without_table);
+  EXPECT_EQ(world.editor.scene().nodes[0].transform.translation_m.x, 1);
+  EXPECT_EQ(world.report.skipped_count(), 1u);
+
+  Apply(world.editor, "{ set_node { node { id: 1 } values { mesh { name: 'Chair' } } } }");
+  world.To(Export({{"Table", 0}, {"Door", 2}, {"Chair", 0}}));
+  EXPECT_EQ(world.editor.scene().nodes[1].transform.translation_m.x, 1);
+  EXPECT_EQ(world.editor.scene().nodes[1].mesh, 2);
+  EXPECT_THAT(world.report.notes, IsEmpty());
+}
+
+TEST(Replay, TwinsInOnePlaceAreToldByTheirMeshes) {
+  const auto twins = [](const std::vector<float>& sizes_m) {
+    Scene scene;
+    const int wood = AddMaterial(scene, "Wood", glm::vec3(0.5f));
+    for (const float size_m : sizes_m) AddObject(scene, "", {Box({}, glm::vec3(size_m), wood)});
+    return SceneEditor(scene);
+  };
+  Carried world{twins({1, 2})};
+  Apply(world.editor, kHideSecond);
+  world.To(twins({2, 1}));
+  EXPECT_TRUE(world.editor.scene().nodes[0].hidden);
+  world.To(twins({1}));
+  EXPECT_THAT(world.Hidden(), IsEmpty());
+}
+
 TEST(Replay, ASavedEditsFileSkipsWhatIsGoneAndATypedOneIsAnError) {
   const TemporaryFolder folder;
   const auto apply = [&](const std::string& json, SceneEditor& editor) {
@@ -172,6 +204,38 @@ TEST(Replay, ASavedEditsFileSkipsWhatIsGoneAndATypedOneIsAnError) {
 
 using ReplayTest = GameSceneTest;
 
+TEST_F(ReplayTest, ATextureIsFoundThoughANewNormalMapRenumbersIt) {
+  const auto textured = [](bool has_normal_map) {
+    Scene scene;
+    Material& wood = scene.materials[AddMaterial(scene, "Wood", glm::vec3(0.5f))];
+    if (has_normal_map) {
+      wood.normal_texture.image = 0;
+      scene.images.push_back(std::make_shared<Image>(Image{1, 1, {1, 1, 1, 1}}));
+    }
+    wood.base_color_texture.image = static_cast<int>(scene.images.size());
+    scene.images.push_back(std::make_shared<Image>(Image{1, 1, {2, 2, 2, 2}}));
+    return SceneEditor(scene);
+  };
+  editor_ = textured(false);
+  ASSERT_EQ(Edit("{ set_texture { texture { id: 1 } image: $image } }"), absl::OkStatus());
+  Carried world{editor_};
+  world.To(textured(true));
+  EXPECT_EQ(world.editor.scene().images[0]->rgba[0], 1);
+  EXPECT_EQ(world.editor.scene().images[1]->rgba[0], 'a');
+}
+
+TEST_F(ReplayTest, OfSkippedTransientThingsOnlyWhatLastsIsKept) {
+  ASSERT_EQ(Edit(R"(
+      { transient: true add_mesh { name: 'Hat' parts { geometry: $quad material { id: 1 } } } },
+      { transient: true add_node { name: 'Ghost' parent { name: 'Wall' } } },
+      { add_node { name: 'Statue' values { mesh { name: 'Hat' } } } })"),
+            absl::OkStatus());
+  Carried world{editor_};
+  world.To(SceneEditor(Scene()));
+  world.To(editor_.WithoutEdits());
+  EXPECT_EQ(Describe(world.editor), Describe(editor_.WithoutTransients()));
+}
+
 TEST_F(ReplayTest, AnyEditsComeBackWholeFromASceneThatHasNoneOfTheirTargets) {
   const SceneEditor loaded = editor_;
   uint64_t skipped = 0;
@@ -184,7 +248,7 @@ TEST_F(ReplayTest, AnyEditsComeBackWholeFromASceneThatHasNoneOfTheirTargets) {
     world.To(SceneEditor(Scene()));
     skipped += world.report.skipped_count();
     world.To(loaded);
-    ASSERT_THAT(world.report.notes, IsEmpty());
+    ASSERT_EQ(world.report.skipped_count(), 0u);
     ASSERT_EQ(Describe(world.editor), Describe(editor_));
   }
   EXPECT_GT(skipped, 200u);

@@ -176,6 +176,21 @@ TEST_F(RestartTest, ACacheFileWithoutAStoreBringsItsEditsOnce) {
   EXPECT_EQ(IntensityOf("Torch"), 200);
 }
 
+TEST_F(RestartTest, AStoreThatIsRestoredCountsAgain) {
+  SaveTorch();
+  ServeBox();
+  ASSERT_EQ(Remora("edit", {"--light", "Torch", "--intensity", "200"}).status, 0);
+  server_.reset();
+  std::filesystem::rename(store_, folder_ / "backup");
+  ServeBox();
+  EXPECT_EQ(IntensityOf("Torch"), 300);
+  ASSERT_EQ(Remora("edit", {"--sky", "1,1,1"}).status, 0);
+  ASSERT_EQ(server_->Stop().status, 0);
+  std::filesystem::rename(folder_ / "backup", store_);
+  ServeBox();
+  EXPECT_EQ(IntensityOf("Torch"), 200);
+}
+
 TEST_F(RestartTest, EditsThatGiveWayToOthersAreSetAside) {
   SaveTorch();
   const std::string with_torch = ReadFile(cache_);
@@ -225,11 +240,13 @@ TEST_F(RestartTest, AFullDiskIsReportedAndTheEditIsSavedOnceThereIsRoom) {
   const v1::Stats stats = StatsOf(To(address()));
   EXPECT_GT(stats.save_failures(), 0u);
   EXPECT_EQ(stats.saved_revision(), 1u);
+  EXPECT_THAT(Remora("push", {box_}).err, HasSubstr("cannot save"));
+  EXPECT_TRUE(FailsWith(Remora("worlds", {"--remove", "default"}), "cannot save"));
   EXPECT_EQ(ReadFile(store_), last);
 
   room.rlim_cur = RLIM_INFINITY;
   ASSERT_EQ(prlimit(server_->id(), RLIMIT_FSIZE, &room, nullptr), 0);
-  ASSERT_TRUE(WaitUntil([&] { return StatsOf(To(address())).saved_revision() == 3; }));
+  ASSERT_TRUE(WaitUntil([&] { return StatsOf(To(address())).saved_revision() == 4; }));
   EXPECT_EQ(StatsOf(To(address())).save_error(), "");
   ServeBox();
   EXPECT_EQ(IntensityOf("Torch"), 200);
