@@ -90,6 +90,14 @@ inline constexpr Goal kGoals[] = {
     {"Motion/MillionInstances", "seconds", Bound::kAtMost, 10},
     {"Motion/MillionInstances", "peak_mb", Bound::kAtMost, 1024},
 
+    // Neighbours.
+    {"Neighbour/*", "reconnections", Bound::kAtMost, 0},
+    {"Neighbour/*", "misses_pct", Bound::kAtMost, 0.1},
+    {"Neighbour/OtherWorld", "median_pct", Bound::kAtMost, 1.1, "baseline_busy_median_pct"},
+    {"Neighbour/OtherWorld", "p90_pct", Bound::kAtMost, 1.1, "baseline_busy_p90_pct"},
+    {"Neighbour/OtherWorld", "revoked_streams_open", Bound::kAtMost, 0},
+    {"Neighbour/OtherWorld", "huge_replies", Bound::kAtLeast, 1},
+
     // Baking and loading.
     {"Bake/sponza", "seconds", Bound::kAtMost, 30},
     {"Bake/sponza", "bytes_per_cell", Bound::kAtMost, 3},
