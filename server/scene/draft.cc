@@ -33,7 +33,11 @@ absl::StatusOr<IndexedScene> Draft::Finish() && {
   return std::move(edited_);
 }
 
-absl::StatusOr<uint32_t> Draft::Apply(const v1::Edit& edit) {
+absl::StatusOr<uint32_t> Draft::Apply(const v1::EditBatch& batch, int index) {
+  const v1::Edit& edit = batch.edits(index);
+  if (edit.has_copy_node() && (index == 0 || !batch.edits(index - 1).has_copy_node())) {
+    if (absl::Status status = nodes_.ForeseeCopies(batch, index); !status.ok()) return status;
+  }
   only_moved_ &= edit.has_set_transforms();
   if (absl::Status status = registrar_.SetTransient(edit.transient()); !status.ok()) return status;
   return Dispatch(edit);

@@ -22,8 +22,9 @@ class Draft {
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
-  // Returns the id of what the edit made or touched. After an error, drop the draft.
-  absl::StatusOr<uint32_t> Apply(const v1::Edit& edit);
+  // Applies one edit of a batch, and returns the id of what it made or touched. After an error,
+  // drop the draft.
+  absl::StatusOr<uint32_t> Apply(const v1::EditBatch& batch, int index);
 
   // Removes the transient things of the leases that `has_ended`. A mesh, material or texture that
   // something else has come to use stays for as long as that does.

@@ -41,8 +41,8 @@ absl::Status SceneEditor::Apply(const v1::EditBatch& batch, EditContext& context
   if (result != nullptr) result->Clear();
   Draft draft(*loaded_, *edited_, limits_, context);
   std::vector<uint32_t> ids;
-  for (const v1::Edit& edit : batch.edits()) {
-    const absl::StatusOr<uint32_t> id = draft.Apply(edit);
+  for (int i = 0; i < batch.edits_size(); ++i) {
+    const absl::StatusOr<uint32_t> id = draft.Apply(batch, i);
     if (!id.ok()) {
       const std::string which =
           batch.edits_size() > 1 ? absl::StrCat("edit ", ids.size() + 1, ": ") : "";

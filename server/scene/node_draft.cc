@@ -264,6 +264,28 @@ void NodeDraft::FollowCopiedJoints(const absl::flat_hash_map<uint32_t, uint32_t>
   }
 }
 
+// It counts too few where it can't tell: it leaves out copies of what the run itself makes.
+absl::Status NodeDraft::ForeseeCopies(const v1::EditBatch& batch, int first) {
+  if (limits_.memory == nullptr || registrar_.is_player()) return absl::OkStatus();
+  absl::flat_hash_map<uint32_t, uint64_t> gained;  // The nodes that come below each node.
+  uint64_t copied = 0;
+  for (int i = first; i < batch.edits_size() && batch.edits(i).has_copy_node(); ++i) {
+    const v1::CopyNode& edit = batch.edits(i).copy_node();
+    // The error for a name that is unknown would read all names.
+    if (edit.node().id() == 0 && !edited_.nodes.Has(edit.node().name())) continue;
+    const auto root = registrar_.Find(ThingKind::kNode, edit.node(), Right::kNone);
+    if (!root.ok()) break;
+    const uint64_t nodes = Subtree(*root).size() + gained[*root];
+    copied += nodes;
+    absl::Status status = meter_.Expect(copied * Footprint::LeastBytesOf(Node()));
+    if (!status.ok()) return status;
+    if (!edit.name().empty() && edited_.nodes.Has(edit.name()))
+      break;  // It may take the name over.
+    for (uint32_t id = *root; (id = edited_.nodes.ById(id).parent) != 0;) gained[id] += nodes;
+  }
+  return absl::OkStatus();
+}
+
 // Copies get names of their own, so that the originals' stay unambiguous.
 absl::StatusOr<uint32_t> NodeDraft::CopyNode(const v1::CopyNode& edit) {
   const auto root = registrar_.Find(ThingKind::kNode, edit.node(), Right::kNone);
@@ -273,11 +295,8 @@ absl::StatusOr<uint32_t> NodeDraft::CopyNode(const v1::CopyNode& edit) {
     const absl::Status status = registrar_.Require({ThingKind::kNode, parent}, Right::kChange);
     if (!status.ok()) return status;
   }
-  const std::vector<uint64_t> subtree = Subtree(*root);
-  const absl::Status fits = meter_.Expect(subtree.size() * Footprint::LeastBytesOf(Node()));
-  if (!fits.ok()) return fits;
   absl::flat_hash_map<uint32_t, uint32_t> copies = {{parent, parent}};
-  for (const uint64_t serial : subtree) {
+  for (const uint64_t serial : Subtree(*root)) {
     Node node = edited_.nodes[serial];
     const uint32_t original = std::exchange(node.id, 0);
     node.parent = copies.at(node.parent);

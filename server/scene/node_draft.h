@@ -36,6 +36,10 @@ class NodeDraft {
   absl::StatusOr<uint32_t> SetTransforms(const v1::SetTransforms& edit);
   absl::StatusOr<uint32_t> SetPose(const v1::SetPose& edit);
 
+  // Refuses a run of copies that is sure to outgrow the budget, before the first is made. Each may
+  // double the next, so finding that out by making them would take as long as filling the budget.
+  absl::Status ForeseeCopies(const v1::EditBatch& batch, int first);
+
   // These two ask for no right.
   void EraseNode(uint32_t id);
   void EraseLight(uint32_t id);

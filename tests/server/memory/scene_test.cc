@@ -68,11 +68,18 @@ TEST_P(EachGrowth, IsRefusedPastTheBudgetAndGivesBackWhatItTook) {
 INSTANTIATE_TEST_SUITE_P(, EachGrowth, testing::ValuesIn(GrowthKinds()),
                          testing::PrintToStringParamName());
 
-TEST_F(Budgeted, ADoublingIsStoppedLongBeforeItsEnd) {
-  // Drafted to its end, it would meet the limit of 4 million nodes.
-  const absl::Status status = Apply(EmptyNodes(20));
-  EXPECT_TRUE(IsOverBudget(status)) << status;
-  EXPECT_THAT(status.ToString(), HasSubstr("24 MiB (--memory)"));
+TEST_F(Budgeted, ADoublingIsRefusedBeforeItsFirstCopy) {
+  const Growth doubling = EmptyNodes(20);
+  EXPECT_THAT(Apply(doubling).ToString(),
+              testing::AllOf(HasSubstr("edit 32: "), HasSubstr("24 MiB (--memory)")));
+
+  // Other edits between the copies hide what is to come. It is still far from 4 million nodes.
+  Growth hidden;
+  for (const v1::Edit& edit : doubling.batch.edits()) {
+    *hidden.batch.add_edits() = edit;
+    hidden.batch.add_edits()->mutable_add_light();
+  }
+  EXPECT_TRUE(IsOverBudget(Apply(hidden)));
 }
 
 TEST_F(Budgeted, AFullWorldCanMoveHideSwapAndReset) {
