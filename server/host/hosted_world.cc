@@ -330,7 +330,7 @@ absl::Status HostedWorld::Commit(SceneSnapshot next) {
     return halt();
   }
   absl::Status refusal;
-  const absl::Status status = CatchOutOfMemory([&] {
+  absl::Status status = CatchOutOfMemory([&] {
     if (world_ != nullptr) refusal = world_->SetScene(next.editor.scene(), next.revision);
     if (refusal.ok()) Announce(std::move(next));
     return absl::OkStatus();

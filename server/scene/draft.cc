@@ -15,7 +15,7 @@ Draft::Draft(const IndexedScene& loaded, const IndexedScene& before, const Scene
       before_(before),
       edited_(before),
       limits_(limits),
-      meter_(limits),
+      meter_(limits, before.footprint.bytes()),
       registrar_(edited_, context.actor),
       content_(loaded, edited_, registrar_, meter_, context, limits),
       nodes_(loaded, edited_, registrar_, meter_, content_, limits) {}

@@ -14,7 +14,7 @@ namespace {
 
 // The most bytes that each thing takes, on the host and the device together. docs/scenes.md has
 // what was measured. Smaller numbers let a world outgrow its budget; larger refuse what would fit.
-constexpr uint64_t kNodeBytes = 3800;
+constexpr uint64_t kNodeBytes = 4400;
 constexpr uint64_t kInstanceBytes = 2200;
 constexpr uint64_t kLightBytes = 8000;
 constexpr uint64_t kContentBytes = 2000;  // A mesh, a material or a texture.

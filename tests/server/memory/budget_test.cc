@@ -82,7 +82,7 @@ TEST_F(Budgets, LetTheOperatorsOwnSceneOverdrawThePoolButNotItsLimit) {
 
 TEST_F(Budgets, AllowWorkMoreUntilItFitsOrFailsForAnotherCause) {
   const auto budget = Make(800);
-  const auto allow = [&](uint64_t needed_mib, absl::Status outcome) {
+  const auto allow = [&](uint64_t needed_mib, const absl::Status& outcome) {
     return MemoryClaim(budget, MemoryUse::kPassing)
         .Allow(kMib, 4096 * kMib, "it", [&](uint64_t bytes) {
           EXPECT_EQ(budget->charged_bytes(), bytes);
@@ -107,7 +107,7 @@ TEST(UsableMemory, FollowsTheLowestLimitOfTheControlGroups) {
 }
 
 TEST(OutOfMemory, BecomesAStatusWhileOtherExceptionsGoOn) {
-  const auto throwing = [](auto error) {
+  const auto throwing = [](const auto& error) {
     return CatchOutOfMemory([&]() -> absl::Status { throw error; });
   };
   EXPECT_TRUE(absl::IsResourceExhausted(throwing(std::bad_alloc())));

@@ -82,6 +82,14 @@ TEST_F(Budgeted, ADoublingIsRefusedBeforeItsFirstCopy) {
   EXPECT_TRUE(IsOverBudget(Apply(hidden)));
 }
 
+// A batch that brings content is tried off the tick, and that scene is held until the tick has it.
+TEST_F(Budgeted, ABatchThatIsAppliedTwiceAtOnceIsChargedOnce) {
+  SceneEditor tried = editor_;
+  ASSERT_EQ(tried.Apply(EmptyNodes(1).batch), absl::OkStatus());
+  FillUp();
+  EXPECT_EQ(Apply(EmptyNodes(1)), absl::OkStatus());
+}
+
 TEST_F(Budgeted, AFullWorldCanMoveHideSwapAndReset) {
   ASSERT_EQ(Apply("edits {remove_node {node {name: 'Crate'}}}"), absl::OkStatus());
   ASSERT_EQ(Apply(EmptyNodes(1)), absl::OkStatus());
