@@ -23,7 +23,8 @@ cp -r "${@:2}" client/examples tests/deploy/{box.gltf,checks.sh} tests/hosts/deb
 nspawn=(systemd-nspawn --quiet --directory "$root" --machine "remora-$$" --register=no --keep-unit)
 "${nspawn[@]}" --pipe --resolv-conf=replace-host /test/inside.sh download
 # An orderly shutdown would wait for ever on a test that was interrupted.
-"${nspawn[@]}" --boot --private-network --console=passive --kill-signal=SIGKILL &
+"${nspawn[@]}" --boot --private-network --console=passive --kill-signal=SIGKILL \
+  &>"$work/boot.log" &
 container=$!
 
 inside() {
@@ -31,7 +32,10 @@ inside() {
   init=$(pgrep --parent "$container" --exact systemd) &&
     nsenter --target "$init" --all env -i PATH=/usr/sbin:/usr/bin HOME=/root "$@"
 }
-await inside systemctl is-active multi-user.target
+if ! (await inside systemctl is-active multi-user.target); then
+  cat "$work/boot.log"
+  exit 1
+fi
 if ! inside /test/inside.sh test; then
   inside journalctl --unit remora --no-pager --lines 50
   exit 1
