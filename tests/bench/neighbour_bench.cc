@@ -189,8 +189,16 @@ class Visit {
   StreamClient editor_;
 };
 
-uint32_t NodeWithAMesh(const Scene& scene) {
-  return std::ranges::find_if(scene.nodes, [](const Node& node) { return node.mesh >= 0; })->id;
+uint32_t NodeOfSmallestMesh(const Scene& scene) {
+  std::pair<size_t, uint32_t> least{SIZE_MAX, 0};
+  for (const Node& node : scene.nodes) {
+    if (node.mesh < 0) continue;
+    size_t indices = 0;
+    for (const Primitive& part : scene.meshes[node.mesh]->primitives)
+      indices += part.indices.size();
+    least = std::min(least, {indices, node.id});
+  }
+  return least.second;
 }
 
 ViewRequest OrdinaryView(const Setting& setting) {
@@ -214,7 +222,7 @@ void BesideAnAbusedWorld(Figures& figures, const Script& script, uint64_t budget
   Visit visit(script, budget_mib);
   const StreamClient guest = visit.Connect("guest", kOtherWorld);
   const StreamClient staller = visit.Connect("staller", kOtherWorld);
-  Hoarder hoarder(visit.As("neighbour", kOtherWorld), NodeWithAMesh(setting.scene));
+  Hoarder hoarder(visit.As("neighbour", kOtherWorld), NodeOfSmallestMesh(setting.scene));
   GreedyViewer greedy(visit.As("neighbour", kOtherWorld), setting.low_m, setting.high_m);
   const std::vector<std::unique_ptr<Call>> stalled = StallCalls(*staller->connection());
 
