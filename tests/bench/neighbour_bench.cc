@@ -130,7 +130,7 @@ class Visit {
   // move, and the pictures' pixels are pooled.
   void Judge(Figures& figures, const std::string& prefix) {
     const Setting& setting = script_.setting;
-    const uint64_t ticks = stats().ticks();
+    const v1::Stats before = stats();
     const Stopwatch clock;
     player_.Look(ViewerAt(setting.camera));
     clock.SleepUntil(setting.step_s);
@@ -149,8 +149,15 @@ class Visit {
     const RemoraClientState state = player_.state();
     figures.counters[prefix + "reconnections"] =
         static_cast<double>(state.connections - (state.connected != 0 ? 1 : 0));
+    // Whether a loss comes from fewer turns on the device, or from slower ones.
+    const v1::Stats after = stats();
+    const double seconds = clock.seconds();
     figures.counters[prefix + "ticks_per_s"] =
-        static_cast<double>(stats().ticks() - ticks) / clock.seconds();
+        static_cast<double>(after.ticks() - before.ticks()) / seconds;
+    figures.counters[prefix + "device_share_pct"] =
+        (after.busy_ms() - before.busy_ms()) / (10 * seconds);
+    figures.counters[prefix + "Mrays_s"] =
+        static_cast<double>(after.rays() - before.rays()) / 1e6 / seconds;
   }
 
  private:
