@@ -161,8 +161,12 @@ absl::Status HostedWorld::MakeWorld(const SceneEditor& editor, const CacheReader
   if (!world.ok()) return world.status();
   world_ = *std::move(world);
   lattice_ = world_->lattice();
+  const auto on_failure = [this](const absl::Status& cause) {
+    if (const std::lock_guard lock(mutex_); outage_.status().ok()) stream_failure_ = cause;
+    Wake();
+  };
   publisher_thread_ = std::make_unique<PublisherThread>(
-      lattice_, [this] { Wake(); }, spec_.stream_threads);
+      lattice_, [this] { Wake(); }, spec_.stream_threads, on_failure);
   return file != nullptr ? publisher().Restore(*file, *world_) : absl::OkStatus();
 }
 
@@ -214,6 +218,9 @@ void HostedWorld::Run() {
 
 absl::StatusOr<absl::Duration> HostedWorld::Step(std::vector<SceneUpdate>& changes) {
   absl::StatusOr<absl::Duration> rest = CatchOutOfMemory([&] { return Tick(changes); });
+  if (const std::lock_guard lock(mutex_); rest.ok() && !stream_failure_.ok()) {
+    rest = std::exchange(stream_failure_, absl::OkStatus());
+  }
   if (absl::IsResourceExhausted(rest.status())) {
     Pause(rest.status());
     rest = absl::InfiniteDuration();

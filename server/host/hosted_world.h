@@ -145,6 +145,7 @@ class HostedWorld {
   uint64_t light_save_failures_ = 0;
   absl::Status fault_;
   Outage outage_;
+  absl::Status stream_failure_;  // For the tick thread to pause the world by.
   WorldStats world_stats_;
   uint64_t lit_revision_ = 0;
   bool catching_up_ = false;  // The world has not been idle since its scene last changed.

@@ -23,7 +23,7 @@ class Upload {
   // files that it gets count against `budget` for as long as anyone holds them.
   static absl::StatusOr<Upload> Begin(v1::SceneFiles offer, const FileContents& earlier,
                                       uint64_t limit_bytes,
-                                      const std::shared_ptr<MemoryBudget>& budget = nullptr);
+                                      const std::shared_ptr<MemoryBudget>& budget);
 
   // The indices of the offer's files that Add must be given, in order.
   [[nodiscard]] const std::vector<uint32_t>& wanted() const { return wanted_; }

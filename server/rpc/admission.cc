@@ -33,8 +33,8 @@ void LastingCalls::Sweep(absl::Time now) {
 }
 
 absl::Status LastingCalls::Revalidate(Entry& call, uint64_t keyring, absl::Time now) const {
-  if (call.kind == Kind::kStream && call.world->stopped()) {
-    return absl::UnavailableError("the world has stopped");
+  if (call.kind == Kind::kStream) {
+    if (absl::Status halt = call.world->halt(); !halt.ok()) return halt;
   }
   if (call.keyring == keyring && now < call.grant.expires) return absl::OkStatus();
   const absl::StatusOr<Grant> grant = gate_.Check(call.caller, call.needed);

@@ -34,13 +34,19 @@ absl::Status AssetReceiver::Add(const v1::SceneChunk& chunk) {
       chunk.data().size() > size_ - frame_.size()) {
     return absl::InvalidArgumentError("a chunk does not continue its asset");
   }
+  if (frame_.empty()) {
+    absl::StatusOr<std::unique_ptr<MemoryClaim>> claim = store_.Expect(size_);
+    if (!claim.ok()) return claim.status();
+    claim_ = *std::move(claim);
+    frame_.reserve(size_);
+  }
   frame_ += chunk.data();
   return frame_.size() < size_ ? absl::OkStatus() : Store();
 }
 
 absl::Status AssetReceiver::Store() {
-  frame_.shrink_to_fit();
-  const absl::StatusOr<AssetRef> asset = DecodeAsset(std::exchange(frame_, {}), max_bytes());
+  const absl::StatusOr<AssetRef> asset = store_.Decode(std::exchange(frame_, {}), max_bytes());
+  claim_ = nullptr;
   if (!asset.ok()) return asset.status();
   if ((*asset)->id != id_) return absl::InvalidArgumentError("the asset's id is not its hash");
   if (const auto model = (*asset)->As<Model>()) {

@@ -1,6 +1,7 @@
 // The chunks of one PutAssets call, on their way into a world's store. It knows nothing of gRPC.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "absl/status/status.h"
@@ -26,8 +27,9 @@ class AssetReceiver {
   AssetStore& store_;
   const Actor& uploader_;
   v1::PutAssetsResult& result_;
-  std::string id_;  // These three are of the asset that is coming.
+  std::string id_;  // These four are of the asset that is coming.
   uint64_t size_ = 0;
+  std::unique_ptr<MemoryClaim> claim_;
   std::string frame_;
 };
 

@@ -160,7 +160,8 @@ absl::Status Service::PushScene(ServerCall& call, const Admission& who) {
   lock.unlock();
   earlier.good.merge(earlier.tried);
   absl::StatusOr<Upload> upload =
-      Upload::Begin(request.offer(), earlier.good, static_cast<uint64_t>(limits_.upload_mib) << 20);
+      Upload::Begin(request.offer(), earlier.good, static_cast<uint64_t>(limits_.upload_mib) << 20,
+                    world->memory());
   if (!upload.ok()) return upload.status();
 
   v1::PushResponse response;

@@ -5,4 +5,5 @@ remora_library(remora_publisher
           progress_tracker.cc publisher.cc publisher_thread.cc rate_limit.cc sample_queue.cc
           scene_feed.cc sender.cc subscription.cc
   PUBLIC remora_cache_file
-  PRIVATE absl::flat_hash_set absl::random_random absl::strings TBB::tbb Threads::Threads)
+  PRIVATE remora_memory absl::flat_hash_set absl::random_random absl::strings TBB::tbb
+          Threads::Threads)

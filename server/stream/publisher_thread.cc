@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/random/random.h"
+#include "server/memory/out_of_memory.h"
 
 namespace remora {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::chrono::milliseconds kShortestRound{2};
 }  // namespace
 
 PublisherThread::PublisherThread(const Lattice& lattice, std::function<void()> on_feed_due,
-                                 int threads)
+                                 int threads, const OnFailure& on_failure)
     : publisher_(Publisher::Create({.lattice = lattice,
                                     .epoch = absl::Uniform<uint64_t>(absl::BitGen()) | 1,
                                     .now = [] { return StreamClock::now(); },
@@ -22,8 +23,13 @@ PublisherThread::PublisherThread(const Lattice& lattice, std::function<void()> o
                                     .on_round_due = [this] { rounds_.Wake(); },
                                     .on_scene_due = [this] { scenes_.Wake(); },
                                     .threads = threads})) {
-  rounds_.Start([this] { return publisher_->Round(); }, kShortestRound);
-  scenes_.Start([this] { return publisher_->PackScene(); }, {});
+  rounds_.Start([this] { return publisher_->Round(); }, kShortestRound, on_failure);
+  try {
+    scenes_.Start([this] { return publisher_->PackScene(); }, {}, on_failure);
+  } catch (...) {
+    rounds_.Stop();  // No destructor runs.
+    throw;
+  }
 }
 
 PublisherThread::~PublisherThread() {
@@ -32,14 +38,17 @@ PublisherThread::~PublisherThread() {
 }
 
 void PublisherThread::Loop::Start(std::function<StreamTime()> step,
-                                  std::chrono::milliseconds shortest) {
-  thread_ = std::thread([this, step = std::move(step), shortest] {
-    for (StreamTime due = kNever; WaitUntil(due);) {
-      const StreamTime start = StreamClock::now();
-      due = step();
-      std::this_thread::sleep_until(start + shortest);
-    }
-  });
+                                  std::chrono::milliseconds shortest, OnFailure on_failure) {
+  thread_ =
+      std::thread([this, step = std::move(step), shortest, on_failure = std::move(on_failure)] {
+        for (StreamTime due = kNever; WaitUntil(due);) {
+          const StreamTime start = StreamClock::now();
+          const auto next = CatchOutOfMemory([&] { return absl::StatusOr<StreamTime>(step()); });
+          if (!next.ok() && on_failure) on_failure(next.status());
+          due = next.value_or(kNever);
+          std::this_thread::sleep_until(start + shortest);
+        }
+      });
 }
 
 void PublisherThread::Loop::Wake() {

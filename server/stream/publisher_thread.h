@@ -14,8 +14,12 @@ namespace remora {
 
 class PublisherThread {
  public:
-  // Makes a publisher with a new epoch. The arguments are as in PublisherOptions.
-  PublisherThread(const Lattice& lattice, std::function<void()> on_feed_due, int threads = 0);
+  using OnFailure = std::function<void(const absl::Status&)>;
+
+  // Makes a publisher with a new epoch. `on_failure` hears of a step that ran out of memory, after
+  // which the open streams may lack something. The other arguments are as in PublisherOptions.
+  PublisherThread(const Lattice& lattice, std::function<void()> on_feed_due, int threads = 0,
+                  const OnFailure& on_failure = {});
   PublisherThread(const PublisherThread&) = delete;
   PublisherThread& operator=(const PublisherThread&) = delete;
   ~PublisherThread();
@@ -27,7 +31,8 @@ class PublisherThread {
   class Loop {
    public:
     // Steps start no closer than `shortest`.
-    void Start(std::function<StreamTime()> step, std::chrono::milliseconds shortest);
+    void Start(std::function<StreamTime()> step, std::chrono::milliseconds shortest,
+               OnFailure on_failure);
     void Wake();
     void Stop();
 

@@ -229,7 +229,7 @@ TEST_F(FullDevice, AWorldThatRunsOutInATickRestsAloneAndComesBack) {
   const auto connection = Connection::Create(At("hog")).value();
   const std::unique_ptr<Call> stream = Greet(*connection).value();
   const auto session = WatchFloor(At("hog"));
-  EXPECT_FALSE(Drain(*stream).ok());
+  EXPECT_THAT(Drain(*stream).ToString(), HasSubstr("out of memory"));
   EXPECT_EQ(StatsOf(At("hog")).device_bytes(), 0u);
   EXPECT_THAT(Send(At("hog"), EmptyNodes(0)).ToString(), HasSubstr("out of memory"));
   EXPECT_EQ(Send(At("hog"), SetGlow(30)), absl::OkStatus());

@@ -100,8 +100,16 @@ TEST_F(Served, AFullWorldRefusesMoreAndItsNeighbourGoesOn) {
   EXPECT_TRUE(absl::IsResourceExhausted(status));
   EXPECT_THAT(status.ToString(), HasSubstr("128 MiB (--memory)"));
   EXPECT_TRUE(FailsWith(Remora("push", {WriteBall(300), "--world", "small"}), "--memory"));
+  EXPECT_THAT(Send(small, OneTexture(4)).ToString(), HasSubstr("decoding the asset would take"));
+  v1::PushRequest offer;
+  offer.mutable_offer()->add_files()->set_size(500 * kMib);
+  const auto connection = Connection::Create(small).value();
+  const std::unique_ptr<Call> push = connection->Start("PushScene", kPatience);
+  push->Write(offer);
+  push->CloseWrites();
+  EXPECT_THAT(Drain(*push).ToString(), HasSubstr("the scene's files would take"));
   EXPECT_EQ(StatsOf(small).revision(), 0u);
-  EXPECT_EQ(StatsOf(small).memory_bytes(), before.memory_bytes());
+  EXPECT_TRUE(WaitUntil([&] { return StatsOf(small).memory_bytes() == before.memory_bytes(); }));
 
   // A pushed scene has the world's budget too.
   EXPECT_EQ(Remora("push", {WriteBall(10), "--world", "small"}).status, 0);
