@@ -159,9 +159,19 @@ absl::Status Service::PushScene(ServerCall& call, const Admission& who) {
   LastUploads earlier = last_uploads_[world];
   lock.unlock();
   earlier.good.merge(earlier.tried);
-  absl::StatusOr<Upload> upload =
-      Upload::Begin(request.offer(), earlier.good, static_cast<uint64_t>(limits_.upload_mib) << 20,
-                    world->memory());
+  const auto begin = [&] {
+    const uint64_t limit_bytes = static_cast<uint64_t>(limits_.upload_mib) << 20;
+    return Upload::Begin(request.offer(), earlier.good, limit_bytes, world->memory());
+  };
+  absl::StatusOr<Upload> upload = begin();
+  if (IsOverBudget(upload.status())) {
+    // The last upload's files only save sending, so they give way.
+    earlier = {};
+    lock.lock();
+    last_uploads_.erase(world);
+    lock.unlock();
+    upload = begin();
+  }
   if (!upload.ok()) return upload.status();
 
   v1::PushResponse response;

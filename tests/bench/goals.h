@@ -98,6 +98,11 @@ inline constexpr Goal kGoals[] = {
     {"Neighbour/OtherWorld", "revoked_streams_open", Bound::kAtMost, 0},
     {"Neighbour/OtherWorld", "huge_replies", Bound::kAtLeast, 1},
 
+    // Saving.
+    {"Saving/Kills", "lost_after_1s_edits", Bound::kAtMost, 0},
+    {"Saving/MillionEdits", "store_kb", Bound::kAtMost, 2, "baseline_store_kb"},
+    {"Saving/MillionEdits", "start_median_ms", Bound::kAtMost, 1.2, "baseline_start_median_ms"},
+
     // Baking and loading.
     {"Bake/sponza", "seconds", Bound::kAtMost, 30},
     {"Bake/sponza", "bytes_per_cell", Bound::kAtMost, 3},

@@ -70,8 +70,9 @@ spec:
           readinessProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
+          # /healthz also fails while the server is full, which a restart would not help.
           livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /metrics, port: metrics}
             timeoutSeconds: 5
           {{- $resources := deepCopy $values.resources }}
           {{- with $values.gpu.resource }}
