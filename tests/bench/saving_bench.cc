@@ -35,7 +35,7 @@ bool Send(Connection& connection, const v1::EditBatch& batch) {
 
 std::shared_ptr<const v1::SceneState> SceneOf(const ServerProcess& server) {
   SessionOptions options;
-  options.server.address = server.address();
+  options.server.emplace().address = server.address();
   const std::unique_ptr<Session> session = Session::Open(options).value();
   if (!WaitUntil([&] { return session->scene() != nullptr; })) throw std::runtime_error("no scene");
   return session->scene();
