@@ -64,7 +64,7 @@ uint64_t LowestUpwards(const std::filesystem::path& hierarchy, std::filesystem::
   }
 }
 
-uint64_t Left(uint64_t most, uint64_t taken) { return most - std::min(most, taken); }
+uint64_t Unused(uint64_t most, uint64_t taken) { return most - std::min(most, taken); }
 
 }  // namespace
 
@@ -93,11 +93,11 @@ uint64_t MemoryForWorldsBytes() {
   const uint64_t threads =
       kSpaceOfThreadsBytes + kSpaceOfCoreBytes * std::thread::hardware_concurrency();
   const auto space_left = [&](int resource, uint64_t taken) {
-    const uint64_t left = Left(SoftLimit(resource), taken);
+    const uint64_t left = Unused(SoftLimit(resource), taken);
     return left - std::min(threads, left / 2);
   };
   const uint64_t usable = std::min(
-      {Left(std::min(machine, CgroupLimitBytes()), usage.resident_bytes),
+      {Unused(std::min(machine, CgroupLimitBytes()), usage.resident_bytes),
        space_left(RLIMIT_AS, usage.mapped_bytes), space_left(RLIMIT_DATA, usage.data_bytes)});
   return static_cast<uint64_t>(kWorldsShare * static_cast<double>(usable));
 }

@@ -75,7 +75,17 @@ double ViewsLeftBehind(std::span<const Viewer> before, std::span<const Viewer> n
 
 double SpotsLeftBehind(std::span<const Spot> before, std::span<const Spot> now,
                        const Lattice& lattice) {
-  if (before.empty() || std::ranges::equal(before, now)) return 0;
+  // A client's rays come and go a few at a time, and those that stay keep their order. Passing over
+  // them keeps a crowd's ticks short.
+  std::vector<const Spot*> gone;
+  for (const Spot& spot : before) {
+    if (!now.empty() && spot == now.front()) {
+      now = now.subspan(1);
+    } else {
+      gone.push_back(&spot);
+    }
+  }
+  if (gone.empty()) return 0;
   const Grid grid{lattice.cell_size_m};
   const auto place_of = [&](const Spot& spot) {
     const auto level = static_cast<int>(RemoraLod(spot.footprint_m, grid.cells_per_m()));
@@ -85,7 +95,7 @@ double SpotsLeftBehind(std::span<const Spot> before, std::span<const Spot> now,
   absl::flat_hash_set<Key> places(now.size());
   for (const Spot& spot : now) places.insert(place_of(spot));
   return static_cast<double>(std::ranges::count_if(
-      before, [&](const Spot& spot) { return !places.contains(place_of(spot)); }));
+      gone, [&](const Spot* spot) { return !places.contains(place_of(*spot)); }));
 }
 
 }  // namespace
