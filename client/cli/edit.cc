@@ -129,8 +129,10 @@ class EditCommand final : public RemoteCommand {
     if (!status.ok()) return status;
     absl::PrintF("revision %d\n", result.revision());
     if (result.save_error().empty()) return status;
-    return absl::DataLossError("the edit is applied, but a restart would lose it: " +
-                               result.save_error());
+    return absl::DataLossError(
+        "the edit is applied, so don't send it again, but a restart would lose it until the server "
+        "can save it: " +
+        result.save_error());
   }
 
   absl::Status Collect(EditsToSend& edits) const {

@@ -176,7 +176,8 @@ void EditSaver::SaveLatest(std::unique_lock<std::mutex>& lock, bool compact) {
   }
   if (status != state().status) {
     status.ok() ? Log(Severity::kInfo, world_, "the edits are on disk again")
-                : Log(Severity::kError, world_, std::string(status.message()));
+                : Log(Severity::kError, world_,
+                      absl::StrCat(status.message(), " (", store_->path().string(), ")"));
   }
 
   lock.lock();
@@ -219,7 +220,7 @@ absl::Status EditSaver::Save(const SceneSnapshot& scene, bool compact) {
   // After a failure it is not known which of the two the store has.
   stored_.reset();
   absl::Status status = appends ? store_->Append(origin_, edits)
-                                : store_->Rewrite(origin_, edits, scene.replayed->skipped);
+                                : store_->Rewrite(origin_, edits, scene.replayed->kept);
   if (!status.ok()) return status;
   stored_ = lasting;
   stored_report_ = scene.replayed;

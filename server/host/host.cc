@@ -15,6 +15,12 @@ absl::StatusOr<std::shared_ptr<HostedWorld>> Host::Create(WorldSpec spec) {
   if (spec.cache.empty() && !options_.cache_folder.empty()) {
     spec.cache = options_.cache_folder / (name + ".remora");
   }
+  // The edits and their lock lie beside the file that a link leads to.
+  if (std::error_code error; std::filesystem::is_symlink(spec.cache, error)) {
+    const std::filesystem::path target = std::filesystem::canonical(spec.cache, error);
+    spec.cache = error ? spec.cache.parent_path() / std::filesystem::read_symlink(spec.cache, error)
+                       : target;
+  }
   {
     const std::lock_guard lock(mutex_);
     if (worlds_.contains(name)) {

@@ -461,7 +461,10 @@ void HostedWorld::Stop() {
 absl::Status HostedWorld::Close() {
   Stop();
   if (!edit_saver_) return absl::OkStatus();
-  absl::Status status = edit_saver_->state().status;
+  const EditSaver::State saves = edit_saver_->state();
+  absl::Status status(saves.status.code(),
+                      absl::StrCat("the edits after revision ", saves.saved_revision,
+                                   " are lost: ", saves.status.message()));
   status.Update(Save());
   const std::lock_guard saving(save_mutex_);
   cache_.reset();
@@ -534,7 +537,7 @@ v1::Stats HostedWorld::stats() const {
   // Any viewer may read it, so it names no folder of the server's.
   stats.set_save_error(ValidUtf8(absl::StrReplaceAll(
       saves.status.message(), {{spec_.cache.string(), spec_.cache.filename().string()}})));
-  stats.set_skipped_edits(scene_->replayed->skipped_count());
+  stats.set_skipped_edits(scene_->replayed->skipped_count);
   stats.set_revision(scene_->revision);
   stats.set_lit_revision(lit_revision_);
   stats.set_settled(settled_);

@@ -3,13 +3,14 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 #include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "proto/digest/digest.h"
 #include "proto/files/cache_file.h"
-#include "server/host/log.h"
+#include "proto/wording/wrong_kind.h"
 #include "server/scene/open_scene.h"
 #include "server/scene/overrides.h"
 
@@ -30,7 +31,12 @@ absl::Status CheckCachePath(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(path, ignored)) {
     return absl::InvalidArgumentError(name + ": it is not a file");
   }
-  return access(path.c_str(), R_OK) == 0 ? absl::OkStatus() : absl::ErrnoToStatus(errno, name);
+  if (access(path.c_str(), R_OK) != 0) return absl::ErrnoToStatus(errno, name);
+  if (!absl::IsInvalidArgument(CacheReader::Open(path).status())) return absl::OkStatus();
+  // What a crash may leave is set aside later. A scene or a store is someone's work, and stays.
+  std::string head(kFileKindBytes, 0);
+  head.resize(std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head)).gcount());
+  return head.empty() ? absl::OkStatus() : NameWrongKind(path.string(), head, FileKind::kCache);
 }
 
 class Restorer {
@@ -86,12 +92,17 @@ class Restorer {
   // pulled, copied from another server, or saved by a release that had no store.
   absl::Status ImportFromCache() {
     const absl::StatusOr<std::unique_ptr<CacheReader>> opened = CacheReader::Open(spec_.cache);
+    if (!opened.ok() && !absl::IsNotFound(opened.status()) && !saved_) {
+      notes_.push_back(absl::StrCat("there is no edit store, and any edits in ",
+                                    spec_.cache.filename().string(), " can't be read"));
+    }
     if (!opened.ok()) return absl::OkStatus();
     const CacheReader& file = **opened;
     // A mark that is damaged was most likely ours.
     const absl::StatusOr<std::string> mark = file.ReadAttachment(kStoreAttachment);
-    // A store that is lost may still be restored, and must then be the cache's own again.
-    if (!saved_ && mark.ok()) new_id_ = *mark;
+    // A store that is lost or set aside may still be restored, and must then be the cache's own
+    // again.
+    new_id_ = saved_ ? saved_->origin.id : mark.value_or(new_id_);
     if (saved_ && (mark.ok() ? *mark == saved_->origin.id : !absl::IsNotFound(mark.status()))) {
       return absl::OkStatus();
     }
@@ -108,6 +119,11 @@ class Restorer {
 
     absl::Status status = SetStoreAside(spec_.cache.filename().string());
     if (!status.ok()) return status;
+    if (!saved_ && mark.ok()) {
+      notes_.push_back(absl::StrCat(
+          store_->path().filename().string(),
+          " is missing or empty, so the edits are those of the last save of the light"));
+    }
     StoreOrigin origin{new_id_, FlagOf(file, *edits), digest, !is_flags};
     saved_ = {std::move(origin), *std::move(edits)};
     is_imported_ = true;
@@ -141,7 +157,7 @@ class Restorer {
 
   RestoredEdits Finish(const SceneEditor& editor, ReplayReport report, StoreOrigin origin) {
     report.notes.insert(report.notes.begin(), notes_.begin(), notes_.end());
-    origin.edits_flag = flag_.digest();
+    if (!flag_.digest().empty()) origin.edits_flag = flag_.digest();
     return {editor, std::move(report), std::move(origin), is_imported_,
             !saved_ && flag_.digest().empty()};
   }

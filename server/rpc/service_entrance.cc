@@ -146,11 +146,12 @@ void Service::Serve(ServerCall& call, const Needs& needs, Method<Request> method
 template <typename Request>
 void Service::Serve(ServerCall& call, const Needs& needs, SlowMethod<Request> method) {
   const auto request = std::make_shared<Request>();
-  AdmitWithRequest(call, needs, request, [this, &call, method, request](Admission admission) {
-    RunOnThread(call, std::move(admission), [this, &call, method, request](const Admission& who) {
-      return (this->*method)(call, who, *request);
-    });
-  });
+  AdmitWithRequest(
+      call, needs, request, [this, &call, method, request](const Admission& admission) {
+        RunOnThread(call, admission, [this, &call, method, request](const Admission& who) {
+          return (this->*method)(call, who, *request);
+        });
+      });
 }
 
 void Service::Serve(ServerCall& call, const Needs& needs, UploadMethod method) {

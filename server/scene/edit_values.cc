@@ -1,6 +1,5 @@
 #include "server/scene/edit_values.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace remora {
@@ -44,9 +43,9 @@ bool NamesAThing(const Value& value) {
 
 }  // namespace
 
-std::vector<std::string> ValuesSetBy(v1::Edit edit) {
-  std::vector<std::string> names;
-  for (const Value& value : ValuesIn(edit)) names.emplace_back(value.field->name());
+std::set<std::string> ValuesSetBy(v1::Edit edit) {
+  std::set<std::string> names;
+  for (const Value& value : ValuesIn(edit)) names.emplace(value.field->name());
   return names;
 }
 
@@ -66,12 +65,17 @@ std::vector<v1::Edit> SplitValues(v1::Edit edit) {
   return parts;
 }
 
-bool DropValuesSetBy(const v1::Edit& newer, v1::Edit& older) {
-  const std::vector<std::string> names = ValuesSetBy(newer);
-  for (const Value& value : ValuesIn(older)) {
-    if (std::ranges::count(names, std::string(value.field->name())) > 0) value.Clear();
+bool DropValues(const std::set<std::string>& names, v1::Edit& edit) {
+  for (const Value& value : ValuesIn(edit)) {
+    if (names.contains(std::string(value.field->name()))) value.Clear();
   }
-  return !ValuesIn(older).empty();
+  return !ValuesIn(edit).empty();
+}
+
+bool KeepValues(const std::set<std::string>& names, v1::Edit& edit) {
+  std::set<std::string> others = ValuesSetBy(edit);
+  for (const std::string& name : names) others.erase(name);
+  return DropValues(others, edit);
 }
 
 }  // namespace remora

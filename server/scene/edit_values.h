@@ -1,6 +1,7 @@
 // The values that an edit sets, field by field.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,14 +10,14 @@
 namespace remora {
 
 // The names of those of a node, a light or a material.
-std::vector<std::string> ValuesSetBy(v1::Edit edit);
+std::set<std::string> ValuesSetBy(v1::Edit edit);
 
 // The same edit as several, with each value that names another thing by itself. That thing may be
 // gone while the other values still fit.
 std::vector<v1::Edit> SplitValues(v1::Edit edit);
 
-// For two edits of one kind and one subject: takes from `older` what `newer` sets too. False if
-// nothing is left.
-bool DropValuesSetBy(const v1::Edit& newer, v1::Edit& older);
+// These take values out of an edit, by their names. False if none is left.
+bool DropValues(const std::set<std::string>& names, v1::Edit& edit);
+bool KeepValues(const std::set<std::string>& names, v1::Edit& edit);
 
 }  // namespace remora

@@ -2,9 +2,10 @@
 
 #include <google/protobuf/text_format.h>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/scene/edit_targets.h"
+#include "server/scene/edit_values.h"
 #include "server/scene/indexed_scene.h"
 #include "server/scene/messages.h"
 #include "server/scene/originals.h"
@@ -18,43 +19,70 @@ using google::protobuf::Message;
 
 // Exact, so two values are the same if their texts are.
 std::string TextOf(const Message& message, const FieldDescriptor* field) {
-  google::protobuf::TextFormat::Printer printer;
-  printer.SetSingleLineMode(true);
   std::string text;
-  printer.PrintFieldValueToString(message, field, -1, &text);
-  absl::StripTrailingAsciiWhitespace(&text);
-  return field->message_type() != nullptr ? absl::StrCat("{", text, "}") : text;
+  if (field->message_type() == nullptr) {
+    google::protobuf::TextFormat::PrintFieldValueToString(message, field, -1, &text);
+    return text;
+  }
+  std::vector<std::string> parts(field->message_type()->field_count());
+  for (int i = 0; i < std::ssize(parts); ++i) {
+    parts[i] = TextOf(message.GetReflection()->GetMessage(message, field),
+                      field->message_type()->field(i));
+  }
+  return absl::StrCat("(", absl::StrJoin(parts, ", "), ")");
 }
 
-// Adds a note for each value that both have changed, and leaves in `loaded` only those to restore.
-void Merge(const std::string& what, const std::set<std::string>& values, const Message& original,
-           const Message& edited, Message& loaded, std::vector<std::string>& notes) {
-  const auto& reflection = *loaded.GetReflection();
-  std::vector<const FieldDescriptor*> fields;
-  reflection.ListFields(loaded, &fields);
-  for (const FieldDescriptor* field : fields) {
-    const std::string name(field->name());
-    if (name == "values") {
-      Merge(what, values, reflection.GetMessage(original, field),
-            reflection.GetMessage(edited, field), *reflection.MutableMessage(&loaded, field),
-            notes);
-      if (reflection.GetMessage(loaded, field).ByteSizeLong() > 0) continue;
-    } else if (values.contains(name)) {
+// Of the values that the edits set and the export has changed.
+struct Verdict {
+  std::set<std::string> put_back;
+  std::set<std::string> agreed;
+  std::vector<std::string>& notes;
+
+  void Compare(const std::string& what, const std::set<std::string>& values,
+               const Message& original, const Message& edited, const Message& loaded) {
+    const auto& reflection = *loaded.GetReflection();
+    std::vector<const FieldDescriptor*> fields;
+    reflection.ListFields(loaded, &fields);
+    for (const FieldDescriptor* field : fields) {
+      const std::string name(field->name());
+      if (name == "values") {
+        Compare(what, values, reflection.GetMessage(original, field),
+                reflection.GetMessage(edited, field), reflection.GetMessage(loaded, field));
+      }
+      if (!values.contains(name)) continue;
       const std::string was = TextOf(original, field);
       const std::string is = TextOf(loaded, field);
-      const std::string saved = TextOf(edited, field);
-      if (was != is && saved == was) continue;
-      if (was != is && saved == is) {
-        notes.push_back(absl::StrCat("a saved edit of ", name, " of ", what,
-                                     " is dropped, as the scene now has its value, ", is));
-      } else if (was != is) {
+      if (was == is) continue;
+      if (const std::string saved = TextOf(edited, field); saved == was) {
+        put_back.insert(name);
+      } else if (saved == is) {
+        agreed.insert(name);
+      } else {
         notes.push_back(absl::StrCat("a saved edit overrides ", name, " of ", what, ": it stays ",
                                      saved, ", though the scene or a flag changed it from ", was,
                                      " to ", is));
       }
     }
-    reflection.ClearField(&loaded, field);
   }
+};
+
+const Message& ValuesMessageOf(const v1::Original& thing) {
+  if (thing.has_node()) return thing.node();
+  if (thing.has_light()) return thing.light();
+  return thing.material();
+}
+
+// An edit that gives a node, a light or a material all these values.
+v1::Edit SettingAll(const v1::Original& values, uint32_t id, const std::string& name) {
+  v1::Edit edit;
+  if (values.has_node()) *edit.mutable_set_node()->mutable_values() = values.node();
+  if (values.has_light()) *edit.mutable_set_light() = values.light();
+  if (values.has_material()) *edit.mutable_set_material() = values.material();
+  ForEachTarget(edit, [&](ThingKind /*kind*/, TargetRole /*role*/, v1::Target& target) {
+    target.set_id(id);
+    target.set_name(name);
+  });
+  return edit;
 }
 
 }  // namespace
@@ -64,36 +92,27 @@ void Reconciliation::AddThing(const SceneEditor& editor, const v1::Original& ori
   const Thing thing{static_cast<ThingKind>(original.kind()), id};
   const std::string* name = editor.indexed().NameOf(thing);
   if (name == nullptr || *name != original.name()) return;
-  v1::Original loaded = ValuesOf(editor.indexed_loaded(), thing);
+  const v1::Original loaded = ValuesOf(editor.indexed_loaded(), thing);
   if (loaded.values_case() != original.values_case()) return;
   const v1::Original edited = ValuesOf(editor.indexed(), thing);
   v1::Target target;
   target.set_id(id);
   target.set_name(*name);
   const std::string what = DescribeTarget(thing.kind, target);
-
-  const auto differs = [&](const Message& was, const Message& saved, Message* is) {
-    if (was.SerializeAsString() == is->SerializeAsString()) return false;
-    Merge(what, values, was, saved, *is, notes);
-    return is->ByteSizeLong() > 0;
-  };
-  if (loaded.has_node() && differs(original.node(), edited.node(), loaded.mutable_node())) {
-    v1::SetNode* edit = restoring.add_edits()->mutable_set_node();
-    *edit->mutable_node() = target;
-    *edit->mutable_values() = loaded.node();
-  }
-  if (loaded.has_light() && differs(original.light(), edited.light(), loaded.mutable_light())) {
-    *loaded.mutable_light()->mutable_light() = target;
-    *restoring.add_edits()->mutable_set_light() = loaded.light();
-  }
-  if (loaded.has_material() &&
-      differs(original.material(), edited.material(), loaded.mutable_material())) {
-    *loaded.mutable_material()->mutable_material() = target;
-    *restoring.add_edits()->mutable_set_material() = loaded.material();
-  }
   if (loaded.digest() != original.digest() && loaded.digest() != edited.digest()) {
     notes.push_back(
         absl::StrCat("a saved edit overrides ", what, ", which has changed in the scene"));
+  }
+
+  Verdict verdict{{}, {}, notes};
+  verdict.Compare(what, values, ValuesMessageOf(original), ValuesMessageOf(edited),
+                  ValuesMessageOf(loaded));
+  if (v1::Edit edit = SettingAll(loaded, id, *name); KeepValues(verdict.put_back, edit)) {
+    *restoring.add_edits() = std::move(edit);
+  }
+  if (v1::Edit edit = SettingAll(loaded, original.id(), *name); KeepValues(verdict.agreed, edit)) {
+    *agreed.add_edits() = std::move(edit);
+    *agreed.add_originals() = original;
   }
 }
 
@@ -107,8 +126,12 @@ void Reconciliation::AddSky(const SceneEditor& editor, const v1::Rgb& original_n
   *original.mutable_radiance_nits() = original_nits;
   Fill(edited.mutable_radiance_nits(), sky.radiance_nits);
   Fill(loaded.mutable_radiance_nits(), editor.loaded().sky.radiance_nits);
-  Merge("the sky", {"radiance_nits"}, original, edited, loaded, notes);
-  if (loaded.has_radiance_nits()) *restoring.add_edits()->mutable_set_sky() = loaded;
+  Verdict verdict{{}, {}, notes};
+  verdict.Compare("the sky", {"radiance_nits"}, original, edited, loaded);
+  if (!verdict.put_back.empty()) *restoring.add_edits()->mutable_set_sky() = loaded;
+  if (verdict.agreed.empty()) return;
+  *agreed.add_edits()->mutable_set_sky() = loaded;
+  *agreed.mutable_original_sky_nits() = original_nits;
 }
 
 std::vector<std::string> OverriddenFlags(const SceneEditor& editor, const SceneOptions& flags) {

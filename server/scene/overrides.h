@@ -12,10 +12,13 @@ namespace remora {
 
 // A three-way merge, for an editor whose saved edits have been applied to another export.
 struct Reconciliation {
-  // Where the edits and the export have both changed a value. If they differ, the edits win.
+  // A line for each value that the edits and the export have changed in different ways.
   std::vector<std::string> notes;
   // Gives the export's value to each that the edits have only put back as it was.
   v1::EditBatch restoring;
+  // Sets the values that both have changed alike, in the terms of the earlier export. They are no
+  // edit of this one, but must outlast it: a restart may go back to the earlier.
+  v1::EditRecord agreed;
 
   // `id` is that of the original in the editor's scene, and `values` names what the edits set.
   void AddThing(const SceneEditor& editor, const v1::Original& original, uint32_t id,

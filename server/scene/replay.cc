@@ -64,44 +64,53 @@ class Replayer {
 
     std::vector<Step> steps;
     for (const v1::Edit& edit : record.edits()) {
-      for (v1::Edit& part : SplitValues(edit)) steps.push_back(Aim(std::move(part)));
+      for (const v1::Edit& part : SplitValues(edit)) steps.push_back(Aim(part));
     }
     if (record.skipped()) DropSuperseded(steps);
     Apply(steps);
-    if (!is_same_export_) NoteWhatIsSet(record, steps);
+    NoteWhatIsSet(record, steps);
     KeepSkipped(record, steps);
   }
 
   ReplayReport Finish() && {
-    Reconciliation merge;
-    for (const auto& [fingerprint, from] : exports_) {
-      for (const auto& [key, values] : from.values_set) {
-        const auto original = from.originals.find(key);
-        const auto found = from.found.find(key);
-        if (original != from.originals.end() && found != from.found.end() && found->second.ok()) {
-          merge.AddThing(editor_, *original->second, *found->second, values);
-        }
-      }
-      if (from.sky_nits != nullptr) merge.AddSky(editor_, *from.sky_nits);
-    }
-    if (const absl::Status status = editor_.Apply(merge.restoring); !status.ok()) {
-      Note(absl::StrCat("saved edits override values that the scene changed: ", status.message()));
-    }
-    for (std::string& line : merge.notes) Note(std::move(line));
-
+    for (const auto& [fingerprint, from] : exports_) Reconcile(fingerprint, from);
     std::set<std::string> asset_ids;
-    for (const v1::EditRecord& record : report_.skipped.records) {
+    for (const v1::EditRecord& record : report_.kept.records) {
       for (const v1::Edit& edit : record.edits()) {
         for (std::string& id : AssetsOf(edit)) asset_ids.insert(std::move(id));
       }
     }
     for (const std::string& id : asset_ids) {
-      if (AssetRef asset = context_.find_asset(id)) report_.skipped.assets.push_back(asset);
+      if (AssetRef asset = context_.find_asset(id)) report_.kept.assets.push_back(asset);
     }
     return std::move(report_);
   }
 
  private:
+  void Reconcile(const std::string& fingerprint, const Export& from) {
+    Reconciliation merge;
+    for (const auto& [key, values] : from.values_set) {
+      const auto original = from.originals.find(key);
+      const auto found = from.found.find(key);
+      if (original != from.originals.end() && found != from.found.end() && found->second.ok()) {
+        merge.AddThing(editor_, *original->second, *found->second, values);
+      }
+    }
+    if (from.sky_nits != nullptr) merge.AddSky(editor_, *from.sky_nits);
+    for (std::string& line : merge.notes) Note(std::move(line));
+    const absl::Status status =
+        merge.restoring.edits().empty() ? absl::OkStatus() : editor_.Apply(merge.restoring);
+    if (!status.ok()) {
+      Note(absl::StrCat("saved edits override values that the scene changed: ", status.message()));
+    }
+    if (merge.agreed.edits().empty()) return;
+    merge.agreed.set_scene_fingerprint(fingerprint);
+    merge.agreed.set_skipped(true);
+    // No kept edit of the same value is newer, or it would have applied in its place.
+    std::vector<v1::EditRecord>& kept = report_.kept.records;
+    kept.insert(kept.begin(), std::move(merge.agreed));
+  }
+
   const absl::StatusOr<uint32_t>& FindOriginal(ThingKind kind, const v1::Target& target) {
     const uint64_t key = Thing{kind, target.id()}.key();
     const auto [found, is_new] = export_->found.try_emplace(key);
@@ -147,8 +156,8 @@ class Replayer {
   }
 
   // Names are cleared, so that an edit never falls to a namesake of what it was made to.
-  Step Aim(v1::Edit saved) {
-    Step step{.saved = saved, .aimed = std::move(saved), .status = {}};
+  Step Aim(const v1::Edit& saved) {
+    Step step{.saved = saved, .aimed = saved, .status = {}};
     step.aimed.clear_transient();
     ForEachTarget(step.aimed, [&](ThingKind kind, TargetRole role, v1::Target& target) {
       if (role == TargetRole::kAdded) {
@@ -167,17 +176,12 @@ class Replayer {
 
   // What has been set again since an edit was skipped is no longer that edit's to set.
   void DropSuperseded(std::vector<Step>& steps) const {
-    const v1::EditBatch net = editor_.NetEdits();
-    std::map<Setting, const v1::Edit*> newer;
-    for (const v1::Edit& edit : net.edits()) {
-      if (const std::optional<Setting> setting = SettingOf(edit)) newer[*setting] = &edit;
-    }
     std::vector<Step> left;
     for (Step& step : steps) {
       const std::optional<Setting> setting = SettingOf(step.aimed);
-      const auto other = setting ? newer.find(*setting) : newer.end();
-      if (other == newer.end() || (DropValuesSetBy(*other->second, step.aimed) &&
-                                   DropValuesSetBy(*other->second, step.saved))) {
+      const auto newer = setting ? settings_.find(*setting) : settings_.end();
+      if (newer == settings_.end() ||
+          (DropValues(newer->second, step.aimed) && DropValues(newer->second, step.saved))) {
         left.push_back(std::move(step));
       }
     }
@@ -187,14 +191,16 @@ class Replayer {
   void NoteWhatIsSet(const v1::EditRecord& record, std::span<Step> steps) {
     for (Step& step : steps) {
       if (!step.status.ok() || step.saved.has_set_access()) continue;
+      if (const auto setting = SettingOf(step.aimed))
+        settings_[*setting].merge(ValuesSetBy(step.aimed));
+      if (is_same_export_) continue;
       if (step.saved.has_set_sky() && record.has_original_sky_nits()) {
         export_->sky_nits = &record.original_sky_nits();
       }
       ForEachTarget(step.saved, [&](ThingKind kind, TargetRole role, const v1::Target& target) {
         const bool is_set = role == TargetRole::kSubject || role == TargetRole::kAdded;
         if (!is_set || target.id() >= kFirstAddedId) return;
-        std::set<std::string>& values = export_->values_set[Thing{kind, target.id()}.key()];
-        for (std::string& name : ValuesSetBy(step.aimed)) values.insert(std::move(name));
+        export_->values_set[Thing{kind, target.id()}.key()].merge(ValuesSetBy(step.aimed));
       });
     }
   }
@@ -235,13 +241,14 @@ class Replayer {
       *kept.add_edits() = std::move(step.saved);
     }
     if (kept.edits().empty()) return;
+    report_.skipped_count += kept.edits_size();
     kept.set_skipped(true);
     kept.set_scene_fingerprint(record.scene_fingerprint());
     for (const uint64_t key : keys) {
       const auto original = export_->originals.find(key);
       if (original != export_->originals.end()) *kept.add_originals() = *original->second;
     }
-    report_.skipped.records.push_back(std::move(kept));
+    report_.kept.records.push_back(std::move(kept));
   }
 
   void Note(std::string line) {
@@ -254,6 +261,7 @@ class Replayer {
   std::map<std::string, Export> exports_;  // By fingerprint.
   Export* export_ = nullptr;
   bool is_same_export_ = false;
+  std::map<Setting, std::set<std::string>> settings_;  // The values that applied edits have set.
   absl::flat_hash_set<uint64_t> not_added_;
   absl::flat_hash_set<uint64_t> dropped_;
   uint32_t next_spare_id_ = kFirstAddedId;  // Counts down, far above any export's ids.
@@ -263,12 +271,6 @@ class Replayer {
 
 }  // namespace
 
-uint64_t ReplayReport::skipped_count() const {
-  uint64_t count = 0;
-  for (const v1::EditRecord& record : skipped.records) count += record.edits_size();
-  return count;
-}
-
 ReplayReport ReplayEdits(const SavedEdits& edits, SceneEditor& editor, EditContext& context) {
   context.find_asset = FinderOf(edits.assets);
   Replayer replayer(editor, context);
@@ -277,7 +279,7 @@ ReplayReport ReplayEdits(const SavedEdits& edits, SceneEditor& editor, EditConte
 }
 
 SavedEdits EditsToCarryOver(const SceneEditor& editor, const ReplayReport& earlier) {
-  SavedEdits edits = earlier.skipped;
+  SavedEdits edits = earlier.kept;
   v1::EditBatch own = editor.NetEdits();
   // A transient mesh, material or texture lasts while a lasting thing uses it.
   const SceneEditor lasting = editor.WithoutTransients();

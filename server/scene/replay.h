@@ -12,18 +12,19 @@ namespace remora {
 
 // What a world must remember of a replay.
 struct ReplayReport {
-  SavedEdits skipped;  // In the terms of the exports that they were made to, for the next replay.
+  // For the next replay, in the terms of the exports that they were made to: the edits that were
+  // skipped, and those whose values this export has already.
+  SavedEdits kept;
+  uint64_t skipped_count = 0;
   // A line for each skipped edit, with the reason, and for each value that an edit overrides.
   std::vector<std::string> notes;
-
-  [[nodiscard]] uint64_t skipped_count() const;
 };
 
 // Applies each edit that still fits, in order. A transient edit that does not fit is dropped. The
 // context keeps the meshes that the edits make.
 ReplayReport ReplayEdits(const SavedEdits& edits, SceneEditor& editor, EditContext& context);
 
-// The edits of `editor`, transient ones too, followed by those that an earlier replay skipped.
+// The edits of `editor`, transient ones too, followed by those that an earlier replay kept.
 SavedEdits EditsToCarryOver(const SceneEditor& editor, const ReplayReport& earlier);
 
 }  // namespace remora

@@ -15,7 +15,7 @@ namespace remora::test {
 namespace {
 
 constexpr int kSunMoves = 4;
-constexpr float kSunDegrees = 20;
+constexpr float kSunMoveDegrees = 20;
 // What the hoarder may add to its world. Less leaves no room for the nodes of its huge reply; more
 // takes longer to fill.
 constexpr uint64_t kSpareMib = 320;
@@ -74,7 +74,7 @@ struct Script {
   [[nodiscard]] vec3 SunDirection(int move) const {
     const vec3 direction = setting.scene.lights.at(0).direction;
     const vec3 axis = normalize(cross(direction, vec3(0, 0, 1)));
-    return glm::angleAxis(glm::radians(move % 2 == 0 ? 0 : kSunDegrees), axis) * direction;
+    return glm::angleAxis(glm::radians(move % 2 == 0 ? 0 : kSunMoveDegrees), axis) * direction;
   }
 
   void MoveSun(const StreamClient& editor, int move) const {

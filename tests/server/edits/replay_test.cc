@@ -78,11 +78,11 @@ TEST(Replay, AnEditFollowsItsNameAndWaitsWhileThatIsGone) {
   EXPECT_EQ(world.editor.scene().lights[0].intensity, 7);
 
   world.To(Export({{"Door", 0}}));
-  EXPECT_EQ(world.report.skipped_count(), 2u);
+  EXPECT_EQ(world.report.skipped_count, 2u);
   world.To(Export({{"Door", 0}, {"Table", 2}, {"Chair", 4}}));
   EXPECT_THAT(world.Hidden(), ElementsAre("Chair@4"));
   EXPECT_EQ(world.editor.indexed().lights.CarriedBy(3).size(), 1u);
-  EXPECT_EQ(world.report.skipped_count(), 0u);
+  EXPECT_EQ(world.report.skipped_count, 0u);
 }
 
 TEST(Replay, NamesakesAndUnnamedThingsAreToldApart) {
@@ -92,7 +92,7 @@ TEST(Replay, NamesakesAndUnnamedThingsAreToldApart) {
       Carried world{Export({{name, 1}, {name, 2}, {name, 3}})};
       Apply(world.editor, kHideSecond);
       world.To(Export(nodes));
-      EXPECT_EQ(world.report.skipped_count() + world.Hidden().size(), 1u);
+      EXPECT_EQ(world.report.skipped_count + world.Hidden().size(), 1u);
       return world.Hidden();
     };
     EXPECT_THAT(hidden_in({{"Door", 0}, {name, 1}, {name, 2}, {name, 3}}),
@@ -117,9 +117,31 @@ TEST(Replay, AnEditThatOverridesAChangedValueSaysSo) {
                                 HasSubstr("100 to 250"))));
   EXPECT_EQ(world.editor.scene().lights[0].intensity, 7);
   EXPECT_THAT(world.Hidden(), ElementsAre("Door@2"));
+}
 
-  world.To(Export({{"Door", 3}}, 7));
-  EXPECT_THAT(world.report.notes, ElementsAre(HasSubstr("is dropped, as the scene now has")));
+TEST(Replay, AnEditOutlastsAnExportThatHasItsValue) {
+  Carried world{Export({})};
+  const auto set = [&](int candela) {
+    Apply(world.editor,
+          absl::StrCat("{ set_light { light { id: 1 } values { intensity: ", candela, "}}}"));
+  };
+  const auto intensity_in = [&](float candela) {
+    world.To(Export({}, candela));
+    EXPECT_EQ(world.report.skipped_count, 0u);
+    return world.editor.scene().lights[0].intensity;
+  };
+  set(7);
+  EXPECT_EQ(intensity_in(7), 7);
+  EXPECT_THAT(world.report.notes, IsEmpty());
+  EXPECT_EQ(intensity_in(7), 7);
+  EXPECT_EQ(intensity_in(100), 7);
+  EXPECT_EQ(intensity_in(7), 7);
+  set(3);
+  EXPECT_EQ(intensity_in(3), 3);
+  EXPECT_EQ(intensity_in(9), 3);
+  EXPECT_THAT(world.report.notes, ElementsAre(HasSubstr("overrides")));
+  set(9);
+  EXPECT_EQ(intensity_in(100), 100);
 }
 
 TEST(Replay, AnEditThatWasUndoneLeavesTheExportsValue) {
@@ -162,7 +184,7 @@ TEST(Replay, ASkippedEditNeverTakesBackANewerOne) {
   Apply(world.editor, "{ set_node { node { id: 1 } values { translation_m { x: 1 } } } }");
   world.To(without_table);
   EXPECT_EQ(world.editor.scene().nodes[0].transform.translation_m.x, 1);
-  EXPECT_EQ(world.report.skipped_count(), 1u);
+  EXPECT_EQ(world.report.skipped_count, 1u);
 
   Apply(world.editor, "{ set_node { node { id: 1 } values { mesh { name: 'Chair' } } } }");
   world.To(Export({{"Table", 0}, {"Door", 2}, {"Chair", 0}}));
@@ -246,9 +268,9 @@ TEST_F(ReplayTest, AnyEditsComeBackWholeFromASceneThatHasNoneOfTheirTargets) {
     for (int step = 0; step < 30; ++step) Edit(RandomEdit(random)).IgnoreError();
     Carried world{editor_};
     world.To(SceneEditor(Scene()));
-    skipped += world.report.skipped_count();
+    skipped += world.report.skipped_count;
     world.To(loaded);
-    ASSERT_EQ(world.report.skipped_count(), 0u);
+    ASSERT_EQ(world.report.skipped_count, 0u);
     ASSERT_EQ(Describe(world.editor), Describe(editor_));
   }
   EXPECT_GT(skipped, 200u);

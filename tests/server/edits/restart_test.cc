@@ -183,6 +183,7 @@ TEST_F(RestartTest, AStoreThatIsRestoredCountsAgain) {
   server_.reset();
   std::filesystem::rename(store_, folder_ / "backup");
   ServeBox();
+  EXPECT_THAT(server_->err(), HasSubstr("missing or empty"));
   EXPECT_EQ(IntensityOf("Torch"), 300);
   ASSERT_EQ(Remora("edit", {"--sky", "1,1,1"}).status, 0);
   ASSERT_EQ(server_->Stop().status, 0);
@@ -222,6 +223,7 @@ TEST_F(RestartTest, AnUnchangedEditsFileDoesNotReplaceEditsAfterANewExport) {
   ServeBox(flag);
   AddTorch();
   WriteGlowingBox(folder_, "box", 100, "Bulb");
+  ServeBox();
   ServeBox(flag);
   EXPECT_EQ(IntensityOf("Torch"), 300);
   EXPECT_THAT(server_->err(), HasSubstr("override --edits"));
@@ -255,9 +257,27 @@ TEST_F(RestartTest, AFullDiskIsReportedAndTheEditIsSavedOnceThereIsRoom) {
 TEST_F(RestartTest, ASecondServerOnTheSameFilesIsRefused) {
   ServeBox();
   const auto second = [&] { return ServerProcess::Start({box_, "--cache", cache_}).status(); };
+  std::filesystem::create_symlink("box.remora", folder_ / "link");
+  EXPECT_THAT(ServerProcess::Start({box_, "--cache", folder_ / "link"}).status().ToString(),
+              HasSubstr("in use"));
   EXPECT_THAT(second().ToString(), HasSubstr("in use by another server"));
   AddTorch();
   EXPECT_THAT(second().ToString(), HasSubstr("in use by another server"));
+}
+
+TEST_F(RestartTest, ACacheFlagThatNamesSomeonesWorkIsRefused) {
+  SaveTorch();
+  for (const std::string& path : {box_, store_}) {
+    const std::string bytes = ReadFile(path);
+    EXPECT_THAT(ServerProcess::Start({box_, "--cache", path}).status().ToString(),
+                HasSubstr(", not a"));
+    EXPECT_EQ(ReadFile(path), bytes);
+  }
+  for (const size_t zeros : {0, 5000}) {
+    folder_.Write("box.remora", std::string(zeros, 0));
+    ServeBox();
+    EXPECT_EQ(IntensityOf("Torch"), 300);
+  }
 }
 
 TEST_F(RestartTest, ADamagedStoreStopsItsWorldAloneAndIsLeftAsItIs) {
