@@ -3,19 +3,13 @@
 #include <algorithm>
 #include <future>
 #include <iterator>
-#include <random>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "remora/v1/scene.pb.h"
-#include "remora/v1/service.pb.h"
 #include "server/host/log.h"
-#include "server/host/restore_edits.h"
 #include "server/memory/out_of_memory.h"
-#include "server/memory/usable_memory.h"
-#include "server/scene/hierarchy.h"
 
 namespace remora {
 namespace {
@@ -31,27 +25,6 @@ constexpr absl::Duration kShortestTick = absl::Milliseconds(4);
 // Of uploaded assets that the scene does not use. Less drops those of a large batch before its
 // edits come; more holds memory for undos that seldom do.
 constexpr uint64_t kSpareAssetBytes = uint64_t{1} << 30;
-
-// Of the notes on saved edits. More would bury the log; `remora stats` lists the rest.
-constexpr size_t kMaxLoggedNotes = 100;
-
-// Of the notes in a world's stats. More could not be received; fewer would hide skipped edits.
-constexpr size_t kMaxListedNoteBytes = 3 << 20;
-
-// Clients may still hold ids from before a restart, of things that were never saved. So each start
-// goes on from somewhere else, and those name nothing.
-SceneEditor WithFreshIds(SceneEditor editor) {
-  editor.SkipIds(std::random_device()());
-  return editor;
-}
-
-void LogNotes(const std::string& world, const std::vector<std::string>& notes) {
-  const size_t logged = std::min(notes.size(), kMaxLoggedNotes);
-  for (size_t i = 0; i < logged; ++i) Log(Severity::kWarning, world, notes[i]);
-  if (logged == notes.size()) return;
-  Log(Severity::kWarning, world,
-      absl::StrCat(notes.size() - logged, " more notes on saved edits; `remora stats` lists them"));
-}
 
 uint64_t UnixMicroseconds() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
@@ -78,69 +51,6 @@ HostedWorld::HostedWorld(WorldSpec spec, SharedDevice& device)
 }
 
 HostedWorld::~HostedWorld() { Stop(); }
-
-absl::Status HostedWorld::Load() {
-  // The lock comes first, so that a second server is refused at once.
-  absl::StatusOr<std::unique_ptr<EditStore>> store = nullptr;
-  if (!spec_.cache.empty()) store = OpenStoreBeside(spec_.cache);
-  if (!store.ok()) return store.status();
-  if (absl::Status status = budget_.ClaimTable(spec_.cells); !status.ok()) return status;
-  absl::StatusOr<LoadedScene> loaded = LoadScene(spec_.scene, spec_.scene_options);
-  if (!loaded.ok()) return loaded.status();
-  const absl::StatusOr<SceneEditor> unedited =
-      SceneEditor::Create(std::move(loaded->scene), spec_.scene_options.limits);
-  if (!unedited.ok()) return unedited.status();
-  budget_.Settle(spec_.name);
-  absl::StatusOr<RestoredEdits> restored = RestoreEdits(spec_, *unedited, store->get());
-  if (!restored.ok()) return restored.status();
-
-  const SceneEditor& editor = restored->editor;
-  scene_ = std::make_shared<const SceneSnapshot>(
-      SceneSnapshot{WithFreshIds(editor), SceneExporter(editor), spec_.scene.filename(), 0,
-                    std::make_shared<const ReplayReport>(std::move(restored->report))});
-  // Edits that came from the cache file are stored before that may be set aside.
-  if (*store != nullptr) {
-    edit_saver_.emplace(spec_.name, *std::move(store), restored->origin, scene_,
-                        restored->is_blank);
-    if (restored->is_imported && !edit_saver_->state().status.ok())
-      return edit_saver_->state().status;
-  }
-  if (absl::Status status = LoadLight(editor, restored->origin); !status.ok()) return status;
-  for (const AssetRef& asset : editor.Assets()) assets_.Keep(asset);
-  Announce(*scene_);
-  world_stats_ = world_->stats();
-
-  for (const std::string& warning : loaded->warnings) Log(Severity::kWarning, spec_.name, warning);
-  LogNotes(spec_.name, scene_->replayed->notes);
-  const char* unnamed = spec_.scene_options.empty ? "an empty scene" : "the built-in scene";
-  Log(Severity::kInfo, spec_.name,
-      absl::StrCat("serving ", spec_.scene.empty() ? unnamed : spec_.scene.string(), ", ",
-                   CountTriangles(editor.scene()), " triangles"));
-  return absl::OkStatus();
-}
-
-absl::Status HostedWorld::LoadLight(const SceneEditor& editor, StoreOrigin origin) {
-  if (spec_.cache.empty()) return MakeWorld(editor, nullptr);
-  absl::StatusOr<WorldCache> cache = WorldCache::Open(spec_, editor, std::move(origin));
-  if (!cache.ok()) return cache.status();
-  cache_ = *std::move(cache);
-  if (cache_->file() == nullptr) return MakeWorld(editor, nullptr);
-
-  absl::Status status = MakeWorld(editor, cache_->file());
-  if (absl::IsDataLoss(status) || absl::IsInvalidArgument(status)) {
-    status = cache_->SetAside(status);
-    return status.ok() ? MakeWorld(editor, nullptr) : status;
-  }
-  if (!status.ok()) return status;
-  Log(Severity::kInfo, spec_.name,
-      absl::StrCat("starting warm with ", cache_->file()->cell_count(), " cells from ",
-                   spec_.cache.string()));
-  if (cache_->outdated()) {
-    world_->Relight();
-    catching_up_ = woken_ = true;
-  }
-  return status;
-}
 
 WorldOptions HostedWorld::OptionsFor(const Lattice* lattice) const {
   WorldOptions options;
@@ -387,18 +297,6 @@ void HostedWorld::Enqueue(SceneUpdate change) {
                             "the limit of ", kMaxQueuedChanges, " waiting edits is reached")));
 }
 
-void HostedWorld::Acknowledge(uint64_t revision, bool wait_for_save,
-                              EditSaver::Acknowledgement acknowledge) {
-  if (!edit_saver_) return acknowledge(absl::OkStatus());
-  edit_saver_->Acknowledge(revision, wait_for_save, std::move(acknowledge));
-}
-
-absl::Status HostedWorld::AwaitSavedEdits() {
-  const auto saved = std::make_shared<std::promise<absl::Status>>();
-  Acknowledge(scene()->revision, true, [saved](const absl::Status& s) { saved->set_value(s); });
-  return saved->get_future().get();
-}
-
 void HostedWorld::MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
                                 DirectQueries::Done done) {
   direct_queries_.Add(request, light, std::move(done));
@@ -420,28 +318,6 @@ void HostedWorld::SweepClients(absl::Time now, absl::Duration grace) {
            }});
 }
 
-absl::Status HostedWorld::Save() {
-  const std::lock_guard saving(save_mutex_);
-  if (!cache_) return absl::OkStatus();
-  if (const std::lock_guard lock(mutex_); !std::exchange(unsaved_, false)) return absl::OkStatus();
-  const std::shared_ptr<const SceneSnapshot> saved = scene();
-  // A world that traces no paths never catches up with an edit.
-  // And transient things are in the light, but not in the file.
-  const bool can_be_lit = (spec_.trace || (saved->revision == 0 && !cache_->outdated())) &&
-                          !saved->editor.has_transients();
-  const auto is_lit = [&] {
-    const std::lock_guard lock(mutex_);
-    return can_be_lit && scene_ == saved && !catching_up_;
-  };
-  absl::Status status =
-      CatchOutOfMemory([&] { return cache_->Save(*saved, lattice_, publisher(), is_lit); });
-  const std::lock_guard lock(mutex_);
-  unsaved_ |= !status.ok();
-  light_save_status_ = status;
-  light_save_failures_ += status.ok() ? 0 : 1;
-  return status;
-}
-
 void HostedWorld::Stop() {
   preparer_.Finish();
   {
@@ -458,28 +334,9 @@ void HostedWorld::Stop() {
   });
 }
 
-absl::Status HostedWorld::Close() {
-  Stop();
-  if (!edit_saver_) return absl::OkStatus();
-  const EditSaver::State saves = edit_saver_->state();
-  absl::Status status(saves.status.code(),
-                      absl::StrCat("the edits after revision ", saves.saved_revision,
-                                   " are lost: ", saves.status.message()));
-  status.Update(Save());
-  const std::lock_guard saving(save_mutex_);
-  cache_.reset();
-  edit_saver_->Unlock();
-  return status;
-}
-
 std::shared_ptr<const SceneSnapshot> HostedWorld::scene() const {
   const std::lock_guard lock(mutex_);
   return scene_;
-}
-
-TickHistogram HostedWorld::tick_times() const {
-  const std::lock_guard lock(mutex_);
-  return tick_times_;
 }
 
 absl::Status HostedWorld::fault() const {
@@ -490,70 +347,6 @@ absl::Status HostedWorld::fault() const {
 absl::Status HostedWorld::halt() const {
   const std::lock_guard lock(mutex_);
   return stopped_ ? absl::UnavailableError("the world has stopped") : outage_.status();
-}
-
-void HostedWorld::ListEditNotes(v1::Stats& stats) const {
-  const std::shared_ptr<const ReplayReport> report = scene()->replayed;
-  size_t bytes = 0;
-  for (const std::string& note : report->notes) {
-    if ((bytes += note.size()) > kMaxListedNoteBytes) {
-      const size_t left_out = report->notes.size() - stats.edit_notes_size();
-      return stats.add_edit_notes(absl::StrCat(left_out, " more notes"));
-    }
-    stats.add_edit_notes(ValidUtf8(note));
-  }
-}
-
-v1::Stats HostedWorld::stats() const {
-  v1::Stats stats;
-  stats.set_world(spec_.name);
-  stats.set_backend(device_.backend() == Backend::kCuda ? "cuda" : "cpu");
-  stats.set_device(device_.name());
-  stats.set_uptime_s(absl::ToDoubleSeconds(absl::Now() - started_));
-  stats.set_resident_bytes(ResidentBytes());
-  stats.set_memory_bytes(memory()->charged_bytes());
-  stats.set_memory_budget_bytes(memory()->budget_bytes());
-  stats.set_triangles(CountTriangles(scene()->editor.scene()));
-
-  const PublisherStats stream = publisher().stats();
-  stats.set_clients(stream.subscribers);
-  stats.set_bytes_sent(stream.bytes_sent);
-  stats.set_bricks_sent(stream.bricks_sent);
-  stats.set_bricks_encoded(stream.bricks_encoded);
-  stats.set_cells_sent(stream.cells_sent);
-  stats.set_lag_ms(stream.max_lag_ms);
-  stats.set_rays_accepted(stream.rays_accepted);
-  stats.set_rays_invalid(stream.rays_invalid);
-  stats.set_samples_accepted(stream.samples_accepted);
-  stats.set_samples_stale(stream.samples_stale);
-  stats.set_samples_invalid(stream.samples_invalid);
-  stats.set_samples_overflowed(stream.samples_overflowed);
-
-  EditSaver::State saves = edit_saver_ ? edit_saver_->state() : EditSaver::State();
-  const std::lock_guard lock(mutex_);
-  saves.status.Update(light_save_status_);
-  stats.set_saved_revision(saves.saved_revision);
-  stats.set_save_failures(saves.failures + light_save_failures_);
-  // Any viewer may read it, so it names no folder of the server's.
-  stats.set_save_error(ValidUtf8(absl::StrReplaceAll(
-      saves.status.message(), {{spec_.cache.string(), spec_.cache.filename().string()}})));
-  stats.set_skipped_edits(scene_->replayed->skipped_count);
-  stats.set_revision(scene_->revision);
-  stats.set_lit_revision(lit_revision_);
-  stats.set_settled(settled_);
-  stats.set_last_tick_ms(last_tick_ms_);
-  stats.set_ticks(world_stats_.ticks);
-  stats.set_busy_ms(world_stats_.busy_ms);
-  stats.set_rays(world_stats_.rays);
-  stats.set_paths(world_stats_.paths);
-  stats.set_capacity(world_stats_.capacity);
-  stats.set_cells(world_stats_.cells);
-  stats.set_table_load(static_cast<double>(world_stats_.cells) /
-                       static_cast<double>(world_stats_.capacity));
-  stats.set_awake_cells(world_stats_.awake_cells);
-  stats.set_evictions(world_stats_.evictions);
-  stats.set_device_bytes(world_stats_.device_bytes);
-  return stats;
 }
 
 }  // namespace remora
