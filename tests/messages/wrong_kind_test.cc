@@ -119,8 +119,8 @@ TEST_F(WrongFileTest, RemorasOwnInTheWrongPlace) {
   ExpectRefusal({"remora-server", cache}, cache, "is a Remora cache file, not a glTF scene");
   ExpectRefusal({"remora-server", edits}, edits, "is an edits file, not a glTF scene");
   ExpectRefusal({"remora-server", "--edits", scene}, scene, "is a glTF scene, not an edits file");
-  EXPECT_THAT(ServerProcess::Start({"--empty", "--cache", edits}).value()->Stop().err,
-              HasSubstr("is an edits file, not a Remora cache file"));
+  ExpectRefusal({"remora-server", "--empty", "--cache", edits}, edits,
+                "is an edits file, not a Remora cache file");
 }
 
 TEST_F(WrongFileTest, InPlaceOfAScenesBufferOrImage) {
