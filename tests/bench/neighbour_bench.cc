@@ -38,7 +38,7 @@ struct Setting {
 };
 
 Setting Sponza() {
-  const Camera& camera = CameraOf({"sponza", "CameraMain"});
+  const Camera camera = CameraOf({"sponza", "CameraMain"});
   return {SceneNamed("sponza"), PathOfScene("sponza"), camera,     "0.0625", "1048576", 2,
           kViewPaths,           {-12, 0.5, -5},        {12, 10, 5}};
 }
