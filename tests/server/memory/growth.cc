@@ -124,7 +124,8 @@ Growth OnePanorama(int doublings) {
   const int height = static_cast<int>(256 * std::exp2(doublings / 2.0));
   asset.mutable_panorama()->set_width(2 * height);
   asset.mutable_panorama()->set_height(height);
-  asset.mutable_panorama()->mutable_texels()->Resize(6 * height * height, 1);
+  const std::vector<float> texels(6 * height * height, 1);
+  asset.mutable_panorama()->mutable_texels()->Add(texels.begin(), texels.end());
   growth.batch = ParseBatch(absl::Substitute(
       "$0 edits {set_sky {panorama: true panorama_asset: $1}}", kHeap, AddAsset(growth, asset)));
   return growth;
