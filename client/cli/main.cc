@@ -1,5 +1,6 @@
 // The `remora` program: parses the command line and runs one command.
 #include <cmath>
+#include <cstdlib>
 #include <exception>
 #include <type_traits>
 
@@ -147,6 +148,8 @@ absl::Status RunCommandLine(int argc, char** argv) {
 }  // namespace remora::cli
 
 int main(int argc, char** argv) {
+  // An error is one line of ours, which gRPC's log would repeat. A user may still ask for that.
+  setenv("GRPC_VERBOSITY", "NONE", 0);
   absl::Status status;
   try {
     status = remora::cli::RunCommandLine(argc, argv);
