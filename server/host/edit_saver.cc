@@ -1,7 +1,6 @@
 #include "server/host/edit_saver.h"
 
 #include <algorithm>
-#include <new>
 #include <utility>
 #include <vector>
 
@@ -9,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "server/host/log.h"
+#include "server/memory/out_of_memory.h"
 #include "server/scene/edit_targets.h"
 #include "server/scene/indexed_scene.h"
 #include "server/scene/replay.h"
@@ -106,7 +106,6 @@ void EditSaver::Acknowledge(uint64_t revision, bool wait_for_save, Acknowledgeme
   const bool waits = wait_for_save || (is_behind && state_.status.ok());
   if (waits && revision > state_.saved_revision && !finishing_) {
     waiting_.emplace(revision, std::move(acknowledge));
-    is_hurried_ = true;
     return wake_.notify_one();
   }
   const absl::Status status = state_.status;
@@ -150,7 +149,7 @@ void EditSaver::Run() {
     }
     const absl::Time next = start + (state_.status.ok() ? kSaveInterval : kRetryInterval);
     wake_.wait_for(lock, absl::ToChronoMicroseconds(next - absl::Now()),
-                   [&] { return finishing_ || is_hurried_; });
+                   [&] { return finishing_ || !waiting_.empty(); });
   }
 }
 
@@ -161,14 +160,8 @@ bool EditSaver::IsWorthCompacting() const {
 void EditSaver::SaveLatest(std::unique_lock<std::mutex>& lock, bool compact) {
   const std::shared_ptr<const SceneSnapshot> scene = latest_;
   const absl::Time taken = absl::Now();
-  is_hurried_ = false;
   lock.unlock();
-  absl::Status status;
-  try {
-    status = Save(*scene, compact);
-  } catch (const std::bad_alloc&) {
-    status = absl::ResourceExhaustedError("the server is out of memory");
-  }
+  absl::Status status = CatchOutOfMemory([&] { return Save(*scene, compact); });
   if (!status.ok()) {
     status = {status.code(),
               absl::StrCat("cannot save the edits to ", store_->path().filename().string(), ": ",
@@ -193,7 +186,6 @@ void EditSaver::SaveLatest(std::unique_lock<std::mutex>& lock, bool compact) {
   while (!waiting_.empty() && waiting_.begin()->first <= scene->revision) {
     due.push_back(std::move(waiting_.extract(waiting_.begin()).mapped()));
   }
-  is_hurried_ = !waiting_.empty();
   lock.unlock();
   for (const Acknowledgement& acknowledge : due) acknowledge(status);
   due.clear();

@@ -73,7 +73,6 @@ class EditSaver {
   std::multimap<uint64_t, Acknowledgement> waiting_;  // By revision.
   absl::Time unsaved_since_ = absl::InfiniteFuture();
   bool is_slow_ = false;  // The save that is under way, or the next, may take long.
-  bool is_hurried_ = false;
   bool finishing_ = false;
   State state_;
 

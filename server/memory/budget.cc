@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "server/memory/left.h"
 
 namespace remora {
 namespace {
@@ -28,7 +29,6 @@ constexpr uint64_t kNoLimit = uint64_t{1} << 62;
 constexpr char kBudgetIs[] = "; its memory budget is ";
 
 uint64_t WithPassing(uint64_t bytes) { return bytes + bytes / kPassingPart; }
-uint64_t Left(uint64_t most, uint64_t taken) { return most - std::min(most, taken); }
 
 }  // namespace
 

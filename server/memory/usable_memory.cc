@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "server/memory/left.h"
 
 namespace remora {
 namespace {
@@ -64,8 +65,6 @@ uint64_t LowestUpwards(const std::filesystem::path& hierarchy, std::filesystem::
   }
 }
 
-uint64_t Unused(uint64_t most, uint64_t taken) { return most - std::min(most, taken); }
-
 }  // namespace
 
 uint64_t ResidentBytes() { return ReadUsage().resident_bytes; }
@@ -93,11 +92,11 @@ uint64_t MemoryForWorldsBytes() {
   const uint64_t threads =
       kSpaceOfThreadsBytes + kSpaceOfCoreBytes * std::thread::hardware_concurrency();
   const auto space_left = [&](int resource, uint64_t taken) {
-    const uint64_t left = Unused(SoftLimit(resource), taken);
+    const uint64_t left = Left(SoftLimit(resource), taken);
     return left - std::min(threads, left / 2);
   };
   const uint64_t usable = std::min(
-      {Unused(std::min(machine, CgroupLimitBytes()), usage.resident_bytes),
+      {Left(std::min(machine, CgroupLimitBytes()), usage.resident_bytes),
        space_left(RLIMIT_AS, usage.mapped_bytes), space_left(RLIMIT_DATA, usage.data_bytes)});
   return static_cast<uint64_t>(kWorldsShare * static_cast<double>(usable));
 }

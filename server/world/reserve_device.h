@@ -5,11 +5,11 @@
 #include <memory>
 #include <utility>
 
-#include "kernels/device/device.h"
+#include "server/world/forwarding_device.h"
 
 namespace remora {
 
-class ReserveDevice final : public Device {
+class ReserveDevice final : public ForwardingDevice {
  public:
   // While one lasts, an allocation that does not fit fails, and leaves the reserve alone.
   class Sparing {
@@ -18,8 +18,8 @@ class ReserveDevice final : public Device {
     explicit Sparing(ReserveDevice& device) : device_(device) {
       device_.is_sparing_ = true;
       if (device_.reserve_.size() > 0 || device_.reserve_bytes_ == 0) return;
-      device_.reserve_ = Buffer<std::byte>(*device_.inner_, device_.reserve_bytes_);
-      if (device_.reserve_.size() == 0) device_.inner_->Finish().IgnoreError();
+      device_.reserve_ = Buffer<std::byte>(device_.inner(), device_.reserve_bytes_);
+      if (device_.reserve_.size() == 0) device_.inner().Finish().IgnoreError();
     }
     Sparing(const Sparing&) = delete;
     Sparing& operator=(const Sparing&) = delete;
@@ -31,14 +31,14 @@ class ReserveDevice final : public Device {
 
   // It starts with no reserve. The first Sparing takes it.
   ReserveDevice(std::unique_ptr<Device> inner, size_t reserve_bytes)
-      : inner_(std::move(inner)), reserve_bytes_(reserve_bytes) {}
+      : ForwardingDevice(std::move(inner)), reserve_bytes_(reserve_bytes) {}
 
   void* Allocate(size_t bytes) override {
-    void* memory = inner_->Allocate(bytes);
+    void* memory = inner().Allocate(bytes);
     const bool may_spend = !is_sparing_ && !has_failed_ && bytes <= reserve_.size();
-    if (memory == nullptr && may_spend && absl::IsResourceExhausted(inner_->Finish())) {
+    if (memory == nullptr && may_spend && absl::IsResourceExhausted(inner().Finish())) {
       reserve_ = {};
-      memory = inner_->Allocate(bytes);
+      memory = inner().Allocate(bytes);
     }
     has_failed_ |= memory == nullptr;
     return memory;
@@ -46,27 +46,10 @@ class ReserveDevice final : public Device {
 
   absl::Status Finish() override {
     has_failed_ = false;
-    return inner_->Finish();
+    return inner().Finish();
   }
-
-  void Free(void* memory, size_t bytes) override { inner_->Free(memory, bytes); }
-  void Zero(void* memory, size_t bytes) override { inner_->Zero(memory, bytes); }
-  void Copy(void* to, const void* from, size_t bytes) override { inner_->Copy(to, from, bytes); }
-  void Upload(void* to, const void* from, size_t bytes) override {
-    inner_->Upload(to, from, bytes);
-  }
-  void Download(void* to, const void* from, size_t bytes) override {
-    inner_->Download(to, from, bytes);
-  }
-  void RunOnHost(absl::FunctionRef<void()> work) override { inner_->RunOnHost(work); }
-  void Run(const Stage& stage) override { inner_->Run(stage); }
-  void RunTogether(const Stage& a, const Stage& b) override { inner_->RunTogether(a, b); }
-  [[nodiscard]] size_t allocated_bytes() const override { return inner_->allocated_bytes(); }
-  [[nodiscard]] Speed speed() const override { return inner_->speed(); }
-  [[nodiscard]] Intersector intersector() const override { return inner_->intersector(); }
 
  private:
-  std::unique_ptr<Device> inner_;
   size_t reserve_bytes_;
   Buffer<std::byte> reserve_;
   bool is_sparing_ = false;

@@ -2,11 +2,11 @@
 #include <atomic>
 #include <future>
 
-#include "kernels/device/device.h"
 #include "server/host/log.h"
 #include "server/memory/out_of_memory.h"
 #include "server/rpc/server.h"
 #include "server/scene/shapes.h"
+#include "server/world/forwarding_device.h"
 #include "server/world/world_memory.h"
 #include "tests/server/memory/growth.h"
 #include "tests/server/memory/requests.h"
@@ -22,40 +22,29 @@ struct Capacity {
 };
 
 // As on a GPU, nothing more is allocated between a failure and Finish.
-class SmallDevice final : public Device {
+class SmallDevice final : public ForwardingDevice {
  public:
   explicit SmallDevice(Capacity& capacity, Intersector intersector = Intersector::kEmbree)
-      : cpu_(MakeCpuDevice(1, intersector)), capacity_(capacity) {}
+      : ForwardingDevice(MakeCpuDevice(1, intersector)), capacity_(capacity) {}
 
   void* Allocate(size_t bytes) override {
     const bool is_due = capacity_.allocations_to_failure-- == 0;
     if (is_due && capacity_.throws) throw std::bad_alloc();
     has_failed_ |= is_due || std::cmp_greater(bytes, capacity_.free_bytes.load());
-    if (has_failed_) return cpu_->Allocate(size_t{1} << 62);
+    if (has_failed_) return inner().Allocate(size_t{1} << 62);
     capacity_.free_bytes -= static_cast<int64_t>(bytes);
-    return cpu_->Allocate(bytes);
+    return inner().Allocate(bytes);
   }
   void Free(void* memory, size_t bytes) override {
-    cpu_->Free(memory, bytes);
+    inner().Free(memory, bytes);
     capacity_.free_bytes += static_cast<int64_t>(bytes);
   }
   absl::Status Finish() override {
     has_failed_ = false;
-    return cpu_->Finish();
+    return inner().Finish();
   }
-  void Zero(void* memory, size_t bytes) override { cpu_->Zero(memory, bytes); }
-  void Copy(void* to, const void* from, size_t bytes) override { cpu_->Copy(to, from, bytes); }
-  void Upload(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
-  void Download(void* to, const void* from, size_t bytes) override { Copy(to, from, bytes); }
-  void RunOnHost(absl::FunctionRef<void()> work) override { work(); }
-  void Run(const Stage& stage) override { cpu_->Run(stage); }
-  void RunTogether(const Stage& a, const Stage& b) override { cpu_->RunTogether(a, b); }
-  [[nodiscard]] size_t allocated_bytes() const override { return cpu_->allocated_bytes(); }
-  [[nodiscard]] Speed speed() const override { return cpu_->speed(); }
-  [[nodiscard]] Intersector intersector() const override { return cpu_->intersector(); }
 
  private:
-  std::unique_ptr<Device> cpu_;
   Capacity& capacity_;
   bool has_failed_ = false;
 };
