@@ -51,6 +51,9 @@ struct Material {
   float alpha_cutoff = 0.5f;
   float transmission = 0;  // The share of light that passes straight through.
   bool double_sided = false;
+  float metallic = 0;
+  float roughness = 1;
+  Texture metallic_roughness_texture{};  // Roughness in green, metallic in blue.
 
   bool operator==(const Material&) const = default;
 };
@@ -110,6 +113,7 @@ struct Node {
   std::shared_ptr<const Skin> skin{};
   // What edits have set, if any. Its joints override the skin's, and its weights the mesh's own.
   std::shared_ptr<const Deformation> deformation{};
+  bool no_shadow = false;  // Light passes through its mesh and those of its descendants.
 
   bool operator==(const Node&) const = default;
 };
@@ -121,13 +125,14 @@ struct Instance {
   glm::dmat4 to_world{1};
   // Null for the mesh as it is. The pointer changes only when the pose does.
   std::shared_ptr<const Deformation> deformation{};
+  bool no_shadow = false;  // Its node or an ancestor says so.
 
   bool operator==(const Instance&) const = default;
 };
 
-enum class LightType : uint8_t { kDirectional, kPoint, kSpot };
+enum class LightType : uint8_t { kDirectional, kPoint, kSpot, kRectangle };
 
-// A KHR_lights_punctual light, placed in the world.
+// A KHR_lights_punctual light or a rectangle, placed in the world.
 struct Light {
   uint32_t id = 0;  // Stable across edits.
   std::string name;
@@ -144,6 +149,14 @@ struct Light {
   uint32_t node = 0;
   glm::dvec3 local_position_m{0};
   glm::dvec3 local_direction{0, 0, -1};
+  glm::dvec3 local_up{0, 1, 0};
+  float radius_m = 0;              // Of a point or a spot light.
+  float angular_diameter_rad = 0;  // Of a directional light.
+  float width_m = 1;               // Of a rectangle.
+  float height_m = 1;
+  glm::vec3 up{0, 1, 0};   // A rectangle's height lies along its part across `direction`.
+  bool no_shadow = false;  // Nothing blocks its direct light.
+  bool muted = false;
 
   bool operator==(const Light&) const = default;
 };
@@ -154,7 +167,8 @@ struct Camera {
   glm::vec3 forward{0, 0, -1};
   glm::vec3 up{0, 1, 0};
   float vertical_fov_rad = 0.7853982f;
-  uint32_t node = 0;  // If not 0, the id of the node that it looks from, along -z.
+  uint32_t node = 0;   // If not 0, the id of the node that it looks from, along -z.
+  bool saved = false;  // By an edit.
 
   bool operator==(const Camera&) const = default;
 };
@@ -181,6 +195,7 @@ struct Sky {
   std::shared_ptr<const Panorama> panorama;
   float rotation_rad = 0;  // Of the panorama about +Y, counter-clockwise from above.
   std::optional<Atmosphere> atmosphere{};
+  bool extract_sun = false;  // The panorama's sun is a directional light instead.
 
   bool operator==(const Sky&) const = default;
 };

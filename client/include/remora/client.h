@@ -115,6 +115,12 @@ class Client {
   [[nodiscard]] RemoraReading Lookup(const RemoraSpot& spot,
                                      RemoraFloat3 shading_normal = {}) const;
 
+  // What remora.glsl's RemoraReflectAt gives there, computed on the CPU: the radiance in cd/m² that
+  // arrives from `direction`, of any length, filtered for a glTF `roughness`. A client that was
+  // opened without `reflections` has only the cells' blurred light to give.
+  [[nodiscard]] RemoraFloat3 Reflect(const RemoraSpot& spot, RemoraFloat3 direction,
+                                     float roughness) const;
+
   // Has the server trace the light that comes straight from punctual lights, with shadows, to
   // 65,536 spots at most. It adds to what Lookup gives. A zero normal asks for the mean over all
   // directions. It does not wait for queued edits: the ticket tells the revision that was traced.

@@ -77,7 +77,10 @@ typedef struct RemoraMaterialContent {
   float alpha_cutoff REMORA_ZERO;     // A mask has holes where its alpha is less.
   float transmission REMORA_ZERO;     // The share of light that passes straight through, 0 to 1.
   uint32_t double_sided REMORA_ZERO;  // It emits from its back too. Both sides always reflect.
-  uint32_t reserved[42] REMORA_ZERO;
+  float metallic REMORA_ZERO;         // As in glTF, each the factor on its channel of the texture.
+  float roughness REMORA_ZERO;
+  RemoraTexture metallic_roughness_texture REMORA_ZERO;  // Linear: roughness green, metallic blue.
+  uint32_t reserved[24] REMORA_ZERO;
 } RemoraMaterialContent;
 
 typedef struct RemoraSceneContent {

@@ -35,6 +35,10 @@ class Mirror {
   // The storage buffer to bind at REMORA_SET and REMORA_BINDING. It never changes.
   [[nodiscard]] VkDescriptorBufferInfo descriptor() const;
 
+  // The same for REMORA_REFLECTION_BINDING. It is tiny, and holds no probes, unless the client was
+  // opened with `reflections`.
+  [[nodiscard]] VkDescriptorBufferInfo reflection_descriptor() const;
+
   // Records the frame's origin, the client's views and the cells that changed.
   void Update(const RemoraFrame& frame);
 

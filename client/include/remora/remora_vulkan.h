@@ -19,6 +19,7 @@ RemoraCode remora_mirror_create(RemoraClient* client, const RemoraMirrorOptions*
 void remora_mirror_destroy(RemoraMirror* mirror);
 
 VkDescriptorBufferInfo remora_mirror_descriptor(const RemoraMirror* mirror);
+VkDescriptorBufferInfo remora_mirror_reflection_descriptor(const RemoraMirror* mirror);
 void remora_mirror_update(RemoraMirror* mirror, const RemoraFrame* frame);
 RemoraCode remora_mirror_gather_misses(RemoraMirror* mirror, VkCommandBuffer commands,
                                        const RemoraGBuffer* gbuffer);

@@ -9,6 +9,8 @@ typedef enum RemoraLightKind {
   kRemoraPointLight = 0,
   kRemoraDirectionalLight = 1,
   kRemoraSpotLight = 2,
+  // A flat panel that shines to one side with even radiance. `intensity` is along `direction`.
+  kRemoraRectangleLight = 3,
   kRemoraLightKindLimit = 0x7fffffff
 } RemoraLightKind;
 
@@ -22,7 +24,16 @@ typedef struct RemoraLightValues {
   float inner_cone_rad REMORA_ZERO;
   float outer_cone_rad REMORA_ZERO;
   uint32_t baked REMORA_ZERO;  // Its direct light is in the cache, so don't draw it again.
-  uint32_t reserved[10] REMORA_ZERO;
+  // A size softens a light's shadows, and leaves its intensity as it is.
+  float radius_m REMORA_ZERO;              // Of a point or a spot light.
+  float angular_diameter_rad REMORA_ZERO;  // Of a directional light. The sun's is 0.0093.
+  float width_m REMORA_ZERO;               // Of a rectangle.
+  float height_m REMORA_ZERO;
+  // In the world. A rectangle's height lies along its part across `direction`.
+  RemoraFloat3 up REMORA_ZERO;
+  uint32_t no_shadow REMORA_ZERO;  // Nothing blocks its direct light.
+  uint32_t muted REMORA_ZERO;      // It is off, and keeps its other values.
+  uint32_t reserved[1] REMORA_ZERO;
 } RemoraLightValues;
 
 typedef struct RemoraQuaternion {
@@ -44,7 +55,8 @@ typedef struct RemoraNodeValues {
   // Null in a scene: the mesh's positions are as they come. Null in an edit: the node's skin and
   // its file's morph weights pose the mesh again.
   const RemoraPose* pose REMORA_ZERO;
-  uint32_t reserved[2] REMORA_ZERO;
+  uint32_t no_shadow REMORA_ZERO;  // Light passes through its mesh and those of its descendants.
+  uint32_t reserved[1] REMORA_ZERO;
 } RemoraNodeValues;
 
 // RemoraMaterialContent says what those after the colours mean.
@@ -57,7 +69,9 @@ typedef struct RemoraMaterialValues {
   float transmission REMORA_ZERO;
   uint32_t double_sided REMORA_ZERO;
   float normal_scale REMORA_ZERO;
-  uint32_t reserved[4] REMORA_ZERO;
+  float metallic REMORA_ZERO;
+  float roughness REMORA_ZERO;
+  uint32_t reserved[2] REMORA_ZERO;
 } RemoraMaterialValues;
 
 // The sky is uniform, a panorama or physical. To switch one of the last two on switches the other
@@ -67,7 +81,9 @@ typedef struct RemoraSkyValues {
   RemoraFloat3 radiance_nits REMORA_ZERO;
   uint32_t panorama REMORA_ZERO;   // The panorama is on.
   float rotation_rad REMORA_ZERO;  // Turns the panorama about +Y, counter-clockwise from above.
-  uint32_t reserved[3] REMORA_ZERO;
+  // The panorama's sun is taken out of it, and is a directional light that casts sharp shadows.
+  uint32_t extract_sun REMORA_ZERO;
+  uint32_t reserved[2] REMORA_ZERO;
 } RemoraSkyValues;
 
 // A clear sky that follows the sun, which is the brightest directional light. Its air dims that
@@ -100,12 +116,14 @@ typedef enum RemoraEditKind {
   kRemoraAddMesh = 16,  // From `parts`. Nothing shows it until a node does.
   kRemoraSetMesh = 17,  // The same. With none, one of the scene's file gets its own back.
   kRemoraRemoveMesh = 18,
-  kRemoraSetAccess = 19,  // Says what a player may do to the target: see `grant`.
-  kRemoraReset = 20,      // Takes back everyone's edits. Has no target.
+  kRemoraSetAccess = 19,     // Says what a player may do to the target: see `grant`.
+  kRemoraReset = 20,         // Takes back everyone's edits. Has no target.
+  kRemoraSaveCamera = 21,    // From `camera`, for everyone. It replaces a saved one of that name.
+  kRemoraRemoveCamera = 22,  // The target is the name of a saved one.
   kRemoraEditKindLimit = 0x7fffffff
 } RemoraEditKind;
 
-// The values that an edit changes.
+// The values that an edit changes. Fields that no edit has together may share a bit.
 typedef enum RemoraField {
   // Of `light`.
   kRemoraFieldKind = 1 << 0,
@@ -117,6 +135,13 @@ typedef enum RemoraField {
   kRemoraFieldInnerCone = 1 << 6,
   kRemoraFieldOuterCone = 1 << 7,
   kRemoraFieldBaked = 1 << 8,
+  kRemoraFieldRadius = 1 << 19,
+  kRemoraFieldAngularDiameter = 1 << 20,
+  kRemoraFieldWidth = 1 << 21,
+  kRemoraFieldHeight = 1 << 22,
+  kRemoraFieldUp = 1 << 23,
+  kRemoraFieldMuted = 1 << 24,
+  kRemoraFieldNoShadow = 1 << 25,  // Of `node` too.
   // Of `node`.
   kRemoraFieldTranslation = 1 << 9,
   kRemoraFieldRotation = 1 << 10,
@@ -133,14 +158,18 @@ typedef enum RemoraField {
   kRemoraFieldTransmission = 1 << 22,
   kRemoraFieldDoubleSided = 1 << 23,
   kRemoraFieldNormalScale = kRemoraFieldScale,
+  kRemoraFieldMetallic = 1 << 27,
+  kRemoraFieldRoughness = 1 << 28,
   // Of `textures`.
   kRemoraFieldBaseColorTexture = 1 << 24,
   kRemoraFieldNormalTexture = 1 << 25,
   kRemoraFieldEmissionTexture = 1 << 26,
+  kRemoraFieldMetallicRoughnessTexture = 1 << 29,
   // Of `sky`. Without its own flag, the radiance becomes 1 with a new panorama or a physical sky.
   kRemoraFieldRadiance = 1 << 15,
   kRemoraFieldPanorama = 1 << 16,
   kRemoraFieldSkyRotation = kRemoraFieldRotation,
+  kRemoraFieldExtractSun = 1 << 26,
   // The panorama becomes `file` or `pixels`, and comes on. With neither, it is the server's own.
   kRemoraFieldPanoramaImage = 1 << 27,
   // Of `physical_sky`. Either of the last two switches it on, unless the first says otherwise.
@@ -172,7 +201,8 @@ typedef struct RemoraMaterialTextures {
   RemoraTextureUse base_color REMORA_ZERO;
   RemoraTextureUse normal REMORA_ZERO;
   RemoraTextureUse emission REMORA_ZERO;
-  uint64_t reserved[24] REMORA_ZERO;
+  RemoraTextureUse metallic_roughness REMORA_ZERO;
+  uint64_t reserved[16] REMORA_ZERO;
 } RemoraMaterialTextures;
 
 // An image in memory, with the top row first and no gap between rows.
@@ -215,6 +245,17 @@ typedef struct RemoraGrant {
   RemoraThing thing REMORA_ZERO;  // What the target is. Default: a node.
 } RemoraGrant;
 
+// A perspective camera, of the glTF file or saved by an edit, in the world.
+typedef struct RemoraSceneCamera {
+  const char* name REMORA_ZERO;
+  RemoraDouble3 position_m REMORA_ZERO;
+  RemoraDouble3 forward REMORA_ZERO;
+  RemoraDouble3 up REMORA_ZERO;
+  float vertical_fov_rad REMORA_ZERO;  // From the bottom of the picture to its top.
+  uint32_t saved REMORA_ZERO;          // In a scene: an edit saved it.
+  uint32_t reserved[10] REMORA_ZERO;
+} RemoraSceneCamera;
+
 // Switching a lamp off:
 //
 //   {.kind = kRemoraSetLight, .name = "Lamp", .fields = kRemoraFieldIntensity,
@@ -248,7 +289,8 @@ typedef struct RemoraEdit {
   // Nonzero: removing a node also removes the meshes, materials and textures that edits added for
   // it, where nothing else uses them.
   uint32_t with_content REMORA_ZERO;
-  uint64_t reserved[2] REMORA_ZERO;
+  const RemoraSceneCamera* camera REMORA_ZERO;
+  uint64_t reserved[1] REMORA_ZERO;
 } RemoraEdit;
 
 // Where a node is in its parent's space, for Client::SetTransforms.
@@ -277,7 +319,7 @@ typedef struct RemoraSceneLight {
   const char* name REMORA_ZERO;
   uint32_t id REMORA_ZERO;
   uint32_t node REMORA_ZERO;     // The node that it moves with, or zero.
-  uint32_t visible REMORA_ZERO;  // It shines: its node is not hidden.
+  uint32_t visible REMORA_ZERO;  // It shines: it is not muted, and its node is not hidden.
   uint32_t reserved[7] REMORA_ZERO;
   RemoraLightValues values REMORA_ZERO;
 } RemoraSceneLight;
@@ -291,8 +333,9 @@ typedef struct RemoraSceneNode {
   // An index into the content's `assets`: the mesh is drawn at each of those placements. With
   // REMORA_NO_INDEX it is drawn once.
   uint32_t placements REMORA_ZERO;
-  const char* owner REMORA_ZERO;  // The player that owns it, or empty.
-  uint32_t reserved[2] REMORA_ZERO;
+  const char* owner REMORA_ZERO;    // The player that owns it, or empty.
+  uint32_t shadowless REMORA_ZERO;  // It or an ancestor has `no_shadow`.
+  uint32_t reserved[1] REMORA_ZERO;
   RemoraNodeValues values REMORA_ZERO;
   double to_world[12] REMORA_ZERO;  // Its x, y and z axes and its origin.
 } RemoraSceneNode;
@@ -303,16 +346,6 @@ typedef struct RemoraSceneMaterial {
   uint32_t reserved[7] REMORA_ZERO;
   RemoraMaterialValues values REMORA_ZERO;
 } RemoraSceneMaterial;
-
-// A perspective camera of the glTF file, in the world.
-typedef struct RemoraSceneCamera {
-  const char* name REMORA_ZERO;
-  RemoraDouble3 position_m REMORA_ZERO;
-  RemoraDouble3 forward REMORA_ZERO;
-  RemoraDouble3 up REMORA_ZERO;
-  float vertical_fov_rad REMORA_ZERO;  // From the bottom of the picture to its top.
-  uint32_t reserved[11] REMORA_ZERO;
-} RemoraSceneCamera;
 
 typedef struct RemoraScene {
   uint64_t revision REMORA_ZERO;

@@ -70,7 +70,11 @@ typedef struct RemoraClientOptions {
   uint32_t bytes_per_s REMORA_ZERO;  // The mean rate that the server may send. Default: 384,000.
   // Nonzero: the server doesn't send its scene, which saves bytes at the start and at each edit.
   uint32_t skip_scene REMORA_ZERO;
-  uint32_t reserved[32] REMORA_ZERO;
+  // Nonzero: the client also gets reflections, for RemoraReflect and Client::Reflect.
+  uint32_t reflections REMORA_ZERO;
+  // The most reflection probes that it holds, from 16 to 4,096. Default: 256.
+  uint32_t probe_slots REMORA_ZERO;
+  uint32_t reserved[30] REMORA_ZERO;
 } RemoraClientOptions;
 
 // A camera: one player of a split screen, or one eye. It gets light all the way round.
@@ -155,7 +159,9 @@ typedef struct RemoraClientState {
   // Not zero if the answer to this client's last edit said that the server can't save its edits,
   // as on a full disk. They are applied, but a restart of the server would lose them.
   uint64_t edits_unsaved REMORA_ZERO;
-  uint64_t reserved[10] REMORA_ZERO;
+  uint64_t probes REMORA_ZERO;                // Reflection probes held now.
+  uint64_t probe_bytes_received REMORA_ZERO;  // Their part of `bytes_received`.
+  uint64_t reserved[8] REMORA_ZERO;
 } RemoraClientState;
 
 // What came of a call that did not block. Its arrays last as long as its ticket.
