@@ -18,7 +18,7 @@ remora_library(remora_client
           worlds.cc
   PUBLIC remora_client_edits remora_client_stream remora_mirror absl::inlined_vector
   PRIVATE absl::cleanup absl::flat_hash_set absl::strings)
-target_sources(remora_client PRIVATE sky.cc)
+target_sources(remora_client PRIVATE reference.cc sky.cc)
 target_link_libraries(remora_client PRIVATE remora_sky remora_wording)
 remora_shaders(remora_client ${REMORA_SHADER_DIR}/mirror_misses.comp)
 

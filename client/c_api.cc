@@ -5,6 +5,7 @@
 #include "client/client_impl.h"
 #include "remora/asset_loader.h"
 #include "remora/mirror.h"
+#include "remora/reference.h"
 #include "remora/remora_vulkan.h"
 #include "remora/sky.h"
 #include "remora/worlds.h"
@@ -19,6 +20,10 @@ struct RemoraTicket {
 
 struct RemoraAssetLoader {
   remora::AssetLoader loader;
+};
+
+struct RemoraReference {
+  remora::Reference reference;
 };
 
 struct RemoraMirror {
@@ -277,6 +282,28 @@ RemoraCode remora_create_world(const RemoraClientOptions* server, const RemoraWo
 RemoraCode remora_remove_world(const RemoraClientOptions* server, double timeout_s) {
   return Report([&] {
     return server != nullptr ? remora::RemoveWorld(*server, timeout_s) : NullArgument("server");
+  });
+}
+
+RemoraCode remora_reference_start(const RemoraClient* client, const RemoraSceneCamera* camera,
+                                  uint32_t width, uint32_t height, uint32_t matte,
+                                  RemoraReference** reference) {
+  *reference = nullptr;
+  return Report([&] {
+    if (camera == nullptr) return NullArgument("camera");
+    return HandOver(remora::Reference::Start(client->client, *camera, width, height, matte != 0),
+                    reference);
+  });
+}
+
+void remora_reference_destroy(RemoraReference* reference) { delete reference; }
+
+RemoraCode remora_reference_read(const RemoraReference* reference, float* rgb_nits, size_t count,
+                                 RemoraReferenceProgress* progress) {
+  return Report([&] {
+    const Result<RemoraReferenceProgress> read = reference->reference.Read({rgb_nits, count});
+    if (read.ok() && progress != nullptr) *progress = *read;
+    return read.status();
   });
 }
 

@@ -1,9 +1,10 @@
-// The C API of the streaming half. Each function is the one of client.h, ticket.h, worlds.h or
-// asset_loader.h that it is named after, and the contracts and the rules for threads are written
-// there.
+// The C API of the streaming half. Each function is the one of client.h, ticket.h, worlds.h,
+// asset_loader.h or reference.h that it is named after, and the contracts and the rules for threads
+// are written there.
 #ifndef REMORA_REMORA_H_
 #define REMORA_REMORA_H_
 
+#include "remora/reference_types.h"
 #include "remora/scene_types.h"
 #include "remora/types.h"
 
@@ -14,6 +15,7 @@ extern "C" {
 typedef struct RemoraClient RemoraClient;
 typedef struct RemoraTicket RemoraTicket;
 typedef struct RemoraAssetLoader RemoraAssetLoader;
+typedef struct RemoraReference RemoraReference;
 
 // One line on why this thread's last failed call failed. Valid until its next failure.
 const char* remora_last_error(void);
@@ -112,6 +114,16 @@ RemoraCode remora_asset_loader_fetch(RemoraAssetLoader* loader, const RemoraScen
                                      RemoraAssetReceiver receive, void* user);
 float remora_asset_loader_progress(const RemoraAssetLoader* loader);
 void remora_asset_loader_cancel(RemoraAssetLoader* loader);
+
+// On an error `*reference` is null.
+RemoraCode remora_reference_start(const RemoraClient* client, const RemoraSceneCamera* camera,
+                                  uint32_t width, uint32_t height, uint32_t matte,
+                                  RemoraReference** reference);
+// Accepts null.
+void remora_reference_destroy(RemoraReference* reference);
+// `rgb_nits` has `count` places. `progress` may be null.
+RemoraCode remora_reference_read(const RemoraReference* reference, float* rgb_nits, size_t count,
+                                 RemoraReferenceProgress* progress);
 
 #ifdef __cplusplus
 }
