@@ -89,6 +89,8 @@ absl::StatusOr<uint32_t> Draft::Dispatch(const v1::Edit& edit) {
       return Reset();
     case v1::Edit::kSetAccess:
       return SetAccess(edit.set_access());
+    case v1::Edit::kSaveCamera:
+    case v1::Edit::kRemoveCamera:
     case v1::Edit::CHANGE_NOT_SET:
       break;
   }

@@ -58,6 +58,8 @@ class TargetWalker {
       case v1::Edit::kSetTransforms:
       case v1::Edit::kSetPose:
       case v1::Edit::kReset:
+      case v1::Edit::kSaveCamera:
+      case v1::Edit::kRemoveCamera:
       case v1::Edit::CHANGE_NOT_SET:
         return;
     }
