@@ -11,6 +11,9 @@
 namespace remora::cli {
 namespace {
 
+// Pictures are for people who wait for them, so they take light faster than a game would.
+constexpr uint32_t kPictureBytesPerSecond = 12'500'000;
+
 template <typename Enum>
 Enum ByName(const auto& names, const std::string& name) {
   return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
@@ -28,6 +31,7 @@ void PictureFlags::Declare(Flags& flags) {
       .Within(-20, 30);
   flags.Add("--tone-map", &tone_map, "How light maps to the display")
       .OneOf({kToneMapNames.begin(), kToneMapNames.end()});
+  flags.Add("--matte", &matte, "Draw every surface without gloss, and ask for no reflections");
   flags.Add("--no-indirect", &no_indirect, "Leave the streamed light out, at the same exposure");
   flags.Add("--no-direct", &no_direct, "Leave the punctual lights' direct light out");
   flags.Add("--lux-min", &lux_min, "With --lux-max: the lux view's scale, widened to powers of ten")
@@ -39,6 +43,10 @@ void PictureFlags::Declare(Flags& flags) {
   flags.Add("--resolution-scale", &resolution_scale, "2 asks for cells of half the usual size")
       .Value("F")
       .Within(0.0625, 4);
+}
+
+RemoraClientOptions PictureFlags::ClientOptions() const {
+  return {.bytes_per_s = kPictureBytesPerSecond, .reflections = matte ? 0u : 1u};
 }
 
 absl::StatusOr<ivec2> PictureFlags::Size() const {
@@ -58,7 +66,8 @@ absl::StatusOr<preview::Appearance> PictureFlags::MakeAppearance() const {
       .view = ByName<preview::ViewMode>(preview::kViewNames, view),
       .tone_map = ByName<preview::ToneMap>(preview::kToneMapNames, tone_map),
       .direct = !no_direct,
-      .indirect = !no_indirect};
+      .indirect = !no_indirect,
+      .matte = matte};
   if (ev100) appearance.ev100 = static_cast<float>(*ev100);
   if (lux_min && lux_max && *lux_min < *lux_max) {
     appearance.lux_decades = {std::floor(std::log10(*lux_min)), std::ceil(std::log10(*lux_max))};

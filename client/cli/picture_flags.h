@@ -7,15 +7,14 @@
 #include "absl/status/statusor.h"
 #include "client/cli/command.h"
 #include "client/preview/appearance.h"
+#include "remora/types.h"
 
 namespace remora::cli {
-
-// Pictures are for people who wait for them, so they take light faster than a game would.
-inline constexpr uint32_t kPictureBytesPerSecond = 12'500'000;
 
 struct PictureFlags {
   void Declare(Flags& flags);
 
+  [[nodiscard]] RemoraClientOptions ClientOptions() const;
   [[nodiscard]] absl::StatusOr<ivec2> Size() const;
   [[nodiscard]] absl::StatusOr<preview::Appearance> MakeAppearance() const;
 
@@ -26,6 +25,7 @@ struct PictureFlags {
   std::optional<double> ev100;
   std::optional<double> lux_min;
   std::optional<double> lux_max;
+  bool matte = false;
   bool no_indirect = false;
   bool no_direct = false;
   double resolution_scale = 1;

@@ -80,7 +80,7 @@ class RenderCommand : public Command {
     REMORA_GET(format, preview::FormatFor(out_));
     if (frames_) REMORA_PREVIEW_TRY(FramePath(out_, 0).status());
     REMORA_GET(shot_.appearance, picture_.MakeAppearance());
-    absl::StatusOr<Client> client = source_.Open({.bytes_per_s = kPictureBytesPerSecond});
+    absl::StatusOr<Client> client = source_.Open(picture_.ClientOptions());
     REMORA_PREVIEW_TRY(client.status());
     REMORA_PREVIEW_TRY(source_.AwaitAnswer(*client, std::max(timeout_s_, kLeastSceneWaitS)));
 

@@ -35,7 +35,7 @@ class ViewCommand : public Command {
     if (std::error_code error; !std::filesystem::is_directory(screenshots_, error)) {
       return absl::NotFoundError(absl::StrCat("--screenshots: there is no folder ", screenshots_));
     }
-    absl::StatusOr<Client> client = source_.Open({.bytes_per_s = kPictureBytesPerSecond});
+    absl::StatusOr<Client> client = source_.Open(picture_.ClientOptions());
     REMORA_PREVIEW_TRY(client.status());
     return preview::RunViewer(*client, options);
   }

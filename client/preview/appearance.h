@@ -28,8 +28,9 @@ enum class ToneMap : uint8_t {
   kFilmic = kToneFilmic,
   kNeutral = kToneNeutral,
   kLinear = kToneLinear,
+  kAgx = kToneAgx,
 };
-inline constexpr std::array kToneMapNames = {"filmic", "neutral", "linear"};
+inline constexpr std::array kToneMapNames = {"filmic", "neutral", "linear", "agx"};
 
 struct Appearance {
   ViewMode view = ViewMode::kLit;
@@ -38,6 +39,10 @@ struct Appearance {
   bool indirect = true;
   float ev100 = 10;
   ivec2 lux_decades{0, 5};  // The ends of the false-colour scale, as powers of ten.
+  bool matte = false;       // Every surface is Lambertian, as the cache has it.
+  // Left of this place, from 0 to 1 across, the display shows Renderer::HoldPicture's picture. It
+  // has no part in the average of frames, so a frame in which only this differs is not stale.
+  std::optional<float> wipe;
 
   bool operator==(const Appearance&) const = default;
 };

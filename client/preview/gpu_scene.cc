@@ -6,8 +6,6 @@
 #include <numeric>
 #include <tuple>
 
-#include <glm/gtc/packing.hpp>
-
 #include "absl/strings/str_cat.h"
 
 namespace remora::preview {
@@ -171,13 +169,7 @@ absl::Status GpuScene::SetPanorama() {
   float peak = 1e-20f;
   for (const vec4& texel : image.texels) peak = std::max({peak, texel.r, texel.g, texel.b});
   panorama_scale_ = peak / kPanoramaPeak;
-  std::vector<uint64_t> halves;
-  halves.reserve(image.texels.size());
-  for (const vec4& texel : image.texels) {
-    halves.push_back(glm::packHalf4x16(vec4(vec3(texel) / panorama_scale_, 1)));
-  }
-  REMORA_GET(panorama_, Image::Upload(gpu_, image.size, VK_FORMAT_R16G16B16A16_SFLOAT,
-                                      std::as_bytes(std::span(halves))));
+  REMORA_GET(panorama_, Image::UploadHalves(gpu_, image.size, image.texels, 1 / panorama_scale_));
   return absl::OkStatus();
 }
 

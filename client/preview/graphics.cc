@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include <glm/gtc/packing.hpp>
+
 namespace remora::preview {
 namespace {
 
@@ -121,6 +123,14 @@ absl::StatusOr<Image> Image::Upload(const gpu::Gpu& gpu, ivec2 size, VkFormat fo
     }
   }));
   return image;
+}
+
+absl::StatusOr<Image> Image::UploadHalves(const gpu::Gpu& gpu, ivec2 size,
+                                          std::span<const vec4> texels, float scale) {
+  std::vector<uint64_t> halves;
+  halves.reserve(texels.size());
+  for (const vec4& texel : texels) halves.push_back(glm::packHalf4x16(texel * scale));
+  return Upload(gpu, size, VK_FORMAT_R16G16B16A16_SFLOAT, std::as_bytes(std::span(halves)));
 }
 
 absl::Status Image::Download(const gpu::Gpu& gpu, ivec2 corner, ivec2 size,

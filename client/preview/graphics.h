@@ -36,6 +36,9 @@ class Image {
   // An image to sample, which starts with a copy of `texels`.
   static absl::StatusOr<Image> Upload(const gpu::Gpu& gpu, ivec2 size, VkFormat format,
                                       std::span<const std::byte> texels, bool mipmapped = false);
+  // The same in half floats, each multiplied by `scale`.
+  static absl::StatusOr<Image> UploadHalves(const gpu::Gpu& gpu, ivec2 size,
+                                            std::span<const vec4> texels, float scale = 1);
 
   // Copies a rectangle into `texels`, which has just its size. Needs TRANSFER_SRC usage.
   absl::Status Download(const gpu::Gpu& gpu, ivec2 corner, ivec2 size,

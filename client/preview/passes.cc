@@ -57,11 +57,11 @@ absl::Status CreateLayouts(const gpu::Gpu& gpu, Passes& p) {
   constexpr auto kBuffer = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   constexpr auto kSampled = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
   constexpr auto kImage = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
-  REMORA_GET(p.frame_set,
-             SetLayout::Create(gpu, {kUniform, kBuffer, kBuffer, kSampled, kSampled, kBuffer}));
+  REMORA_GET(p.frame_set, SetLayout::Create(gpu, {kUniform, kBuffer, kBuffer, kSampled, kSampled,
+                                                  kSampled, kBuffer}));
   REMORA_GET(p.material_set, SetLayout::Create(gpu, {kUniform, kSampled, kSampled, kSampled}));
-  REMORA_GET(p.target_set,
-             SetLayout::Create(gpu, {kSampled, kSampled, kImage, kBuffer, kImage, kImage, kImage}));
+  REMORA_GET(p.target_set, SetLayout::Create(gpu, {kSampled, kSampled, kImage, kBuffer, kImage,
+                                                   kImage, kImage, kImage}));
   REMORA_GET(p.mesh_layout,
              CreatePipelineLayout(gpu, {p.frame_set.get(), p.material_set.get()}, sizeof(mat4)));
   REMORA_GET(p.compute_layout, CreatePipelineLayout(gpu, {p.frame_set.get(), p.target_set.get()}));
@@ -97,6 +97,7 @@ absl::StatusOr<Passes> Passes::Create(const gpu::Gpu& gpu) {
   REMORA_GET(p.glass_pass,
              RenderPass::Create(gpu, {{kRadianceFormat, false}, {kDepthFormat, false}}));
   REMORA_GET(p.nearest_sampler, CreateSampler(gpu, {.filter = VK_FILTER_NEAREST}));
+  REMORA_GET(p.linear_sampler, CreateSampler(gpu, {}));
   REMORA_GET(p.shadow_sampler, CreateSampler(gpu, {.shadow = true}));
   REMORA_GET(p.panorama_sampler, CreateSampler(gpu, {.wrap_u = VK_SAMPLER_ADDRESS_MODE_REPEAT}));
   REMORA_PREVIEW_TRY(CreateLayouts(gpu, p));

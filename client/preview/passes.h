@@ -42,6 +42,7 @@ struct Passes {
   Owned<VkPipeline> resolve;
 
   Owned<VkSampler> nearest_sampler;
+  Owned<VkSampler> linear_sampler;
   Owned<VkSampler> shadow_sampler;
   Owned<VkSampler> panorama_sampler;
 };

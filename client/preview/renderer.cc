@@ -23,6 +23,12 @@ glm::dvec2 Jitter(uint32_t sample) {
   return fract(0.5 + glm::dvec2(0.7548776662466927, 0.5698402909980532) * double(sample)) - 0.5;
 }
 
+absl::Status CheckSize(ivec2 size) {
+  if (size == clamp(size, 1, kMaxPictureSide)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("a picture's sides must be from 1 to ", kMaxPictureSide, " pixels"));
+}
+
 template <typename Texel>
 absl::StatusOr<Raster<Texel>> ReadImage(const gpu::Gpu& gpu, const Image& image, ivec2 corner,
                                         ivec2 size) {
@@ -72,7 +78,7 @@ absl::Status Renderer::CreateFixedResources() {
   REMORA_GET(readings_,
              gpu::Buffer::Create(device, kReadings * sizeof(ReadingData),
                                  VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, gpu::Memory::kReadback));
-  return absl::OkStatus();
+  return Hold({ivec2(1), {vec4(0)}}, std::nullopt);
 }
 
 absl::Status Renderer::SetScene(std::shared_ptr<const RenderScene> scene) {
@@ -85,13 +91,17 @@ absl::Status Renderer::SetScene(std::shared_ptr<const RenderScene> scene) {
                gpu::Buffer::Create(gpu_.device(), light_bytes, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT,
                                    gpu::Memory::kUpload));
   }
+  return BindFrameSet();
+}
+
+absl::Status Renderer::BindFrameSet() {
   REMORA_GET(
       frame_set_,
       Sets::Create(gpu_, passes_.frame_set,
                    {{frame_data_.descriptor(), light_data_.descriptor(), tile_data_.descriptor(),
                      atlas_.descriptor(passes_.shadow_sampler.get()),
                      gpu_scene_.panorama().descriptor(passes_.panorama_sampler.get()),
-                     mirror_.descriptor()}}));
+                     held_.descriptor(passes_.linear_sampler.get()), mirror_.descriptor()}}));
   return absl::OkStatus();
 }
 
@@ -112,10 +122,7 @@ void Renderer::ForgetShadowsThatDiffer(const RenderScene& last, const RenderScen
 
 absl::Status Renderer::Resize(ivec2 size) {
   if (size == this->size()) return absl::OkStatus();
-  if (size != clamp(size, 1, kMaxPictureSide)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a picture's sides must be from 1 to ", kMaxPictureSide, " pixels"));
-  }
+  REMORA_PREVIEW_TRY(CheckSize(size));
   constexpr VkImageUsageFlags kRead = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
   constexpr VkImageUsageFlags kColor = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | kRead;
   constexpr VkImageUsageFlags kStorage = VK_IMAGE_USAGE_STORAGE_BIT | kRead;
@@ -126,6 +133,7 @@ absl::Status Renderer::Resize(ivec2 size) {
   REMORA_GET(t.surfaces, Image::Create(gpu_, size, kSurfaceFormat, kColor));
   REMORA_GET(t.radiance, Image::Create(gpu_, size, kRadianceFormat, kColor | kStorage));
   REMORA_GET(t.normals, Image::Create(gpu_, size, kNormalFormat, kColor));
+  REMORA_GET(t.mean_radiance, Image::Create(gpu_, size, VK_FORMAT_R32G32B32A32_SFLOAT, kStorage));
   REMORA_GET(t.display, Image::Create(gpu_, size, VK_FORMAT_R8G8B8A8_UNORM, kStorage));
   for (Image& history : t.history) {
     REMORA_GET(history, Image::Create(gpu_, size, VK_FORMAT_R32G32B32A32_SFLOAT, kStorage));
@@ -140,7 +148,7 @@ absl::Status Renderer::Resize(ivec2 size) {
     VkSampler nearest = passes_.nearest_sampler.get();
     return {t.depth.descriptor(nearest), t.surfaces.descriptor(nearest), t.radiance.descriptor(),
             readings_.descriptor(),      t.history[1 - i].descriptor(),  t.history[i].descriptor(),
-            t.display.descriptor()};
+            t.display.descriptor(),      t.mean_radiance.descriptor()};
   };
   REMORA_GET(t.sets, Sets::Create(gpu_, passes_.target_set, {writing(0), writing(1)}));
   targets_ = std::move(t);
@@ -185,6 +193,35 @@ absl::Status Renderer::DrawStill(const Shot& shot, int samples) {
   return absl::OkStatus();
 }
 
+absl::Status Renderer::HoldPicture() {
+  if (size() == ivec2(0) || size() != frame_.size) {
+    return absl::FailedPreconditionError("there is no picture to hold yet");
+  }
+  FloatImage units;
+  REMORA_GET(units, ReadImage<vec4>(gpu_, targets_.mean_radiance, ivec2(0), size()));
+  return Hold(units, static_cast<ViewMode>(frame_.view));
+}
+
+absl::Status Renderer::HoldPicture(int width, int height, std::span<const float> rgb_nits) {
+  FloatImage units{{width, height}};
+  REMORA_PREVIEW_TRY(CheckSize(units.size));
+  if (rgb_nits.size() != size_t{3} * width * height) {
+    return absl::InvalidArgumentError("a picture to hold needs three numbers for each pixel");
+  }
+  units.texels.reserve(rgb_nits.size() / 3);
+  for (size_t i = 0; i < rgb_nits.size(); i += 3) {
+    units.texels.emplace_back(clamp(glm::make_vec3(&rgb_nits[i]) / kNitsPerUnit, 0.0f, kMostUnits),
+                              0);
+  }
+  return Hold(units, ViewMode::kLit);
+}
+
+absl::Status Renderer::Hold(const FloatImage& units, std::optional<ViewMode> view) {
+  REMORA_GET(held_, Image::UploadHalves(gpu_, units.size, units.texels));
+  held_view_ = view;
+  return scene() ? BindFrameSet() : absl::OkStatus();
+}
+
 void Renderer::WriteFrame(const Shot& shot, const Blending& blending) {
   const Camera previous = std::exchange(camera_, shot.camera);
   const dvec3 eye_m = camera_.position_m;
@@ -216,7 +253,9 @@ void Renderer::WriteFrame(const Shot& shot, const Blending& blending) {
             .exposure = ExposureFactor(look.view, look.ev100),
             .sample_weight = blending.weight,
             .history_is_stale = blending.stale ? 1 : 0,
-            .physical = shot.physical ? 1 : 0};
+            .physical = shot.physical ? 1 : 0,
+            .matte = look.matte ? 1 : 0,
+            .wipe = held_view_ == look.view ? look.wipe.value_or(0) : 0};
   for (int i = 0; i < kPaletteSize; ++i) frame_.palette[i] = vec4(PaletteOf(look.view)[i], 1);
   for (int i = 0; i < frame_.meters; ++i) {
     frame_.meter_positions[i] = vec4(shot.meters[i].position_m - eye_m, 1);

@@ -5,6 +5,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "client/preview/appearance.h"
@@ -62,6 +63,13 @@ class Renderer {
   // Draws the mean of several frames, which anti-aliases it.
   absl::Status DrawStill(const Shot& shot, int samples);
 
+  // Keeps the picture of the last frames for Appearance::wipe. It is kept before exposure, so both
+  // sides of a wipe follow the exposure and the tone map. It shows only in the view it was made in.
+  absl::Status HoldPicture();
+  // The same for a picture from elsewhere, for the lit view: r, g and b for each pixel, from the
+  // top left. It may have any size, and is fitted to the height of the display.
+  absl::Status HoldPicture(int width, int height, std::span<const float> rgb_nits);
+
   // Asks the server for light that a few pixels of the last frame lack: others at each call.
   absl::Status RequestMisses();
 
@@ -99,6 +107,7 @@ class Renderer {
     Image radiance;
     Image normals;
     std::array<Image, 2> history;
+    Image mean_radiance;
     Image display;
     Owned<VkFramebuffer> surface_framebuffer;
     Owned<VkFramebuffer> glass_framebuffer;
@@ -107,6 +116,8 @@ class Renderer {
 
   Renderer(const gpu::Gpu& gpu, Mirror mirror, Passes passes);
   absl::Status CreateFixedResources();
+  absl::Status BindFrameSet();
+  absl::Status Hold(const FloatImage& units, std::optional<ViewMode> view);
   void ForgetShadowsThatDiffer(const RenderScene& last, const RenderScene& next);
 
   [[nodiscard]] absl::StatusOr<Raster<SurfacePoint>> ReadSurfaces(ivec2 corner, ivec2 extent) const;
@@ -131,6 +142,8 @@ class Renderer {
   gpu::Buffer light_data_;
   gpu::Buffer tile_data_;
   gpu::Buffer readings_;
+  Image held_;
+  std::optional<ViewMode> held_view_;  // Empty until a picture is held.
   Sets frame_set_;
 
   // Of the frame being drawn, and afterwards of the last.

@@ -6,8 +6,15 @@ layout(set = 0, binding = 1) readonly buffer Lights { LightData lights[]; };
 layout(set = 0, binding = 2) readonly buffer Tiles { TileData tiles[]; };
 layout(set = 0, binding = 3) uniform sampler2DShadow shadow_atlas;
 layout(set = 0, binding = 4) uniform sampler2D panorama;
+layout(set = 0, binding = 5) uniform sampler2D held_picture;
+#define REMORA_SET 0
+#define REMORA_BINDING 6
 
 const float kPi = 3.14159265;
+const vec3 kLuminance = vec3(0.2126, 0.7152, 0.0722);
+
+float Least(vec3 c) { return min(c.r, min(c.g, c.b)); }
+float Most(vec3 c) { return max(c.r, max(c.g, c.b)); }
 
 // The ray through a pixel's centre, scaled to 1 along the axis of the view.
 vec3 RayThrough(ivec2 pixel) {
@@ -15,4 +22,4 @@ vec3 RayThrough(ivec2 pixel) {
   return frame.forward.xyz + clip.x * frame.right.xyz + clip.y * frame.down.xyz;
 }
 
-vec3 ToUnits(vec3 nits) { return clamp(nits / kNitsPerUnit, 0.0, 65000.0); }
+vec3 ToUnits(vec3 nits) { return clamp(nits / kNitsPerUnit, 0.0, kMostUnits); }

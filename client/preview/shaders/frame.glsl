@@ -4,6 +4,7 @@
 
 // Half-float targets hold light in these units, to reach four million.
 const float kNitsPerUnit = 64.0f;
+const float kMostUnits = 65000.0f;
 
 // Depth is this over the distance along the axis of the view: 1 at the near plane, 0 for the sky.
 // Larger cuts into walls that the camera is near, and smaller gains nothing.
@@ -20,6 +21,7 @@ const int kViewLux = 6;
 const int kToneFilmic = 0;
 const int kToneNeutral = 1;
 const int kToneLinear = 2;
+const int kToneAgx = 3;
 
 // The readings: a grid over the picture, then the light meters. A finer grid takes longer to sort
 // in each frame, and a coarser one makes the exposure flicker.
@@ -60,6 +62,8 @@ struct FrameData {
   float sample_weight;  // The share of this frame in the picture.
   int history_is_stale;
   int physical;  // Accumulate light itself, not the tone-mapped picture.
+  int matte;
+  float wipe;  // The share of the width that shows the held picture.
 };
 
 struct LightData {

@@ -1,10 +1,8 @@
 #version 450
 // Lights what lets light through, and blends it over the picture.
-#define REMORA_SET 0
-#define REMORA_BINDING 5
+#include "bindings.glsl"
 #include "remora.glsl"
 
-#include "bindings.glsl"
 #include "direct.glsl"
 #include "material.glsl"
 

@@ -1,6 +1,7 @@
 #version 450
 // Exposes and tone-maps a frame, and averages it with those before, which anti-aliases it.
 #include "bindings.glsl"
+#include "tone_map.glsl"
 
 layout(local_size_x = 8, local_size_y = 8) in;
 
@@ -9,57 +10,25 @@ layout(set = 1, binding = 2, rgba16f) uniform readonly image2D radiance;
 layout(set = 1, binding = 4, rgba32f) uniform readonly image2D history;
 layout(set = 1, binding = 5, rgba32f) uniform writeonly image2D next_history;
 layout(set = 1, binding = 6, rgba8) uniform writeonly image2D display;
-
-const float kMiddleGrey = 0.18;
-
-// The filmic curve's slope at middle grey, in stops a stop. Steeper crushes shadows, and flatter
-// looks washed out.
-const float kContrast = 1.3;
-// The share of grey that is mixed in before the curve, and taken out after it. More before turns
-// bright colours white too soon, and less skews their hue. More after oversaturates.
-const float kDesaturation = 0.12;
-const float kResaturation = 0.06;
-
-// The neutral curve is linear up to this displayed value. Higher leaves no room for highlights, and
-// lower changes ordinary colours.
-const float kKnee = 0.6;
-// A colour is half white where the square of its excess over the knee, in units of the room above
-// the knee, is this. Larger keeps lamps saturated, and smaller bleaches sunlit surfaces.
-const float kHalfWhiteExcessSquared = 150.0;
+layout(set = 1, binding = 7, rgba32f) uniform image2D mean_radiance;
 
 // The dither's range, in steps of an 8-bit colour. More shows as grain, and less leaves bands.
 const float kDitherSteps = 0.8;
 
-// A sigmoid in stops, through middle grey. It works on a paler colour, so that bright light fades
-// to white as on film, and gives the colour back afterwards.
-vec3 Filmic(vec3 c) {
-  vec3 pale = mix(c, vec3(dot(c, vec3(1.0 / 3.0))), kDesaturation);
-  vec3 curve = pow(max(pale, 1e-12) / kMiddleGrey, vec3(kContrast));
-  c = curve / (curve + 1.0 / kMiddleGrey - 1.0);
-  return mix(c, vec3(dot(c, vec3(1.0 / 3.0))), -kResaturation);
-}
+vec4 Radiance(ivec2 pixel) { return imageLoad(radiance, clamp(pixel, ivec2(0), frame.size - 1)); }
 
-// Leaves colours as they are up to a knee, and keeps their hue above it.
-vec3 Neutral(vec3 c) {
-  float peak = max(c.r, max(c.g, c.b));
-  if (peak <= kKnee) return c;
-  float over = (peak - kKnee) / (1.0 - kKnee);
-  float mapped = kKnee + (1.0 - kKnee) * over / (1.0 + over);
-  return mix(c / peak, vec3(1.0), over * over / (over * over + kHalfWhiteExcessSquared)) * mapped;
-}
-
-// A pixel of this frame, as it is averaged. Alpha is 1 for a miss.
-vec4 Fresh(ivec2 pixel) {
-  vec4 texel = imageLoad(radiance, clamp(pixel, ivec2(0), frame.size - 1));
+// A texel of radiance, as it is averaged. Alpha is 1 for a miss.
+vec4 Exposed(vec4 texel) {
   vec3 c = texel.rgb * kNitsPerUnit;
   if (frame.physical != 0 || frame.view > kViewIrradiance) return vec4(c, texel.a);
-  c *= frame.exposure;
-  if (frame.tone_map == kToneFilmic) c = Filmic(c);
-  if (frame.tone_map == kToneNeutral) c = Neutral(c);
-  return vec4(clamp(c, 0.0, 1.0), texel.a);
+  return vec4(ToneMapped(c * frame.exposure), texel.a);
 }
 
 vec4 Past(ivec2 pixel) { return imageLoad(history, clamp(pixel, ivec2(0), frame.size - 1)); }
+
+ivec2 Neighbour(ivec2 pixel, int i) {
+  return pixel + (i < 2 ? ivec2(2 * i - 1, 0) : ivec2(0, 2 * i - 5));
+}
 
 // What the last picture had for this pixel's surface, held within the colours now around it.
 vec4 Reproject(ivec2 pixel, vec4 fresh) {
@@ -73,11 +42,37 @@ vec4 Reproject(ivec2 pixel, vec4 fresh) {
                   mix(Past(p + ivec2(0, 1)), Past(p + 1), f.x), f.y);
   vec4 low = fresh, high = fresh;
   for (int i = 0; i < 4; ++i) {
-    vec4 neighbour = Fresh(pixel + (i < 2 ? ivec2(2 * i - 1, 0) : ivec2(0, 2 * i - 5)));
+    vec4 neighbour = Exposed(Radiance(Neighbour(pixel, i)));
     low = min(low, neighbour);
     high = max(high, neighbour);
   }
   return clamp(past, low, high);
+}
+
+// The picture before exposure, for Renderer::HoldPicture. Pictures are held while the camera
+// rests, so this mean needs no reprojection.
+void AverageRadiance(ivec2 pixel) {
+  vec4 mean = Radiance(pixel);
+  if (frame.sample_weight < 1.0) {
+    vec4 past = imageLoad(mean_radiance, pixel);
+    if (frame.history_is_stale != 0) {
+      vec4 low = mean, high = mean;
+      for (int i = 0; i < 4; ++i) {
+        low = min(low, Radiance(Neighbour(pixel, i)));
+        high = max(high, Radiance(Neighbour(pixel, i)));
+      }
+      past = clamp(past, low, high);
+    }
+    mean = mix(past, mean, frame.sample_weight);
+  }
+  imageStore(mean_radiance, pixel, mean);
+}
+
+// Whatever its size, it has the picture's middle and its vertical field of view.
+vec4 Held(ivec2 pixel) {
+  vec2 size = vec2(textureSize(held_picture, 0));
+  vec2 uv = (vec2(pixel) + 0.5 - 0.5 * vec2(frame.size)) / float(frame.size.y) * size.y / size;
+  return abs(uv.x) > 0.5 ? vec4(0.0) : textureLod(held_picture, uv + 0.5, 0.0);
 }
 
 vec3 EncodeSrgb(vec3 c) {
@@ -87,12 +82,14 @@ vec3 EncodeSrgb(vec3 c) {
 void main() {
   ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
   if (any(greaterThanEqual(pixel, frame.size))) return;
-  vec4 mean = Fresh(pixel);
+  AverageRadiance(pixel);
+  vec4 mean = Exposed(Radiance(pixel));
   if (frame.sample_weight < 1.0) {
     vec4 past = frame.history_is_stale != 0 ? Reproject(pixel, mean) : Past(pixel);
     mean = mix(past, mean, frame.sample_weight);
   }
   imageStore(next_history, pixel, mean);
+  if (float(pixel.x) + 0.5 < frame.wipe * float(frame.size.x)) mean = Exposed(Held(pixel));
   // Under one step of dither hides the bands in soft light.
   float dither = fract(dot(vec2(pixel), vec2(0.7548777, 0.5698403))) - 0.5;
   imageStore(display, pixel,

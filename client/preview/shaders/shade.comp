@@ -1,10 +1,8 @@
 #version 450
 // Lights the G-buffer, or paints one of the diagnostic views, and takes the readings.
-#define REMORA_SET 0
-#define REMORA_BINDING 5
+#include "bindings.glsl"
 #include "remora.glsl"
 
-#include "bindings.glsl"
 #include "direct.glsl"
 
 layout(local_size_x = 8, local_size_y = 8) in;
@@ -87,7 +85,7 @@ vec3 Diagram(Surface s, RemoraLight cached, vec3 lux) {
   if (s.object == kSkyObject) return vec3(0.015);
   float relief = 0.5 + 0.25 * dot(s.shading, normalize(kReliefDirection) - normalize(s.position));
   if (frame.view == kViewLux) {
-    float decade = log2(max(dot(lux, vec3(0.2126, 0.7152, 0.0722)), 1e-12)) / log2(10.0);
+    float decade = log2(max(dot(lux, kLuminance), 1e-12)) / log2(10.0);
     float place =
         (decade - frame.log_lux_range.x) / (frame.log_lux_range.y - frame.log_lux_range.x);
     return PaletteAt(place * float(kPaletteSize - 1)) * mix(kLuxReliefFloor, 1.0, relief);

@@ -368,5 +368,53 @@ TEST_F(RendererTest, AirCellsLightThePropWhichCastsAShadowThatAMeterReads) {
   EXPECT_NEAR(meters[1].cached_lux.g, kFloorLux.g, 2);
 }
 
+TEST_F(RendererTest, AWipeShowsTheHeldPictureOnTheLeftAtThePresentExposure) {
+  Scene scene = FloorScene();
+  shot_.camera.forward = {0, 1, 0};
+  shot_.physical = false;
+  shot_.appearance = {.tone_map = preview::ToneMap::kLinear, .ev100 = 3};
+  scene.sky.radiance_nits = vec3(4);
+  ASSERT_EQ(Draw(scene, 3), absl::OkStatus());
+  ASSERT_EQ(rig->renderer->HoldPicture(), absl::OkStatus());
+
+  // At this exposure 4 cd/m² are middle grey, which is 118, and half as many are 85.
+  shot_.appearance.ev100 = 5;
+  shot_.appearance.wipe = 0.25f;
+  scene.sky.radiance_nits = vec3(2);
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  EXPECT_NEAR(rig->renderer->ReadDisplay()->at(15, 20).g, 118, 1);
+  EXPECT_NEAR(rig->renderer->ReadDisplay()->at(16, 20).g, 85, 1);
+  EXPECT_NEAR(light_.at(15, 20).g, 0.09, 1e-3);
+
+  // A square picture leaves 8 columns on each side.
+  ASSERT_EQ(rig->renderer->HoldPicture(1, 1, std::array{4.0f, 0.0f, 2.0f}), absl::OkStatus());
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  EXPECT_LT(distance(vec3(rig->renderer->ReadDisplay()->at(8, 20)), vec3(118, 0, 85)), 2);
+  EXPECT_EQ(rig->renderer->ReadDisplay()->at(7, 20).r, 0);
+  EXPECT_FALSE(rig->renderer->HoldPicture(2, 1, std::array{4.0f, 0.0f, 2.0f}).ok());
+}
+
+TEST_F(RendererTest, AgxShowsWhatBlenderShows) {
+  // Exposed light, and what Blender 4.3 saves for it with its default view.
+  const std::pair<vec3, vec3> colors[] = {{vec3(0.01f), vec3(18)},
+                                          {vec3(0.18f), vec3(118)},
+                                          {vec3(2), vec3(217)},
+                                          {vec3(20), vec3(255)},
+                                          {{0.5f, 0.2f, 0.05f}, {175, 120, 66}},
+                                          {{0.05f, 0.3f, 0.6f}, {85, 147, 181}},
+                                          {{4, 0.2f, 0.1f}, {253, 165, 151}},
+                                          {{0, 1, 0}, {110, 197, 81}}};
+  Scene scene = FloorScene();
+  shot_.camera.forward = {0, 1, 0};
+  shot_.physical = false;
+  shot_.appearance = {.tone_map = preview::ToneMap::kAgx};
+  for (const auto& [light, shown] : colors) {
+    scene.sky.radiance_nits =
+        light / preview::ExposureFactor(ViewMode::kLit, shot_.appearance.ev100);
+    ASSERT_EQ(Draw(scene), absl::OkStatus());
+    EXPECT_LT(distance(vec3(rig->renderer->ReadDisplay()->at(9, 9)), shown), 3) << shown.r;
+  }
+}
+
 }  // namespace
 }  // namespace remora
