@@ -88,6 +88,7 @@ class EditCommand final : public RemoteCommand {
     light_flags_.Declare(flags);
     flags.Add("--node", &node_, "The node to change").Value("NAME");
     node_flags_.Declare(flags);
+    flags.Add("--shadow", &shadow_, "Light or node: whether it casts shadows").OneOf({"on", "off"});
     flags.Add("--copy", &copy_, "Node: copy it under this name, and change the copy").Value("NAME");
     flags.Add("--remove", &remove_, "Remove the light or the node");
     flags.Add("--with-content", &with_content_,
@@ -115,6 +116,8 @@ class EditCommand final : public RemoteCommand {
   }
 
   absl::Status RunWith(Connection& connection) override {
+    if (light_ || new_light_) light_flags_.shadow = shadow_;
+    if (node_ || model_) node_flags_.shadow = shadow_;
     if (const char* mistake = FindMistake()) return absl::InvalidArgumentError(mistake);
     EditsToSend edits;
     if (absl::Status status = Collect(edits); !status.ok()) return status;
@@ -170,6 +173,10 @@ class EditCommand final : public RemoteCommand {
     const int targets = light_.has_value() + node_.has_value() + material_.has_value();
     if (light_ && new_light_) return "give --light or --add-light, not both";
     if (node_flags_.hide && node_flags_.show) return "give --hide or --show, not both";
+    if (light_flags_.color && light_flags_.kelvin) return "give --color or --kelvin, not both";
+    if (shadow_ && light_flags_.shadow.has_value() == node_flags_.shadow.has_value()) {
+      return "--shadow needs either a light or a node";
+    }
     if (light_values && !light_ && !new_light_)
       return "a light's values need --light or --add-light";
     if (model_ && (node_ || copy_)) return "give --add-model or --node, not both";
@@ -259,7 +266,7 @@ class EditCommand final : public RemoteCommand {
   }
 
   OptionalText light_, new_light_, node_, copy_, material_, file_;
-  OptionalText model_, model_name_, parent_, player_, access_;
+  OptionalText model_, model_name_, parent_, player_, access_, shadow_;
   OptionalVector base_color_, emission_;
   std::optional<int> id_;
   bool remove_ = false;

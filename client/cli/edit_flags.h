@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/remote_command.h"
 #include "client/conversions.h"
+#include "client/preview/kelvin.h"
 #include "remora/v1/edit.pb.h"
 
 namespace remora::cli {
@@ -19,17 +20,23 @@ using OptionalNumber = std::optional<double>;
 using OptionalVector = std::optional<glm::dvec3>;
 
 struct LightFlags {
-  OptionalText kind, baked;
-  OptionalNumber intensity, range_m, inner_cone_deg, outer_cone_deg;
-  OptionalVector color, position_m, direction;
+  OptionalText kind, baked, mute;
+  OptionalText shadow;  // Nodes share its flag, so the command sets it.
+  OptionalNumber intensity, kelvin, range_m, inner_cone_deg, outer_cone_deg;
+  OptionalNumber radius_m, angular_diameter_deg, width_m, height_m;
+  OptionalVector color, position_m, direction, up;
 
   void Declare(Flags& flags) {
     flags.Add("--intensity", &intensity, "Light: lux if it is directional, else candela")
         .Value("I");
     flags.Add("--color", &color, "Light: its linear colour").Value("R,G,B");
+    flags.Add("--kelvin", &kelvin, "Light: its colour, as a black body's of luminance 1")
+        .Value("K")
+        .Within(kLowestKelvin, kHighestKelvin);
     flags.Add("--position", &position_m, "Light: where it is, in metres").Value("X,Y,Z");
     flags.Add("--direction", &direction, "Light: the way that it shines").Value("X,Y,Z");
-    flags.Add("--kind", &kind, "Light: its kind").OneOf({"point", "spot", "directional"});
+    flags.Add("--kind", &kind, "Light: its kind")
+        .OneOf({"point", "spot", "directional", "rectangle"});
     flags.Add("--range", &range_m, "Light: how far it reaches; 0 is unlimited").Value("M");
     flags.Add("--inner-cone", &inner_cone_deg, "Light: from a spot's axis to where it fades")
         .Value("DEGREES")
@@ -37,6 +44,17 @@ struct LightFlags {
     flags.Add("--outer-cone", &outer_cone_deg, "Light: from a spot's axis to where it ends")
         .Value("DEGREES")
         .Within(0, 90);
+    flags.Add("--radius", &radius_m, "Light: a point's or a spot's size, for soft shadows")
+        .Value("M");
+    flags
+        .Add("--angular-diameter", &angular_diameter_deg,
+             "Light: a directional one's size; the sun's is 0.53")
+        .Value("DEGREES")
+        .Within(0, 180);
+    flags.Add("--width", &width_m, "Light: a rectangle's width").Value("M");
+    flags.Add("--height", &height_m, "Light: a rectangle's height").Value("M");
+    flags.Add("--up", &up, "Light: the way that a rectangle's height lies").Value("X,Y,Z");
+    flags.Add("--mute", &mute, "Light: have it dark, and keep its values").OneOf({"on", "off"});
     flags.Add("--baked", &baked, "Light: put its direct light into the cache").OneOf({"on", "off"});
   }
 
@@ -47,15 +65,24 @@ struct LightFlags {
       values.set_kind(parsed);
     }
     if (baked) values.set_baked(baked == "on");
+    if (mute) values.set_muted(mute == "on");
+    if (shadow) values.set_no_shadow(shadow == "off");
     if (intensity) values.set_intensity(static_cast<float>(*intensity));
     if (range_m) values.set_range_m(static_cast<float>(*range_m));
     if (inner_cone_deg)
       values.set_inner_cone_rad(static_cast<float>(glm::radians(*inner_cone_deg)));
     if (outer_cone_deg)
       values.set_outer_cone_rad(static_cast<float>(glm::radians(*outer_cone_deg)));
+    if (radius_m) values.set_radius_m(static_cast<float>(*radius_m));
+    if (angular_diameter_deg)
+      values.set_angular_diameter_rad(static_cast<float>(glm::radians(*angular_diameter_deg)));
+    if (width_m) values.set_width_m(static_cast<float>(*width_m));
+    if (height_m) values.set_height_m(static_cast<float>(*height_m));
     if (color) SetRgb(*color, values.mutable_color());
+    if (kelvin) SetRgb(KelvinToRgb(static_cast<float>(*kelvin)), values.mutable_color());
     if (position_m) SetXyz(*position_m, values.mutable_position_m());
     if (direction) SetXyz(*direction, values.mutable_direction());
+    if (up) SetXyz(*up, values.mutable_up());
     return values;
   }
 };
@@ -64,6 +91,7 @@ struct NodeFlags {
   OptionalVector translation_m, scale;
   std::optional<glm::dvec4> rotation;
   OptionalText morph_weights;
+  OptionalText shadow;  // See LightFlags.
   bool hide = false;
   bool show = false;
 
@@ -99,6 +127,7 @@ struct NodeFlags {
       values.mutable_rotation()->set_w(rotation->w);
     }
     if (hide || show) values.set_hidden(hide);
+    if (shadow) values.set_no_shadow(shadow == "off");
     if (morph_weights) *values.mutable_morph_weights() = MorphWeights().value_or(v1::Floats());
     return values;
   }

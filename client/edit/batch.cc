@@ -12,12 +12,14 @@
 namespace remora {
 namespace {
 
-constexpr uint64_t kLightFields = kRemoraFieldKind | kRemoraFieldColor | kRemoraFieldIntensity |
-                                  kRemoraFieldPosition | kRemoraFieldDirection | kRemoraFieldRange |
-                                  kRemoraFieldInnerCone | kRemoraFieldOuterCone | kRemoraFieldBaked;
+constexpr uint64_t kLightFields =
+    kRemoraFieldKind | kRemoraFieldColor | kRemoraFieldIntensity | kRemoraFieldPosition |
+    kRemoraFieldDirection | kRemoraFieldRange | kRemoraFieldInnerCone | kRemoraFieldOuterCone |
+    kRemoraFieldBaked | kRemoraFieldRadius | kRemoraFieldAngularDiameter | kRemoraFieldWidth |
+    kRemoraFieldHeight | kRemoraFieldUp | kRemoraFieldNoShadow | kRemoraFieldMuted;
 constexpr uint64_t kNodeFields = kRemoraFieldTranslation | kRemoraFieldRotation |
                                  kRemoraFieldScale | kRemoraFieldHidden | kRemoraFieldMesh |
-                                 kRemoraFieldPose;
+                                 kRemoraFieldPose | kRemoraFieldNoShadow;
 constexpr uint64_t kTextureFields =
     kRemoraFieldBaseColorTexture | kRemoraFieldNormalTexture | kRemoraFieldEmissionTexture;
 constexpr uint64_t kMaterialFields =
@@ -129,6 +131,15 @@ class EditWriter {
     if (Changes(kRemoraFieldInnerCone)) out->set_inner_cone_rad(light.inner_cone_rad);
     if (Changes(kRemoraFieldOuterCone)) out->set_outer_cone_rad(light.outer_cone_rad);
     if (Changes(kRemoraFieldBaked)) out->set_baked(light.baked != 0);
+    if (Changes(kRemoraFieldRadius)) out->set_radius_m(light.radius_m);
+    if (Changes(kRemoraFieldAngularDiameter)) {
+      out->set_angular_diameter_rad(light.angular_diameter_rad);
+    }
+    if (Changes(kRemoraFieldWidth)) out->set_width_m(light.width_m);
+    if (Changes(kRemoraFieldHeight)) out->set_height_m(light.height_m);
+    if (Changes(kRemoraFieldUp)) SetXyz(light.up, out->mutable_up());
+    if (Changes(kRemoraFieldNoShadow)) out->set_no_shadow(light.no_shadow != 0);
+    if (Changes(kRemoraFieldMuted)) out->set_muted(light.muted != 0);
   }
 
   void Put(v1::AddNode* out) {
@@ -157,6 +168,7 @@ class EditWriter {
     }
     if (Changes(kRemoraFieldScale)) SetXyz(node.scale, out->mutable_scale());
     if (Changes(kRemoraFieldHidden)) out->set_hidden(node.hidden != 0);
+    if (Changes(kRemoraFieldNoShadow)) out->set_no_shadow(node.no_shadow != 0);
     if (Changes(kRemoraFieldMesh)) PutTarget(node.mesh_id, node.mesh_name, out->mutable_mesh());
     if (Changes(kRemoraFieldPose)) PutPose(node.pose != nullptr ? *node.pose : RemoraPose{}, out);
   }

@@ -7,7 +7,7 @@ namespace {
 
 // Such values are stored relative to the light's node, as that stands at the time.
 bool PlacesInWorld(const v1::LightValues& values) {
-  return values.has_position_m() || values.has_direction();
+  return values.has_position_m() || values.has_direction() || values.has_up();
 }
 
 // Whether `holds` for everything that the target may mean, and it may mean something.

@@ -16,16 +16,32 @@ namespace {
 RemoraFloat3 Get(const v1::Rgb& color) { return {color.r(), color.g(), color.b()}; }
 RemoraDouble3 Get(const v1::Vec3& v) { return {v.x(), v.y(), v.z()}; }
 
+RemoraLightValues Get(const v1::LightValues& values) {
+  const RemoraDouble3 up = values.has_up() ? Get(values.up()) : RemoraDouble3{0, 1, 0};
+  return {.kind = static_cast<RemoraLightKind>(values.kind()),
+          .color = Get(values.color()),
+          .intensity = values.intensity(),
+          .position_m = Get(values.position_m()),
+          .direction = Get(values.direction()),
+          .range_m = values.range_m(),
+          .inner_cone_rad = values.inner_cone_rad(),
+          .outer_cone_rad = values.outer_cone_rad(),
+          .baked = values.baked(),
+          .radius_m = values.radius_m(),
+          .angular_diameter_rad = values.angular_diameter_rad(),
+          .width_m = values.has_width_m() ? values.width_m() : 1,
+          .height_m = values.has_height_m() ? values.height_m() : 1,
+          .up = {static_cast<float>(up.x), static_cast<float>(up.y), static_cast<float>(up.z)},
+          .no_shadow = values.no_shadow(),
+          .muted = values.muted()};
+}
+
 RemoraSceneLight Get(const v1::SceneLight& light) {
-  const v1::LightValues& values = light.values();
   return {.name = light.name().c_str(),
           .id = light.id(),
           .node = light.node(),
           .visible = light.visible(),
-          .values = {static_cast<RemoraLightKind>(values.kind()), Get(values.color()),
-                     values.intensity(), Get(values.position_m()), Get(values.direction()),
-                     values.range_m(), values.inner_cone_rad(), values.outer_cone_rad(),
-                     values.baked()}};
+          .values = Get(light.values())};
 }
 
 RemoraSceneCamera Get(const v1::SceneCamera& camera) {
@@ -35,10 +51,11 @@ RemoraSceneCamera Get(const v1::SceneCamera& camera) {
 
 RemoraNodeValues Get(const v1::NodeValues& values) {
   const v1::Quat& q = values.rotation();
-  return {Get(values.translation_m()),
-          {q.x(), q.y(), q.z(), q.w()},
-          Get(values.scale()),
-          values.hidden()};
+  return {.translation_m = Get(values.translation_m()),
+          .rotation = {q.x(), q.y(), q.z(), q.w()},
+          .scale = Get(values.scale()),
+          .hidden = values.hidden(),
+          .no_shadow = values.no_shadow()};
 }
 
 RemoraTexture Get(const v1::SceneTexture& texture, uint32_t image) {
@@ -205,6 +222,7 @@ void OwnedScene::ListNodes(const AssetIndex& index) {
                         .mesh = REMORA_NO_INDEX,
                         .placements = index.Find(node.placements()),
                         .owner = node.owner().c_str(),
+                        .shadowless = node.shadowless(),
                         .values = Get(node.values())};
     const bool placed = node.to_world_size() == std::ssize(out.to_world);
     if (placed) std::copy(node.to_world().begin(), node.to_world().end(), out.to_world);

@@ -124,6 +124,7 @@ class Differ {
     const Node empty;
     const Node& like = node.like != 0 ? loaded_.nodes.ById(node.like) : empty;
     if (node.like != 0) Aim(edit->mutable_like(), like);
+    if (like.no_shadow) edit->mutable_values()->set_no_shadow(node.no_shadow);
     FillMeshAndPose(edit->mutable_values(), node, like, loaded_);
     if (const AssetRef* asset = to_.placements.Find(node.id)) edit->set_placements((*asset)->id);
     if (node.skin != nullptr && !SameSkin(node, like)) Fill(edit->mutable_skin(), *node.skin);
@@ -170,19 +171,22 @@ class Differ {
   }
 
   void SetLight(const Light& light, Light old) {
-    const bool moved = light.position_m != old.position_m || light.direction != old.direction;
+    const bool moved = light.position_m != old.position_m || light.direction != old.direction ||
+                       light.up != old.up;
     const bool moved_on_node = light.local_position_m != old.local_position_m ||
-                               light.local_direction != old.local_direction;
+                               light.local_direction != old.local_direction ||
+                               light.local_up != old.local_up;
     const bool report = moved_on_node || (moved && carried_ == CarriedLights::kReport);
     if (light.node != 0 && !report) {
       old.position_m = light.position_m;
       old.direction = light.direction;
+      old.up = light.up;
     }
     if (light == old) return;
     v1::SetLight* edit = batch_.add_edits()->mutable_set_light();
     Aim(edit->mutable_light(), light);
     Fill(edit->mutable_values(), light, &old);
-    if (light.node != 0 && report) Fill(edit->mutable_on_node(), light);
+    if (light.node != 0 && report) Fill(edit->mutable_on_node(), light, &old);
   }
 
   void CompareSky() {

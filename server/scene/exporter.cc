@@ -10,6 +10,7 @@
 #include "server/scene/asset_index.h"
 #include "server/scene/indexed_scene.h"
 #include "server/scene/messages.h"
+#include "server/scene/rectangle.h"
 #include "server/scene/sun.h"
 
 namespace remora {
@@ -103,6 +104,7 @@ class StateWriter {
       out->mutable_to_world()->Reserve(12);
       for (int i = 0; i < 12; ++i) out->add_to_world(pose.to_world[i / 3][i % 3]);
       out->set_visible(pose.visible);
+      out->set_shadowless(pose.no_shadow);
       out->set_owner(edited_.rights.Of({ThingKind::kNode, node.id}).owner);
       if (node.mesh >= 0) out->set_mesh(mesh_places_[node.mesh]);
       if (node.placements) out->set_placements(List(node.placements));
@@ -114,6 +116,15 @@ class StateWriter {
     }
   }
 
+  // A client that knows no rectangles can take it for a spot that lights all before it.
+  static void ListRectangle(const Light& light, v1::LightValues& out) {
+    out.set_inner_cone_rad(0);
+    out.set_outer_cone_rad(glm::half_pi<float>());
+    out.set_width_m(light.width_m);
+    out.set_height_m(light.height_m);
+    Fill(out.mutable_up(), HeightAxisOf(light));
+  }
+
   void AddLightsAndCameras() {
     for (const auto* lights : {&scene_.lights, &scene_.hidden_lights}) {
       for (const Light& light : *lights) {
@@ -121,6 +132,7 @@ class StateWriter {
         out->set_id(light.id);
         out->set_name(light.name);
         Fill(out->mutable_values(), light);
+        if (light.type == LightType::kRectangle) ListRectangle(light, *out->mutable_values());
         out->set_node(light.node);
         out->set_visible(lights == &scene_.lights);
       }

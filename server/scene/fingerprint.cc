@@ -100,6 +100,7 @@ std::string SceneFingerprint(const Scene& scene) {
   hasher.Add(uint64_t{scene.nodes.size()});
   for (const Node& n : scene.nodes) {
     hasher.Add(n.id, n.name, n.parent, n.mesh, n.hidden);
+    if (n.no_shadow) hasher.Add('N');
     const Transform& t = n.transform;
     const glm::dquat& q = t.rotation;
     if (n.mesh < 0 && !carriers.contains(n.id)) continue;  // Such as a camera's.
@@ -112,6 +113,12 @@ std::string SceneFingerprint(const Scene& scene) {
       hasher.Add(l.id, l.name, l.type, l.color, l.intensity, l.range_m, l.inner_cone_rad,
                  l.outer_cone_rad, l.baked, l.node, l.local_position_m, l.local_direction);
       if (l.node == 0) hasher.Add(l.position_m, l.direction);
+      // Only where they are used, so that files from releases that lacked these still match.
+      if (l.radius_m > 0 || l.angular_diameter_rad > 0 || l.no_shadow) {
+        hasher.Add(l.radius_m, l.angular_diameter_rad, l.no_shadow);
+      }
+      if (l.type != LightType::kRectangle) continue;
+      hasher.Add(l.width_m, l.height_m, l.node == 0 ? glm::dvec3(l.up) : l.local_up);
     }
   }
   hasher.Add(scene.sky.radiance_nits);

@@ -16,10 +16,12 @@ namespace remora {
 struct Pose {
   glm::dmat4 to_world{1};
   bool visible = true;
+  bool no_shadow = false;
 };
 
 inline Pose ChildPose(const Pose& parent, const Node& child) {
-  return {parent.to_world * ToMatrix(child.transform), parent.visible && !child.hidden};
+  return {parent.to_world * ToMatrix(child.transform), parent.visible && !child.hidden,
+          parent.no_shadow || child.no_shadow};
 }
 
 // The poses of a whole scene. It keeps only those of nodes that carry something.

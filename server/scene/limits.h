@@ -36,6 +36,9 @@ inline constexpr float kMaxCoordinate = 1e12f;
 // No geometry or light stands further from the origin, so floats derived from it stay finite.
 inline constexpr double kMaxSceneReachM = 1e9;
 
+// Of a light's radius, width and height. Four such lengths still multiply in a float.
+inline constexpr float kMaxLightSizeM = 1e6f;
+
 // The most that a light, an emitter or the sky gives, in its own unit.
 inline constexpr float kMaxLightQuantity = 1e15f;
 

@@ -106,6 +106,10 @@ void ScaleLengths(Scene& scene, double scale) {
     light.position_m *= scale;
     light.local_position_m *= scale;
     light.range_m = std::min<float>(light.range_m * factor, kMaxSceneReachM);
+    light.radius_m = std::min(light.radius_m * factor, kMaxLightSizeM);
+    if (light.type != LightType::kRectangle) continue;
+    light.width_m = std::min(light.width_m * factor, kMaxLightSizeM);
+    light.height_m = std::min(light.height_m * factor, kMaxLightSizeM);
   }
   for (Camera& camera : scene.cameras) camera.position_m *= scale;
 }

@@ -2,9 +2,13 @@
 
 namespace remora {
 
-void Fill(v1::PlaceOnNode* out, const Light& light) {
+void Fill(v1::PlaceOnNode* out, const Light& light, const Light* before) {
   Fill(out->mutable_position_m(), light.local_position_m);
   Fill(out->mutable_direction(), light.local_direction);
+  if (light.local_up != Light().local_up ||
+      (before != nullptr && before->local_up != light.local_up)) {
+    Fill(out->mutable_up(), light.local_up);
+  }
 }
 
 void Fill(v1::NodeSkin* out, const Skin& skin) {
@@ -59,7 +63,7 @@ void Fill(v1::LightValues* out, const Light& light, const Light* before) {
     return before == nullptr || before->*field != light.*field;
   };
   constexpr v1::LightKind kKinds[] = {v1::LIGHT_KIND_DIRECTIONAL, v1::LIGHT_KIND_POINT,
-                                      v1::LIGHT_KIND_SPOT};
+                                      v1::LIGHT_KIND_SPOT, v1::LIGHT_KIND_RECTANGLE};
   if (differs(&Light::type)) out->set_kind(kKinds[static_cast<int>(light.type)]);
   if (differs(&Light::color)) Fill(out->mutable_color(), light.color);
   if (differs(&Light::intensity)) out->set_intensity(light.intensity);
@@ -71,6 +75,17 @@ void Fill(v1::LightValues* out, const Light& light, const Light* before) {
     out->set_outer_cone_rad(light.outer_cone_rad);
   }
   if (differs(&Light::baked)) out->set_baked(light.baked);
+  const Light plain;
+  const Light& old = before != nullptr ? *before : plain;
+  if (old.radius_m != light.radius_m) out->set_radius_m(light.radius_m);
+  if (old.angular_diameter_rad != light.angular_diameter_rad) {
+    out->set_angular_diameter_rad(light.angular_diameter_rad);
+  }
+  if (old.width_m != light.width_m) out->set_width_m(light.width_m);
+  if (old.height_m != light.height_m) out->set_height_m(light.height_m);
+  if (old.up != light.up) Fill(out->mutable_up(), light.up);
+  if (old.no_shadow != light.no_shadow) out->set_no_shadow(light.no_shadow);
+  if (old.muted != light.muted) out->set_muted(light.muted);
 }
 
 void Fill(v1::NodeValues* out, const Node& node, const Node* before) {
@@ -88,6 +103,8 @@ void Fill(v1::NodeValues* out, const Node& node, const Node* before) {
   }
   if (differs(&Transform::scale)) Fill(out->mutable_scale(), t.scale);
   if (before == nullptr || before->hidden != node.hidden) out->set_hidden(node.hidden);
+  if ((before != nullptr && before->no_shadow) != node.no_shadow)
+    out->set_no_shadow(node.no_shadow);
 }
 
 }  // namespace remora

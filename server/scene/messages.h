@@ -28,7 +28,6 @@ void AddFloats(google::protobuf::RepeatedField<float>* out, const std::vector<T>
   out->Add(floats, floats + values.size() * sizeof(T) / sizeof(float));
 }
 
-void Fill(v1::PlaceOnNode* out, const Light& light);
 void Fill(v1::NodeSkin* out, const Skin& skin);
 void Fill(v1::PhysicalSky* out, const Atmosphere& atmosphere);
 
@@ -37,8 +36,12 @@ void Fill(v1::SetMaterial* out, const Material& material, const Material& before
           absl::FunctionRef<void(v1::Target*, int image)> aim);
 
 // These two fill in what differs from `before`, or everything if that is null. They leave out a
-// node's mesh and pose.
+// node's mesh and pose. Without `before`, they also leave out sizes, `up`, `no_shadow` and `muted`
+// where those have their defaults: saved edits know a thing by these bytes, also in files from
+// releases that lacked such fields.
 void Fill(v1::LightValues* out, const Light& light, const Light* before = nullptr);
 void Fill(v1::NodeValues* out, const Node& node, const Node* before = nullptr);
+// The position and the direction, and `up` by the same rule.
+void Fill(v1::PlaceOnNode* out, const Light& light, const Light* before = nullptr);
 
 }  // namespace remora

@@ -32,6 +32,7 @@ void FillValues(v1::SetLight* out, const Light& light) {
   if (light.node == 0) return;
   out->mutable_values()->clear_position_m();
   out->mutable_values()->clear_direction();
+  out->mutable_values()->clear_up();
   Fill(out->mutable_on_node(), light);
 }
 

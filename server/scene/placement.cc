@@ -86,7 +86,7 @@ void InstancePlacer::Place(const Node& node, const Pose& pose,
                                             : pose.to_world);
     }
     if (to_world) {
-      scene_.instances.Mutable(id) = {id, node.mesh, *to_world, deformation};
+      scene_.instances.Mutable(id) = {id, node.mesh, *to_world, deformation, pose.no_shadow};
     } else {
       scene_.instances.Erase(id);
     }
@@ -109,9 +109,11 @@ void PlaceLight(const Pose& node, Light& light, Scene& scene) {
   if (light.node != 0) {
     light.position_m = node.to_world * glm::dvec4(light.local_position_m, 1);
     light.direction = UnitOr(glm::dmat3(node.to_world) * light.local_direction, light.direction);
+    light.up = UnitOr(glm::dmat3(node.to_world) * light.local_up, light.up);
   }
-  (node.visible ? scene.hidden_lights : scene.lights).Erase(light.id);
-  (node.visible ? scene.lights : scene.hidden_lights).Mutable(light.id) = light;
+  const bool shines = node.visible && !light.muted;
+  (shines ? scene.hidden_lights : scene.lights).Erase(light.id);
+  (shines ? scene.lights : scene.hidden_lights).Mutable(light.id) = light;
 }
 
 void PlaceCamera(const glm::dmat4& to_world, Camera& camera) {

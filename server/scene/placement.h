@@ -35,7 +35,8 @@ class InstancePlacer {
   absl::flat_hash_map<int, uint64_t> mesh_triangles_;
 };
 
-// Moves `light` with its node, and files a copy among the scene's lights or its hidden ones.
+// Moves `light` with its node, and files a copy among the scene's lights or its hidden ones. A
+// muted light is among the hidden.
 void PlaceLight(const Pose& node, Light& light, Scene& scene);
 
 void PlaceCamera(const glm::dmat4& to_world, Camera& camera);

@@ -61,9 +61,10 @@ class ValueReader {
     return Vector(field, v.x(), v.y(), v.z());
   }
 
-  glm::dvec3 Direction(const v1::Vec3& message) {
-    const glm::dvec3 v = Vector("direction", message);
-    Require(glm::length(v) > 0, "direction can't be zero");
+  glm::dvec3 Direction(const char* field, const v1::Vec3& message) {
+    const glm::dvec3 v = Vector(field, message);
+    if (!(glm::length(v) > 0))
+      Update(absl::InvalidArgumentError(absl::StrCat(field, " can't be zero")));
     return Unit(v, kDirectionLengthTolerance);
   }
 
@@ -120,17 +121,35 @@ void SetCone(ValueReader& read, Light& light, const v1::LightValues& values) {
   }
 }
 
+void SetSize(ValueReader& read, Light& light, const v1::LightValues& values) {
+  const auto length = [&](const char* field, float value) {
+    return read.Number(field, value, 0, kMaxLightSizeM);
+  };
+  if (values.has_radius_m()) light.radius_m = length("radius_m", values.radius_m());
+  if (values.has_width_m()) light.width_m = length("width_m", values.width_m());
+  if (values.has_height_m()) light.height_m = length("height_m", values.height_m());
+  if (values.has_angular_diameter_rad()) {
+    light.angular_diameter_rad = read.Number("angular_diameter_rad", values.angular_diameter_rad(),
+                                             0, std::numbers::pi_v<float>);
+  }
+}
+
 void SetPlace(ValueReader& read, Light& light, const v1::LightValues& values,
               const v1::PlaceOnNode* on_node, const glm::dmat4& to_world) {
   // A place on the node overrides it, and the server's own may be out of range for a hidden light.
   if (values.has_position_m() && on_node == nullptr)
     light.position_m = read.Vector("position_m", values.position_m());
-  if (values.has_direction()) light.direction = read.Direction(values.direction());
+  if (values.has_direction()) light.direction = read.Direction("direction", values.direction());
+  if (values.has_up()) light.up = read.Direction("up", values.up());
   if (on_node != nullptr) {
     read.Require(light.node != 0, "on_node is for a light that moves with a node");
     light.local_position_m = read.Vector("position_m", on_node->position_m());
-    if (on_node->has_direction()) light.local_direction = read.Direction(on_node->direction());
-  } else if (light.node != 0 && (values.has_position_m() || values.has_direction())) {
+    if (on_node->has_direction()) {
+      light.local_direction = read.Direction("direction", on_node->direction());
+    }
+    if (on_node->has_up()) light.local_up = read.Direction("up", on_node->up());
+  } else if (light.node != 0 &&
+             (values.has_position_m() || values.has_direction() || values.has_up())) {
     read.Require(std::abs(glm::determinant(to_world)) > kMinVolumeScale,
                  "the light can't be placed while its node is scaled to nothing");
     const glm::dmat4 to_node = glm::inverse(to_world);
@@ -139,10 +158,14 @@ void SetPlace(ValueReader& read, Light& light, const v1::LightValues& values,
       const glm::dvec3 p = to_node * glm::dvec4(light.position_m, 1);
       light.local_position_m = read.Vector("position_m on the node", p.x, p.y, p.z);
     }
+    const auto turned = [&](const char* field, glm::dvec3 direction) {
+      const glm::dvec3 d = glm::normalize(glm::dmat3(to_node) * direction);
+      return read.Vector(field, d.x, d.y, d.z);
+    };
     if (values.has_direction()) {
-      const glm::dvec3 d = glm::normalize(glm::dmat3(to_node) * glm::dvec3(light.direction));
-      light.local_direction = read.Vector("direction on the node", d.x, d.y, d.z);
+      light.local_direction = turned("direction on the node", light.direction);
     }
+    if (values.has_up()) light.local_up = turned("up on the node", light.up);
   }
 }
 
@@ -213,6 +236,7 @@ absl::Status SetValues(Light& light, const v1::LightValues& values, const v1::Pl
     read.Require(v1::LightKind_IsValid(values.kind()), "kind is not one that this server knows");
     light.type = values.kind() == v1::LIGHT_KIND_DIRECTIONAL ? LightType::kDirectional
                  : values.kind() == v1::LIGHT_KIND_SPOT      ? LightType::kSpot
+                 : values.kind() == v1::LIGHT_KIND_RECTANGLE ? LightType::kRectangle
                                                              : LightType::kPoint;
   }
   if (values.has_color()) light.color = read.Color("color", values.color(), kMaxLightColor);
@@ -222,7 +246,10 @@ absl::Status SetValues(Light& light, const v1::LightValues& values, const v1::Pl
   if (values.has_range_m())
     light.range_m = read.Number("range_m", values.range_m(), 0, kMaxSceneReachM);
   if (values.has_baked()) light.baked = values.baked();
+  if (values.has_no_shadow()) light.no_shadow = values.no_shadow();
+  if (values.has_muted()) light.muted = values.muted();
   SetCone(read, light, values);
+  SetSize(read, light, values);
   SetPlace(read, light, values, on_node, to_world);
   return read.status();
 }
@@ -238,6 +265,7 @@ absl::Status SetValues(Node& node, const v1::NodeValues& values) {
   }
   if (values.has_scale()) transform.scale = read.Vector("scale", values.scale());
   if (values.has_hidden()) node.hidden = values.hidden();
+  if (values.has_no_shadow()) node.no_shadow = values.no_shadow();
   SetDeformation(read, node,
                  values.has_joint_matrices() ? &values.joint_matrices().values() : nullptr,
                  values.has_morph_weights() ? &values.morph_weights().values() : nullptr);

@@ -90,6 +90,11 @@ Json Json::operator[](size_t index) const {
   return {*tree_, static_cast<uint32_t>(value_->range.first + index)};
 }
 
+Json Json::Extra(std::string_view name) const {
+  const Json extras = (*this)["extras"];
+  return extras && extras.value_->kind == Kind::kObject ? extras[name] : extras.Absent({".", name});
+}
+
 size_t Json::size() const {
   if (!*this) return 0;
   if (value_->kind != Kind::kArray) Fail("must be an array");

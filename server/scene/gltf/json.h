@@ -37,6 +37,8 @@ class Json {
   Json operator[](std::string_view key) const;
   Json operator[](size_t index) const;
   [[nodiscard]] Json Extension(std::string_view name) const { return (*this)["extensions"][name]; }
+  // A member of `extras`. That may hold anything, so it is absent unless `extras` is an object.
+  [[nodiscard]] Json Extra(std::string_view name) const;
   [[nodiscard]] size_t size() const;  // Of an array; 0 if absent.
 
   [[nodiscard]] bool Bool(bool fallback) const;

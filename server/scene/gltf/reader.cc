@@ -36,6 +36,23 @@ Transform ReadTransform(const Json& node) {
           .scale = node["scale"].Vector(glm::dvec3(1))};
 }
 
+// What KHR_lights_punctual has no words for.
+void ReadLightExtras(const Json& json, Light& light) {
+  const std::string_view shape = json["shape"].String();
+  if (shape == "rectangle") {
+    light.type = LightType::kRectangle;
+  } else if (!shape.empty()) {
+    json["shape"].Fail(absl::StrCat("is ", Quoted(shape), ", not rectangle"));
+  }
+  light.radius_m = json["radius"].Clamped(0, 0, kMaxLightSizeM);
+  light.angular_diameter_rad = json["angularDiameter"].Clamped(0, 0, std::numbers::pi_v<float>);
+  light.width_m = json["width"].Clamped(light.width_m, 0, kMaxLightSizeM);
+  light.height_m = json["height"].Clamped(light.height_m, 0, kMaxLightSizeM);
+  light.no_shadow = json["noShadow"].Bool(false);
+  light.baked = json["baked"].Bool(false);
+  light.muted = json["muted"].Bool(false);
+}
+
 Light ReadLight(const Json& json) {
   Light light;
   light.name = json["name"].String();
@@ -53,6 +70,7 @@ Light ReadLight(const Json& json) {
   light.outer_cone_rad = json["spot"]["outerConeAngle"].Clamped(light.outer_cone_rad, 0,
                                                                 std::numbers::pi_v<float> / 2);
   light.inner_cone_rad = json["spot"]["innerConeAngle"].Clamped(0, 0, light.outer_cone_rad);
+  ReadLightExtras(json.Extra("remora"), light);
   return light;
 }
 
@@ -150,6 +168,7 @@ class SceneReader {
     node.parent = parent && links_[*parent].in_scene ? *parent + 1 : 0;
     node.transform = ReadTransform(json);
     node.hidden = !json.Extension("KHR_node_visibility")["visible"].Bool(true);
+    node.no_shadow = json.Extra("remora")["noShadow"].Bool(false);
     if (json["mesh"]) {
       node.mesh = MeshOf(index);
       if (node.mesh >= 0 && !scene_.meshes[node.mesh]->rest.joints.empty()) {

@@ -61,6 +61,16 @@ TEST_F(CommandsTest, EditMakesEveryKindOfChange) {
   EXPECT_EQ(scene.lights(1).values().kind(), v1::LIGHT_KIND_SPOT);
   EXPECT_NEAR(scene.lights(1).values().outer_cone_rad(), 1.5708, 1e-4);
   EXPECT_TRUE(scene.lights(1).values().baked());
+  scene = edit("--light Torch --kind rectangle --width 2 --kelvin 2856 --shadow off --mute on");
+  const v1::LightValues panel = scene.lights(1).values();
+  EXPECT_EQ(panel.width_m(), 2);
+  EXPECT_EQ(panel.up().z(), -1);
+  EXPECT_TRUE(panel.no_shadow());
+  EXPECT_FALSE(scene.lights(1).visible());
+  // CIE illuminant A.
+  EXPECT_NEAR(panel.color().r(), 1.845, 0.01);
+  EXPECT_NEAR(panel.color().g(), 0.826, 0.01);
+  EXPECT_NEAR(panel.color().b(), 0.233, 0.01);
   EXPECT_EQ(edit("--light Torch --remove").lights_size(), 1);
 
   scene = edit("--node Room --translation 1,2,3 --rotation 0,1,0,0 --scale 2,2,2 --hide");

@@ -128,6 +128,11 @@ TEST_F(EditorTest, ARefusedBatchSaysWhyAndChangesNothing) {
       {"add_light { values { direction {} } }", "direction can't be zero"},
       {"add_light { values { inner_cone_rad: 1 } }", "can't exceed outer_cone_rad"},
       {"add_light { values { position_m { x: 1e10 } } }", "reaches further"},
+      {"add_light { values { radius_m: -1 } }", "radius_m can't be negative"},
+      {"add_light { values { width_m: nan } }", "width_m must be finite"},
+      {"add_light { values { height_m: 1e7 } }", "height_m can't exceed"},
+      {"add_light { values { angular_diameter_rad: 4 } }", "angular_diameter_rad can't exceed"},
+      {"add_light { values { up {} } }", "up can't be zero"},
       {"add_light { id: 2 }", "the id 2 is taken"},
       {"set_node { node { id: 1 } values { translation_m { y: inf } } }",
        "translation_m must be finite"},
@@ -141,6 +146,25 @@ TEST_F(EditorTest, ARefusedBatchSaysWhyAndChangesNothing) {
     EXPECT_THAT(Edit(std::vector<std::string>{"set_sky { radiance_nits { r: 5 } }", edit}),
                 HasSubstr(message));
     EXPECT_TRUE(SameScene(scene(), editor_.loaded())) << edit;
+  }
+}
+
+TEST_F(EditorTest, ARectangleTurnsWithItsNodeAndAMutedLightKeepsItsValues) {
+  ASSERT_EQ(Edit({"set_light { light { id: 1 } values { kind: LIGHT_KIND_RECTANGLE up { x: 2 } } }",
+                  "set_node { node { id: 1 } values { rotation { z: 1 w: 1 } } }"}),
+            "");
+  EXPECT_LT(glm::distance(scene().lights[0].up, glm::vec3(0, 1, 0)), 1e-6);
+
+  ASSERT_EQ(Edit("set_light { light { id: 1 } values { muted: true } }"), "");
+  EXPECT_EQ(scene().lights.size(), 1);
+  ASSERT_EQ(scene().hidden_lights.size(), 1);
+  EXPECT_EQ(scene().hidden_lights[0].intensity, 100);
+}
+
+TEST_F(EditorTest, NoShadowReachesANodesDescendantsAndNoOthers) {
+  ASSERT_EQ(Edit("set_node { node { name: 'Cart' } values { no_shadow: true } }"), "");
+  for (const Instance& instance : scene().instances) {
+    EXPECT_EQ(instance.no_shadow, instance.id >> 32 <= 2);
   }
 }
 
@@ -178,6 +202,14 @@ std::string RandomEdit(const Scene& scene, std::mt19937& random) {
       absl::StrFormat(
           "set_light { light { id: %d } values { intensity: %f direction { x: 1 y: %f } } }", light,
           x, x),
+      absl::StrFormat(
+          "set_light { light { id: %d } values { kind: LIGHT_KIND_RECTANGLE width_m: %f "
+          "up { x: %d y: 1 } muted: %d } }",
+          light, x, random() % 2, random() % 2),
+      absl::StrFormat("set_light { light { id: %d } values { radius_m: %f angular_diameter_rad: %f "
+                      "height_m: %f no_shadow: %d } }",
+                      light, x, x, x, random() % 2),
+      absl::StrFormat("set_node { node { id: %d } values { no_shadow: %d } }", node, random() % 2),
       absl::StrFormat("remove_light { light { id: %d } }", light),
       absl::StrFormat("set_material { material { id: 1 } emission_nits { r: %f } }", x),
       absl::StrFormat("set_sky { radiance_nits { g: %f } }", x),

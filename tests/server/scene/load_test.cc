@@ -217,6 +217,25 @@ TEST_F(LoadTest, ReadsMaterialsAndLights) {
             glm::vec4(1, 3, 0.25, 0.5));
 }
 
+TEST_F(LoadTest, ExtrasGiveLightsTheirSizesAndSwitchShadowsOff) {
+  Set("/nodes/0/extras", R"({"remora": {"noShadow": true}})");
+  Set("/nodes/1/extras", R"("someone else's")");
+  const char* extras = "/extensions/KHR_lights_punctual/lights/0/extras";
+  Set(extras, R"({"remora": {"shape": "rectangle", "width": 2, "height": 3, "radius": 4,
+      "angularDiameter": 0.5, "noShadow": true, "baked": true, "muted": true}})");
+  options_.unit_scale = 0.5;
+  const Scene scene = Load().scene;
+  EXPECT_TRUE(scene.instances[0].no_shadow);
+  const Light& light = scene.hidden_lights.at(0);
+  EXPECT_EQ(light.type, LightType::kRectangle);
+  EXPECT_EQ(glm::vec4(light.width_m, light.height_m, light.radius_m, light.angular_diameter_rad),
+            glm::vec4(1, 1.5, 2, 0.5));
+  EXPECT_TRUE(light.no_shadow && light.baked && light.muted);
+
+  Set(extras, R"({"remora": {"shape": "star"}})");
+  EXPECT_THAT(Refusal(), HasSubstr("extras.remora.shape is \"star\", not rectangle"));
+}
+
 TEST_F(LoadTest, AMeshScaledFlatStaysAndOneScaledToNothingGoes) {
   Set("/nodes/1/scale", "[1, 0, 1]");
   Set("/nodes/2/scale", "[0, 0, 0]");
