@@ -66,14 +66,24 @@ REMORA_FN bool Intersect(const Ray& ray, const Triangle& triangle, float limit, 
 template <bool kInstanced>
 class Traversal {
  public:
-  using Stack = uvec2[kBvhMaxDepth + 1 + (kInstanced ? kMostTopLevels + kTopLevelMaxDepth : 0)];
+  struct Stack {
+    uvec2 pending[kBvhMaxDepth + 1 + (kInstanced ? kMostTopLevels + kTopLevelMaxDepth : 0)];
+    Absorption absorption;  // It is seldom touched, so it needs no registers either.
 
-  Hit hit;
+    REMORA_FN uvec2& operator[](uint32_t depth) { return pending[depth]; }
+  };
+
+  Hit hit;  // Without its tint. See Result.
+
+  [[nodiscard]] REMORA_FN Hit Result(const Stack& stack) const {
+    return stack.absorption.Apply(hit);
+  }
 
   REMORA_FN void Begin(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray,
                        Stack& stack) {
     margin_ = SearchMargin(surfaces, ray);
     hit = {ray.length, kNone, vec2(0)};
+    stack.absorption.Clear();
     EnterWorld(ray);
     boxes_.Aim(ray.direction);
     world_octant_ = boxes_.octant();
@@ -116,7 +126,7 @@ class Traversal {
         depth_at_instance_ = depth_;
         const InstanceView instance = surfaces.instances[instance_];
         nodes_.y = 0;
-        if (!IsPresent(instance.ends_at, bvh.version)) return;
+        if (!instance.IsMetBy(ray, bvh.version)) return;
         origin_ = instance.PointToMesh(origin_);
         direction_ = instance.VectorToMesh(direction_);
         index = instance.tree;
@@ -131,7 +141,8 @@ class Traversal {
   }
 
   // Tests one pending triangle. Requires has_triangles().
-  REMORA_FN void VisitTriangle(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray) {
+  REMORA_FN void VisitTriangle(const BvhView& bvh, const SurfaceView& surfaces, const Ray& ray,
+                               Stack& stack) {
     const int bit = HighestBit(triangles_.y);
     triangles_.y &= ~(1u << bit);
     const Triangle triangle = bvh.triangles[triangles_.x + bit];
@@ -142,7 +153,8 @@ class Traversal {
       return;
     }
     if constexpr (kInstanced) found.instance = instance_;
-    if ((triangle.has_holes != 0 || surfaces.has_unmarked_holes) && !surfaces.Blocks(found, ray)) {
+    if ((triangle.has_holes != 0 || surfaces.has_unmarked_holes) &&
+        !surfaces.Blocks(found, ray, stack.absorption)) {
       return;
     }
     if (NoteHit(surfaces, ray, margin_, found, hit)) triangles_.y = nodes_.y = depth_ = 0;
@@ -153,7 +165,7 @@ class Traversal {
                         Stack& stack) {
     while (!done()) {
       VisitNode(bvh, surfaces, ray, stack);
-      while (has_triangles()) VisitTriangle(bvh, surfaces, ray);
+      while (has_triangles()) VisitTriangle(bvh, surfaces, ray, stack);
     }
   }
 
@@ -183,7 +195,7 @@ REMORA_FN Hit TraceBvh(const BvhView& bvh, const SurfaceView& surfaces, const Ra
   Traversal<kInstanced> traversal;
   traversal.Begin(bvh, surfaces, ray, stack);
   traversal.Finish(bvh, surfaces, ray, stack);
-  return traversal.hit;
+  return traversal.Result(stack);
 }
 
 }  // namespace remora

@@ -91,12 +91,13 @@ REMORA_FN bool NoteHit(const SurfaceView& surfaces, const Ray& ray, float margin
   }
   if (found.triangle == hit.triangle && found.instance == hit.instance) return false;
   const NotedHit noted = NoteCloseHit(surfaces, ray, found, hit);
-  hit = noted.hit;
+  // Not the whole hit: a GPU's walk would then keep a register for `absorbed`, which is 0.
+  hit = {noted.hit.distance, noted.hit.triangle, noted.hit.barycentric, noted.hit.instance};
   return noted.ends_walk;
 }
 
 // Whether light arrives along a shadow ray. Rounding may take a ray past its target's edge and onto
-// a neighbour, which hides nothing.
+// a neighbour, which hides nothing. Multiply that light by Hit::Tint.
 REMORA_FN bool IsLit(const SurfaceView& surfaces, const Ray& ray, const Hit& hit) {
   return hit.distance >= ray.length || (ray.target != 0 && ray.target == surfaces.NameOf(hit));
 }

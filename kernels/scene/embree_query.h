@@ -18,13 +18,13 @@ class EmbreeQuery {
 
   // Notes in `hit` the triangles of an instance, or with kNone, the merged ones. True if the walk
   // is over. See NoteHit.
-  bool Intersect(const Ray& ray, uint32_t instance, Hit& hit) {
+  bool Intersect(const Ray& ray, uint32_t instance, Hit& hit, Absorption& absorption) {
     vec3 o = ray.origin;
     vec3 d = ray.direction;
     uint32_t index = 0;
     if (instance != kNone) {
       const InstanceView& placed = scene_->surfaces.instances[instance];
-      if (!IsPresent(placed.ends_at, scene_->bvh.version)) return false;
+      if (!placed.IsMetBy(ray, scene_->bvh.version)) return false;
       o = placed.PointToMesh(o);
       d = placed.VectorToMesh(d);
       index = placed.tree;
@@ -36,6 +36,7 @@ class EmbreeQuery {
     instance_ = instance;
     ray_ = &ray;
     hit_ = &hit;
+    absorption_ = &absorption;
     is_over_ = false;
 
     const float limit = SearchLimit(scene_->surfaces, ray, hit.distance);
@@ -63,7 +64,7 @@ class EmbreeQuery {
     const SurfaceView& surfaces = scene_->surfaces;
     const bool is_off = bvh.version > 0 && instance_ == kNone &&
                         !IsPresent(bvh.merged_ends_at[found.triangle], bvh.version);
-    if (is_off || !surfaces.Blocks(found, *ray_)) return false;
+    if (is_off || !surfaces.Blocks(found, *ray_, *absorption_)) return false;
     is_over_ = NoteHit(surfaces, *ray_, SearchMargin(surfaces, *ray_), found, *hit_);
     if (ray_->any_hit) return is_over_;
     ray.tfar = SearchLimit(surfaces, *ray_, hit_->distance);
@@ -94,6 +95,7 @@ class EmbreeQuery {
   uint32_t instance_ = kNone;
   const Ray* ray_ = nullptr;  // In the world.
   Hit* hit_ = nullptr;
+  Absorption* absorption_ = nullptr;
   bool is_over_ = false;
 };
 

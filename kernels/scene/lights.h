@@ -105,8 +105,9 @@ struct alignas(16) Glow {
   uint32_t first_facet;
   uint32_t first_emitter;
   uint32_t first_node;
-  uint32_t leaf;  // In its set's tree.
-  uint32_t salt;  // See TriangleName.
+  uint32_t leaf;   // In its set's tree.
+  uint32_t salt;   // See TriangleName.
+  bool no_shadow;  // No bounce ray meets it, so its samples count in full.
 
   [[nodiscard]] REMORA_FN vec3 VectorToWorld(vec3 v) const {
     return columns[0] * v.x + columns[1] * v.y + columns[2] * v.z;
@@ -207,7 +208,8 @@ struct Emitters : GlowSet {
     const float rounding = 1e-5f + 1e-6f * (MaxComponent(abs(receiver.position)) +
                                             glow.skew * (distance + MaxComponent(abs(offset))));
     const Facet& facet = surfaces.facets[glow.first_facet + index];
-    const float weight = surfaces.Opacity(facet, at) * MisWeight(density, cosine / kPi);
+    const float weight =
+        surfaces.Opacity(facet, at) * (glow.no_shadow ? 1 : MisWeight(density, cosine / kPi));
     return {direction, distance - rounding / slant,
             Radiance(surfaces, facet, emitter, at, facing_area) * (weight * cosine / density),
             TriangleName(glow.first_facet + index, glow.salt)};

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "kernels/core/sampling.h"
+#include "kernels/scene/light_shapes.h"
 #include "kernels/scene/receiver.h"
+#include "kernels/scene/surface.h"
 
 namespace remora {
 
@@ -11,7 +13,27 @@ struct Sun {
   vec3 irradiance;
   // Two states of a scene that are compared choose alike: by the brighter sun and the higher.
   vec3 other_towards;
-  float weight;  // Its power, mixed with the mean of all suns' by kEvenShare.
+  float weight;       // Its power, mixed with the mean of all suns' by kEvenShare.
+  float sine;         // Of its angular radius.
+  float widest_sine;  // In either state.
+  bool casts_shadow;
+
+  [[nodiscard]] REMORA_FN bool has_size() const { return sine > 0; }
+
+  // Not zero if any of its disc is over the receiver's horizon in either state.
+  [[nodiscard]] REMORA_FN float Weigh(const Receiver& receiver) const {
+    if (receiver.in_air()) return weight;
+    const float cosine = fmaxf(dot(receiver.normal, towards), dot(receiver.normal, other_towards));
+    return weight * fmaxf(cosine + widest_sine, 0);
+  }
+
+  // `u` picks a point of it.
+  [[nodiscard]] REMORA_FN LightSample Shine(const Receiver& receiver, vec2 u) const {
+    const ShapeSample shape =
+        has_size() ? SampleSunDisc(towards, sine, u) : ShapeSample{towards, kFar, 1};
+    return {shape.direction, casts_shadow ? kFar : 0,
+            irradiance * (shape.lux * receiver.Cosine(shape.direction))};
+  }
 };
 
 // glTF's cone and range windows.
@@ -28,21 +50,33 @@ struct Beam {
   }
 };
 
-// A point or spot light.
+// A point light, a spot light or a rectangular panel.
 struct Lamp {
   vec3 position;
   vec3 intensity_cd;
-  Beam beam;
+  Beam beam;     // A panel's cone only bounds it: it lets through all on the panel's axis.
+  float radius;  // Of a sphere around it.
+  vec3 up;       // Along a panel's height.
+  vec2 size;     // Its width and height.
+  bool is_panel;
+  bool casts_shadow;
 
-  // `probability` is that of having chosen it.
-  [[nodiscard]] REMORA_FN LightSample Shine(const Receiver& receiver, float probability = 1) const {
+  [[nodiscard]] REMORA_FN bool has_size() const { return radius > 0; }
+
+  // `u` picks a point of it. The cone and the range go by its centre.
+  [[nodiscard]] REMORA_FN LightSample Shine(const Receiver& receiver, vec2 u) const {
     const vec3 to = position - receiver.position;
     const float distance = fmaxf(length(to), 1e-4f);
-    const vec3 direction = to / distance;
-    const float window = beam.Window(-dot(beam.direction, direction), distance);
-    return {
-        direction, distance,
-        intensity_cd * (window * receiver.Cosine(direction) / (Square(distance) * probability))};
+    const vec3 towards = to / distance;
+    const float window = beam.Window(is_panel ? 1 : -dot(beam.direction, towards), distance);
+    ShapeSample shape{towards, distance, 1 / Square(distance)};
+    if (is_panel) {
+      shape = SamplePanel(receiver.position, position, beam.direction, up, size, u);
+    } else if (has_size()) {
+      shape = SampleSphere(distance > 1e-4f ? towards : beam.direction, distance, radius, u);
+    }
+    return {shape.direction, casts_shadow ? shape.distance : 0,
+            intensity_cd * (window * shape.lux * receiver.Cosine(shape.direction))};
   }
 };
 
@@ -56,7 +90,8 @@ struct alignas(16) LampNode {
   uint32_t first;     // Of its children, which are neighbours. In a leaf, its lamp.
   uint32_t children;  // 0 in a leaf.
 
-  // Exact for one lamp. Zero only if no lamp of the node gives the receiver anything.
+  // Exact for one lamp without a size. Zero only if no lamp of the node gives the receiver
+  // anything.
   [[nodiscard]] REMORA_FN vec2 Weigh(const Receiver& receiver) const {
     const vec3 to = center - receiver.position;
     const float distance = fmaxf(length(to), 1e-4f);
@@ -79,26 +114,34 @@ struct PunctualLights {
   Array<const Sun> suns;
   Array<const Lamp> lamps;
   const LampNode* nodes = nullptr;  // The root is the first.
+  uint32_t with_size = 0;           // How many of the suns and lamps have one.
+
+  // A sun or a lamp, and one over the probability of having chosen it. That is 0 for none.
+  struct Choice {
+    uint32_t index = 0;
+    float weight = 0;
+  };
 
   [[nodiscard]] REMORA_FN LightSample SampleSun(const Receiver& receiver, Random& random) const {
-    LightSample sample{vec3(0), kFar, vec3(0)};
+    Choice choice;
     float total = 0;
     for (uint32_t i = 0; i < suns.size; ++i) {  // A reservoir of one, by what each would give.
-      const Sun& sun = suns[i];
-      const float cosine = receiver.Cosine(sun.towards);
-      const float weight = sun.weight * fmaxf(cosine, receiver.Cosine(sun.other_towards));
+      const float weight = suns[i].Weigh(receiver);
       total += weight;
-      if (random.Next() * total < weight) {
-        sample = {sun.towards, kFar, sun.irradiance * (cosine / weight)};
-      }
+      if (random.Next() * total < weight) choice = {i, weight};
     }
-    sample.irradiance *= total;
-    return sample;
+    if (choice.weight > 0) choice.weight = total / choice.weight;
+    return SampleChosen(suns, choice, receiver, random.Fork(0));
+  }
+
+  [[nodiscard]] REMORA_FN LightSample SampleLamp(const Receiver& receiver, Random& random) const {
+    const Choice choice = ChooseLamp(receiver, random, 0);
+    return SampleChosen(lamps, choice, receiver, random.Fork(0));
   }
 
   // One of the lamps under the node `top`.
-  [[nodiscard]] REMORA_FN LightSample SampleLamp(const Receiver& receiver, Random& random,
-                                                 uint32_t top = 0) const {
+  [[nodiscard]] REMORA_FN Choice ChooseLamp(const Receiver& receiver, Random& random,
+                                            uint32_t top) const {
     if (lamps.size == 0) return {};
     const bool is_even = random.Next() < kEvenShare;
     vec2 probabilities(1);
@@ -119,7 +162,19 @@ struct PunctualLights {
       if (chosen.y == 0) return {};
       probabilities *= chosen / max(total, 1e-37f);
     }
-    return lamps[node->first].Shine(receiver, MixProbabilities(probabilities));
+    return {node->first, 1 / MixProbabilities(probabilities)};
+  }
+
+ private:
+  template <typename Source>
+  REMORA_FN static LightSample SampleChosen(Array<const Source> sources, Choice choice,
+                                            const Receiver& receiver, Random random) {
+    if (choice.weight == 0) return {};
+    LightSample sample = sources[choice.index].Shine(receiver, random.Next2());
+    sample.irradiance *= choice.weight;
+    // A name of nothing. Without it, all rays from one point would have the same luck in glass.
+    sample.target = TriangleName(random.Bits(), 0);
+    return sample;
   }
 };
 

@@ -20,7 +20,7 @@ struct Receiver {
 
 struct LightSample {
   vec3 direction{0};
-  float distance = 0;
+  float distance = 0;   // That of its shadow ray: 0 for a light that casts no shadow.
   vec3 irradiance{0};   // If nothing is in the way, over the sample's probability.
   uint32_t target = 0;  // See Ray.
 };

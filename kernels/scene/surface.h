@@ -17,19 +17,28 @@ struct alignas(16) Ray {
   bool any_hit : 1;  // Only whether something is in the way matters. See IsLit.
   // Of a shadow ray, the name of the emitter that lies just beyond its end, or 0. That must also be
   // the one which is seen in its plane.
-  uint32_t target : 31 = 0;
+  uint32_t target : 30 = 0;
+  bool gathers_light : 1 = false;  // See LightRay. A shadow ray always does.
+
+  [[nodiscard]] REMORA_FN bool SkipsShadowless() const { return any_hit || gathers_light; }
 };
 static_assert(sizeof(Ray) == 32);
 
+// A ray that looks for the light at its origin, and so passes through what casts no shadow. Other
+// rays look for what can be seen.
+REMORA_FN Ray LightRay(vec3 origin, vec3 direction, float length = kFar) {
+  return {origin, length, direction, false, 0, true};
+}
+
 // As a ray's target, these take the chance out of what lets light through. Such a ray stops at all
 // that dims it, or only at what lets nothing through.
-inline constexpr uint32_t kStopAtAnything = 0x7ffffffe;
-inline constexpr uint32_t kStopAtOpaque = 0x7fffffff;
+inline constexpr uint32_t kStopAtAnything = 0x3ffffffe;
+inline constexpr uint32_t kStopAtOpaque = 0x3fffffff;
 
 // A number for a triangle in the world that no edit elsewhere changes, and that is not 0. Two are
 // hardly ever the same. `salt` is its instance's, or 0 if it is merged.
 REMORA_FN uint32_t TriangleName(uint32_t facet, uint32_t salt) {
-  return clamp((facet + salt + 1) & 0x7fffffffu, 1u, kStopAtAnything - 1);
+  return clamp((facet + salt + 1) & 0x3fffffffu, 1u, kStopAtAnything - 1);
 }
 REMORA_FN uint32_t SaltOfInstance(uint64_t id) { return RemoraHash(SplitKey(id)); }
 
@@ -38,8 +47,28 @@ struct Hit {
   uint32_t triangle;  // The index of its facet, or kNone for a miss.
   vec2 barycentric;
   uint32_t instance = kNone;  // Into SurfaceView::instances, or kNone on a merged triangle.
+  uint32_t absorbed = 0;      // A bit for each channel that glass took on the way. See Absorption.
 
   REMORA_FN explicit operator bool() const { return triangle != kNone; }
+
+  // The factor on the light that comes along the ray, from the hit or from beyond the ray's end.
+  // Each channel is 0 or 1, and its mean is the tint of the glass between.
+  [[nodiscard]] REMORA_FN vec3 Tint() const {
+    return vec3(uvec3(~absorbed & 1, ~absorbed >> 1 & 1, ~absorbed >> 2 & 1));
+  }
+};
+
+// Tinted glass takes each channel from a ray by chance. A walk keeps the nearest place where it
+// did, so it may meet panes in any order, twice, or beyond what turns out to be its hit.
+struct Absorption {
+  vec3 distance;
+
+  REMORA_FN void Clear() { distance = vec3(kFar); }
+
+  [[nodiscard]] REMORA_FN Hit Apply(Hit hit) const {
+    for (int i = 0; i < 3; ++i) hit.absorbed |= (distance[i] < hit.distance ? 1u : 0u) << i;
+    return hit;
+  }
 };
 
 struct alignas(16) Triangle {
@@ -55,13 +84,17 @@ struct alignas(16) Triangle {
 struct alignas(16) InstanceView {
   vec3 rows[3];  // Of the linear map from the world to the mesh.
   vec3 position;
-  uint32_t tree : 30;    // The mesh's. See BvhView.
+  uint32_t tree : 29;    // The mesh's. See BvhView.
   uint32_t is_wide : 1;  // That tree is not one of Embree's.
   uint32_t is_solid : 1;
-  uint32_t ends_at;  // See IsPresent.
+  uint32_t no_shadow : 1;  // Such an instance is never merged.
+  uint32_t ends_at;        // See IsPresent.
   uint64_t id;
   vec3 position_rest;  // What `position` lost in rounding, which would part far tiles.
 
+  [[nodiscard]] REMORA_FN bool IsMetBy(const Ray& ray, uint32_t version) const {
+    return IsPresent(ends_at, version) && !(no_shadow != 0 && ray.SkipsShadowless());
+  }
   [[nodiscard]] REMORA_FN vec3 VectorToMesh(vec3 v) const {
     return {dot(rows[0], v), dot(rows[1], v), dot(rows[2], v)};
   }
@@ -116,7 +149,12 @@ struct MaterialView {
   vec3 emission_nits;
   float alpha_cutoff;  // Negative where alpha is a share and not a mask.
   TextureView emission_texture;
-  float solidity;  // One minus transmission.
+  float solidity;  // One minus transmission, of which metal has none.
+  // Where a texture says which parts of a transmissive material are metal, its blue channel times
+  // this adds to the solidity. It is read at the base colour's coordinates.
+  float metal_solidity;
+  TextureView metal_texture;
+  bool has_tint;  // What it transmits may not be white.
   bool uses_alpha;
   bool uses_vertex_color;
   bool double_sided;
@@ -182,22 +220,60 @@ struct SurfaceView {
   // The share of light that a point of a triangle stops.
   [[nodiscard]] REMORA_FN float Opacity(const Facet& facet, vec2 at) const {
     const MaterialView& material = materials[facet.material];
-    if (!material.uses_alpha) return material.solidity;
-    const float alpha = BaseColor(facet, at).w;
-    if (material.alpha_cutoff < 0) return alpha * material.solidity;
-    return alpha >= material.alpha_cutoff ? material.solidity : 0;
+    return Coverage(material, facet, at) * Solidity(material, facet, at);
+  }
+
+  // The share of each channel that passes it. What is neither stopped nor passed is absorbed.
+  [[nodiscard]] REMORA_FN vec3 Transmittance(const Facet& facet, vec2 at) const {
+    const MaterialView& material = materials[facet.material];
+    const float coverage = Coverage(material, facet, at);
+    return 1 - coverage +
+           coverage * (1 - Solidity(material, facet, at)) * vec3(BaseColor(facet, at));
   }
 
   // Whether a ray stops there. It is hashed from what no edit elsewhere changes, so a triangle that
   // is met twice answers the same. A ray's target stops it, as the sample counts its opacity.
-  [[nodiscard]] REMORA_FN bool Blocks(const Hit& hit, const Ray& ray) const {
+  // Where it passes, the tint goes into `absorption`.
+  [[nodiscard]] REMORA_FN bool Blocks(const Hit& hit, const Ray& ray,
+                                      Absorption& absorption) const {
     const uint32_t salt = SaltOf(hit);
     if (TriangleName(hit.triangle, salt) == ray.target) return true;
     float u = UnitFloat(
         Hash(Hash(hit.triangle + salt, static_cast<uint32_t>(hit.barycentric.x * 16777216)),
-             static_cast<uint32_t>((ray.direction.x + 2) * 4194304)));
+             static_cast<uint32_t>((ray.direction.x + 2) * 4194304) + ray.target));
     if (ray.target >= kStopAtAnything) u = ray.target == kStopAtOpaque ? 0.999999f : 0;
-    return u < Opacity(FacetOf(hit), hit.barycentric);
+    const Facet& facet = FacetOf(hit);
+    if (u < Opacity(facet, hit.barycentric)) return true;
+    if (!materials[facet.material].has_tint) return false;
+    if (ray.target == kStopAtAnything) return true;
+    Absorb(facet, hit.barycentric, hit.distance, u, absorption);
+    return false;
+  }
+
+ private:
+  [[nodiscard]] REMORA_FN float Coverage(const MaterialView& material, const Facet& facet,
+                                         vec2 at) const {
+    if (!material.uses_alpha) return 1;
+    const float alpha = BaseColor(facet, at).w;
+    if (material.alpha_cutoff < 0) return alpha;
+    return alpha >= material.alpha_cutoff ? 1 : 0;
+  }
+
+  REMORA_FN static float Solidity(const MaterialView& material, const Facet& facet, vec2 at) {
+    if (material.metal_solidity == 0) return material.solidity;
+    const vec2* uv = facet.uv;
+    const uint32_t texel = material.metal_texture.Fetch(Interpolate(uv[0], uv[1], uv[2], at));
+    return material.solidity +
+           material.metal_solidity * static_cast<float>((texel >> 16) & 255) / 255;
+  }
+
+  // `u` is the number that let the ray pass.
+  REMORA_RARE_FN void Absorb(const Facet& facet, vec2 at, float distance, float u,
+                             Absorption& absorption) const {
+    const vec3 passing = Transmittance(facet, at);
+    for (int i = 0; i < 3; ++i) {
+      if (u < 1 - passing[i]) absorption.distance[i] = fminf(absorption.distance[i], distance);
+    }
   }
 };
 

@@ -113,7 +113,7 @@ struct PlanChecks {
   template <typename Tracer>
   REMORA_FN float Look(Tracer& tracer, uint32_t record, Random& random, uint32_t& seen) const {
     const Receiver from = ReceiverAt(cells, points, record, random);
-    const Ray ray{from.position, kFar, SampleDirection(from, random.Next2()), false};
+    const Ray ray = LightRay(from.position, SampleDirection(from, random.Next2()));
     const Hit hit = tracer.Trace(ray);
     if (!hit) return 0;
     const SurfacePoint at = Land(scene.surfaces, ray, hit);

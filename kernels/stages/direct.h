@@ -5,7 +5,8 @@
 
 namespace remora {
 
-// A point has a slot for each light. Each slot finds one light and traces its shadow.
+// A point has a slot for each light. Each slot finds one light and traces its shadow, or several if
+// the light has a size.
 struct TraceDirect {
   SceneView scene;
   Array<const Receiver> receivers;
@@ -17,6 +18,10 @@ struct TraceDirect {
   // noisier and more common; more let one call hold up the ticks for longer.
   static constexpr uint32_t kMostSuns = 16;
   static constexpr uint32_t kMostLamps = 256;
+  // The lights that have a size share the first number of rays, and none gets more than the second.
+  // Fewer make steps in soft shadows; more hold up the ticks too.
+  static constexpr uint32_t kSoftRays = 512;
+  static constexpr uint32_t kMostRaysPerLight = 64;
 
   [[nodiscard]] REMORA_FN uint32_t Count() const {
     return receivers.size * (sun_slots() + min(scene.lights.live.lamps.size, uint32_t{kMostLamps}));
@@ -27,14 +32,28 @@ struct TraceDirect {
     const Receiver& at = receivers[index % receivers.size];
     const uint32_t slot = index / receivers.size;
     Random random(Hash(slot, 0));
-    const LightSample light =
-        slot < sun_slots() ? FindSun(at, slot, random) : FindLamp(at, slot - sun_slots(), random);
-    if (!(MaxComponent(light.irradiance) > 0)) return;
-    const float share = Transmittance(tracer, ShadowRay(at, light));
-    if (share > 0) AtomicAdd(lux[index % receivers.size], vec4(light.irradiance * share, 0));
+    const PunctualLights& lights = scene.lights.live;
+    const bool is_sun = slot < sun_slots();
+    const Choice choice = is_sun ? FindSun(slot, random) : FindLamp(at, slot - sun_slots(), random);
+    if (choice.weight == 0) return;
+    const bool has_size =
+        is_sun ? lights.suns[choice.index].has_size() : lights.lamps[choice.index].has_size();
+    const uint32_t rays = has_size ? RaysPerSoftLight() : 1;
+    vec3 sum(0);
+    for (uint32_t i = 0; i < rays; ++i) {
+      const vec2 u = Sobol(i, Hash(slot, 1));
+      sum += Arriving(tracer, at,
+                      is_sun ? lights.suns[choice.index].Shine(at, u)
+                             : lights.lamps[choice.index].Shine(at, u));
+    }
+    if (!(MaxComponent(sum) > 0)) return;
+    AtomicAdd(lux[index % receivers.size],
+              vec4(sum * (choice.weight / static_cast<float>(rays)), 0));
   }
 
  private:
+  using Choice = PunctualLights::Choice;
+
   // A shadow ray starts this far off the point, and this share of its coordinates more. Less lets a
   // surface shade a point that was rounded to beneath it; more moves the edges of shadows.
   static constexpr float kLiftM = 1e-3f;
@@ -47,22 +66,24 @@ struct TraceDirect {
     return min(scene.lights.live.suns.size, uint32_t{kMostSuns});
   }
 
-  [[nodiscard]] REMORA_FN LightSample FindSun(const Receiver& at, uint32_t slot,
-                                              Random& random) const {
+  // A power of two, as so many of Sobol's points are stratified.
+  [[nodiscard]] REMORA_FN uint32_t RaysPerSoftLight() const {
+    return 1u << HighestBit(
+               clamp(kSoftRays / scene.lights.live.with_size, 1u, uint32_t{kMostRaysPerLight}));
+  }
+
+  [[nodiscard]] REMORA_FN Choice FindSun(uint32_t slot, Random& random) const {
     const Array<const Sun>& suns = scene.lights.live.suns;
     const uint32_t first = slot * suns.size / sun_slots();
     const uint32_t count = (slot + 1) * suns.size / sun_slots() - first;
-    const Sun& sun = suns[first + random.Bits() % count];
-    return {sun.towards, kFar,
-            sun.irradiance * (at.Cosine(sun.towards) * static_cast<float>(count))};
+    return {first + random.Bits() % count, static_cast<float>(count)};
   }
 
   // The slots are dealt down the tree by what each branch may give, and a branch that gets one for
   // each of its lamps is exact. Where they run out, those left sample the branch.
-  [[nodiscard]] REMORA_FN LightSample FindLamp(const Receiver& at, uint32_t slot,
-                                               Random& random) const {
+  [[nodiscard]] REMORA_FN Choice FindLamp(const Receiver& at, uint32_t slot, Random& random) const {
     const PunctualLights& lights = scene.lights.live;
-    if (lights.lamps.size <= kMostLamps) return lights.lamps[slot].Shine(at);
+    if (lights.lamps.size <= kMostLamps) return {slot, 1};
     auto rank = static_cast<float>(slot);  // Among the node's slots.
     float slots = kMostLamps;
     uint32_t node = 0;
@@ -74,9 +95,8 @@ struct TraceDirect {
       slots = fminf(slots, left.lamps);
       if (rank >= slots) return {};
       if (slots < left.count) {
-        LightSample sample = lights.SampleLamp(at, random, node);
-        sample.irradiance /= slots;
-        return sample;
+        const Choice choice = lights.ChooseLamp(at, random, node);
+        return {choice.index, choice.weight / slots};
       }
       for (node = first;; ++node) {
         const Branches own(lights.nodes[node], at);
@@ -92,7 +112,7 @@ struct TraceDirect {
         slots -= own_slots;
       }
     }
-    return lights.lamps[lights.nodes[node].first].Shine(at);
+    return {lights.nodes[node].first, 1};
   }
 
   // Sums over the branches that may light a point.
@@ -124,37 +144,45 @@ struct TraceDirect {
   // It ends as far before a lamp, which may lie in a ceiling.
   REMORA_FN static Ray ShadowRay(const Receiver& at, const LightSample& light) {
     const vec3 lift = (at.in_air() ? light.direction : at.normal) * LiftAt(at.position);
-    if (light.distance >= kFar) return {at.position + lift, kFar, light.direction, false};
+    if (light.distance >= kFar) return LightRay(at.position + lift, light.direction);
     const vec3 to = light.direction * light.distance - lift;
     const float distance = fmaxf(length(to), 1e-9f);
-    return {at.position + lift, distance - LiftAt(at.position + to), to / distance, false};
+    return LightRay(at.position + lift, to / distance, distance - LiftAt(at.position + to));
   }
 
   template <typename Tracer>
-  REMORA_FN float Transmittance(Tracer& tracer, Ray ray) const {
+  REMORA_FN vec3 Arriving(Tracer& tracer, const Receiver& at, const LightSample& light) const {
+    if (!(MaxComponent(light.irradiance) > 0)) return vec3(0);
+    if (light.distance == 0) return light.irradiance;
+    const vec3 share = Transmittance(tracer, ShadowRay(at, light));
+    return min(light.irradiance, kFar) * share;
+  }
+
+  template <typename Tracer>
+  REMORA_FN vec3 Transmittance(Tracer& tracer, Ray ray) const {
     const SurfaceView& surfaces = scene.surfaces;
-    float share = 1;
+    vec3 share(1);
     for (int layer = 0; layer < kMostLayers; ++layer) {
       if (!(ray.length > 0)) return share;
       ray.target = kStopAtAnything;
       const Hit hit = tracer.Trace(ray);
       if (!hit || hit.distance >= ray.length) return share;
-      share *= 1 - surfaces.Opacity(surfaces.FacetOf(hit), hit.barycentric);
-      if (!(share > 0)) return 0;
+      share *= surfaces.Transmittance(surfaces.FacetOf(hit), hit.barycentric);
+      if (!(MaxComponent(share) > 0)) return vec3(0);
       // A step past a layer would also pass the wall that it is painted on.
       ray.target = kStopAtOpaque;
-      if (layer == 0 && IsStopped(tracer, ray)) return 0;
+      if (layer == 0 && IsStopped(tracer.Trace(ray), ray)) return vec3(0);
       const float step = hit.distance + LiftAt(ray.origin + ray.direction * hit.distance);
       ray.origin += ray.direction * step;
       ray.length -= step;
     }
+    if (!(ray.length > 0)) return share;
     ray.target = 0;
-    return ray.length > 0 && IsStopped(tracer, ray) ? 0 : share;
+    const Hit hit = tracer.Trace(ray);
+    return IsStopped(hit, ray) ? vec3(0) : share * hit.Tint();
   }
 
-  template <typename Tracer>
-  REMORA_FN static bool IsStopped(Tracer& tracer, const Ray& ray) {
-    const Hit hit = tracer.Trace(ray);
+  REMORA_FN static bool IsStopped(const Hit& hit, const Ray& ray) {
     return hit && hit.distance < ray.length;
   }
 };

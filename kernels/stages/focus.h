@@ -56,7 +56,7 @@ struct Sighting {
 template <typename Tracer>
 REMORA_FN Sighting Sight(const SceneView& scene, const CellTable& cells, Tracer& tracer,
                          const Receiver& from, vec3 direction, uint32_t paths, Random& random) {
-  const Ray first{from.position, kFar, direction, false};
+  const Ray first = LightRay(from.position, direction);
   const Hit first_hit = tracer.Trace(first);
   Sighting sighting{0, first_hit ? first_hit.distance : kFar};
   for (uint32_t i = 0; i < paths; ++i) {

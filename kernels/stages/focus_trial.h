@@ -133,7 +133,7 @@ struct TryFoci {
   REMORA_FN bool SeesBounce(Tracer& tracer, const FocusTrial& trial, uint32_t i) const {
     const Receiver at = PointOf(trial.record, i);
     Random random(Hash(i, Hash(trial.record, ~seed)));
-    const Ray ray{at.position, kFar, SampleDirection(at, random.Next2()), false};
+    const Ray ray = LightRay(at.position, SampleDirection(at, random.Next2()));
     const Hit hit = tracer.Trace(ray);
     if (!hit) return false;
     const SurfacePoint landing = Land(scene.surfaces, ray, hit);

@@ -110,7 +110,7 @@ class Path {
     vec3 direction = SampleDirection(at_, depth_ == 0 ? first_.u : random_.Next2());
     if (scene.foci.foci != nullptr && !AimAtFoci(scene.foci, direction)) return false;
     if (depth_ == 0) first_slope_ = SlopePerLux(direction);
-    ray = {at_.position, kFar, direction, false};
+    ray = LightRay(at_.position, direction);
     return true;
   }
 
@@ -119,6 +119,7 @@ class Path {
     if (!ray.any_hit) return Arrive(scene, ray, hit);
     if (!IsLit(scene.surfaces, ray, hit)) return false;
     dark_back_faces_ = 0;
+    unshadowed_ *= hit.Tint();
     if (depth_ > 0) {
       gathered_ += unshadowed_;
     } else {
@@ -270,6 +271,7 @@ class Path {
 
   // With directions drawn by the cosine, a ray's sample of irradiance is pi x radiance.
   REMORA_FN bool Arrive(const SceneView& scene, const Ray& ray, const Hit& hit) {
+    throughput_ *= hit.Tint();
     if (!hit) {
       gathered_ += kPi * throughput_ * scene.lights.sky.Meet(at_, ray.direction);
       has_ended_ = true;

@@ -20,13 +20,26 @@ void DeviceMaterials::Update(const Scene& scene, const ContentChange& content) {
   std::vector<MaterialView> materials;
   materials.reserve(scene.materials.size());
   for (const Material& material : scene.materials) {
+    const bool transmits = material.transmission > 0;
+    const TextureView metal_texture =
+        transmits && material.metallic > 0
+            ? Upload({scene, material.metallic_roughness_texture}, *images)
+            : TextureView{};
+    const float metal = material.transmission * material.metallic;
+    const bool has_even_metal = metal_texture.texels == nullptr;
+    const bool is_white = vec3(material.base_color) == vec3(1) &&
+                          material.base_color_texture.image < 0 &&
+                          !uses_vertex_color_[materials.size()];
     materials.push_back({
         .base_color = clamp(material.base_color, 0.0f, 1.0f),
         .base_color_texture = Upload({scene, material.base_color_texture}, *images),
         .emission_nits = material.emission_nits,
         .alpha_cutoff = material.alpha_mode == AlphaMode::kMask ? material.alpha_cutoff : -1,
         .emission_texture = Upload({scene, material.emission_texture}, *images),
-        .solidity = 1 - material.transmission,
+        .solidity = 1 - material.transmission + (has_even_metal ? metal : 0),
+        .metal_solidity = has_even_metal ? 0 : metal,
+        .metal_texture = metal_texture,
+        .has_tint = transmits && !is_white,
         .uses_alpha = material.alpha_mode != AlphaMode::kOpaque,
         .uses_vertex_color = uses_vertex_color_[materials.size()],
         .double_sided = material.double_sided,

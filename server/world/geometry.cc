@@ -151,6 +151,7 @@ std::optional<Geometry::Member> Geometry::MakeMember(const Instance& instance,
   view->tree = shown.tree->name;
   view->is_wide = shown.tree->is_wide ? 1 : 0;
   view->is_solid = shown.shape.is_solid ? 1 : 0;
+  view->no_shadow = instance.no_shadow ? 1 : 0;
   view->id = instance.id;
   return Member{*view, shown.BoxAt(placement), moved_at_s};
 }

@@ -284,7 +284,8 @@ void Glows::Place(const Scene& scene, const Instance& instance, std::vector<Plac
                     .first_emitter = source->first_emitter,
                     .first_node = source->first_node,
                     .leaf = 0,
-                    .salt = is_merged ? 0 : SaltOfInstance(instance.id)};
+                    .salt = is_merged ? 0 : SaltOfInstance(instance.id),
+                    .no_shadow = instance.no_shadow};
     placed.push_back({{instance.id, i},
                       primitives[i].material,
                       glow,

@@ -62,12 +62,19 @@ bool AreAlike(const Beam& a, const Beam& b) {
          a.cone_offset == b.cone_offset && a.inverse_range == b.inverse_range;
 }
 
+Aabb BoxOf(const Lamp& lamp) {
+  const vec3 right = cross(lamp.beam.direction, lamp.up);
+  const vec3 reach = lamp.is_panel ? (abs(right) * lamp.size.x + abs(lamp.up) * lamp.size.y) / 2.0f
+                                   : vec3(lamp.radius);
+  return {lamp.position - reach, lamp.position + reach};
+}
+
 std::vector<LightNode> BuildBinary(std::span<const LampStates> lamps) {
   std::vector<LightBounds> bounds(lamps.size());
   for (uint32_t i = 0; i < lamps.size(); ++i) {
     bounds[i].light = i;
     for (const Lamp& lamp : lamps[i]) {
-      bounds[i].Unite({{lamp.position, lamp.position}, RemoraLuminance(lamp.intensity_cd)});
+      bounds[i].Unite({BoxOf(lamp), RemoraLuminance(lamp.intensity_cd)});
     }
   }
   return BuildLightTree(bounds);

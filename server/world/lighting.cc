@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "proto/sky/daylight.h"
+#include "server/scene/rectangle.h"
 #include "server/scene/sun.h"
 #include "server/world/lamp_tree.h"
 
@@ -56,7 +57,31 @@ Lamp MakeLamp(const Light& light, vec3 intensity_cd, dvec3 origin_m) {
     beam.cone_scale = 1 / std::max(std::cos(light.inner_cone_rad) - outer, 1e-5f);
     beam.cone_offset = -outer * beam.cone_scale;
   }
-  return {vec3(light.position_m - origin_m), intensity_cd, beam};
+  const bool is_panel = light.type == LightType::kRectangle;
+  if (is_panel) {
+    beam.cone_scale = 1;
+    beam.cone_offset = 0;
+  }
+  const vec2 size(light.width_m, light.height_m);
+  return {.position = vec3(light.position_m - origin_m),
+          .intensity_cd = intensity_cd,
+          .beam = beam,
+          .radius = is_panel ? length(size) / 2 : light.radius_m,
+          .up = is_panel ? HeightAxisOf(light) : vec3(0),
+          .size = size,
+          .is_panel = is_panel,
+          .casts_shadow = !light.no_shadow};
+}
+
+Sun MakeSun(const Light& light, const Light& other, vec3 irradiance) {
+  const auto sine = [](const Light& sun) { return std::sin(sun.angular_diameter_rad / 2); };
+  return {.towards = -light.direction,
+          .irradiance = irradiance,
+          .other_towards = -other.direction,
+          .weight = std::max(PowerOf(light), PowerOf(other)),
+          .sine = sine(light),
+          .widest_sine = std::max(sine(light), sine(other)),
+          .casts_shadow = !light.no_shadow};
 }
 
 // Turns the suns' powers into weights.
@@ -142,8 +167,7 @@ void Lighting::Upload(std::span<const Pair> pairs, std::span<PunctualLights* con
       continue;
     }
     for (int side = 0; side < 2; ++side) {
-      suns[side].push_back({-both[side]->direction, intensity(side), -both[1 - side]->direction,
-                            std::max(PowerOf(*both[0]), PowerOf(*both[1]))});
+      suns[side].push_back(MakeSun(*both[side], *both[1 - side], intensity(side)));
     }
   }
   const LampNode* nodes = uploader_.Upload(BuildLampTree(states), holds).data;
@@ -152,7 +176,10 @@ void Lighting::Upload(std::span<const Pair> pairs, std::span<PunctualLights* con
     std::vector<Lamp> lamps;
     lamps.reserve(states.size());
     for (const LampStates& lamp : states) lamps.push_back(lamp[side]);
-    *views[side] = {uploader_.Upload(suns[side], holds), uploader_.Upload(lamps, holds), nodes};
+    const auto with_size = static_cast<uint32_t>(std::ranges::count_if(suns[side], &Sun::has_size) +
+                                                 std::ranges::count_if(lamps, &Lamp::has_size));
+    *views[side] = {uploader_.Upload(suns[side], holds), uploader_.Upload(lamps, holds), nodes,
+                    with_size};
   }
 }
 

@@ -10,22 +10,23 @@
 namespace remora {
 namespace {
 
-// The cheapest come first. One that an instance poses is left out.
+// The cheapest come first. One is left out if an instance poses it, or casts no shadow.
 std::vector<bool> ChooseMerged(const Scene& scene,
                                std::span<const std::shared_ptr<const MeshRecipe>> recipes) {
   std::vector<uint32_t> copies(recipes.size());
-  std::vector<bool> is_posed(recipes.size());
+  std::vector<bool> is_left_out(recipes.size());
   for (const Instance& instance : scene.instances) {
     ++copies[instance.mesh];
-    if (instance.deformation != nullptr && recipes[instance.mesh]->has_rig) {
-      is_posed[instance.mesh] = true;
+    if (instance.no_shadow ||
+        (instance.deformation != nullptr && recipes[instance.mesh]->has_rig)) {
+      is_left_out[instance.mesh] = true;
     }
   }
   std::vector<bool> is_merged(recipes.size());
   std::vector<std::pair<uint64_t, size_t>> repeated;
   for (size_t mesh = 0; mesh < recipes.size(); ++mesh) {
     const uint32_t triangles = recipes[mesh]->shape.triangles;
-    if (is_posed[mesh] || copies[mesh] == 0) continue;
+    if (is_left_out[mesh] || copies[mesh] == 0) continue;
     is_merged[mesh] = copies[mesh] == 1 || triangles == 0;
     if (!is_merged[mesh] && triangles <= kMostTrianglesToRepeat) {
       repeated.emplace_back(uint64_t{triangles} * copies[mesh], mesh);

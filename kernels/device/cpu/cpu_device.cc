@@ -28,13 +28,16 @@ class CpuTracer {
     const BvhView& bvh = scene_.bvh;
     if (bvh.embree_trees == nullptr) return TraceBvh<true>(bvh, scene_.surfaces, ray);
     Hit hit{ray.length, kNone, vec2(0)};
-    if (query_.Intersect(ray, kNone, hit) || bvh.top_level_count == 0) return hit;
+    absorption_.Clear();
+    if (query_.Intersect(ray, kNone, hit, absorption_) || bvh.top_level_count == 0) {
+      return absorption_.Apply(hit);
+    }
     BoxTest boxes{};
     boxes.Aim(ray.direction);
     for (uint32_t i = 0; i < bvh.top_level_count; ++i) {
       if (Visit(bvh.top_levels[i], boxes, ray, hit)) break;
     }
-    return hit;
+    return absorption_.Apply(hit);
   }
 
   template <typename Find, typename Take>
@@ -62,17 +65,20 @@ class CpuTracer {
 
   bool VisitInstance(uint32_t instance, const Ray& ray, Hit& hit) {
     const SurfaceView& surfaces = scene_.surfaces;
-    if (surfaces.instances[instance].is_wide == 0) return query_.Intersect(ray, instance, hit);
+    if (surfaces.instances[instance].is_wide == 0)
+      return query_.Intersect(ray, instance, hit, absorption_);
     Traversal<true>::Stack stack;
     Traversal<true> traversal;
     traversal.BeginInstance(surfaces, ray, instance, hit, stack);
     traversal.Finish(scene_.bvh, surfaces, ray, stack);
     hit = traversal.hit;
+    absorption_.distance = min(absorption_.distance, stack.absorption.distance);
     return ray.any_hit && SearchLimit(surfaces, ray, hit.distance) < ray.length;
   }
 
   const SceneView& scene_;
   EmbreeQuery query_;
+  Absorption absorption_{};  // Of the present ray.
   uint64_t rays_ = 0;
 };
 

@@ -195,7 +195,7 @@ __global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
   uint32_t rays = 0;
   while (true) {
     if (has_work && !is_tracing) {
-      has_work = is_tracing = lane.Next(launch, traversal.hit, ray);
+      has_work = is_tracing = lane.Next(launch, traversal.Result(stack), ray);
       traversal.Begin(scene.bvh, scene.surfaces, ray, stack);
       rays += is_tracing;
     }
@@ -211,7 +211,7 @@ __global__ void __launch_bounds__(kBlockSize, kTracingBlocks)
         const bool has_triangles = is_tracing && traversal.has_triangles();
         active = CountLanes(is_tracing);
         if (CountLanes(has_triangles) * 32 <= active * kTriangleQuorum) break;
-        if (has_triangles) traversal.VisitTriangle(scene.bvh, scene.surfaces, ray);
+        if (has_triangles) traversal.VisitTriangle(scene.bvh, scene.surfaces, ray, stack);
       }
     } while (active > pause_at);
   }

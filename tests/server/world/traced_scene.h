@@ -25,15 +25,16 @@ class TracedScene : public testing::TestWithParam<Intersector> {
   struct Measured {
     float lux;
     float spread;  // The standard deviation of one path, as a share of the mean.
+    vec3 color;
   };
 
-  Measured Measure(const SceneView& view, const Receiver& at) {
+  Measured Measure(const SceneView& view, const Receiver& at, uint32_t jobs = kJobs) {
     const Buffer<Receiver> receivers(*device_, std::vector{at});
     const Buffer<Tally> tallies(*device_, 1);
-    device_->Run(TraceReceivers{view, receivers.view(), kJobs, 1, tallies.data()});
+    device_->Run(TraceReceivers{view, receivers.view(), jobs, 1, tallies.data()});
     const Estimate mean = Mean(tallies.Download(1)[0]);
     const float lux = RemoraLuminance(mean.color);
-    return {lux, sqrtf(mean.variance * mean.paths) / lux};
+    return {lux, sqrtf(mean.variance * mean.paths) / lux, mean.color};
   }
 
   Measured Measure(const Scene& scene, const Receiver& at) {
