@@ -101,8 +101,7 @@ class EditCommand final : public RemoteCommand {
         .Value("NAME");
     flags.Add("--parent", &parent_, "Model: the node to put it under").Value("NAME");
     flags.Add("--material", &material_, "The material to change").Value("NAME");
-    flags.Add("--base-color", &base_color_, "Material: its linear colour, 0 to 1").Value("R,G,B");
-    flags.Add("--emission", &emission_, "Material: what it emits, in cd/m2").Value("R,G,B");
+    material_flags_.Declare(flags);
     flags.Add("--id", &id_, "Picks one of the lights, nodes or materials that share a name")
         .Value("N")
         .Within(1, std::numeric_limits<int>::max());
@@ -169,7 +168,7 @@ class EditCommand final : public RemoteCommand {
   [[nodiscard]] const char* FindMistake() const {
     const bool light_values = light_flags_.Values().ByteSizeLong() > 0;
     const bool node_values = node_flags_.Values().ByteSizeLong() > 0 || copy_;
-    const bool material_values = base_color_ || emission_;
+    const bool material_values = material_flags_.Values().ByteSizeLong() > 0;
     const int targets = light_.has_value() + node_.has_value() + material_.has_value();
     if (light_ && new_light_) return "give --light or --add-light, not both";
     if (node_flags_.hide && node_flags_.show) return "give --hide or --show, not both";
@@ -185,7 +184,7 @@ class EditCommand final : public RemoteCommand {
     if ((model_name_ || parent_) && !model_) return "--name and --parent need --add-model";
     if (with_content_ && !(remove_ && node_)) return "--with-content needs --node and --remove";
     if (access_ && !player_) return "--access needs --grant";
-    if (material_values && !material_) return "--base-color and --emission need --material";
+    if (material_values && !material_) return "a material's values need --material";
     if (id_ && targets != 1) return "--id needs just one of --light, --node and --material";
     if (player_) {
       const bool changes = (light_ && light_values) || (node_ && node_values) || material_values;
@@ -198,7 +197,7 @@ class EditCommand final : public RemoteCommand {
     }
     if (light_ && !light_values && !remove_) return "--light needs a value, such as --intensity";
     if (node_ && !node_values && !remove_) return "--node needs a value, such as --translation";
-    if (material_ && !material_values) return "--material needs --base-color or --emission";
+    if (material_ && !material_values) return "--material needs a value, such as --base-color";
     if (targets == 0 && !new_light_ && !sky_flags_.any() && !file_ && !model_ && !reset_) {
       return "nothing to change; `remora edit --help` lists what can be";
     }
@@ -244,10 +243,8 @@ class EditCommand final : public RemoteCommand {
 
   [[nodiscard]] v1::Edit MaterialEdit() const {
     v1::Edit edit;
-    v1::SetMaterial& set = *edit.mutable_set_material();
-    *set.mutable_material() = TargetNamed(*material_);
-    if (base_color_) SetRgb(*base_color_, set.mutable_base_color());
-    if (emission_) SetRgb(*emission_, set.mutable_emission_nits());
+    *edit.mutable_set_material() = material_flags_.Values();
+    *edit.mutable_set_material()->mutable_material() = TargetNamed(*material_);
     return edit;
   }
 
@@ -267,13 +264,13 @@ class EditCommand final : public RemoteCommand {
 
   OptionalText light_, new_light_, node_, copy_, material_, file_;
   OptionalText model_, model_name_, parent_, player_, access_, shadow_;
-  OptionalVector base_color_, emission_;
   std::optional<int> id_;
   bool remove_ = false;
   bool with_content_ = false;
   bool reset_ = false;
   LightFlags light_flags_;
   NodeFlags node_flags_;
+  MaterialFlags material_flags_;
   SkyFlags sky_flags_;
 };
 

@@ -1,4 +1,4 @@
-// The flags of `remora edit` that give the values of a light, a node and the sky.
+// The flags of `remora edit` that give the values of a light, a node, a material and the sky.
 #pragma once
 
 #include <cmath>
@@ -133,9 +133,32 @@ struct NodeFlags {
   }
 };
 
+struct MaterialFlags {
+  OptionalVector base_color, emission_nits;
+  OptionalNumber metallic, roughness;
+
+  void Declare(Flags& flags) {
+    flags.Add("--base-color", &base_color, "Material: its linear colour, 0 to 1").Value("R,G,B");
+    flags.Add("--emission", &emission_nits, "Material: what it emits, in cd/m2").Value("R,G,B");
+    flags.Add("--metallic", &metallic, "Material: 1 for a metal, else 0").Value("F").Within(0, 1);
+    flags.Add("--roughness", &roughness, "Material: from 0, a mirror, to 1")
+        .Value("F")
+        .Within(0, 1);
+  }
+
+  [[nodiscard]] v1::SetMaterial Values() const {
+    v1::SetMaterial values;
+    if (base_color) SetRgb(*base_color, values.mutable_base_color());
+    if (emission_nits) SetRgb(*emission_nits, values.mutable_emission_nits());
+    if (metallic) values.set_metallic(static_cast<float>(*metallic));
+    if (roughness) values.set_roughness(static_cast<float>(*roughness));
+    return values;
+  }
+};
+
 struct SkyFlags {
   OptionalVector radiance_nits, ground_albedo;
-  OptionalText panorama, panorama_file, physical;
+  OptionalText panorama, panorama_file, physical, extract_sun;
   OptionalNumber turn_deg, haze;
 
   void Declare(Flags& flags) {
@@ -146,6 +169,8 @@ struct SkyFlags {
         .Value("FILE");
     flags.Add("--sky-turn", &turn_deg, "Sky: turn its panorama, counter-clockwise from above")
         .Value("DEGREES");
+    flags.Add("--extract-sun", &extract_sun, "Sky: make its panorama's sun a directional light")
+        .OneOf({"on", "off"});
     flags.Add("--physical-sky", &physical, "Sky: a clear sky that follows the sun")
         .OneOf({"on", "off"});
     flags.Add("--haze", &haze, "Sky: the physical sky's aerosols; 1 is a clear day")
@@ -163,6 +188,7 @@ struct SkyFlags {
     v1::SetSky sky;
     if (radiance_nits) SetRgb(*radiance_nits, sky.mutable_radiance_nits());
     if (panorama) sky.set_panorama(panorama == "on");
+    if (extract_sun) sky.set_extract_sun(extract_sun == "on");
     if (turn_deg) sky.set_rotation_rad(static_cast<float>(glm::radians(std::fmod(*turn_deg, 360))));
     if (physical || haze || ground_albedo) sky.mutable_physical()->set_on(physical != "off");
     if (haze) sky.mutable_physical()->set_haze(static_cast<float>(*haze));

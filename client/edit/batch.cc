@@ -20,17 +20,18 @@ constexpr uint64_t kLightFields =
 constexpr uint64_t kNodeFields = kRemoraFieldTranslation | kRemoraFieldRotation |
                                  kRemoraFieldScale | kRemoraFieldHidden | kRemoraFieldMesh |
                                  kRemoraFieldPose | kRemoraFieldNoShadow;
-constexpr uint64_t kTextureFields =
-    kRemoraFieldBaseColorTexture | kRemoraFieldNormalTexture | kRemoraFieldEmissionTexture;
+constexpr uint64_t kTextureFields = kRemoraFieldBaseColorTexture | kRemoraFieldNormalTexture |
+                                    kRemoraFieldEmissionTexture |
+                                    kRemoraFieldMetallicRoughnessTexture;
 constexpr uint64_t kMaterialFields =
     kRemoraFieldBaseColor | kRemoraFieldEmission | kRemoraFieldAlpha | kRemoraFieldAlphaMode |
     kRemoraFieldAlphaCutoff | kRemoraFieldTransmission | kRemoraFieldDoubleSided |
-    kRemoraFieldNormalScale | kTextureFields;
+    kRemoraFieldNormalScale | kRemoraFieldMetallic | kRemoraFieldRoughness | kTextureFields;
 constexpr uint64_t kPhysicalSkyFields =
     kRemoraFieldPhysicalSky | kRemoraFieldHaze | kRemoraFieldGroundAlbedo;
 constexpr uint64_t kSkyFields = kRemoraFieldRadiance | kRemoraFieldPanorama |
                                 kRemoraFieldSkyRotation | kRemoraFieldPanoramaImage |
-                                kPhysicalSkyFields;
+                                kRemoraFieldExtractSun | kPhysicalSkyFields;
 
 // Stands for an asset's id until that is known, so that the batch has its final size.
 constexpr std::string_view kUnnamedAsset = "0123456789abcdef";
@@ -194,6 +195,8 @@ class EditWriter {
     if (Changes(kRemoraFieldTransmission)) out->set_transmission(material.transmission);
     if (Changes(kRemoraFieldDoubleSided)) out->set_double_sided(material.double_sided != 0);
     if (Changes(kRemoraFieldNormalScale)) out->set_normal_scale(material.normal_scale);
+    if (Changes(kRemoraFieldMetallic)) out->set_metallic(material.metallic);
+    if (Changes(kRemoraFieldRoughness)) out->set_roughness(material.roughness);
     if (!Changes(kTextureFields)) return;
     if (edit_.textures == nullptr)
       return Refuse("`fields` names a texture, but `textures` is null");
@@ -203,6 +206,9 @@ class EditWriter {
     }
     if (Changes(kRemoraFieldNormalTexture)) Put(uses.normal, out->mutable_normal_texture());
     if (Changes(kRemoraFieldEmissionTexture)) Put(uses.emission, out->mutable_emission_texture());
+    if (Changes(kRemoraFieldMetallicRoughnessTexture)) {
+      Put(uses.metallic_roughness, out->mutable_metallic_roughness_texture());
+    }
   }
 
   void Put(const RemoraTextureUse& use, v1::TextureUse* out) {
@@ -244,6 +250,7 @@ class EditWriter {
     if (Changes(kRemoraFieldRadiance)) SetRgb(sky.radiance_nits, out->mutable_radiance_nits());
     if (Changes(kRemoraFieldPanorama)) out->set_panorama(sky.panorama != 0);
     if (Changes(kRemoraFieldSkyRotation)) out->set_rotation_rad(sky.rotation_rad);
+    if (Changes(kRemoraFieldExtractSun)) out->set_extract_sun(sky.extract_sun != 0);
     if (Changes(kRemoraFieldPanoramaImage)) {
       out->set_panorama_asset("");
       if (HasImage()) {

@@ -78,12 +78,14 @@ RemoraMaterialValues Get(const v1::SceneMaterial& material) {
           .alpha_cutoff = material.alpha_cutoff(),
           .transmission = material.transmission(),
           .double_sided = material.double_sided(),
-          .normal_scale = material.normal_scale()};
+          .normal_scale = material.normal_scale(),
+          .metallic = material.metallic(),
+          .roughness = material.has_roughness() ? material.roughness() : 1};
 }
 
 RemoraSkyValues Get(const v1::SceneSky& sky) {
   return {Get(sky.physical().on() ? sky.physical_factor() : sky.radiance_nits()),
-          !sky.panorama().empty(), sky.rotation_rad()};
+          !sky.panorama().empty(), sky.rotation_rad(), sky.extract_sun()};
 }
 
 RemoraPhysicalSky Get(const v1::PhysicalSky& sky) {
@@ -183,17 +185,21 @@ void OwnedScene::ListMaterials(const AssetIndex& index) {
     return Get(map, index.Find(map.image()));
   };
   for (const v1::SceneMaterial& material : state_->materials()) {
-    materials_.push_back(
-        {.name = material.name().c_str(), .id = material.id(), .values = Get(material)});
-    material_contents_.push_back({.base_color_texture = texture(material.base_color_texture()),
-                                  .normal_texture = texture(material.normal_texture()),
-                                  .emission_texture = texture(material.emission_texture()),
-                                  .normal_scale = material.normal_scale(),
-                                  .alpha_mode = static_cast<RemoraAlphaMode>(material.alpha_mode()),
-                                  .alpha = material.alpha(),
-                                  .alpha_cutoff = material.alpha_cutoff(),
-                                  .transmission = material.transmission(),
-                                  .double_sided = material.double_sided()});
+    const RemoraMaterialValues values = Get(material);
+    materials_.push_back({.name = material.name().c_str(), .id = material.id(), .values = values});
+    material_contents_.push_back(
+        {.base_color_texture = texture(material.base_color_texture()),
+         .normal_texture = texture(material.normal_texture()),
+         .emission_texture = texture(material.emission_texture()),
+         .normal_scale = material.normal_scale(),
+         .alpha_mode = static_cast<RemoraAlphaMode>(material.alpha_mode()),
+         .alpha = material.alpha(),
+         .alpha_cutoff = material.alpha_cutoff(),
+         .transmission = material.transmission(),
+         .double_sided = material.double_sided(),
+         .metallic = values.metallic,
+         .roughness = values.roughness,
+         .metallic_roughness_texture = texture(material.metallic_roughness_texture())});
   }
 }
 

@@ -25,7 +25,8 @@ bool ConcernsContent(const v1::Edit& edit) {
          edit.has_set_texture() || edit.has_remove_texture() || edit.has_add_mesh() ||
          edit.has_set_mesh() || edit.has_remove_mesh() || edit.has_add_model() ||
          edit.has_reset() || edit.remove_node().with_content() ||
-         material.has_base_color_texture() || material.has_emission_texture();
+         material.has_base_color_texture() || material.has_emission_texture() ||
+         material.has_metallic_roughness_texture();
 }
 
 struct EditRequest {

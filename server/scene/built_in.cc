@@ -138,13 +138,16 @@ class House {
   }
 
  private:
-  int Paint(std::string name, glm::vec3 albedo) {
-    return AddMaterial(scene_, std::move(name), albedo);
+  int Paint(std::string name, glm::vec3 albedo, float roughness = 1, float metallic = 0) {
+    const int material = AddMaterial(scene_, std::move(name), albedo);
+    scene_.materials[material].roughness = roughness;
+    scene_.materials[material].metallic = metallic;
+    return material;
   }
 
   void AddShell() {
     scene_.images.push_back(std::make_shared<Image>(BoardsImage()));
-    const int boards = Paint("Boards", {0.72f, 0.56f, 0.4f});
+    const int boards = Paint("Boards", {0.72f, 0.56f, 0.4f}, 0.15f);
     scene_.materials[boards].base_color_texture.image = 0;
     scene_.materials[boards].base_color_texture.uv_transform = {3.2f, 0, 0, 3.8f, 0, 0};
     AddObject(scene_, "Floor", {Quad({-5.25f, 0, -7.25f}, {0, 0, 11.5f}, {11.5f, 0, 0}, boards)});
@@ -310,10 +313,10 @@ class House {
   int terracotta_ = Paint("Terracotta", {0.66f, 0.2f, 0.12f});
   int ochre_ = Paint("Ochre", {0.82f, 0.53f, 0.12f});
   int teal_ = Paint("Teal", {0.06f, 0.36f, 0.42f});
-  int red_ = Paint("Red", {0.72f, 0.08f, 0.06f});
+  int red_ = Paint("Red", {0.72f, 0.08f, 0.06f}, 0.4f);
   int linen_ = Paint("Linen", {0.78f, 0.75f, 0.69f});
-  int walnut_ = Paint("Walnut", {0.25f, 0.13f, 0.07f});
-  int iron_ = Paint("Iron", {0.05f, 0.05f, 0.055f});
+  int walnut_ = Paint("Walnut", {0.25f, 0.13f, 0.07f}, 0.3f);
+  int iron_ = Paint("Iron", {0.05f, 0.05f, 0.055f}, 0.35f, 1);
   int leaves_ = Paint("Leaves", {0.1f, 0.22f, 0.06f});
 };
 

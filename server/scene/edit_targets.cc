@@ -131,6 +131,7 @@ class TargetWalker {
     if (values.has_base_color_texture()) visit(values.mutable_base_color_texture());
     if (values.has_normal_texture()) visit(values.mutable_normal_texture());
     if (values.has_emission_texture()) visit(values.mutable_emission_texture());
+    if (values.has_metallic_roughness_texture()) visit(values.mutable_metallic_roughness_texture());
   }
 
   template <typename MeshEdit>

@@ -72,6 +72,11 @@ class StateWriter {
       out->set_alpha_cutoff(m.alpha_cutoff);
       out->set_transmission(m.transmission);
       out->set_double_sided(m.double_sided);
+      out->set_metallic(m.metallic);
+      out->set_roughness(m.roughness);
+      if (m.metallic_roughness_texture.image >= 0) {
+        FillTexture(out->mutable_metallic_roughness_texture(), m.metallic_roughness_texture);
+      }
     }
   }
 

@@ -80,8 +80,9 @@ inline Bounds SceneBounds(const Scene& scene) { return SceneBounds(scene, Measur
 // limits, or reach beyond kMaxSceneReachM.
 absl::Status PlaceWithinLimits(Scene& scene, const MeshExtents& meshes, const SceneLimits& limits);
 
-inline std::array<Texture, 3> TexturesOf(const Material& material) {
-  return {material.base_color_texture, material.normal_texture, material.emission_texture};
+inline std::array<Texture, 4> TexturesOf(const Material& material) {
+  return {material.base_color_texture, material.normal_texture, material.emission_texture,
+          material.metallic_roughness_texture};
 }
 
 // The triangles of all instances, when they were placed.

@@ -47,6 +47,8 @@ void Fill(v1::SetMaterial* out, const Material& material, const Material& before
   if (differs(&Material::transmission)) out->set_transmission(material.transmission);
   if (differs(&Material::double_sided)) out->set_double_sided(material.double_sided);
   if (differs(&Material::normal_scale)) out->set_normal_scale(material.normal_scale);
+  if (differs(&Material::metallic)) out->set_metallic(material.metallic);
+  if (differs(&Material::roughness)) out->set_roughness(material.roughness);
   if (differs(&Material::base_color_texture)) {
     fill_use(out->mutable_base_color_texture(), material.base_color_texture);
   }
@@ -55,6 +57,9 @@ void Fill(v1::SetMaterial* out, const Material& material, const Material& before
   }
   if (differs(&Material::emission_texture)) {
     fill_use(out->mutable_emission_texture(), material.emission_texture);
+  }
+  if (differs(&Material::metallic_roughness_texture)) {
+    fill_use(out->mutable_metallic_roughness_texture(), material.metallic_roughness_texture);
   }
 }
 

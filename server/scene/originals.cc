@@ -24,6 +24,19 @@ void FillValues(v1::SetMaterial* out, const Material& material) {
   out->set_transmission(material.transmission);
   out->set_double_sided(material.double_sided);
   out->set_normal_scale(material.normal_scale);
+  out->set_metallic(material.metallic);
+  out->set_roughness(material.roughness);
+}
+
+// The id of the first material that reads an image for more than its gloss, or 0.
+uint32_t FirstReaderOf(const IndexedScene& scene, int image) {
+  for (const uint32_t user : scene.textures.users.Of(image)) {
+    const Material& m = scene.scene.materials[scene.materials.catalog.ById(user).index];
+    for (const Texture& texture : {m.base_color_texture, m.normal_texture, m.emission_texture}) {
+      if (texture.image == image) return user;
+    }
+  }
+  return 0;
 }
 
 // A light on a node keeps its place when that moves.
@@ -50,6 +63,10 @@ std::string Likeness(v1::Original original) {
   original.clear_namesakes();
   original.clear_rank();
   original.clear_neighbours();
+  if (original.has_material()) {  // Edits that earlier releases saved say nothing of gloss.
+    original.mutable_material()->clear_metallic();
+    original.mutable_material()->clear_roughness();
+  }
   return original.SerializeAsString();
 }
 
@@ -84,9 +101,7 @@ v1::Original ValuesOf(const IndexedScene& scene, Thing thing) {
     original.set_digest(DigestOf(*scene.scene.meshes[index]));
   } else {
     original.set_digest(ContentId(*scene.scene.images[index]));
-    for (const uint32_t user : scene.textures.users.Of(index, 1)) {
-      parent = {ThingKind::kMaterial, user};
-    }
+    parent = {ThingKind::kMaterial, FirstReaderOf(scene, static_cast<int>(index))};
   }
   if (parent.id != 0) original.set_parent(*scene.NameOf(parent));
   return original;
@@ -187,6 +202,10 @@ absl::StatusOr<uint32_t> Originals::Find(const v1::Original& original) {
     const std::vector<uint32_t>& alike = WithValuesOf(original, namesakes);
     if (std::ranges::binary_search(alike, in_its_place)) return in_its_place;
     if (alike.size() == 1) return alike[0];
+    // Textures for gloss, which earlier releases did not count, leave the others their numbers.
+    if (kind == ThingKind::kTexture && std::ranges::binary_search(alike, original.id())) {
+      return original.id();
+    }
     if (as_many && Describe({kind, in_its_place}).parent() == original.parent() &&
         NeighboursOf(kind, ids, original.rank()) == original.neighbours()) {
       return in_its_place;

@@ -336,6 +336,8 @@ absl::Status SetValues(Material& material, const v1::SetMaterial& edit, TextureF
     material.normal_scale =
         read.Number("normal_scale", edit.normal_scale(), -kMaxCoordinate, kMaxCoordinate);
   }
+  if (edit.has_metallic()) material.metallic = read.Number("metallic", edit.metallic(), 0, 1);
+  if (edit.has_roughness()) material.roughness = read.Number("roughness", edit.roughness(), 0, 1);
   if (edit.has_base_color_texture()) {
     material.base_color_texture = ReadUse(read, edit.base_color_texture(), find);
   }
@@ -343,6 +345,9 @@ absl::Status SetValues(Material& material, const v1::SetMaterial& edit, TextureF
     material.normal_texture = ReadUse(read, edit.normal_texture(), find);
   if (edit.has_emission_texture()) {
     material.emission_texture = ReadUse(read, edit.emission_texture(), find);
+  }
+  if (edit.has_metallic_roughness_texture()) {
+    material.metallic_roughness_texture = ReadUse(read, edit.metallic_roughness_texture(), find);
   }
   return read.status();
 }

@@ -23,18 +23,34 @@ bool StopsAlike(const Material& a, const Material& b, bool has_same_texture) {
          (a.base_color.w == b.base_color.w && a.alpha_cutoff == b.alpha_cutoff && has_same_texture);
 }
 
+// Leaves what the cells' light depends on. Metal counts only by what it keeps from passing.
+Material WithoutGloss(Material material) {
+  material.roughness = 1;
+  if (material.transmission > 0) return material;
+  material.metallic = 0;
+  material.metallic_roughness_texture = {};
+  return material;
+}
+
 // Returns those that have any, by material.
 absl::flat_hash_map<int, MaterialEffects> CompareMaterials(const Scene& from, const Scene& to,
-                                                           bool& any_differs) {
+                                                           ContentChange& change) {
   absl::flat_hash_map<int, MaterialEffects> all;
   const auto compare = [&](uint64_t index, const Material* a, const Material* b) {
-    any_differs |= a == nullptr || b == nullptr || *a != *b;
-    if (a == nullptr || b == nullptr) return;
+    if (a == nullptr || b == nullptr) {
+      change.has_other_materials = change.has_other_bounces = true;
+      return;
+    }
     const bool has_same_base =
         BoundTexture(from, a->base_color_texture) == BoundTexture(to, b->base_color_texture);
     const bool has_same_emission =
         BoundTexture(from, a->emission_texture) == BoundTexture(to, b->emission_texture);
-    any_differs |= !has_same_base || !has_same_emission;
+    const bool has_same_gloss = BoundTexture(from, a->metallic_roughness_texture) ==
+                                BoundTexture(to, b->metallic_roughness_texture);
+    change.has_other_bounces |= !has_same_base || !has_same_emission ||
+                                WithoutGloss(*a) != WithoutGloss(*b) ||
+                                (b->transmission > 0 && !has_same_gloss);
+    change.has_other_materials |= change.has_other_bounces || *a != *b || !has_same_gloss;
     const MaterialEffects effects{!MapsAlike(a->base_color_texture, b->base_color_texture),
                                   Emits(*a) != Emits(*b) || (Emits(*b) && !has_same_emission),
                                   !StopsAlike(*a, *b, has_same_base)};
@@ -75,7 +91,7 @@ ContentChange::ContentChange(const Scene& from, const Scene& to) {
   ForEachDifference(from.meshes, to.meshes, [&](uint64_t mesh, const auto*, const auto*) {
     rebuilt.push_back(static_cast<int>(mesh));
   });
-  const auto materials = CompareMaterials(from, to, has_other_materials);
+  const auto materials = CompareMaterials(from, to, *this);
   if (materials.empty()) return;
 
   const ptrdiff_t replaced = std::ssize(rebuilt);

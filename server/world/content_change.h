@@ -42,6 +42,8 @@ struct ContentChange {
   std::vector<int> other_opacity;
   // Some material differs, or an image that one reads.
   bool has_other_materials = false;
+  // And in more than its gloss, which Lambertian bounces don't feel.
+  bool has_other_bounces = false;
 };
 
 // An instance that came, went or changed. Null on the side where it is not.

@@ -161,7 +161,7 @@ absl::Status DeviceScene::UpdateParts(const Scene& last, const Scene& scene, dou
   parts.materials.Update(scene, content);
   parts.glows.Update(scene, content, *changes);
   change.has_relit =
-      content.has_other_materials || last.lights != scene.lights || last.sky != scene.sky;
+      content.has_other_bounces || last.lights != scene.lights || last.sky != scene.sky;
   change.has_other_daylight =
       change.has_relit && (last.sky != scene.sky || SunsOf(last) != SunsOf(scene));
   parts.lighting.Set(scene);

@@ -91,7 +91,7 @@ void Glows::Update(const Scene& scene, const ContentChange& content,
 
 void Glows::FollowContent(const Scene& scene, const ContentChange& content) {
   sources_.Update(scene, content);
-  if (content.has_other_materials) {
+  if (content.has_other_bounces) {
     std::vector<float> last = std::exchange(nits_, {});
     for (const Material& material : scene.materials) {
       nits_.push_back(RemoraLuminance(material.emission_nits));

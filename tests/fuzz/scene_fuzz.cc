@@ -4,6 +4,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "server/scene/hierarchy.h"
 #include "server/scene/load.h"
 #include "tests/server/scene/forms.h"
 
@@ -45,7 +46,7 @@ void CheckScene(const Scene& scene) {
   }
   for (const Material& m : scene.materials) {
     Promise(AllFinite(m.base_color) && AllFinite(m.emission_nits), "materials are finite");
-    for (const Texture& t : {m.base_color_texture, m.normal_texture, m.emission_texture}) {
+    for (const Texture& t : TexturesOf(m)) {
       Promise(t.image < static_cast<int>(scene.images.size()) && t.uv_set < 2, "textures exist");
       for (int i = 0; i < 3; ++i) Promise(AllFinite(t.uv_transform[i]), "UV transforms are finite");
     }

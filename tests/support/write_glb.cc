@@ -47,6 +47,8 @@ json WriteMaterial(GltfFile& file, const Material& m) {
   json out;
   out["name"] = m.name;
   out["pbrMetallicRoughness"]["baseColorFactor"] = NumbersOf(m.base_color);
+  out["pbrMetallicRoughness"]["metallicFactor"] = m.metallic;
+  out["pbrMetallicRoughness"]["roughnessFactor"] = m.roughness;
   out["emissiveFactor"] = NumbersOf(glm::dvec3(m.emission_nits) / double{strength});
   out["extensions"]["KHR_materials_emissive_strength"]["emissiveStrength"] = strength;
   out["extensions"]["KHR_materials_transmission"]["transmissionFactor"] = m.transmission;
@@ -54,6 +56,8 @@ json WriteMaterial(GltfFile& file, const Material& m) {
   out["alphaCutoff"] = m.alpha_cutoff;
   out["doubleSided"] = m.double_sided;
   WriteTexture(file, out["pbrMetallicRoughness"], "baseColorTexture", m.base_color_texture);
+  WriteTexture(file, out["pbrMetallicRoughness"], "metallicRoughnessTexture",
+               m.metallic_roughness_texture);
   WriteTexture(file, out, "emissiveTexture", m.emission_texture);
   WriteTexture(file, out, "normalTexture", m.normal_texture);
   if (m.normal_texture.image >= 0) out["normalTexture"]["scale"] = m.normal_scale;

@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "server/scene/images.h"
@@ -32,6 +34,16 @@ glm::mat3x2 ReadUvTransform(const Json& transform) {
   return {glm::dvec2(std::cos(angle), -std::sin(angle)) * scale.x,
           glm::dvec2(std::sin(angle), std::cos(angle)) * scale.y,
           transform["offset"].Vector(glm::dvec2(0))};
+}
+
+// From glossiness in alpha to roughness in green.
+void ToRoughness(Image& image, float glossiness) {
+  image.file = std::string();
+  for (size_t i = 0; i < image.rgba.size(); i += 4) {
+    uint8_t* texel = &image.rgba[i];
+    texel[1] = static_cast<uint8_t>(std::lround(255 - glossiness * texel[3]));
+    texel[0] = texel[2] = texel[3] = 255;
+  }
 }
 
 class MaterialReader {
@@ -72,8 +84,28 @@ class MaterialReader {
     return material;
   }
 
+  void ReadGloss(const Json& json, Material& material) {
+    if (const Json glossy = json.Extension("KHR_materials_pbrSpecularGlossiness")) {
+      return ConvertGlossiness(glossy, material);
+    }
+    const Json pbr = json["pbrMetallicRoughness"];
+    material.metallic = pbr["metallicFactor"].Clamped(1, 0, 1);
+    material.roughness = pbr["roughnessFactor"].Clamped(1, 0, 1);
+    material.metallic_roughness_texture = ReadTexture(pbr["metallicRoughnessTexture"]);
+  }
+
  private:
-  Texture ReadTexture(const Json& info) {
+  // The base colour stays the diffuse one, which is what bounces, so the result is never a metal.
+  void ConvertGlossiness(const Json& glossy, Material& material) {
+    if (glossy["specularFactor"].Vector(glm::dvec3(1)) == glm::dvec3(0)) return;
+    const float glossiness = glossy["glossinessFactor"].Clamped(1, 0, 1);
+    material.metallic_roughness_texture =
+        ReadTexture(glossy["specularGlossinessTexture"], glossiness);
+    material.roughness = material.metallic_roughness_texture.image < 0 ? 1 - glossiness : 1;
+  }
+
+  // With a factor on its glossiness, a specular-glossiness texture becomes one of roughness.
+  Texture ReadTexture(const Json& info, std::optional<float> glossiness = std::nullopt) {
     Texture texture;
     if (!info) return texture;
     const Json json = document_.Follow(info["index"], "textures");
@@ -93,16 +125,17 @@ class MaterialReader {
     const Json webp = json.Extension("EXT_texture_webp")["source"];
     if (!webp && !json["source"]) document_.Warn(json.place() + " has no image, and is left out");
     for (const Json& source : {webp, json["source"]}) {
-      if (source && texture.image < 0) texture.image = ImageIndex(source);
+      if (source && texture.image < 0) texture.image = ImageIndex(source, glossiness);
     }
     return texture;
   }
 
-  int ImageIndex(const Json& source) {
+  int ImageIndex(const Json& source, std::optional<float> glossiness) {
     const Json json = document_.Follow(source, "images");
-    const auto [entry, is_new] = images_.try_emplace(source.Count(), -1);
+    const auto [entry, is_new] = images_.try_emplace({source.Count(), glossiness}, -1);
     if (!is_new) return entry->second;
     if (auto image = ReadImage(json); image.ok()) {
+      if (glossiness) ToRoughness(*image, *glossiness);
       entry->second = static_cast<int>(scene_.images.size());
       scene_.images.push_back(std::make_shared<Image>(*std::move(image)));
     } else {
@@ -143,7 +176,8 @@ class MaterialReader {
 
   Document& document_;
   Scene& scene_;
-  std::map<size_t, int> images_;  // From the file's index to the scene's.
+  // From the file's index, and the glossiness that it was converted with, to the scene's index.
+  std::map<std::pair<size_t, std::optional<float>>, int> images_;
   std::map<int, double> mean_reds_;
 };
 
@@ -156,6 +190,8 @@ void ReadMaterials(Document& document, Scene& scene) {
     document.Charge(sizeof(Material));
     scene.materials.push_back(reader.Read(materials[i]));
   }
+  // Edits name a texture by its number, so those that earlier releases did not read come last.
+  for (size_t i = 0; i < materials.size(); ++i) reader.ReadGloss(materials[i], scene.materials[i]);
 }
 
 }  // namespace remora::gltf

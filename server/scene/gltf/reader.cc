@@ -306,7 +306,9 @@ class SceneReader {
     for (const auto& mesh : scene_.meshes) {
       for (const Primitive& primitive : mesh->primitives) {
         if (static_cast<size_t>(primitive.material) < scene_.materials.size()) continue;
-        scene_.materials.emplace_back().name = "Default";
+        Material& material = scene_.materials.emplace_back();
+        material.name = "Default";
+        material.metallic = 1;  // As glTF has it.
       }
     }
   }

@@ -72,6 +72,30 @@ TEST_F(ContentTest, AMeshIsAddedReplacedAndRemovedWithItsContent) {
   EXPECT_EQ(bare->material_count, scene->material_count - 1);
 }
 
+TEST_F(ContentTest, AMaterialIsMatteUntilAnEditGivesItGloss) {
+  const auto matte = SceneAt(client_, Done(AddRoof(client_)).revision());
+  const size_t paint = matte->material_count - 1;
+  EXPECT_EQ(matte->materials[paint].values.roughness, 1);
+  EXPECT_EQ(matte->content->materials[paint].metallic_roughness_texture.image, REMORA_NO_INDEX);
+
+  const RemoraMaterialTextures textures{.metallic_roughness = {.name = "Red"}};
+  const Ticket edit = Done(
+      client_.Queue({.kind = kRemoraSetMaterial,
+                     .name = "Paint",
+                     .fields = kRemoraFieldMetallic | kRemoraFieldRoughness |
+                               kRemoraFieldBaseColorTexture | kRemoraFieldMetallicRoughnessTexture,
+                     .material = {.metallic = 0.75f, .roughness = 0},
+                     .textures = &textures}));
+  const auto scene = SceneAt(client_, edit.revision());
+  const RemoraMaterialContent& content = scene->content->materials[paint];
+  EXPECT_EQ(scene->materials[paint].values.metallic, 0.75f);
+  EXPECT_EQ(content.metallic, 0.75f);
+  EXPECT_EQ(content.roughness, 0);
+  EXPECT_EQ(content.metallic_roughness_texture.image, scene->content->textures[0].image);
+  EXPECT_EQ(Answer(client_.Queue({.kind = kRemoraRemoveTexture, .name = "Red"})).code(),
+            kRemoraFailedPrecondition);
+}
+
 TEST_F(ContentTest, EachKindOfContentIsRemovedByItself) {
   Done(AddRoof(client_));
   const uint8_t green[] = {0, 255, 0, 255};

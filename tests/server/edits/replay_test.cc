@@ -246,6 +246,34 @@ TEST_F(ReplayTest, ATextureIsFoundThoughANewNormalMapRenumbersIt) {
   EXPECT_EQ(world.editor.scene().images[1]->rgba[0], 'a');
 }
 
+// To an earlier release, which saved the edits, the same file had no gloss.
+TEST_F(ReplayTest, UnnamedThingsAreFoundThoughTheyGainGloss) {
+  Scene scene;
+  for (int twin = 0; twin < 2; ++twin) {
+    scene.images.push_back(std::make_shared<Image>(Image{1, 1, {2, 2, 2, 2}}));
+  }
+  AddMaterial(scene, "", glm::vec3(0.1f));
+  AddMaterial(scene, "", glm::vec3(0.2f));
+  Material& wood = scene.materials[AddMaterial(scene, "Wood", glm::vec3(0.5f))];
+  wood.base_color_texture.image = 0;
+  wood.emission_texture.image = 1;
+  editor_ = SceneEditor(scene);
+  ASSERT_EQ(Edit(R"({ set_texture { texture { id: 2 } image: $image } },
+                    { set_material { material { id: 2 } alpha: 0.5 } })"),
+            absl::OkStatus());
+
+  scene.images.push_back(std::make_shared<Image>(Image{1, 1, {3, 3, 3, 3}}));
+  scene.materials[0].metallic_roughness_texture.image = 1;
+  scene.materials[1].metallic_roughness_texture.image = 2;
+  scene.materials[0].roughness = scene.materials[1].roughness = 0.5f;
+  scene.sky.radiance_nits = glm::vec3(1);  // A new export.
+  Carried world{editor_};
+  world.To(SceneEditor(scene));
+  EXPECT_EQ(world.report.skipped_count, 0u);
+  EXPECT_EQ(world.editor.scene().images[1]->rgba[0], 'a');
+  EXPECT_EQ(world.editor.scene().materials[1].base_color.a, 0.5f);
+}
+
 TEST_F(ReplayTest, OfSkippedTransientThingsOnlyWhatLastsIsKept) {
   ASSERT_EQ(Edit(R"(
       { transient: true add_mesh { name: 'Hat' parts { geometry: $quad material { id: 1 } } } },

@@ -6,6 +6,7 @@
 #include <tinyexr.h>
 
 #include "absl/strings/escaping.h"
+#include "server/scene/fingerprint.h"
 #include "server/scene/hierarchy.h"
 #include "server/scene/images.h"
 #include "server/scene/shapes.h"
@@ -234,6 +235,37 @@ TEST_F(LoadTest, ExtrasGiveLightsTheirSizesAndSwitchShadowsOff) {
 
   Set(extras, R"({"remora": {"shape": "star"}})");
   EXPECT_THAT(Refusal(), HasSubstr("extras.remora.shape is \"star\", not rectangle"));
+}
+
+TEST_F(LoadTest, GlossChangesNeitherTheFingerprintNorTheNumbersOfOtherTextures) {
+  const Scene matte = Load().scene;
+  folder_.Write("scene/gloss.png", EncodePng({1, 1, {9, 60, 255, 200}}));
+  Set("/images/-", R"({"uri": "gloss.png"})");
+  file_.json["textures"].push_back({{"source", file_.json["images"].size() - 1}});
+  const nlohmann::json texture = {{"index", file_.json["textures"].size() - 1}};
+  nlohmann::json& materials = file_.json["materials"];
+  materials[0]["pbrMetallicRoughness"].update(
+      {{"metallicFactor", 0.25}, {"roughnessFactor", 7}, {"metallicRoughnessTexture", texture}});
+  materials[1]["pbrMetallicRoughness"].erase("metallicFactor");
+  materials[1]["pbrMetallicRoughness"]["roughnessFactor"] = 0.5;
+
+  Scene scene = Load().scene;
+  EXPECT_EQ(SceneFingerprint(scene), SceneFingerprint(matte));
+  EXPECT_EQ(scene.materials[1].base_color_texture, matte.materials[1].base_color_texture);
+  EXPECT_EQ(scene.materials[0].metallic_roughness_texture.image, matte.images.size());
+  EXPECT_EQ(scene.materials[0].metallic, 0.25f);
+  EXPECT_EQ(scene.materials[0].roughness, 1);
+  EXPECT_EQ(scene.materials[1].metallic, 1);
+  EXPECT_EQ(scene.materials[1].roughness, 0.5f);
+
+  materials[0]["extensions"]["KHR_materials_pbrSpecularGlossiness"] = {
+      {"glossinessFactor", 0.5}, {"specularGlossinessTexture", texture}};
+  materials[2]["extensions"]["KHR_materials_pbrSpecularGlossiness"] = {{"glossinessFactor", 0.75}};
+  scene = Load().scene;
+  EXPECT_EQ(scene.materials[0].metallic, 0);
+  EXPECT_EQ(scene.materials[0].roughness, 1);
+  EXPECT_EQ(scene.images[scene.materials[0].metallic_roughness_texture.image]->rgba[1], 155);
+  EXPECT_EQ(scene.materials[2].roughness, 0.25f);
 }
 
 TEST_F(LoadTest, AMeshScaledFlatStaysAndOneScaledToNothingGoes) {

@@ -87,6 +87,17 @@ TEST_P(Content, OfAnotherSceneIsMerged) {
   EXPECT_EQ(Places(loaded_.view()), std::vector{2});
 }
 
+TEST_P(Content, GlossIsNoNewsToTheCellsUnlessItStopsLight) {
+  Set();
+  scene_.materials[grey_].roughness = 0.2f;
+  scene_.materials[grey_].metallic = 1;
+  EXPECT_FALSE(Set(++now_s_).has_relit);
+  scene_.materials[grey_].transmission = 1;
+  Set(++now_s_);
+  scene_.materials[grey_].metallic = 0;
+  EXPECT_TRUE(Set(++now_s_).has_relit);
+}
+
 // After each edit, the light is that of the same scene loaded from nothing.
 TEST_P(Content, GivesTheLightThatItGivesInAFile) {
   PutMesh(scene_, 0, {{Inverted(Cube(3, grey_))}});
