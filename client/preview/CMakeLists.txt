@@ -1,4 +1,4 @@
-find_package(tinyexr CONFIG REQUIRED)
+pkg_check_modules(openexr REQUIRED IMPORTED_TARGET OpenEXR)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 find_file(REMORA_FONT DejaVuSans.ttf PATHS /usr/share/fonts PATH_SUFFIXES truetype/dejavu REQUIRED)
 
@@ -8,7 +8,7 @@ remora_library(remora_preview
           image_file.cc light_plan.cc passes.cc poser.cc render_scene.cc renderer.cc
           scene_loader.cc sky_painter.cc still.cc
   PUBLIC remora_client remora_gpu remora_rig
-  PRIVATE absl::str_format PkgConfig::stb tinyexr::tinyexr)
+  PRIVATE absl::str_format PkgConfig::stb PkgConfig::openexr)
 target_compile_definitions(remora_preview PRIVATE REMORA_FONT_PATH="${REMORA_FONT}")
 remora_shaders(remora_preview
   shaders/glass.frag shaders/mesh.vert shaders/resolve.comp shaders/shade.comp

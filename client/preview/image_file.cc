@@ -1,8 +1,12 @@
 #include "client/preview/image_file.h"
 
+#include <ImfChannelList.h>
+#include <ImfFrameBuffer.h>
+#include <ImfHeader.h>
+#include <ImfOutputFile.h>
+#include <ImfStdIO.h>
 #include <stb_image_write.h>
 #include <stb_truetype.h>
-#include <tinyexr.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -84,16 +88,28 @@ absl::Status WritePng(const std::filesystem::path& path, const Bitmap& bitmap) {
 }
 
 absl::Status WriteExr(const std::filesystem::path& path, const FloatImage& image) {
-  const std::vector<vec3> rgb(image.texels.begin(), image.texels.end());
-  const char* reason = nullptr;
-  if (SaveEXR(&rgb.front().x, image.size.x, image.size.y, 3, /*save_as_fp16=*/0, path.c_str(),
-              &reason) == TINYEXR_SUCCESS) {
-    return absl::OkStatus();
+  Imf::Header header(image.size.x, image.size.y);
+  Imf::FrameBuffer slices;
+  for (int c = 0; c < 3; ++c) {
+    const std::string name(1, "RGB"[c]);
+    header.channels().insert(name, Imf::Channel(Imf::FLOAT));
+    slices.insert(name, Imf::Slice::Make(Imf::FLOAT, &image.texels[0][c], header.dataWindow(),
+                                         sizeof(vec4), sizeof(vec4) * image.size.x));
   }
-  const std::string message =
-      absl::StrCat("can't write ", path.string(), ": ", reason != nullptr ? reason : "bad image");
-  FreeEXRErrorMessage(reason);
-  return absl::UnknownError(message);
+  // The library ends a file in a destructor, which doesn't notice a full disk.
+  Imf::StdOSStream bytes;
+  try {
+    Imf::OutputFile output(bytes, header);
+    output.setFrameBuffer(slices);
+    output.writePixels(image.size.y);
+  } catch (const std::exception& error) {
+    return absl::UnknownError(absl::StrCat("can't write ", path.string(), ": ", error.what()));
+  }
+  std::ofstream file(path, std::ios::binary);
+  file << bytes.str();
+  file.close();
+  if (file) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, absl::StrCat("can't write ", path.string()));
 }
 
 void PaintLegend(const Legend& legend, Bitmap& bitmap) {

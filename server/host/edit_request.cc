@@ -21,12 +21,15 @@ constexpr size_t kMaxResultBytes = (4 << 20) - 4096;
 // tick applies it.
 bool ConcernsContent(const v1::Edit& edit) {
   const v1::SetMaterial& material = edit.set_material();
+  const v1::SetSky& sky = edit.set_sky();
   return edit.has_add_material() || edit.has_remove_material() || edit.has_add_texture() ||
          edit.has_set_texture() || edit.has_remove_texture() || edit.has_add_mesh() ||
          edit.has_set_mesh() || edit.has_remove_mesh() || edit.has_add_model() ||
          edit.has_reset() || edit.remove_node().with_content() ||
          material.has_base_color_texture() || material.has_emission_texture() ||
-         material.has_metallic_roughness_texture();
+         material.has_metallic_roughness_texture() ||
+         // These may take the sun out of a panorama.
+         sky.extract_sun() || sky.panorama() || sky.has_panorama_asset();
 }
 
 struct EditRequest {

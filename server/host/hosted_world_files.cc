@@ -9,6 +9,7 @@
 #include "server/host/log.h"
 #include "server/host/restore_edits.h"
 #include "server/memory/out_of_memory.h"
+#include "server/scene/enclosures.h"
 #include "server/scene/hierarchy.h"
 
 namespace remora {
@@ -66,6 +67,8 @@ absl::Status HostedWorld::Load() {
   world_stats_ = world_->stats();
 
   for (const std::string& warning : loaded->warnings) Log(Severity::kWarning, spec_.name, warning);
+  for (const std::string& hint : WarnOfEnclosures(editor))
+    Log(Severity::kWarning, spec_.name, hint);
   LogNotes(spec_.name, scene_->replayed->notes);
   const char* unnamed = spec_.scene_options.empty ? "an empty scene" : "the built-in scene";
   Log(Severity::kInfo, spec_.name,

@@ -9,6 +9,7 @@
 #include "proto/digest/digest.h"
 #include "server/host/log.h"
 #include "server/memory/out_of_memory.h"
+#include "server/scene/enclosures.h"
 #include "server/scene/hierarchy.h"
 #include "server/scene/replay.h"
 
@@ -128,6 +129,8 @@ absl::StatusOr<v1::PushResponse::Result> Upload::TryInstall(HostedWorld& world) 
 
   result.set_revision(*revision);
   std::vector<std::string>& warnings = loaded->warnings;
+  for (std::string& hint : WarnOfEnclosures(world.scene()->editor))
+    warnings.push_back(std::move(hint));
   warnings.insert(warnings.end(), report->notes.begin(), report->notes.end());
   if (const size_t count = warnings.size(); count > kMaxUploadWarnings) {
     warnings.resize(kMaxUploadWarnings);

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "server/scene/content_difference.h"
 #include "server/scene/messages.h"
+#include "server/scene/panorama_sun.h"
 
 namespace remora {
 namespace {
@@ -45,8 +46,9 @@ class Differ {
     CompareNodes();
     CompareLights();
     content_.Remove();
-    content_.SetRights();
     CompareSky();
+    ComparePanoramaSun();
+    content_.SetRights();
     return std::move(batch_);
   }
 
@@ -136,6 +138,7 @@ class Differ {
     absl::flat_hash_map<uint32_t, const Light*> after;
     ForEachDifference(from_.lights.items(), to_.lights.items(),
                       [&](uint64_t, const Light* old, const Light* light) {
+                        if ((old != nullptr ? old : light)->id == kPanoramaSunId) return;
                         if (old != nullptr) old_lights.push_back(old);
                         if (light != nullptr) new_lights.push_back(after[light->id] = light);
                       });
@@ -199,9 +202,17 @@ class Differ {
     if (is_new_upload) edit->set_panorama_asset(to_.panorama != nullptr ? to_.panorama->id : "");
     if (is_new_upload || old.panorama != sky.panorama) edit->set_panorama(sky.panorama != nullptr);
     if (old.rotation_rad != sky.rotation_rad) edit->set_rotation_rad(sky.rotation_rad);
+    if (old.extract_sun != sky.extract_sun) edit->set_extract_sun(sky.extract_sun);
     if (old.atmosphere == sky.atmosphere) return;
     v1::PhysicalSky* physical = edit->mutable_physical();
     if (sky.atmosphere) Fill(physical, *sky.atmosphere);
+  }
+
+  // The edit of the sky brings this light and moves it. What is left is what edits did to it.
+  void ComparePanoramaSun() {
+    const Light* sun = to_.FindLight(kPanoramaSunId);
+    if (sun == nullptr) return;
+    SetLight(*sun, *FollowSky(from_.FindLight(kPanoramaSunId), from_.scene.sky, to_.scene.sky));
   }
 
   const IndexedScene& loaded_;

@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "server/scene/assets/model.h"
 #include "server/scene/difference.h"
+#include "server/scene/panorama_sun.h"
 #include "server/scene/values.h"
 
 namespace remora {
@@ -15,6 +16,7 @@ Draft::Draft(const IndexedScene& loaded, const IndexedScene& before, const Scene
       before_(before),
       edited_(before),
       limits_(limits),
+      context_(context),
       meter_(limits, before.footprint.bytes()),
       registrar_(edited_, context.actor),
       content_(loaded, edited_, registrar_, meter_, context, limits),
@@ -105,11 +107,32 @@ absl::StatusOr<uint32_t> Draft::SetSky(const v1::SetSky& edit) {
     if (!asset.ok()) return asset.status();
     edited_.panorama = *asset;
   }
-  const absl::Status status = SetValues(
-      edited_.scene.sky, edit,
-      edited_.panorama != nullptr ? edited_.panorama->As<Panorama>() : loaded_.scene.sky.panorama);
+  Sky& sky = edited_.scene.sky;
+  const Sky before = sky;
+  absl::Status status = SetValues(sky, edit,
+                                  edited_.panorama != nullptr ? edited_.panorama->As<Panorama>()
+                                                              : WholePanoramaOf(loaded_.scene.sky));
+  if (status.ok() && sky.extract_sun && sky.panorama)
+    status = TakeOutSun(before, edit.extract_sun());
   if (!status.ok()) return status;
+  nodes_.SetPanoramaSun(before, sky);
   return 0;
+}
+
+// The sky has its whole panorama. One with no sun stays so, unless this very edit asks for its sun.
+absl::Status Draft::TakeOutSun(const Sky& before, bool is_asked_for) {
+  Sky& sky = edited_.scene.sky;
+  for (const auto& known : {SunlessOf(loaded_.scene.sky), SunlessOf(before), context_.sunless}) {
+    if (known == nullptr || known->whole != sky.panorama) continue;
+    sky.panorama = known;
+    return absl::OkStatus();
+  }
+  absl::Status status = meter_.Spend(sizeof(glm::vec3) * sky.panorama->texels.size());
+  if (!status.ok()) return status;
+  const auto sunless = ExtractSun(sky.panorama);
+  sky.extract_sun = sunless.ok();
+  if (sunless.ok()) sky.panorama = context_.sunless = *sunless;
+  return is_asked_for ? sunless.status() : absl::OkStatus();
 }
 
 absl::StatusOr<uint32_t> Draft::SetMesh(const v1::SetMesh& edit) {

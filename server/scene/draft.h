@@ -38,6 +38,7 @@ class Draft {
  private:
   absl::StatusOr<uint32_t> Dispatch(const v1::Edit& edit);
   absl::StatusOr<uint32_t> SetSky(const v1::SetSky& edit);
+  absl::Status TakeOutSun(const Sky& before, bool is_asked_for);
   absl::StatusOr<uint32_t> SetMesh(const v1::SetMesh& edit);
   absl::StatusOr<uint32_t> SetAccess(const v1::SetAccess& edit);
   absl::StatusOr<uint32_t> AddModel(const v1::AddModel& edit);
@@ -47,6 +48,7 @@ class Draft {
   const IndexedScene& before_;
   IndexedScene edited_;
   SceneLimits limits_;
+  EditContext& context_;
   DraftMeter meter_;
   Registrar registrar_;
   ContentDraft content_;

@@ -11,6 +11,8 @@
 
 namespace remora {
 
+struct SunlessPanorama;
+
 struct MadeMesh {
   std::shared_ptr<const Mesh> mesh;
   MeshExtent extent;
@@ -22,6 +24,8 @@ struct EditContext {
   // Making a mesh reads all its vertices. So a batch is first tried off the tick, and the tick then
   // finds its meshes here.
   absl::flat_hash_map<std::string, MadeMesh> made_meshes{};
+  // The same for the last panorama whose sun it took out.
+  std::shared_ptr<const SunlessPanorama> sunless{};
 };
 
 }  // namespace remora

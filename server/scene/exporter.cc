@@ -157,6 +157,7 @@ class StateWriter {
     v1::SceneSky* out = state_.mutable_sky();
     Fill(out->mutable_radiance_nits(), sky.radiance_nits);
     out->set_rotation_rad(sky.rotation_rad);
+    out->set_extract_sun(sky.extract_sun);
     if (sky.panorama) out->set_panorama(List(sky.panorama));
     if (!sky.atmosphere) return;
     Fill(out->mutable_physical(), *sky.atmosphere);

@@ -56,6 +56,9 @@ void AddSceneFlags(CLI::App& app, SceneOptions& options) {
   add(
       "--sky-panorama", "FILE", [&](const std::string& path) { options.sky_panorama = path; },
       "An equirectangular .hdr or .exr as the sky, in cd/m2");
+  app.add_flag("--extract-sun", options.extract_sun,
+               "Make the panorama's sun a directional light, which casts sharp shadows")
+      ->group("Scene");
   add_scale("--unit-scale", options.unit_scale, "Metres for each unit of the scene");
   add_scale("--light-scale", options.light_scale, "Factor on the scene's punctual lights");
   add_scale("--emissive-scale", options.emissive_scale, "Factor on the scene's emissive materials");
@@ -69,6 +72,9 @@ void AddSceneFlags(CLI::App& app, SceneOptions& options) {
       "Apply an edits file, such as `remora view` saves");
   app.add_flag("--allow-outside-uris", options.allow_outside_uris,
                "Let the scene refer to files outside its folder")
+      ->group("Scene");
+  app.add_flag("--ignore-required-extensions", options.ignore_required_extensions,
+               "Load a scene that requires glTF extensions that Remora lacks, and list those")
       ->group("Scene");
 }
 

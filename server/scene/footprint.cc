@@ -73,7 +73,8 @@ uint64_t BytesOf(const IndexedScene& /*scene*/, const Rights& rights) {
 }
 
 uint64_t BytesOf(const Sky& sky) {
-  return sky.panorama != nullptr ? kPanoramaTexelBytes * sky.panorama->texels.size() : 0;
+  const uint64_t texel_bytes = kPanoramaTexelBytes + (sky.extract_sun ? sizeof(glm::vec3) : 0);
+  return sky.panorama != nullptr ? texel_bytes * sky.panorama->texels.size() : 0;
 }
 
 // The file's content stays on the host for a reset, whatever replaces it.

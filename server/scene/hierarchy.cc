@@ -125,21 +125,27 @@ MeshExtents MeasureMeshes(const Scene& scene) {
   return extents;
 }
 
+// Each axis of the box adds its least and its most, which finds the corners without a search.
+Bounds Transformed(const Bounds& box, const glm::dmat4& transform) {
+  std::array<Bounds, 3> along;
+  for (int axis = 0; axis < 3; ++axis) {
+    const glm::dvec3 a = transform[axis] * box.low_m[axis];
+    const glm::dvec3 b = transform[axis] * box.high_m[axis];
+    along[axis] = {glm::min(a, b), glm::max(a, b)};
+  }
+  const glm::dvec3 origin_m = transform[3];
+  return {(along[0].low_m + along[1].low_m) + (along[2].low_m + origin_m),
+          (along[0].high_m + along[1].high_m) + (along[2].high_m + origin_m)};
+}
+
 Bounds SceneBounds(const Scene& scene, const MeshExtents& meshes) {
   Bounds bounds = kNoBounds;
   for (const Instance& instance : scene.instances) {
     const Bounds& box = meshes[instance.mesh].box;
     if (box.low_m.x > box.high_m.x) continue;
-    // Each axis of the mesh adds its least and its most, which finds the corners without a search.
-    std::array<Bounds, 3> along;
-    for (int axis = 0; axis < 3; ++axis) {
-      const glm::dvec3 a = instance.to_world[axis] * box.low_m[axis];
-      const glm::dvec3 b = instance.to_world[axis] * box.high_m[axis];
-      along[axis] = {glm::min(a, b), glm::max(a, b)};
-    }
-    const glm::dvec3 origin_m = instance.to_world[3];
-    Include(bounds, (along[0].low_m + along[1].low_m) + (along[2].low_m + origin_m));
-    Include(bounds, (along[0].high_m + along[1].high_m) + (along[2].high_m + origin_m));
+    const Bounds placed = Transformed(box, instance.to_world);
+    Include(bounds, placed.low_m);
+    Include(bounds, placed.high_m);
   }
   return bounds.low_m.x > bounds.high_m.x ? Bounds{} : bounds;
 }

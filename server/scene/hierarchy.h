@@ -55,6 +55,9 @@ struct Bounds {
   glm::dvec3 high_m{0};
 };
 
+// The box around a transformed box.
+Bounds Transformed(const Bounds& box, const glm::dmat4& transform);
+
 // What placing a mesh needs to know of it.
 struct MeshExtent {
   Bounds box;  // Of its own positions.

@@ -2,7 +2,6 @@
 
 #include <stb_image.h>
 #include <stb_image_write.h>
-#include <tinyexr.h>
 #include <webp/decode.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/wording/wrong_kind.h"
+#include "server/scene/exr.h"
 #include "server/scene/limits.h"
 
 namespace remora {
@@ -48,15 +48,16 @@ absl::Status CheckPanoramaSize(int64_t width, int64_t height, uint64_t max_heigh
       "has ", width, " x ", height, " texels; the limit is ", 2 * max_height, " x ", max_height));
 }
 
-Panorama ToPanorama(int width, int height, const float* rgba) {
-  Panorama panorama{width, height, std::vector<glm::vec3>(static_cast<size_t>(width) * height)};
+absl::StatusOr<Panorama> Mended(absl::StatusOr<Panorama> panorama) {
+  if (!panorama.ok()) return panorama;
   float brightest = 0;
-  for (size_t i = 0; i < 4 * panorama.texels.size(); ++i) {
-    if (i % 4 < 3 && rgba[i] <= kMaxLightQuantity) brightest = std::max(brightest, rgba[i]);
+  for (const glm::vec3 texel : panorama->texels) {
+    for (int c = 0; c < 3; ++c) {
+      if (texel[c] <= kMaxLightQuantity) brightest = std::max(brightest, texel[c]);
+    }
   }
-  for (glm::vec3& texel : panorama.texels) {
-    for (int c = 0; c < 3; ++c) texel[c] = rgba[c] > 0 ? std::min(rgba[c], brightest) : 0;
-    rgba += 4;
+  for (glm::vec3& texel : panorama->texels) {
+    for (int c = 0; c < 3; ++c) texel[c] = texel[c] > 0 ? std::min(texel[c], brightest) : 0;
   }
   return panorama;
 }
@@ -90,42 +91,10 @@ absl::StatusOr<Panorama> DecodeHdr(std::string_view file, uint64_t max_height) {
   if (auto status = CheckPanoramaSize(width, height, max_height); !status.ok()) return status;
   HdrSource source{file};
   const stbi_io_callbacks io{HdrSource::Read, HdrSource::Skip, HdrSource::AtEnd};
-  const Malloced<float> rgba(
-      stbi_loadf_from_callbacks(&io, &source, &width, &height, &channels, 4));
-  if (!rgba || source.overrun) return DamagedImage();
-  return ToPanorama(width, height, rgba.get());
-}
-
-absl::StatusOr<Panorama> DecodeExr(std::string_view file, uint64_t max_height) {
-  EXRVersion version;
-  EXRHeader header;
-  InitEXRHeader(&header);
-  const char* error = nullptr;
-  const auto failure = [&] {
-    const std::string why = error != nullptr ? error : "damaged";
-    FreeEXRErrorMessage(error);
-    return absl::InvalidArgumentError(
-        absl::StrCat("can't be read as OpenEXR: ", why.substr(0, why.find('\n'))));
-  };
-  const bool parsed =
-      ParseEXRVersionFromMemory(&version, FileBytes(file), file.size()) == TINYEXR_SUCCESS &&
-      ParseEXRHeaderFromMemory(&header, &version, FileBytes(file), file.size(), &error) ==
-          TINYEXR_SUCCESS;
-  const EXRBox2i box = header.data_window;
-  FreeEXRHeader(&header);
-  if (!parsed) return failure();
-  const absl::Status size = CheckPanoramaSize(int64_t{box.max_x} - box.min_x + 1,
-                                              int64_t{box.max_y} - box.min_y + 1, max_height);
-  if (!size.ok()) return size;
-
-  float* rgba = nullptr;
-  int width = 0;
-  int height = 0;
-  if (LoadEXRFromMemory(&rgba, &width, &height, FileBytes(file), file.size(), &error) !=
-      TINYEXR_SUCCESS) {
-    return failure();
-  }
-  return ToPanorama(width, height, Malloced<float>(rgba).get());
+  const Malloced<float> rgb(stbi_loadf_from_callbacks(&io, &source, &width, &height, &channels, 3));
+  if (!rgb || source.overrun) return DamagedImage();
+  const auto* texels = reinterpret_cast<const glm::vec3*>(rgb.get());
+  return Panorama{width, height, {texels, texels + static_cast<size_t>(width) * height}};
 }
 
 }  // namespace
@@ -167,8 +136,12 @@ std::string EncodePng(const Image& image) {
 }
 
 absl::StatusOr<Panorama> DecodePanorama(std::string_view file, uint64_t max_height) {
-  if (file.starts_with("#?R")) return DecodeHdr(file, max_height);
-  if (file.starts_with("\x76\x2f\x31\x01")) return DecodeExr(file, max_height);
+  if (file.starts_with("#?R")) return Mended(DecodeHdr(file, max_height));
+  if (file.starts_with("\x76\x2f\x31\x01")) {
+    return Mended(DecodeExr(file, [&](int64_t width, int64_t height) {
+      return CheckPanoramaSize(width, height, max_height);
+    }));
+  }
   return NameWrongKind("", file, FileKind::kPanorama,
                        absl::InvalidArgumentError("is not a Radiance HDR or OpenEXR file"));
 }

@@ -115,6 +115,11 @@ const Node* IndexedScene::FindNode(uint32_t id) const {
   return serial != nullptr ? &nodes[*serial] : nullptr;
 }
 
+const Light* IndexedScene::FindLight(uint32_t id) const {
+  const uint64_t* serial = lights.SerialOf(id);
+  return serial != nullptr ? &lights[*serial] : nullptr;
+}
+
 void IndexedScene::Link(const Node& node, bool linked) {
   if (node.mesh >= 0) Relate(meshes.users, node.mesh, node.id, linked);
   if (node.skin == nullptr) return;

@@ -55,6 +55,7 @@ struct IndexedScene {
   // Null if there is no such thing.
   [[nodiscard]] const std::string* NameOf(Thing thing) const;
   [[nodiscard]] const Node* FindNode(uint32_t id) const;
+  [[nodiscard]] const Light* FindLight(uint32_t id) const;
 
   // Keep `users` and `skinned` up to date. Call each with false before a change, and true after it.
   void Link(const Node& node, bool linked);

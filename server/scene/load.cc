@@ -12,6 +12,7 @@
 #include "server/scene/gltf/reader.h"
 #include "server/scene/hierarchy.h"
 #include "server/scene/images.h"
+#include "server/scene/panorama_sun.h"
 #include "server/scene/posing.h"
 #include "server/scene/shapes.h"
 #include "server/scene/text.h"
@@ -55,6 +56,9 @@ absl::Status CheckSceneOptions(const SceneOptions& options) {
   status.Update(check("--emissive-scale", options.emissive_scale, 0, kMaxLightScale));
   for (int c = 0; options.sky_nits && c < 3; ++c) {
     status.Update(check("--sky", (*options.sky_nits)[c], 0, kMaxLightQuantity));
+  }
+  if (options.extract_sun && options.sky_panorama.empty()) {
+    status.Update(absl::InvalidArgumentError("--extract-sun needs --sky-panorama"));
   }
   return status;
 }
@@ -138,6 +142,20 @@ absl::Status SetSkyFromOptions(Sky& sky, const SceneOptions& options) {
   return absl::OkStatus();
 }
 
+// The flag may stand in a script that gets all kinds of skies, so one with no sun is no error.
+void AddPanoramaSun(LoadedScene& loaded) {
+  Sky& sky = loaded.scene.sky;
+  const auto sunless = ExtractSun(sky.panorama);
+  if (!sunless.ok()) {
+    loaded.warnings.push_back(
+        absl::StrCat("--extract-sun is ignored: ", sunless.status().message()));
+    return;
+  }
+  sky.panorama = *sunless;
+  sky.extract_sun = true;
+  loaded.scene.lights.push_back(*PanoramaSunOf(sky));
+}
+
 absl::Status MarkBakedLights(Scene& scene, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     std::vector<std::string_view> others;
@@ -165,7 +183,9 @@ void AddDaylight(LoadedScene& loaded) {
 }
 
 void WarnOfOddSize(LoadedScene& loaded, const SceneOptions& options) {
-  if (loaded.scene.instances.empty()) loaded.warnings.emplace_back("the scene has no triangles");
+  if (loaded.scene.instances.empty() && !options.empty) {
+    loaded.warnings.emplace_back("the scene has no triangles");
+  }
   const Bounds bounds = SceneBounds(loaded.scene);
   const glm::dvec3 size_m = bounds.high_m - bounds.low_m;
   const double span_m = std::max({size_m.x, size_m.y, size_m.z});
@@ -188,6 +208,7 @@ absl::StatusOr<LoadedScene> ApplySceneOptions(absl::StatusOr<LoadedScene> loaded
   ScaleLight(scene, options);
   if (unlit) AddDaylight(*loaded);
   absl::Status status = SetSkyFromOptions(scene.sky, options);
+  if (status.ok() && options.extract_sun) AddPanoramaSun(*loaded);
   status.Update(MarkBakedLights(scene, options.baked_lights));
   status.Update(
       Prefixed(name + ": ", PlaceWithinLimits(scene, MeasureMeshes(scene), options.limits)));
@@ -203,7 +224,8 @@ absl::StatusOr<LoadedScene> LoadFrom(const std::string& name, absl::StatusOr<Fil
   absl::StatusOr<LoadedScene> loaded;
   const auto read = [&](uint64_t bytes) {
     loaded = gltf::ReadScene(
-        **file, source, bytes < most_bytes ? WithinBytes(options.limits, bytes) : options.limits);
+        **file, source, bytes < most_bytes ? WithinBytes(options.limits, bytes) : options.limits,
+        options.ignore_required_extensions);
     return loaded.status();
   };
   // The first try leaves most of the room to edits and to other worlds.
@@ -233,9 +255,7 @@ absl::StatusOr<LoadedScene> LoadScene(const std::filesystem::path& path,
   if (path.empty() && options.empty) {
     SceneOptions dark = options;  // A game brings its own light.
     if (dark.sky_panorama.empty()) dark.sky_nits = dark.sky_nits.value_or(glm::vec3(0));
-    absl::StatusOr<LoadedScene> loaded = ApplySceneOptions(LoadedScene(), "the empty scene", dark);
-    if (loaded.ok()) loaded->warnings.clear();
-    return loaded;
+    return ApplySceneOptions(LoadedScene(), "the empty scene", dark);
   }
   if (path.empty()) {
     return ApplySceneOptions(LoadedScene{BuiltInScene(), {}}, "the built-in scene", options);

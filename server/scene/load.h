@@ -18,15 +18,17 @@ namespace remora {
 
 // The light and emissive scales apply to what the file holds, not to the sky or to edits.
 struct SceneOptions {
-  std::optional<glm::vec3> sky_nits;      // --sky: uniform, or the factor on the panorama.
-  std::filesystem::path sky_panorama;     // --sky-panorama: a .hdr or .exr file.
-  double unit_scale = 1;                  // --unit-scale: metres for each unit of the file.
-  float light_scale = 1;                  // --light-scale
-  float emissive_scale = 1;               // --emissive-scale
-  std::vector<std::string> baked_lights;  // --baked-light: names, or "*" for all.
-  std::filesystem::path edits;            // --edits: read by OpenScene, not by LoadScene.
-  bool allow_outside_uris = false;        // --allow-outside-uris
-  bool empty = false;                     // --empty: nothing, in place of the built-in scene.
+  std::optional<glm::vec3> sky_nits;        // --sky: uniform, or the factor on the panorama.
+  std::filesystem::path sky_panorama;       // --sky-panorama: a .hdr or .exr file.
+  bool extract_sun = false;                 // --extract-sun
+  double unit_scale = 1;                    // --unit-scale: metres for each unit of the file.
+  float light_scale = 1;                    // --light-scale
+  float emissive_scale = 1;                 // --emissive-scale
+  std::vector<std::string> baked_lights;    // --baked-light: names, or "*" for all.
+  std::filesystem::path edits;              // --edits: read by OpenScene, not by LoadScene.
+  bool allow_outside_uris = false;          // --allow-outside-uris
+  bool ignore_required_extensions = false;  // --ignore-required-extensions
+  bool empty = false;                       // --empty: nothing, in place of the built-in scene.
   SceneLimits limits;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/scene/panorama_sun.h"
 #include "server/scene/place_edits.h"
 #include "server/scene/quota.h"
 #include "server/scene/text.h"
@@ -86,6 +87,18 @@ absl::Status NodeDraft::Withdraw(int mesh) {
   return absl::OkStatus();
 }
 
+void NodeDraft::SetPanoramaSun(const Sky& before, const Sky& after) {
+  const Light* old = edited_.FindLight(kPanoramaSunId);
+  const std::optional<Light> sun = FollowSky(old, before, after);
+  if (old == nullptr) {
+    if (sun) touched_lights_.push_back(edited_.lights.Add(*sun));
+  } else if (sun) {
+    edited_.lights.Mutable(touched_lights_.emplace_back(*edited_.lights.SerialOf(sun->id))) = *sun;
+  } else {
+    EraseLight(kPanoramaSunId);
+  }
+}
+
 void NodeDraft::EraseLight(uint32_t id) {
   meter_.Refund(Footprint::LeastBytesOf(edited_.lights.ById(id)));
   edited_.scene.lights.Erase(id);
@@ -141,6 +154,10 @@ glm::dmat4 NodeDraft::ToWorld(uint32_t node) const {
 }
 
 absl::StatusOr<uint32_t> NodeDraft::AddLight(const v1::AddLight& edit) {
+  if (edit.id() == kPanoramaSunId) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the id ", edit.id(), " is the panorama's sun's"));
+  }
   Light light;
   light.id = edit.id();
   light.name = edit.name();
@@ -167,6 +184,10 @@ absl::StatusOr<uint32_t> NodeDraft::SetLight(const v1::SetLight& edit) {
 
 absl::StatusOr<uint32_t> NodeDraft::RemoveLight(const v1::RemoveLight& edit) {
   absl::StatusOr<uint32_t> id = registrar_.Find(ThingKind::kLight, edit.light(), Right::kRemove);
+  if (id.ok() && *id == kPanoramaSunId) {
+    return absl::InvalidArgumentError(
+        "the panorama's sun can't be removed; mute it, or switch extract_sun off to put it back");
+  }
   if (id.ok()) EraseLight(*id);
   return id;
 }

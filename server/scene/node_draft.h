@@ -40,6 +40,9 @@ class NodeDraft {
   // double the next, so finding that out by making them would take as long as filling the budget.
   absl::Status ForeseeCopies(const v1::EditBatch& batch, int first);
 
+  // Adds, changes or removes the light that a panorama's sun is.
+  void SetPanoramaSun(const Sky& before, const Sky& after);
+
   // These two ask for no right.
   void EraseNode(uint32_t id);
   void EraseLight(uint32_t id);

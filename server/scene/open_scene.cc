@@ -1,10 +1,13 @@
 #include "server/scene/open_scene.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "proto/digest/digest.h"
 #include "server/scene/edit_targets.h"
+#include "server/scene/enclosures.h"
 #include "server/scene/files.h"
 #include "server/scene/text.h"
 
@@ -66,6 +69,7 @@ absl::StatusOr<OpenedScene> OpenScene(const std::filesystem::path& path,
   const absl::StatusOr<EditsFlag> flag = EditsFlag::Read(options.edits);
   const auto report = flag.ok() ? flag->ApplyTo(opened.editor) : flag.status();
   if (!report.ok()) return report.status();
+  std::ranges::move(WarnOfEnclosures(opened.editor), std::back_inserter(opened.warnings));
   opened.warnings.insert(opened.warnings.end(), report->notes.begin(), report->notes.end());
   return opened;
 }

@@ -9,6 +9,7 @@
 #include "server/scene/indexed_scene.h"
 #include "server/scene/messages.h"
 #include "server/scene/originals.h"
+#include "server/scene/panorama_sun.h"
 #include "server/scene/text.h"
 
 namespace remora {
@@ -119,7 +120,7 @@ void Reconciliation::AddThing(const SceneEditor& editor, const v1::Original& ori
 void Reconciliation::AddSky(const SceneEditor& editor, const v1::Rgb& original_nits) {
   // Under another kind of sky, the radiance means something else.
   const Sky& sky = editor.scene().sky;
-  if (sky.panorama != editor.loaded().sky.panorama || sky.atmosphere) return;
+  if (WholePanoramaOf(sky) != WholePanoramaOf(editor.loaded().sky) || sky.atmosphere) return;
   v1::SetSky original;
   v1::SetSky edited;
   v1::SetSky loaded;
@@ -138,12 +139,16 @@ std::vector<std::string> OverriddenFlags(const SceneEditor& editor, const SceneO
   std::vector<std::string> lines;
   const Sky& sky = editor.scene().sky;
   const Sky& loaded = editor.loaded().sky;
-  if (flags.sky_nits && (sky.radiance_nits != loaded.radiance_nits || sky.atmosphere ||
-                         sky.panorama != loaded.panorama)) {
+  const bool has_other_panorama = WholePanoramaOf(sky) != WholePanoramaOf(loaded);
+  if (flags.sky_nits &&
+      (sky.radiance_nits != loaded.radiance_nits || sky.atmosphere || has_other_panorama)) {
     lines.emplace_back("a saved edit of the sky overrides --sky");
   }
-  if (!flags.sky_panorama.empty() && sky.panorama != loaded.panorama) {
+  if (!flags.sky_panorama.empty() && has_other_panorama) {
     lines.emplace_back("a saved edit of the sky overrides --sky-panorama");
+  }
+  if (loaded.extract_sun && !sky.extract_sun) {
+    lines.emplace_back("a saved edit of the sky overrides --extract-sun");
   }
   const Catalog<Light>& lights = editor.indexed().lights;
   for (const Light& light : editor.indexed_loaded().lights.items()) {

@@ -15,6 +15,7 @@
 #include "server/scene/indexed_scene.h"
 #include "server/scene/originals.h"
 #include "server/scene/overrides.h"
+#include "server/scene/panorama_sun.h"
 
 namespace remora {
 namespace {
@@ -152,7 +153,8 @@ class Replayer {
       }
       if (const auto id = export_->added.find(key); id != export_->added.end()) return id->second;
     }
-    return target.id() >= kFirstAddedId ? target.id() : FindOriginal(kind, target);
+    const bool lasts = target.id() >= kFirstAddedId || target.id() == kPanoramaSunId;
+    return lasts ? target.id() : FindOriginal(kind, target);
   }
 
   // Names are cleared, so that an edit never falls to a namesake of what it was made to.

@@ -359,6 +359,8 @@ absl::Status SetValues(Sky& sky, const v1::SetSky& edit,
   const bool switches_on = edit.has_panorama() ? edit.panorama() : is_upload;
   read.Require(!switches_on || panorama, "the scene was loaded without --sky-panorama");
   read.Require(!switches_on || !edit.physical().on(), "a sky can't be a panorama and physical");
+  read.Require(!edit.extract_sun() || panorama, "there is no panorama to take a sun from");
+  sky.extract_sun = panorama && (edit.has_extract_sun() ? edit.extract_sun() : sky.extract_sun);
   if (switches_on) sky.atmosphere.reset();
   if (switches_on && is_upload) sky.radiance_nits = glm::vec3(1);
   if (edit.has_panorama() || is_upload || sky.panorama) {

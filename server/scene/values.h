@@ -27,7 +27,7 @@ absl::Status SetValues(Transform& transform, const v1::SetTransforms& edit, int 
 using TextureFinder = absl::FunctionRef<absl::StatusOr<int>(const v1::Target&)>;
 absl::Status SetValues(Material& material, const v1::SetMaterial& edit, TextureFinder find);
 
-// `panorama` is the one to switch on, if there is one.
+// `panorama` is the one to switch on, if there is one. The caller takes out its sun.
 absl::Status SetValues(Sky& sky, const v1::SetSky& edit,
                        const std::shared_ptr<const Panorama>& panorama);
 

@@ -1,7 +1,5 @@
 #include "server/scene/gltf/document.h"
 
-#include <meshoptimizer.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -10,6 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "proto/wording/wrong_kind.h"
+#include "server/scene/gltf/meshopt.h"
 #include "server/scene/text.h"
 
 namespace remora::gltf {
@@ -20,8 +19,6 @@ constexpr size_t kMaxWarnings = 50;
 // A .gltf must open its JSON within this many bytes, so that a large file of another kind is
 // refused without being searched.
 constexpr size_t kMaxBytesBeforeJson = 4096;
-// No mode of EXT_meshopt_compression shrinks data by a larger factor.
-constexpr uint64_t kMaxMeshoptRatio = 64;
 
 constexpr std::string_view kKnownExtensions[] = {
     "EXT_mesh_gpu_instancing",
@@ -33,6 +30,7 @@ constexpr std::string_view kKnownExtensions[] = {
     "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_transmission",
     "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
     "KHR_node_visibility",
     "KHR_texture_transform",
     // These change nothing that Lambertian bounces depend on.
@@ -140,12 +138,21 @@ Document::Document(std::string_view file, FileSource source, const SceneLimits& 
   if (!version.String().starts_with("2.")) {
     version.Fail(absl::StrCat("is ", Quoted(version.String()), "; only glTF 2 is supported"));
   }
+}
+
+void Document::CheckRequiredExtensions(bool ignore_unknown) {
   const Json required = root()["extensionsRequired"];
   for (size_t i = 0; i < required.size(); ++i) {
-    if (std::ranges::count(kKnownExtensions, required[i].String()) == 0) {
-      RefuseFile(absl::StrCat("the scene requires the extension ", Quoted(required[i].String()),
-                              ", which is not supported"));
+    if (std::ranges::count(kKnownExtensions, required[i].String()) != 0) continue;
+    const std::string fault =
+        absl::StrCat("the scene requires the extension ", Quoted(required[i].String()),
+                     ", which is not supported");
+    if (!ignore_unknown) {
+      RefuseFile(fault +
+                 "; with --ignore-required-extensions, remora-server and remora-bake load "
+                 "a scene all the same");
     }
+    Warn(fault + " and is ignored, so what needs it may be missing or wrong");
   }
 }
 
@@ -216,54 +223,18 @@ std::string_view Document::Slice(const Json& range) {
   return buffer.substr(offset, length);
 }
 
-// meshoptimizer is safe on any bytes, but asserts what is checked here.
-std::string_view Document::Decompress(const Json& meshopt) {
-  const auto [entry, is_new] = decompressed_.try_emplace(meshopt.place());
-  std::string& out = entry->second;
-  if (!is_new) return out;
-
-  const std::string_view mode = meshopt["mode"].String();
-  const std::string_view filter = meshopt["filter"].String("NONE");
-  const uint64_t count = meshopt["count"].Count();
-  const uint64_t stride = meshopt["byteStride"].Count();
-  const auto require = [&](bool fits) {
-    if (!fits) meshopt.Fail("has a mode, filter, count and byteStride that don't go together");
-  };
-  auto* decode = meshopt_decodeVertexBuffer;
-  if (mode == "ATTRIBUTES") {
-    require(stride > 0 && stride <= 256 && stride % 4 == 0);
-  } else {
-    require((stride == 2 || stride == 4) && filter == "NONE");
-    require(mode == "INDICES" || (mode == "TRIANGLES" && count % 3 == 0));
-    decode = meshopt_decodeIndexBuffer;
-    if (mode == "INDICES") decode = meshopt_decodeIndexSequence;
-  }
-  const std::string_view packed = Slice(meshopt);
-  if (count == 0 || count * stride / kMaxMeshoptRatio > packed.size()) {
-    meshopt.Fail("is damaged");
-  }
-  Charge(count * stride);
-  out.resize(count * stride);
-  if (decode(out.data(), count, stride, reinterpret_cast<const uint8_t*>(packed.data()),
-             packed.size()) != 0) {
-    meshopt.Fail("is damaged, or of a newer version");
-  }
-  if (filter == "OCTAHEDRAL" && (stride == 4 || stride == 8)) {
-    meshopt_decodeFilterOct(out.data(), count, stride);
-  } else if (filter == "QUATERNION" && stride == 8) {
-    meshopt_decodeFilterQuat(out.data(), count, stride);
-  } else if (filter == "EXPONENTIAL") {
-    meshopt_decodeFilterExp(out.data(), count, stride);
-  } else {
-    require(filter == "NONE");
-  }
-  return out;
-}
-
 std::string_view Document::View(const Json& index) {
   const Json view = Follow(index, "bufferViews");
-  const Json meshopt = view.Extension("EXT_meshopt_compression");
-  return meshopt ? Decompress(meshopt) : Slice(view);
+  for (const char* name : {"KHR_meshopt_compression", "EXT_meshopt_compression"}) {
+    const Json meshopt = view.Extension(name);
+    if (!meshopt) continue;
+    std::string& out = decompressed_[index.Count()];
+    if (out.empty()) {
+      out = DecodeMeshopt(meshopt, Slice(meshopt), [&](uint64_t bytes) { Charge(bytes); });
+    }
+    return out;
+  }
+  return Slice(view);
 }
 
 void Document::Charge(uint64_t bytes) {

@@ -23,6 +23,9 @@ class Document {
   [[nodiscard]] Json root() const { return Json(tree_); }
   [[nodiscard]] const SceneLimits& limits() const { return limits_; }
 
+  // Refuses a file that requires an extension that we lack, or else warns of each.
+  void CheckRequiredExtensions(bool ignore_unknown);
+
   // The element of a top-level array that `index` refers to.
   [[nodiscard]] Json Follow(const Json& index, std::string_view array) const;
 
@@ -40,7 +43,6 @@ class Document {
 
  private:
   std::string_view Slice(const Json& range);
-  std::string_view Decompress(const Json& meshopt);
   absl::StatusOr<FileContent> FetchFile(std::string_view uri);
 
   FileSource source_;
@@ -49,7 +51,7 @@ class Document {
   std::string_view binary_chunk_;
   std::map<size_t, std::string_view> buffers_;
   std::map<std::string_view, FileContent> fetched_;  // By URI.
-  std::map<std::string, std::string> decompressed_;  // By place.
+  std::map<uint64_t, std::string> decompressed_;     // By buffer view.
   uint64_t charged_bytes_ = 0;
   std::vector<std::string> warnings_;
   uint64_t warning_count_ = 0;

@@ -326,9 +326,10 @@ class SceneReader {
 }  // namespace
 
 absl::StatusOr<LoadedScene> ReadScene(std::string_view file, FileSource source,
-                                      const SceneLimits& limits) {
+                                      const SceneLimits& limits, bool ignore_required_extensions) {
   try {
     Document document(file, std::move(source), limits);
+    document.CheckRequiredExtensions(ignore_required_extensions);
     Scene scene = SceneReader(document).Read();
     return LoadedScene{std::move(scene), document.TakeWarnings()};
   } catch (const Error& error) {

@@ -12,6 +12,6 @@ namespace remora::gltf {
 // Reads the default scene of a .gltf or .glb, in the file's own units, without calling Place().
 // The id of a node, and of the light on it, is the node's index plus one.
 absl::StatusOr<LoadedScene> ReadScene(std::string_view file, FileSource source,
-                                      const SceneLimits& limits);
+                                      const SceneLimits& limits, bool ignore_required_extensions);
 
 }  // namespace remora::gltf

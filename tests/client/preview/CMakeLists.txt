@@ -5,9 +5,9 @@ remora_test(preview_test
             remora_preview_test_images)
 add_dependencies(preview_test remora_cli remora-server)
 
-find_package(tinyexr CONFIG REQUIRED)
+pkg_check_modules(openexr REQUIRED IMPORTED_TARGET OpenEXR)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 remora_library(remora_preview_test_images
   SOURCES pictures.cc
   PUBLIC remora_preview
-  PRIVATE PkgConfig::stb tinyexr::tinyexr)
+  PRIVATE PkgConfig::stb PkgConfig::openexr)

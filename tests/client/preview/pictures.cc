@@ -1,8 +1,10 @@
 #include "tests/client/preview/pictures.h"
 
+#include <ImfFrameBuffer.h>
+#include <ImfHeader.h>
+#include <ImfInputFile.h>
 #include <arpa/inet.h>
 #include <stb_image.h>
-#include <tinyexr.h>
 
 #include <algorithm>
 #include <array>
@@ -10,30 +12,30 @@
 #include <fstream>
 
 namespace remora::test {
-namespace {
-
-template <typename Texel>
-preview::Raster<Texel> Adopt(void* memory, ivec2 size) {
-  if (memory == nullptr) return {};
-  const auto* texels = static_cast<const Texel*>(memory);
-  preview::Raster<Texel> raster{size, {texels, texels + static_cast<ptrdiff_t>(size.x) * size.y}};
-  std::free(memory);
-  return raster;
-}
-
-}  // namespace
 
 preview::Bitmap ReadPng(const std::string& path) {
   ivec2 size(0);
-  void* texels = stbi_load(path.c_str(), &size.x, &size.y, nullptr, 4);
-  return Adopt<glm::u8vec4>(texels, size);
+  auto* texels =
+      reinterpret_cast<glm::u8vec4*>(stbi_load(path.c_str(), &size.x, &size.y, nullptr, 4));
+  if (texels == nullptr) return {};
+  preview::Bitmap bitmap{size, {texels, texels + static_cast<ptrdiff_t>(size.x) * size.y}};
+  std::free(texels);
+  return bitmap;
 }
 
 preview::FloatImage ReadExr(const std::string& path) {
-  ivec2 size(0);
-  float* texels = nullptr;
-  LoadEXR(&texels, &size.x, &size.y, path.c_str(), nullptr);
-  return Adopt<vec4>(texels, size);
+  Imf::InputFile input(path.c_str());
+  const Imath::Box2i box = input.header().dataWindow();
+  const ivec2 size(box.size().x + 1, box.size().y + 1);
+  preview::FloatImage image{size, std::vector(static_cast<size_t>(size.x) * size.y, vec4(1))};
+  Imf::FrameBuffer slices;
+  for (int c = 0; c < 3; ++c) {
+    slices.insert(std::string(1, "RGB"[c]), Imf::Slice::Make(Imf::FLOAT, &image.texels[0][c], box,
+                                                             sizeof(vec4), sizeof(vec4) * size.x));
+  }
+  input.setFrameBuffer(slices);
+  input.readPixels(box.min.y, box.max.y);
+  return image;
 }
 
 preview::Bitmap ReadScreen(const std::string& path, ivec2 corner, ivec2 size) {

@@ -4,6 +4,7 @@
 #include <meshoptimizer.h>
 #include <webp/encode.h>
 
+#include "absl/strings/str_replace.h"
 #include "server/scene/hierarchy.h"
 #include "server/scene/shapes.h"
 
@@ -146,6 +147,13 @@ void CompressWithMeshopt(GltfFile& file, json& out, const Primitive& p) {
   replace(out["indices"], bytes, {{"mode", "TRIANGLES"}, {"byteStride", 4}});
 }
 
+// The KHR extension takes all streams of the earlier one.
+GltfFile WithKhrMeshopt() {
+  GltfFile file = Changed(CompressWithMeshopt, "EXT_meshopt_compression");
+  file.json = json::parse(absl::StrReplaceAll(file.json.dump(), {{"EXT_meshopt", "KHR_meshopt"}}));
+  return file;
+}
+
 void CompressWithDraco(GltfFile& file, json& out, const Primitive& p) {
   draco::Mesh mesh;
   mesh.set_num_points(p.positions.size());
@@ -286,6 +294,7 @@ std::vector<Form> AllForms() {
           {"quantized", Quantized()},
           {"sparse", Changed(MakeSparse)},
           {"meshopt", Changed(CompressWithMeshopt, "EXT_meshopt_compression")},
+          {"khr_meshopt", WithKhrMeshopt()},
           {"draco", Changed(CompressWithDraco, "KHR_draco_mesh_compression")},
           {"instanced", Instanced()},
           {"webp", WithWebp()},

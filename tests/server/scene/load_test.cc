@@ -1,9 +1,7 @@
 #include "server/scene/load.h"
 
 #include <gmock/gmock.h>
-#include <stb_image_write.h>
 #include <sys/stat.h>
-#include <tinyexr.h>
 
 #include "absl/strings/escaping.h"
 #include "server/scene/fingerprint.h"
@@ -67,6 +65,15 @@ TEST_F(LoadTest, ErrorsNameThePlace) {
     Set(pointer, value);
     EXPECT_THAT(Refusal(), testing::AllOf(HasSubstr("a.glb"), HasSubstr(message)));
   }
+}
+
+TEST_F(LoadTest, AFlagIgnoresRequiredExtensionsAndNamesEach) {
+  Set("/extensionsRequired", R"(["KHR_texture_basisu", "KHR_meshopt_compression", "ACME_fur"])");
+  EXPECT_THAT(Refusal(), HasSubstr("--ignore-required-extensions"));
+  options_.ignore_required_extensions = true;
+  const LoadedScene loaded = Load();
+  EXPECT_THAT(loaded.warnings, ElementsAre(HasSubstr("KHR_texture_basisu"), HasSubstr("ACME_fur")));
+  EXPECT_EQ(CountTriangles(loaded.scene), 56);
 }
 
 TEST_F(LoadTest, RefusesAPositionButMendsANormalThatIsNotFinite) {
@@ -311,24 +318,6 @@ TEST_F(LoadTest, AnUnlitRoomInMillimetresGetsDaylightAndAWarning) {
   const LoadedScene dark = Load();
   EXPECT_THAT(dark.warnings, IsEmpty());
   EXPECT_THAT(dark.scene.lights, IsEmpty());
-}
-
-TEST_F(LoadTest, ReadsPanoramasAndRefusesCutOnes) {
-  std::vector<glm::vec3> texels(32 * 16, glm::vec3(0.5f));
-  texels[33] = {4096, 2048, 1024};
-  ASSERT_NE(stbi_write_hdr((folder_ / "sky.hdr").c_str(), 32, 16, 3, &texels[0].x), 0);
-  ASSERT_EQ(SaveEXR(&texels[0].x, 32, 16, 3, 0, (folder_ / "sky.exr").c_str(), nullptr), 0);
-  for (const char* name : {"sky.hdr", "sky.exr"}) {
-    options_.sky_panorama = folder_ / name;
-    const Sky sky = Load().scene.sky;
-    EXPECT_EQ(sky.radiance_nits, glm::vec3(1));
-    EXPECT_EQ(sky.panorama->texels, texels);
-    const std::string whole = ReadFile(folder_ / name);
-    for (size_t size = 0; size < whole.size(); size += 7) {
-      EXPECT_FALSE(DecodePanorama(whole.substr(0, size), 16).ok()) << name << " " << size;
-    }
-    EXPECT_TRUE(absl::IsResourceExhausted(DecodePanorama(whole, 15).status()));
-  }
 }
 
 TEST(Hierarchy, AnyAffineMatrixSurvivesBeingTakenApart) {
