@@ -124,9 +124,9 @@ TEST_P(Choice, LosesNoLampOfManyInEitherOfTwoStates) {
     for (const auto& [view, scene] :
          {std::pair(loaded.before(), &before), {loaded.after(), &after}, {loaded.view(), &after}}) {
       const double truth = LuxOf(*scene, at);
-      const auto [lux, spread] = Measure(view, at);
-      const double error = truth > 0 ? spread / std::sqrt(kJobs * kPathsPerJob) : 0;
-      EXPECT_NEAR(lux, truth, truth * (4 * error + 1e-3)) << i;
+      const Measured measured = Measure(view, at);
+      const double error = truth > 0 ? measured.spread / std::sqrt(kJobs * kPathsPerJob) : 0;
+      EXPECT_NEAR(measured.lux, truth, truth * (4 * error + 1e-3)) << i;
     }
   }
 }
