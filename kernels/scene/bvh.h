@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/scene/bvh_node.h"
-#include "kernels/scene/coplanar.h"
+#include "kernels/scene/passing.h"
 
 namespace remora {
 
@@ -154,7 +154,7 @@ class Traversal {
     }
     if constexpr (kInstanced) found.instance = instance_;
     if ((triangle.has_holes != 0 || surfaces.has_unmarked_holes) &&
-        !surfaces.Blocks(found, ray, stack.absorption)) {
+        !Blocks(surfaces, found, ray, stack.absorption)) {
       return;
     }
     if (NoteHit(surfaces, ray, margin_, found, hit)) triangles_.y = nodes_.y = depth_ = 0;

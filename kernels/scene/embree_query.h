@@ -64,7 +64,7 @@ class EmbreeQuery {
     const SurfaceView& surfaces = scene_->surfaces;
     const bool is_off = bvh.version > 0 && instance_ == kNone &&
                         !IsPresent(bvh.merged_ends_at[found.triangle], bvh.version);
-    if (is_off || !surfaces.Blocks(found, *ray_, *absorption_)) return false;
+    if (is_off || !Blocks(surfaces, found, *ray_, *absorption_)) return false;
     is_over_ = NoteHit(surfaces, *ray_, SearchMargin(surfaces, *ray_), found, *hit_);
     if (ray_->any_hit) return is_over_;
     ray.tfar = SearchLimit(surfaces, *ray_, hit_->distance);

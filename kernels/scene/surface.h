@@ -58,24 +58,11 @@ struct Hit {
   }
 };
 
-// Tinted glass takes each channel from a ray by chance. A walk keeps the nearest place where it
-// did, so it may meet panes in any order, twice, or beyond what turns out to be its hit.
-struct Absorption {
-  vec3 distance;
-
-  REMORA_FN void Clear() { distance = vec3(kFar); }
-
-  [[nodiscard]] REMORA_FN Hit Apply(Hit hit) const {
-    for (int i = 0; i < 3; ++i) hit.absorbed |= (distance[i] < hit.distance ? 1u : 0u) << i;
-    return hit;
-  }
-};
-
 struct alignas(16) Triangle {
   vec3 a;
   uint32_t id;
   vec3 b;
-  uint32_t has_holes;  // Whether SurfaceView::Blocks has a say.
+  uint32_t has_holes;  // Whether Blocks has a say.
   vec3 c;
   uint32_t ends_at;  // See IsPresent.
 };
@@ -231,25 +218,6 @@ struct SurfaceView {
            coverage * (1 - Solidity(material, facet, at)) * vec3(BaseColor(facet, at));
   }
 
-  // Whether a ray stops there. It is hashed from what no edit elsewhere changes, so a triangle that
-  // is met twice answers the same. A ray's target stops it, as the sample counts its opacity.
-  // Where it passes, the tint goes into `absorption`.
-  [[nodiscard]] REMORA_FN bool Blocks(const Hit& hit, const Ray& ray,
-                                      Absorption& absorption) const {
-    const uint32_t salt = SaltOf(hit);
-    if (TriangleName(hit.triangle, salt) == ray.target) return true;
-    float u = UnitFloat(
-        Hash(Hash(hit.triangle + salt, static_cast<uint32_t>(hit.barycentric.x * 16777216)),
-             static_cast<uint32_t>((ray.direction.x + 2) * 4194304) + ray.target));
-    if (ray.target >= kStopAtAnything) u = ray.target == kStopAtOpaque ? 0.999999f : 0;
-    const Facet& facet = FacetOf(hit);
-    if (u < Opacity(facet, hit.barycentric)) return true;
-    if (!materials[facet.material].has_tint) return false;
-    if (ray.target == kStopAtAnything) return true;
-    Absorb(facet, hit.barycentric, hit.distance, u, absorption);
-    return false;
-  }
-
  private:
   [[nodiscard]] REMORA_FN float Coverage(const MaterialView& material, const Facet& facet,
                                          vec2 at) const {
@@ -265,15 +233,6 @@ struct SurfaceView {
     const uint32_t texel = material.metal_texture.Fetch(Interpolate(uv[0], uv[1], uv[2], at));
     return material.solidity +
            material.metal_solidity * static_cast<float>((texel >> 16) & 255) / 255;
-  }
-
-  // `u` is the number that let the ray pass.
-  REMORA_RARE_FN void Absorb(const Facet& facet, vec2 at, float distance, float u,
-                             Absorption& absorption) const {
-    const vec3 passing = Transmittance(facet, at);
-    for (int i = 0; i < 3; ++i) {
-      if (u < 1 - passing[i]) absorption.distance[i] = fminf(absorption.distance[i], distance);
-    }
   }
 };
 

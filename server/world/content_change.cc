@@ -17,8 +17,9 @@ struct MaterialEffects {
   bool operator==(const MaterialEffects&) const = default;
 };
 
-bool StopsAlike(const Material& a, const Material& b, bool has_same_texture) {
+bool StopsAlike(const Material& a, const Material& b, bool has_same_texture, bool has_same_gloss) {
   if (a.transmission != b.transmission || a.alpha_mode != b.alpha_mode) return false;
+  if (a.transmission > 0 && (a.metallic != b.metallic || !has_same_gloss)) return false;
   return a.alpha_mode == AlphaMode::kOpaque ||
          (a.base_color.w == b.base_color.w && a.alpha_cutoff == b.alpha_cutoff && has_same_texture);
 }
@@ -53,7 +54,7 @@ absl::flat_hash_map<int, MaterialEffects> CompareMaterials(const Scene& from, co
     change.has_other_materials |= change.has_other_bounces || *a != *b || !has_same_gloss;
     const MaterialEffects effects{!MapsAlike(a->base_color_texture, b->base_color_texture),
                                   Emits(*a) != Emits(*b) || (Emits(*b) && !has_same_emission),
-                                  !StopsAlike(*a, *b, has_same_base)};
+                                  !StopsAlike(*a, *b, has_same_base, has_same_gloss)};
     if (effects != MaterialEffects()) all[static_cast<int>(index)] = effects;
   };
   ForEachDifference(from.materials, to.materials, compare);
