@@ -159,6 +159,7 @@ TEST(Light, MasksCutHolesAndGlassLetsItsShareThrough) {
   material.alpha_mode = AlphaMode::kBlend;
   EXPECT_NEAR(Meter(Roofed(material), {kOnTheGround})[0].x, 750, 15);
   material.alpha_mode = AlphaMode::kOpaque;
+  material.base_color = vec4(1);
   material.transmission = 0.4f;
   EXPECT_NEAR(Meter(Roofed(material), {kOnTheGround})[0].x, 400, 8);
 }
