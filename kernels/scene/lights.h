@@ -171,8 +171,8 @@ struct GlowSet {
   }
 };
 
-// Emitters and the sky are also met by bounce rays, whose density is cosine / pi. Both ways of
-// finding them are weighed by the power heuristic.
+// Emitters and the sky are also met by bounce rays. Both ways of finding them are weighed by the
+// power heuristic. `At` is a Receiver, or a kind of one with its own BounceDensity.
 //
 // In a scene with many glows, those that edits have touched are switched off in the main set and
 // have a small one of their own. The main set is empty only if both are.
@@ -183,7 +183,8 @@ struct Emitters : GlowSet {
   uint32_t version = 0;  // See IsPresent.
 
   // It draws one number from `path_random`, however deep the chosen emitter lies.
-  [[nodiscard]] REMORA_FN LightSample Sample(const SurfaceView& surfaces, const Receiver& receiver,
+  template <typename At>
+  [[nodiscard]] REMORA_FN LightSample Sample(const SurfaceView& surfaces, const At& receiver,
                                              Random& path_random) const {
     if (glows.size == 0) return {};
     Random random(path_random.Bits());
@@ -209,15 +210,17 @@ struct Emitters : GlowSet {
                                             glow.skew * (distance + MaxComponent(abs(offset))));
     const Facet& facet = surfaces.facets[glow.first_facet + index];
     const float weight =
-        surfaces.Opacity(facet, at) * (glow.no_shadow ? 1 : MisWeight(density, cosine / kPi));
+        surfaces.Opacity(facet, at) *
+        (glow.no_shadow ? 1 : MisWeight(density, receiver.BounceDensity(direction)));
     return {direction, distance - rounding / slant,
             Radiance(surfaces, facet, emitter, at, facing_area) * (weight * cosine / density),
             TriangleName(glow.first_facet + index, glow.salt)};
   }
 
   // The weighted radiance that a bounce ray from `receiver` finds on a triangle that emits.
-  [[nodiscard]] REMORA_FN vec3 Meet(const SurfaceView& surfaces, const Receiver& receiver,
-                                    vec3 direction, const Hit& hit) const {
+  template <typename At>
+  [[nodiscard]] REMORA_FN vec3 Meet(const SurfaceView& surfaces, const At& receiver, vec3 direction,
+                                    const Hit& hit) const {
     const uint64_t instance =
         hit.instance == kNone ? GlowKey::kMerged : surfaces.instances[hit.instance].id;
     const Glow* found = edited.Find(instance, hit.triangle);
@@ -236,7 +239,7 @@ struct Emitters : GlowSet {
                           TreeOf(glow).Probability(emitter.leaf, GlowWeigher(glow, receiver)) *
                           Square(hit.distance) / fmaxf(fabsf(facing_area), 1e-29f);
     return Radiance(surfaces, surfaces.FacetOf(hit), emitter, hit.barycentric, facing_area) *
-           MisWeight(fmaxf(receiver.Cosine(direction), 1e-6f) / kPi, density);
+           MisWeight(fmaxf(receiver.BounceDensity(direction), 1e-6f), density);
   }
 
  private:

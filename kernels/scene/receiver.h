@@ -16,6 +16,11 @@ struct Receiver {
   [[nodiscard]] REMORA_FN float Cosine(vec3 direction) const {
     return in_air() ? 0.25f : fmaxf(dot(normal, direction), 0);
   }
+
+  // That of its bounce rays, for multiple importance sampling. See ShadedPoint for another.
+  [[nodiscard]] REMORA_FN float BounceDensity(vec3 direction) const {
+    return Cosine(direction) / kPi;
+  }
 };
 
 struct LightSample {

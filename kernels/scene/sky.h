@@ -21,7 +21,8 @@ struct SkyView {
   float turns = 0;  // Of the panorama about +Y, counter-clockwise from above. -0.5 to 0.5.
   SkyTable physical{};
 
-  [[nodiscard]] REMORA_FN LightSample Sample(const Receiver& receiver, Random& random) const {
+  template <typename At>
+  [[nodiscard]] REMORA_FN LightSample Sample(const At& receiver, Random& random) const {
     if (texels == nullptr) return {};
     const uint32_t row = SampleCdf(row_cdf, height, random.Next()).index;
     const uint32_t column = SampleCdf(column_cdf + row * width, width, random.Next()).index;
@@ -34,11 +35,12 @@ struct SkyView {
     if (cosine * density <= 0) return {};
     return {direction, kFar,
             radiance_nits * texels[row * width + column] *
-                (MisWeight(density, cosine / kPi) * cosine / density)};
+                (MisWeight(density, receiver.BounceDensity(direction)) * cosine / density)};
   }
 
   // The weighted radiance that a bounce ray from `receiver` finds when it leaves the scene.
-  [[nodiscard]] REMORA_FN vec3 Meet(const Receiver& receiver, vec3 direction) const {
+  template <typename At>
+  [[nodiscard]] REMORA_FN vec3 Meet(const At& receiver, vec3 direction) const {
     if (physical.nits != nullptr) return radiance_nits * physical.Radiance(direction);
     if (texels == nullptr) return radiance_nits;
     const float y = clamp(direction.y, -1.0f, 1.0f);
@@ -46,7 +48,7 @@ struct SkyView {
                   acosf(y) / kPi);
     const uvec2 at = min(uvec2(max(uv, 0.0f) * vec2(width, height)), uvec2(width, height) - 1u);
     return radiance_nits * texels[at.y * width + at.x] *
-           MisWeight(fmaxf(receiver.Cosine(direction), 1e-6f) / kPi,
+           MisWeight(fmaxf(receiver.BounceDensity(direction), 1e-6f),
                      Density(at.x, at.y, sqrtf(1 - y * y)));
   }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/core/sampling.h"
+#include "kernels/scene/facet_normals.h"
 
 namespace remora {
 
@@ -159,6 +160,7 @@ struct SurfaceView {
   uint32_t movers = 0;
   bool has_unmarked_holes = false;  // An edit has let light through triangles without has_holes.
   float coplanar_m = 0;             // See kCoplanarShare.
+  const FacetNormals* normals = nullptr;  // One for each facet.
 
   [[nodiscard]] REMORA_FN const Facet& FacetOf(const Hit& hit) const {
     return facets[hit.triangle];

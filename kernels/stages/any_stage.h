@@ -12,6 +12,7 @@
 #include "kernels/stages/focus_trial.h"
 #include "kernels/stages/movers.h"
 #include "kernels/stages/outdate.h"
+#include "kernels/stages/picture.h"
 #include "kernels/stages/pose.h"
 #include "kernels/stages/reference.h"
 #include "kernels/stages/resolve.h"
@@ -29,6 +30,6 @@ using Stage =
                  EndStream, LinkCells, PlanChecks, TraceChecks, PoolChecks, SpreadChange,
                  FindMovers, OutdateGuides, RestoreCells, CastRays, TraceReceivers, SwitchOff,
                  OutlineFoci, KeepFoci, ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci,
-                 TraceDirect, PoseVertices, PoseTriangles, RefitNodes, RefitEmitters>;
+                 TraceDirect, TracePixels, PoseVertices, PoseTriangles, RefitNodes, RefitEmitters>;
 
 }  // namespace remora

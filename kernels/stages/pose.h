@@ -156,6 +156,7 @@ struct PoseTriangles {
   // Writes the posed ones:
   Triangle* triangles;
   Facet* facets;
+  FacetNormals* normals;
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return items.count; }
 
@@ -164,6 +165,7 @@ struct PoseTriangles {
     const PoseJob& job = jobs[at.job];
     const RigTriangle own = job.rig.triangles[at.index];
     Triangle triangle = triangles[job.rest.triangles + own.place];
+    const vec3 rest_edge = triangle.b - triangle.a;
     triangle.a = positions[job.first_vertex + own.vertices.x];
     triangle.b = positions[job.first_vertex + own.vertices.y];
     triangle.c = positions[job.first_vertex + own.vertices.z];
@@ -171,8 +173,19 @@ struct PoseTriangles {
     triangles[job.posed.triangles + own.place] = triangle;
 
     Facet facet = facets[job.rest.facets + at.index];
+    const vec3 rest_normal = facet.normal;
     facet.normal = FacetNormal(TwiceTheArea(triangle.a, triangle.b, triangle.c));
     facets[triangle.id] = facet;
+
+    // The tangent keeps its angle to the first edge.
+    FacetNormals turned = normals[job.rest.facets + at.index];
+    const vec3 tangent = UnpackDirection(turned.tangent);
+    const vec3 from = UnitAcross(rest_normal, rest_edge);
+    const vec3 to = UnitAcross(facet.normal, triangle.b - triangle.a);
+    turned.tangent = PackDirection(UnitAcross(
+        facet.normal, to * dot(tangent, from) +
+                          cross(facet.normal, to) * dot(tangent, cross(rest_normal, from))));
+    normals[triangle.id] = turned;
   }
 };
 

@@ -93,6 +93,9 @@ class Path {
     return path;
   }
 
+  // Before the first ray. The sample then has the direct light that clients draw, too.
+  REMORA_FN void IncludeLiveLights() { step_ = kLiveSun; }
+
   // False once the path is over.
   REMORA_FN bool NextRay(const SceneView& scene, Ray& ray) {
     const uint32_t steps = StepsFor(scene.lights) & (has_ended_ ? (1u << kBakedSun) - 1 : ~0u);

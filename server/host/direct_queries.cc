@@ -35,59 +35,34 @@ absl::StatusOr<std::vector<Spot>> ReadPoints(const v1::DirectRequest& request) {
   return points;
 }
 
-absl::Status Stopping() { return absl::UnavailableError("the world is stopping"); }
-
 }  // namespace
 
-void DirectQueries::Add(const v1::DirectRequest& request, v1::DirectLight* light, Done done) {
+void DirectQueries::Add(const v1::DirectRequest& request, v1::DirectLight* light, QueryDone done) {
   absl::StatusOr<std::vector<Spot>> points = ReadPoints(request);
   if (!points.ok()) return done(points.status());
-  std::unique_lock lock(mutex_);
-  if (!closed_) return waiting_.push_back({*std::move(points), light, std::move(done)});
-  lock.unlock();
-  done(Stopping());
+  Push({*std::move(points), light, std::move(done)});
 }
 
 bool DirectQueries::Answer(World& world, uint64_t revision) {
-  std::vector<Query> queries;
   std::vector<Spot> points;
-  std::unique_lock lock(mutex_);
-  while (!waiting_.empty() &&
-         points.size() + waiting_.front().points.size() <= edit_limits::kDirectPoints) {
-    const Query& query = queries.emplace_back(std::move(waiting_.front()));
+  const std::vector<DirectQuery> queries = TakeWhile([&](const DirectQuery& query) {
+    if (points.size() + query.points.size() > edit_limits::kDirectPoints) return false;
     points.insert(points.end(), query.points.begin(), query.points.end());
-    waiting_.pop_front();
-  }
-  const bool has_more = !waiting_.empty();
-  lock.unlock();
+    return true;
+  });
   if (queries.empty()) return false;
 
   const absl::StatusOr<std::vector<vec3>> lux =
       CatchOutOfMemory([&] { return world.MeasureDirect(points); });
   size_t next = 0;
-  for (const Query& query : queries) {
+  for (const DirectQuery& query : queries) {
     query.light->set_revision(revision);
     for (size_t i = 0; lux.ok() && i < query.points.size(); ++i, ++next) {
       for (int c = 0; c < 3; ++c) query.light->add_irradiances_lux((*lux)[next][c]);
     }
     query.done(lux.status());
   }
-  return has_more;
-}
-
-void DirectQueries::Refuse(const absl::Status& cause) {
-  std::unique_lock lock(mutex_);
-  const std::deque<Query> refused = std::exchange(waiting_, {});
-  lock.unlock();
-  for (const Query& query : refused) query.done(cause);
-}
-
-void DirectQueries::Close() {
-  {
-    const std::lock_guard lock(mutex_);
-    closed_ = true;
-  }
-  Refuse(Stopping());
+  return has_more();
 }
 
 }  // namespace remora

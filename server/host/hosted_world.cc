@@ -116,6 +116,7 @@ void HostedWorld::Run() {
     if (lost) {
       for (SceneUpdate& change : changes) change.done(absl::UnavailableError("the device failed"));
       direct_queries_.Close();
+      reference_queries_.Close();
     } else {
       outcome = Step(changes);
     }
@@ -138,6 +139,7 @@ absl::StatusOr<absl::Duration> HostedWorld::Step(std::vector<SceneUpdate>& chang
   if (!rest.ok() || world_ != nullptr) return rest;
 
   direct_queries_.Refuse(halt());
+  reference_queries_.Refuse(halt());
   if (const std::lock_guard lock(mutex_); stopped_ || !outage_.is_due()) return rest;
   const absl::Status status = CatchOutOfMemory([&] { return Resume(); });
   if (absl::IsInternal(status)) return status;
@@ -191,6 +193,7 @@ absl::StatusOr<absl::Duration> HostedWorld::Tick(std::vector<SceneUpdate>& chang
   std::optional<SharedDevice::Turn> turn(std::in_place, device_);
   start += absl::Now() - queued;
   if (direct_queries_.Answer(*world_, scene()->revision)) Wake();
+  if (reference_queries_.Answer(*world_, scene()->revision, turn->budget_ms())) Wake();
   absl::StatusOr<TickResult> result = world_->Tick(turn->budget_ms());
   turn.reset();
   if (!result.ok()) return result.status();
@@ -298,8 +301,14 @@ void HostedWorld::Enqueue(SceneUpdate change) {
 }
 
 void HostedWorld::MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
-                                DirectQueries::Done done) {
+                                QueryDone done) {
   direct_queries_.Add(request, light, std::move(done));
+  Wake();
+}
+
+void HostedWorld::TraceReference(const v1::ReferenceRequest& request, v1::ReferenceRows* rows,
+                                 QueryDone done) {
+  reference_queries_.Add(request, rows, std::move(done));
   Wake();
 }
 
@@ -328,6 +337,7 @@ void HostedWorld::Stop() {
   std::call_once(joined_, [this] {
     if (thread_.joinable()) thread_.join();
     direct_queries_.Close();
+    reference_queries_.Close();
     if (edit_saver_) edit_saver_->Finish();
     world_.reset();
     budget_.Release();

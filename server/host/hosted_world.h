@@ -20,6 +20,7 @@
 #include "server/host/edit_saver.h"
 #include "server/host/job_thread.h"
 #include "server/host/outage.h"
+#include "server/host/reference_queries.h"
 #include "server/host/roster.h"
 #include "server/host/scene_update.h"
 #include "server/host/shared_device.h"
@@ -77,9 +78,9 @@ class HostedWorld {
   // Blocks until the edits so far are on disk, or gives why they aren't.
   absl::Status AwaitSavedEdits();
 
-  // See DirectQueries::Add.
-  void MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light,
-                     DirectQueries::Done done);
+  // See DirectQueries::Add and ReferenceQueries::Add.
+  void MeasureDirect(const v1::DirectRequest& request, v1::DirectLight* light, QueryDone done);
+  void TraceReference(const v1::ReferenceRequest& request, v1::ReferenceRows* rows, QueryDone done);
 
   // Call it often, after ending the streams of a halted world. It removes the transient things of
   // clients that have been away for `grace`, and has a paused world try to go on.
@@ -128,6 +129,7 @@ class HostedWorld {
   Roster roster_;
   std::atomic<bool> vanishing_is_due_ = false;
   DirectQueries direct_queries_;
+  ReferenceQueries reference_queries_;
   JobThread preparer_;
 
   std::mutex save_mutex_;

@@ -68,6 +68,14 @@ void Service::MeasureDirect(ServerCall& call, const Admission& who,
                            });
 }
 
+void Service::TraceReference(ServerCall& call, const Admission& who,
+                             const v1::ReferenceRequest& request) {
+  const auto rows = std::make_shared<v1::ReferenceRows>();
+  who.world->TraceReference(
+      request, rows.get(),
+      [&call, rows, slots = who.slots](const absl::Status& status) { Reply(call, *rows, status); });
+}
+
 void Service::SubmitSamples(ServerCall& call, const Admission& who, const v1::SampleBatch& batch) {
   v1::SubmitCounts counts;
   const absl::Status status = who.world->publisher().SubmitSamples(batch, &counts);

@@ -95,6 +95,7 @@ class Service {
 
   void RenewToken(ServerCall& call, const Admission& who, const v1::RenewTokenRequest& request);
   void MeasureDirect(ServerCall& call, const Admission& who, const v1::DirectRequest& request);
+  void TraceReference(ServerCall& call, const Admission& who, const v1::ReferenceRequest& request);
   void SubmitSamples(ServerCall& call, const Admission& who, const v1::SampleBatch& batch);
   void GetStats(ServerCall& call, const Admission& who, const v1::StatsRequest& request);
   void Edit(ServerCall& call, const Admission& who, const v1::EditBatch& batch);

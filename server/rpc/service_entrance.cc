@@ -19,6 +19,7 @@ namespace {
 // a few take the server's slots, threads and memory, or hold up a tick.
 constexpr int kMaxAssetUploads = 64;
 constexpr int kMaxMeasurements = 1024;
+constexpr int kMaxReferences = 32;
 constexpr int kMaxSceneDownloads = 64;
 constexpr int kMaxUploads = 4;
 constexpr int kMaxWorldChanges = 64;
@@ -110,6 +111,8 @@ void Service::Route(const std::string& path, ServerCall& call) {
     Serve(call, {kContributor}, &Service::SubmitSamples);
   } else if (name == "MeasureDirect") {
     Serve(call, {kViewer, kWorld, "measurements", kMaxMeasurements}, &Service::MeasureDirect);
+  } else if (name == "TraceReference") {
+    Serve(call, {kViewer, kWorld, "references", kMaxReferences}, &Service::TraceReference);
   } else if (name == "RenewToken") {
     Serve(call, {kViewer}, &Service::RenewToken);
   } else if (name == "GetStats") {

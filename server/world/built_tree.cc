@@ -1,5 +1,6 @@
 #include "server/world/built_tree.h"
 
+#include <cmath>
 #include <utility>
 
 #include "server/world/content_change.h"
@@ -14,12 +15,14 @@ struct MappedTriangle {
   uvec3 vertices;
   vec3 a, b, c;
   double handedness;
+  const glm::dmat3& cofactors;  // They map normals, up to a factor.
 };
 
 // The corners keep their order in a mirror too, so that they match the mesh's emitters.
 template <typename Visit>
 void MapTriangles(const MeshRecipe& recipe, const glm::dmat3& linear, dvec3 offset, Visit visit) {
   const double handedness = determinant(linear) < 0 ? -1 : 1;
+  const glm::dmat3 cofactors = Cofactors(linear);
   for (size_t part = 0; part < recipe.finishes.size(); ++part) {
     const Primitive& primitive = recipe.mesh->primitives[part];
     ForEachTriangle(primitive, [&](uvec3 vertices) {
@@ -28,7 +31,7 @@ void MapTriangles(const MeshRecipe& recipe, const glm::dmat3& linear, dvec3 offs
                      -double{kMostCoordinate}, double{kMostCoordinate});
       };
       visit(MappedTriangle{primitive, recipe.finishes[part], vertices, corner(0), corner(1),
-                           corner(2), handedness});
+                           corner(2), handedness, cofactors});
     });
   }
 }
@@ -45,6 +48,25 @@ Facet MakeFacet(const MappedTriangle& t) {
     facet.color[i] = glm::u16vec4(clamp(color, 0.0f, 1.0f) * 65535.0f + 0.5f);
   }
   return facet;
+}
+
+FacetNormals MakeNormals(const MappedTriangle& t, const Facet& facet) {
+  const vec2 to_b = facet.uv[1] - facet.uv[0];
+  const vec2 to_c = facet.uv[2] - facet.uv[0];
+  const float winding = to_b.x * to_c.y - to_b.y * to_c.x;
+  const vec3 along_u = (t.b - t.a) * to_c.y - (t.c - t.a) * to_b.y;
+  const vec3 tangent = UnitAcross(facet.normal, winding < 0 ? -along_u : along_u);
+  FacetNormals normals{{}, PackDirection(tangent), winding * t.handedness > 0};
+  if (t.primitive.normals.empty()) return normals;
+  const glm::dmat3 to_frame =
+      transpose(glm::dmat3(tangent, cross(facet.normal, tangent), facet.normal)) * t.cofactors;
+  for (int i = 0; i < 3; ++i) {
+    const dvec3 normal = to_frame * dvec3(t.primitive.normals[t.vertices[i]]);
+    const double size = length(normal);
+    if (std::isnormal(size))
+      normals.corners[i] = PackDirection(normal / std::copysign(size, normal.z));
+  }
+  return normals;
 }
 
 absl::Status BuildOver(const std::vector<Triangle>& corners, Intersector intersector,
@@ -77,7 +99,10 @@ absl::StatusOr<BuiltTree> BuildTree(size_t count, ForEach for_each, Intersector 
       BuildOver(std::exchange(corners, {}), intersector, is_refittable, tree);
   if (!status.ok()) return status;
   tree.facets.reserve(count);
-  for_each([&](const MappedTriangle& t) { tree.facets.push_back(MakeFacet(t)); });
+  tree.normals.reserve(count);
+  for_each([&](const MappedTriangle& t) {
+    tree.normals.push_back(MakeNormals(t, tree.facets.emplace_back(MakeFacet(t))));
+  });
   return tree;
 }
 

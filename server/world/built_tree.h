@@ -35,6 +35,7 @@ struct MeshRecipe {
 // Its links and its triangles' ids count from 0.
 struct BuiltTree {
   std::vector<Facet> facets;
+  std::vector<FacetNormals> normals;
   Bvh bvh;  // Without nodes if Embree walks the triangles.
   std::shared_ptr<void> embree_scene;
   std::optional<FlatRig> rig;

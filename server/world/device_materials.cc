@@ -6,6 +6,12 @@
 
 namespace remora {
 
+TextureView ViewOfTexture(const Texture& texture, const Image& image, const Buffer<uint8_t>& rgba) {
+  return {reinterpret_cast<const uint32_t*>(rgba.data()), image.width, image.height,
+          static_cast<TextureView::Wrapping>(texture.wrap_u),
+          static_cast<TextureView::Wrapping>(texture.wrap_v)};
+}
+
 DeviceMaterials::DeviceMaterials(Device& device) : device_(device), uploader_(device) {
   std::array<float, 256> linear{};
   for (size_t i = 0; i < linear.size(); ++i) {
@@ -79,9 +85,7 @@ TextureView DeviceMaterials::Upload(const BoundTexture& texture, Images& images)
     texels = known != images_->end() ? known->second
                                      : std::make_shared<const Buffer<uint8_t>>(device_, image.rgba);
   }
-  return {reinterpret_cast<const uint32_t*>(texels->data()), image.width, image.height,
-          static_cast<TextureView::Wrapping>(texture.texture.wrap_u),
-          static_cast<TextureView::Wrapping>(texture.texture.wrap_v)};
+  return ViewOfTexture(texture.texture, image, *texels);
 }
 
 }  // namespace remora

@@ -10,6 +10,9 @@
 
 namespace remora {
 
+// `rgba` is the image on the device.
+TextureView ViewOfTexture(const Texture& texture, const Image& image, const Buffer<uint8_t>& rgba);
+
 class DeviceMaterials {
  public:
   explicit DeviceMaterials(Device& device);

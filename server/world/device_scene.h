@@ -52,6 +52,7 @@ class DeviceScene {
   // False if even the last scene no longer fitted the device. Nothing may be traced then.
   [[nodiscard]] bool is_loaded() const { return parts_ != nullptr; }
   [[nodiscard]] const absl::Status& loss() const { return loss_; }  // Why it is not.
+  [[nodiscard]] const Scene& source() const { return *scene_; }     // Of a loaded one.
 
   // The present, and the present without its movers. They last until the next Set or Rest.
   [[nodiscard]] SceneView view() const { return present_.view; }

@@ -54,8 +54,8 @@ absl::Status Poser::Pose(std::span<const std::shared_ptr<PosedTree>> poses) {
   Aabb* bounds = Scratch(device_, bounds_, jobs.size());
   device_.Run(PoseVertices{on_device, items[kVertexPass], uploader_.Upload(matrices, holds).data,
                            uploader_.Upload(weights, holds).data, positions});
-  device_.Run(
-      PoseTriangles{on_device, items[kTrianglePass], positions, arrays.triangles, arrays.facets});
+  device_.Run(PoseTriangles{on_device, items[kTrianglePass], positions, arrays.triangles,
+                            arrays.facets, arrays.normals});
   for (const JobItems& level : std::span(items).subspan(kFirstLevelPass)) {
     device_.Run(RefitNodes{on_device, level, arrays.triangles, arrays.nodes, boxes, bounds});
   }

@@ -9,6 +9,7 @@ Trees::Trees(Device& device)
     : device_(device),
       uploader_(device),
       facets_(device),
+      normals_(device),
       instances_(device),
       nodes_(device),
       triangles_(device),
@@ -31,6 +32,7 @@ std::shared_ptr<const TriangleTree> Trees::Add(const BuiltTree& built, dvec3 mid
                static_cast<uint32_t>(built.facets.size())}));
   const TreeParts first = tree->first;
   facets_.Write(first.facets, built.facets.size(), [&](size_t i) { return built.facets[i]; });
+  normals_.Write(first.facets, built.normals.size(), [&](size_t i) { return built.normals[i]; });
   nodes_.Write(first.nodes, bvh.nodes.size(), [&](size_t i) {
     BvhNode node = bvh.nodes[i];
     node.first_child += first.nodes;
@@ -64,6 +66,7 @@ TriangleTree Trees::Reserve(const TreeParts& size) {
   tree.size = size;
   tree.first = {nodes_.Take(size.nodes, tree.holds), triangles_.Take(size.triangles, tree.holds),
                 facets_.Take(size.facets, tree.holds)};
+  normals_.Take(size.facets, tree.holds);
   tree.name = tree.first.nodes;
   tree.is_wide = true;
   return tree;
@@ -71,7 +74,7 @@ TriangleTree Trees::Reserve(const TreeParts& size) {
 
 Trees::Arrays Trees::Flush() {
   embree_trees_.Flush();
-  return {nodes_.Flush(), triangles_.Flush(), facets_.Flush()};
+  return {nodes_.Flush(), triangles_.Flush(), facets_.Flush(), normals_.Flush()};
 }
 
 // A counting sort.
@@ -125,6 +128,7 @@ void Trees::SwitchOff(std::span<const TriangleRange> merged,
 
 void Trees::Fill(SceneView& view, Holds& holds) const {
   view.surfaces.facets = facets_.Hold(holds);
+  view.surfaces.normals = normals_.Hold(holds);
   view.surfaces.instances = instances_.Hold(holds);
   view.bvh.nodes = nodes_.Hold(holds);
   view.bvh.triangles = triangles_.Hold(holds);

@@ -56,6 +56,7 @@ class Trees {
     BvhNode* nodes;
     Triangle* triangles;
     Facet* facets;
+    FacetNormals* normals;
   };
   // Brings the device up to date. The arrays stay where they are until more is added.
   Arrays Flush();
@@ -76,6 +77,7 @@ class Trees {
   Device& device_;
   Uploader uploader_;
   PooledArray<Facet> facets_;
+  PooledArray<FacetNormals> normals_;  // Its ranges are taken with those of the facets.
   PooledArray<InstanceView> instances_;
   PooledArray<BvhNode> nodes_;
   PooledArray<Triangle> triangles_;

@@ -1,17 +1,18 @@
 #include "server/world/world.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/world/clock.h"
 #include "server/world/device_cache.h"
 #include "server/world/device_scene.h"
 #include "server/world/direct_meter.h"
 #include "server/world/edit_checker.h"
 #include "server/world/focus_finder.h"
 #include "server/world/interests.h"
+#include "server/world/picture_tracer.h"
 #include "server/world/reserve_device.h"
 #include "server/world/tick_planner.h"
 #include "server/world/work_queues.h"
@@ -38,12 +39,9 @@ constexpr double kLeastLightingShare = 0.25;
 constexpr double kUnlitShareForLongPaths = 0.5;
 // A world that is stepped by counts of paths takes each tick for this long.
 constexpr double kSteppedTickS = 1.0 / 60;
-
-using Clock = std::chrono::steady_clock;
-
-double MillisecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
+// The maps that only reference pictures read leave the device this long after the last. Sooner,
+// they are uploaded again and again; later, they hold memory.
+constexpr double kPictureMemoryS = 60;
 
 // What the stages of one tick are given.
 struct TickWork {
@@ -90,6 +88,7 @@ class TracedWorld final : public World {
     const Clock::time_point start = Clock::now();
     if (!failure_.ok()) return failure_;
     ++calls_;
+    if (Seconds() - last_picture_s_ > kPictureMemoryS) picture_tracer_ = nullptr;
     const double check_ms = CheckEdits(budget_ms);
     LetMoversRest();
     if (checker_.EndStreamIfPaused(Seconds())) StartOver();
@@ -163,6 +162,18 @@ class TracedWorld final : public World {
   absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) override {
     if (!scene_.is_loaded()) return scene_.loss();
     return direct_meter_.Measure(scene_.view(), points, stats_.rays);
+  }
+
+  absl::Status TraceReference(ReferenceJob& job, double budget_ms) override {
+    if (!scene_.is_loaded()) return scene_.loss();
+    const ReserveDevice::Sparing sparing(*device_);
+    std::unique_ptr<PictureTracer> tracer = std::move(picture_tracer_);
+    if (tracer == nullptr) tracer = std::make_unique<PictureTracer>(*device_, lattice_.origin_m);
+    absl::Status status =
+        tracer->Advance(scene_.source(), scene_.view(), job, budget_ms, stats_.rays);
+    if (status.ok()) picture_tracer_ = std::move(tracer);
+    last_picture_s_ = Seconds();
+    return status;
   }
 
   void Submit(std::span<const SubmittedSample> samples) override {
@@ -424,6 +435,8 @@ class TracedWorld final : public World {
   Interests interests_;
   TickPlanner planner_;
   DirectMeter direct_meter_{*device_, lattice_.origin_m};
+  std::unique_ptr<PictureTracer> picture_tracer_;
+  double last_picture_s_ = 0;
 
   std::vector<SampleView> queued_samples_;
   Buffer<SampleView> samples_;

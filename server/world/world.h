@@ -81,6 +81,20 @@ struct SubmittedSample {
   float density_per_sr = 0;  // Positive.
 };
 
+// Rows of a path-traced picture, and how far they have come.
+struct ReferenceJob {
+  Camera camera;
+  uint32_t width = 0;  // Of the whole picture.
+  uint32_t height = 0;
+  uint32_t first_row = 0;  // From the top.
+  uint32_t rows = 0;
+  uint32_t pass = 0;      // Each number gives other paths.
+  bool is_matte = false;  // What the camera sees is Lambertian too.
+
+  uint32_t paths = 0;        // For each pixel. With 0, the world picks what suits its time.
+  std::vector<vec3> nits{};  // Of the pixels so far: less than a row, or whole rows.
+};
+
 // Totals since the world was made, except where a field says otherwise.
 struct WorldStats {
   uint64_t ticks = 0;
@@ -153,6 +167,10 @@ class World {
   // with their shadows. Normals are of any length, and zero gives the mean over all directions. It
   // is exact up to 16 suns and 256 lamps in reach. Past that, some weak ones stand in for the rest.
   virtual absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) = 0;
+
+  // Traces more of a job's pixels in the present scene, with no cache, for about `budget_ms`. It
+  // traces none while it still has normal and roughness maps to bring to the device.
+  virtual absl::Status TraceReference(ReferenceJob& job, double budget_ms) = 0;
 
   // Queues samples of the present scene for the next tick.
   virtual void Submit(std::span<const SubmittedSample> samples) = 0;

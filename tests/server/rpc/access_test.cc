@@ -65,7 +65,8 @@ TEST_F(AccessTest, EveryMethodChecksTheToken) {
       {"PutAssets", Role::kPlayer},     {"RenewToken", Role::kViewer},
       {"MeasureDirect", Role::kViewer}, {"SubmitSamples", Role::kContributor},
       {"PushScene", Role::kEditor},     {"PullCache", Role::kEditor},
-      {"CreateWorld", Role::kEditor},   {"RemoveWorld", Role::kEditor}};
+      {"CreateWorld", Role::kEditor},   {"RemoveWorld", Role::kEditor},
+      {"TraceReference", Role::kViewer}};
   ServeWithTokens();
   const google::protobuf::ServiceDescriptor& service = *v1::Stats::descriptor()->file()->service(0);
   ASSERT_EQ(service.method_count(), static_cast<int>(needs.size()));

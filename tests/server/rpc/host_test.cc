@@ -43,6 +43,9 @@ class TroubledWorld final : public World {
   absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) override {
     return world_->MeasureDirect(points);
   }
+  absl::Status TraceReference(ReferenceJob& job, double budget_ms) override {
+    return world_->TraceReference(job, budget_ms);
+  }
   void Submit(std::span<const SubmittedSample> samples) override { world_->Submit(samples); }
   void Relight() override { world_->Relight(); }
   absl::Status Restore(std::span<const KeyedCell> cells) override { return world_->Restore(cells); }

@@ -31,6 +31,7 @@ struct RecordingWorld final : World {
   absl::StatusOr<std::vector<vec3>> MeasureDirect(std::span<const Spot> points) override {
     return std::vector(points.size(), vec3(0));
   }
+  absl::Status TraceReference(ReferenceJob&, double) override { return absl::OkStatus(); }
   void Submit(std::span<const SubmittedSample> batch) override;
   absl::Status Restore(std::span<const KeyedCell> cells) override;
 
