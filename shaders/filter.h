@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "shaders/maths.h"
+#include "shaders/tint.h"
 
 namespace remora {
 

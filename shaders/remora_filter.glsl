@@ -5,6 +5,8 @@
 //
 // In C++ it is included inside a class, so it has no include guard: see filter.h.
 
+#include "remora_tint.glsl"
+
 // It may also define a cheaper test, which is false only for keys that the table lacks.
 #ifndef REMORA_MAY_FIND
 #define REMORA_MAY_FIND(key) ((key).y != 0u)
@@ -111,7 +113,14 @@ REMORA_FN RemoraSum RemoraGatherLevel(RemoraPlace fine, int level, bool air, vec
     float faded = is_present ? weight * RemoraReach(cell.walls, point, geometric_normal) : 0.0f;
     if (faded > 0.0f) {
       float confidence = float(flags & kRemoraConfidenceMask);
-      sum.light += faded * vec4(RemoraShade(cell.light, surface, shading_normal), confidence);
+      vec3 lux;
+      if (air) {
+        uvec3 tint = RemoraFind(RemoraCornerKey(cube, corner, kRemoraTint, part)).light;
+        lux = RemoraShadeAir(cell.light, tint, shading_normal);
+      } else {
+        lux = RemoraShade(cell.light, surface, shading_normal);
+      }
+      sum.light += faded * vec4(lux, confidence);
       sum.weight += faded;
       sum.coverage += weight;
       if ((flags & kRemoraFiner) != 0u) sum.finer += faded;

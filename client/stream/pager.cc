@@ -74,10 +74,10 @@ absl::Status Pager::Offer(const Demand& demand, v1::BrickHashes& offered) {
     if (directory.offered || offered.ids_size() + directory.bricks.size() > kMaxListedBricks)
       continue;
     directory.offered = true;
-    for (const Listing& brick : directory.bricks) {
-      offered.add_ids(brick.id);
+    std::for_each(directory.bricks.rbegin(), directory.bricks.rend(), [&](const Listing& brick) {
+      offered.add_ids(ListedId(brick.id));
       offered.add_hashes(brick.hash);
-    }
+    });
   }
   return status;
 }

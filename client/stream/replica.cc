@@ -110,14 +110,24 @@ void Replica::Describe(v1::Hello& hello) {
   WriteLattice(*lattice_, hello.mutable_lattice());
   v1::BrickHashes& held = *hello.mutable_held();
   std::vector<BrickId> unlisted;
-  for (const auto& [id, brick] : bricks_) {
-    if (static_cast<size_t>(held.ids_size()) == kMaxListedBricks) {
-      unlisted.push_back(id);
-      continue;
-    }
-    held.add_ids(id);
+  const auto list = [&](const Brick& brick) {
+    held.add_ids(ListedId(brick.id));
     held.add_hashes(brick.Hash());
     held.add_cells(brick.cells.size());
+  };
+  for (const auto& [id, brick] : bricks_) {
+    if (IsTintBrick(id)) {
+      if (Find(id - 1) == nullptr) unlisted.push_back(id);
+      continue;
+    }
+    const Brick* tints = IsTintBrick(id + 1) ? Find(id + 1) : nullptr;
+    if (static_cast<size_t>(held.ids_size()) + (tints != nullptr ? 1 : 0) >= kMaxListedBricks) {
+      unlisted.push_back(id);
+      if (tints != nullptr) unlisted.push_back(tints->id);
+      continue;
+    }
+    if (tints != nullptr) list(*tints);
+    list(brick);
   }
   for (const BrickId id : unlisted) Remove(id);
 }
@@ -134,6 +144,7 @@ absl::Status Replica::Apply(const v1::ServerMessage& message, const BakedFile* f
     const absl::StatusOr<Lattice> lattice = ReadLattice(message.welcome().lattice());
     if (!lattice.ok()) return lattice.status();
     SetLattice(*lattice);
+    RemoveUncarried();
   }
   const absl::StatusOr<std::vector<BrickId>> withdrawn = ReadBrickIds(message.withdrawn());
   if (!withdrawn.ok()) return withdrawn.status();
@@ -146,6 +157,14 @@ absl::Status Replica::Apply(const v1::ServerMessage& message, const BakedFile* f
     return absl::DataLossError("the server sent more cells than the table holds");
   }
   return status;
+}
+
+void Replica::RemoveUncarried() {
+  std::vector<BrickId> ids;
+  for (const auto& [id, brick] : bricks_) {
+    if (!Carries(format_, id)) ids.push_back(id);
+  }
+  for (const BrickId id : ids) Remove(id);
 }
 
 absl::Status Replica::ApplyBricks(const v1::ServerMessage& message, const BakedFile* file) {

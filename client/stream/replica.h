@@ -61,6 +61,8 @@ class Replica {
   [[nodiscard]] const Brick* Find(BrickId id) const;
   absl::Status ApplyBricks(const v1::ServerMessage& message, const BakedFile* file);
   void Clear();
+  // Forgets the bricks that the stream's format can't keep up to date.
+  void RemoveUncarried();
   // Queues what turns `before` into `after`, and returns how many cells that is.
   size_t QueueDifference(BrickId id, std::span<const QuantizedCell> before,
                          std::span<const QuantizedCell> after);

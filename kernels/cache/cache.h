@@ -6,6 +6,7 @@
 #include "kernels/cache/grid.h"
 #include "kernels/cache/records.h"
 #include "kernels/cache/table.h"
+#include "kernels/cache/tint.h"
 
 namespace remora {
 
@@ -78,7 +79,7 @@ struct CellSurfaces {
 
 // Each cell's light, from raw sums to what clients hold.
 struct CellLight {
-  float* at_points = nullptr;  // Sums of luminance over the history.
+  float* at_points = nullptr;  // Sums of luminance over the history. In the air, TintSums.
   Tally* fresh = nullptr;      // This tick's paths.
   Tally* history = nullptr;    // The paths since its light last changed.
   Estimate* row = nullptr;     // Those, shared with the neighbours along one axis.
@@ -86,6 +87,7 @@ struct CellLight {
   Estimate* prior = nullptr;   // What was shown before that change.
   PathCounts* counts = nullptr;
   RemoraCell* published = nullptr;
+  CellTint* tints = nullptr;            // Only air cells have one.
   uint32_t* foci_tried = nullptr;       // The number of the newest focus that it has tried.
   SubmittedTally* submitted = nullptr;  // Null until a client submits a sample.
   CellPast* past = nullptr;             // These two are null until the first edit.

@@ -76,6 +76,7 @@ struct alignas(32) CellState {
     kFiner = 1 << 11,             // The filter blurs its light, so finer cells are read as well.
     kRough = 1 << 12,             // It blurs it badly.
     kJudged = 1 << 13,            // Those two follow from all its paths so far.
+    kTinted = 1 << 14,            // Clients may hold its tint.
   };
 
   Key key;

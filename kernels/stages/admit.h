@@ -20,6 +20,7 @@ REMORA_FN void StartRecord(const CellTable& cells, const CellLight& light, uint3
   light.row[record] = light.shown[record] = light.prior[record] = {};
   light.counts[record] = {};
   light.published[record] = {};
+  if (IsAirKey(request.key)) light.tints[record] = {};
   light.foci_tried[record] = 0;
   if (light.past != nullptr) light.past[record] = {};
   if (light.checks != nullptr) light.checks[record] = {};
@@ -29,6 +30,10 @@ REMORA_FN void StartRecord(const CellTable& cells, const CellLight& light, uint3
 // Tells clients that a cell is gone. False if this tick has no room left to say so.
 REMORA_FN bool Withdraw(CellState& state, const Stream<KeyedCell>& changes) {
   if (!state.Is(CellState::kPublished)) return true;
+  if (state.Is(CellState::kTinted)) {
+    if (changes.Push({TintKeyOf(state.key), RemoraNoCell()}) == kNone) return false;
+    state.Clear(CellState::kTinted);
+  }
   if (changes.Push({state.key, RemoraNoCell()}) == kNone) return false;
   state.Clear(CellState::kPublished | CellState::kStale);
   return true;
@@ -140,7 +145,8 @@ struct Evict {
   }
 };
 
-// Saved cells take free slots and evict nothing. One that finds none is withdrawn.
+// Saved cells take free slots and evict nothing. One that finds none is withdrawn. Tints come in a
+// later launch than their air cells.
 struct RestoreCells {
   Array<const KeyedCell> saved;
   float settled_variance;
@@ -156,6 +162,7 @@ struct RestoreCells {
     const auto [key, cell] = saved[index];
     const uint32_t flags = RemoraFlags(cell);
     if (key == 0 || (flags & kRemoraPresent) == 0) return;
+    if (IsTintKey(key)) return RestoreTint(key, cell);
     const auto [slot, is_new] = cells.table.Insert(key);
     if (slot == kNone) changes.Push({key, RemoraNoCell()});
     if (!is_new) return;
@@ -185,6 +192,16 @@ struct RestoreCells {
   // would cost it a step of confidence; much lower, it would gain one that it has not earned.
   static constexpr float kSettledShare = 0.9f;
   static constexpr float kUnsettledShare = 0.5f;
+
+  REMORA_FN void RestoreTint(Key key, const RemoraCell& cell) const {
+    const uint32_t record = cells.Find(AirKeyOf(key));
+    if (record == kNone) {
+      changes.Push({key, RemoraNoCell()});
+    } else if (cells.state[record].Is(CellState::kRestored)) {
+      light.tints[record].Restore(cell);
+      cells.state[record].Set(CellState::kTinted);
+    }
+  }
 
   [[nodiscard]] REMORA_FN float VarianceOf(uint32_t confidence) const {
     if (confidence == kRemoraSettled) return kSettledShare * settled_variance;

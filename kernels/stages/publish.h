@@ -15,10 +15,17 @@ struct CellPublisher {
   const CellLight& light;  // What clients hold.
   const Stream<KeyedCell>& changes;
 
-  // Tells clients of the cell, unless what they hold is within its noise. False if there is no
-  // room.
+  // Tells clients of the cell and its tint, unless what they hold is within the noise. False if
+  // there is no room.
   [[nodiscard]] REMORA_FN bool Publish(uint32_t record, const Estimate& measured,
                                        bool keeps_changing) const {
+    return PublishLight(record, measured, keeps_changing) &&
+           (!IsAirKey(cells.state[record].key) || PublishTint(record, measured, keeps_changing));
+  }
+
+ private:
+  [[nodiscard]] REMORA_FN bool PublishLight(uint32_t record, const Estimate& measured,
+                                            bool keeps_changing) const {
     CellState& state = cells.state[record];
     const float trend = light.past != nullptr ? light.past[record].trend() : 0;
     const Estimate estimate = Lead(measured, trend * kDeliverySeconds, kMostLead);
@@ -44,6 +51,8 @@ struct CellPublisher {
       // Under a stream of changes, confidence rises and falls without any news.
       const bool is_significant =
           moved > tolerance * MaxComponent(estimate.color) ||
+          // In the air, light can come from another side and keep its mean.
+          (facing == kRemoraAir && HasTurned(held.light, fitted, tolerance)) ||
           (confidence > (held_flags & kRemoraConfidenceMask) && !is_restless) ||
           (has_finer && (held_flags & kRemoraFiner) == 0) ||
           has_next != ((held_flags & kRemoraNextPart) != 0) ||
@@ -70,7 +79,23 @@ struct CellPublisher {
     return true;
   }
 
- private:
+  [[nodiscard]] REMORA_FN bool PublishTint(uint32_t record, const Estimate& measured,
+                                           bool keeps_changing) const {
+    CellState& state = cells.state[record];
+    CellTint& tint = light.tints[record];
+    if (!state.Is(CellState::kTinted)) tint.Hold(RemoraNoCell());
+    const float variance = RelativeVariance(measured);
+    const bool is_restless = keeps_changing && !settings.IsAsleep(state, kFallbackTolerance);
+    const float tolerance = is_restless ? RestlessTolerance(state, variance) + kSlopeSlack
+                                        : kSigmasToPublish * sqrtf(variance);
+    if (tint.Moved() <= fmaxf(tolerance, kLeastTintSteps / kRemoraTintSteps)) return true;
+    const RemoraCell cell = tint.ToCell();
+    if (changes.Push({TintKeyOf(state.key), cell}) == kNone) return false;
+    tint.Hold(cell);
+    state.Set(CellState::kTinted);
+    return true;
+  }
+
   // A cell is sent again once it has moved by this many standard errors, and by this share of its
   // light. Smaller spends bytes on noise; larger leaves clients with light that is visibly off.
   static constexpr float kSigmasToPublish = 2;
@@ -93,6 +118,9 @@ struct CellPublisher {
   // The slope, over the luminance, by which it may be off as well: a little over one step. Smaller
   // sends noise; larger shades curved surfaces by old light.
   static constexpr float kSlopeSlack = 0.15f;
+  // A tint is sent once it is off by this many steps. Smaller sends it back and forth between two;
+  // larger leaves faint colours without a direction.
+  static constexpr float kLeastTintSteps = 0.75f;
 
   // Light that drifts is sent as it will be when it arrives, about this much later. Shorter,
   // clients trail a sunset; longer, they overshoot when it stops.
@@ -144,11 +172,17 @@ struct CellPublisher {
     const vec3 old_slope = RemoraLightSlope(held) / old_light;
     const vec3 new_slope = RemoraLightSlope(fitted) / new_light;
     const vec3 hue = MaxComponent(abs(new_hue - old_hue)) < tolerance ? old_hue : new_hue;
-    const vec3 slope =
-        MaxComponent(abs(new_slope - old_slope)) < kSlopeSlack + tolerance ? old_slope : new_slope;
+    const vec3 slope = HasTurned(held, fitted, tolerance) ? new_slope : old_slope;
     const float light = new_light * clamp(1 + dot(new_slope, normal), 0.5f, 2.5f) /
                         clamp(1 + dot(slope, normal), 0.5f, 2.5f);
     return RemoraPackLight(hue * light, slope * light);
+  }
+
+  REMORA_FN static bool HasTurned(uvec3 held, uvec3 fitted, float tolerance) {
+    const auto shape = [](uvec3 light) {
+      return RemoraLightSlope(light) / fmaxf(RemoraLuminance(RemoraLightColor(light)), 1e-20f);
+    };
+    return MaxComponent(abs(shape(fitted) - shape(held))) >= kSlopeSlack + tolerance;
   }
 
   REMORA_FN static float CalmTolerance(const CellState& state, float variance) {

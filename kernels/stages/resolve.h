@@ -24,6 +24,8 @@ struct Resolve {
     if (state.touched == 0) return;
     state.touched = 0;
 
+    if (IsAirKey(state.key) && light.history[record].count() == 0)
+      light.tints[record].KeepAsPrior();
     light.history[record].Add(light.fresh[record]);
     light.fresh[record] = {};
     if (light.history[record].count() > 0) {
@@ -95,6 +97,9 @@ struct Resolve {
     const bool is_restless = IsRestless(record);
     const auto [shown, prior_share] = Reconcile(prior, shared, Expect(state, is_restless));
     light.shown[record] = shown;
+    if (IsAirKey(state.key)) {
+      light.tints[record].Measure(TintSums::Of(light.at_points, record), own, shown);
+    }
     state.Clear(CellState::kJudged);
     counts = {counts.valid, counts.valid * prior_share, shared.paths,
               RemoraLuminance(shared.color)};
@@ -150,7 +155,7 @@ struct Resolve {
   // Whether the cell's points differ by more than their noise explains.
   [[nodiscard]] REMORA_FN bool IsUneven(uint32_t record, const Estimate& own) const {
     const CellState& state = cells.state[record];
-    if (RemoraKeyLevel(SplitKey(state.key)) < kBounceLevel) return false;
+    if (RemoraKeyLevel(SplitKey(state.key)) < kBounceLevel || IsAirKey(state.key)) return false;
     const float points = state.points;
     const float mean = RemoraLuminance(own.color);
     float spread = 0;

@@ -27,6 +27,13 @@ concept SummingStage = PathStage<S> && requires {
   &S::TallyOf;
 };
 
+// One that must know what each ray has brought has Watch(path, ray, hit, origin), which follows
+// Continue.
+template <typename S>
+concept WatchingStage = PathStage<S> && requires {
+  &S::Watch;
+};
+
 // A job is a run of paths from one place: a warp's worth.
 inline constexpr uint32_t kPathsPerJob = 32;
 

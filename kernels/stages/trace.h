@@ -33,8 +33,7 @@ struct GlintQueue {
 };
 
 REMORA_FN Receiver ReceiverOf(const Grid& grid, Key key, CellPoint point) {
-  return {CellBox(grid, key).ToMetres(point.position()),
-          RemoraKeyFacing(SplitKey(key)) == kRemoraAir ? vec3(0) : point.normal()};
+  return {CellBox(grid, key).ToMetres(point.position()), IsAirKey(key) ? vec3(0) : point.normal()};
 }
 
 // Whether a cell has light to compare a glint with, and keeps it long enough to gain from a focus.
@@ -64,7 +63,8 @@ struct TraceCells {
   struct Origin {
     uint32_t record;
     uint16_t guide;
-    uint16_t point;
+    uint8_t point;
+    bool in_air;
   };
 
   [[nodiscard]] REMORA_FN uint32_t Count() const { return jobs.size(); }
@@ -79,8 +79,8 @@ struct TraceCells {
     // The points take turns, in an order that changes so that each sees every direction.
     const uint32_t turn = number + (Hash(number / kPointsPerCell, cell_seed) >> 8);
     const uint32_t index = turn % state.points;
-    origin = {record, static_cast<uint16_t>(guides.IndexOf(state.key)),
-              static_cast<uint16_t>(index)};
+    origin = {record, static_cast<uint16_t>(guides.IndexOf(state.key)), static_cast<uint8_t>(index),
+              IsAirKey(state.key)};
     const Receiver start = StartOf(origin);
     const uint32_t path_seed = Hash(cell_seed, number);
     if (state.Is(CellState::kDormant)) return Path::Buried();
@@ -100,12 +100,23 @@ struct TraceCells {
       path.TryEndingInCache(cells, past, requests);
   }
 
+  // A path has no room for the colour and the direction of each light that it samples at its start.
+  REMORA_FN void Watch(const Path& path, const Ray& ray, const Hit& hit, Origin origin) const {
+    if (origin.in_air && ray.any_hit && path.is_at_start() && IsLit(scene.surfaces, ray, hit)) {
+      AddToTint(origin, path.AlongShadowRay(ray), 0);
+    }
+  }
+
   REMORA_FN void End(const Path& path, Origin origin) const {
     if (!plain) {
       path.Train(guides.guides[origin.guide]);
       if (path.has_glinted(kGlintRatio) && glints.has_room()) {
         ReportGlint(origin, path.first_sample());
       }
+    }
+    if (origin.in_air) {
+      if (path.Result().count() > 0) AddToTint(origin, path.along_first_ray(), 1);
+      return;
     }
     AtomicAdd(light_at_points[origin.record * kPointsPerCell + origin.point],
               RemoraLuminance(vec3(path.Result().color_square)));
@@ -117,6 +128,11 @@ struct TraceCells {
   [[nodiscard]] REMORA_FN Receiver StartOf(Origin origin) const {
     return ReceiverOf(cells.grid, cells.state[origin.record].key,
                       points[origin.record * kPointsPerCell + origin.point]);
+  }
+
+  REMORA_FN void AddToTint(Origin origin, const Path::Arrival& light, float paths) const {
+    TintSums::Of(light_at_points, origin.record)
+        .AddAtomically(light.lux, light.slope_per_lux, paths);
   }
 
   REMORA_RARE_FN void ReportGlint(Origin origin, vec2 first_sample) const {

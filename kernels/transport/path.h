@@ -194,6 +194,21 @@ class Path {
   }
   [[nodiscard]] REMORA_FN vec2 first_sample() const { return first_.u; }
 
+  // A part of the sample that comes from one direction.
+  struct Arrival {
+    vec3 lux;
+    vec3 slope_per_lux;
+  };
+  // All but the lights that were sampled at the start, once the path is over.
+  [[nodiscard]] REMORA_FN Arrival along_first_ray() const {
+    return {gathered_ * first_.weight, first_slope_};
+  }
+  // The light of a shadow ray from the start, once Receive has found it lit.
+  [[nodiscard]] REMORA_FN Arrival AlongShadowRay(const Ray& ray) const {
+    return {unshadowed_, SlopePerLux(ray.direction)};
+  }
+  [[nodiscard]] REMORA_FN bool is_at_start() const { return depth_ == 0; }
+
   REMORA_FN void Train(Guide& guide) const {
     if (was_focused_) return;
     const float energy = Square(RemoraLuminance(gathered_)) * first_.weight;

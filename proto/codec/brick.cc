@@ -98,6 +98,13 @@ uvec3 DequantizeLight(const QuantizedLight& light, int facing) {
   return RemoraPackLight(max(color, 0.0f) * luminance, slope * luminance);
 }
 
+QuantizedLight QuantizeTint(uvec3 light) {
+  QuantizedLight result{};
+  for (int i = 0; i < 6; ++i)
+    result[i] = static_cast<int16_t>(RemoraTintSlope(light[i / 3])[i % 3]);
+  return result;
+}
+
 }  // namespace
 
 BrickId MakeBrickId(ivec3 cell, int level, int facing) {
@@ -146,6 +153,7 @@ Key KeyOf(BrickId id, uint16_t slot) {
 QuantizedCell Quantize(const KeyedCell& cell) {
   QuantizedCell result;
   result.slot = SlotOf(cell.key);
+  if (IsTintKey(cell.key)) return {result.slot, kRemoraSettled, QuantizeTint(cell.cell.light)};
   result.flags = RemoraFlags(cell.cell) & ~kRemoraPresent;
   result.light = QuantizeLight(cell.cell.light, RemoraKeyFacing(SplitKey(cell.key)),
                                StepShift(result.flags, 0));
@@ -156,6 +164,9 @@ QuantizedCell Quantize(const KeyedCell& cell) {
 }
 
 KeyedCell Dequantize(BrickId id, const QuantizedCell& cell) {
+  if (const QuantizedLight& q = cell.light; IsTintBrick(id)) {
+    return {KeyOf(id, cell.slot), MakeTintCell({q[0], q[1], q[2]}, {q[3], q[4], q[5]})};
+  }
   return {KeyOf(id, cell.slot), RemoraMakeCell(DequantizeLight(cell.light, BrickFacing(id)),
                                                {cell.walls[0], cell.walls[1], cell.walls[2]},
                                                cell.flags | kRemoraPresent)};

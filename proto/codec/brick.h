@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "shaders/maths.h"
+#include "shaders/tint.h"
 
 namespace remora {
 
@@ -27,7 +27,12 @@ BrickId MakeBrickId(ivec3 cell, int level, int facing);
 ivec3 BrickLowCell(BrickId id);
 inline int BrickLevel(BrickId id) { return static_cast<int>(id >> 48); }
 inline int BrickFacing(BrickId id) { return static_cast<int>(id & 7); }
-inline bool IsBrickId(BrickId id) { return (id >> 52) == 0 && BrickFacing(id) <= kRemoraAir; }
+inline bool IsBrickId(BrickId id) { return (id >> 52) == 0; }
+// The id of an air brick's tints is the next one after its own.
+inline bool IsTintBrick(BrickId id) { return BrickFacing(id) == kRemoraTint; }
+// In BrickHashes, tints come just before their air brick and have its id. An earlier server would
+// refuse their own, and goes by the last entry of an id.
+inline BrickId ListedId(BrickId id) { return IsTintBrick(id) ? id - 1 : id; }
 inline RegionId RegionOf(BrickId id) { return id >> 9; }
 inline BrickId FirstBrickOf(RegionId region) { return region << 9; }
 
@@ -43,6 +48,7 @@ uint16_t SlotOf(Key key);
 Key KeyOf(BrickId id, uint16_t slot);
 
 // Log luminance, or 0 for black; its slope along u, v and w; two log ratios of the colour channels.
+// Of a tint: the slope of Co along x, y and z, and then that of Cg.
 using QuantizedLight = std::array<int16_t, 6>;
 
 // Number `i` of the light of a cell with these flags is a multiple of 2 to this power.

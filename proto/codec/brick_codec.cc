@@ -12,7 +12,7 @@ absl::StatusOr<BrickId> BatchReader::TakeId(std::string_view& bytes) const {
   const std::optional<uint64_t> step = TakeNumber(bytes, 8);
   if (!step || (*step == 0 && !bricks_.empty())) return Damaged();
   const BrickId id = *step + (bricks_.empty() ? 0 : bricks_.back().id);
-  if (!IsBrickId(id)) return Damaged();
+  if (!IsBrickId(id) || !Carries(format_, id)) return Damaged();
   return id;
 }
 
@@ -30,20 +30,20 @@ absl::Status BatchReader::Add(Brick brick) {
 }
 
 EncodedBrick EncodeBrick(BrickFormat format, const Brick& brick, const Brick* base) {
-  if (format == BrickFormat::kRangeCoded) return format2::Encode(brick, base);
+  if (format != BrickFormat::kPlanes) return format2::Encode(brick, base);
   const Brick plain_base = base != nullptr ? base->WithoutFiner() : Brick();
   return format1::Encode(brick.WithoutFiner(), base != nullptr ? &plain_base : nullptr);
 }
 
 std::string EncodeBatch(BrickFormat format, std::span<const EncodedBrick* const> bricks) {
-  return format == BrickFormat::kRangeCoded ? format2::Join(bricks) : format1::Join(bricks);
+  return format != BrickFormat::kPlanes ? format2::Join(bricks) : format1::Join(bricks);
 }
 
 absl::StatusOr<std::vector<Brick>> DecodeBatch(BrickFormat format, std::string_view batch,
                                                size_t max_cells, const FindBase& find_base) {
-  BatchReader reader(max_cells, find_base);
-  const absl::Status status = format == BrickFormat::kRangeCoded ? format2::Decode(batch, reader)
-                                                                 : format1::Decode(batch, reader);
+  BatchReader reader(format, max_cells, find_base);
+  const absl::Status status = format != BrickFormat::kPlanes ? format2::Decode(batch, reader)
+                                                             : format1::Decode(batch, reader);
   if (!status.ok()) return status;
   return std::move(reader).TakeBricks();
 }

@@ -18,8 +18,13 @@ namespace remora {
 enum class BrickFormat : uint8_t {
   kPlanes = 1,  // Of cache files and released clients. It leaves out kRemoraFiner.
   kRangeCoded = 2,
+  kTinted = 3,  // The same, and there may be bricks of tints.
 };
-inline constexpr BrickFormat kNewestBrickFormat = BrickFormat::kRangeCoded;
+inline constexpr BrickFormat kNewestBrickFormat = BrickFormat::kTinted;
+
+inline bool Carries(BrickFormat format, BrickId id) {
+  return format >= BrickFormat::kTinted || !IsTintBrick(id);
+}
 
 inline constexpr int kBrickPlanes = 15;
 
@@ -37,7 +42,7 @@ struct EncodedBrick {
 };
 
 // Encodes a brick whole, or as its difference from `base`. It must have cells, all from Quantize or
-// DecodeBatch.
+// DecodeBatch, and the format must carry it.
 EncodedBrick EncodeBrick(BrickFormat format, const Brick& brick, const Brick* base = nullptr);
 
 // Joins bricks of ascending ids into a batch.

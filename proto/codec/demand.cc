@@ -81,7 +81,11 @@ double DistanceToBlock(dvec3 point, dvec3 low, int width) {
 
 double CellsPerFineCell(int level) { return 1.0 / (1 << level); }
 
-BrickId SpotKey(BrickId id) { return BrickFacing(id) == kRemoraAir ? id : id & ~BrickId{7}; }
+// Tints are wanted wherever their air cells are.
+bool IsInAir(BrickId id) { return BrickFacing(id) >= kRemoraAir; }
+
+// The first of the ids in its block that are in the air, or of those that are not.
+BrickId SpotKey(BrickId id) { return id & ~BrickId{IsInAir(id) ? 1u : 7u}; }
 
 // The least remoteness that any spot gives to each brick, by its SpotKey.
 absl::flat_hash_map<BrickId, float> SpotBricks(const Lattice& lattice,
@@ -166,7 +170,7 @@ std::vector<BrickId> Demand::SetSpots(std::span<const SpotRequest> spots) {
 
   std::vector<BrickId> changed;
   const auto list = [&](BrickId key) {
-    const int facings = BrickFacing(key) == kRemoraAir ? 1 : kRemoraAir;
+    const int facings = IsInAir(key) ? 2 : kRemoraAir;
     for (int i = 0; i < facings; ++i) changed.push_back(key + i);
   };
   for (const auto& [key, remoteness] : spot_remoteness_) {
@@ -181,7 +185,7 @@ std::vector<BrickId> Demand::SetSpots(std::span<const SpotRequest> spots) {
 
 double Demand::Eye::Remoteness(BrickId id, dvec3 low) const {
   // Air cells are two levels coarser than the surface cells beside them.
-  const double share = BrickFacing(id) == kRemoraAir ? 0.25 : 1;
+  const double share = IsInAir(id) ? 0.25 : 1;
   return DistanceToBlock(position * CellsPerFineCell(BrickLevel(id)), low, kBrickWidth) /
          (reach * share + kMarginCells);
 }
@@ -224,10 +228,10 @@ bool Demand::WantsDetail() const { return std::ranges::any_of(eyes_, &Eye::is_st
 
 bool Demand::ReadsDetail(BrickId id) const {
   const dvec3 low = BrickLowCell(id);
-  return BrickFacing(id) != kRemoraAir && std::ranges::any_of(eyes_, [&](const Eye& eye) {
-           return eye.is_still && eye.Remoteness(id, low) <= 1 << kRemoraFinerLevels &&
-                  eye.Faces(id, low, kAheadCosine);
-         });
+  return !IsInAir(id) && std::ranges::any_of(eyes_, [&](const Eye& eye) {
+    return eye.is_still && eye.Remoteness(id, low) <= 1 << kRemoraFinerLevels &&
+           eye.Faces(id, low, kAheadCosine);
+  });
 }
 
 std::vector<RegionId> Demand::Regions(float remoteness) const {

@@ -8,8 +8,8 @@ namespace remora {
 // Gathers the bricks of a batch as they are decoded, and enforces what every batch must keep to.
 class BatchReader {
  public:
-  BatchReader(size_t max_cells, const FindBase& find_base)
-      : max_cells_(max_cells), find_base_(find_base) {}
+  BatchReader(BrickFormat format, size_t max_cells, const FindBase& find_base)
+      : format_(format), max_cells_(max_cells), find_base_(find_base) {}
 
   static absl::Status Damaged() { return absl::DataLossError("a damaged batch of bricks"); }
 
@@ -22,6 +22,7 @@ class BatchReader {
   std::vector<Brick> TakeBricks() && { return std::move(bricks_); }
 
  private:
+  BrickFormat format_;
   size_t max_cells_;
   const FindBase& find_base_;
   std::vector<Brick> bricks_;

@@ -29,6 +29,7 @@ constexpr std::array<char, 12> kCacheMagic = {'\x89', 'R',  'E',  'M',    'O',  
                                               'A',    '\r', '\n', '\x1a', '\n', '\0'};
 constexpr uint32_t kCacheVersion = 1;
 constexpr BrickFormat kPageFormat = BrickFormat::kPlanes;
+constexpr BrickFormat kTintFormat = BrickFormat::kTinted;
 constexpr size_t kMaxIndexBytes = size_t{1} << 28;
 constexpr size_t kMaxAttachmentBytes = size_t{1} << 31;
 
@@ -72,6 +73,21 @@ absl::StatusOr<std::vector<Brick>> DecodePage(std::string_view page, std::string
     }
   }
   return bricks;
+}
+
+// A page can't hold tints, since earlier releases would take it for damaged.
+std::string TintAttachment(RegionId region) { return absl::StrCat("tints-", region); }
+
+// Keeps the bricks in the order of their ids.
+absl::Status AddTints(std::string_view batch, std::vector<Brick>& bricks) {
+  absl::StatusOr<std::vector<Brick>> tints = DecodeBatch(kTintFormat, batch, kMaxPageCells);
+  if (!tints.ok()) return tints.status();
+  for (Brick& brick : *tints) {
+    if (!IsTintBrick(brick.id)) return absl::DataLossError("other bricks lie among the tints");
+    bricks.push_back(std::move(brick));
+  }
+  std::ranges::sort(bricks, {}, &Brick::id);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -193,6 +209,12 @@ absl::StatusOr<std::vector<Brick>> CacheReader::ReadBricks(RegionId region) cons
   if (!page.ok()) return page.status();
   absl::StatusOr<std::vector<Brick>> bricks = DecodePage(*page, page_finer_[number]);
   if (!bricks.ok()) return Damaged(std::string(bricks.status().message()));
+  if (const std::string name = TintAttachment(region); attachments_.contains(name)) {
+    const absl::StatusOr<std::string> tints = ReadAttachment(name);
+    if (!tints.ok()) return tints.status();
+    const absl::Status status = AddTints(*tints, *bricks);
+    if (!status.ok()) return Damaged(std::string(status.message()));
+  }
   for (const Brick& brick : *bricks) {
     if (RegionOf(brick.id) != region) return Damaged("a page has another region's brick");
   }
@@ -225,6 +247,7 @@ CacheWriter::BrickMap CacheWriter::Unpack(RegionId region) const {
   BrickMap bricks;
   if (const auto page = pages_.find(region); page != pages_.end()) {
     std::vector<Brick> decoded = DecodePage(page->second.bytes, page->second.finer).value();
+    AddTints(page->second.tints, decoded).IgnoreError();  // Pack made them.
     for (Brick& brick : decoded) bricks[brick.id] = std::move(brick);
   }
   return bricks;
@@ -234,10 +257,15 @@ void CacheWriter::Pack(RegionId region, const BrickMap& bricks) {
   std::vector<EncodedBrick> encoded;
   encoded.reserve(bricks.size());
   std::vector<const EncodedBrick*> batch;
+  std::vector<const EncodedBrick*> tints;
   uint32_t cells = 0;
   std::string finer;
   for (const auto& [id, brick] : bricks) {
     if (brick.cells.empty()) continue;
+    if (IsTintBrick(id)) {
+      tints.push_back(&encoded.emplace_back(EncodeBrick(kTintFormat, brick)));
+      continue;
+    }
     batch.push_back(&encoded.emplace_back(EncodeBrick(kPageFormat, brick)));
     for (const QuantizedCell& cell : brick.cells) {
       if ((cell.flags & kRemoraFiner) != 0) {
@@ -250,7 +278,8 @@ void CacheWriter::Pack(RegionId region, const BrickMap& bricks) {
   if (batch.empty()) {
     pages_.erase(region);
   } else {
-    pages_[region] = {EncodeBatch(kPageFormat, batch), cells, std::move(finer)};
+    pages_[region] = {EncodeBatch(kPageFormat, batch), cells, std::move(finer),
+                      EncodeBatch(kTintFormat, tints)};
   }
 }
 
@@ -296,6 +325,13 @@ std::string CacheWriter::Serialize() const {
   WriteLattice(info_.lattice, index.mutable_lattice());
   index.set_scene_fingerprint(info_.scene_fingerprint);
   index.set_scene_name(info_.scene_name);
+  std::string tints;
+  const auto list = [&](const std::string& name, std::string_view frame) {
+    v1::CacheAttachment& attachment = *index.add_attachments();
+    attachment.set_name(name);
+    attachment.set_stored_bytes(frame.size());
+    attachment.set_checksum(Checksum(frame));
+  };
   RegionId last = 0;
   for (const auto& [region, page] : pages_) {
     index.add_page_regions(region - std::exchange(last, region));
@@ -303,13 +339,12 @@ std::string CacheWriter::Serialize() const {
     index.add_page_cells(page.cells);
     index.add_page_checksums(Checksum(page.bytes));
     index.add_page_finer(page.finer);
+    if (page.tints.empty()) continue;
+    const std::string frame = Compress(page.tints);
+    list(TintAttachment(region), frame);
+    tints += frame;
   }
-  for (const auto& [name, bytes] : attachments_) {
-    v1::CacheAttachment& attachment = *index.add_attachments();
-    attachment.set_name(name);
-    attachment.set_stored_bytes(bytes.size());
-    attachment.set_checksum(Checksum(bytes));
-  }
+  for (const auto& [name, bytes] : attachments_) list(name, bytes);
   const std::string packed_index = Compress(index.SerializeAsString());
   const CacheHeader header{.index_bytes = packed_index.size(),
                            .index_checksum = Checksum(packed_index)};
@@ -318,6 +353,7 @@ std::string CacheWriter::Serialize() const {
   std::memcpy(file.data(), &header, sizeof header);
   file += packed_index;
   for (const auto& [region, page] : pages_) file += page.bytes;
+  file += tints;
   for (const auto& [name, bytes] : attachments_) file += bytes;
   return file;
 }

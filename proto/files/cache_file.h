@@ -36,7 +36,7 @@ class CacheReader {
   static absl::StatusOr<std::unique_ptr<CacheReader>> Open(const std::filesystem::path& path);
 
   [[nodiscard]] const CacheInfo& info() const { return info_; }
-  [[nodiscard]] uint64_t cell_count() const { return cell_count_; }
+  [[nodiscard]] uint64_t cell_count() const { return cell_count_; }  // Tints are not counted.
 
   // FAILED_PRECONDITION, naming the file's scene, if the light belongs to another.
   [[nodiscard]] absl::Status CheckScene(std::string_view scene_fingerprint) const;
@@ -107,6 +107,7 @@ class CacheWriter {
     std::string bytes;
     uint32_t cells = 0;
     std::string finer;  // As in cache.proto.
+    std::string tints;  // A batch, or empty.
   };
   using BrickMap = std::map<BrickId, Brick>;
 

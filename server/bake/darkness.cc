@@ -50,6 +50,7 @@ BakedBricks WithoutDarkCells(BakedBricks bricks, float lux) {
   absl::flat_hash_set<Key>
       stand_ins;  // Black ones that no wall keeps from answering for all of it.
   for (auto& [id, brick] : bricks) {
+    if (IsTintBrick(id)) continue;
     for (QuantizedCell& cell : brick.cells) {
       const KeyedCell plain = Dequantize(id, cell);
       const bool dark = IsDarkerThan(plain.cell, lux);

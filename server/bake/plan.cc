@@ -80,7 +80,7 @@ void BakePlan::Divide(size_t sites_per_part) {
       Part& part = parts_.emplace_back();
       part.begin = begin + (end - begin) * i / count;
       part.end = begin + (end - begin) * (i + 1) / count;
-      part.bricks = {entries_[part.end - 1].block, entries_[part.begin].block + kRemoraAir};
+      part.bricks = {entries_[part.end - 1].block, entries_[part.begin].block + kRemoraTint};
       part.share = favour * static_cast<double>(part.end - part.begin) / total;
     }
   };

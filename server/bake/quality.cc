@@ -34,6 +34,7 @@ BakeQuality JudgeQuality(const BakedBricks& bricks, float finest_cell_size_m, fl
   std::array<Histogram, 3> kinds{};  // Lit surfaces, lit air, and what is black.
   for (const auto& [id, brick] : bricks) {
     if (BrickLevel(id) != level) break;
+    if (IsTintBrick(id)) continue;
     const int lit_kind = BrickFacing(id) == kRemoraAir ? 1 : 0;
     for (const QuantizedCell& cell : brick.cells) {
       ++kinds[cell.light[0] != 0 ? lit_kind : 2][cell.flags & kRemoraConfidenceMask];

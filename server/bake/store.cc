@@ -18,6 +18,7 @@ void BakeStore::AddSaved(Brick brick) {
 std::vector<KeyedCell> BakeStore::BeginPart(BrickRange own, size_t coarse_quota) {
   Bricks();
   part_.clear();
+  part_tints_.clear();
   part_work_ = 0;
   own_ = own;
 
@@ -25,7 +26,7 @@ std::vector<KeyedCell> BakeStore::BeginPart(BrickRange own, size_t coarse_quota)
   const auto add = [&](const Brick& brick) {
     for (const QuantizedCell& cell : brick.cells) {
       // Black may stand for "darker than an earlier run's threshold", and is quick to find again.
-      if (cell.light[0] != 0) cells.push_back(Dequantize(brick.id, cell));
+      if (cell.light[0] != 0 || IsTintBrick(brick.id)) cells.push_back(Dequantize(brick.id, cell));
     }
   };
   const auto end = bricks_.upper_bound(own.last);
@@ -42,6 +43,10 @@ std::vector<KeyedCell> BakeStore::BeginPart(BrickRange own, size_t coarse_quota)
 void BakeStore::Apply(std::span<const KeyedCell> changes) {
   for (const auto& [key, cell] : changes) {
     if ((RemoraFlags(cell) & kRemoraPresent) == 0) continue;
+    if (IsTintKey(key)) {
+      part_tints_[key] = cell;
+      continue;
+    }
     const auto [entry, is_new] = part_.try_emplace(key, cell);
     part_work_ += WorkIn(cell) - (is_new ? 0 : WorkIn(entry->second));
     entry->second = cell;
@@ -69,6 +74,7 @@ size_t BakeStore::CountUsable(BrickRange range) const {
   size_t count = 0;
   const auto end = bricks_.upper_bound(range.last);
   for (auto at = bricks_.lower_bound(range.first); at != end; ++at) {
+    if (IsTintBrick(at->first)) continue;
     count += std::ranges::count_if(at->second.cells, [](const QuantizedCell& cell) {
       return (cell.flags & kRemoraConfidenceMask) >= kUsableConfidence;
     });
@@ -106,6 +112,11 @@ const BakedBricks& BakeStore::Bricks() {
     brick->Put(
         Quantize({KeyOf(id, slot), RemoraMakeCell(cell->light, cell->walls,
                                                   (flags & ~kRemoraConfidenceMask) | confidence)}));
+    if (BrickFacing(id) != kRemoraAir) continue;
+    if (const auto tint = part_tints_.find(KeyOf(id + 1, slot)); tint != part_tints_.end()) {
+      bricks_.try_emplace(id + 1, Brick{id + 1, {}})
+          .first->second.Apply({tint->first, tint->second});
+    }
   }
   return bricks_;
 }

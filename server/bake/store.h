@@ -52,7 +52,8 @@ class BakeStore {
   float target_error_;
   BakedBricks bricks_;
   BrickRange own_;
-  absl::flat_hash_map<Key, RemoraCell> part_;  // What the present part's world has said.
+  absl::flat_hash_map<Key, RemoraCell> part_;        // What the present part's world has said.
+  absl::flat_hash_map<Key, RemoraCell> part_tints_;  // Each is kept if its air cell is.
   double part_work_ = 0;
 };
 

@@ -27,8 +27,24 @@ constexpr double kChangeOfNewCell = 0.3;
 // flags; smaller leaves the detail that a client holds unread.
 constexpr double kChangeOfFlag = 0.05;
 
+// A tint's numbers count as steps of luminance, and one that is missing is all zero.
+BrickChange AddTintChange(BrickChange total, const Brick& before, const Brick& after,
+                          bool in_motion) {
+  for (const QuantizedCell& cell : after.cells) {
+    const QuantizedCell* old = before.Find(cell.slot);
+    int steps = 0;
+    for (size_t i = 0; i < cell.light.size(); ++i) {
+      steps = std::max(steps, std::abs(cell.light[i] - (old != nullptr ? old->light[i] : 0)));
+    }
+    (in_motion ? total.news : total.refinement) +=
+        steps * kChangePerStep / static_cast<double>(after.cells.size());
+  }
+  return total;
+}
+
 // Any other cell that came, went or has other walls counts as wholly changed.
 BrickChange AddChange(BrickChange total, const Brick& before, const Brick& after, bool in_motion) {
+  if (IsTintBrick(after.id)) return AddTintChange(total, before, after, in_motion);
   const auto cells = static_cast<double>(std::max(before.cells.size(), after.cells.size()));
   size_t kept = 0;
   auto old = before.cells.begin();

@@ -20,6 +20,7 @@ constexpr float kHysteresis = 0.9f;
 
 void Inventory::AddHeld(const BrickStore& store, std::span<const ListedBrick> held) {
   for (const auto& [id, hash, cells] : held) {
+    if (!Carries(format_, id)) continue;
     const BrickVersionPtr* present = store.Find(id);
     const bool equal = present != nullptr && (*present)->hash(format_) == hash;
     entries_[id] = {equal ? *present : std::make_shared<const BrickVersion>(id, hash, cells),
@@ -89,7 +90,7 @@ void Inventory::Consider(const BrickStore& store, std::span<const BrickId> ids,
 }
 
 void Inventory::AddIfNear(BrickId id, const Demand& demand) {
-  if (entries_.contains(id)) return;
+  if (entries_.contains(id) || !Carries(format_, id)) return;
   const float remoteness = demand.Remoteness(id);
   if (remoteness <= 1) entries_[id].need = NeedOf(id, remoteness, demand);
 }

@@ -30,10 +30,13 @@ absl::Status ReadListedBricks(const v1::BrickHashes& list, bool with_cells,
   }
   for (int i = 0; i < count && bricks.size() < kMaxListedBricks; ++i) {
     const uint32_t cells = with_cells ? list.cells(i) : 0;
-    if (!IsBrickId(list.ids(i)) || cells > kBrickSlots) {
+    if (!IsBrickId(list.ids(i)) || IsTintBrick(list.ids(i)) || cells > kBrickSlots) {
       return absl::InvalidArgumentError(absl::StrCat("entry ", i, " of a list can't be a brick"));
     }
-    bricks.push_back({list.ids(i), list.hashes(i), cells});
+    // See ListedId.
+    const bool is_tint =
+        BrickFacing(list.ids(i)) == kRemoraAir && i + 1 < count && list.ids(i + 1) == list.ids(i);
+    bricks.push_back({list.ids(i) + (is_tint ? 1 : 0), list.hashes(i), cells});
   }
   return absl::OkStatus();
 }

@@ -31,6 +31,7 @@ DeviceCache::DeviceCache(Device& device, uint32_t cells, float cell_size_m)
       prior_(device, cells),
       counts_(device, cells),
       published_(device, cells),
+      tints_(device, cells),
       foci_tried_(device, cells),
       guides_(device, std::clamp(cells / kCellsPerGuide, kFewestGuides, kMostGuides)),
       guide_training_(device, guides_.size()) {}
@@ -67,6 +68,7 @@ CellLight DeviceCache::light() const {
           .prior = prior_.data(),
           .counts = counts_.data(),
           .published = published_.data(),
+          .tints = tints_.data(),
           .foci_tried = foci_tried_.data(),
           .submitted = submitted_.data(),
           .past = past_.data(),

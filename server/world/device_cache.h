@@ -46,6 +46,7 @@ class DeviceCache {
   Buffer<Estimate> prior_;
   Buffer<PathCounts> counts_;
   Buffer<RemoraCell> published_;
+  Buffer<CellTint> tints_;
   Buffer<uint32_t> foci_tried_;
   Buffer<SubmittedTally> submitted_;
   Buffer<CellPast> past_;

@@ -198,10 +198,21 @@ class TracedWorld final : public World {
     // With the seed that made the saved light, its own paths would be traced again and pass for
     // new ones. A sum does not depend on the cells' order.
     for (const auto& [key, cell] : cells) options_.seed += Hash(cell.light.x, cell.light.y);
+    absl::Status status = RestoreSome(cells, false);
+    return status.ok() ? RestoreSome(cells, true) : status;
+  }
+
+ private:
+  // Either the tints, or all the others.
+  absl::Status RestoreSome(std::span<const KeyedCell> cells, bool tints) {
     const Stream<KeyedCell> changes = queues_.changes();
     Buffer<KeyedCell> batch;
-    for (; !cells.empty(); cells = cells.subspan(batch.size())) {
-      batch.Assign(*device_, cells.first(std::min<size_t>(cells.size(), changes.items.size)));
+    for (size_t next = 0; next < cells.size();) {
+      std::vector<KeyedCell> chosen;
+      for (; next < cells.size() && chosen.size() < changes.items.size; ++next) {
+        if (IsTintKey(cells[next].key) == tints) chosen.push_back(cells[next]);
+      }
+      batch.Assign(*device_, chosen);
       queues_.Clear();
       device_->Run(RestoreCells{batch.view(), settings_.settled_variance, interests_.sweep(),
                                 cache_.cells(), cache_.light(), changes});
@@ -211,7 +222,6 @@ class TracedWorld final : public World {
     return absl::OkStatus();
   }
 
- private:
   [[nodiscard]] bool is_stepped() const { return options_.paths_per_tick > 0; }
 
   [[nodiscard]] double Seconds() const {

@@ -41,12 +41,12 @@ void CheckDecoded(const std::vector<Brick>& bricks) {
     for (const QuantizedCell& cell : brick.cells) {
       const KeyedCell keyed = Dequantize(brick.id, cell);
       Promise(BrickOf(keyed.key) == brick.id && SlotOf(keyed.key) == cell.slot);
-      Promise(IsFiniteVector(RemoraEvaluate(keyed.cell.light, {0, 1, 0})));
+      Promise(IsTintBrick(brick.id) || IsFiniteVector(RemoraEvaluate(keyed.cell.light, {0, 1, 0})));
     }
-    Promise(RoundTrip(kPlanes, brick) == brick.WithoutFiner());
-    Promise(RoundTrip(kRangeCoded, brick) == brick);
+    Promise(IsTintBrick(brick.id) || RoundTrip(kPlanes, brick) == brick.WithoutFiner());
+    Promise(RoundTrip(kTinted, brick) == brick);
     const Brick base = PatternBrick(brick.id);
-    Promise(RoundTrip(kRangeCoded, brick, &base) == brick);
+    Promise(RoundTrip(kTinted, brick, &base) == brick);
   }
 }
 
@@ -90,7 +90,7 @@ bool FuzzBrickDecoder(std::string_view bytes) {
   // Format 1 as a frame, and as a frame's content, since mutations seldom leave a frame whole.
   const bool framed = DecodeFuzzed(kPlanes, bytes);
   const bool unframed = DecodeFuzzed(kPlanes, CompressPlanes(std::array{std::string(bytes)}));
-  return DecodeFuzzed(kRangeCoded, bytes) || framed || unframed;
+  return DecodeFuzzed(kTinted, bytes) || framed || unframed;
 }
 
 bool FuzzCacheFile(std::string_view bytes) {

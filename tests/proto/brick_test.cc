@@ -326,6 +326,31 @@ TEST(Format2, RefusesDamagedOrOversizedBatches) {
   EXPECT_TRUE(DecodeBatch(kRangeCoded, batch, 256).ok());
 }
 
+// Format 3 for good.
+TEST(Format3, KeepsItsGoldenBytes) {
+  const std::string batch = FromHex("00");
+  const auto tints = [](int variant) {
+    std::vector<KeyedCell> cells;
+    for (int i = 0; i < 12; ++i) {
+      const Key key = JoinKey(
+          RemoraKeyWithPart(RemoraKey({i % 3, i / 3 % 2, 8 * (i / 6)}, 3, kRemoraTint), i / 11));
+      cells.push_back({key, MakeTintCell({i - 3, -64 + variant * (i % 2), 0}, {1, i * i, -127})});
+    }
+    cells[2].cell = MakeTintCell(ivec3(0), ivec3(0));
+    return ToBricks(cells);
+  };
+  const std::vector<Brick> bases = {tints(0)[0]};
+  const std::vector<Brick> bricks = tints(5);
+  EXPECT_EQ(bricks[0].cells[0].light, (QuantizedLight{-3, -64, 0, 1, 0, -127}));
+  EXPECT_EQ(Dequantize(bricks[0].id, bricks[0].cells[0]).cell.light, uvec3(0xf03fd, 0x38100001, 0));
+  EXPECT_EQ(absl::BytesToHexString(Encode(kTinted, bricks, bases)), absl::BytesToHexString(batch));
+  EXPECT_EQ(bricks[1].Hash(), 0u);
+  EXPECT_EQ(Decode(kTinted, batch, bases).value(), bricks);
+  EXPECT_TRUE(absl::IsDataLoss(Decode(kRangeCoded, batch, bases).status()));
+  const auto [old_bases, old_bricks] = GoldenBricks();
+  EXPECT_EQ(Encode(kTinted, old_bricks, old_bases), Encode(kRangeCoded, old_bricks, old_bases));
+}
+
 // Returns how many of the mutations were accepted.
 int Mutate(const std::vector<std::string>& seeds, bool (*fuzz)(std::string_view), int count) {
   std::mt19937_64 random(4);

@@ -42,6 +42,26 @@ class CacheFile : public testing::Test {
   std::string path = folder / "light.remora";
 };
 
+TEST_F(CacheFile, HoldsTintsBesideItsPages) {
+  std::vector<KeyedCell> cells = Floor(4, 10);
+  CacheWriter writer(Info());
+  for (int x = -40; x < 40; x += 5) {
+    const KeyedCell air = MakeCell({x, 1, 0}, 0, kRemoraAir, vec3(100));
+    cells.push_back(air);
+    cells.push_back({TintKeyOf(air.key), MakeTintCell({x, 0, 1}, {0, -x, 2})});
+    writer.AddCells(x == -40 ? std::span(cells) : std::span(cells).last(2));
+  }
+  writer.SetAttachment(kEditsAttachment, "edits");
+  ASSERT_EQ(writer.Commit(path), absl::OkStatus());
+  const auto reader = CacheReader::Open(path).value();
+  EXPECT_EQ(reader->Verify(), absl::OkStatus());
+  EXPECT_EQ(ReadAll(*reader), AsStreamed(cells));
+  EXPECT_EQ(reader->cell_count(), cells.size() - 16);
+  EXPECT_EQ(reader->ReadAttachment(kEditsAttachment).value(), "edits");
+  const RegionId region = RegionOf(BrickOf(cells.back().key));
+  EXPECT_TRUE(reader->ReadAttachment("tints-" + std::to_string(region)).ok());
+}
+
 TEST_F(CacheFile, HoldsWhatWasAddedInParts) {
   std::mt19937_64 random(1);
   std::vector<KeyedCell> cells;

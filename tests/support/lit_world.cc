@@ -23,10 +23,11 @@ LitWorld::LitWorld(const Scene& scene, const WorldOptions& options)
 TickResult LitWorld::Tick() {
   TickResult result = world_->Tick(0).value();
   for (const auto& [key, cell] : result.changes) {
+    auto& held = IsTintKey(key) ? tints_ : cells_;
     if ((RemoraFlags(cell) & kRemoraPresent) != 0) {
-      cells_[key] = cell;
+      held[key] = cell;
     } else {
-      cells_.erase(key);
+      held.erase(key);
     }
   }
   return result;
@@ -55,8 +56,9 @@ bool LitWorld::CatchUp() {
 
 RemoraLight LitWorld::Read(const Spot& spot, vec3 shading_normal) const {
   Filter filter(world_->lattice(), [&](Key key) {
-    const auto found = cells_.find(key);
-    return found == cells_.end() ? RemoraNoCell() : found->second;
+    const auto& held = IsTintKey(key) ? tints_ : cells_;
+    const auto found = held.find(key);
+    return found == held.end() ? RemoraNoCell() : found->second;
   });
   return filter.Sample(spot.position_m, spot.normal, shading_normal, spot.footprint_m);
 }

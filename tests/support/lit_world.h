@@ -25,6 +25,7 @@ class LitWorld {
 
   World& world() { return *world_; }
   [[nodiscard]] const std::unordered_map<Key, RemoraCell>& cells() const { return cells_; }
+  [[nodiscard]] const std::unordered_map<Key, RemoraCell>& tints() const { return tints_; }
 
   TickResult Tick();
   // False if `done` has not held within far more ticks than any test needs.
@@ -44,6 +45,7 @@ class LitWorld {
   std::unique_ptr<World> world_;
   uint64_t revision_ = 0;
   std::unordered_map<Key, RemoraCell> cells_;
+  std::unordered_map<Key, RemoraCell> tints_;
 };
 
 }  // namespace remora::test

@@ -93,7 +93,11 @@ void RunItem(const S& stage, CpuTracer& tracer, uint32_t job) {
   typename S::Origin origin{};
   for (uint32_t lane = 0; lane < kPathsPerJob; ++lane) {
     Path path = stage.Begin(job, lane, origin);
-    for (Ray ray{}; path.NextRay(stage.scene, ray);) stage.Continue(path, ray, tracer.Trace(ray));
+    for (Ray ray{}; path.NextRay(stage.scene, ray);) {
+      const Hit hit = tracer.Trace(ray);
+      stage.Continue(path, ray, hit);
+      if constexpr (WatchingStage<S>) stage.Watch(path, ray, hit, origin);
+    }
     stage.End(path, origin);
     sum.Add(path.Result());
   }

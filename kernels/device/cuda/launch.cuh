@@ -118,7 +118,10 @@ class PathLane {
 
   __device__ bool Next(const Launch<S>& launch, const Hit& hit, Ray& ray) {
     const S& stage = launch.stage;
-    if (has_path_) stage.Continue(path_, ray, hit);
+    if (has_path_) {
+      stage.Continue(path_, ray, hit);
+      if constexpr (WatchingStage<S>) stage.Watch(path_, ray, hit, origin_);
+    }
     while (true) {
       if (!has_path_) {
         const uint32_t item = atomicAdd(launch.next_item, 1);

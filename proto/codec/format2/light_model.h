@@ -28,7 +28,7 @@ struct LightNeighbors {
 // Follows the lit cells of a brick, by ascending slot.
 class LightModel {
  public:
-  explicit LightModel(int facing) : outwards_(facing == kRemoraAir ? 0 : 1 - facing % 2 * 2) {}
+  explicit LightModel(int facing) : outwards_(facing >= kRemoraAir ? 0 : 1 - facing % 2 * 2) {}
 
   // The luminance is that along the facing, which unlike q0 does not jump with the slope.
   [[nodiscard]] Numbers NumbersOf(const QuantizedCell& cell) const {

@@ -149,6 +149,10 @@ TEST_F(MirrorTest, ShaderAndCpuLookupAgree) {
     cell = RemoraMakeCell(RemoraPackLight(color, 0.5f * color.y * any()), {wall, 0, 0},
                           kRemoraPresent | random_() % 8);
   }
+  for (size_t i = 0, count = cells.size(); i < count; i += 2) {
+    if (RemoraKeyFacing(SplitKey(cells[i].key)) != kRemoraAir) continue;
+    cells.push_back({TintKeyOf(cells[i].key), MakeTintCell(9.0f * any(), 9.0f * any())});
+  }
   Client client = OpenBaked(cells, 1 << 15);
   Mirror mirror = Must(Mirror::Create(client, gpu_->mirror_options()));
   const dvec3 origin_m = lattice_.origin_m + dvec3(0.3, 0.2, 0.1);

@@ -29,7 +29,7 @@ Subscription Greeted(const SubscriptionOptions& options = {}) {
 }
 
 TEST(Subscription, PicksTheNewestBrickFormatThatBothEndsHave) {
-  for (const auto& [named, picked] : {std::pair(0, 0), {1, 1}, {2, 2}, {257, 2}}) {
+  for (const auto& [named, picked] : {std::pair(0, 0), {1, 1}, {2, 2}, {3, 3}, {257, 3}}) {
     Subscription subscription({}, {});
     v1::ClientMessage hello;
     hello.mutable_hello()->set_brick_format(named);

@@ -23,5 +23,5 @@ remora_test(detail_test
   LIBRARIES remora_test_world)
 
 remora_test(lighting_test
-  SOURCES direct_test.cc flat.cc rooms.cc shadow_test.cc sky_test.cc
+  SOURCES direct_test.cc flat.cc reference_test.cc rooms.cc shadow_test.cc sky_test.cc tint_test.cc
   LIBRARIES remora_test_world remora_kernels remora_sky)
