@@ -328,7 +328,9 @@ TEST(Format2, RefusesDamagedOrOversizedBatches) {
 
 // Format 3 for good.
 TEST(Format3, KeepsItsGoldenBytes) {
-  const std::string batch = FromHex("00");
+  const std::string batch = FromHex(
+      "878080808080f80149e2bdde9dc15d7220830279a6567890a386dc1697832da66531bbb2077e3b00ba89668318"
+      "f4");
   const auto tints = [](int variant) {
     std::vector<KeyedCell> cells;
     for (int i = 0; i < 12; ++i) {
@@ -344,7 +346,7 @@ TEST(Format3, KeepsItsGoldenBytes) {
   EXPECT_EQ(bricks[0].cells[0].light, (QuantizedLight{-3, -64, 0, 1, 0, -127}));
   EXPECT_EQ(Dequantize(bricks[0].id, bricks[0].cells[0]).cell.light, uvec3(0xf03fd, 0x38100001, 0));
   EXPECT_EQ(absl::BytesToHexString(Encode(kTinted, bricks, bases)), absl::BytesToHexString(batch));
-  EXPECT_EQ(bricks[1].Hash(), 0u);
+  EXPECT_EQ(bricks[1].Hash(), 0xb6e52679c67413b7u);
   EXPECT_EQ(Decode(kTinted, batch, bases).value(), bricks);
   EXPECT_TRUE(absl::IsDataLoss(Decode(kRangeCoded, batch, bases).status()));
   const auto [old_bases, old_bricks] = GoldenBricks();
