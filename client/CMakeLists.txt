@@ -43,6 +43,7 @@ set_target_properties(remora_shared PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}
   VERSION ${PROJECT_VERSION})
 
+add_subdirectory(reflect)
 add_subdirectory(stream)
 add_subdirectory(edit)
 add_subdirectory(vulkan)

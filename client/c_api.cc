@@ -224,6 +224,11 @@ void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
       client->client.Lookup(*spot, shading_normal != nullptr ? *shading_normal : RemoraFloat3{});
 }
 
+RemoraFloat3 remora_client_reflect(const RemoraClient* client, const RemoraSpot* spot,
+                                   RemoraFloat3 direction, float roughness) {
+  return client->client.Reflect(*spot, direction, roughness);
+}
+
 RemoraCode remora_client_wait_for_direct(RemoraClient* client, const RemoraSpot* spots,
                                          size_t count, double timeout_s, RemoraFloat3* direct_lux) {
   return Report([&] {
@@ -343,6 +348,10 @@ void remora_mirror_destroy(RemoraMirror* mirror) { delete mirror; }
 
 VkDescriptorBufferInfo remora_mirror_descriptor(const RemoraMirror* mirror) {
   return mirror->mirror.descriptor();
+}
+
+VkDescriptorBufferInfo remora_mirror_reflection_descriptor(const RemoraMirror* mirror) {
+  return mirror->mirror.reflection_descriptor();
 }
 
 void remora_mirror_update(RemoraMirror* mirror, const RemoraFrame* frame) {

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "client/client_impl.h"
+#include "client/reflect/probe_set.h"
 #include "client/stream/proxy.h"
 #include "proto/wording/wrong_kind.h"
 
@@ -54,10 +55,11 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   return server;
 }
 
-Client::Impl::Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene,
-                   std::optional<std::string> proxy)
+Client::Impl::Impl(std::unique_ptr<Session> session, uint32_t table_slots, uint32_t probe_slots,
+                   bool follows_scene, std::optional<std::string> proxy)
     : session_(std::move(session)),
       table_slots_(table_slots),
+      probe_slots_(probe_slots),
       follows_scene_(follows_scene),
       proxy_(std::move(proxy)) {
   const std::shared_ptr<Connection> connection = session_->connection();
@@ -78,7 +80,7 @@ absl::StatusOr<Client> Client::Impl::Open(SessionOptions options, uint32_t table
   absl::StatusOr<std::unique_ptr<Session>> session = Session::Open(options);
   if (!session.ok()) return session.status();
   return Client(
-      std::make_shared<Impl>(*std::move(session), table_slots, options.follow_scene,
+      std::make_shared<Impl>(*std::move(session), table_slots, options.probes, options.follow_scene,
                              options.server ? ProxyFor(options.server->address) : std::nullopt));
 }
 
@@ -128,6 +130,9 @@ Result<Client> Client::Open(const RemoraClientOptions& options) {
   session.file = TextOrEmpty(options.baked_file);
   session.follow_scene = options.skip_scene == 0;
   if (options.bytes_per_s != 0) session.bytes_per_second = options.bytes_per_s;
+  if (options.reflections != 0) {
+    session.probes = options.probe_slots != 0 ? options.probe_slots : kDefaultProbes;
+  }
   if (!TextOrEmpty(options.address).empty()) {
     absl::StatusOr<ConnectionOptions> server = ServerOptions(options);
     if (!server.ok()) return ToPublic(server.status());
@@ -197,6 +202,19 @@ RemoraReading Client::Lookup(const RemoraSpot& spot, RemoraFloat3 shading_normal
   return {ToPublic(light.irradiance_lux), light.found, light.level, light.confidence};
 }
 
+RemoraFloat3 Client::Reflect(const RemoraSpot& spot, RemoraFloat3 direction,
+                             float roughness) const {
+  const vec3 normal = Direction(ToGlm(spot.normal));
+  const vec3 towards = Direction(ToGlm(direction));
+  if (!AllFinite(ToGlm(spot.position_m)) || towards == vec3(0) || std::isnan(roughness)) return {};
+  const RemoraReading light = Lookup(spot, ToPublic(normal != vec3(0) ? normal : towards));
+  static const ProbeSet no_probes({}, {});
+  const ProbeSetPtr probes = impl_->session().probes();
+  return ToPublic((probes != nullptr ? *probes : no_probes)
+                      .Reflect(ToGlm(spot.position_m), normal, towards, roughness,
+                               {ToGlm(light.irradiance_lux), 0, 0, light.found != 0}));
+}
+
 float Client::FootprintAt(RemoraDouble3 position_m) const {
   std::optional<float> finest_m;
   for (const ViewRequest& view : impl_->views()) {
@@ -229,7 +247,9 @@ RemoraClientState Client::state() const {
           .lattice_origin_m = ToPublic(state.lattice ? state.lattice->origin_m : dvec3(0)),
           .latest_revision = state.latest_revision,
           .edits_waiting = edits_waiting,
-          .edits_unsaved = impl_->edits() != nullptr && impl_->edits()->unsaved()};
+          .edits_unsaved = impl_->edits() != nullptr && impl_->edits()->unsaved(),
+          .probes = state.probes,
+          .probe_bytes_received = state.probe_bytes_received};
 }
 
 Status Client::status() const { return ToPublic(impl_->session().state().error); }

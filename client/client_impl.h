@@ -35,11 +35,12 @@ class Client::Impl {
   static absl::StatusOr<Client> Open(SessionOptions options,
                                      uint32_t table_slots = kDefaultTableSlots);
 
-  Impl(std::unique_ptr<Session> session, uint32_t table_slots, bool follows_scene,
-       std::optional<std::string> proxy);
+  Impl(std::unique_ptr<Session> session, uint32_t table_slots, uint32_t probe_slots,
+       bool follows_scene, std::optional<std::string> proxy);
 
   [[nodiscard]] Session& session() const { return *session_; }
   [[nodiscard]] uint32_t table_slots() const { return table_slots_; }
+  [[nodiscard]] uint32_t probe_slots() const { return probe_slots_; }  // Zero without reflections.
   [[nodiscard]] bool follows_scene() const { return follows_scene_; }
 
   // Each is null for a client without a server. A renewal does not wait behind measurements.
@@ -72,6 +73,7 @@ class Client::Impl {
  private:
   const std::unique_ptr<Session> session_;
   const uint32_t table_slots_;
+  const uint32_t probe_slots_;
   const bool follows_scene_;
   const std::optional<std::string> proxy_;  // That leads to the server, in words.
   std::atomic<bool> mirrored_ = false;

@@ -11,6 +11,12 @@
 // emissive surfaces and every bounce, but not straight from punctual lights. `light.level` and
 // `light.confidence` are for debug views. Positions are in metres, relative to the origin that was
 // given to the mirror's Update. Normals are unit vectors in world space, on the side that is seen.
+//
+// For reflections, open the client with `reflections`, and before the #include also
+//
+//   #define REMORA_REFLECTION_BINDING 4  // Bind the mirror's reflection_descriptor() here.
+//   ...
+//   vec3 nits = RemoraReflect(position, geometric_normal, reflect(-view, normal), roughness);
 #ifndef REMORA_GLSL
 #define REMORA_GLSL
 
@@ -81,5 +87,52 @@ RemoraLight RemoraSample(vec3 position_m, vec3 geometric_normal, vec3 shading_no
 RemoraLight RemoraSampleAir(vec3 position_m, vec3 normal) {
   return RemoraSample(position_m, vec3(0.0), normal);
 }
+
+#ifdef REMORA_REFLECTION_BINDING
+
+#include "remora_probe.glsl"
+
+layout(set = REMORA_SET, binding = REMORA_REFLECTION_BINDING,
+       std430) restrict readonly buffer RemoraProbes {
+  uint words[];
+}
+remora_probes;
+
+uint RemoraIndexWord(uint word) { return remora_probes.words[word]; }
+
+uint RemoraMapWord(uint slot, uint word) {
+  return remora_probes.words[remora_probes.words[3] + slot * kRemoraProbeWords + word];
+}
+
+#include "remora_reflect.glsl"
+
+// RemoraReflect for a shader that has sampled the `light` at that position already, which saves
+// sampling it again.
+vec3 RemoraReflectLit(vec3 position_m, vec3 geometric_normal, vec3 direction, float roughness,
+                      RemoraLight light) {
+  RemoraPlace place = RemoraLocate(position_m, remora_table.header.origin_cell,
+                                   remora_table.header.offset_m, remora_table.header.cells_per_m);
+  return RemoraFilterProbes(place, geometric_normal, direction, roughness, light);
+}
+
+// RemoraReflect with cells of about `footprint_m`, as in RemoraSampleAt.
+vec3 RemoraReflectAt(vec3 position_m, vec3 geometric_normal, vec3 direction, float roughness,
+                     float footprint_m) {
+  vec3 facing = geometric_normal != vec3(0.0) ? geometric_normal : direction;
+  return RemoraReflectLit(position_m, geometric_normal, direction, roughness,
+                          RemoraSampleAt(position_m, geometric_normal, facing, footprint_m));
+}
+
+// The radiance that arrives from a unit `direction`, in cd/m², averaged over the GGX lobe of a glTF
+// `roughness` as far as that lies above the surface. This is the first half of the split sum:
+// multiply it by your material's specular albedo. It shows the sky, emissive surfaces and all that
+// is lit, but not punctual lights themselves, whose highlights you draw. A zero geometric normal is
+// for what the server's scene does not contain. Where no probe has arrived it is irradiance / pi.
+vec3 RemoraReflect(vec3 position_m, vec3 geometric_normal, vec3 direction, float roughness) {
+  return RemoraReflectAt(position_m, geometric_normal, direction, roughness,
+                         RemoraViewFootprint(position_m));
+}
+
+#endif  // REMORA_REFLECTION_BINDING
 
 #endif

@@ -24,7 +24,8 @@
 namespace remora {
 namespace {
 
-constexpr std::array<const char*, 6> kPointColumns = {"x", "y", "z", "nx", "ny", "nz"};
+constexpr std::array kPointColumns = {"x",  "y",  "z",  "nx", "ny",
+                                      "nz", "dx", "dy", "dz", "roughness"};
 constexpr size_t kMaxTitleLines = 100;
 // What spreadsheets and people call a row that sums up the others, as ColumnName spells it.
 constexpr std::array kSummaryLabels = {"total", "totals",  "grandtotal", "subtotal",
@@ -87,7 +88,7 @@ struct CsvHeader {
   size_t line = 0;
   char delimiter = ',';
   CsvFields names;
-  std::array<size_t, 6> columns{};
+  std::vector<size_t> columns{};  // In the order of kPointColumns.
 };
 
 // "X (m)" and "# x" both name x.
@@ -96,10 +97,13 @@ std::string ColumnName(const std::string& field) {
                              {{"(m)", ""}, {"[m]", ""}, {"#", ""}, {" ", ""}, {"_", ""}});
 }
 
-// The header is the first line that names all six columns, which also settles the delimiter.
-absl::StatusOr<CsvHeader> FindCsvHeader(const std::vector<std::string>& lines) {
-  absl::Status nearest = LineError(1, "no header names the columns x, y, z, nx, ny and nz");
-  size_t fewest_missing = kPointColumns.size() - 1;
+// The header is the first line that names all the columns, which also settles the delimiter.
+absl::StatusOr<CsvHeader> FindCsvHeader(const std::vector<std::string>& lines, size_t columns) {
+  absl::Status nearest =
+      LineError(1, "no header names the columns ",
+                absl::StrJoin(kPointColumns.begin(), kPointColumns.begin() + columns - 1, ", "),
+                " and ", kPointColumns[columns - 1]);
+  size_t fewest_missing = columns - 1;
   for (size_t i = 0; i < std::min(lines.size(), kMaxTitleLines); ++i) {
     for (const char delimiter : {',', ';', '\t', '|', ' '}) {
       CsvHeader header{i + 1, delimiter,
@@ -112,12 +116,12 @@ absl::StatusOr<CsvHeader> FindCsvHeader(const std::vector<std::string>& lines) {
       std::string missing;
       size_t missing_count = 0;
       const char* repeated = nullptr;
-      for (size_t c = 0; c < kPointColumns.size(); ++c) {
+      for (size_t c = 0; c < columns; ++c) {
         const auto count = std::ranges::count(names, kPointColumns[c]);
         if (count == 0)
           absl::StrAppend(&missing, missing_count++ > 0 ? ", " : "", kPointColumns[c]);
         if (count > 1) repeated = kPointColumns[c];
-        header.columns[c] = std::ranges::find(names, kPointColumns[c]) - names.begin();
+        header.columns.push_back(std::ranges::find(names, kPointColumns[c]) - names.begin());
       }
       if (missing_count == 0 && repeated != nullptr) {
         return LineError(i + 1, "more than one column is named ", repeated);
@@ -188,6 +192,13 @@ class DecimalReader {
   std::string first_;
 };
 
+absl::Status CheckDirection(size_t line, const char* name, glm::dvec3 direction) {
+  const double length = glm::length(direction);
+  if (length == 0) return LineError(line, "the ", name, " is zero");
+  if (!std::isfinite(length)) return LineError(line, "the ", name, " is too long");
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ProbePoint> ReadPointRow(const CsvHeader& header, const CsvRow& row,
                                         DecimalReader& decimals) {
   for (size_t i = header.names.size(); i < row.fields.size(); ++i) {
@@ -196,18 +207,28 @@ absl::StatusOr<ProbePoint> ReadPointRow(const CsvHeader& header, const CsvRow& r
         row.line, "it has ", row.fields.size(), " fields and the header ", header.names.size(),
         header.delimiter == ',' ? "; decimal commas need semicolons between fields" : "");
   }
-  ProbePoint point;
-  for (int c = 0; c < 6; ++c) {
+  std::array<double, kPointColumns.size()> values{};
+  for (size_t c = 0; c < header.columns.size(); ++c) {
     if (header.columns[c] >= row.fields.size()) {
       return LineError(row.line, "it ends before the column ", kPointColumns[c]);
     }
     const auto value = decimals.Read(row.line, kPointColumns[c], row.fields[header.columns[c]]);
     if (!value.ok()) return value.status();
-    (c < 3 ? point.position_m : point.normal)[c % 3] = *value;
+    values[c] = *value;
   }
-  const double length = glm::length(point.normal);
-  if (length == 0) return LineError(row.line, "the normal is zero");
-  if (!std::isfinite(length)) return LineError(row.line, "the normal is too long");
+  const ProbePoint point{{values[0], values[1], values[2]},
+                         {values[3], values[4], values[5]},
+                         {values[6], values[7], values[8]},
+                         values[9]};
+  absl::Status status = CheckDirection(row.line, "normal", point.normal);
+  if (header.columns.size() == kPointColumns.size()) {
+    status.Update(CheckDirection(row.line, "direction", point.direction));
+  }
+  if (point.roughness < 0 || point.roughness > 1) {
+    status.Update(
+        LineError(row.line, "the roughness is ", point.roughness, ", not between 0 and 1"));
+  }
+  if (!status.ok()) return status;
   return point;
 }
 
@@ -235,7 +256,8 @@ absl::Status RowError(const absl::Status& error, const CsvRow& row, const CsvRow
 
 }  // namespace
 
-absl::StatusOr<std::vector<ProbePoint>> ParsePointsCsv(std::string_view text) {
+absl::StatusOr<std::vector<ProbePoint>> ParsePointsCsv(std::string_view text,
+                                                       PointColumns columns) {
   if (text.find('\0') != std::string_view::npos) {
     return NameWrongKind(
         "it", text, FileKind::kPoints,
@@ -245,7 +267,7 @@ absl::StatusOr<std::vector<ProbePoint>> ParsePointsCsv(std::string_view text) {
       absl::StrReplaceAll({text.data(), text.size()},
                           {{"\ufeff", ""}, {"\u00a0", " "}, {"\r\n", "\n"}, {"\r", "\n"}}),
       '\n');
-  const absl::StatusOr<CsvHeader> header = FindCsvHeader(lines);
+  const absl::StatusOr<CsvHeader> header = FindCsvHeader(lines, static_cast<size_t>(columns));
   if (!header.ok()) return NameWrongKind("it", text, FileKind::kPoints, header.status());
 
   CsvSplitter splitter(header->delimiter);
@@ -271,7 +293,7 @@ absl::StatusOr<std::vector<ProbePoint>> ParsePointsCsv(std::string_view text) {
     before_last = std::exchange(last, std::move(row));
   }
   if (first_line <= lines.size()) return LineError(first_line, "a quote is never closed");
-  // Sums in all six columns read as a point.
+  // Sums in all the columns read as a point.
   if (absl::Status status = CheckNoSummary(last, before_last); !status.ok() && points.size() > 1)
     return status;
   if (absl::Status status = decimals.CheckCertain(header->delimiter); !status.ok()) return status;
@@ -279,7 +301,8 @@ absl::StatusOr<std::vector<ProbePoint>> ParsePointsCsv(std::string_view text) {
   return points;
 }
 
-absl::StatusOr<std::vector<ProbePoint>> ReadPointsCsv(const std::filesystem::path& path) {
+absl::StatusOr<std::vector<ProbePoint>> ReadPointsCsv(const std::filesystem::path& path,
+                                                      PointColumns columns) {
   const std::string name = absl::Utf8SafeCEscape(path.string());
   std::ifstream file;
   if (path != "-") file.open(path, std::ios::binary);
@@ -289,7 +312,7 @@ absl::StatusOr<std::vector<ProbePoint>> ReadPointsCsv(const std::filesystem::pat
   }
   std::ostringstream text;
   text << (path == "-" ? std::cin.rdbuf() : file.rdbuf());
-  auto points = ParsePointsCsv(text.view());
+  auto points = ParsePointsCsv(text.view(), columns);
   if (points.ok()) return points;
   return absl::InvalidArgumentError(absl::StrCat(name, ": ", points.status().message()));
 }

@@ -13,6 +13,7 @@
 #include "client/cli/source.h"
 #include "client/conversions.h"
 #include "client/mirror/light_meter.h"
+#include "proto/codec/probe.h"
 #include "proto/transport/edit_limits.h"
 
 namespace remora::cli {
@@ -24,6 +25,10 @@ constexpr size_t kProbeBatchPoints = 16384;
 constexpr size_t kProbeSlotsPerPoint = 1024;
 constexpr size_t kProbeMinSlots = 1 << 19;
 constexpr size_t kProbeMaxSlots = 1 << 21;
+// The same for reflections and their probes. The slots fit the smallest buffer that Vulkan allows.
+constexpr size_t kReflectionBatchPoints = 512;
+constexpr size_t kProbesPerPoint = 11;
+constexpr size_t kMostReflectionProbes = 3968;
 // No frame rate is at stake, so light comes faster than in a game. Smaller values make a long list
 // slow, and larger ones only take more of the link and of upload memory.
 constexpr uint32_t kProbeBytesPerSecond = 50'000'000;
@@ -72,13 +77,19 @@ void AppendTotalLux(const MeterAnswer& cached, vec3 direct_lux, std::string& row
 }
 
 absl::Status PrintReadings(std::span<const ProbePoint> points, std::span<const MeterAnswer> answers,
-                           const std::optional<std::vector<RemoraFloat3>>& direct_lux) {
-  std::fputs("x,y,z,nx,ny,nz,r,g,b", stdout);
+                           const std::optional<std::vector<RemoraFloat3>>& direct_lux,
+                           bool reflections) {
+  std::fputs(reflections ? "x,y,z,nx,ny,nz,dx,dy,dz,roughness,r,g,b" : "x,y,z,nx,ny,nz,r,g,b",
+             stdout);
   std::fputs(direct_lux ? ",direct_r,direct_g,direct_b,total_lux\n" : "\n", stdout);
   for (size_t i = 0; i < points.size(); ++i) {
     std::string row;
     AppendCsvNumbers(points[i].position_m, row);
     AppendCsvNumbers(points[i].normal, row);
+    if (reflections) {
+      AppendCsvNumbers(points[i].direction, row);
+      AppendCsvNumber(points[i].roughness, row);
+    }
     if (answers[i].found != 0) {
       AppendCsvNumbers(answers[i].irradiance_lux, row);
     } else {
@@ -111,20 +122,30 @@ class ProbeCommand : public Command {
     flags.Add("--eye", &eye_m_, "Read what a viewer here would see, in place of the finest cells")
         .Value("X,Y,Z");
     flags.Add("--direct", &direct_, "Add columns for the direct light and the total in lux");
+    flags.Add("--reflections", &reflections_,
+              "Read reflections in cd/m², for the further columns dx,dy,dz,roughness");
     source_.Declare(flags);
   }
 
   absl::Status Run() override {
+    if (direct_ && reflections_) {
+      return absl::InvalidArgumentError(
+          "--direct measures irradiance, so it can't go with --reflections");
+    }
     std::vector<ProbePoint> points;
-    REMORA_GET(points, ReadPointsCsv(points_file_));
-    absl::StatusOr<Client> client = source_.Open(
-        {.table_slots = TableSlots(points), .bytes_per_s = kProbeBytesPerSecond, .skip_scene = 1});
+    REMORA_GET(points, ReadPointsCsv(points_file_, reflections_ ? PointColumns::kReflection
+                                                                : PointColumns::kPoint));
+    absl::StatusOr<Client> client = source_.Open({.table_slots = TableSlots(points),
+                                                  .bytes_per_s = kProbeBytesPerSecond,
+                                                  .skip_scene = 1,
+                                                  .reflections = reflections_,
+                                                  .probe_slots = ProbeSlots(points)});
     if (!client.ok()) return client.status();
     std::optional<std::vector<RemoraFloat3>> direct_lux;
     if (direct_) REMORA_GET(direct_lux, MeasureDirect(*client, points));
     std::vector<MeterAnswer> answers;
     REMORA_GET(answers, Measure(*client, points));
-    return PrintReadings(points, answers, direct_lux);
+    return PrintReadings(points, answers, direct_lux, reflections_);
   }
 
  private:
@@ -150,6 +171,12 @@ class ProbeCommand : public Command {
     return std::clamp<size_t>(points.size() * kProbeSlotsPerPoint, kProbeMinSlots, kProbeMaxSlots);
   }
 
+  [[nodiscard]] uint32_t ProbeSlots(std::span<const ProbePoint> points) const {
+    if (eye_m_) return kDefaultProbes;
+    return std::clamp<size_t>(points.size() * kProbesPerPoint, kDefaultProbes,
+                              kMostReflectionProbes);
+  }
+
   // How long there is to wait, leaving time to read the table, print and shut Vulkan down.
   [[nodiscard]] double SecondsLeft() const {
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
@@ -165,7 +192,9 @@ class ProbeCommand : public Command {
   [[nodiscard]] MeterQuery QueryFor(const ProbePoint& point, dvec3 origin_m) const {
     const vec3 normal = Direction(point.normal);
     return {vec3(clamp(point.position_m - origin_m, -1e15, 1e15)),
-            eye_m_ ? MeterQuery::kViewFootprint : 0, normal, normal};
+            eye_m_ ? MeterQuery::kViewFootprint : 0, normal,
+            reflections_ ? Direction(point.direction) : normal,
+            static_cast<float>(point.roughness)};
   }
 
   absl::StatusOr<std::vector<MeterAnswer>> Read(std::span<const ProbePoint> points,
@@ -194,7 +223,8 @@ class ProbeCommand : public Command {
   absl::StatusOr<std::vector<MeterAnswer>> Measure(Client& client,
                                                    std::span<const ProbePoint> points) const {
     const auto next_batch = [&] {
-      return points.first(std::min(points.size(), kProbeBatchPoints));
+      const size_t most = reflections_ && !eye_m_ ? kReflectionBatchPoints : kProbeBatchPoints;
+      return points.first(std::min(points.size(), most));
     };
     // The server works on the first points while Vulkan starts.
     if (absl::Status status = Ask(client, next_batch()); !status.ok()) return status;
@@ -206,7 +236,8 @@ class ProbeCommand : public Command {
     Result<Mirror> mirror = Mirror::Create(client, options);
     if (!mirror.ok()) return ToAbsl(mirror.status());
     LightMeter meter;
-    REMORA_GET(meter, LightMeter::Create(*gpu, mirror->descriptor()));
+    REMORA_GET(meter, reflections_ ? LightMeter::ForReflections(*gpu, *mirror)
+                                   : LightMeter::Create(*gpu, mirror->descriptor()));
 
     const auto read = [&](std::span<const ProbePoint> batch) {
       return Read(batch, ToGlm(client.state().lattice_origin_m), *gpu, *mirror, meter);
@@ -243,6 +274,7 @@ class ProbeCommand : public Command {
   std::string points_file_;
   double timeout_s_ = 30;
   bool direct_ = false;
+  bool reflections_ = false;
   std::optional<dvec3> eye_m_;
 };
 

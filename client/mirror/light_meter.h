@@ -2,6 +2,7 @@
 // programs and tests.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,18 +13,19 @@
 
 namespace remora {
 
-// As in light_meter.comp.
+// As in meter.glsl.
 struct MeterQuery {
   static constexpr float kViewFootprint = -1;
 
   vec3 position_m{0};  // Relative to the origin of the last update.
   float footprint_m = 0;
   alignas(16) vec3 geometric_normal{0};
-  alignas(16) vec3 shading_normal{0};
+  alignas(16) vec3 shading_normal{0};  // For a reflection, its direction.
+  float roughness = 0;
 };
 
 struct alignas(16) MeterAnswer {
-  vec3 irradiance_lux{0};
+  vec3 irradiance_lux{0};  // For a reflection, its radiance in cd/m².
   uint32_t found = 0;
   float level = 0;
   float confidence = 0;
@@ -32,6 +34,8 @@ struct alignas(16) MeterAnswer {
 class LightMeter {
  public:
   static absl::StatusOr<LightMeter> Create(const gpu::Gpu& gpu, VkDescriptorBufferInfo table);
+  // One that reads reflections instead.
+  static absl::StatusOr<LightMeter> ForReflections(const gpu::Gpu& gpu, const Mirror& mirror);
 
   // For 1 to 2^20 queries.
   [[nodiscard]] absl::StatusOr<std::vector<MeterAnswer>> Read(
@@ -40,6 +44,7 @@ class LightMeter {
  private:
   const gpu::Gpu* gpu_ = nullptr;
   VkDescriptorBufferInfo table_{};
+  std::optional<VkDescriptorBufferInfo> probes_;
   gpu::Compute pass_;
 };
 

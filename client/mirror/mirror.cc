@@ -6,6 +6,7 @@
 #include "client/client_impl.h"
 #include "client/mirror/evicted_keys.h"
 #include "client/mirror/miss_gatherer.h"
+#include "client/mirror/probe_buffer.h"
 #include "client/mirror/table.h"
 
 namespace remora {
@@ -45,8 +46,11 @@ class Mirror::Impl {
     REMORA_GET(table_, MirrorTable::Create(device_, options_));
     REMORA_GET(misses_,
                MissGatherer::Create(device_, table_.descriptor(), options_.frames_in_flight));
+    REMORA_GET(probes_,
+               ProbeBuffer::Create(device_, {client_->probe_slots(), options_.frames_in_flight,
+                                             options_.reader_stages}));
     stats_.slots = options_.slots;
-    stats_.gpu_bytes = table_.gpu_bytes() + misses_.gpu_bytes();
+    stats_.gpu_bytes = table_.gpu_bytes() + misses_.gpu_bytes() + probes_.gpu_bytes();
     client_->session().RedeliverAll();
     return absl::OkStatus();
   }
@@ -57,10 +61,12 @@ class Mirror::Impl {
     OfferEvictedAgain(views);
     const TakenChanges taken = TakeChanges();
     RecordTable(frame, views, taken);
+    RecordProbes(frame);
     SubmitMisses(ToGlm(frame.origin_m));
   }
 
   [[nodiscard]] const MirrorTable& table() const { return table_; }
+  [[nodiscard]] const ProbeBuffer& probes() const { return probes_; }
   [[nodiscard]] MissGatherer& misses() { return misses_; }
   [[nodiscard]] const RemoraMirrorStats& stats() const { return stats_; }
 
@@ -102,6 +108,11 @@ class Mirror::Impl {
                                    .changes = std::span(changes_).first(taken.count)});
   }
 
+  void RecordProbes(const RemoraFrame& frame) {
+    probes_.Record(frame.commands, table_.frame_index(), client_->session().probes());
+    if (!probes_.up_to_date()) stats_.up_to_date = 0;
+  }
+
   void SubmitMisses(dvec3 origin_m) {
     const std::vector<RayRequest> rays =
         misses_.NextFrame(table_.frame_index(), lattice_, origin_m);
@@ -113,6 +124,7 @@ class Mirror::Impl {
   const MirrorTable::Options options_;
   gpu::Device device_;
   MirrorTable table_;
+  ProbeBuffer probes_;
   MissGatherer misses_;
   EvictedKeys evicted_;
   ViewList last_retry_views_;  // Those for which the evicted keys were last reconsidered.
@@ -150,6 +162,10 @@ Mirror& Mirror::operator=(Mirror&&) noexcept = default;
 Mirror::~Mirror() = default;
 
 VkDescriptorBufferInfo Mirror::descriptor() const { return impl_->table().descriptor(); }
+
+VkDescriptorBufferInfo Mirror::reflection_descriptor() const {
+  return impl_->probes().descriptor();
+}
 
 void Mirror::Update(const RemoraFrame& frame) { impl_->Update(frame); }
 

@@ -1,7 +1,8 @@
 # The protocol, with no gRPC and no thread.
 remora_library(remora_session_machine
-  SOURCES change_queue.cc outbox.cc pager.cc replica.cc request_queue.cc session_machine.cc
-  PUBLIC remora_cache_file
+  SOURCES change_queue.cc outbox.cc pager.cc probe_replica.cc replica.cc request_queue.cc
+          session_machine.cc
+  PUBLIC remora_cache_file remora_reflect
   PRIVATE absl::flat_hash_set absl::strings)
 
 remora_library(remora_client_stream

@@ -96,6 +96,7 @@ v1::ClientMessage Outbox::Take(StreamTime now) {
 void Outbox::WriteBudget(v1::ClientMessage& message) {
   message.mutable_budget()->set_bytes_per_second(sent_bytes_per_second_ = bytes_per_second_);
   message.mutable_budget()->set_table_cells(table_cells_);
+  message.mutable_budget()->set_probes(probes_);
 }
 
 void Outbox::WriteInterest(StreamTime now, v1::ClientMessage& message) {

@@ -15,7 +15,7 @@ namespace remora {
 
 class Outbox {
  public:
-  explicit Outbox(uint32_t table_cells) : table_cells_(table_cells) {}
+  Outbox(uint32_t table_cells, uint32_t probes) : table_cells_(table_cells), probes_(probes) {}
 
   // Takes all but the redeliveries.
   void Add(const SessionRequests& requests);
@@ -46,6 +46,7 @@ class Outbox {
   void WriteInterest(StreamTime now, v1::ClientMessage& message);
 
   const uint32_t table_cells_;
+  const uint32_t probes_;
   uint32_t bytes_per_second_ = kDefaultBytesPerSecond;
   InterestSnapshot interest_;
   std::deque<TimedRay> rays_;

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/stream/session_machine.h"
 #include "proto/codec/wire.h"
+#include "proto/files/probe_pages.h"
 
 namespace remora {
 namespace {
@@ -17,9 +18,11 @@ SessionMachineOptions MachineOptions(const SessionOptions& options, const CacheR
   SessionMachineOptions machine;
   machine.has_server = options.server.has_value();
   if (file != nullptr) {
-    machine.file = {file->info().lattice, std::bind_front(&CacheReader::ReadBricks, file)};
+    machine.file = {file->info().lattice, std::bind_front(&CacheReader::ReadBricks, file),
+                    [file](Key page) { return ReadProbePage(*file, page); }};
   }
   machine.follow_scene = options.follow_scene;
+  machine.probes = options.probes;
   machine.seed = absl::Uniform<uint32_t>(absl::BitGen());
   return machine;
 }
@@ -120,6 +123,11 @@ class ThreadedSession final : public Session {
     return replica_.Sample(position_m, geometric_normal, shading_normal, footprint_m);
   }
 
+  [[nodiscard]] ProbeSetPtr probes() const override {
+    const std::lock_guard lock(mutex_);
+    return probes_;
+  }
+
   [[nodiscard]] SessionState state() const override {
     const uint64_t waiting_bytes = replica_.changes().size() * sizeof(KeyedCell);
     const std::lock_guard lock(mutex_);
@@ -205,7 +213,9 @@ class ThreadedSession final : public Session {
     const bool changed = generation_ != machine_.generation();
     if (!changed && samples_done_ == machine_.samples_done()) return;
     std::shared_ptr<const v1::SceneState> scene = machine_.scene();  // Freed after the lock is.
+    ProbeSetPtr probes = machine_.probes();
     const std::lock_guard lock(mutex_);
+    probes_.swap(probes);
     state_ = machine_.state();
     state_.latency_ms = latency_ms_;
     state_serial_ = machine_.interest_serial();
@@ -239,6 +249,7 @@ class ThreadedSession final : public Session {
   SessionState state_;
   uint64_t state_serial_ = 0;
   std::shared_ptr<const v1::SceneState> scene_;
+  ProbeSetPtr probes_;
   uint64_t samples_done_ = 0;
   uint64_t generation_ = 0;
 
@@ -255,6 +266,10 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Open(const SessionOptions& opt
     return absl::InvalidArgumentError(absl::StrCat("a table holds from ", kMinTableCells, " to ",
                                                    kMaxTableCells, " cells, not ",
                                                    options.table_cells));
+  }
+  if (options.probes != 0 && (options.probes < kMinProbes || options.probes > kMaxProbes)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "probe_slots is ", options.probes, ", not between ", kMinProbes, " and ", kMaxProbes));
   }
   absl::StatusOr<std::shared_ptr<Connection>> connection = nullptr;
   if (options.server) connection = Connection::Create(*options.server);

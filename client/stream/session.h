@@ -20,6 +20,7 @@ namespace remora {
 namespace v1 {
 class SceneState;
 }
+class ProbeSet;
 
 struct SessionOptions {
   // One or both. With both, the file serves whenever the server can't be reached, and the server
@@ -33,6 +34,7 @@ struct SessionOptions {
   uint32_t bytes_per_second = kDefaultBytesPerSecond;
 
   bool follow_scene = true;  // Off, scene() stays null.
+  uint32_t probes = 0;       // The most reflection probes to hold, at 46 kB each.
 
   // Told each new SessionState::latency_ms, on the session's thread.
   std::function<void(double)> on_latency;
@@ -73,12 +75,14 @@ struct SessionState {
 
   uint64_t cells = 0;  // Held now.
   uint64_t bricks = 0;
+  uint64_t probes = 0;
   uint64_t host_bytes = 0;  // Of those and of the changes not yet taken.
 
   // Totals.
   uint64_t connections = 0;
   uint64_t messages_received = 0;
   uint64_t bytes_received = 0;  // With gRPC's and HTTP/2's framing.
+  uint64_t probe_bytes_received = 0;
   uint64_t cells_received = 0;
   uint64_t bricks_checked = 0;
   uint64_t mismatches = 0;  // Bricks in messages whose checksum differed from the server's.
@@ -146,6 +150,9 @@ class Session {
   // What remora.glsl would read. A zero `geometric_normal` reads air cells alone.
   [[nodiscard]] virtual CachedLight Sample(dvec3 position_m, vec3 geometric_normal,
                                            vec3 shading_normal, float footprint_m) const = 0;
+
+  // The reflection probes. Null until there has been one. A new object comes with each change.
+  [[nodiscard]] virtual std::shared_ptr<const ProbeSet> probes() const = 0;
 
   [[nodiscard]] virtual SessionState state() const = 0;
 

@@ -23,7 +23,8 @@ absl::Status WithFileError(absl::Status server, const absl::Status& file) {
 SessionMachine::SessionMachine(SessionMachineOptions options, Replica& replica)
     : options_(std::move(options)),
       replica_(replica),
-      outbox_(replica.table_cells()),
+      probes_(options_.probes),
+      outbox_(replica.table_cells(), options_.probes),
       phase_(options_.has_server ? Phase::kWaiting : Phase::kNoServer),
       random_(options_.seed) {
   if (!options_.file) return;
@@ -99,6 +100,9 @@ SessionState SessionMachine::state() const {
   state.bricks = replica_.bricks().size();
   state.host_bytes = state.cells * sizeof(QuantizedCell) +
                      replica_.bricks().capacity() * (sizeof(BrickId) + sizeof(Brick));
+  state.probes = probes() != nullptr ? probes()->probes().size() : 0;
+  state.host_bytes += state.probes * (sizeof(Probe) + kRemoraProbeWords * sizeof(uint32_t));
+  state.probe_bytes_received = probes_.bytes_received();
   state.cells_received = replica_.totals().cells_received;
   state.bricks_checked = replica_.totals().bricks_checked;
   state.mismatches = replica_.totals().mismatches;
@@ -116,8 +120,11 @@ Demand SessionMachine::CurrentDemand() const {
 
 void SessionMachine::PageFromFile() {
   if (!pager_ || paged_serial_ == interest_serial()) return;
-  const absl::Status paged =
-      FileFits() ? pager_->Page(CurrentDemand(), replica_) : absl::OkStatus();
+  absl::Status paged;
+  if (FileFits()) {
+    paged = pager_->Page(CurrentDemand(), replica_);
+    paged.Update(probes_.Page(*options_.file, outbox_.interest().views, *outbox_.interest().spots));
+  }
   // Damage stays when the views move on, and a caller that looks only now and then must hear of it.
   if (!absl::IsDataLoss(file_error_)) file_error_ = paged;
   paged_serial_ = interest_serial();
@@ -131,6 +138,7 @@ void SessionMachine::SendHello(StreamTime now) {
   if (pager_) pager_->OfferAllAgain();
   v1::ClientMessage message = outbox_.Restart(now);
   replica_.Describe(*message.mutable_hello());
+  probes_.Describe(*message.mutable_hello());
   message.mutable_hello()->set_follow_scene(options_.follow_scene);
   unwritten_ = {message.SerializeAsString()};
   writable_ = true;
@@ -160,6 +168,7 @@ absl::Status SessionMachine::Receive(const v1::ServerMessage& message) {
   if (!scene.ok()) return scene.status();
 
   absl::Status status = replica_.Apply(message, options_.file ? &*options_.file : nullptr);
+  if (status.ok()) status = probes_.Apply(message, replica_.lattice().value_or(Lattice()));
   if (!status.ok()) return status;
   if (pager_) {
     BrickId id = 0;

@@ -20,6 +20,7 @@
 
 #include "client/stream/outbox.h"
 #include "client/stream/pager.h"
+#include "client/stream/probe_replica.h"
 #include "client/stream/replica.h"
 #include "client/stream/transport.h"
 
@@ -29,7 +30,8 @@ struct SessionMachineOptions {
   bool has_server = true;
   std::optional<BakedFile> file{};
   bool follow_scene = true;
-  uint32_t seed = 1;  // For the jitter of the back-off.
+  uint32_t seed = 1;    // For the jitter of the back-off.
+  uint32_t probes = 0;  // The most reflection probes to hold.
 };
 
 class SessionMachine {
@@ -62,6 +64,7 @@ class SessionMachine {
   [[nodiscard]] SessionState state() const;
   [[nodiscard]] uint64_t interest_serial() const { return outbox_.interest().serial; }
   [[nodiscard]] const std::shared_ptr<const v1::SceneState>& scene() const { return scene_; }
+  [[nodiscard]] const ProbeSetPtr& probes() const { return probes_.set(); }
   // How many submitted samples have been sent or dropped, in all.
   [[nodiscard]] uint64_t samples_done() const { return outbox_.samples_done(); }
   // Grows whenever the state or the replica may have changed.
@@ -87,6 +90,7 @@ class SessionMachine {
 
   const SessionMachineOptions options_;
   Replica& replica_;
+  ProbeReplica probes_;
   Outbox outbox_;
   SessionState state_;
   std::shared_ptr<const v1::SceneState> scene_;

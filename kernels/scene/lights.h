@@ -210,8 +210,9 @@ struct Emitters : GlowSet {
                                             glow.skew * (distance + MaxComponent(abs(offset))));
     const Facet& facet = surfaces.facets[glow.first_facet + index];
     const float weight =
-        surfaces.Opacity(facet, at) *
-        (glow.no_shadow ? 1 : MisWeight(density, receiver.BounceDensity(direction)));
+        surfaces.Opacity(facet, at) * (glow.no_shadow && !At::kMeetsShadowless
+                                           ? 1
+                                           : MisWeight(density, receiver.BounceDensity(direction)));
     return {direction, distance - rounding / slant,
             Radiance(surfaces, facet, emitter, at, facing_area) * (weight * cosine / density),
             TriangleName(glow.first_facet + index, glow.salt)};

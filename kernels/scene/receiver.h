@@ -7,6 +7,9 @@ namespace remora {
 
 // A point that gathers light. In the air its normal is zero, and it gathers from all round.
 struct Receiver {
+  // Whether its bounce rays meet what casts no shadow.
+  static constexpr bool kMeetsShadowless = false;
+
   vec3 position;
   vec3 normal;
 

@@ -14,6 +14,7 @@
 #include "kernels/stages/outdate.h"
 #include "kernels/stages/picture.h"
 #include "kernels/stages/pose.h"
+#include "kernels/stages/probe.h"
 #include "kernels/stages/reference.h"
 #include "kernels/stages/resolve.h"
 #include "kernels/stages/schedule.h"
@@ -29,7 +30,8 @@ using Stage =
                  FitGuides, SmoothRows, Resolve, FlagDetail, OutdateSurveys, OutdateCells,
                  EndStream, LinkCells, PlanChecks, TraceChecks, PoolChecks, SpreadChange,
                  FindMovers, OutdateGuides, RestoreCells, CastRays, TraceReceivers, SwitchOff,
-                 OutlineFoci, KeepFoci, ReviewFoci, QueueFocusTrials, TryFoci, AdoptFoci,
-                 TraceDirect, TracePixels, PoseVertices, PoseTriangles, RefitNodes, RefitEmitters>;
+                 ScoreProbePlaces, TraceProbes, OutlineFoci, KeepFoci, ReviewFoci, QueueFocusTrials,
+                 TryFoci, AdoptFoci, TraceDirect, TracePixels, PoseVertices, PoseTriangles,
+                 RefitNodes, RefitEmitters>;
 
 }  // namespace remora

@@ -223,6 +223,7 @@ struct AllocatePaths {
   Stream<CellWeight> weights;
   const WeightTotals* totals;
   const AwakeCells* awake;
+  bool do_probes_wait;  // For cells that they read as paths do.
   float offered_jobs;
   uint32_t seed;
   const PathCounts* counts;
@@ -233,7 +234,7 @@ struct AllocatePaths {
 
   // The cells that paths end in are lit only for the sake of others.
   [[nodiscard]] REMORA_FN uint32_t Count() const {
-    return awake->unsettled + awake->others > 0 ? weights.size() : 0;
+    return awake->unsettled + awake->others > 0 || do_probes_wait ? weights.size() : 0;
   }
 
   REMORA_FN void Run(uint32_t index) const {

@@ -4,3 +4,9 @@ remora_library(remora_codec
           format2/codec.cc format2/distributions.cc wire.cc
   PUBLIC remora_maths remora_messages absl::flat_hash_map absl::statusor
   PRIVATE absl::strings PkgConfig::xxhash PkgConfig::zstd)
+
+# Reflection probes and their bytes.
+remora_library(remora_probe_codec
+  SOURCES probe.cc probe_codec.cc
+  PUBLIC remora_maths absl::statusor
+  PRIVATE PkgConfig::xxhash)

@@ -1,6 +1,6 @@
 remora_library(remora_cache_file
-  SOURCES cache_file.cc
-  PUBLIC remora_codec
+  SOURCES cache_file.cc probe_pages.cc
+  PUBLIC remora_codec remora_probe_codec
   PRIVATE absl::cleanup absl::random_random absl::strings PkgConfig::xxhash remora_wording)
 
 if(REMORA_SERVER OR REMORA_TOOLS)

@@ -231,6 +231,13 @@ absl::StatusOr<std::vector<KeyedCell>> CacheReader::ReadCells(RegionId region) c
   return cells;
 }
 
+std::vector<std::string> CacheReader::AttachmentNames() const {
+  std::vector<std::string> names;
+  names.reserve(attachments_.size());
+  for (const auto& [name, extent] : attachments_) names.push_back(name);
+  return names;
+}
+
 absl::StatusOr<std::string> CacheReader::ReadAttachment(std::string_view name) const {
   const auto attachment = attachments_.find(name);
   if (attachment == attachments_.end()) {

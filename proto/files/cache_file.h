@@ -53,6 +53,7 @@ class CacheReader {
 
   // NOT_FOUND if the file has none of that name.
   [[nodiscard]] absl::StatusOr<std::string> ReadAttachment(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> AttachmentNames() const;
 
   CacheReader(const CacheReader&) = delete;
   CacheReader& operator=(const CacheReader&) = delete;

@@ -1,7 +1,7 @@
 find_package(TBB CONFIG REQUIRED)
 
 remora_library(remora_baker
-  SOURCES baker.cc darkness.cc hidden.cc plan.cc quality.cc reach.cc sites.cc store.cc
+  SOURCES baker.cc darkness.cc hidden.cc plan.cc quality.cc reach.cc reflections.cc sites.cc store.cc
   PUBLIC absl::flat_hash_map absl::flat_hash_set remora_cache_file remora_scene_edit remora_world
   PRIVATE remora_kernels TBB::tbb absl::str_format absl::strings)
 

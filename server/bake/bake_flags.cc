@@ -38,6 +38,9 @@ absl::StatusOr<BakeFlags> ParseBakeFlags(int argc, char** argv) {
              "Leave out cells darker than this; they read as black");
   app.add_flag("--meshes", options.meshes,
                "Include the scene, for `remora render` and `remora view`");
+  options.reflections = true;
+  app.add_flag_callback(
+      "--no-reflections", [&] { options.reflections = false; }, "Bake no reflection probes");
   add_number("--cell-size", "M", flags.cell_size_m, 0.001, 100,
              "Metres across the finest cells: that of --out if it exists, else 0.0625");
   add_number("--cells", "N", options.world.cells, 1024, 1 << 28,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "proto/files/probe_pages.h"
 #include "remora/v1/scene.pb.h"
 #include "server/bake/darkness.h"
 #include "server/scene/exporter.h"
@@ -31,6 +32,9 @@ constexpr double kBegunShare = 0.25;
 // The share of the table for saved coarse cells, for a part's paths to end in. Smaller has those
 // traced again; larger crowds out the part's own.
 constexpr double kCoarseTableShare = 1.0 / 8;
+// The share of a timed bake that is kept for reflections. Smaller leaves them coarse; larger
+// leaves the cells noisy, and with them the reflections too.
+constexpr double kReflectionShare = 0.15;
 
 // In units of kPathsToBeUsable. A level is worth its noise once that is less than the error of its
 // parent's size. That error doubles with each level, and noise doubles with a quarter of the paths.
@@ -70,6 +74,9 @@ absl::Status Baker::Resume(const CacheReader& file) {
     if (!bricks.ok()) return bricks.status();
     for (Brick& brick : *bricks) store_.AddSaved(std::move(brick));
   }
+  const absl::StatusOr<std::vector<ProbePtr>> probes = ReadAllProbes(file);
+  if (!probes.ok()) return probes.status();
+  for (const ProbePtr& probe : *probes) probes_.Add(probe);
   options_.meshes |= file.ReadAttachment(kPreviewAttachment).ok();
   return absl::OkStatus();
 }
@@ -79,7 +86,8 @@ absl::Status Baker::Run(const Observer& observer) {
   start_s_ = options_.clock_s();
   progress_ = {};
   pace_ = {};
-  stopped_ = settled_ = false;
+  interrupted_ = stopped_ = settled_ = false;
+  time_share_ = options_.reflections ? 1 - kReflectionShare : 1;
 
   // Packed first, so that a scene too large to include fails before the work and not after it.
   if (options_.meshes && !preview_) {
@@ -90,7 +98,8 @@ absl::Status Baker::Run(const Observer& observer) {
   if (absl::Status status = NewWorld(); !status.ok()) return status;
   const absl::StatusOr<BakePlan> plan =
       BakePlan::Make(editor_.scene(), *world_, options_.from_m, [&] { return GoOn(0); });
-  const absl::Status status = plan.ok() ? BakeParts(*plan) : plan.status();
+  absl::Status status = plan.ok() ? BakeParts(*plan) : plan.status();
+  if (status.ok() && options_.reflections && !interrupted_) status = BakeReflections(*plan);
   world_.reset();
   hidden_.reset();
   put_off_.clear();
@@ -141,6 +150,18 @@ absl::Status Baker::BakeParts(const BakePlan& plan) {
   absl::Status status = Refine(plan, open);
   settled_ = next == parts.size() && open.empty();
   return status;
+}
+
+absl::Status Baker::BakeReflections(const BakePlan& plan) {
+  time_share_ = 1;
+  stopped_ = false;
+  const bool cells_settled = std::exchange(settled_, false);
+  if (absl::Status status = NewWorld(); !status.ok()) return status;
+  // The observer may ask for the bricks again, but only after they have been read.
+  const absl::StatusOr<bool> done = probes_.Bake(plan, store_.Bricks(), *world_, options_.tick_ms,
+                                                 [&] { return GoOn(WorkDone()); });
+  settled_ = cells_settled && done.value_or(false);
+  return done.status();
 }
 
 // Whether a finer level fits is judged by this part's own pace, once it is usable. The coarser
@@ -233,7 +254,7 @@ double Baker::WorkDone() const { return std::reduce(work_done_.begin(), work_don
 double Baker::ElapsedSeconds() const { return options_.clock_s() - start_s_; }
 
 double Baker::LimitSeconds() const {
-  return options_.seconds > 0 ? options_.seconds : std::numeric_limits<double>::max();
+  return options_.seconds > 0 ? time_share_ * options_.seconds : std::numeric_limits<double>::max();
 }
 
 bool Baker::GoOn(double work_done) {
@@ -245,7 +266,8 @@ bool Baker::GoOn(double work_done) {
     progress_.seconds_left = timed ? std::max(options_.seconds - elapsed_s, 0.0)
                                    : elapsed_s * (1 - progress_.fraction) / progress_.fraction;
   }
-  stopped_ = stopped_ || !(*observer_)(progress_) || (timed && elapsed_s >= options_.seconds);
+  interrupted_ = interrupted_ || (!stopped_ && !(*observer_)(progress_));
+  stopped_ = stopped_ || interrupted_ || elapsed_s >= LimitSeconds();
   return !stopped_;
 }
 
@@ -272,6 +294,7 @@ absl::StatusOr<CacheWriter> Baker::ToFile() {
   const Lattice lattice{*options_.world.origin_m, options_.world.cell_size_m};
   CacheWriter file({lattice, editor_.fingerprint(), options_.scene_name});
   file.AddBricks(list);
+  AttachProbes(probes_.All(), file);
   AttachEdits(editor_, file);
   if (preview_) file.SetAttachment(kPreviewAttachment, *preview_);
   return file;

@@ -19,6 +19,7 @@
 #include "server/bake/hidden.h"
 #include "server/bake/plan.h"
 #include "server/bake/quality.h"
+#include "server/bake/reflections.h"
 #include "server/bake/store.h"
 #include "server/scene/editor.h"
 #include "server/world/world.h"
@@ -31,6 +32,7 @@ struct BakeOptions {
   std::optional<dvec3> from_m;  // Bake only what can be reached from here.
   float darker_than_lux = 0;    // Cells below this read as black, and most are left out.
   bool meshes = false;          // Include the scene, for previews.
+  bool reflections = false;
   std::string scene_name;
   // Shorter ticks lose more to the host's work between them; longer ones are slower to stop.
   double tick_ms = 100;
@@ -86,6 +88,7 @@ class Baker {
 
   absl::Status NewWorld();
   absl::Status BakeParts(const BakePlan& plan);
+  absl::Status BakeReflections(const BakePlan& plan);
   // Until it is usable, or for its share of the time if its level is the last that fits. Like
   // TickPart, it returns whether the part has settled.
   absl::StatusOr<bool> BakeNewPart(const BakePlan& plan, size_t index);
@@ -106,6 +109,7 @@ class Baker {
   std::unique_ptr<HiddenSpots> hidden_;
   std::set<size_t> put_off_;
   BakeStore store_;
+  BakedProbes probes_;
   std::optional<std::string> preview_;
 
   const Observer* observer_ = nullptr;
@@ -113,6 +117,8 @@ class Baker {
   Pace pace_;
   BakeProgress progress_;
   std::vector<double> work_done_;  // By part, as a share of all.
+  double time_share_ = 1;          // Of the options' seconds, at which the present work must end.
+  bool interrupted_ = false;       // By the observer.
   bool stopped_ = false;
   bool settled_ = false;
 };

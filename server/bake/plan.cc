@@ -108,6 +108,16 @@ BakePlan::WorkLeft BakePlan::WorkFrom(size_t part) const {
   return left;
 }
 
+std::vector<Spot> BakePlan::SurfaceSpots(int level) const {
+  std::vector<Spot> spots;
+  for (const auto& [block, site] : entries_) {
+    if (BrickLevel(block) < level) break;
+    if (BrickLevel(block) > level || site.normal == vec3(0)) continue;
+    spots.push_back({lattice_.origin_m + dvec3(site.position_m), site.normal});
+  }
+  return spots;
+}
+
 Interest BakePlan::InterestOf(const Part& part) const {
   Interest interest;
   interest.spots.reserve(part.end - part.begin);

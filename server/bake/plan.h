@@ -36,6 +36,8 @@ class BakePlan {
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] Interest InterestOf(const Part& part) const;
+  // The sites on surfaces for the cells of a level, with neighbours together.
+  [[nodiscard]] std::vector<Spot> SurfaceSpots(int level) const;
 
   struct Work {
     double sites = 0;

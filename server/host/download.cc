@@ -54,6 +54,7 @@ absl::StatusOr<std::string> Bake(const HostedWorld& world, SharedDevice& device,
   options.world.origin_m = world.lattice().origin_m;
   options.seconds = seconds;
   options.meshes = meshes;
+  options.reflections = true;
   options.scene_name = scene->name;
   options.tick_ms = device.BudgetMs(1);
   Baker baker(lasting, options);

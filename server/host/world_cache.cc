@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "proto/files/probe_pages.h"
 #include "remora/v1/scene.pb.h"
 #include "server/host/log.h"
 #include "server/host/restore_edits.h"
@@ -67,9 +68,14 @@ absl::Status WorldCache::SetAside(const absl::Status& reason) {
   return absl::OkStatus();
 }
 
-// A baked file can hold more than the table. Its light is right for as long as nothing is edited.
+// A baked file can hold more than the table, and reflections, which a server traces anew. Its light
+// is right for as long as nothing is edited.
 absl::Status WorldCache::KeepWhatDidNotFit(CacheWriter& writer) const {
-  if (file_ == nullptr || file_->cell_count() < table_cells_ / 2) return absl::OkStatus();
+  if (file_ == nullptr) return absl::OkStatus();
+  const absl::StatusOr<std::vector<ProbePtr>> probes = ReadAllProbes(*file_);
+  if (!probes.ok()) return probes.status();
+  AttachProbes(*probes, writer);
+  if (file_->cell_count() < table_cells_ / 2) return absl::OkStatus();
   for (const RegionId region : file_->regions()) {
     const absl::StatusOr<std::vector<KeyedCell>> cells = file_->ReadCells(region);
     if (!cells.ok()) return cells.status();

@@ -21,6 +21,8 @@ struct ClientState {
   bool greeted = false;  // The hello has come.
   BrickFormat format = BrickFormat::kPlanes;
   bool follow_scene = false;
+  bool wants_probes = false;
+  uint32_t probes = kDefaultProbes;  // The most that it holds.
   uint64_t acknowledged = 0;
   StreamTime acknowledged_at;
   uint32_t bytes_per_second = kDefaultBytesPerSecond;
@@ -34,6 +36,7 @@ struct ClientState {
   // Each is handed over once.
   std::vector<ListedBrick> held;
   std::vector<ListedBrick> offered;
+  std::vector<ListedBrick> held_probes;
 };
 
 struct LiveRay {
@@ -46,6 +49,7 @@ struct InterestChange {
   uint64_t serial = 0;
   bool replaced = false;      // Otherwise `views` and `spots` are empty, and the last ones stay.
   bool reads_detail = false;  // Its brick format has the flag that leads to finer cells.
+  uint32_t probes = 0;        // The most reflection probes that it holds.
   std::vector<ViewRequest> views;
   SpotList spots;
   std::vector<LiveRay> rays;

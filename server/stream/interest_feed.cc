@@ -17,6 +17,17 @@ constexpr std::chrono::milliseconds kExpiryGrace{100};
 constexpr double kSpotsPerTick = 8192;
 constexpr double kSpotsPerRay = 4;
 
+// One in this many of a client's probes is left for those that it has just passed. With fewer left,
+// one that turns back is sent them again; with more, it gets fewer for what it sees.
+constexpr uint32_t kProbesPerUnwanted = 4;
+
+void AppendSpots(const SpotList& list, std::vector<Spot>& spots) {
+  if (!list) return;
+  for (const SpotRequest& spot : *list) {
+    spots.push_back({spot.position_m, spot.normal, spot.footprint_m, spot.velocity_m_s});
+  }
+}
+
 }  // namespace
 
 bool InterestFeed::TakeTurn(size_t streams) {
@@ -40,12 +51,12 @@ void InterestFeed::Feed(World& world, InterestChange change,
     interest.viewers.push_back({view.position_m, view.forward, view.velocity_m_s,
                                 view.resolution_scale, change.reads_detail && view.is_still()});
   }
-  for (const SpotList& list : {spots_, ray_spots_}) {
-    if (!list) continue;
-    for (const SpotRequest& spot : *list) {
-      interest.spots.push_back({spot.position_m, spot.normal, spot.footprint_m, spot.velocity_m_s});
-    }
+  AppendSpots(spots_, interest.spots);
+  if (change.probes > 0 && !(interest.viewers.empty() && interest.spots.empty())) {
+    interest.probes = {change.probes - change.probes / kProbesPerUnwanted, interest.viewers,
+                       interest.spots};
   }
+  AppendSpots(ray_spots_, interest.spots);
   debt_ = static_cast<double>(interest.spots.size()) +
           kSpotsPerRay * static_cast<double>(change.rays.size());
   world.SetInterest(client_, std::move(interest));

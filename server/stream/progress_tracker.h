@@ -13,6 +13,7 @@
 
 #include "remora/v1/stream.pb.h"
 #include "server/stream/inventory.h"
+#include "server/world/world.h"
 
 namespace remora {
 
@@ -21,6 +22,7 @@ struct InterestProgress {
   uint64_t serial = 0;
   uint64_t lit_revision = 0;
   bool settled = false;
+  ProbeKeys probes{};
 
   bool operator==(const InterestProgress&) const = default;
 };

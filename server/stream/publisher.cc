@@ -89,6 +89,7 @@ struct Backlog {
   std::vector<std::vector<KeyedCell>> changes;
   size_t cells = 0;
   bool in_motion = false;
+  std::vector<ProbeUpdate> probes;
   std::vector<FedInterest> fed;
 };
 
@@ -120,6 +121,8 @@ class LockingPublisher final : public Publisher {
     if (absl::Status status = world.Restore(cells); !status.ok()) return status;
     {
       const std::unique_lock lock = LockPublished();
+      TakeInBacklog();
+      published_.probes.Clear();  // An earlier world's would never be withdrawn.
       for (Brick& brick : bricks) {
         published_.created.push_back(brick.id);
         published_.store.Put(std::move(brick));
@@ -176,6 +179,7 @@ class LockingPublisher final : public Publisher {
       lock.lock();
     }
     backlog_.cells += result.changes.size();
+    std::ranges::move(result.probes, std::back_inserter(backlog_.probes));
     backlog_.in_motion |= result.in_motion;
     if (!result.changes.empty()) backlog_.changes.push_back(std::move(result.changes));
     if (!fed_.empty()) backlog_.fed.swap(fed_);
@@ -381,6 +385,7 @@ class LockingPublisher final : public Publisher {
       fed.link->lit_serial = fed.serial;
       fed.link->progress = fed.progress;
     }
+    published_.probes.Apply(backlog.probes);
     if (!backlog.changes.empty()) {
       const std::vector<BrickId> created = published_.store.Apply(
           backlog.changes, published_.progress.tick_time_us, backlog.in_motion);
@@ -412,8 +417,9 @@ class LockingPublisher final : public Publisher {
 
     const ClientProgress lit = link.progress.value_or(
         ClientProgress{link.id, published_.progress.lit_revision, published_.progress.settled});
-    link.sender.Update(published_, client, {link.lit_serial, lit.lit_revision, lit.settled},
-                       options_.now(), in_time);
+    link.sender.Update(published_, client,
+                       {link.lit_serial, lit.lit_revision, lit.settled, lit.probes}, options_.now(),
+                       in_time);
     std::optional<v1::ServerMessage> message;
     if (in_time) message = link.sender.Compose(published_, options_.now());
     const StreamTime now = options_.now();

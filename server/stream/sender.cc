@@ -61,6 +61,9 @@ constexpr size_t kFewClients = 8;
 // A message has a brick for every so many bytes of its allowance at most. Smaller sorts bricks that
 // won't fit; larger cuts messages of small changes short.
 constexpr size_t kLeastBrickBytes = 16;
+// While bricks wait, reflection probes get one in this many of a message's bytes. With more of them
+// diffuse light comes later, and with fewer, reflections.
+constexpr size_t kBytesPerProbeByte = 3;
 
 bool IsCut(std::span<const ViewRequest> from, std::span<const ViewRequest> to,
            const Lattice& lattice) {
@@ -85,6 +88,7 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
     greeted_at_ = now;
     search_rest_ = kMessageInterval;
     greeted_tick_time_us_ = seen_tick_time_us_ = published.progress.tick_time_us;
+    wants_probes_ = client.wants_probes;
     demand_ = Demand(published.lattice, {}, {});
     inventory_ = Inventory(client.format);
     inventory_.AddHeld(published.store, client.held);
@@ -94,6 +98,7 @@ void Sender::Update(const Published& published, const ClientState& client, Inter
   flow_.Acknowledge(client.acknowledged, client.acknowledged_at);
   inventory_.Offer(published.store, client.offered);
   inventory_.Consider(published.store, published.created, demand_);
+  probes_.Update(published.probes, client, lit.probes);
 
   follow_scene_ = client.follow_scene && published.progress.scenes != nullptr;
   if (follow_scene_) {
@@ -170,7 +175,7 @@ Pace Sender::PaceAt(StreamTime now) const {
 bool Sender::unfinished() const {
   // A follower's welcome comes with its first state.
   if (!greeted_ || (follow_scene_ && !welcomed_)) return follower_.has_frame();
-  return bricks_due_ || news_due_ || follower_.has_frame();
+  return bricks_due_ || news_due_ || probes_.unfinished() || follower_.has_frame();
 }
 
 std::optional<v1::ServerMessage> Sender::Compose(const Published& published, StreamTime now) {
@@ -187,6 +192,7 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
   if (!std::exchange(welcomed_, true)) {
     message.mutable_welcome()->set_epoch(published.epoch);
     message.mutable_welcome()->set_brick_format(static_cast<uint32_t>(inventory_.format()));
+    if (wants_probes_) message.mutable_welcome()->set_probe_format(kProbeFormat);
     WriteLattice(published.lattice, message.mutable_welcome()->mutable_lattice());
   }
   if (follower_.has_frame()) message.set_scene(follower_.TakeFrame(bytes_per_second_, now));
@@ -205,7 +211,12 @@ std::optional<v1::ServerMessage> Sender::Compose(const Published& published, Str
   // Once the whole world has settled, no better light is coming that would be worth waiting for.
   const bool flush =
       lit_.settled && published.progress.settled && published.progress.lit_revision == revision_;
-  const bool full = AddBricks(published, diff.stale, allowance, flush, message);
+  const size_t probe_bytes = probes_.Compose(
+      published.probes, diff.stale.empty() ? allowance : allowance / kBytesPerProbeByte, flush, now,
+      message);
+  const size_t brick_bytes = allowance - std::min(probe_bytes, allowance / kBytesPerProbeByte);
+  const bool full =
+      AddBricks(published, diff.stale, brick_bytes, flush, message) || probes_.is_full();
   AddProgress(published, diff, message);
   if (submitted_ != sent_submitted_) {
     sent_submitted_ = submitted_;
@@ -269,8 +280,9 @@ void Sender::AddProgress(const Published& published, const InventoryDiff& left,
   // A state can be newer than the round that sends it.
   const SceneVersion* scene = follower_.sent();
   const uint64_t latest = published.progress.revision;
-  const v1::Progress progress =
+  v1::Progress progress =
       progress_.Report(left, scene != nullptr ? std::min(scene->revision, latest) : latest, latest);
+  if (probes_.is_behind()) progress.set_settled(false);
   if (progress.SerializeAsString() != sent_progress_.SerializeAsString()) {
     *message.mutable_progress() = sent_progress_ = progress;
   }

@@ -11,6 +11,7 @@
 #include "server/stream/client_state.h"
 #include "server/stream/flow_controller.h"
 #include "server/stream/inventory.h"
+#include "server/stream/probe_sender.h"
 #include "server/stream/progress_tracker.h"
 #include "server/stream/scene_feed.h"
 
@@ -30,6 +31,7 @@ struct Published {
   uint64_t epoch = 0;
   Lattice lattice;
   BrickStore store;
+  ProbeStore probes;
   std::vector<BrickId> created;  // As BrickStore::Apply lists them, since the last round.
   WorldProgress progress;
   size_t subscribers = 1;
@@ -75,12 +77,14 @@ class Sender {
 
   Inventory inventory_;
   BrickPacker packer_;
+  ProbeSender probes_;
   FlowController flow_;
   ProgressTracker progress_;
   SceneFollower follower_;
   SenderTotals totals_;
 
   bool greeted_ = false;
+  bool wants_probes_ = false;
   bool follow_scene_ = false;  // And there is one to follow.
   StreamTime greeted_at_;
   uint32_t table_cells_ = kDefaultTableCells;

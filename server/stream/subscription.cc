@@ -41,6 +41,21 @@ absl::Status ReadListedBricks(const v1::BrickHashes& list, bool with_cells,
   return absl::OkStatus();
 }
 
+absl::Status ReadListedProbes(const v1::BrickHashes& list, std::vector<ListedBrick>& probes) {
+  const int count = list.ids_size();
+  if (static_cast<uint32_t>(count) > kMaxProbes) return OverLimit(count, "held probes", kMaxProbes);
+  if (list.hashes_size() != count) {
+    return absl::InvalidArgumentError("the lists of probes' keys and hashes differ in length");
+  }
+  for (int i = 0; i < count; ++i) {
+    if (!IsProbeKey(list.ids(i))) {
+      return absl::InvalidArgumentError(absl::StrCat("entry ", i, " of a list can't be a probe"));
+    }
+    probes.push_back({list.ids(i), list.hashes(i)});
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Subscription::Receive(const v1::ClientMessage& message, size_t bytes, StreamTime now) {
@@ -101,7 +116,9 @@ ClientState Subscription::TakeState() {
   if (!state_.greeted) return {};
   std::vector<ListedBrick> held = std::exchange(state_.held, {});
   std::vector<ListedBrick> offered = std::exchange(state_.offered, {});
+  std::vector<ListedBrick> held_probes = std::exchange(state_.held_probes, {});
   ClientState state = state_;
+  state.held_probes = std::move(held_probes);
   state.held = std::move(held);
   state.offered = std::move(offered);
   return state;
@@ -114,6 +131,7 @@ void Subscription::Send(std::string bytes) {
 InterestChange Subscription::TakeInterest() {
   InterestChange change;
   change.reads_detail = state_.format != BrickFormat::kPlanes;
+  change.probes = state_.wants_probes ? state_.probes : 0;
   change.serial = state_.serial;
   change.replaced = std::exchange(interest_replaced_, false);
   if (change.replaced) {
@@ -167,6 +185,9 @@ void Subscription::ApplyBudget(const v1::Budget& budget) {
   state_.bytes_per_second = rate == 0 ? kDefaultBytesPerSecond : std::max(rate, kMinBytesPerSecond);
   state_.table_cells =
       cells == 0 ? kDefaultTableCells : std::clamp(cells, kMinTableCells, kMaxTableCells);
+  const uint32_t probes =
+      budget.probes() == 0 ? kDefaultProbes : std::clamp(budget.probes(), kMinProbes, kMaxProbes);
+  interest_replaced_ |= std::exchange(state_.probes, probes) != probes && state_.wants_probes;
 }
 
 absl::Status Subscription::ApplyHello(const v1::Hello& hello) {
@@ -179,7 +200,15 @@ absl::Status Subscription::ApplyHello(const v1::Hello& hello) {
   if (absl::Status status = ReadListedBricks(hello.held(), true, state_.held); !status.ok())
     return status;
   const absl::StatusOr<Lattice> lattice = ReadLattice(hello.lattice());
-  if (!lattice.ok() || *lattice != lattice_) state_.held.clear();
+  if (absl::Status status = ReadListedProbes(hello.held_probes(), state_.held_probes);
+      !status.ok()) {
+    return status;
+  }
+  if (!lattice.ok() || *lattice != lattice_) {
+    state_.held.clear();
+    state_.held_probes.clear();
+  }
+  state_.wants_probes = hello.probe_format() >= kProbeFormat;
   state_.greeted = true;
   state_.follow_scene = hello.follow_scene();
   return absl::OkStatus();

@@ -13,6 +13,7 @@
 #include "server/world/focus_finder.h"
 #include "server/world/interests.h"
 #include "server/world/picture_tracer.h"
+#include "server/world/probe_keeper.h"
 #include "server/world/reserve_device.h"
 #include "server/world/tick_planner.h"
 #include "server/world/work_queues.h"
@@ -34,6 +35,10 @@ constexpr float kMostSampleWeight = 64;
 // The least of a tick that is left to the cells after its checks. Smaller lets a stream of edits
 // starve the light; larger lets the tick overrun.
 constexpr double kLeastLightingShare = 0.25;
+// The share of a tick that reflection probes may take while cells need paths, and while none does.
+// Smaller makes reflections follow an edit later; larger, the light that they show.
+constexpr double kProbeShare = 0.3;
+constexpr double kProbeShareWhenCalm = 0.6;
 // Paths are planned as long ones once an edit has put out this many of the cells that they end in,
 // for each cell that was checked. Smaller, the next tick does too little; larger, it overruns.
 constexpr double kUnlitShareForLongPaths = 0.5;
@@ -79,6 +84,7 @@ class TracedWorld final : public World {
 
   [[nodiscard]] WorldStats stats() const override {
     WorldStats stats = stats_;
+    stats.rays += probes_.rays();
     stats.capacity = options_.cells;
     stats.device_bytes = device_->allocated_bytes();
     return stats;
@@ -99,8 +105,11 @@ class TracedWorld final : public World {
       return Report(true);
     }
 
+    const absl::StatusOr<double> probe_ms = KeepProbes(budget_ms);
+    if (!probe_ms.ok()) return probe_ms.status();
+    const double before_ms = check_ms + *probe_ms;
     const TickWork work =
-        BeginTick(std::max(budget_ms - check_ms, kLeastLightingShare * budget_ms));
+        BeginTick(std::max(budget_ms - before_ms, kLeastLightingShare * budget_ms));
     FindWantedCells(work);
     AdmitNewCells(work);
     ShareOutWork(work);
@@ -111,7 +120,7 @@ class TracedWorld final : public World {
     const TickCounters done = Collect();
     interests_.Collect(checker_.checked_revision());
     if (absl::Status status = device_->Finish(); !status.ok()) return status;
-    return EndTick(work, done, check_ms, MillisecondsSince(start));
+    return EndTick(work, done, before_ms, MillisecondsSince(start));
   }
 
   absl::Status SetScene(const Scene& scene, uint64_t revision) override {
@@ -132,6 +141,7 @@ class TracedWorld final : public World {
   }
 
   void SetInterest(uint64_t client, Interest interest) override {
+    probes_.SetWish(client, std::exchange(interest.probes, {}));
     interests_.Set(client, std::move(interest), checker_.revision());
   }
 
@@ -231,7 +241,7 @@ class TracedWorld final : public World {
 
   [[nodiscard]] bool HasWork() const {
     return has_awake_cells_ || interests_.has_work() || !checker_.is_done() ||
-           !queued_samples_.empty();
+           !queued_samples_.empty() || probes_.has_work();
   }
 
   // Cells have forgotten all their paths.
@@ -245,7 +255,8 @@ class TracedWorld final : public World {
     checker_.NoteEdit(revision, change, Seconds());
     if (!change) return;
     if (change->is_new_scene) StartOver();
-    if (change->is_new_scene || !change->resting.empty()) interests_.NoteNewGeometry();
+    probes_.NoteEdit(revision);
+    if (change->is_new_scene || !change->resting.empty()) NoteRestingGeometry();
     if (change->has_moved) interests_.NoteMotion();
     queued_samples_.clear();
   }
@@ -255,7 +266,12 @@ class TracedWorld final : public World {
     if (!change) return;
     if (change->is_new_scene) return Follow(checker_.revision(), change);
     checker_.NoteRestingChange(change->resting);
+    NoteRestingGeometry();
+  }
+
+  void NoteRestingGeometry() {
     interests_.NoteNewGeometry();
+    probes_.NoteNewGeometry();
   }
 
   // Returns the milliseconds that it took.
@@ -271,6 +287,18 @@ class TracedWorld final : public World {
     has_awake_cells_ |= counters.forgotten + counters.differing > 0;
     if (counters.unlit > kUnlitShareForLongPaths * counters.cells) planner_.ExpectLongPaths();
     if (has_moved && counters.changed > 0) interests_.NoteNewGeometry();
+    return MillisecondsSince(start);
+  }
+
+  // Returns the milliseconds that it took.
+  absl::StatusOr<double> KeepProbes(double budget_ms) {
+    if (!probes_.has_work()) return 0;
+    const Clock::time_point start = Clock::now();
+    const double share = is_calm_ ? kProbeShareWhenCalm : kProbeShare;
+    const absl::Status status = probes_.Advance(
+        {scene_.view(), scene_.resting_view(), checker_.checked_revision(), is_calm_, Seconds(),
+         is_stepped() ? 0 : share * budget_ms, options_.paths_per_tick});
+    if (!status.ok()) return status;
     return MillisecondsSince(start);
   }
 
@@ -328,8 +356,8 @@ class TracedWorld final : public World {
                             &counters->detail_changed});
     device_->Run(QueueSurveys{work.plan.fewest_surveys, cells, work.surveys, &counters->survey});
     device_->Run(AllocatePaths{queues_.weights(), &counters->totals, &counters->awake,
-                               work.plan.offered_jobs, work.seed, cache_.light().counts,
-                               cells.state, cache_.guides(), work.jobs});
+                               probes_.waits_for_cells(), work.plan.offered_jobs, work.seed,
+                               cache_.light().counts, cells.state, cache_.guides(), work.jobs});
     if (scene_.has_movers()) {
       device_->Run(FindMovers{checker_.TracedView(), queues_.weights(), work.seed, cells,
                               cache_.surfaces(), &counters->discovery_rays});
@@ -390,10 +418,10 @@ class TracedWorld final : public World {
     queued_samples_.resize(queued_samples_.size() - count);
   }
 
-  TickResult EndTick(const TickWork& work, const TickCounters& done, double check_ms,
+  TickResult EndTick(const TickWork& work, const TickCounters& done, double before_ms,
                      double spent_ms) {
     const TickPlan& plan = work.plan;
-    planner_.Record(plan, done, work.budget_ms, spent_ms - check_ms);
+    planner_.Record(plan, done, work.budget_ms, spent_ms - before_ms);
     ++stats_.ticks;
     stats_.rays += done.rays();
     stats_.paths += uint64_t{std::min(done.jobs, plan.most_jobs)} * kPathsPerJob;
@@ -414,6 +442,7 @@ class TracedWorld final : public World {
     has_awake_cells_ =
         !is_calm || done.awake.others > 0 || done.changes > queues_.changes().items.size;
     lag_ = done.awake.lag;
+    is_calm_ = is_calm;
     return Report(is_calm);
   }
 
@@ -425,12 +454,14 @@ class TracedWorld final : public World {
     const bool all_settled = is_calm && interests_.is_explored();
     const bool is_at_rest =
         checker_.is_done() && !checker_.is_in_stream() && lag_ == 0 && !scene_.has_movers();
-    return {std::exchange(changes_, {}),
-            lit_revision_,
-            all_settled && is_at_rest,
-            is_at_rest && !HasWork(),
-            interests_.Progress(lit_revision_, all_settled),
-            checker_.keeps_changing_light()};
+    TickResult result{std::exchange(changes_, {}),
+                      lit_revision_,
+                      all_settled && is_at_rest,
+                      is_at_rest && !HasWork(),
+                      interests_.Progress(lit_revision_, all_settled),
+                      checker_.keeps_changing_light()};
+    probes_.Report(result);
+    return result;
   }
 
   std::unique_ptr<ReserveDevice> device_;
@@ -444,6 +475,7 @@ class TracedWorld final : public World {
   EditChecker checker_;
   Interests interests_;
   TickPlanner planner_;
+  ProbeKeeper probes_{*this, *device_, cache_, queues_};
   DirectMeter direct_meter_{*device_, lattice_.origin_m};
   std::unique_ptr<PictureTracer> picture_tracer_;
   double last_picture_s_ = 0;
@@ -458,7 +490,8 @@ class TracedWorld final : public World {
   uint64_t calls_ = 0;     // Of Tick, with or without work.
   uint32_t restarts_ = 0;  // The times that some cells have begun to count their paths again.
   uint64_t lit_revision_ = 0;
-  uint32_t lag_ = 0;  // These three are as the last tick left them.
+  uint32_t lag_ = 0;  // These four are as the last tick left them.
+  bool is_calm_ = false;
   bool is_busy_ = false;
   bool has_awake_cells_ = false;
   WorldStats stats_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "proto/codec/probe.h"
 #include "server/scene/scene.h"
 #include "shaders/maths.h"
 
@@ -58,11 +59,23 @@ struct Spot {
   bool operator==(const Spot&) const = default;
 };
 
+// A point wants probes that are at most this many of its footprints apart. Fewer make reflections
+// more exact, with more probes than a client holds; more leave some of its slots unused.
+inline constexpr float kFootprintsPerProbeSpacing = 16;
+
+// Wants the reflection probes that serve what some viewers see, and some spots.
+struct ProbeWish {
+  uint32_t count = 0;  // At most.
+  std::vector<Viewer> viewers{};
+  std::vector<Spot> spots{};
+};
+
 // What one client needs. Clients share the paths and the table equally, however much each asks for.
 struct Interest {
   std::vector<Viewer> viewers;
   std::vector<Spot> spots;
   uint64_t party = 0;  // Clients with the same number count as one. Zero is a party of its own.
+  ProbeWish probes{};
 };
 
 struct SubmittedRay {
@@ -109,6 +122,14 @@ struct WorldStats {
   double last_tick_ms = 0;
 };
 
+// The most useful first. A change makes a new list, so the pointers tell whether two differ.
+using ProbeKeys = std::shared_ptr<const std::vector<Key>>;
+
+struct ProbeUpdate {
+  Key key = 0;
+  ProbePtr probe;  // Null if it is withdrawn.
+};
+
 // How far the light of one client's interest has come.
 struct ClientProgress {
   uint64_t client = 0;
@@ -117,6 +138,7 @@ struct ClientProgress {
   // Those cells have settled, in the scene of `lit_revision`. That is never older than the revision
   // at which the interest was set. Newer edits may yet turn out to reach them.
   bool settled = false;
+  ProbeKeys probes{};  // Those chosen for it, if it wants any. Some may not be published yet.
 };
 
 struct TickResult {
@@ -133,6 +155,7 @@ struct TickResult {
   std::vector<ClientProgress> clients{};
   // A stream of edits is changing a wanted cell's light by more than a little, for any client.
   bool in_motion = false;
+  std::vector<ProbeUpdate> probes{};  // They apply in order.
 };
 
 // One thread at a time calls it, except for Prepare. Separate worlds are independent.

@@ -40,13 +40,14 @@ add_executable(remora-bench
   public_mesh.cc troublemakers.cc vulkan_tracer.cc world_mirror.cc
   content_bench.cc day_bench.cc neighbour_bench.cc saving_bench.cc
   bake_bench.cc client_bench.cc crowd_bench.cc instance_bench.cc light_bench.cc load_bench.cc
-  motion_bench.cc queue_bench.cc ray_bench.cc simplified_bench.cc stream_bench.cc view_bench.cc)
+  motion_bench.cc queue_bench.cc ray_bench.cc reflection_bench.cc simplified_bench.cc
+  stream_bench.cc view_bench.cc)
 target_link_libraries(remora-bench PRIVATE
   remora_bench_method remora_client_harness remora_codec remora_kernels remora_preview
   remora_scene_edit remora_test_glb remora_test_stream absl::cleanup absl::flat_hash_map
   absl::strings benchmark::benchmark meshoptimizer::meshoptimizer nlohmann_json::nlohmann_json)
 remora_shaders(remora-bench
-  cast.rchit cast.rgen cast.rmiss client_shade.comp
+  cast.rchit cast.rgen cast.rmiss client_shade.comp reflection_shade.comp
   ${PROJECT_SOURCE_DIR}/client/mirror/light_meter.comp)
 add_dependencies(remora-bench remora-bake remora-server remora_cli)
 

@@ -6,11 +6,8 @@
 #include <random>
 #include <thread>
 
-#include <glm/gtc/packing.hpp>
-
-#include "client/preview/scene_loader.h"
-#include "client/preview/still.h"
 #include "tests/bench/gpu_timer.h"
+#include "tests/bench/surfaces.h"
 
 namespace remora::test {
 namespace {
@@ -18,30 +15,7 @@ namespace {
 constexpr uint32_t kShadeSpirv[] = {
 #include "client_shade.comp.inc"
 };
-constexpr ivec2 kFullHd{1920, 1080};
 constexpr double kMebibyte = 1 << 20;
-
-// As in client_shade.comp.
-struct ShadedSurface {
-  vec3 position_m;
-  uint32_t normal;
-};
-
-// What each pixel of a camera shows, relative to the camera.
-std::vector<ShadedSurface> RasteriseSurfaces(
-    const gpu::Gpu& gpu, Client& client, const std::shared_ptr<const preview::RenderScene>& stage,
-    const preview::Camera& camera) {
-  const auto renderer = Must(preview::Renderer::Create(gpu, client));
-  Must(renderer->SetScene(stage));
-  Must(renderer->Resize(kFullHd));
-  Must(renderer->Draw({.camera = camera}));
-  std::vector<ShadedSurface> surfaces;
-  for (const preview::SurfacePoint& point : Must(renderer->ReadSurfaces()).texels) {
-    surfaces.push_back(
-        {vec3(point.position_m - camera.position_m), glm::packSnorm4x8(vec4(point.normal, 0))});
-  }
-  return surfaces;
-}
 
 // The baseline reads and writes the same pixels with no look-up. With an empty table every pixel
 // walks through all the filter's fall-backs.

@@ -20,6 +20,16 @@ inline constexpr Goal kGoals[] = {
     {"Light/MidAir", "median_pct", Bound::kAtMost, 10},
     {"View/Simplified/*", "misses_pct", Bound::kAtMost, 0.5},
 
+    // Reflections.
+    {"Reflect/View/*", "rough_0.15_median_pct", Bound::kAtMost, 20},
+    {"Reflect/View/*", "rough_0.3_median_pct", Bound::kAtMost, 15},
+    {"Reflect/View/*", "rough_0.6_median_pct", Bound::kAtMost, 10},
+    {"Reflect/View/*", "settled_kb", Bound::kAtMost, 400},
+    {"Reflect/Walking", "kbit_s", Bound::kAtMost, 400},
+    {"Reflect/Cost1080p", "extra_ms", Bound::kAtMost, 0.5},
+    {"Reflect/EditToReflection", "sun_moved_ms", Bound::kAtMost, 500},
+    {"Reflect/EditToReflection", "sun_off_ms", Bound::kAtMost, 500},
+
     // Rays and tables.
     {"Rays/Paths", "Grays_s", Bound::kAtLeast, 2},
     {"Rays/ClosestHits", "Grays_s", Bound::kAtLeast, 1, "baseline_vulkan_Grays_s"},

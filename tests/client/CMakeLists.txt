@@ -10,6 +10,12 @@ remora_test(client_test
 remora_shaders(client_test mirror/keys.comp)
 add_dependencies(client_test remora_cli remora-example remora-server)
 
+remora_test(reflection_test
+  SOURCES reflect/light_test.cc reflect/served_test.cc reflect/stream_test.cc
+  LIBRARIES remora_client_harness remora_publisher remora_scene_edit remora_test_glb
+            remora_test_world absl::strings)
+add_dependencies(reflection_test remora_cli remora-bake remora-server)
+
 remora_test(outdoor_test
   SOURCES moving_spot_test.cc sky_test.cc
   LIBRARIES remora_client remora_scene_edit remora_test_glb)

@@ -1,5 +1,5 @@
 remora_test(proto_test
-  SOURCES brick_test.cc cache_file_test.cc demand_test.cc ../fuzz/codec_fuzz.cc
+  SOURCES brick_test.cc cache_file_test.cc demand_test.cc probe_test.cc ../fuzz/codec_fuzz.cc
   LIBRARIES remora_test_cells absl::strings PkgConfig::xxhash)
 
 remora_test(daylight_test

@@ -66,5 +66,20 @@ TEST(PointsCsv, AColumnThatSaysTotalInEveryRowIsNoSummary) {
   EXPECT_EQ(points->size(), 2u);
 }
 
+TEST(PointsCsv, ReflectionsHaveADirectionAndARoughness) {
+  const auto parse = [](const std::string& row) {
+    return ParsePointsCsv("Roughness;x;y;z;nx;ny;nz;d_x;DY;dz\n" + row, PointColumns::kReflection);
+  };
+  EXPECT_THAT(parse("0,25;1;2;3;0;1;0;4;5;6").value(),
+              testing::ElementsAre(ProbePoint{{1, 2, 3}, {0, 1, 0}, {4, 5, 6}, 0.25}));
+  EXPECT_THAT(std::string(parse("30;1;2;3;0;1;0;4;5;6").status().message()),
+              testing::HasSubstr("line 2: the roughness is 30, not between 0 and 1"));
+  EXPECT_THAT(std::string(parse("0;1;2;3;0;1;0;0;0;0").status().message()),
+              testing::HasSubstr("line 2: the direction is zero"));
+  const auto plain = ParsePointsCsv("x,y,z,nx,ny,nz\n0,0,0,0,1,0", PointColumns::kReflection);
+  EXPECT_EQ(plain.status().message(),
+            "line 1: the header has no column named dx, dy, dz, roughness");
+}
+
 }  // namespace
 }  // namespace remora

@@ -1,0 +1,16 @@
+// Filters a probe's radiance for rough surfaces.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "shaders/probe_maths.h"
+
+namespace remora {
+
+// The maps of remora_probe.glsl, by rows and without borders, from the sharpest of them. Each
+// direction has the mean over a GGX lobe whose normal and view are that direction.
+std::array<std::vector<vec3>, kRemoraProbeMaps> PrefilterProbe(std::span<const vec3> radiance);
+
+}  // namespace remora
