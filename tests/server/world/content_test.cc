@@ -91,7 +91,7 @@ TEST_P(Content, GlossIsNoNewsToTheCellsUnlessItStopsLight) {
   Set();
   scene_.materials[grey_].roughness = 0.2f;
   scene_.materials[grey_].metallic = 1;
-  EXPECT_FALSE(Set(++now_s_).has_relit);
+  EXPECT_FALSE(loaded_.Set(scene_, ++now_s_).value().has_value());
   scene_.materials[grey_].transmission = 1;
   Set(++now_s_);
   scene_.materials[grey_].metallic = 0;
