@@ -109,7 +109,7 @@ void PlaceLight(const Pose& node, Light& light, Scene& scene) {
   if (light.node != 0) {
     light.position_m = node.to_world * glm::dvec4(light.local_position_m, 1);
     light.direction = UnitOr(glm::dmat3(node.to_world) * light.local_direction, light.direction);
-    light.up = UnitOr(glm::dmat3(node.to_world) * light.local_up, light.up);
+    light.up = UnitOr(glm::dmat3(node.to_world) * light.local_up, light.local_up);
   }
   const bool shines = node.visible && !light.muted;
   (shines ? scene.hidden_lights : scene.lights).Erase(light.id);
