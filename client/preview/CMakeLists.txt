@@ -12,6 +12,6 @@ remora_library(remora_preview
 target_compile_definitions(remora_preview PRIVATE REMORA_FONT_PATH="${REMORA_FONT}")
 remora_shaders(remora_preview
   shaders/glass.frag shaders/mesh.vert shaders/resolve.comp shaders/shade.comp
-  shaders/shadow.frag shaders/shadow.vert shaders/surface.frag)
+  shaders/shadow.frag shaders/shadow.vert shaders/surface.frag shaders/tint.frag)
 
 add_subdirectory(window)

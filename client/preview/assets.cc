@@ -19,6 +19,10 @@ constexpr size_t kMaxInstances = size_t{1} << 24;
 constexpr double kMinFovRad = 0.001;
 constexpr double kMaxFovRad = 3;
 
+// A rectangular light's sides are at least this long. Longer shows, and shorter is lost in
+// rounding.
+constexpr float kLeastSideM = 0.01f;
+
 absl::Status Malformed(const char* what) {
   return absl::DataLossError(absl::StrCat("the scene has malformed ", what));
 }
@@ -54,6 +58,7 @@ Asset DecodeGeometry(const RemoraGeometry& from) {
          glm::u16vec4(clamp(Element<4>(from.colors, i, 1.0f), 0.0f, 1.0f) * 65535.0f + 0.5f)});
   }
   geometry->indices.assign(from.indices, from.indices + from.index_count);
+  geometry->colored = from.colors != nullptr;
   geometry->rig = DecodeRig(from);
   return {.geometry = std::move(geometry)};
 }
@@ -105,7 +110,8 @@ Material ReadMaterial(const RemoraScene& description, size_t index, const Assets
   const RemoraMaterialContent& from = description.content->materials[index];
   Material material;
   MaterialData& data = material.data;
-  const std::array maps = {&from.base_color_texture, &from.normal_texture, &from.emission_texture};
+  const std::array maps = {&from.base_color_texture, &from.normal_texture, &from.emission_texture,
+                           &from.metallic_roughness_texture};
   for (size_t i = 0; i < maps.size(); ++i) {
     const RemoraTexture& map = *maps[i];
     material.textures[i] = {AssetAt(map.image, *description.content, assets).bitmap,
@@ -121,6 +127,8 @@ Material ReadMaterial(const RemoraScene& description, size_t index, const Assets
   data.transmission = from.transmission;
   data.blends = from.alpha_mode == kRemoraAlphaBlend ? 1 : 0;
   data.double_sided = from.double_sided != 0 ? 1 : 0;
+  data.metallic = from.metallic;
+  data.roughness = from.roughness;
   return material;
 }
 
@@ -135,8 +143,20 @@ Light ReadLight(const RemoraLightValues& values) {
               .direction = UnitOr(values.direction, {0, -1, 0}),
               .range_m = values.range_m,
               .inner_cone_rad = values.inner_cone_rad,
-              .outer_cone_rad = values.outer_cone_rad};
-  if (values.kind == kRemoraDirectionalLight) light.kind = LightKind::kDirectional;
+              .outer_cone_rad = values.outer_cone_rad,
+              .radius = values.radius_m,
+              .casts_shadow = values.no_shadow == 0};
+  if (values.kind == kRemoraDirectionalLight) {
+    light.kind = LightKind::kDirectional;
+    light.radius = values.angular_diameter_rad / 2;
+  }
+  if (values.kind == kRemoraRectangleLight) {
+    light.kind = LightKind::kRectangle;
+    const Basis basis = MakeBasis(light.direction, ToGlm(values.up));
+    light.half_width_m = vec3(basis.right) * std::max(values.width_m, kLeastSideM) / 2.0f;
+    light.half_height_m = vec3(basis.down) * std::max(values.height_m, kLeastSideM) / 2.0f;
+    light.radius = length(light.half_width_m + light.half_height_m);
+  }
   if (values.kind == kRemoraSpotLight) light.kind = LightKind::kSpot;
   return light;
 }
@@ -157,7 +177,8 @@ absl::Status AddInstances(const RemoraSceneNode& node, const Assets& assets, Pos
         return absl::ResourceExhaustedError(
             absl::StrCat("the preview draws ", kMaxInstances, " instances at most"));
       }
-      scene.instances.push_back({geometry, primitive.material, node.id, to_world * to_node});
+      scene.instances.push_back(
+          {geometry, primitive.material, node.id, to_world * to_node, node.shadowless == 0});
     }
   }
   return absl::OkStatus();

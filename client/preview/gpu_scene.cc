@@ -86,6 +86,12 @@ absl::Status GpuScene::Set(std::shared_ptr<const RenderScene> scene) {
 
 bool GpuScene::has_glass() const { return std::ranges::any_of(materials_, &Material::is_glass); }
 
+bool GpuScene::has_tinted_shadows() const {
+  return has_glass() && std::ranges::any_of(scene_->instances, [&](const Instance& instance) {
+           return instance.casts_shadow && MayTint(instance, materials_[instance.material]);
+         });
+}
+
 absl::Status GpuScene::SetGeometry() {
   std::vector used{ball_};
   for (const Instance& instance : scene_->instances) {
@@ -148,7 +154,7 @@ absl::Status GpuScene::SetMaterials() {
              gpu_.Upload(std::as_bytes(std::span(data)), VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT));
 
   constexpr std::array kFormats = {VK_FORMAT_R8G8B8A8_SRGB, VK_FORMAT_R8G8B8A8_UNORM,
-                                   VK_FORMAT_R8G8B8A8_SRGB};
+                                   VK_FORMAT_R8G8B8A8_SRGB, VK_FORMAT_R8G8B8A8_UNORM};
   Textures unused = std::exchange(textures_, {});
   std::vector<std::vector<Binding>> contents(materials_.size());
   for (size_t i = 0; i < materials_.size(); ++i) {
@@ -191,12 +197,13 @@ void GpuScene::Place(dvec3 eye_m, const std::optional<Prop>& prop) {
 }
 
 void GpuScene::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
-                    const dmat4& world_to_clip, bool with_prop) const {
+                    const dmat4& world_to_clip, SeenBy seen_by) const {
   const dvec3 eye_m = eye_m_.value_or(dvec3(0));
   const std::array by_phase = {pipelines.opaque, pipelines.cut_out, pipelines.glass};
   std::vector<QueuedDraw> queue;
   // Near to far spares overdraw, and glass must blend from far to near, a copy at a time.
   const auto add = [&](const Instance& instance, uint32_t slot) {
+    if (seen_by == SeenBy::kLight && !instance.casts_shadow) return;
     const Material& material = materials_[instance.material];
     const int phase = material.is_glass() ? 2 : static_cast<int>(material.is_cut_out());
     if (by_phase[phase] == VK_NULL_HANDLE || !MayBeVisible(instance, world_to_clip)) return;
@@ -213,20 +220,17 @@ void GpuScene::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
   };
   uint32_t slot = 0;
   for (const uint32_t i : order_) add(scene_->instances[i], slot++);
-  if (with_prop && prop_) add(*prop_, slot);
+  if (seen_by == SeenBy::kCamera && prop_) add(*prop_, slot);
   std::ranges::stable_sort(
       queue, {}, [](const QueuedDraw& draw) { return std::pair(draw.phase, draw.order); });
 
   const mat4 eye_to_clip = RelativeTo(eye_m, world_to_clip);
   vkCmdPushConstants(commands, pipelines.layout, kPushStages, 0, sizeof(eye_to_clip), &eye_to_clip);
-  int phase = -1;
+  VkPipeline pipeline = VK_NULL_HANDLE;
   VkDescriptorSet bound = VK_NULL_HANDLE;
   const GeometryStore::Batch* batch = nullptr;
   for (const QueuedDraw& draw : queue) {
     const Instance& instance = *draw.instance;
-    if (std::exchange(phase, draw.phase) != draw.phase) {
-      vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, by_phase[phase]);
-    }
     if (bound != material_sets_[instance.material]) {
       bound = material_sets_[instance.material];
       vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines.layout, 1, 1,
@@ -240,8 +244,17 @@ void GpuScene::Draw(VkCommandBuffer commands, const MeshPipelines& pipelines,
       vkCmdBindVertexBuffers(commands, 0, buffers.size(), buffers.data(), starts.data());
       vkCmdBindIndexBuffer(commands, batch->indices.get(), 0, VK_INDEX_TYPE_UINT32);
     }
-    vkCmdDrawIndexed(commands, static_cast<uint32_t>(instance.geometry->indices.size()), draw.count,
-                     range.first_index, range.first_vertex, draw.first_slot);
+    const auto draw_with = [&](VkPipeline wanted) {
+      if (std::exchange(pipeline, wanted) != wanted) {
+        vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, wanted);
+      }
+      vkCmdDrawIndexed(commands, static_cast<uint32_t>(instance.geometry->indices.size()),
+                       draw.count, range.first_index, range.first_vertex, draw.first_slot);
+    };
+    if (pipelines.tint != VK_NULL_HANDLE && MayTint(instance, materials_[instance.material])) {
+      draw_with(pipelines.tint);
+    }
+    draw_with(by_phase[draw.phase]);
   }
 }
 

@@ -19,6 +19,9 @@ struct Prop {
   bool operator==(const Prop&) const = default;
 };
 
+// Shadow maps leave out the prop, and instances that cast no shadow.
+enum class SeenBy : uint8_t { kCamera, kLight };
+
 class GpuScene {
  public:
   // Both must outlive it.
@@ -33,10 +36,11 @@ class GpuScene {
 
   // Draws what may be visible, inside a render pass. Copies of one primitive share a draw call.
   void Draw(VkCommandBuffer commands, const MeshPipelines& pipelines, const dmat4& world_to_clip,
-            bool with_prop = false) const;
+            SeenBy seen_by) const;
 
   [[nodiscard]] const std::shared_ptr<const RenderScene>& scene() const { return scene_; }
   [[nodiscard]] bool has_glass() const;
+  [[nodiscard]] bool has_tinted_shadows() const;
   // The sky is sky_nits() times this. It is white where the scene has none.
   [[nodiscard]] const Image& panorama() const { return panorama_; }
   [[nodiscard]] vec3 sky_nits() const { return scene_->sky_nits * panorama_scale_; }

@@ -354,7 +354,7 @@ absl::StatusOr<Owned<VkPipeline>> CreatePipeline(const gpu::Gpu& gpu,
   const std::vector<VkPipelineColorBlendAttachmentState> blends(
       options.pass->colors(), {.blendEnable = static_cast<VkBool32>(options.blend.has_value()),
                                .srcColorBlendFactor = options.blend.value_or(VK_BLEND_FACTOR_ONE),
-                               .dstColorBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
+                               .dstColorBlendFactor = options.behind,
                                .dstAlphaBlendFactor = VK_BLEND_FACTOR_ONE,
                                .colorWriteMask = 0xf});
   const VkPipelineColorBlendStateCreateInfo blend{

@@ -143,6 +143,7 @@ struct PipelineOptions {
   std::span<const VkVertexInputAttributeDescription> attributes;
   // If set, what the colour is multiplied by as it is blended over. Alpha and depth then stay.
   std::optional<VkBlendFactor> blend;
+  VkBlendFactor behind = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA;  // The same for what is there.
 };
 absl::StatusOr<Owned<VkPipeline>> CreatePipeline(const gpu::Gpu& gpu,
                                                  const PipelineOptions& options);

@@ -13,7 +13,7 @@ namespace {
 constexpr double kWidestSpotRad = 1.05;
 // A tile covers at least this cone. Larger wastes texels, and zero has no projection.
 constexpr float kNarrowestSpotRad = 0.01f;
-// The margin of a tile, as direct.glsl's kShadowBorder. Wider wastes texels, and narrower lets the
+// The margin of a tile, as shadows.glsl's kShadowBorder. Wider wastes texels, and narrower lets the
 // filter read the next tile.
 constexpr int kBorderTexels = 8;
 // The shared half of the atlas has at least this many tiles a side. More blur the shadows of a few
@@ -38,7 +38,7 @@ constexpr double kMaxCascadeGrowth = 5;
 constexpr double kMinCascadeGain = 1.4;
 
 bool NeedsCube(const Light& light) {
-  return light.kind == LightKind::kPoint ||
+  return light.kind == LightKind::kPoint || light.kind == LightKind::kRectangle ||
          (light.kind == LightKind::kSpot && light.outer_cone_rad > kWidestSpotRad);
 }
 
@@ -133,9 +133,13 @@ LightData Describe(const Light& light, const Camera& camera) {
   data.position = light.position_m - camera.position_m;
   data.range_m = light.range_m;
   data.direction = light.direction;
-  data.is_directional = light.kind == LightKind::kDirectional ? 1 : 0;
+  data.kind = static_cast<int>(light.kind);
   data.intensity = light.intensity;
   data.is_cube = NeedsCube(light) ? 1 : 0;
+  data.half_width = light.half_width_m;
+  data.half_height = light.half_height_m;
+  data.radius = light.radius;
+  data.casts_shadow = light.casts_shadow ? 1 : 0;
   data.cone_offset = 1;
   if (light.kind == LightKind::kSpot) {
     const float outer = std::cos(light.outer_cone_rad);
@@ -159,6 +163,7 @@ LightPlan PlanLights(const RenderScene& scene, const Camera& camera) {
   std::vector<bool> shares_atlas(lights.size());
   int wanted = 0;
   for (const size_t i : ranked) {
+    if (!lights[i].casts_shadow) continue;
     const int tiles = NeedsCube(lights[i]) ? 6 : 1;
     if (lights[i].kind == LightKind::kDirectional && sun >= lights.size()) {
       sun = i;

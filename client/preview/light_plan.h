@@ -10,7 +10,6 @@ namespace remora::preview {
 // The left half of the atlas holds the cascades of the brightest directional light. All other
 // lights share the right half, in tiles that shrink as they grow in number. Larger values give
 // sharper shadows, or shadows to more lights, for more memory and drawing time.
-inline constexpr int kAtlasHeight = 4096;  // In texels.
 inline constexpr int kAtlasWidth = 2 * kAtlasHeight;
 inline constexpr int kMaxCascades = 4;
 inline constexpr int kMaxSharedTiles = 256;  // A point light takes six.

@@ -23,6 +23,9 @@ constexpr uint32_t kSurfaceFrag[] = {
 constexpr uint32_t kGlassFrag[] = {
 #include "glass.frag.inc"
 };
+constexpr uint32_t kTintFrag[] = {
+#include "tint.frag.inc"
+};
 constexpr uint32_t kShadeComp[] = {
 #include "shade.comp.inc"
 };
@@ -58,10 +61,11 @@ absl::Status CreateLayouts(const gpu::Gpu& gpu, Passes& p) {
   constexpr auto kSampled = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
   constexpr auto kImage = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
   REMORA_GET(p.frame_set, SetLayout::Create(gpu, {kUniform, kBuffer, kBuffer, kSampled, kSampled,
-                                                  kSampled, kBuffer}));
-  REMORA_GET(p.material_set, SetLayout::Create(gpu, {kUniform, kSampled, kSampled, kSampled}));
+                                                  kSampled, kSampled, kSampled, kBuffer, kBuffer}));
+  REMORA_GET(p.material_set,
+             SetLayout::Create(gpu, {kUniform, kSampled, kSampled, kSampled, kSampled}));
   REMORA_GET(p.target_set, SetLayout::Create(gpu, {kSampled, kSampled, kImage, kBuffer, kImage,
-                                                   kImage, kImage, kImage}));
+                                                   kImage, kImage, kImage, kSampled}));
   REMORA_GET(p.mesh_layout,
              CreatePipelineLayout(gpu, {p.frame_set.get(), p.material_set.get()}, sizeof(mat4)));
   REMORA_GET(p.compute_layout, CreatePipelineLayout(gpu, {p.frame_set.get(), p.target_set.get()}));
@@ -91,9 +95,11 @@ absl::Status CreatePipelines(const gpu::Gpu& gpu, Passes& p) {
 absl::StatusOr<Passes> Passes::Create(const gpu::Gpu& gpu) {
   Passes p;
   REMORA_GET(p.shadow_pass, RenderPass::Create(gpu, {{kDepthFormat}}));
-  REMORA_GET(p.surface_pass,
-             RenderPass::Create(
-                 gpu, {{kSurfaceFormat}, {kRadianceFormat}, {kNormalFormat}, {kDepthFormat}}));
+  REMORA_GET(p.surface_pass, RenderPass::Create(gpu, {{kSurfaceFormat},
+                                                      {kRadianceFormat},
+                                                      {kNormalFormat},
+                                                      {kMetallicRoughnessFormat},
+                                                      {kDepthFormat}}));
   REMORA_GET(p.glass_pass,
              RenderPass::Create(gpu, {{kRadianceFormat, false}, {kDepthFormat, false}}));
   REMORA_GET(p.nearest_sampler, CreateSampler(gpu, {.filter = VK_FILTER_NEAREST}));
@@ -110,6 +116,10 @@ absl::Status Passes::AddGlass(const gpu::Gpu& gpu) {
   PipelineOptions options = MeshOptions(*this, glass_pass, kGlassFrag);
   options.blend = VK_BLEND_FACTOR_ONE;
   REMORA_GET(glass, CreatePipeline(gpu, options));
+  options.fragment = kTintFrag;
+  options.blend = VK_BLEND_FACTOR_ZERO;
+  options.behind = VK_BLEND_FACTOR_SRC_COLOR;
+  REMORA_GET(tint, CreatePipeline(gpu, options));
   return absl::OkStatus();
 }
 

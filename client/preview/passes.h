@@ -8,6 +8,7 @@ namespace remora::preview {
 inline constexpr VkFormat kSurfaceFormat = VK_FORMAT_R32G32B32A32_UINT;
 inline constexpr VkFormat kRadianceFormat = VK_FORMAT_R16G16B16A16_SFLOAT;
 inline constexpr VkFormat kNormalFormat = VK_FORMAT_A2B10G10R10_UNORM_PACK32;
+inline constexpr VkFormat kMetallicRoughnessFormat = VK_FORMAT_R16G16_SFLOAT;
 
 // The pipeline of a pass for each kind of material. A null one leaves that kind out.
 struct MeshPipelines {
@@ -15,6 +16,7 @@ struct MeshPipelines {
   VkPipeline opaque = VK_NULL_HANDLE;
   VkPipeline cut_out = VK_NULL_HANDLE;
   VkPipeline glass = VK_NULL_HANDLE;
+  VkPipeline tint = VK_NULL_HANDLE;  // Tinted glass is drawn with this first.
 };
 
 struct Passes {
@@ -23,7 +25,7 @@ struct Passes {
   // Its shader is the slowest to compile, and most scenes do without.
   absl::Status AddGlass(const gpu::Gpu& gpu);
 
-  SetLayout frame_set;     // bindings.glsl, then Remora's table.
+  SetLayout frame_set;     // bindings.glsl
   SetLayout material_set;  // material.glsl
   SetLayout target_set;    // shade.comp and resolve.comp
   Owned<VkPipelineLayout> mesh_layout;
@@ -38,6 +40,7 @@ struct Passes {
   Owned<VkPipeline> surface;
   Owned<VkPipeline> surface_cut_out;
   Owned<VkPipeline> glass;
+  Owned<VkPipeline> tint;
   Owned<VkPipeline> shade;
   Owned<VkPipeline> resolve;
 

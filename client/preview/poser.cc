@@ -25,7 +25,8 @@ std::shared_ptr<const Geometry> Deform(const Geometry& from, const Deformation& 
   // The rig has the whole bind pose.
   const std::vector<vec3> positions = PosePositions(*from.rig, {}, deformation);
   const std::vector<vec3> normals = PoseNormals(*from.rig, {}, deformation);
-  auto posed = std::make_shared<Geometry>(Geometry{from.vertices, from.indices});
+  auto posed = std::make_shared<Geometry>(
+      Geometry{.vertices = from.vertices, .indices = from.indices, .colored = from.colored});
   if (!positions.empty()) posed->low = posed->high = positions[0];
   for (size_t i = 0; i < positions.size(); ++i) {
     posed->vertices[i].position = positions[i];

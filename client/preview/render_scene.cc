@@ -23,6 +23,12 @@ absl::StatusOr<Camera> FindCamera(std::span<const Camera> cameras, std::string_v
                                           "'; the scene has ", absl::StrJoin(names, ", ")));
 }
 
+bool MayTint(const Instance& instance, const Material& material) {
+  const vec3 color = material.data.base_color;
+  return material.data.transmission > 0 &&
+         (Least(color) < Most(color) || material.textures[0].bitmap || instance.geometry->colored);
+}
+
 bool MayBeVisible(const Instance& instance, const dmat4& world_to_clip) {
   const dmat4 rows = transpose(world_to_clip * instance.to_world);
   const dvec3 low = instance.geometry->low;

@@ -32,6 +32,7 @@ struct Geometry {
   vec3 low{0};
   vec3 high{0};
   std::shared_ptr<const Rig> rig;  // Null if no pose moves it.
+  bool colored = false;            // Its vertices have colours.
 };
 
 // Rows from the top.
@@ -60,7 +61,7 @@ struct Texture {
 
 struct Material {
   MaterialData data{};
-  std::array<Texture, 3> textures;  // Colour, normal, emission.
+  std::array<Texture, 4> textures;  // Colour, normal, emission, metallic and roughness.
 
   bool operator==(const Material& other) const;
   [[nodiscard]] bool is_glass() const { return data.blends != 0 || data.transmission > 0; }
@@ -73,11 +74,17 @@ struct Instance {
   uint32_t material = 0;
   uint32_t node = 0;  // The id that edits know it by.
   dmat4 to_world{1};
+  bool casts_shadow = true;
 
   bool operator==(const Instance&) const = default;
 };
 
-enum class LightKind : uint8_t { kPoint, kDirectional, kSpot };
+enum class LightKind : uint8_t {
+  kPoint = kLightPoint,
+  kDirectional = kLightDirectional,
+  kSpot = kLightSpot,
+  kRectangle = kLightRectangle,
+};
 
 struct Light {
   LightKind kind = LightKind::kPoint;
@@ -87,6 +94,10 @@ struct Light {
   float range_m = 0;
   float inner_cone_rad = 0;
   float outer_cone_rad = 0;
+  float radius = 0;  // As in LightData.
+  vec3 half_width_m{0};
+  vec3 half_height_m{0};
+  bool casts_shadow = true;
 };
 
 struct RenderScene {
@@ -112,6 +123,9 @@ inline std::span<const RemoraSceneNode> NodesOf(const RemoraScene& description) 
 
 // The camera of that name, or the first for an empty name. The error lists those there are.
 absl::StatusOr<Camera> FindCamera(std::span<const Camera> cameras, std::string_view name);
+
+// True if the colours of light may pass the instance in unequal shares.
+bool MayTint(const Instance& instance, const Material& material);
 
 // False if no part of the instance can be inside the clip volume.
 bool MayBeVisible(const Instance& instance, const dmat4& world_to_clip);

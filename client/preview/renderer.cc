@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/conversions.h"
+#include "shaders/ggx.h"
 
 namespace remora::preview {
 namespace {
@@ -17,10 +18,26 @@ constexpr int kGroupSide = 8;  // As in the compute shaders.
 // Shadows take every third point of the jitter's sequence. With every point they would move in step
 // with the pixels, and their edges would not average out.
 constexpr uint32_t kShadowJitterStride = 3;
+// For each entry of the albedo table. More delay the first picture, and fewer give metals the wrong
+// brightness.
+constexpr int kTableFacets = 512;
 
 // The R2 sequence, which covers a pixel evenly from its centre on.
 glm::dvec2 Jitter(uint32_t sample) {
   return fract(0.5 + glm::dvec2(0.7548776662466927, 0.5698402909980532) * double(sample)) - 0.5;
+}
+
+FloatImage MakeAlbedoTable() {
+  FloatImage table{ivec2(kAlbedoTableSide)};
+  for (int y = 0; y < kAlbedoTableSide; ++y) {
+    for (int x = 0; x < kAlbedoTableSide; ++x) {
+      const vec2 root = vec2(x, y) / float{kAlbedoTableSide - 1};
+      const float roughness = std::max(root.y, kLeastRoughness);
+      const float cosine = std::max(root.x * root.x, kLeastCosine);
+      table.texels.emplace_back(GgxAlbedo(roughness * roughness, cosine, kTableFacets), 0, 0);
+    }
+  }
+  return table;
 }
 
 absl::Status CheckSize(ivec2 size) {
@@ -63,11 +80,8 @@ absl::StatusOr<std::unique_ptr<Renderer>> Renderer::Create(const gpu::Gpu& gpu, 
 }
 
 absl::Status Renderer::CreateFixedResources() {
-  REMORA_GET(atlas_, Image::Create(
-                         gpu_, {kAtlasWidth, kAtlasHeight}, kDepthFormat,
-                         VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT));
-  REMORA_GET(atlas_framebuffer_,
-             passes_.shadow_pass.CreateFramebuffer(gpu_, atlas_.size(), {atlas_.view()}));
+  const FloatImage table = MakeAlbedoTable();
+  REMORA_GET(albedo_table_, Image::UploadHalves(gpu_, table.size, table.texels));
   const gpu::Device& device = gpu_.device();
   REMORA_GET(frame_data_,
              gpu::Buffer::Create(device, sizeof(FrameData), VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
@@ -86,6 +100,7 @@ absl::Status Renderer::SetScene(std::shared_ptr<const RenderScene> scene) {
   const size_t light_bytes = (scene->lights.size() + 1) * sizeof(LightData);
   REMORA_PREVIEW_TRY(gpu_scene_.Set(std::move(scene)));
   if (gpu_scene_.has_glass()) REMORA_PREVIEW_TRY(passes_.AddGlass(gpu_));
+  REMORA_PREVIEW_TRY(FitAtlas());
   if (light_data_.bytes() < light_bytes) {
     REMORA_GET(light_data_,
                gpu::Buffer::Create(gpu_.device(), light_bytes, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT,
@@ -94,14 +109,33 @@ absl::Status Renderer::SetScene(std::shared_ptr<const RenderScene> scene) {
   return BindFrameSet();
 }
 
+absl::Status Renderer::FitAtlas() {
+  const bool tinted = gpu_scene_.has_tinted_shadows() &&
+                      gpu_.device().properties.limits.maxImageDimension2D >= 3 * kAtlasHeight;
+  const int bands = tinted ? 3 : 1;
+  if (shadow_bands() == bands) return absl::OkStatus();
+  drawn_tiles_.clear();
+  REMORA_GET(atlas_, Image::Create(
+                         gpu_, {kAtlasWidth, bands * kAtlasHeight}, kDepthFormat,
+                         VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT));
+  REMORA_GET(atlas_framebuffer_,
+             passes_.shadow_pass.CreateFramebuffer(gpu_, atlas_.size(), {atlas_.view()}));
+  return absl::OkStatus();
+}
+
 absl::Status Renderer::BindFrameSet() {
-  REMORA_GET(
-      frame_set_,
-      Sets::Create(gpu_, passes_.frame_set,
-                   {{frame_data_.descriptor(), light_data_.descriptor(), tile_data_.descriptor(),
-                     atlas_.descriptor(passes_.shadow_sampler.get()),
-                     gpu_scene_.panorama().descriptor(passes_.panorama_sampler.get()),
-                     held_.descriptor(passes_.linear_sampler.get()), mirror_.descriptor()}}));
+  const std::vector<Binding> bindings = {
+      frame_data_.descriptor(),
+      light_data_.descriptor(),
+      tile_data_.descriptor(),
+      atlas_.descriptor(passes_.shadow_sampler.get()),
+      gpu_scene_.panorama().descriptor(passes_.panorama_sampler.get()),
+      held_.descriptor(passes_.linear_sampler.get()),
+      atlas_.descriptor(passes_.nearest_sampler.get()),
+      albedo_table_.descriptor(passes_.linear_sampler.get()),
+      mirror_.descriptor(),
+      mirror_.reflection_descriptor()};
+  REMORA_GET(frame_set_, Sets::Create(gpu_, passes_.frame_set, {bindings}));
   return absl::OkStatus();
 }
 
@@ -133,22 +167,29 @@ absl::Status Renderer::Resize(ivec2 size) {
   REMORA_GET(t.surfaces, Image::Create(gpu_, size, kSurfaceFormat, kColor));
   REMORA_GET(t.radiance, Image::Create(gpu_, size, kRadianceFormat, kColor | kStorage));
   REMORA_GET(t.normals, Image::Create(gpu_, size, kNormalFormat, kColor));
+  REMORA_GET(t.metallic_roughness, Image::Create(gpu_, size, kMetallicRoughnessFormat, kColor));
   REMORA_GET(t.mean_radiance, Image::Create(gpu_, size, VK_FORMAT_R32G32B32A32_SFLOAT, kStorage));
   REMORA_GET(t.display, Image::Create(gpu_, size, VK_FORMAT_R8G8B8A8_UNORM, kStorage));
   for (Image& history : t.history) {
     REMORA_GET(history, Image::Create(gpu_, size, VK_FORMAT_R32G32B32A32_SFLOAT, kStorage));
   }
-  REMORA_GET(
-      t.surface_framebuffer,
-      passes_.surface_pass.CreateFramebuffer(
-          gpu_, size, {t.surfaces.view(), t.radiance.view(), t.normals.view(), t.depth.view()}));
+  REMORA_GET(t.surface_framebuffer, passes_.surface_pass.CreateFramebuffer(
+                                        gpu_, size,
+                                        {t.surfaces.view(), t.radiance.view(), t.normals.view(),
+                                         t.metallic_roughness.view(), t.depth.view()}));
   REMORA_GET(t.glass_framebuffer,
              passes_.glass_pass.CreateFramebuffer(gpu_, size, {t.radiance.view(), t.depth.view()}));
   const auto writing = [&](size_t i) -> std::vector<Binding> {
     VkSampler nearest = passes_.nearest_sampler.get();
-    return {t.depth.descriptor(nearest), t.surfaces.descriptor(nearest), t.radiance.descriptor(),
-            readings_.descriptor(),      t.history[1 - i].descriptor(),  t.history[i].descriptor(),
-            t.display.descriptor(),      t.mean_radiance.descriptor()};
+    return {t.depth.descriptor(nearest),
+            t.surfaces.descriptor(nearest),
+            t.radiance.descriptor(),
+            readings_.descriptor(),
+            t.history[1 - i].descriptor(),
+            t.history[i].descriptor(),
+            t.display.descriptor(),
+            t.mean_radiance.descriptor(),
+            t.metallic_roughness.descriptor(nearest)};
   };
   REMORA_GET(t.sets, Sets::Create(gpu_, passes_.target_set, {writing(0), writing(1)}));
   targets_ = std::move(t);
@@ -180,7 +221,7 @@ absl::Status Renderer::Draw(const Shot& shot, const Blending& blending) {
     Dispatch(commands, p.shade.get(), size() + ivec2(0, 1));
     if (gpu_scene_.has_glass() && shot.appearance.view == ViewMode::kLit) {
       DrawMeshes(commands, p.glass_pass, targets_.glass_framebuffer.get(),
-                 {.layout = p.mesh_layout.get(), .glass = p.glass.get()});
+                 {.layout = p.mesh_layout.get(), .glass = p.glass.get(), .tint = p.tint.get()});
     }
     Dispatch(commands, p.resolve.get(), size());
   });
@@ -255,6 +296,7 @@ void Renderer::WriteFrame(const Shot& shot, const Blending& blending) {
             .history_is_stale = blending.stale ? 1 : 0,
             .physical = shot.physical ? 1 : 0,
             .matte = look.matte ? 1 : 0,
+            .shadow_bands = shadow_bands(),
             .wipe = held_view_ == look.view ? look.wipe.value_or(0) : 0};
   for (int i = 0; i < kPaletteSize; ++i) frame_.palette[i] = vec4(PaletteOf(look.view)[i], 1);
   for (int i = 0; i < frame_.meters; ++i) {
@@ -283,11 +325,14 @@ void Renderer::DrawShadows(VkCommandBuffer commands) {
   VkPipeline cut_out = passes_.shadow_cut_out.get();
   for (const ShadowTile& tile : plan_.tiles) {
     if (std::ranges::find(drawn_tiles_, tile) != drawn_tiles_.end()) continue;
-    passes_.shadow_pass.Begin(commands, atlas_framebuffer_.get(), tile.corner, ivec2(tile.size));
-    gpu_scene_.Draw(commands, {passes_.mesh_layout.get(), passes_.shadow.get(), cut_out, cut_out},
-                    tile.world_to_clip);
-    vkCmdEndRenderPass(commands);
-    FullBarrier(commands);
+    for (int band = 0; band < shadow_bands(); ++band) {
+      passes_.shadow_pass.Begin(commands, atlas_framebuffer_.get(),
+                                tile.corner + ivec2(0, band * kAtlasHeight), ivec2(tile.size));
+      gpu_scene_.Draw(commands, {passes_.mesh_layout.get(), passes_.shadow.get(), cut_out, cut_out},
+                      tile.world_to_clip, SeenBy::kLight);
+      vkCmdEndRenderPass(commands);
+      FullBarrier(commands);
+    }
   }
   drawn_tiles_ = plan_.tiles;
 }
@@ -298,7 +343,7 @@ void Renderer::DrawMeshes(VkCommandBuffer commands, const RenderPass& pass,
   VkDescriptorSet set = frame_set_[0];
   vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines.layout, 0, 1, &set,
                           0, nullptr);
-  gpu_scene_.Draw(commands, pipelines, world_to_clip_, /*with_prop=*/true);
+  gpu_scene_.Draw(commands, pipelines, world_to_clip_, SeenBy::kCamera);
   vkCmdEndRenderPass(commands);
   FullBarrier(commands);
 }

@@ -106,6 +106,7 @@ class Renderer {
     Image surfaces;
     Image radiance;
     Image normals;
+    Image metallic_roughness;
     std::array<Image, 2> history;
     Image mean_radiance;
     Image display;
@@ -116,11 +117,14 @@ class Renderer {
 
   Renderer(const gpu::Gpu& gpu, Mirror mirror, Passes passes);
   absl::Status CreateFixedResources();
+  absl::Status FitAtlas();
   absl::Status BindFrameSet();
   absl::Status Hold(const FloatImage& units, std::optional<ViewMode> view);
   void ForgetShadowsThatDiffer(const RenderScene& last, const RenderScene& next);
 
   [[nodiscard]] absl::StatusOr<Raster<SurfacePoint>> ReadSurfaces(ivec2 corner, ivec2 extent) const;
+
+  [[nodiscard]] int shadow_bands() const { return atlas_.size().y / kAtlasHeight; }
 
   void WriteFrame(const Shot& shot, const Blending& blending);
   void WriteLights(const Camera& camera);
@@ -142,6 +146,7 @@ class Renderer {
   gpu::Buffer light_data_;
   gpu::Buffer tile_data_;
   gpu::Buffer readings_;
+  Image albedo_table_;
   Image held_;
   std::optional<ViewMode> held_view_;  // Empty until a picture is held.
   Sets frame_set_;

@@ -1,119 +1,101 @@
-// Direct light from punctual lights, with shadows.
+// Direct light from the scene's lights, with shadows.
+#include "brdf.glsl"
+#include "shadows.glsl"
 
-// The mean of a box of 4 x 4 texels, slid smoothly: three bilinear taps a side.
-float FilterShadow(vec2 texel, float depth) {
-  // It touches five texels a side, of which the two outer ones share one weight.
-  vec2 first = floor(texel) - 2.0;
-  vec2 last = fract(texel);
-  vec2 weights[3] = vec2[](2.0 - last, vec2(2.0), last);
-  vec2 places[3] = vec2[](first + 1.0 / weights[0], first + 2.5, first + 4.0);
-  vec2 scale = 1.0 / vec2(textureSize(shadow_atlas, 0));
+struct Direct {
+  vec3 lux;
+  vec3 highlight_nits;  // What the glossy layer sends to the eye.
+};
+
+// An edge's term in Lambert's formula for a polygon.
+float EdgeIntegral(vec3 from, vec3 to) {
+  // The difference keeps the precision of a small, distant edge.
+  vec3 normal = cross(from, to - from);
+  float sine = length(normal);
+  return sine > 0.0 ? atan(sine, dot(from, to)) * normal.z / sine : 0.0;
+}
+
+// The share of a cosine lobe about z that a parallelogram covers.
+float FormFactor(vec3 centre, vec3 half_width, vec3 half_height) {
+  vec3 corners[4] = vec3[](centre - half_width - half_height, centre + half_width - half_height,
+                           centre + half_width + half_height, centre - half_width + half_height);
+  // Edges are cut at the horizon, and one more joins the places where the outline sets and rises.
+  vec3 sets = vec3(0.0), rises = vec3(0.0);
   float sum = 0.0;
-  for (int y = 0; y < 3; ++y) {
-    for (int x = 0; x < 3; ++x) {
-      vec3 tap = vec3((vec2(places[x].x, places[y].y) + 0.5) * scale, depth);
-      sum += weights[x].x * weights[y].y * textureLod(shadow_atlas, tap, 0.0);
-    }
+  for (int i = 0; i < 4; ++i) {
+    vec3 from = corners[i], to = corners[(i + 1) & 3];
+    if (from.z <= 0.0 && to.z <= 0.0) continue;
+    if (from.z <= 0.0) from = rises = mix(from, to, from.z / (from.z - to.z));
+    else if (to.z <= 0.0) to = sets = mix(from, to, from.z / (from.z - to.z));
+    sum += EdgeIntegral(from, to);
   }
-  return sum / 16.0;
+  return abs(sum + EdgeIntegral(sets, rises)) / (2.0 * kPi);
 }
 
-// How far the filter reaches, jitter included, and the border that this needs, in texels. Larger
-// values detach shadows from their casters, and smaller ones let a surface shadow itself.
-const float kShadowReach = 3.0;
-const float kShadowBorder = 8.0;
+Direct FromRectangle(LightData light, vec3 position, vec3 shading, Brdf brdf) {
+  Direct direct = Direct(vec3(0.0), vec3(0.0));
+  mat3 shape = mat3(light.position - position, light.half_width, light.half_height);
+  // How far its middle, and then its corners, are above the horizon.
+  vec3 heights = shading * shape;
+  float reach = abs(heights.y) + abs(heights.z);
+  if (dot(shape[0], light.direction) >= 0.0 || heights.x + reach <= 0.0) return direct;
 
-// A point is lifted this much further along its normal, and this much towards the eye, in texels.
-// More leaks light under objects, and less speckles surfaces and darkens corners.
-const float kNormalLiftTexels = 0.5;
-const float kEyeLiftTexels = 2.0;
-
-// A blocker this many texels away or nearer casts a hard shadow. More makes shadows jagged, and
-// fewer draws lines of light in a room's corners.
-const float kContactTexels = 24.0;
-
-// A cascade serves this share of its width, and jitter moves that edge by up to half of the second
-// share. A larger sum reads beyond the map. A smaller one wastes it, or shows a seam.
-const float kCascadeUsedShare = 0.95;
-const float kCascadeBlendShare = 0.1;
-
-// The prop's shadow fades out between these distances from its axis, in radii. A wider range looks
-// softer than the other shadows, and a narrower one aliases.
-const float kPropUmbraRadii = 0.94;
-const float kPropPenumbraRadii = 1.02;
-
-float ReadTile(TileData tile, vec3 position, vec3 geometric, vec3 to_light) {
-  // The point is lifted until the whole filter lies in front of its own triangle, so it needs no
-  // depth bias. A step towards the eye takes it clear of the other walls of a corner.
-  mat4 rows = transpose(tile.to_clip);
-  float texel_m = tile.rect.w * dot(rows[3], vec4(position, 1.0));
-  float slope =
-      abs(dot(geometric, normalize(rows[0].xyz))) + abs(dot(geometric, normalize(rows[1].xyz)));
-  vec3 lift = geometric * (kShadowReach * slope + kNormalLiftTexels);
-  if (dot(geometric, position) < 0.0) lift -= kEyeLiftTexels * normalize(position);
-  vec4 clip = tile.to_clip * vec4(position + lift * texel_m, 1.0);
-  vec3 p = clip.xyz / clip.w;
-  vec2 texel = tile.rect.xy +
-               clamp(p.xy * tile.rect.z, kShadowReach - tile.rect.z, tile.rect.z - kShadowReach);
-  float lit = FilterShadow(texel + frame.shadow_jitter, max(p.z, 0.0));
-
-  // The filter reaches round a thin wall, and would draw lines of light in a room's corners. So
-  // there is none where something close by blocks the point itself.
-  vec4 nearer = clip + tile.to_clip * vec4(to_light * texel_m * kContactTexels, 0.0);
-  vec2 uv = texel / vec2(textureSize(shadow_atlas, 0));
-  float contact = textureLod(shadow_atlas, vec3(uv, nearer.z / max(nearer.w, 1e-6)), 0.0) -
-                  textureLod(shadow_atlas, vec3(uv, max(p.z, 0.0)), 0.0);
-  return lit * (1.0 - smoothstep(0.0, 0.5, contact));
-}
-
-float Visibility(LightData light, vec3 position, vec3 geometric, vec3 to_light) {
-  if (light.tiles == 0) return 1.0;
-  int tile = light.first_tile;
-  if (light.is_cube != 0) {
-    tile += RemoraFacing(position - light.position);
-  } else {
-    // The finest cascade that holds the point. Jitter blurs the step to the next.
-    for (; tile < light.first_tile + light.tiles - 1; ++tile) {
-      vec2 p = abs((tiles[tile].to_clip * vec4(position, 1.0)).xy);
-      float inner = kCascadeUsedShare - kShadowBorder / tiles[tile].rect.z +
-                    kCascadeBlendShare * frame.shadow_jitter.x;
-      if (max(p.x, p.y) < inner) break;
-    }
+  vec3 nits = light.intensity / (4.0 * length(light.half_width) * length(light.half_height));
+  vec3 x = Across(shading, light.direction);
+  mat3 seen = transpose(mat3(x, cross(shading, x), shading)) * shape;
+  direct.lux = kPi * nits * FormFactor(seen[0], seen[1], seen[2]);
+  if (IsGlossy(brdf)) {
+    seen = LobeToCosine(brdf) * shape;
+    float risen = min(0.5 + 0.5 * heights.x / max(reach, 1e-9), 1.0);
+    direct.highlight_nits =
+        brdf.layer.albedo * nits * risen * FormFactor(seen[0], seen[1], seen[2]);
   }
-  return ReadTile(tiles[tile], position, geometric, to_light);
+  return direct;
 }
 
-// The prop is a ball. Its shadow is worked out, so that moving it redraws no shadow map.
-float PastProp(vec3 position, vec3 to_light, float distance_m) {
-  vec3 to_centre = frame.prop.xyz - position;
-  float along = dot(to_centre, to_light);
-  if (frame.prop.w == 0.0 || along < 0.0 || along > distance_m) return 1.0;
-  float radii = length(to_centre - along * to_light) / frame.prop.w;
-  return smoothstep(kPropUmbraRadii, kPropPenumbraRadii, radii);
+// The mean of the clamped cosine over a round light, which may be partly below the horizon.
+float MeanCosine(float cosine, float radius_rad) {
+  if (abs(cosine) >= radius_rad) return max(cosine, 0.0);
+  return (cosine + radius_rad) * (cosine + radius_rad) / (4.0 * radius_rad);
 }
 
-// Irradiance in lux, as KHR_lights_punctual defines it.
-vec3 DirectLight(vec3 position, vec3 geometric, vec3 shading) {
-  vec3 lux = vec3(0.0);
+// Cones, ranges and units are those of KHR_lights_punctual.
+Direct DirectLight(vec3 position, vec3 geometric, vec3 shading, Brdf brdf, vec2 pixel) {
+  vec2 noise = fract(vec2(dot(pixel, vec2(0.7548777, 0.5698403)),
+                          dot(pixel, vec2(0.4142136, 0.7320508))) + frame.shadow_jitter);
+  Direct sum = Direct(vec3(0.0), vec3(0.0));
   for (int i = 0; i < frame.lights; ++i) {
     LightData light = lights[i];
     vec3 to_light = -light.direction;
     float distance_m = 1e30;
+    float radius_rad = light.radius;
     float share = 1.0;
-    if (light.is_directional == 0) {
+    if (light.kind != kLightDirectional) {
       distance_m = max(length(light.position - position), 1e-3);
       to_light = (light.position - position) / distance_m;
+      radius_rad = min(light.radius / distance_m, 1.0);
       float cone =
           clamp(dot(light.direction, -to_light) * light.cone_scale + light.cone_offset, 0.0, 1.0);
       float reach = light.range_m > 0.0 ? distance_m / light.range_m : 0.0;
-      share =
-          cone * cone * max(1.0 - reach * reach * reach * reach, 0.0) / (distance_m * distance_m);
+      share = cone * cone * max(1.0 - reach * reach * reach * reach, 0.0);
     }
-    share *= dot(shading, to_light);
-    if (dot(shading, to_light) <= 0.0 || share <= 0.0) continue;
-    share *= PastProp(position, to_light, distance_m);
-    share *= Visibility(light, position, geometric, to_light);
-    lux += light.intensity * share;
+    if (share <= 0.0) continue;
+
+    Direct one = Direct(vec3(0.0), vec3(0.0));
+    if (light.kind == kLightRectangle) {
+      one = FromRectangle(light, position, shading, brdf);
+    } else {
+      if (light.kind != kLightDirectional) share /= pow(max(distance_m, light.radius), 2.0);
+      one.lux = light.intensity * MeanCosine(dot(shading, to_light), radius_rad);
+      if (IsGlossy(brdf)) {
+        one.highlight_nits = light.intensity * RoundHighlight(brdf, to_light, radius_rad);
+      }
+    }
+    if (one.lux == vec3(0.0)) continue;
+    if (light.casts_shadow != 0) share *= PastProp(position, to_light, distance_m, radius_rad);
+    vec3 arrives = share * Visibility(light, position, geometric, to_light, noise);
+    sum.lux += one.lux * arrives;
+    sum.highlight_nits += one.highlight_nits * arrives;
   }
-  return lux;
+  return sum;
 }

@@ -1,6 +1,9 @@
 // What the renderer and its shaders exchange. Written in the subset that GLSL and C++ both compile,
 // with members that std140, std430 and C++ lay out alike. Positions are relative to the eye, so
 // that they keep their precision far from the origin.
+#ifndef REMORA_FN
+#include "remora_cell.glsl"
+#endif
 
 // Half-float targets hold light in these units, to reach four million.
 const float kNitsPerUnit = 64.0f;
@@ -33,6 +36,29 @@ const int kReadings = kGridReadings + kMaxMeters;
 
 const int kPaletteSize = 8;
 
+const int kLightPoint = 0;
+const int kLightDirectional = 1;
+const int kLightSpot = 2;
+const int kLightRectangle = 3;
+
+// The height of the shadow maps' atlas, in texels. Larger gives sharper shadows, for more memory
+// and drawing time.
+const int kAtlasHeight = 4096;
+
+// Where glass is tinted the atlas has three bands of that height, one below the other, with the
+// shadows of green, red and blue light. Otherwise the first serves all.
+REMORA_FN int ChannelOfBand(int band) { return band < 2 ? 1 - band : band; }
+
+// The glossy layer's albedo is tabled by the root of the eye's cosine and by roughness. A larger
+// table takes longer to make, and a smaller one is wrong at grazing angles.
+const int kAlbedoTableSide = 32;
+// The eye is at least this far above a glossy surface's horizon. Smaller overflows its highlights,
+// and larger bends its reflections.
+const float kLeastCosine = 0.002f;
+
+REMORA_FN float Least(vec3 c) { return min(c.r, min(c.g, c.b)); }
+REMORA_FN float Most(vec3 c) { return max(c.r, max(c.g, c.b)); }
+
 // What a pixel shows: one of these, or kFirstInstance plus the index of an instance.
 const uint kSkyObject = 0u;
 const uint kPropObject = 1u;
@@ -63,6 +89,7 @@ struct FrameData {
   int history_is_stale;
   int physical;  // Accumulate light itself, not the tone-mapped picture.
   int matte;
+  int shadow_bands;
   float wipe;  // The share of the width that shows the held picture.
 };
 
@@ -70,9 +97,13 @@ struct LightData {
   vec3 position;
   float range_m;
   vec3 direction;
-  int is_directional;
+  int kind;
   vec3 intensity;
   int is_cube;  // Its tiles are the faces +x, -x, +y, -y, +z, -z, and otherwise cascades.
+  vec3 half_width;  // Of a rectangle.
+  float radius;     // Of a ball about the light, in metres. Of a directional light, in radians.
+  vec3 half_height;
+  int casts_shadow;
   float cone_scale;
   float cone_offset;
   int first_tile;
@@ -89,11 +120,13 @@ struct MaterialData {
   vec4 base_color;
   vec3 emission_nits;
   float normal_scale;  // Zero without a normal map.
-  vec4 uv_rows[6];     // Two for each of colour, normal and emission; w is the UV set.
+  vec4 uv_rows[8];     // Two for each of Material::textures; w is the UV set.
   float alpha_cutoff;  // Zero unless it is a cut-out.
   float transmission;
   int blends;
   int double_sided;
+  float metallic;
+  float roughness;
 };
 
 // A vertex shader reads it as attributes: see instance.glsl.

@@ -4,6 +4,7 @@ layout(set = 1, binding = 0) uniform Material { MaterialData material; };
 layout(set = 1, binding = 1) uniform sampler2D color_map;
 layout(set = 1, binding = 2) uniform sampler2D normal_map;
 layout(set = 1, binding = 3) uniform sampler2D emission_map;
+layout(set = 1, binding = 4) uniform sampler2D metallic_roughness_map;
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
@@ -23,10 +24,20 @@ vec2 Uv(int map) {
 
 vec4 BaseColor() { return material.base_color * color * texture(color_map, Uv(0), kMipBias); }
 
-// The share of light that the surface stops, as glass does.
-float Opacity(float alpha) {
+vec2 MetallicRoughness() {
+  return vec2(material.metallic, material.roughness) *
+         texture(metallic_roughness_map, Uv(3), kMipBias).bg;
+}
+
+// The share of a pixel that the surface fills.
+float Coverage(float alpha) {
   if (alpha < material.alpha_cutoff) return 0.0;
-  return (material.blends != 0 ? alpha : 1.0) * (1.0 - material.transmission);
+  return material.blends != 0 ? alpha : 1.0;
+}
+
+// The share of light that passes straight through, where `clear` of it enters the surface's base.
+vec3 Transmittance(vec4 base, float clear) {
+  return mix(vec3(1.0), clear * material.transmission * base.rgb, Coverage(base.a));
 }
 
 bool SeesFront() { return gl_FrontFacing != (object_and_mirrored.y != 0u); }

@@ -1,9 +1,7 @@
 #version 450
 // Lights the G-buffer, or paints one of the diagnostic views, and takes the readings.
 #include "bindings.glsl"
-#include "remora.glsl"
-
-#include "direct.glsl"
+#include "lighting.glsl"
 
 layout(local_size_x = 8, local_size_y = 8) in;
 
@@ -11,6 +9,7 @@ layout(set = 1, binding = 0) uniform sampler2D depth_buffer;
 layout(set = 1, binding = 1) uniform usampler2D surfaces;
 layout(set = 1, binding = 2, rgba16f) uniform image2D radiance;  // Comes with the emission.
 layout(set = 1, binding = 3) writeonly buffer Readings { ReadingData readings[]; };
+layout(set = 1, binding = 8) uniform sampler2D metallic_roughness;
 
 // A cell's outline fades out between these distances from its edge, in cells. Wider hides the
 // colours of distant cells, and narrower aliases.
@@ -115,15 +114,25 @@ void main() {
   Surface s = is_meter ? Meter(pixel.x) : SurfaceAt(pixel);
 
   RemoraLight cached = RemoraLight(vec3(0.0), 0.0, 0.0, true);
-  vec3 direct = vec3(0.0);
+  Brdf brdf = MatteBrdf(s.shading);
+  Direct direct = Direct(vec3(0.0), vec3(0.0));
+  vec3 reflection = vec3(0.0);
   if (s.object != kSkyObject) {
     // A zero geometric normal reads air cells, as RemoraSampleAir does.
     cached = RemoraSample(s.position, s.object == kPropObject ? vec3(0.0) : s.geometric, s.shading);
-    direct = DirectLight(s.position, s.geometric, s.shading);
+    if (!is_meter && s.object != kPropObject) {
+      vec2 finish = texelFetch(metallic_roughness, pixel, 0).xy;
+      brdf = MakeBrdf(s.position, s.shading, s.albedo, finish.x, finish.y);
+    }
+    direct = DirectLight(s.position, s.geometric, s.shading, brdf, vec2(pixel));
+    reflection = Reflection(s.position, s.geometric, brdf, cached);
   }
+  vec3 diffuse = brdf.layer.base_share * s.albedo / kPi;
+  vec3 direct_nits = diffuse * direct.lux + direct.highlight_nits;
+  vec3 indirect_nits = diffuse * cached.irradiance + reflection;
   ReadingData reading =
-      ReadingData(cached.irradiance, int(!cached.found), direct, cached.confidence,
-                  s.emission + s.albedo / kPi * (direct + cached.irradiance),
+      ReadingData(cached.irradiance, int(!cached.found), direct.lux, cached.confidence,
+                  s.emission + direct_nits + indirect_nits,
                   s.object == kSkyObject ? 0.0 : length(s.position));
   if (is_meter) {
     readings[kGridReadings + pixel.x] = reading;
@@ -131,8 +140,8 @@ void main() {
   }
   Record(pixel, reading);
 
-  vec3 lux = frame.direct * direct + frame.indirect * cached.irradiance;
-  vec3 shown = s.emission + s.albedo / kPi * lux;
+  vec3 lux = frame.direct * direct.lux + frame.indirect * cached.irradiance;
+  vec3 shown = s.emission + frame.direct * direct_nits + frame.indirect * indirect_nits;
   if (frame.view == kViewIrradiance) {
     shown = cached.irradiance;
   } else if (frame.view != kViewLit) {

@@ -10,5 +10,7 @@ void main() {
   int a = texel.x ^ texel.y;
   int b = texel.x ^ ((0x78 >> (2 * texel.y)) & 3);
   int rank = gl_FrontFacing ? 4 * a + b : 4 * b + a;
-  if (Opacity(BaseColor().a) * 16.0 < float(rank) + 0.5) discard;
+  vec3 passes = Transmittance(BaseColor(), 1.0 - MetallicRoughness().x);
+  float opacity = 1.0 - passes[ChannelOfBand(int(gl_FragCoord.y) / kAtlasHeight)];
+  if (opacity * 16.0 < float(rank) + 0.5) discard;
 }

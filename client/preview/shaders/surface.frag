@@ -2,7 +2,6 @@
 // Fills the G-buffer.
 #include "bindings.glsl"
 #include "material.glsl"
-#include "remora_cell.glsl"
 
 // Without a discard, depth is tested before the shader runs.
 layout(constant_id = 0) const bool kCutOut = false;
@@ -10,6 +9,7 @@ layout(constant_id = 0) const bool kCutOut = false;
 layout(location = 0) out uvec4 out_surface;
 layout(location = 1) out vec4 out_emission;
 layout(location = 2) out vec4 out_normal;  // For the mirror, which gathers misses.
+layout(location = 3) out vec2 out_metallic_roughness;
 
 void main() {
   vec4 base = BaseColor();
@@ -17,6 +17,7 @@ void main() {
   vec3 shading = ShadingNormal(geometric);
   out_emission = vec4(ToUnits(Emission()), 0.0);
   out_normal = vec4(geometric * 0.5 + 0.5, 0.0);
+  out_metallic_roughness = MetallicRoughness();
   if (kCutOut && base.a < material.alpha_cutoff) discard;
   uvec3 albedo = uvec3(sqrt(clamp(base.rgb, 0.0, 1.0)) * 1023.0 + 0.5);
   out_surface = uvec4(packSnorm2x16(RemoraToOctahedron(geometric)),

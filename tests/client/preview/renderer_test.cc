@@ -17,6 +17,7 @@
 namespace remora {
 namespace {
 
+using glm::dvec2;
 using preview::SurfacePoint;
 using preview::ViewMode;
 
@@ -116,7 +117,7 @@ class RendererTest : public testing::Test {
   static inline std::unique_ptr<Rig> rig;
   // Direct light in lux, from above.
   preview::Shot shot_{.camera = {.position_m = {0, 4, 0}, .forward = {0, -1, 0}, .up = {0, 0, -1}},
-                      .appearance = {.view = ViewMode::kLux, .indirect = false},
+                      .appearance = {.view = ViewMode::kLux, .indirect = false, .matte = true},
                       .physical = true};
   preview::FloatImage light_;
   preview::Raster<SurfacePoint> surfaces_;
@@ -335,7 +336,7 @@ TEST_F(RendererTest, ShadesWithTheCacheAndPaintsMissesRed) {
   shot_.appearance = {.view = ViewMode::kIrradiance};
   ASSERT_EQ(Draw(FloorScene()), absl::OkStatus());
   ExpectPixels(on_lit_half(kFloorLux.r), 0.02);
-  shot_.appearance = {.view = ViewMode::kLit};
+  shot_.appearance = {.view = ViewMode::kLit, .matte = true};
   ASSERT_EQ(Draw(FloorScene()), absl::OkStatus());
   ExpectPixels(on_lit_half(0.5 / kPiF * kFloorLux.r), 0.02);
 
@@ -366,6 +367,199 @@ TEST_F(RendererTest, AirCellsLightThePropWhichCastsAShadowThatAMeterReads) {
   EXPECT_EQ(meters[0].direct_lux.g, 0);
   EXPECT_NEAR(meters[1].direct_lux.g, 1000 / std::numbers::sqrt2, 1);
   EXPECT_NEAR(meters[1].cached_lux.g, kFloorLux.g, 2);
+}
+
+// Looks at the lit half of the floor, from straight above down to a grazing angle.
+const preview::Camera kSlantedCamera{
+    .position_m = {-2, 0.5, 3}, .forward = normalize(dvec3(0, -1, -1)), .vertical_fov_rad = 1.6};
+
+TEST_F(RendererTest, WhiteMaterialsVanishInEvenLight) {
+  shot_.camera = kSlantedCamera;
+  shot_.appearance = {};
+  for (const float metallic : {0.0f, 0.5f, 1.0f}) {
+    for (const float roughness : {0.0f, 0.4f, 1.0f}) {
+      Scene scene;
+      AddObject(scene, "Floor", {FloorQuad(AddMaterial(scene, "White", vec3(1)))});
+      scene.sky.radiance_nits = kFloorLux / kPiF;
+      scene.materials[0].metallic = metallic;
+      scene.materials[0].roughness = roughness;
+      scene.materials[0].transmission = metallic == 0.5f ? 0.7f : 0;
+      ASSERT_EQ(Draw(scene), absl::OkStatus());
+      SCOPED_TRACE(testing::Message() << metallic << ", " << roughness);
+      // Glass has no place in `surfaces_`.
+      ASSERT_NEAR(light_.at(32, 10).r, kFloorLux.r / kPiF, 1);
+      if (metallic == 0.5f) continue;
+      ExpectPixels([](dvec3 p) { return std::abs(p.x + 2) < 1 ? kFloorLux.r / kPiF : -1; }, 0.02);
+    }
+  }
+}
+
+TEST_F(RendererTest, APolishedBlackFloorReflectsFresnelsShare) {
+  Scene scene;
+  AddObject(scene, "Floor", {FloorQuad(AddMaterial(scene, "Black", vec3(0)))});
+  scene.materials[0].roughness = 0;
+  shot_.camera = kSlantedCamera;
+  shot_.appearance = {};
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  ExpectPixels(
+      [](dvec3 p) {
+        const double cosine = normalize(kSlantedCamera.position_m - p).y;
+        const double fresnel = 0.04 + 0.96 * std::pow(1 - cosine, 5);
+        return std::abs(p.x + 2) < 1 ? fresnel * kFloorLux.r / kPiF : -1;
+      },
+      0.03);
+}
+
+// The BRDF of glTF's appendix B times the cosine, for a white metal floor.
+double Ggx(double roughness, dvec3 to_eye, dvec3 to_light) {
+  const double a2 = std::pow(roughness, 4);
+  const double h = normalize(to_eye + to_light).y;
+  const auto smith = [&](double cosine) { return std::sqrt(a2 + (1 - a2) * cosine * cosine); };
+  return a2 / (kPiF * std::pow(h * h * (a2 - 1) + 1, 2)) * 0.5 * to_light.y /
+         (to_light.y * smith(to_eye.y) + to_eye.y * smith(to_light.y));
+}
+
+Scene MetalFloorScene(float roughness) {
+  Scene scene;
+  AddObject(scene, "Floor", {FloorQuad(AddMaterial(scene, "Metal", vec3(1)))});
+  scene.materials[0].metallic = 1;
+  scene.materials[0].roughness = roughness;
+  return scene;
+}
+
+TEST_F(RendererTest, AHighlightIsGgxWithRoughnessFromTheTexturesGreen) {
+  Scene scene = MetalFloorScene(0.5f);
+  scene.images.push_back(std::make_shared<Image>(Image{1, 1, {0, 128, 255, 255}}));
+  scene.materials[0].metallic_roughness_texture.image = 0;
+  const dvec3 to_sun = normalize(dvec3(0.2, 1, -0.1));
+  AddSun(scene, "Sun", -to_sun, 1000);
+  shot_.appearance = {.indirect = false};
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  // At this roughness, less than 1% of the light scatters twice.
+  ExpectPixels(
+      [&](dvec3 p) {
+        return 1000 * Ggx(0.5 * 128 / 255, normalize(shot_.camera.position_m - p), to_sun);
+      },
+      0.015);
+}
+
+TEST_F(RendererTest, RoughMetalGivesBackAllOfTheSunsLight) {
+  // Head on, the first scattering has an albedo of 1 - ln 2, which is made up to 1.
+  Scene scene = MetalFloorScene(1);
+  const dvec3 to_sun = normalize(dvec3(1, 1, 0));
+  AddSun(scene, "Sun", -to_sun, 1000);
+  shot_.camera.vertical_fov_rad = 0.1;
+  shot_.appearance = {.indirect = false};
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  ExpectPixels(
+      [&](dvec3) {
+        return 1000 * Ggx(1, {0, 1, 0}, to_sun) / (1 - std::numbers::ln2);
+      },
+      0.02);
+}
+
+TEST_F(RendererTest, AMirrorShowsALampAtItsOwnSizeAndRadiance) {
+  shot_.appearance = {.indirect = false};
+  for (const LightType type : {LightType::kPoint, LightType::kRectangle}) {
+    Scene scene = MetalFloorScene(0);
+    Light& lamp = AddPointLight(scene, "Lamp", {0, 12, 0}, 100);
+    lamp.type = type;
+    lamp.direction = {0, -1, 0};
+    lamp.radius_m = 2;
+    lamp.width_m = 8;
+    lamp.height_m = 4;
+    ASSERT_EQ(Draw(scene), absl::OkStatus());
+    // Its image is four times as far from the eye as the floor is.
+    const bool is_round = type == LightType::kPoint;
+    const auto size = [&](dvec3 p) {
+      return is_round ? length(p) / 0.5 : std::max(std::abs(p.x), std::abs(p.z) / 0.5);
+    };
+    const double nits = 100 / (is_round ? 4 * kPiF : 32);
+    ExpectPixels([&](dvec3 p) { return size(p) < 0.6 ? nits : -1; }, 0.03);
+    ExpectPixels([&](dvec3 p) { return size(p) > 1.5 ? 0 : -1; }, 0, 0.01 * nits);
+  }
+}
+
+TEST_F(RendererTest, ARectangleLightsOneSideAlsoCloseUpAndAcrossTheHorizon) {
+  Scene scene = FloorScene();
+  Light& panel = AddPointLight(scene, "Panel", {0, 0.2, 0}, 100);
+  panel.type = LightType::kRectangle;
+  panel.direction = {1, 0, 0};
+  panel.width_m = 2;
+  panel.height_m = 1;
+  ASSERT_EQ(Draw(scene), absl::OkStatus());
+  // The sum over 40 x 40 parts of what is above the floor.
+  const auto lux = [](dvec3 p) {
+    double sum = 0;
+    for (int i = 0; i < 1600; ++i) {
+      const dvec2 u = (dvec2(ivec2(i % 40, i / 40)) + 0.5) / 40.0;
+      const dvec3 to = dvec3(0, 0.7 * u.y, 2 * u.x - 1) - p;
+      sum += 100 * 0.7 / 1600 * to.y * p.x / std::pow(dot(to, to), 2);
+    }
+    return sum;
+  };
+  ExpectPixels([&](dvec3 p) { return p.x > 0.15 ? lux(p) : (p.x < 0 ? 0 : -1); }, 0.01);
+}
+
+TEST_F(RendererTest, APenumbraHasTheShareOfTheLightThatIsSeen) {
+  // A card over x > 0, above the camera, makes a penumbra from x = -1 to 1.
+  for (const LightType type : {LightType::kDirectional, LightType::kPoint, LightType::kRectangle}) {
+    Scene scene = FloorScene();
+    AddObject(scene, "Card", {Quad({0, 5, 9}, {9, 0, 0}, {0, 0, -18}, 0)});
+    AddObject(scene, "Ground", {FloorQuad(0, 9, -0.01f)});
+    const bool is_sun = type == LightType::kDirectional;
+    Light& light = AddPointLight(scene, "Light", {0, 10, 0}, is_sun ? 100 : 1e4f);
+    light.type = type;
+    light.direction = {0, -1, 0};
+    light.radius_m = 1;
+    light.angular_diameter_rad = 0.4f;
+    light.width_m = 2;
+    ASSERT_EQ(Draw(scene, 8), absl::OkStatus());
+    ExpectPixels(
+        [&](dvec3 p) {
+          const double x = clamp(p.x, -1.0, 1.0);
+          const double disc = (std::acos(x) - x * std::sqrt(1 - x * x)) / kPiF;
+          const double unshadowed = is_sun ? 100 : PointLux(light.position_m, 1e4, p);
+          if (length(p) > 1.4) return -1.0;
+          return unshadowed * (type == LightType::kRectangle ? 0.5 - x / 2 : disc);
+        },
+        0, 7);
+  }
+}
+
+TEST_F(RendererTest, ALightOrANodeMayCastNoShadow) {
+  for (const bool by_light : {true, false}) {
+    Scene scene = FloorScene();
+    AddSun(scene, "Sun", {0, -1, 0}, 1000).no_shadow = by_light;
+    AddObject(scene, "Roof", {FloorQuad(0, 4, 5)});
+    scene.nodes.back().no_shadow = !by_light;
+    ASSERT_EQ(Draw(scene), absl::OkStatus());
+    ExpectPixels([](dvec3) { return 1000; }, 0.002);
+    EXPECT_EQ(rig->renderer->unshadowed_lights(), 0);
+  }
+}
+
+TEST_F(RendererTest, GlassTintsItsShadowAndWhatIsBehindItAndMetalPassesNothing) {
+  constexpr vec3 kTint(0.75f, 0.25f, 0.5f);
+  for (const float metallic : {0.0f, 1.0f}) {
+    Scene scene = FloorScene();
+    AddSun(scene, "Sun", {0, -1, 0}, 1000);
+    AddObject(scene, "Pane", {FloorQuad(AddMaterial(scene, "Glass", kTint), 4, 5)});
+    scene.materials[1].transmission = 1;
+    scene.materials[1].metallic = metallic;
+    scene.sky.radiance_nits = vec3(1000);
+    shot_.camera.forward = {0, -1, 0};
+    shot_.appearance = {.view = ViewMode::kLux, .indirect = false};
+    ASSERT_EQ(Draw(scene), absl::OkStatus());
+    EXPECT_LT(distance(vec3(light_.at(32, 24)), 1000 * (1 - metallic) * kTint), 5);
+
+    scene.lights.clear();
+    shot_.camera.forward = {0, 1, 0};
+    shot_.appearance.view = ViewMode::kLit;
+    scene.materials[1].roughness = 0;
+    ASSERT_EQ(Draw(scene), absl::OkStatus());
+    EXPECT_LT(distance(vec3(light_.at(32, 24)), 960 * (1 - metallic) * kTint), 5);
+  }
 }
 
 TEST_F(RendererTest, AWipeShowsTheHeldPictureOnTheLeftAtThePresentExposure) {
