@@ -11,6 +11,9 @@ matching() { printf '%s\n' "${files[@]}" | grep -E "$1" || true; }
 
 matching '\.(c|cc|h|cu|cuh)$' | xargs -r -d '\n' clang-format-14 --dry-run --Werror || status=1
 matching '(^|/)run$|\.sh$' | xargs -r -d '\n' shellcheck || status=1
+matching '\.py$' | xargs -r -d '\n' flake8 --max-line-length=100 || status=1
+matching '\.py$' | xargs -r -d '\n' mypy --strict --ignore-missing-imports \
+  --cache-dir="$lint_dir/mypy" || status=1
 
 # clang-tidy spends nearly all its time in third-party headers. In a unity build it reads them once
 # for each target rather than for each file. CUDA's shared headers are seen by the CPU back end.
