@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "client/camera_message.h"
 #include "client/client_impl.h"
 #include "proto/transport/reference_limits.h"
 #include "remora/v1/service.pb.h"
@@ -135,10 +136,7 @@ Result<Reference> Reference::Start(const Client& client, const RemoraSceneCamera
     return ToPublic(status);
   }
   v1::ReferenceRequest request;
-  SetXyz(camera.position_m, request.mutable_camera()->mutable_position_m());
-  SetXyz(camera.forward, request.mutable_camera()->mutable_forward());
-  SetXyz(camera.up, request.mutable_camera()->mutable_up());
-  request.mutable_camera()->set_vertical_fov_rad(camera.vertical_fov_rad);
+  SetCameraValues(camera, request.mutable_camera());
   request.set_width(width);
   request.set_height(height);
   request.set_matte(matte);

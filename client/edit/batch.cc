@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "client/camera_message.h"
 #include "client/conversions.h"
 #include "client/edit/assets.h"
 #include "proto/transport/edit_limits.h"
@@ -108,6 +109,11 @@ class EditWriter {
       case kRemoraReset:
         out.mutable_reset();
         return;
+      case kRemoraSaveCamera:
+        return Put(out.mutable_save_camera());
+      case kRemoraRemoveCamera:
+        if (edit_.name == nullptr || edit_.id != 0) Refuse("a camera is known by its `name` alone");
+        return out.mutable_remove_camera()->set_name(Text(edit_.name));
       default:
         return Refuse(absl::StrCat("no kind of edit has the number ", edit_.kind));
     }
@@ -267,6 +273,13 @@ class EditWriter {
     }
   }
 
+  void Put(v1::SaveCamera* out) {
+    if (edit_.camera == nullptr) return Refuse("`camera` is null");
+    if (HasTarget() || edit_.new_name != nullptr) Refuse("a camera's name goes in `camera`");
+    out->set_name(Text(edit_.camera->name));
+    SetCameraValues(*edit_.camera, out);
+  }
+
   void Put(v1::SetAccess* out) {
     if (edit_.grant.player == nullptr) Refuse("`grant` names no player");
     PutTarget(out->mutable_target());
@@ -319,6 +332,7 @@ class EditWriter {
     lacks(edit_.pixels != nullptr, takes_image, "`pixels`");
     lacks(IsGiven(edit_.file), takes_image || is(kRemoraAddModel), "`file`");
     lacks(edit_.grant.player != nullptr, is(kRemoraSetAccess), "`grant`");
+    lacks(edit_.camera != nullptr, is(kRemoraSaveCamera), "`camera`");
     lacks(edit_.with_content != 0, is(kRemoraRemoveNode), "`with_content`");
     lacks(HasTarget(), !is(kRemoraAddMaterial, kRemoraAddTexture, kRemoraAddMesh, kRemoraReset),
           "a target; what is added is called `new_name`");

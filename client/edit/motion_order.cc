@@ -68,6 +68,8 @@ bool MotionOrder::MayPass(const v1::Edit& edit) {
     case v1::Edit::kRemoveMesh:
     case v1::Edit::kAddModel:
     case v1::Edit::kRemoveLight:
+    case v1::Edit::kSaveCamera:
+    case v1::Edit::kRemoveCamera:
       return true;
     case v1::Edit::kAddNode:
       return edit.add_node().id() == 0;  // Otherwise an undo brings back a node that may move.

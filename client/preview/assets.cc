@@ -208,9 +208,10 @@ std::vector<Camera> CamerasOf(const RemoraScene& description) {
                        UnitOr(camera.up, {0, 1, 0}),
                        std::clamp<double>(camera.vertical_fov_rad, kMinFovRad, kMaxFovRad)});
   }
-  if (cameras.empty()) {
-    cameras.push_back(
-        Overview(ToGlm(description.content->low_m), ToGlm(description.content->high_m)));
+  // Saving a camera does not change which is the first.
+  if (cameras.empty() || description.cameras[0].saved != 0) {
+    cameras.insert(cameras.begin(),
+                   Overview(ToGlm(description.content->low_m), ToGlm(description.content->high_m)));
   }
   return cameras;
 }

@@ -45,8 +45,8 @@ RemoraSceneLight Get(const v1::SceneLight& light) {
 }
 
 RemoraSceneCamera Get(const v1::SceneCamera& camera) {
-  return {camera.name().c_str(), Get(camera.position_m()), Get(camera.forward()), Get(camera.up()),
-          camera.vertical_fov_rad()};
+  return {camera.name().c_str(), Get(camera.position_m()),  Get(camera.forward()),
+          Get(camera.up()),      camera.vertical_fov_rad(), camera.saved()};
 }
 
 RemoraNodeValues Get(const v1::NodeValues& values) {

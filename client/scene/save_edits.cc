@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "client/camera_message.h"
 #include "client/client_impl.h"
 #include "client/scene/chunks.h"
 #include "client/scene/owned_scene.h"
@@ -101,6 +102,12 @@ Status SaveEdits(const RemoraScene& scene, const char* path) {
   v1::EditsFile file;
   file.set_version(kEditsFileVersion);
   *file.mutable_edits() = owned->state().edits();
+  for (const RemoraSceneCamera& camera : std::span(scene.cameras, scene.camera_count)) {
+    if (camera.saved == 0) continue;
+    v1::SaveCamera* edit = file.add_edits()->mutable_save_camera();
+    edit->set_name(camera.name);
+    SetCameraValues(camera, edit);
+  }
   if (const absl::Status status = AddEditAssets(*owned, file); !status.ok())
     return ToPublic(status);
   google::protobuf::util::JsonPrintOptions options;

@@ -69,9 +69,8 @@ absl::Status WorldCache::SetAside(const absl::Status& reason) {
 }
 
 // A baked file can hold more than the table, and reflections, which a server traces anew. Its light
-// is right for as long as nothing is edited.
+// is right under the edits that it names.
 absl::Status WorldCache::KeepWhatDidNotFit(CacheWriter& writer) const {
-  if (file_ == nullptr) return absl::OkStatus();
   const absl::StatusOr<std::vector<ProbePtr>> probes = ReadAllProbes(*file_);
   if (!probes.ok()) return probes.status();
   AttachProbes(*probes, writer);
@@ -95,7 +94,7 @@ absl::Status WorldCache::Save(const SceneSnapshot& scene, const Lattice& lattice
   }
 
   CacheWriter writer({lattice, fingerprint, scene.name});
-  if (scene.revision == 0 && !outdated_) {
+  if (file_ != nullptr && !outdated_ && HasEditsOf(scene.editor, *file_)) {
     if (absl::Status status = KeepWhatDidNotFit(writer); !status.ok()) return status;
   }
   const bool was_lit = is_lit();

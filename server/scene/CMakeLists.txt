@@ -21,7 +21,7 @@ remora_library(remora_scene_edit
     edit_targets.cc edit_values.cc enclosures.cc
     editor.cc exporter.cc fingerprint.cc footprint.cc indexed_scene.cc messages.cc
     node_draft.cc open_scene.cc originals.cc overrides.cc place_edits.cc quota.cc registrar.cc
-    replay.cc rights.cc saved_edits.cc values.cc
+    replay.cc rights.cc saved_cameras.cc saved_edits.cc values.cc
     assets/asset.cc assets/geometry_asset.cc assets/model.cc
   PUBLIC absl::flat_hash_set remora_messages remora_scene
   PRIVATE absl::strings PkgConfig::xxhash remora_cache_file remora_codec remora_digest

@@ -8,6 +8,7 @@
 #include "server/scene/content_difference.h"
 #include "server/scene/messages.h"
 #include "server/scene/panorama_sun.h"
+#include "server/scene/saved_cameras.h"
 
 namespace remora {
 namespace {
@@ -49,6 +50,7 @@ class Differ {
     CompareSky();
     ComparePanoramaSun();
     content_.SetRights();
+    AddCameraEdits(from_.scene.cameras, to_.scene.cameras, batch_);
     return std::move(batch_);
   }
 

@@ -6,6 +6,7 @@
 #include "server/scene/assets/model.h"
 #include "server/scene/difference.h"
 #include "server/scene/panorama_sun.h"
+#include "server/scene/saved_cameras.h"
 #include "server/scene/values.h"
 
 namespace remora {
@@ -93,6 +94,7 @@ absl::StatusOr<uint32_t> Draft::Dispatch(const v1::Edit& edit) {
       return SetAccess(edit.set_access());
     case v1::Edit::kSaveCamera:
     case v1::Edit::kRemoveCamera:
+      return EditCameras(edit);
     case v1::Edit::CHANGE_NOT_SET:
       break;
   }
@@ -181,6 +183,16 @@ absl::StatusOr<uint32_t> Draft::AddModel(const v1::AddModel& edit) {
     if (const absl::StatusOr<uint32_t> id = Dispatch(part); !id.ok()) return id.status();
   }
   return root;
+}
+
+absl::StatusOr<uint32_t> Draft::EditCameras(const v1::Edit& edit) {
+  absl::Status status = registrar_.RequireEditor("save or remove a camera");
+  if (!status.ok()) return status;
+  if (edit.transient()) return absl::InvalidArgumentError("a saved camera can't be transient");
+  status = edit.has_save_camera() ? SaveCamera(edit.save_camera(), edited_.scene.cameras)
+                                  : RemoveCamera(edit.remove_camera(), edited_.scene.cameras);
+  if (!status.ok()) return status;
+  return 0;
 }
 
 absl::StatusOr<uint32_t> Draft::Reset() {

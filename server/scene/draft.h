@@ -42,6 +42,7 @@ class Draft {
   absl::StatusOr<uint32_t> SetMesh(const v1::SetMesh& edit);
   absl::StatusOr<uint32_t> SetAccess(const v1::SetAccess& edit);
   absl::StatusOr<uint32_t> AddModel(const v1::AddModel& edit);
+  absl::StatusOr<uint32_t> EditCameras(const v1::Edit& edit);
   absl::StatusOr<uint32_t> Reset();
 
   const IndexedScene& loaded_;

@@ -7,6 +7,7 @@
 #include "server/scene/difference.h"
 #include "server/scene/draft.h"
 #include "server/scene/fingerprint.h"
+#include "server/scene/saved_cameras.h"
 
 namespace remora {
 
@@ -124,7 +125,8 @@ v1::EditBatch SceneEditor::NetEdits() const {
 std::string SceneEditor::NetEditsJson() const {
   v1::EditsFile file;
   file.set_version(kEditsFileVersion);
-  file.mutable_edits()->Swap(NetEdits().mutable_edits());
+  // Cache files are told apart by this text, and saving a camera outdates no light.
+  file.mutable_edits()->Swap(WithoutCameraEdits(NetEdits()).mutable_edits());
   std::string json;
   // Can't fail: every name is UTF-8, as it came through a JSON or protobuf parser.
   static_cast<void>(google::protobuf::util::MessageToJsonString(file, &json));

@@ -11,6 +11,7 @@
 #include "server/scene/indexed_scene.h"
 #include "server/scene/messages.h"
 #include "server/scene/rectangle.h"
+#include "server/scene/saved_cameras.h"
 #include "server/scene/sun.h"
 
 namespace remora {
@@ -144,11 +145,8 @@ class StateWriter {
     }
     for (const Camera& camera : scene_.cameras) {
       v1::SceneCamera* out = state_.add_cameras();
-      out->set_name(camera.name);
-      Fill(out->mutable_position_m(), camera.position_m);
-      Fill(out->mutable_forward(), camera.forward);
-      Fill(out->mutable_up(), camera.up);
-      out->set_vertical_fov_rad(camera.vertical_fov_rad);
+      Fill(out, camera);
+      out->set_saved(camera.saved);
     }
   }
 
@@ -235,7 +233,8 @@ v1::SceneState SceneExporter::State(const SceneEditor& editor, uint64_t revision
   writer.AddLightsAndCameras();
   writer.AddSky(*daylight_);
   const SceneEditor lasting = editor.WithoutTransients();
-  state.mutable_edits()->Swap(lasting.NetEdits().mutable_edits());
+  // A released library would save a camera's edit as an empty one, in a file that no server loads.
+  state.mutable_edits()->Swap(WithoutCameraEdits(lasting.NetEdits()).mutable_edits());
   for (const AssetRef& asset : lasting.Assets()) state.add_edit_assets(asset->id);
   const Bounds bounds = editor.bounds();
   Fill(state.mutable_low_m(), bounds.low_m);

@@ -72,6 +72,10 @@ uint64_t BytesOf(const IndexedScene& /*scene*/, const Rights& rights) {
   return bytes;
 }
 
+uint64_t BytesOf(const IndexedScene& /*scene*/, const Camera& camera) {
+  return sizeof(Camera) + NameBytes(camera.name);
+}
+
 uint64_t BytesOf(const Sky& sky) {
   const uint64_t texel_bytes = kPanoramaTexelBytes + (sky.extract_sun ? sizeof(glm::vec3) : 0);
   return sky.panorama != nullptr ? texel_bytes * sky.panorama->texels.size() : 0;
@@ -84,7 +88,6 @@ uint64_t FileBytes(const Scene& loaded) {
     for (const Primitive& primitive : mesh->primitives) bytes += GeometryBytes(primitive);
   }
   for (const auto& image : loaded.images) bytes += image->rgba.size() + image->file.size();
-  for (const Camera& camera : loaded.cameras) bytes += sizeof(Camera) + NameBytes(camera.name);
   const std::shared_ptr<const Panorama>& panorama = loaded.sky.panorama;
   return bytes + (panorama != nullptr ? sizeof(glm::vec3) * panorama->texels.size() : 0);
 }
@@ -98,6 +101,7 @@ void ForEachList(const IndexedScene& a, const IndexedScene& b, const Visit& visi
   visit(a.textures.catalog.items(), b.textures.catalog.items());
   visit(a.scene.materials, b.scene.materials);
   visit(a.scene.images, b.scene.images);
+  visit(a.scene.cameras, b.scene.cameras);
   visit(a.rights.all(), b.rights.all());
 }
 

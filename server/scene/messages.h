@@ -21,6 +21,16 @@ inline void Fill(v1::Rgb* out, glm::vec3 color) {
   out->set_b(color.b);
 }
 
+// `Message` is a SaveCamera or a SceneCamera.
+template <typename Message>
+void Fill(Message* out, const Camera& camera) {
+  out->set_name(camera.name);
+  Fill(out->mutable_position_m(), camera.position_m);
+  Fill(out->mutable_forward(), camera.forward);
+  Fill(out->mutable_up(), camera.up);
+  out->set_vertical_fov_rad(camera.vertical_fov_rad);
+}
+
 // `T` is made of floats alone.
 template <typename T>
 void AddFloats(google::protobuf::RepeatedField<float>* out, const std::vector<T>& values) {

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/transport/edit_limits.h"
+#include "server/scene/camera_limits.h"
 #include "server/scene/limits.h"
 
 namespace remora {
@@ -276,6 +277,20 @@ absl::Status SetValues(Node& node, const v1::SetPose& edit) {
   ValueReader read;
   SetDeformation(read, node, edit.joint_matrices().empty() ? nullptr : &edit.joint_matrices(),
                  edit.morph_weights().empty() ? nullptr : &edit.morph_weights());
+  return read.status();
+}
+
+absl::Status SetValues(Camera& camera, const v1::SaveCamera& edit) {
+  ValueReader read;
+  camera.position_m = read.Vector("position_m", edit.position_m());
+  for (int axis = 0; axis < 3; ++axis) {
+    read.Number("position_m", camera.position_m[axis], -kMaxSceneReachM, kMaxSceneReachM);
+  }
+  camera.forward = read.Direction("forward", edit.forward());
+  const bool has_up = read.Vector("up", edit.up()) != glm::dvec3(0);
+  if (has_up) camera.up = read.Direction("up", edit.up());
+  camera.vertical_fov_rad =
+      read.Number("vertical_fov_rad", edit.vertical_fov_rad(), kMinFovRad, kMaxFovRad);
   return read.status();
 }
 

@@ -14,6 +14,9 @@ namespace remora {
 absl::Status SetValues(Light& light, const v1::LightValues& values, const v1::PlaceOnNode* on_node,
                        const glm::dmat4& to_world);
 
+// All but its name.
+absl::Status SetValues(Camera& camera, const v1::SaveCamera& edit);
+
 // All but its mesh.
 absl::Status SetValues(Node& node, const v1::NodeValues& values);
 absl::Status SetValues(Node& node, const v1::SetPose& edit);

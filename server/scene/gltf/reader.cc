@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "server/scene/camera_limits.h"
 #include "server/scene/gltf/accessor.h"
 #include "server/scene/gltf/materials.h"
 #include "server/scene/gltf/meshes.h"
@@ -14,9 +15,6 @@
 namespace remora::gltf {
 namespace {
 
-// A projection is finite only between no angle and half a turn.
-constexpr float kMinFovRad = 1e-3f;
-constexpr float kMaxFovRad = 3.1f;
 // As much as an edit may set, so that an edit can restore a light that it removed.
 constexpr double kMaxLightColor = 1e6;
 

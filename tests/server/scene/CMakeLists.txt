@@ -13,7 +13,8 @@ endforeach()
 
 remora_test(scene_test
   SOURCES content_test.cc editor_test.cc enclosures_test.cc forms_test.cc game_scene.cc
-    incremental_test.cc load_test.cc meshopt_test.cc panorama_test.cc player_test.cc shared_map_test.cc
+    incremental_test.cc load_test.cc meshopt_test.cc panorama_test.cc player_test.cc
+    saved_cameras_test.cc shared_map_test.cc
   LIBRARIES remora_cache_file remora_scene_edit remora_test_forms remora_test_world
     PkgConfig::encoders PkgConfig::openexr)
 # Options are filled in part, by name.
