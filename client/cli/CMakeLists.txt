@@ -29,6 +29,9 @@ remora_library(remora_points_csv
 target_sources(remora_cli PRIVATE picture_flags.cc render.cc view.cc)
 target_link_libraries(remora_cli PRIVATE remora_viewer)
 
+target_sources(remora_cli PRIVATE export.cc)
+target_link_libraries(remora_cli PRIVATE remora_light_export)
+
 target_sources(remora_cli PRIVATE own_server.cc $<TARGET_OBJECTS:remora_messages>)
 target_include_directories(remora_cli PRIVATE ${PROJECT_SOURCE_DIR}/proto/include)
 target_link_libraries(remora_cli PRIVATE ${CMAKE_DL_LIBS})

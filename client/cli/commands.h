@@ -10,6 +10,7 @@ namespace remora::cli {
 std::unique_ptr<Command> MakeProbeCommand();
 std::unique_ptr<Command> MakeRenderCommand();
 std::unique_ptr<Command> MakeViewCommand();
+std::unique_ptr<Command> MakeExportCommand();
 std::unique_ptr<Command> MakeEditCommand();
 std::unique_ptr<Command> MakePushCommand();
 std::unique_ptr<Command> MakePullCommand();

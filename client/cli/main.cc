@@ -28,6 +28,7 @@ std::vector<CommandEntry> AllCommands() {
 
   all.push_back({"render", "Draw one picture, with no display", MakeRenderCommand()});
   all.push_back({"view", "Open the preview window", MakeViewCommand()});
+  all.push_back({"export", "Write the lights, as edited, to a glTF file", MakeExportCommand()});
 
   all.push_back({"edit", "Change a world, add a model to it, or reset it", MakeEditCommand()});
   all.push_back({"push", "Upload a scene in place of a world's", MakePushCommand()});

@@ -14,4 +14,11 @@ remora_shaders(remora_preview
   shaders/glass.frag shaders/mesh.vert shaders/resolve.comp shaders/shade.comp
   shaders/shadow.frag shaders/shadow.vert shaders/surface.frag shaders/tint.frag)
 
+# A scene's lights as glTF.
+find_package(nlohmann_json CONFIG REQUIRED)
+remora_library(remora_light_export
+  SOURCES light_export.cc
+  PUBLIC remora_preview
+  PRIVATE nlohmann_json::nlohmann_json remora_cache_file)
+
 add_subdirectory(window)

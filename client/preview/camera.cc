@@ -30,6 +30,10 @@ Basis MakeBasis(dvec3 forward, dvec3 up) {
   return {right, cross(forward, right), forward};
 }
 
+glm::dquat RotationOf(const Basis& basis) {
+  return normalize(quat_cast(glm::dmat3(basis.right, -basis.down, -basis.forward)));
+}
+
 dmat4 Perspective(dvec3 position_m, const Basis& basis, glm::dvec2 extent) {
   const auto along = [&](dvec3 axis) { return dvec4(axis, -dot(axis, position_m)); };
   return transpose(dmat4(along(basis.right / extent.x), along(basis.down / extent.y),

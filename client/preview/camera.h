@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include <glm/gtc/quaternion.hpp>
+
 #include "client/preview/shader_data.h"
 
 namespace remora::preview {
@@ -26,6 +28,9 @@ struct Basis {
 
 // Copes with an `up` that is parallel to `forward`.
 Basis MakeBasis(dvec3 forward, dvec3 up = {0, 1, 0});
+
+// The turn that takes -z to `forward` and +y to the top, as glTF places cameras and lights.
+glm::dquat RotationOf(const Basis& basis);
 
 // From the world to Vulkan's clip space, with the depth that kNearM describes. `extent` is the
 // tangent of half the field of view, across and down.

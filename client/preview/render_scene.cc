@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/conversions.h"
 
 namespace remora::preview {
 
@@ -11,6 +12,16 @@ bool Material::operator==(const Material& other) const {
   using Words = std::array<uint32_t, sizeof(MaterialData) / sizeof(uint32_t)>;
   return std::bit_cast<Words>(data) == std::bit_cast<Words>(other.data) &&
          textures == other.textures;
+}
+
+Basis BasisOf(const RemoraLightValues& light) {
+  const dvec3 forward = Direction(ToGlm(light.direction));
+  return MakeBasis(forward != dvec3(0) ? normalize(forward) : dvec3(0, -1, 0), ToGlm(light.up));
+}
+
+RemoraSceneCamera SceneCameraOf(const Camera& camera) {
+  return {camera.name.c_str(), ToPublic(camera.position_m), ToPublic(camera.forward),
+          ToPublic(camera.up), static_cast<float>(camera.vertical_fov_rad)};
 }
 
 absl::StatusOr<Camera> FindCamera(std::span<const Camera> cameras, std::string_view name) {

@@ -121,6 +121,12 @@ inline std::span<const RemoraSceneNode> NodesOf(const RemoraScene& description) 
   return {description.nodes, description.node_count};
 }
 
+// The way that a light shines, and which way is up for a rectangle.
+Basis BasisOf(const RemoraLightValues& light);
+
+// Its name is the camera's own text.
+RemoraSceneCamera SceneCameraOf(const Camera& camera);
+
 // The camera of that name, or the first for an empty name. The error lists those there are.
 absl::StatusOr<Camera> FindCamera(std::span<const Camera> cameras, std::string_view name);
 
