@@ -16,6 +16,7 @@ class ViewCommand : public Command {
   void Declare(Flags& flags) override {
     picture_.Declare(flags);
     flags.Add("--save-edits", &edits_path_, "The file name that Save edits offers").Value("FILE");
+    flags.Add("--export", &lights_path_, "The file name that Export offers").Value("FILE");
     flags.Add("--screenshots", &screenshots_, "Where screenshots go").Value("FOLDER");
     source_.Declare(flags);
   }
@@ -29,6 +30,7 @@ class ViewCommand : public Command {
         .auto_lux_scale = !picture_.lux_max,
         .resolution_scale = static_cast<float>(picture_.resolution_scale),
         .edits_path = edits_path_,
+        .lights_path = lights_path_,
         .screenshot_folder = screenshots_};
     REMORA_GET(options.size, picture_.Size());
     REMORA_GET(options.appearance, picture_.MakeAppearance());
@@ -44,6 +46,7 @@ class ViewCommand : public Command {
   SourceFlags source_;
   PictureFlags picture_{.size = "1440x810"};
   std::string edits_path_ = "edits.json";
+  std::string lights_path_ = "lights.gltf";
   std::string screenshots_ = ".";
 };
 

@@ -6,14 +6,13 @@
 #include <cmath>
 
 #include "client/preview/window/editor.h"
+#include "client/preview/window/widgets.h"
 
 namespace remora::preview {
 namespace {
 
 // The turn for a drag. More makes aiming hard, and less takes several drags to turn round.
 constexpr double kRadiansPerPictureHeight = 2.5;
-// A press becomes a drag after this far. More delays a drag, and less turns clicks into drags.
-constexpr float kDragThresholdPixels = 3;
 
 // The factors on the flying speed, for Shift and for a step of the wheel. Larger ones overshoot,
 // and smaller ones go unnoticed.
@@ -32,9 +31,8 @@ constexpr double kMaxWheelSteps = 8;
 
 // The surface under the pointer or, for the sky, a point at the distance of the picture's middle.
 absl::StatusOr<SurfacePoint> UnderPointer(const ViewerState& now, const Camera& camera) {
-  const vec2 place = FromImGui(ImGui::GetIO().MousePos) / now.picture_size;
   SurfacePoint point;
-  REMORA_GET(point, now.renderer->Pick(clamp(place, -1.0f, 2.0f) * vec2(now.renderer->size())));
+  REMORA_GET(point, now.SurfaceAt(FromImGui(ImGui::GetIO().MousePos)));
   if (point.object == kSkyObject)
     point.position_m = camera.position_m + camera.forward * now.focus_m;
   return point;
@@ -63,6 +61,12 @@ void UseShortcuts(const Keys& keys, const ViewerState& now, Workspace& workspace
   if (keys.pressed[GLFW_KEY_H]) workspace.show_sidebar = !workspace.show_sidebar;
   if (keys.pressed[GLFW_KEY_B]) ShowProp(!workspace.prop_home, now, workspace);
   if (keys.pressed[GLFW_KEY_C]) NextCamera(*now.scene, workspace.shot.camera);
+  if (keys.pressed[GLFW_KEY_T]) workspace.tool = Tool::kMove;
+  if (keys.pressed[GLFW_KEY_R]) workspace.tool = Tool::kTurn;
+  if (keys.pressed[GLFW_KEY_M]) workspace.toggle_muting = Muting::kMute;
+  if (keys.pressed[GLFW_KEY_I]) workspace.toggle_muting = Muting::kSolo;
+  if (keys.pressed[GLFW_KEY_V]) workspace.toggle_compare = Compare::kBefore;
+  if (keys.pressed[GLFW_KEY_P]) workspace.toggle_compare = Compare::kReference;
   if (keys.pressed[GLFW_KEY_ESCAPE]) workspace.shot.meters.clear();
   if (keys.pressed[GLFW_KEY_F12]) {
     workspace.screenshot = io.KeyShift ? ImageFormat::kExr : ImageFormat::kPng;
@@ -116,6 +120,7 @@ absl::Status Controls::UseMouse(const ViewerState& now, Workspace& workspace) {
   if (io.WantCaptureMouse || !ImGui::IsMousePosValid()) return absl::OkStatus();
   for (int button = 0; button <= ImGuiMouseButton_Middle; ++button) {
     if (!ImGui::IsMouseClicked(button)) continue;
+    if (button == ImGuiMouseButton_Left && workspace.pointer_taken) continue;
     button_ = button;
     dragged_ = false;
     REMORA_GET(grabbed_, UnderPointer(now, camera));
@@ -150,7 +155,8 @@ void Controls::Click(const ViewerState& now, Workspace& workspace) const {
   const size_t index = grabbed_.object - kFirstInstance;
   if (grabbed_.object < kFirstInstance || index >= now.scene->instances.size()) return;
   if (meters.size() == kMaxMeters) meters.erase(meters.begin());
-  meters.push_back(grabbed_);
+  // In the Nodes panel a meter would cover the gizmo.
+  if (!workspace.Shows(Tab::kNodes) || ImGui::GetIO().KeyCtrl) meters.push_back(grabbed_);
   const Instance& instance = now.scene->instances[index];
   workspace.node = instance.node;
   workspace.material = now.scene->description->materials[instance.material].id;

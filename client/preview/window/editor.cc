@@ -13,6 +13,14 @@ constexpr double kEditTimeoutS = 15;
 
 }  // namespace
 
+// What an edit points to, which the caller need not keep.
+struct Editor::Pointees {
+  std::string name;
+  std::string new_name;
+  std::string camera_name;
+  RemoraSceneCamera camera;
+};
+
 Editor::Editor(Client& client) : client_(client), worker_([this] { Work(); }) {}
 
 Editor::~Editor() {
@@ -25,8 +33,23 @@ Editor::~Editor() {
 }
 
 void Editor::Submit(const RemoraEdit& edit, std::string name, uint64_t gesture) {
-  Enqueue(
-      {Kind::kEdit, std::move(name), gesture, edit, edit.new_name != nullptr ? edit.new_name : ""});
+  const auto kept = std::make_shared<Pointees>();
+  const auto keep = [](const char*& text, std::string& copy) {
+    if (text != nullptr) text = copy.assign(text).c_str();
+  };
+  RemoraEdit own = edit;
+  keep(own.name, kept->name);
+  keep(own.new_name, kept->new_name);
+  if (edit.camera != nullptr) {
+    own.camera = &(kept->camera = *edit.camera);
+    keep(kept->camera.name, kept->camera_name);
+  }
+  Enqueue({Kind::kEdit, std::move(name), gesture, {own}, kept});
+}
+
+void Editor::SubmitSolo(std::vector<RemoraEdit> edits, std::string name,
+                        std::shared_ptr<const Solo> solo) {
+  Enqueue({.name = std::move(name), .edits = std::move(edits), .solo = std::move(solo)});
 }
 
 void Editor::Undo() { Enqueue({Kind::kUndo}); }
@@ -37,6 +60,11 @@ void Editor::Enqueue(Step step) {
   if (!queue_.empty() && step.Continues(queue_.back())) queue_.pop_back();
   queue_.push_back(std::move(step));
   wake_.notify_one();
+}
+
+void Editor::Flush() {
+  std::unique_lock lock(mutex_);
+  sent_.wait(lock, [this] { return !sending_ && queue_.empty(); });
 }
 
 void Editor::Forget() {
@@ -50,7 +78,7 @@ void Editor::Forget() {
 Editor::State Editor::state() const {
   const std::scoped_lock lock(mutex_);
   return {sending_ || !queue_.empty(), revision_, undo_.empty() ? "" : undo_.back().name,
-          redo_.empty() ? "" : redo_.back().name};
+          redo_.empty() ? "" : redo_.back().name, solo_};
 }
 
 std::vector<Editor::Outcome> Editor::TakeOutcomes() {
@@ -66,6 +94,7 @@ void Editor::Work() {
     Step step = std::move(queue_.front());
     queue_.pop_front();
     Send(std::move(step), lock);
+    sent_.notify_all();
   }
 }
 
@@ -76,12 +105,12 @@ void Editor::Send(Step step, std::unique_lock<std::mutex>& lock) {
     if (source.empty()) return;
     step.undo = source.back().undo;
     step.name = source.back().name;
+    step.solo = source.back().solo;
   }
-  step.edit.new_name = step.new_name.c_str();
   sending_ = true;
   lock.unlock();
   const Result<EditReceipt> receipt = step.kind == Kind::kEdit
-                                          ? client_.ApplyUndoable({&step.edit, 1}, kEditTimeoutS)
+                                          ? client_.ApplyUndoable(step.edits, kEditTimeoutS)
                                           : client_.Undo(*step.undo, kEditTimeoutS);
   const absl::Status status = ToAbsl(receipt.status());
   lock.lock();
@@ -97,8 +126,11 @@ void Editor::Send(Step step, std::unique_lock<std::mutex>& lock) {
   if (!status.ok()) return;
   revision_ = receipt->revision;
   if (!receipt->warnings.empty()) outcome.status = absl::DataLossError(receipt->warnings.back());
-  if (step.edit.kind == kRemoraAddLight) outcome.new_light = receipt->ids[0];
-  if (step.edit.kind == kRemoraCopyNode) outcome.new_node = receipt->ids[0];
+  for (size_t i = 0; i < step.edits.size(); ++i) {
+    if (step.edits[i].kind == kRemoraAddLight) outcome.new_light = receipt->ids[i];
+    if (step.edits[i].kind == kRemoraCopyNode) outcome.new_node = receipt->ids[i];
+  }
+  if (step.solo) std::swap(*step.solo, solo_);
   if (step.kind == Kind::kEdit) redo_.clear();
   if (!inverses.empty() && step.Continues(inverses.back())) return;
   step.undo = receipt->undo;

@@ -5,11 +5,13 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "client/preview/window/muting.h"
 #include "remora/client.h"
 
 namespace remora::preview {
@@ -21,6 +23,7 @@ class Editor {
     uint64_t revision = 0;  // The world's, after the last that arrived.
     std::string undo;       // What Undo would take back. Empty if nothing.
     std::string redo;
+    std::shared_ptr<const Solo> solo;  // Null unless a light is solo.
   };
   struct Outcome {
     absl::Status status;
@@ -36,10 +39,15 @@ class Editor {
 
   // Edits in a row with the same `name` and `gesture`, as a drag makes them, must set the same
   // properties. They are undone in one step, and one that has to wait is replaced by the next.
-  // The edit names its target by id.
-  void Submit(const RemoraEdit& edit, std::string name, uint64_t gesture);
+  // Zero is no gesture. The edit's names and its camera are copied.
+  void Submit(const RemoraEdit& edit, std::string name, uint64_t gesture = 0);
+  // Edits that name lights by id, and the solo that they lead to. Undo brings back the last one.
+  void SubmitSolo(std::vector<RemoraEdit> edits, std::string name,
+                  std::shared_ptr<const Solo> solo);
   void Undo();
   void Redo();
+  // Waits until no edit is on its way.
+  void Flush();
   // For a world that is no longer the one that was edited.
   void Forget();
 
@@ -49,16 +57,19 @@ class Editor {
 
  private:
   enum class Kind : uint8_t { kEdit, kUndo, kRedo };
+  struct Pointees;
   struct Step {
     Kind kind = Kind::kEdit;
     std::string name;
     uint64_t gesture = 0;
-    RemoraEdit edit;       // Of kEdit.
-    std::string new_name;  // The text of `edit.new_name`, which the caller need not keep.
+    std::vector<RemoraEdit> edits;  // Of kEdit.
+    std::shared_ptr<const Pointees> pointees;
+    // The solo after the step or, in the history, before it. Empty if the step leaves it alone.
+    std::optional<std::shared_ptr<const Solo>> solo;
     std::shared_ptr<const RemoraUndo> undo;  // In the history: what takes the step back.
 
     [[nodiscard]] bool Continues(const Step& last) const {
-      return kind == Kind::kEdit && last.kind == kind && last.gesture == gesture &&
+      return kind == Kind::kEdit && last.kind == kind && gesture != 0 && last.gesture == gesture &&
              last.name == name;
     }
   };
@@ -70,10 +81,12 @@ class Editor {
   Client& client_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
+  std::condition_variable sent_;
   std::deque<Step> queue_;
   std::vector<Step> undo_;
   std::vector<Step> redo_;
   std::vector<Outcome> outcomes_;
+  std::shared_ptr<const Solo> solo_;
   uint64_t revision_ = 0;
   bool sending_ = false;
   bool closing_ = false;

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/conversions.h"
+#include "client/preview/kelvin.h"
 #include "client/preview/window/editor.h"
 #include "client/preview/window/scene_panels.h"
 #include "client/preview/window/widgets.h"
@@ -22,10 +23,31 @@ bool SliderRow(const char* label, double& value, double low, double high, const 
 // Pickers work in sRGB, like every other that an artist uses.
 bool ColorRow(const char* label, dvec4& linear) {
   Label(label);
-  vec3 encoded = glm::convertLinearToSRGB(vec3(linear), 2.4f);
+  const double scale = std::max({linear.r, linear.g, linear.b, 1.0});  // A light's may pass 1.
+  vec3 encoded = glm::convertLinearToSRGB(vec3(linear / scale), 2.4f);
   if (!ImGui::ColorEdit3("##color", &encoded.x)) return false;
-  linear = dvec4(glm::convertSRGBToLinear(clamp(encoded, 0.0f, 1.0f)), linear.w);
+  linear = dvec4(dvec3(glm::convertSRGBToLinear(clamp(encoded, 0.0f, 1.0f))) * scale, linear.w);
   return true;
+}
+
+// The temperatures that the slider offers are this far apart. Larger steps show in the picture.
+constexpr int kKelvinStep = 10;
+// A colour further than this from a black body's, with both as unit vectors, is called tinted.
+// Larger gives a green lamp a temperature, and smaller takes white's away.
+constexpr float kMaxTint = 0.04f;
+
+float TintAt(float kelvin, vec3 color) {
+  return distance(normalize(KelvinToRgb(kelvin)), Direction(color));
+}
+
+float NearestKelvin(vec3 color) {
+  float nearest = kLowestKelvin;
+  for (int kelvin = kLowestKelvin; kelvin <= static_cast<int>(kHighestKelvin);
+       kelvin += kKelvinStep) {
+    if (TintAt(static_cast<float>(kelvin), color) < TintAt(nearest, color))
+      nearest = static_cast<float>(kelvin);
+  }
+  return nearest;
 }
 
 }  // namespace
@@ -34,17 +56,18 @@ std::string NameOr(const std::string& name, const char* kind, uint32_t id) {
   return name.empty() ? absl::StrCat(kind, " ", id) : name;
 }
 
+void DrawToolButtons(Workspace& workspace) {
+  Label("Gizmo");
+  if (RowToggle("Move", 0, 2, workspace.tool == Tool::kMove)) workspace.tool = Tool::kMove;
+  Tip("T. Hold Ctrl to move in steps");
+  if (RowToggle("Turn", 1, 2, workspace.tool == Tool::kTurn)) workspace.tool = Tool::kTurn;
+  Tip("R. Hold Ctrl to turn in steps");
+}
+
 void Fields::Begin(const ViewerState& now, const Workspace& workspace) {
   editor_ = now.can_edit() ? now.editor : nullptr;
   gesture_ = workspace.gesture;
-  if (editor_ != nullptr) {
-    const Editor::State state = editor_->state();
-    if (ImGui::IsAnyItemActive() || state.busy ||
-        now.scene->description->revision < state.revision) {
-      return;
-    }
-  }
-  held_id_ = 0;
+  if (editor_ == nullptr || (now.edits_arrived && !ImGui::IsAnyItemActive())) held_id_ = 0;
 }
 
 bool Fields::Custom(const char* label, dvec4& value, const std::function<bool(dvec4&)>& widget) {
@@ -85,6 +108,15 @@ bool Fields::Color(const char* label, RemoraFloat3& linear) {
   const bool changed = Custom(label, held, [&](dvec4& v) { return ColorRow(label, v); });
   linear = ToPublic(vec3(held));
   return changed;
+}
+
+bool Fields::Temperature(const char* label, RemoraFloat3& linear) {
+  const vec3 color = ToGlm(linear);
+  float kelvin = NearestKelvin(color);
+  const char* format = TintAt(kelvin, color) > kMaxTint ? "%.0f K, tinted" : "%.0f K";
+  if (!Slider(label, kelvin, kLowestKelvin, kHighestKelvin, format, true)) return false;
+  linear = ToPublic(KelvinToRgb(std::round(kelvin / kKelvinStep) * kKelvinStep));
+  return true;
 }
 
 bool Fields::Check(const char* label, uint32_t& value) {

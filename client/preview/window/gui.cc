@@ -88,9 +88,9 @@ void SetStyle(float scale) {
   paint({ImGuiCol_TextDisabled}, vec3(0.58f));
   paint({ImGuiCol_WindowBg, ImGuiCol_ScrollbarBg}, vec3(0.13f));
   paint({ImGuiCol_PopupBg, ImGuiCol_ChildBg}, vec3(0.1f));
-  paint({ImGuiCol_FrameBg, ImGuiCol_Tab, ImGuiCol_Border, ImGuiCol_Separator}, vec3(0.21f));
+  paint({ImGuiCol_FrameBg, ImGuiCol_Border, ImGuiCol_Separator}, vec3(0.21f));
   paint({ImGuiCol_Button, ImGuiCol_FrameBgHovered, ImGuiCol_FrameBgActive}, vec3(0.27f));
-  paint({ImGuiCol_ButtonHovered, ImGuiCol_HeaderHovered, ImGuiCol_TabHovered}, vec3(0.35f));
+  paint({ImGuiCol_ButtonHovered, ImGuiCol_HeaderHovered}, vec3(0.35f));
   paint({ImGuiCol_Header, ImGuiCol_HeaderActive, ImGuiCol_TabActive, ImGuiCol_ButtonActive,
          ImGuiCol_SliderGrab, ImGuiCol_TitleBgActive},
         {0.16f, 0.43f, 0.54f});

@@ -4,16 +4,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/conversions.h"
-#include "client/preview/window/overlay.h"
+#include "client/preview/window/editor.h"
 #include "client/preview/window/scene_panels.h"
 #include "client/preview/window/widgets.h"
 
 namespace remora::preview {
 namespace {
 
-// The most lamps that show as handles. More make the window slow, since each is a window of ImGui.
-constexpr int kMaxHandles = 256;
-constexpr std::array kKindNames = {"point", "sun", "spot"};  // By RemoraLightKind.
+constexpr std::array kKindNames = {"point", "sun", "spot", "panel"};  // By RemoraLightKind.
 
 // A new lamp stands this share of the way to the surface in the middle of the picture, and no
 // further than this. Larger values put it in that surface, and smaller ones in the camera.
@@ -29,24 +27,12 @@ constexpr double kNewLightDrop = 1.5;
 // A new spot light's cone. Wider looks like a point light, and narrower is hard to find.
 constexpr float kNewInnerConeRad = 0.35f;
 constexpr float kNewOuterConeRad = 0.6f;
+// A new rectangle's sides, as a share of its distance. Larger hides the picture, and smaller casts
+// shadows like a point's.
+constexpr double kNewPanelShare = 0.2;
 // The outer cone stays within these, since the server takes none of zero or past a right angle.
 constexpr float kMinConeRad = 0.001f;
 constexpr float kMaxConeRad = 1.5707f;
-
-bool IsSun(const RemoraLightValues& values) { return values.kind == kRemoraDirectionalLight; }
-
-std::string LightName(const RemoraSceneLight& light) {
-  return NameOr(light.name, "Light", light.id);
-}
-
-// An edit of the light that changes nothing until its `fields` are set.
-RemoraEdit EditOf(const RemoraSceneLight& light) {
-  return {.kind = kRemoraSetLight, .id = light.id, .light = light.values};
-}
-
-void SubmitLightEdit(const RemoraSceneLight& light, const RemoraEdit& edit, Fields& fields) {
-  fields.Submit(edit, absl::StrCat(LightName(light), ": ", fields.changed()));
-}
 
 std::string UnusedLightName(RemoraLightKind kind, const RemoraScene& description) {
   for (int number = 1;; ++number) {
@@ -63,7 +49,7 @@ void AddLight(RemoraLightKind kind, const ViewerState& now, const Shot& shot, Fi
   const double reach_m = distance_m * kNewLampReach;
   const double lux = kNewLightLuxAtEvZero * std::exp2(shot.appearance.ev100);
   const double intensity = kind == kRemoraDirectionalLight ? lux : lux * reach_m * reach_m;
-  const RemoraEdit edit{
+  RemoraEdit edit{
       .kind = kRemoraAddLight,
       .new_name = name.c_str(),
       .fields = kRemoraFieldKind | kRemoraFieldIntensity | kRemoraFieldPosition |
@@ -74,6 +60,10 @@ void AddLight(RemoraLightKind kind, const ViewerState& now, const Shot& shot, Fi
                 .direction = ToPublic(shot.camera.forward - dvec3(0, kNewLightDrop, 0)),
                 .inner_cone_rad = kNewInnerConeRad,
                 .outer_cone_rad = kNewOuterConeRad}};
+  if (kind == kRemoraRectangleLight) {
+    edit.fields |= kRemoraFieldWidth | kRemoraFieldHeight;
+    edit.light.width_m = edit.light.height_m = static_cast<float>(distance_m * kNewPanelShare);
+  }
   fields.Submit(edit, absl::StrCat("Add ", name));
 }
 
@@ -86,8 +76,10 @@ void DrawLightList(std::span<const RemoraSceneLight> lights, Workspace& workspac
     for (int i = clipper.DisplayStart; i < clipper.DisplayEnd; ++i) {
       const RemoraSceneLight& light = lights[i];
       ImGui::PushID(i);
-      const bool dark = light.visible == 0 || light.values.intensity == 0;
-      if (ListRow(LightName(light), light.id == workspace.light, dark)) workspace.light = light.id;
+      if (ListRow(NameOf(light) + (light.values.muted != 0 ? "  (muted)" : ""),
+                  light.id == workspace.light, !Shines(light))) {
+        workspace.light = light.id;
+      }
       ImGui::PopID();
     }
   }
@@ -106,15 +98,49 @@ void DrawCone(const RemoraLightValues& values, RemoraEdit& edit, Fields& fields)
   if (fields.Slider("Softness", blend, 0, 1, "%.2f")) set(values.outer_cone_rad, blend);
 }
 
-void DrawLightFields(const RemoraSceneLight& light, Fields& fields) {
-  RemoraEdit edit = EditOf(light);
+void DrawSize(RemoraEdit& edit, Fields& fields) {
   RemoraLightValues& values = edit.light;
-  if (fields.Slider("Intensity", values.intensity, 0, 2e5f, IsSun(values) ? "%.1f lx" : "%.1f cd",
-                    true)) {
+  const auto side = [&](const char* label, float& length_m, uint64_t field) {
+    if (fields.Slider(label, length_m, 0, 20, "%.2f m", true)) edit.fields |= field;
+  };
+  if (values.kind == kRemoraRectangleLight) {
+    side("Width", values.width_m, kRemoraFieldWidth);
+    side("Height", values.height_m, kRemoraFieldHeight);
+  } else if (!IsSun(values)) {
+    side("Radius", values.radius_m, kRemoraFieldRadius);
+  } else if (float degrees = glm::degrees(values.angular_diameter_rad);
+             fields.Slider("Diameter", degrees, 0, 45, "%.2f°", true)) {
+    values.angular_diameter_rad = glm::radians(degrees);
+    edit.fields |= kRemoraFieldAngularDiameter;
+  }
+  Tip("A larger light casts softer shadows");
+}
+
+void DrawLightButtons(const RemoraSceneLight& light, const ViewerState& now, Workspace& workspace,
+                      Fields& fields) {
+  const auto solo = now.editor != nullptr ? now.editor->state().solo : nullptr;
+  if (RowToggle("Mute", 0, 3, light.values.muted != 0)) workspace.toggle_muting = Muting::kMute;
+  Tip("Switches it off, and keeps its values (M)");
+  if (RowToggle("Solo", 1, 3, solo && solo->light == light.id)) {
+    workspace.toggle_muting = Muting::kSolo;
+  }
+  Tip("Mutes all other lights for a while (I)");
+  if (RowButton("Remove", 2, 3)) {
+    fields.Submit({.kind = kRemoraRemoveLight, .id = light.id}, "Remove " + NameOf(light));
+  }
+}
+
+void DrawLightFields(const RemoraSceneLight& light, Fields& fields) {
+  RemoraEdit edit{.kind = kRemoraSetLight, .id = light.id, .light = light.values};
+  RemoraLightValues& values = edit.light;
+  if (fields.Slider("Intensity", values.intensity, 0, IsSun(values) ? 2e5f : 2e6f,
+                    IsSun(values) ? "%.1f lx" : "%.1f cd", true)) {
     edit.fields |= kRemoraFieldIntensity;
   }
   Tip("Ctrl+click to type a value");
   if (fields.Color("Colour", values.color)) edit.fields |= kRemoraFieldColor;
+  if (fields.Temperature("Temperature", values.color)) edit.fields |= kRemoraFieldColor;
+  DrawSize(edit, fields);
   if (values.kind != kRemoraPointLight && fields.Direction(values.direction)) {
     edit.fields |= kRemoraFieldDirection;
   }
@@ -130,89 +156,32 @@ void DrawLightFields(const RemoraSceneLight& light, Fields& fields) {
   }
   if (fields.Check("Baked", values.baked)) edit.fields |= kRemoraFieldBaked;
   Tip("Its direct light is streamed too, with soft shadows, and costs a client nothing");
-  if (edit.fields != 0) SubmitLightEdit(light, edit, fields);
-
   ImGui::SameLine(kLabelWidthEm * Em());
-  if (RowButton("Remove", 0, 1)) {
-    fields.Submit({.kind = kRemoraRemoveLight, .id = light.id},
-                  absl::StrCat("Remove ", LightName(light)));
-  }
-}
-
-void DrawSky(const RemoraScene& scene, Fields& fields) {
-  Heading("Sky");
-  RemoraEdit edit{.kind = kRemoraSetSky, .sky = scene.sky, .physical_sky = scene.physical_sky};
-  if (fields.Radiance("Brightness", edit.sky.radiance_nits)) edit.fields |= kRemoraFieldRadiance;
-  if (fields.Check("Panorama", edit.sky.panorama)) edit.fields |= kRemoraFieldPanorama;
-  Tip("The world's image of the sky, if it has one. Brightness multiplies it");
-  float degrees = std::remainder(glm::degrees(scene.sky.rotation_rad), 360.0f);
-  if (scene.sky.panorama != 0 && fields.Slider("Rotation", degrees, -180, 180, "%.0f°")) {
-    edit.sky.rotation_rad = glm::radians(degrees);
-    edit.fields |= kRemoraFieldSkyRotation;
-  }
-  RemoraPhysicalSky& physical = edit.physical_sky;
-  if (fields.Check("Physical", physical.on)) edit.fields |= kRemoraFieldPhysicalSky;
-  Tip("A clear sky that follows the brightest directional light, and dims it as it sinks");
-  if (scene.physical_sky.on != 0) {
-    if (fields.Slider("Haze", physical.haze, 0, 100, "%.2f", true)) edit.fields |= kRemoraFieldHaze;
-    if (fields.Color("Ground", physical.ground_albedo)) edit.fields |= kRemoraFieldGroundAlbedo;
-  }
-  if (edit.fields != 0) fields.Submit(edit, absl::StrCat("Sky: ", fields.changed()));
-}
-
-// Draws one light's handle. True if a drag moved `place_m`, across the view.
-bool DragHandle(const RemoraSceneLight& light, const ViewerState& now, Workspace& workspace,
-                dvec4& place_m) {
-  const Camera& camera = workspace.shot.camera;
-  const std::optional<vec2> pixel = Project(now, camera, place_m);
-  if (!pixel) return false;
-  ImGui::SetNextWindowPos(ToImGui(*pixel - 0.7f * Em()));
-  ImGui::SetNextWindowSize(ToImGui(vec2(1.4f * Em())));
-  ImGui::Begin(absl::StrCat("handle", light.id).c_str(), nullptr,
-               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoBackground |
-                   ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoFocusOnAppearing);
-  ImGui::InvisibleButton("grip", ToImGui(vec2(1.4f * Em())));
-  if (ImGui::IsItemActivated()) workspace.light = light.id;
-  const bool dragged = ImGui::IsItemActive() && ImGui::IsMouseDragging(0, 2);
-  const bool named = ImGui::IsItemHovered() || workspace.light == light.id;
-  ImGui::End();
-
-  ImDrawList& canvas = *ImGui::GetForegroundDrawList();
-  canvas.AddCircleFilled(ToImGui(*pixel), 0.55f * Em(), IM_COL32(20, 20, 20, 200));
-  canvas.AddCircleFilled(ToImGui(*pixel), 0.3f * Em(), kBusyColor);
-  if (named) canvas.AddCircle(ToImGui(*pixel), 0.6f * Em(), IM_COL32_WHITE, 0, 1.5f);
-
-  const glm::dvec2 drag = FromImGui(ImGui::GetIO().MouseDelta) / now.picture_size.y;
-  if (!dragged || drag == glm::dvec2(0)) return false;
-  Camera panned = camera;
-  Pan(panned, dot(dvec3(place_m) - camera.position_m, camera.forward), drag);
-  place_m += dvec4(camera.position_m - panned.position_m, 0);
-  return true;
+  if (fields.Check("No shadow", values.no_shadow)) edit.fields |= kRemoraFieldNoShadow;
+  Tip("Nothing blocks its direct light");
+  if (edit.fields != 0) fields.Submit(edit, absl::StrCat(NameOf(light), ": ", fields.changed()));
 }
 
 }  // namespace
 
 void DrawLightsPanel(const ViewerState& now, Workspace& workspace, Fields& fields) {
   const std::span<const RemoraSceneLight> lights = LightsOf(*now.scene->description);
-  auto selected = std::ranges::find(lights, workspace.light, &RemoraSceneLight::id);
-  if (workspace.light == 0 && !lights.empty()) {
-    selected = lights.begin();
-    workspace.light = selected->id;
-  }
+  if (workspace.light == 0 && !lights.empty()) workspace.light = lights.front().id;
   DrawLightList(lights, workspace);
   ImGui::BeginDisabled(!now.can_edit());
-  for (int kind = 0; kind < 3; ++kind) {
-    if (RowButton(absl::StrCat("+ ", kKindNames[kind]).c_str(), kind, 3)) {
+  for (int kind = 0; kind < std::ssize(kKindNames); ++kind) {
+    if (RowButton(absl::StrCat("+ ", kKindNames[kind]).c_str(), kind, kKindNames.size())) {
       AddLight(static_cast<RemoraLightKind>(kind), now, workspace.shot, fields);
     }
   }
-  if (selected != lights.end()) {
-    Heading(LightName(*selected).c_str());
+  if (const RemoraSceneLight* selected = FindById(lights, workspace.light)) {
+    Heading(NameOf(*selected).c_str());
     ImGui::PushID(static_cast<int>(selected->id));
+    DrawLightButtons(*selected, now, workspace, fields);
     DrawLightFields(*selected, fields);
+    DrawToolButtons(workspace);
     ImGui::PopID();
   }
-  DrawSky(*now.scene->description, fields);
   ImGui::EndDisabled();
   if (const int count = now.renderer->unshadowed_lights(); count > 0) {
     Hint(
@@ -220,26 +189,6 @@ void DrawLightsPanel(const ViewerState& now, Workspace& workspace, Fields& field
                         "The streamed light has all shadows.",
                         count));
   }
-}
-
-void DrawLightHandles(const ViewerState& now, Workspace& workspace, Fields& fields) {
-  if (!now.can_edit()) return;
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowMinSize, {1, 1});
-  for (int shown = 0; const RemoraSceneLight& light : LightsOf(*now.scene->description)) {
-    if (IsSun(light.values) || (++shown > kMaxHandles && light.id != workspace.light)) continue;
-    dvec4 place_m(ToGlm(light.values.position_m), 1);
-    ImGui::PushID(static_cast<int>(light.id));
-    if (fields.Custom("Position", place_m,
-                      [&](dvec4& v) { return DragHandle(light, now, workspace, v); })) {
-      RemoraEdit edit = EditOf(light);
-      edit.fields = kRemoraFieldPosition;
-      edit.light.position_m = ToPublic(dvec3(place_m));
-      SubmitLightEdit(light, edit, fields);
-    }
-    ImGui::PopID();
-  }
-  ImGui::PopStyleVar(2);
 }
 
 }  // namespace remora::preview

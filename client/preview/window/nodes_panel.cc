@@ -32,7 +32,7 @@ RemoraQuaternion FromAngles(dvec3 degrees) {
 }
 
 void DrawNodeFields(const RemoraSceneNode& node, Fields& fields) {
-  const std::string name = NameOr(node.name, "Node", node.id);
+  const std::string name = NameOf(node);
   Heading(name.c_str());
   RemoraEdit edit{.kind = kRemoraSetNode, .id = node.id, .node = node.values};
   RemoraNodeValues& values = edit.node;
@@ -48,9 +48,11 @@ void DrawNodeFields(const RemoraSceneNode& node, Fields& fields) {
     edit.fields |= kRemoraFieldScale;
   }
   if (fields.Check("Hidden", values.hidden)) edit.fields |= kRemoraFieldHidden;
+  ImGui::SameLine(kLabelWidthEm * Em());
+  if (fields.Check("No shadow", values.no_shadow)) edit.fields |= kRemoraFieldNoShadow;
+  Tip("Light passes through it and through all that is below it");
   if (edit.fields != 0) fields.Submit(edit, absl::StrCat(name, ": ", fields.changed()));
 
-  ImGui::SameLine(kLabelWidthEm * Em());
   if (RowButton("Copy", 0, 2)) {
     fields.Submit({.kind = kRemoraCopyNode, .id = node.id}, absl::StrCat("Copy ", name));
   }
@@ -77,6 +79,12 @@ void DrawMaterialFields(const RemoraSceneMaterial& material, Fields& fields) {
   Heading(absl::StrCat("Material ", name).c_str());
   RemoraEdit edit{.kind = kRemoraSetMaterial, .id = material.id, .material = material.values};
   if (fields.Color("Colour", edit.material.base_color)) edit.fields |= kRemoraFieldBaseColor;
+  if (fields.Slider("Metallic", edit.material.metallic, 0, 1, "%.2f")) {
+    edit.fields |= kRemoraFieldMetallic;
+  }
+  if (fields.Slider("Roughness", edit.material.roughness, 0, 1, "%.2f")) {
+    edit.fields |= kRemoraFieldRoughness;
+  }
   if (fields.Radiance("Emission", edit.material.emission_nits)) edit.fields |= kRemoraFieldEmission;
   if (edit.fields != 0) fields.Submit(edit, absl::StrCat(name, ": ", fields.changed()));
 }
@@ -106,7 +114,7 @@ void NodesPanel::DrawList(const RemoraScene& description, Workspace& workspace) 
     for (int i = clipper.DisplayStart; i < clipper.DisplayEnd; ++i) {
       const RemoraSceneNode& node = *rows[i];
       ImGui::PushID(i);
-      if (ListRow(NameOr(node.name, "Node", node.id), node.id == workspace.node, node.visible == 0,
+      if (ListRow(NameOf(node), node.id == workspace.node, node.visible == 0,
                   static_cast<float>(std::min(depths[node.id], 8)) * Em())) {
         shown_node_ = workspace.node = node.id;
       }
@@ -119,12 +127,12 @@ void NodesPanel::DrawList(const RemoraScene& description, Workspace& workspace) 
 void NodesPanel::Draw(const ViewerState& now, Workspace& workspace, Fields& fields) {
   const RemoraScene& description = *now.scene->description;
   DrawList(description, workspace);
-  const std::span<const RemoraSceneNode> nodes = NodesOf(description);
-  const auto node = std::ranges::find(nodes, workspace.node, &RemoraSceneNode::id);
-  if (node == nodes.end()) return;
+  const RemoraSceneNode* node = FindById(NodesOf(description), workspace.node);
+  if (node == nullptr) return;
   ImGui::BeginDisabled(!now.can_edit());
   ImGui::PushID(static_cast<int>(node->id));
   DrawNodeFields(*node, fields);
+  DrawToolButtons(workspace);
   if (const RemoraSceneMaterial* material = MaterialOf(description, *node, workspace.material)) {
     DrawMaterialFields(*material, fields);
   }

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "client/preview/window/editor.h"
+#include "client/preview/window/viewport.h"
 #include "client/preview/window/widgets.h"
 
 namespace remora::preview {
 namespace {
 
-constexpr ImU32 kCardColor = IM_COL32(20, 20, 20, 220);
 // Longer hides the picture, and shorter goes before it has been read.
 constexpr double kNoticeSeconds = 6;
 
@@ -32,7 +33,8 @@ void Paragraph(const ViewerState& now, ImU32 color, const std::string& text) {
 void DrawMeters(const ViewerState& now, const Shot& shot) {
   const std::span<const ReadingData> readings = now.renderer->meters();
   for (size_t i = 0; i < std::min(readings.size(), shot.meters.size()); ++i) {
-    const std::optional<vec2> pixel = Project(now, shot.camera, shot.meters[i].position_m);
+    const std::optional<vec2> pixel =
+        Viewport(shot.camera, now.picture_size).Project(shot.meters[i].position_m);
     if (!pixel) continue;
     ImDrawList& canvas = *ImGui::GetForegroundDrawList();
     canvas.AddCircleFilled(ToImGui(*pixel), 0.36f * Em(), kCardColor);
@@ -110,12 +112,6 @@ void DrawMessages(const ViewerState& now, const Workspace& workspace) {
 
 }  // namespace
 
-std::optional<vec2> Project(const ViewerState& now, const Camera& camera, dvec3 point_m) {
-  const dvec4 clip = WorldToClip(camera, now.picture_size) * dvec4(point_m, 1);
-  if (std::max(std::abs(clip.x), std::abs(clip.y)) >= clip.w) return std::nullopt;
-  return (vec2(clip / clip.w) * 0.5f + 0.5f) * now.picture_size;
-}
-
 void DrawOverlay(const ViewerState& now, const Workspace& workspace,
                  const std::optional<Shot>& drawn) {
   DrawMessages(now, workspace);
@@ -123,10 +119,12 @@ void DrawOverlay(const ViewerState& now, const Workspace& workspace,
   const Appearance& appearance = drawn->appearance;
   DrawMeters(now, *drawn);
   if (const auto legend = LegendOf(appearance, now.cell_size_m())) DrawLegend(now, *legend);
-  if (!appearance.indirect || !appearance.direct) {
+  const auto solo = now.editor != nullptr ? now.editor->state().solo : nullptr;
+  if (!appearance.indirect || !appearance.direct || solo) {
     BeginCard("left out", vec2(Em()), vec2(0));
     if (!appearance.indirect) Paragraph(now, kBusyColor, "Streamed light is off");
     if (!appearance.direct) Paragraph(now, kBusyColor, "Direct light is off");
+    if (solo) Paragraph(now, kBusyColor, "Solo: " + solo->name);
     ImGui::End();
   }
 }

@@ -10,7 +10,4 @@ namespace remora::preview {
 void DrawOverlay(const ViewerState& now, const Workspace& workspace,
                  const std::optional<Shot>& drawn);
 
-// The window's pixel that shows a point. Empty if the point is out of the picture.
-std::optional<vec2> Project(const ViewerState& now, const Camera& camera, dvec3 point_m);
-
 }  // namespace remora::preview

@@ -1,6 +1,7 @@
 // The panels that edit the world: its lights and sky, and its nodes and materials.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 
@@ -26,6 +27,8 @@ class Fields {
               bool logarithmic = false);
   bool Vector(const char* label, RemoraDouble3& value, float step, const char* format);
   bool Color(const char* label, RemoraFloat3& linear);
+  // Shows the temperature that is nearest to the colour.
+  bool Temperature(const char* label, RemoraFloat3& linear);
   bool Check(const char* label, uint32_t& value);
   // A colour and its strength, as one value.
   bool Radiance(const char* label, RemoraFloat3& nits);
@@ -49,8 +52,7 @@ class Fields {
 
 // These need a scene.
 void DrawLightsPanel(const ViewerState& now, Workspace& workspace, Fields& fields);
-// Marks the lights in the picture, to click and drag.
-void DrawLightHandles(const ViewerState& now, Workspace& workspace, Fields& fields);
+void DrawSkyPanel(const ViewerState& now, Fields& fields);
 
 class NodesPanel {
  public:
@@ -65,5 +67,26 @@ class NodesPanel {
 
 // A thing's name, or its kind and id if it has none.
 std::string NameOr(const std::string& name, const char* kind, uint32_t id);
+inline std::string NameOf(const RemoraSceneLight& light) {
+  return NameOr(light.name, "Light", light.id);
+}
+inline std::string NameOf(const RemoraSceneNode& node) {
+  return NameOr(node.name, "Node", node.id);
+}
+
+// Null if none has that id.
+template <typename Thing>
+const Thing* FindById(std::span<const Thing> things, uint32_t id) {
+  const auto found = std::ranges::find(things, id, &Thing::id);
+  return found != things.end() ? &*found : nullptr;
+}
+
+inline bool IsSun(const RemoraLightValues& light) { return light.kind == kRemoraDirectionalLight; }
+inline bool Shines(const RemoraSceneLight& light) {
+  return light.visible != 0 && light.values.intensity > 0;
+}
+
+// Picks what the gizmo does.
+void DrawToolButtons(Workspace& workspace);
 
 }  // namespace remora::preview

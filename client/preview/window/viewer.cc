@@ -10,8 +10,10 @@
 #include "absl/time/clock.h"
 #include "client/conversions.h"
 #include "client/preview/still.h"
+#include "client/preview/window/comparison.h"
 #include "client/preview/window/controls.h"
 #include "client/preview/window/editor.h"
+#include "client/preview/window/gizmos.h"
 #include "client/preview/window/overlay.h"
 #include "client/preview/window/scene_follower.h"
 #include "client/preview/window/sidebar.h"
@@ -77,12 +79,14 @@ std::filesystem::path ScreenshotPath(const std::filesystem::path& folder, ImageF
 class Viewer {
  public:
   Viewer(Client& client, const ViewerOptions& options)
-      : client_(client), options_(options), follower_(client) {
+      : client_(client),
+        options_(options),
+        follower_(client),
+        sidebar_(options.edits_path, options.lights_path) {
     if (options.editable) editor_ = std::make_unique<Editor>(client);
     workspace_.shot.appearance = options.appearance;
     workspace_.auto_exposure = options.auto_exposure;
     workspace_.auto_lux_scale = options.auto_lux_scale;
-    workspace_.edits_path = options.edits_path;
   }
 
   absl::Status Run() {
@@ -90,6 +94,7 @@ class Viewer {
                                      Renderer::GpuNeeds()));
     REMORA_GET(gui_, Gui::Create(*window_));
     REMORA_GET(renderer_, Renderer::Create(window_->gpu(), client_));
+    comparison_.emplace(client_, *renderer_);
     if (IsSoftware(window_->gpu())) workspace_.picture_scale = kSoftwarePictureScale;
     now_.source = options_.source;
     now_.editor = editor_.get();
@@ -99,6 +104,7 @@ class Viewer {
       Window::WaitForEvents(shown && (gui_frames_ > 0 || PictureIsDue()) ? 0 : kIdlePollS);
       if (window_->size().x > 0 && window_->size().y > 0) REMORA_PREVIEW_TRY(Step());
     }
+    LeaveSolo();
     return absl::OkStatus();
   }
 
@@ -119,6 +125,10 @@ class Viewer {
     }
     if (const auto format = std::exchange(workspace_.screenshot, {}); format && drawn_) {
       REMORA_PREVIEW_TRY(SaveScreenshot(*format));
+    }
+    if (drawn_) {
+      comparison_->Draw(now_, workspace_);
+      gizmos_.Draw(now_, workspace_, drawn_->camera);
     }
     DrawOverlay(now_, workspace_, drawn_);
     return gui_->EndFrame(drawn_ ? &renderer_->display() : nullptr, now_.picture_size);
@@ -141,7 +151,13 @@ class Viewer {
     bool new_light = false;
     REMORA_GET(new_light, renderer_->TakeLight());
     stale_ = stale_ || new_light;
+    bool new_reference = false;
+    REMORA_GET(new_reference, comparison_->Refine(Seconds()));
+    if (new_reference) still_frames_ = std::min(still_frames_, FramesToRefine() - 1);
     if (!editor_) return absl::OkStatus();
+    const Editor::State edits = editor_->state();
+    now_.edits_arrived =
+        !now_.can_edit() || (!edits.busy && now_.scene->description->revision >= edits.revision);
     for (const Editor::Outcome& outcome : editor_->TakeOutcomes()) {
       workspace_.Notify(outcome.status);
       if (outcome.new_light != 0) workspace_.light = outcome.new_light;
@@ -177,12 +193,37 @@ class Viewer {
     sidebar_.Draw(gui_->keys(), now_, plots_, workspace_);
     if (now_.scene == nullptr) return absl::OkStatus();
 
+    workspace_.pointer_taken = false;
+    if (drawn_) REMORA_PREVIEW_TRY(gizmos_.Update(now_, workspace_));
+    if (drawn_) comparison_->DragDivider(now_, workspace_);
     REMORA_PREVIEW_TRY(controls_.Update(gui_->keys(), now_, workspace_));
+    if (drawn_) REMORA_PREVIEW_TRY(comparison_->Update(*drawn_, Seconds(), workspace_));
+    if (now_.edits_arrived) ToggleMuting();
     if (controls_.velocity_m_s() != vec3(0)) gui_frames_ = kGuiFramesAfterChange;
     MoveProp(elapsed_s);
     workspace_.Notify(ToAbsl(client_.SetView(
         ViewOf(workspace_.shot.camera, options_.resolution_scale, controls_.velocity_m_s()))));
     return absl::OkStatus();
+  }
+
+  void ToggleMuting() {
+    const std::optional<Muting> asked = std::exchange(workspace_.toggle_muting, {});
+    if (!asked || !now_.can_edit()) return;
+    const RemoraScene& description = *now_.scene->description;
+    const RemoraSceneLight* light = FindById(LightsOf(description), workspace_.light);
+    if (asked == Muting::kSolo) {
+      const std::shared_ptr<const Solo> solo = editor_->state().solo;
+      SetSolo(solo && solo->light == workspace_.light ? nullptr : light, description, *editor_);
+    } else if (light != nullptr) {
+      ToggleMute(*light, *editor_);
+    }
+  }
+
+  // Only this window knows what was muted before.
+  void LeaveSolo() {
+    if (!now_.can_edit()) return;
+    editor_->Flush();
+    SetSolo(nullptr, *now_.scene->description, *editor_);
   }
 
   // A figure of eight that bobs.
@@ -226,6 +267,7 @@ class Viewer {
     }
     Adapt(afresh ? 1 : 1 - std::exp(-(start_s - last_picture_s_) / kAdaptationS));
 
+    if (drawn_) drawn_->appearance.wipe = shot.appearance.wipe;  // It changes no light.
     const bool changed = std::exchange(stale_, false) || drawn_ != shot;
     still_frames_ = changed || afresh ? 0 : still_frames_ + 1;
     const int history = FramesToRefine() / kRefineFramesPerHistoryFrame +
@@ -266,7 +308,8 @@ class Viewer {
     REMORA_PREVIEW_TRY(renderer_->Resize(min(ivec2(now_.picture_size), kMaxPictureSide)));
     const absl::StatusOr<double> saved =
         SaveStill(*renderer_, workspace_.shot, FramesToRefine(), now_.cell_size_m(), path);
-    workspace_.Notify(saved.status(), absl::StrCat("Saved ", path.string()));
+    workspace_.Notify(saved.status());
+    if (saved.ok()) workspace_.NotifySaved(path);
     drawn_.reset();
     return DrawPicture();
   }
@@ -283,6 +326,8 @@ class Viewer {
   ViewerState now_;
   Sidebar sidebar_;
   Controls controls_;
+  Gizmos gizmos_;
+  std::optional<Comparison> comparison_;
   Plots plots_;
   double prop_phase_ = 0;
   int gui_frames_ = kGuiFramesAfterChange;  // Still to draw, even if the picture stays.

@@ -19,7 +19,8 @@ struct ViewerOptions {
   bool auto_exposure = true;
   bool auto_lux_scale = true;
   float resolution_scale = 1;
-  std::string edits_path;
+  std::string edits_path;  // What the dialogs offer.
+  std::string lights_path;
   std::filesystem::path screenshot_folder;
 };
 

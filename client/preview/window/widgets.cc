@@ -41,6 +41,16 @@ bool RowButton(const char* text, int index, int count, bool enabled) {
   return pressed;
 }
 
+bool RowToggle(const char* text, int index, int count, bool on, bool enabled) {
+  ImGui::PushStyleColor(ImGuiCol_Button,
+                        ImGui::GetColorU32(on ? ImGuiCol_TabActive : ImGuiCol_Button));
+  ImGui::PushStyleColor(ImGuiCol_ButtonHovered,
+                        ImGui::GetColorU32(on ? ImGuiCol_TabActive : ImGuiCol_ButtonHovered));
+  const bool pressed = RowButton(text, index, count, enabled);
+  ImGui::PopStyleColor(2);
+  return pressed;
+}
+
 bool ListRow(const std::string& text, bool selected, bool dim, float indent) {
   const vec2 corner = FromImGui(ImGui::GetCursorScreenPos()) + vec2(indent + Em() / 3, 0);
   const bool pressed = ImGui::Selectable("##row", selected);
@@ -58,6 +68,27 @@ bool TextField(const char* id, const char* hint, std::string& text) {
                                                 ImGuiInputTextFlags_EnterReturnsTrue);
   text = buffer.data();
   return entered;
+}
+
+ImDrawList& PictureCanvas() {
+  ImGui::SetNextWindowPos({0, 0});
+  ImGui::SetNextWindowSize(ImGui::GetIO().DisplaySize);
+  ImGui::Begin("picture", nullptr,
+               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoBackground |
+                   ImGuiWindowFlags_NoInputs | ImGuiWindowFlags_NoFocusOnAppearing |
+                   ImGuiWindowFlags_NoBringToFrontOnFocus);
+  ImDrawList& canvas = *ImGui::GetWindowDrawList();
+  ImGui::End();
+  return canvas;
+}
+
+void PaintLabel(ImDrawList& canvas, const std::string& text, vec2 pixel, vec2 pivot) {
+  const std::string line = text.substr(0, text.find('\n'));
+  const vec2 margin = round(vec2(0.4f, 0.15f) * Em());
+  const vec2 size = FromImGui(ImGui::CalcTextSize(line.c_str())) + 2.0f * margin;
+  const vec2 corner = max(round(pixel - pivot * size), 0.0f);
+  canvas.AddRectFilled(ToImGui(corner), ToImGui(corner + size), kCardColor, Em() / 4);
+  canvas.AddText(ToImGui(corner + margin), ImGui::GetColorU32(ImGuiCol_Text), line.c_str());
 }
 
 std::string Figure(double value) {

@@ -23,7 +23,10 @@ inline constexpr double kPropMaxDistanceM = 4;
 // Its distance in its own radii. More make it too small to judge, and fewer hide the scene.
 inline constexpr double kPropDistanceRadii = 11;
 
-enum class Tab : uint8_t { kView, kLights, kNodes, kStream };
+enum class Tab : uint8_t { kView, kLights, kSky, kNodes, kStream };
+enum class Tool : uint8_t { kMove, kTurn };
+enum class Compare : uint8_t { kNothing, kBefore, kReference };
+enum class Muting : uint8_t { kMute, kSolo };
 
 // What the artist has set, and asks for.
 struct Workspace {
@@ -44,9 +47,14 @@ struct Workspace {
   uint32_t node = 0;
   uint32_t material = 0;
   uint64_t gesture = 0;  // Counts presses of the mouse. What one drag edits is undone as one.
+  Tool tool = Tool::kMove;
+  bool pointer_taken = false;  // In this frame, by a gizmo or the divider.
+  Compare compare = Compare::kNothing;
 
+  // Requests, which the viewer clears as it meets them.
   std::optional<ImageFormat> screenshot;
-  std::string edits_path;
+  std::optional<Compare> toggle_compare;
+  std::optional<Muting> toggle_muting;  // Of the selected light.
 
   // A line that shows for a few seconds.
   std::string notice;
@@ -59,6 +67,12 @@ struct Workspace {
     notice_is_error = !status.ok();
     notice_age_s = 0;
   }
+  void NotifySaved(const std::filesystem::path& path) {
+    std::error_code error;
+    Notify(absl::OkStatus(), "Saved " + absolute(path, error).lexically_normal().string());
+  }
+
+  [[nodiscard]] bool Shows(Tab panel) const { return show_sidebar && tab == panel; }
 };
 
 // What the panels read in this frame, and cannot change.
@@ -69,6 +83,7 @@ struct ViewerState {
   Editor* editor = nullptr;   // Null for a baked file.
   const Renderer* renderer = nullptr;
   const RenderScene* scene = nullptr;  // Null until the first has loaded.
+  bool edits_arrived = true;           // The scene has all that this window has sent.
   float progress = 1;
   absl::Status scene_error;
   vec2 picture_size{0};  // In the window's pixels, from its top left.
@@ -76,6 +91,10 @@ struct ViewerState {
 
   [[nodiscard]] bool can_edit() const {
     return editor != nullptr && scene != nullptr && stream.connected != 0;
+  }
+  // What the last picture shows at one of the window's pixels.
+  [[nodiscard]] absl::StatusOr<SurfacePoint> SurfaceAt(vec2 pixel) const {
+    return renderer->Pick(clamp(pixel / picture_size, -1.0f, 2.0f) * vec2(renderer->size()));
   }
   [[nodiscard]] float cell_size_m() const {
     return stream.cell_size_m > 0 ? stream.cell_size_m : Lattice{}.cell_size_m;

@@ -1,23 +1,15 @@
-// `remora view`: two real windows under Xvfb, driven by real input events and judged by their
-// pixels.
+// `remora view`: two windows on one world, through edits, a new scene and a lost server.
 #include <gmock/gmock.h>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 #include "server/scene/shapes.h"
-#include "tests/client/preview/pictures.h"
-#include "tests/support/server_process.h"
+#include "tests/client/preview/desktop.h"
 #include "tests/support/write_glb.h"
 
 namespace remora::test {
 namespace {
 
-// The windows' layout, in pixels from their top left.
-constexpr ivec2 kWindowSize(490, 300);
-constexpr ivec2 kPictureSize(160, 300);
-constexpr ivec2 kStatusDot(179, 17);
-constexpr ivec2 kLightsTab(285, 77);
-constexpr ivec2 kIntensityAtZero(265, 274);
+constexpr ivec2 kPictureSize(160, 400);
+constexpr ivec2 kIntensityAtZero(105, 327);  // In the sidebar.
 
 // A small room with a lamp, and a red wall to the right.
 Scene LampRoom(vec3 wall_color) {
@@ -32,101 +24,15 @@ Scene LampRoom(vec3 wall_color) {
   return scene;
 }
 
-class Desktop {
- public:
-  Desktop(const std::string& xvfb, std::string xdotool)
-      : xdotool_(std::move(xdotool)),
-        server_({xvfb, "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0",
-                 "1000x320x24", "-fbdir", folder_.path()}) {
-    EXPECT_TRUE(WaitUntil([&] { return server_.out().ends_with('\n'); })) << server_.err();
-    display_ = absl::StrCat("DISPLAY=:", absl::StripAsciiWhitespace(server_.out()));
-  }
-  Desktop(const Desktop&) = delete;
-  Desktop& operator=(const Desktop&) = delete;
-  ~Desktop() { server_.Stop(); }  // So that it removes its socket.
-
-  [[nodiscard]] const std::string& display() const { return display_; }
-
-  std::string Do(Arguments command) const {  // NOLINT(*-nodiscard)
-    command.insert(command.begin(), xdotool_);
-    return RunProgram(command, {display_}).out;
-  }
-
-  [[nodiscard]] preview::Bitmap Read(ivec2 corner, ivec2 size) const {
-    return ReadScreen(folder_ / "Xvfb_screen0", corner, size);
-  }
-
- private:
-  std::string xdotool_;
-  TemporaryFolder folder_;
-  Process server_;
-  std::string display_;
-};
-
-class ViewWindow {
- public:
-  ViewWindow(const Desktop& desktop, const std::string& address, const TemporaryFolder& folder,
-             int x)
-      : desktop_(desktop),
-        corner_(x, 10),
-        process_(
-            {"remora", "view", address, "--size", absl::StrCat(kWindowSize.x, "x", kWindowSize.y),
-             "--ev", "8", "--screenshots", folder.path(), "--save-edits", folder / "edits.json"},
-            {desktop.display(), "REMORA_VALIDATE=1"}) {}
-
-  // False if the program ended instead.
-  [[nodiscard]] bool Place() {
-    const auto found = [&] {
-      id_ = std::string(absl::StripAsciiWhitespace(
-          desktop_.Do({"search", "--all", "--onlyvisible", "--pid", absl::StrCat(process_.id()),
-                       "--name", "Remora"})));
-      return !id_.empty() || !process_.Running();
-    };
-    if (!WaitUntil(found) || id_.empty()) return false;
-    desktop_.Do({"windowmove", "--sync", id_, absl::StrCat(corner_.x), absl::StrCat(corner_.y)});
-    return true;
-  }
-
-  // Takes the keyboard, points at a pixel, and runs more of xdotool's commands.
-  void At(ivec2 pixel, Arguments then) const {
-    pixel += corner_;
-    then.insert(then.begin(), {"windowfocus", "--sync", id_, "mousemove", absl::StrCat(pixel.x),
-                               absl::StrCat(pixel.y)});
-    desktop_.Do(then);
-  }
-  void Press(const std::string& keys) const { At(kPictureSize / 2, {"key", keys}); }
-
-  [[nodiscard]] preview::Bitmap Picture() const { return desktop_.Read(corner_, kPictureSize); }
-  // Of the lower half, where no notice shows.
-  [[nodiscard]] vec3 Color() const {
-    const ivec2 half(0, kPictureSize.y / 2);
-    return MeanColor(desktop_.Read(corner_ + half, kPictureSize - half));
-  }
-  [[nodiscard]] bool IsLit() const { return Color().r > 60; }
-  [[nodiscard]] bool IsDark() const { return Color().r < 12; }
-  [[nodiscard]] bool IsOffline() const {
-    const vec3 dot = MeanColor(desktop_.Read(corner_ + kStatusDot, {1, 1}));
-    return dot.r > 1.8f * dot.g;
-  }
-  Process& process() { return process_; }
-
- private:
-  const Desktop& desktop_;
-  ivec2 corner_;
-  std::string id_;
-  Process process_;
-};
-
 class ViewTest : public testing::Test {
  protected:
   void SetUp() override {
-    const auto xvfb = FindTool("Xvfb");
-    const auto xdotool = FindTool("xdotool");
-    if (!xvfb || !xdotool) GTEST_SKIP() << "needs Xvfb and xdotool";
-    desktop_ = std::make_unique<Desktop>(*xvfb, *xdotool);
+    desktop_ = Desktop::Start();
+    if (!desktop_) GTEST_SKIP() << "needs Xvfb and xdotool";
     ASSERT_NO_FATAL_FAILURE(Serve({}));
-    first_ = std::make_unique<ViewWindow>(*desktop_, server_->address(), folder_, 0);
-    second_ = std::make_unique<ViewWindow>(*desktop_, server_->address(), folder_, 500);
+    first_ = std::make_unique<ViewWindow>(*desktop_, server_->address(), folder_, kPictureSize, 0);
+    second_ =
+        std::make_unique<ViewWindow>(*desktop_, server_->address(), folder_, kPictureSize, 500);
     ASSERT_TRUE(first_->Place()) << first_->process().err();
     ASSERT_TRUE(second_->Place()) << second_->process().err();
   }
@@ -154,7 +60,7 @@ class ViewTest : public testing::Test {
   }
 
   void Move() {
-    first_->At({10, 150}, {"mousedown", "3", "mousemove_relative", "200", "0", "mouseup", "3"});
+    first_->At({10, 200}, {"mousedown", "3", "mousemove_relative", "267", "0", "mouseup", "3"});
     ASSERT_TRUE(WaitUntil([&] { return first_->Color().r > 2 * first_->Color().g; }));
     EXPECT_LT(second_->Color().r, 1.5f * second_->Color().g);
     // Flying backwards, it leaves the room.
@@ -180,8 +86,8 @@ class ViewTest : public testing::Test {
   }
 
   void SwitchTheLampOffSaveAndUndo() {
-    first_->At(kLightsTab, {"click", "1"});
-    first_->At(kIntensityAtZero + ivec2(60, 0),
+    first_->Click(first_->InSidebar(kLightsTab));
+    first_->At(first_->InSidebar(kIntensityAtZero) + ivec2(60, 0),
                {"mousedown", "1", "mousemove_relative", "--", "-30", "0", "mousemove_relative",
                 "--", "-60", "0", "mouseup", "1"});
     ASSERT_TRUE(BothBecome(&ViewWindow::IsDark));
