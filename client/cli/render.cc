@@ -15,6 +15,7 @@
 #include "client/preview/image_file.h"
 #include "client/preview/scene_loader.h"
 #include "client/preview/still.h"
+#include "remora/reference.h"
 
 namespace remora::cli {
 namespace {
@@ -32,6 +33,7 @@ constexpr std::chrono::milliseconds kLightPollInterval(100);
 // The default samples a pixel. More take longer, and fewer leave edges jagged.
 constexpr int kGpuSamples = 32;
 constexpr int kSoftwareSamples = 4;
+constexpr int kReferenceSamples = 1024;
 // Frames of a sequence that may be on their way to the disk at once. More take memory; with fewer,
 // compressing a frame delays the next.
 constexpr size_t kMaxFramesInWriting = 8;
@@ -62,7 +64,7 @@ class RenderCommand : public Command {
     flags.Add("--fov", &fov_deg_, "The vertical field of view").Value("DEGREES").Within(0.1, 170);
     flags.Add("--samples", &samples_, "Per pixel; 0 picks what suits the view and the GPU")
         .Value("N")
-        .Within(0, 1024);
+        .Within(0, REMORA_REFERENCE_PATHS);
     flags
         .Add("--frames", &frames_, "Draw a sequence while edits go on; --out is like frame%03d.png")
         .Value("N")
@@ -70,6 +72,7 @@ class RenderCommand : public Command {
     flags.Add("--interval", &interval_s_, "Seconds from one frame of a sequence to the next")
         .Value("S")
         .Within(0, 3600);
+    flags.Add("--reference", &reference_, "Have the server path-trace the picture, with no cache");
     source_.Declare(flags);
   }
 
@@ -80,6 +83,12 @@ class RenderCommand : public Command {
     REMORA_GET(format, preview::FormatFor(out_));
     if (frames_) REMORA_PREVIEW_TRY(FramePath(out_, 0).status());
     REMORA_GET(shot_.appearance, picture_.MakeAppearance());
+    if (reference_ && (frames_ || shot_.appearance.view != ViewMode::kLit || picture_.no_direct ||
+                       picture_.no_indirect)) {
+      return absl::InvalidArgumentError(
+          "--reference is one lit picture, so it takes no --frames, --view, --no-direct or "
+          "--no-indirect");
+    }
     absl::StatusOr<Client> client = source_.Open(picture_.ClientOptions());
     REMORA_PREVIEW_TRY(client.status());
     REMORA_PREVIEW_TRY(source_.AwaitAnswer(*client, std::max(timeout_s_, kLeastSceneWaitS)));
@@ -88,6 +97,12 @@ class RenderCommand : public Command {
     std::shared_ptr<const RemoraScene> description;
     REMORA_GET(description, ToAbsl(client->WaitForScene(std::max(timeout_s_, kLeastSceneWaitS))));
     REMORA_GET(shot_.camera, PickCamera(preview::CamerasOf(*description)));
+    std::optional<Reference> reference;
+    if (reference_) {
+      REMORA_GET(reference, ToAbsl(Reference::Start(*client, preview::SceneCameraOf(shot_.camera),
+                                                    size.x, size.y, picture_.matte)));
+      if (format == ImageFormat::kExr) return SaveReference(*reference, size, nullptr);
+    }
     REMORA_PREVIEW_TRY(ToAbsl(client->SetView(
         preview::ViewOf(shot_.camera, static_cast<float>(picture_.resolution_scale)))));
     preview::SceneLoader loader(*client);
@@ -109,6 +124,7 @@ class RenderCommand : public Command {
     REMORA_PREVIEW_TRY(ShowPresent(*client, loader, *renderer));
     REMORA_PREVIEW_TRY(Meter(*renderer));
     REMORA_PREVIEW_TRY(renderer->Resize(size));
+    if (reference) return SaveReference(*reference, size, renderer.get());
     samples_ = Samples(format, *gpu);
     double missed = 0;
     REMORA_GET(missed, frames_ ? Film(*client, loader, *renderer, format)
@@ -204,6 +220,42 @@ class RenderCommand : public Command {
     return missed;
   }
 
+  // Waits for its samples or for the timeout. Only a PNG needs a renderer, which exposes it as it
+  // would its own picture.
+  absl::Status SaveReference(const Reference& reference, ivec2 size, preview::Renderer* renderer) {
+    RemoraReferenceProgress progress;
+    const uint32_t wanted = samples_ > 0 ? samples_ : kReferenceSamples;
+    while (progress.paths < wanted && SecondsSpent() < timeout_s_) {
+      std::this_thread::sleep_for(kLightPollInterval);
+      const Result<RemoraReferenceProgress> read = reference.Read({});
+      if (read.ok()) {
+        progress = *read;
+      } else if (read.status().code() != kRemoraResourceExhausted) {
+        return ToAbsl(read.status());
+      }
+    }
+    std::vector<float> nits(size_t{3} * size.x * size.y);
+    REMORA_GET(progress, ToAbsl(reference.Read(nits)));
+    if (progress.paths == 0) {
+      return absl::DeadlineExceededError(
+          "the server did not trace all rows within --timeout, or edits kept starting it over");
+    }
+    if (renderer != nullptr) {
+      REMORA_PREVIEW_TRY(renderer->HoldPicture(size.x, size.y, nits));
+      shot_.appearance.wipe = 1;
+      REMORA_PREVIEW_TRY(preview::SaveStill(*renderer, shot_, 1, 0, out_).status());
+    } else {
+      preview::FloatImage image{size};
+      for (size_t i = 0; i < nits.size(); i += 3) {
+        image.texels.emplace_back(nits[i], nits[i + 1], nits[i + 2], 0);
+      }
+      REMORA_PREVIEW_TRY(preview::WriteExr(out_, image));
+    }
+    PrintLine(absl::StrFormat("%s: %dx%d, a reference of %d samples after %.1f s", out_, size.x,
+                              size.y, progress.paths, SecondsSpent()));
+    return absl::OkStatus();
+  }
+
   absl::Status Meter(preview::Renderer& renderer) {
     REMORA_PREVIEW_TRY(renderer.Draw(shot_));
     preview::Appearance& look = shot_.appearance;
@@ -236,6 +288,7 @@ class RenderCommand : public Command {
   int samples_ = 0;
   std::optional<int> frames_;
   double interval_s_ = 0.1;
+  bool reference_ = false;
   preview::Shot shot_;
 };
 

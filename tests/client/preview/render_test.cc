@@ -81,6 +81,26 @@ TEST_F(RenderTest, IrradianceFromAServerIsInLuxAndItEndsOnceSettled) {
   for (const vec4& texel : image.texels) ASSERT_NEAR(texel.g, kBoxLux, 0.05 * kBoxLux);
 }
 
+TEST_F(RenderTest, AReferenceComesFromAServerAndIsExposedAsTheOrdinaryPicture) {
+  const Arguments flags = {"--reference", "--matte", "--size", "24x16", "--samples", "64"};
+  EXPECT_THAT(Render("baked.exr", flags).err, HasSubstr("only a server"));
+  EXPECT_THAT(Render("lux.exr", {"--reference", "--view", "lux"}).err, HasSubstr("--view"));
+  const auto server =
+      ServerProcess::Start({WriteGlb(GlowingCube(), folder_ / "box.glb"), "--sky", "0,0,0"});
+  ASSERT_EQ(server.status(), absl::OkStatus());
+  source_ = (*server)->address();
+  ASSERT_EQ(Render("traced.exr", flags).status, 0);
+  const preview::FloatImage image = ReadExr(folder_ / "traced.exr");
+  ASSERT_EQ(image.size, ivec2(24, 16));
+  float nits = 0;
+  for (const vec4& texel : image.texels) nits += texel.g / (24 * 16);
+  EXPECT_NEAR(nits, 200, 4);
+  ASSERT_EQ(Render("traced.png", flags).status, 0);
+  ASSERT_EQ(Render("drawn.png", {"--matte", "--size", "24x16"}).status, 0);
+  EXPECT_NEAR(MeanColor(ReadPng(folder_ / "traced.png")).g,
+              MeanColor(ReadPng(folder_ / "drawn.png")).g, 3);
+}
+
 TEST_F(RenderTest, WithoutTheStreamedLightThePictureIsDarkerAtTheSameExposure) {
   Arguments flags = {"--camera", "Floor", "--size", "32x32", "--tone-map", "linear"};
   ASSERT_EQ(Render("with.png", flags).status, 0);
