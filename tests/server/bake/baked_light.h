@@ -23,12 +23,13 @@ struct BakedLight {
     }
   }
 
-  [[nodiscard]] RemoraLight Read(const Spot& spot) const {
+  [[nodiscard]] RemoraLight Read(const Spot& spot) const { return Read(spot, spot.normal); }
+  [[nodiscard]] RemoraLight Read(const Spot& spot, vec3 shading_normal) const {
     Filter filter(lattice, [this](Key key) {
       const auto cell = cells.find(key);
       return cell == cells.end() ? RemoraNoCell() : cell->second;
     });
-    return filter.Sample(spot.position_m, spot.normal, spot.normal, spot.footprint_m);
+    return filter.Sample(spot.position_m, spot.normal, shading_normal, spot.footprint_m);
   }
 
   [[nodiscard]] std::vector<vec3> Read(std::span<const Spot> spots) const {

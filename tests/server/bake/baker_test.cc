@@ -110,6 +110,22 @@ TEST_F(BakerTest, LightsEverySurfaceAndTheAirInPartsThatFitTheTable) {
   EXPECT_EQ(light.Read({{-1, kRoomM, 1}, {0, 1, 0}}).level, 0);  // The roof, from outside.
 }
 
+TEST_F(BakerTest, AirKeepsTheDirectionOfItsColourAlsoWhenResumed) {
+  Scene scene;
+  const int red = AddMaterial(scene, "Red", vec3(0), {100, 0, 0});
+  AddObject(scene, "Floor", {Quad({-2, 0, -2}, {0, 0, 4}, {4, 0, 0}, red)});
+  scene.sky.radiance_nits = {0, 0, 100};
+  options_.world.cells = 2048;
+  for (int run = 0; run < 2; ++run) {
+    const BakedLight light = Bake(scene);
+    const Spot mid_air{{0, 0.4, 0}, vec3(0)};
+    const vec3 up = light.Read(mid_air, {0, 1, 0}).irradiance;
+    const vec3 down = light.Read(mid_air, {0, -1, 0}).irradiance;
+    EXPECT_LT(up.r, 0.2f * up.b);
+    EXPECT_LT(down.b, 0.2f * down.r);
+  }
+}
+
 TEST_F(BakerTest, BakesOnlyWhatCanBeReachedRoundAnyCorner) {
   Scene scene = TwoRooms(4);
   AddObject(scene, "Screen", {Box({-1.1f, 0, 0}, {-1, kRoomM, 1.4f}, 0)});
