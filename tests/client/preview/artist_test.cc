@@ -33,7 +33,7 @@ Scene Room() {
   Scene scene;
   AddObject(scene, "Room",
             {Inverted(Box(vec3(-0.3f), vec3(0.3f), AddMaterial(scene, "Wall", vec3(0.4f))))});
-  AddPointLight(scene, "Lamp", {0, 0.2, 0.25}, 10);
+  AddPointLight(scene, "Lamp", {0, 0.2, 0.25}, 20);
   AddCamera(scene, kCamera.name, kCamera.position_m, {0, 0, -1}, 0.8f);
   return scene;
 }
@@ -95,7 +95,7 @@ class ArtistTest : public testing::Test {
   // Of a patch of the wall that the spot is aimed at, and no line of its gizmo crosses.
   [[nodiscard]] vec3 Patch() const { return window_->ColorAt(kTarget + ivec2(-30, 14), {8, 8}); }
   [[nodiscard]] bool IsWarm() const { return Patch().r > Patch().b + 30; }
-  [[nodiscard]] bool IsWhite() const { return Patch().r > 60 && Patch().r < Patch().b + 8; }
+  [[nodiscard]] bool IsWhite() const { return Patch().r > 130 && Patch().r < Patch().b + 8; }
 
   // The window has the scene that shows a lamp there once it draws the lamp's arrows.
   [[nodiscard]] bool AwaitGizmoAt(dvec3 point_m) const {
@@ -126,16 +126,15 @@ class ArtistTest : public testing::Test {
     const auto is_aimed = [&] {
       return distance(ToGlm(spot().direction), normalize(target_m - place_m())) < 0.02;
     };
-    ASSERT_TRUE(Await(is_aimed));
+    ASSERT_TRUE(Await([&] { return is_aimed() && IsWhite(); }));
     // The whole drag is one step.
     window_->Click(window_->InSidebar(kUndoButton));
-    ASSERT_TRUE(Await([&] { return ToGlm(spot().direction) == ToGlm(before); }));
+    ASSERT_TRUE(Await([&] { return ToGlm(spot().direction) == ToGlm(before) && !IsWhite(); }));
     window_->Press("ctrl+y");
-    ASSERT_TRUE(Await(is_aimed));
+    ASSERT_TRUE(Await([&] { return is_aimed() && IsWhite(); }));
   }
 
   void WarmItAndCompare() {
-    ASSERT_TRUE(WaitUntil([&] { return IsWhite(); }));
     window_->Press("v");
     window_->Click(window_->InSidebar(kWarmTemperature));
     ASSERT_TRUE(Await([&] { return spot().color.x > 3 * spot().color.z; }));
@@ -189,7 +188,8 @@ class ArtistTest : public testing::Test {
 
   void SaveTheCameraAndExport() {
     window_->Click(window_->InSidebar(kCameraName));
-    window_->At(window_->InSidebar(kCameraName), {"type", "Hero ##1\n"});
+    window_->At(window_->InSidebar(kCameraName), {"type", "Hero ##1"});
+    window_->Press("Return");
     ASSERT_TRUE(Await([&] { return scene_->camera_count == 2; }));
     EXPECT_STREQ(scene_->cameras[1].name, "Hero ##1");
     window_->Press("ctrl+e");
