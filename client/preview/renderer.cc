@@ -14,6 +14,9 @@ namespace {
 
 // More take more upload memory, and fewer take more submissions to fill the table.
 constexpr uint32_t kCellsPerUpdate = 1 << 16;
+// Enough for a client's probes to arrive and fade in. More hold up a frame while they keep
+// changing, and with fewer a still picture lacks some.
+constexpr uint32_t kUpdatesForProbes = 32;
 constexpr int kGroupSide = 8;  // As in the compute shaders.
 // Shadows take every third point of the jitter's sequence. With every point they would move in step
 // with the pixels, and their edges would not average out.
@@ -60,8 +63,9 @@ absl::StatusOr<Raster<Texel>> ReadImage(const gpu::Gpu& gpu, const Image& image,
 
 gpu::GpuOptions Renderer::GpuNeeds() { return {.features = {.samplerAnisotropy = VK_TRUE}}; }
 
-Renderer::Renderer(const gpu::Gpu& gpu, Mirror mirror, Passes passes)
+Renderer::Renderer(const gpu::Gpu& gpu, const Client& client, Mirror mirror, Passes passes)
     : gpu_(gpu),
+      client_(client),
       mirror_(std::move(mirror)),
       passes_(std::move(passes)),
       gpu_scene_(gpu, passes_.material_set) {}
@@ -74,7 +78,8 @@ absl::StatusOr<std::unique_ptr<Renderer>> Renderer::Create(const gpu::Gpu& gpu, 
   if (!mirror.ok()) return ToAbsl(mirror.status());
   Passes passes;
   REMORA_GET(passes, Passes::Create(gpu));
-  std::unique_ptr<Renderer> renderer(new Renderer(gpu, *std::move(mirror), std::move(passes)));
+  std::unique_ptr<Renderer> renderer(
+      new Renderer(gpu, client, *std::move(mirror), std::move(passes)));
   REMORA_PREVIEW_TRY(renderer->CreateFixedResources());
   return renderer;
 }
@@ -198,13 +203,17 @@ absl::Status Renderer::Resize(ivec2 size) {
 }
 
 absl::StatusOr<bool> Renderer::TakeLight() {
+  const uint64_t last_probe_bytes =
+      std::exchange(probe_bytes_, client_.state().probe_bytes_received);
   // A server can be faster than this GPU, so one table's worth is enough for a call.
-  for (uint64_t taken = 0; taken <= mirror_.stats().slots; taken += kCellsPerUpdate) {
+  const uint64_t updates = mirror_.stats().slots / kCellsPerUpdate + kUpdatesForProbes;
+  for (uint64_t i = 0; i < updates; ++i) {
     REMORA_PREVIEW_TRY(gpu_.Run([&](VkCommandBuffer commands) { UpdateMirror(commands); }));
     if (mirror_.stats().up_to_date != 0) break;
   }
   const RemoraMirrorStats table = mirror_.stats();
-  return table.uploads != drawn_table_.uploads || table.cells < drawn_table_.cells;
+  return table.uploads != drawn_table_.uploads || table.cells < drawn_table_.cells ||
+         probe_bytes_ != last_probe_bytes;
 }
 
 absl::Status Renderer::Draw(const Shot& shot, const Blending& blending) {

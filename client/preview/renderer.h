@@ -55,8 +55,8 @@ class Renderer {
   absl::Status SetScene(std::shared_ptr<const RenderScene> scene);
   absl::Status Resize(ivec2 size);
 
-  // Brings all the cells that have arrived into the GPU's table. True if it is no longer as the
-  // last frame saw it.
+  // Brings all the cells and probes that have arrived to the GPU. True if there is light that the
+  // last frame did not see.
   absl::StatusOr<bool> TakeLight();
 
   absl::Status Draw(const Shot& shot, const Blending& blending = {});
@@ -115,7 +115,7 @@ class Renderer {
     Sets sets;  // Set i writes history i.
   };
 
-  Renderer(const gpu::Gpu& gpu, Mirror mirror, Passes passes);
+  Renderer(const gpu::Gpu& gpu, const Client& client, Mirror mirror, Passes passes);
   absl::Status CreateFixedResources();
   absl::Status FitAtlas();
   absl::Status BindFrameSet();
@@ -135,6 +135,7 @@ class Renderer {
   void Dispatch(VkCommandBuffer commands, VkPipeline pipeline, ivec2 size);
 
   const gpu::Gpu& gpu_;
+  const Client& client_;
   Mirror mirror_;
   Passes passes_;
   GpuScene gpu_scene_;
@@ -158,6 +159,7 @@ class Renderer {
   LightPlan plan_;
   std::vector<ShadowTile> drawn_tiles_;
   RemoraMirrorStats drawn_table_;
+  uint64_t probe_bytes_ = 0;  // That the client had at the last TakeLight.
   size_t history_ = 0;
 };
 
