@@ -39,7 +39,7 @@ class SceneEditor {
   [[nodiscard]] SceneEditor WithoutEdits() const;
 
   // 16 bytes that name the loaded scene, scene flags included and edits not. A cache file belongs
-  // to a fingerprint and holds the NetEdits() that its light has.
+  // to a fingerprint and holds the NetEditsJson() that its light has.
   [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
 
   // Applies all of a batch or none of it, and fills `result` but for its revision. It takes time
@@ -61,7 +61,7 @@ class SceneEditor {
 
   // The shortest way from loaded() to scene(), and the uploaded assets that it names.
   [[nodiscard]] v1::EditBatch NetEdits() const;
-  [[nodiscard]] std::string NetEditsJson() const;  // As an edits file, without the assets.
+  [[nodiscard]] std::string NetEditsJson() const;  // As an edits file, less assets and cameras.
   [[nodiscard]] std::vector<AssetRef> Assets() const;
 
   // The way from an editor that this one is an edited copy of. It takes time for what changed.
