@@ -180,12 +180,19 @@ vec3 Visibility(LightData light, vec3 position, vec3 geometric, vec3 to_light, v
   TileData tile = TileAt(light, position);
   vec3 lit = vec3(0.0);
   for (int band = 0; band < frame.shadow_bands; ++band) {
-    float spread =
-        light.radius > 0.0 ? FindSpread(light, band, position, geometric, to_light, noise) : 0.0;
-    // A penumbra that is narrower than the hard shadow's filter is left to that.
-    float share = spread * light.radius > kShadowReach * TexelSize(tile, position)
-                      ? SoftShadow(light, band, position, geometric, to_light, noise, spread)
-                      : HardShadow(tile, band, position, geometric, to_light);
+    float share = HardShadow(tile, band, position, geometric, to_light);
+    if (light.radius > 0.0) {
+      // What hides the light's middle sets the width. A search from there would find blockers
+      // further off, and their wider filter would reach round a room's corner.
+      float spread = SpreadAt(light, band, position, geometric, to_light, position);
+      if (spread == 0.0 && share > 0.0) {
+        spread = FindSpread(light, band, position, geometric, to_light, noise);
+      }
+      // A penumbra that is narrower than the hard shadow's filter is left to that.
+      if (spread * light.radius > kShadowReach * TexelSize(tile, position)) {
+        share = SoftShadow(light, band, position, geometric, to_light, noise, spread);
+      }
+    }
     if (band == 0) lit = vec3(share);
     lit[ChannelOfBand(band)] = share;
   }

@@ -527,6 +527,19 @@ TEST_F(RendererTest, APenumbraHasTheShareOfTheLightThatIsSeen) {
   }
 }
 
+TEST_F(RendererTest, SoftShadowsKeepLightOutOfASealedRoom) {
+  Scene scene = FloorScene();
+  AddObject(scene, "Room", {Inverted(Box({-1, 0.001, -1}, {1, 2, 1}, 0))});
+  AddSun(scene, "Sun", normalize(vec3(0.5f, -0.6f, 0.3f)), 1e5f).angular_diameter_rad = 0.05f;
+  AddPointLight(scene, "Lamp", {-1.5, 2.6, -1.4}, 1e4f).radius_m = 0.2f;
+  for (const dvec3 forward : {dvec3(1, 0.8, 1), dvec3(-1, -0.8, -1), dvec3(1, 0.1, -1)}) {
+    shot_.camera = {
+        .position_m = {0, 1, 0}, .forward = normalize(forward), .vertical_fov_rad = 1.8};
+    ASSERT_EQ(Draw(scene, 4), absl::OkStatus());
+    ExpectPixels([](dvec3) { return 0; }, 0);
+  }
+}
+
 TEST_F(RendererTest, ALightOrANodeMayCastNoShadow) {
   for (const bool by_light : {true, false}) {
     Scene scene = FloorScene();
