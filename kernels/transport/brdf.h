@@ -1,8 +1,8 @@
-// glTF's metallic-roughness material (glTF 2.0, appendix B): GGX with Smith's height-correlated
-// masking and Schlick's Fresnel term, over a Lambertian base.
+// glTF's metallic-roughness material: the glossy layer of shaders/ggx.h over a Lambertian base.
 #pragma once
 
 #include "kernels/core/sampling.h"
+#include "shaders/ggx.h"
 
 namespace remora {
 
@@ -14,11 +14,15 @@ class Brdf {
   // The eye must be above the horizon of `normal`.
   REMORA_FN static Brdf Glossy(vec3 base_color, float metallic, float roughness, vec3 normal,
                                vec3 to_eye) {
-    Brdf brdf(base_color * (1 - metallic), normal);
+    const float alpha = Square(fmaxf(roughness, kLeastRoughness));
+    const GlossLayer layer =
+        MakeGlossLayer(base_color, metallic, GgxAlbedo(alpha, dot(normal, to_eye), kAlbedoFacets));
+    Brdf brdf(base_color * layer.base_share, normal);
     brdf.to_eye_ = to_eye;
-    brdf.f0_ = mix(vec3(kDielectricF0), base_color, metallic);
-    brdf.alpha_ = fmaxf(Square(roughness), kLeastAlpha);
-    const float specular = MaxComponent(Fresnel(brdf.f0_, dot(normal, to_eye)));
+    brdf.head_on_ = layer.head_on;
+    brdf.grazing_ = layer.grazing;
+    brdf.alpha_ = alpha;
+    const float specular = MaxComponent(layer.albedo);
     brdf.specular_share_ =
         fmaxf(specular / fmaxf(specular + MaxComponent(brdf.albedo_), 1e-9f), kLeastSpecularShare);
     return brdf;
@@ -29,23 +33,18 @@ class Brdf {
     const float cos_light = dot(normal_, to_light);
     if (!(cos_light > 0)) return vec3(0);
     if (specular_share_ == 0) return albedo_ * (cos_light / kPi);
-    const float cos_eye = dot(normal_, to_eye_);
     const vec3 half = normalize(to_eye_ + to_light);
-    const float cos_half = dot(half, to_eye_);
-    const float visibility = 0.5f / (cos_light * Smith(cos_eye) + cos_eye * Smith(cos_light));
-    const vec3 diffuse = albedo_ * (1.0f - Fresnel(vec3(kDielectricF0), cos_half)) / kPi;
-    return (diffuse + Fresnel(f0_, cos_half) * (Ggx(half) * visibility)) * cos_light;
+    const vec3 fresnel = mix(head_on_, grazing_, SchlickShare(dot(half, to_eye_)));
+    const float visibility = SmithVisibility(alpha_, dot(normal_, to_eye_), cos_light);
+    return (albedo_ / kPi + fresnel * (Ggx(half) * visibility)) * cos_light;
   }
 
   // `choice` picks the lobe. The direction may be below the horizon.
   [[nodiscard]] REMORA_FN vec3 Sample(float choice, vec2 u) const {
     const Basis basis(normal_);
     if (choice >= specular_share_) return basis.ToWorld(SampleCosine(u));
-    // The visible normals, from a spherical cap (Dupuy and Benyoub, 2023).
-    const vec3 stretch(alpha_, alpha_, 1);
-    const vec3 eye = normalize(
-        stretch * vec3(dot(basis.x, to_eye_), dot(basis.y, to_eye_), dot(basis.z, to_eye_)));
-    const vec3 half = basis.ToWorld(normalize(stretch * (SampleCap(u, -eye.z) + eye)));
+    const vec3 eye(dot(basis.x, to_eye_), dot(basis.y, to_eye_), dot(basis.z, to_eye_));
+    const vec3 half = basis.ToWorld(SampleVisibleFacet(eye, alpha_, u));
     return normalize(2 * dot(half, to_eye_) * half - to_eye_);
   }
 
@@ -54,28 +53,19 @@ class Brdf {
     const float diffuse = fmaxf(dot(normal_, to_light), 0) / kPi;
     if (specular_share_ == 0) return diffuse;
     const float cos_eye = dot(normal_, to_eye_);
-    const float specular = Ggx(normalize(to_eye_ + to_light)) / (2 * (cos_eye + Smith(cos_eye)));
+    const float specular =
+        Ggx(normalize(to_eye_ + to_light)) / (2 * (cos_eye + SmithRoot(alpha_, cos_eye)));
     return mix(diffuse, specular, specular_share_);
   }
 
  private:
-  static constexpr float kDielectricF0 = 0.04f;
-  // The square of the least roughness. Smaller, a lamp's highlight is too small to be found; larger
-  // blurs a mirror.
-  static constexpr float kLeastAlpha = 0.002f;
+  // For the layer's albedo at each point. More take longer; fewer give rough metal the wrong
+  // brightness.
+  static constexpr int kAlbedoFacets = 64;
   // Of the rays. Smaller leaves the reflections in a polished floor noisy; larger, its colour.
   static constexpr float kLeastSpecularShare = 0.25f;
 
   REMORA_FN Brdf(vec3 albedo, vec3 normal) : albedo_(albedo), normal_(normal) {}
-
-  REMORA_FN static vec3 Fresnel(vec3 f0, float cosine) {
-    const float x = clamp(1 - cosine, 0.0f, 1.0f);
-    return f0 + (1.0f - f0) * (Square(Square(x)) * x);
-  }
-
-  [[nodiscard]] REMORA_FN float Smith(float cosine) const {
-    return sqrtf(Square(alpha_) + (1 - Square(alpha_)) * Square(cosine));
-  }
 
   // The sine comes from a cross product, as 1 - cos^2 has no digits left in a narrow lobe.
   [[nodiscard]] REMORA_FN float Ggx(vec3 half) const {
@@ -86,7 +76,8 @@ class Brdf {
   vec3 albedo_;  // Of the diffuse lobe.
   vec3 normal_;
   vec3 to_eye_{0};
-  vec3 f0_{0};
+  vec3 head_on_{0};
+  vec3 grazing_{0};
   float alpha_ = 1;
   float specular_share_ = 0;  // Of the samples. Zero on a matte surface.
 };

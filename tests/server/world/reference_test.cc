@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <numeric>
+#include <optional>
 
 #include "tests/server/world/rooms.h"
 
@@ -10,22 +11,18 @@ namespace {
 
 constexpr double kNoHurryMs = 1e9;
 
-// glTF's BRDF times the cosine, on a surface that faces +y.
-double GltfBrdf(double color, double metallic, double roughness, dvec3 v, dvec3 l) {
+// GGX times the cosine, on a surface that faces +y, for a reflectance `f0` head on.
+double Ggx(double f0, double roughness, dvec3 v, dvec3 l) {
   const dvec3 h = normalize(v + l);
   const double a2 = std::pow(roughness, 4);
   const double d = a2 / (std::numbers::pi * std::pow(h.y * h.y * (a2 - 1) + 1, 2));
-  const double specular =
-      d * 0.5 /
-      (l.y * std::sqrt(a2 + (1 - a2) * v.y * v.y) + v.y * std::sqrt(a2 + (1 - a2) * l.y * l.y));
-  const double grazing = std::pow(1 - dot(v, h), 5);
-  const double dielectric = mix(color / std::numbers::pi, specular, mix(0.04, 1.0, grazing));
-  return mix(dielectric, specular * mix(color, 1.0, grazing), metallic) * l.y;
+  return mix(f0, 1.0, std::pow(1 - dot(v, h), 5)) * d * 0.5 * l.y /
+         (l.y * std::sqrt(a2 + (1 - a2) * v.y * v.y) + v.y * std::sqrt(a2 + (1 - a2) * l.y * l.y));
 }
 
 // Its integral over the hemisphere.
-double GltfAlbedo(double color, double metallic, double roughness, dvec3 v) {
-  constexpr int kSteps = 400;
+double GgxIntegral(double f0, double roughness, dvec3 v) {
+  constexpr int kSteps = 200;
   constexpr double kStepRad = std::numbers::pi / 2 / kSteps;
   double sum = 0;
   for (int i = 0; i < kSteps; ++i) {
@@ -33,10 +30,23 @@ double GltfAlbedo(double color, double metallic, double roughness, dvec3 v) {
     for (int j = 0; j < 4 * kSteps; ++j) {
       const double around = (j + 0.5) * kStepRad;
       const dvec3 l(sin(down) * cos(around), cos(down), sin(down) * sin(around));
-      sum += GltfBrdf(color, metallic, roughness, v, l) * sin(down) * kStepRad * kStepRad;
+      sum += Ggx(f0, roughness, v, l) * sin(down) * kStepRad * kStepRad;
     }
   }
   return sum;
+}
+
+// What the material reflects of a light in direction `l`, or without one of even light. A layer
+// makes up for what a white one would lose, and the base gets the rest.
+double Reflected(double color, double metallic, double roughness, dvec3 v,
+                 std::optional<dvec3> l = {}) {
+  const double lost = 1 / GgxIntegral(1, roughness, v) - 1;
+  const auto albedo = [&](double f0) { return GgxIntegral(f0, roughness, v) * (1 + f0 * lost); };
+  const auto layer = [&](double f0) {
+    return l ? Ggx(f0, roughness, v, *l) * (1 + f0 * lost) : albedo(f0);
+  };
+  const double base = color * (1 - albedo(0.04)) * (l ? l->y / std::numbers::pi : 1);
+  return mix(layer(0.04) + base, layer(color), metallic);
 }
 
 class Reference : public testing::Test {
@@ -99,8 +109,8 @@ TEST_F(Reference, InAFurnaceEveryFinishReflectsItsAlbedo) {
     for (const float metallic : {0.0f, 0.5f, 1.0f}) {
       for (const float roughness : {0.2f, 0.5f, 1.0f}) {
         Finish(0.6f, metallic, roughness);
-        EXPECT_NEAR(MeanNits(to_eye, 2048) / (100 * GltfAlbedo(0.6, metallic, roughness, to_eye)),
-                    1, 0.02)
+        EXPECT_NEAR(MeanNits(to_eye, 2048) / (100 * Reflected(0.6, metallic, roughness, to_eye)), 1,
+                    0.02)
             << is_walled << " " << metallic << " " << roughness;
       }
     }
@@ -121,7 +131,7 @@ TEST_F(Reference, LiveAndBakedLightsFollowTheBrdfAndItsMap) {
   AddSun(scene_, "Sun", -to_light, 100);
   AddPointLight(scene_, "Lamp", 2.0 * to_light, 200).baked = true;
   Finish(0.5f, 0.5f, 0.8f).metallic_roughness_texture = AddTexel(0, 102, 204);
-  EXPECT_NEAR(MeanNits(to_eye, 4) / (150 * GltfBrdf(0.5, 0.4, 0.32, to_eye, to_light)), 1, 0.005);
+  EXPECT_NEAR(MeanNits(to_eye, 4) / (150 * Reflected(0.5, 0.4, 0.32, to_eye, to_light)), 1, 0.005);
   EXPECT_NEAR(MeanNits(to_eye, 4, true), 150 * 0.5 / kPiF * to_light.y, 0.05);
 }
 
