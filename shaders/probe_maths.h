@@ -5,9 +5,7 @@
 
 namespace remora {
 
-#define unpackHalf2x16 UnpackHalves
 #include "shaders/remora_probe.glsl"
-#undef unpackHalf2x16
 
 inline constexpr int kProbeTexels = kRemoraProbeSize * kRemoraProbeSize;
 

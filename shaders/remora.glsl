@@ -90,7 +90,7 @@ RemoraLight RemoraSampleAir(vec3 position_m, vec3 normal) {
 
 #ifdef REMORA_REFLECTION_BINDING
 
-#include "remora_probe.glsl"
+#include "remora_probe_buffer.glsl"
 
 layout(set = REMORA_SET, binding = REMORA_REFLECTION_BINDING,
        std430) restrict readonly buffer RemoraProbes {

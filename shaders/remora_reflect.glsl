@@ -1,5 +1,5 @@
 // From probes to a reflection. Written in the subset that GLSL and C++ both compile. Whoever
-// includes it first defines how the words of remora_probe.glsl are read,
+// includes it first defines how the words of remora_probe_buffer.glsl are read,
 //
 //   uint RemoraIndexWord(uint word);
 //   uint RemoraMapWord(uint slot, uint word);

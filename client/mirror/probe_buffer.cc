@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "client/reflect/buffer_maths.h"
 
 namespace remora {
 namespace {

@@ -5,12 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "shaders/probe_maths.h"
+#include "client/reflect/buffer_maths.h"
 
 namespace remora {
 
-// The maps of remora_probe.glsl, by rows and without borders, from the sharpest of them. Each
-// direction has the mean over a GGX lobe whose normal and view are that direction.
+// The maps of remora_probe_buffer.glsl, by rows and without borders, from the sharpest of them.
+// Each direction has the mean over a GGX lobe whose normal and view are that direction.
 std::array<std::vector<vec3>, kRemoraProbeMaps> PrefilterProbe(std::span<const vec3> radiance);
 
 }  // namespace remora

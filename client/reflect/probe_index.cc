@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "absl/container/flat_hash_map.h"
+#include "client/reflect/buffer_maths.h"
 
 namespace remora {
 namespace {

@@ -1,4 +1,4 @@
-// The words that lead a shader from a point to the probes around it: see remora_probe.glsl.
+// The words that lead a shader from a point to the probes around it: see remora_probe_buffer.glsl.
 #pragma once
 
 #include <span>

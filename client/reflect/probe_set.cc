@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "client/reflect/buffer_maths.h"
 #include "client/reflect/probe_index.h"
 
 namespace remora {

@@ -14,7 +14,7 @@ struct ShadedProbe {
 
   ProbePtr probe;
   uint64_t hash;
-  std::vector<uint32_t> words;  // A slot's maps, as remora_probe.glsl lays them out.
+  std::vector<uint32_t> words;  // A slot's maps, as remora_probe_buffer.glsl lays them out.
 };
 using ShadedProbePtr = std::shared_ptr<const ShadedProbe>;
 

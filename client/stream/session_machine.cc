@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "client/reflect/buffer_maths.h"
 #include "proto/codec/compression.h"
 #include "proto/codec/wire.h"
 #include "remora/v1/scene.pb.h"

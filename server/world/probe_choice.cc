@@ -25,6 +25,8 @@ constexpr float kGrandparentShare = 0.06f;
 // A point that no probe of its level can see tries finer ones, this many times. Fewer leave closets
 // without reflections; more only repeat the finest.
 constexpr int kFinerTries = 2;
+// A point looks for its probes from this far off its surface, in their spacings, as a shader does.
+constexpr double kLiftSpacings = 0.01;
 // A corner with less weight than this is not looked at. Smaller costs rays; larger leaves points in
 // the corners of rooms without a probe.
 constexpr float kLeastCornerWeight = 0.002f;
@@ -102,7 +104,7 @@ absl::StatusOr<std::vector<Need>> Serve(const ProbeScout& scout, std::span<const
   std::vector<SubmittedRay> rays;
   std::vector<size_t> ends;
   for (const Need& need : needs) {
-    const double lift_m = kRemoraProbeLift * ProbeSpacingM(lattice, need.level);
+    const double lift_m = kLiftSpacings * ProbeSpacingM(lattice, need.level);
     const dvec3 lifted_m = need.position_m + dvec3(need.normal) * lift_m;
     VisitProbesAround(lattice, lifted_m, need.level, [&](Key key, float tent) {
       if (tent < kLeastCornerWeight) return;

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "client/reflect/buffer_maths.h"
 #include "client/reflect/probe_slots.h"
 #include "client/stream/probe_replica.h"
 #include "server/stream/probe_sender.h"
