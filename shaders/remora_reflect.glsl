@@ -62,12 +62,11 @@ struct RemoraProbeChoice {
   vec3 point;  // From the probe.
 };
 
-// The probes of most weight, in order, and the weight of the next. Each counts by what it has more
-// than that one, so a probe has faded out by the time that it loses its place.
+// The two probes of most weight, in order, and the weight of the next. Each counts by what it has
+// more than that one, so a probe has faded out by the time that it loses its place.
 struct RemoraProbeChoices {
   RemoraProbeChoice first;
   RemoraProbeChoice second;
-  RemoraProbeChoice third;
   float next_weight;
   float total_weight;
   float open;  // The share of the answer that the levels so far leave to coarser ones.
@@ -75,12 +74,8 @@ struct RemoraProbeChoices {
 
 REMORA_FN RemoraProbeChoices RemoraConsider(RemoraProbeChoices best, RemoraProbeChoice probe) {
   best.total_weight += probe.weight;
-  best.next_weight = max(best.next_weight, min(probe.weight, best.third.weight));
-  if (probe.weight > best.third.weight) best.third = probe;
-  if (probe.weight > best.second.weight) {
-    best.third = best.second;
-    best.second = probe;
-  }
+  best.next_weight = max(best.next_weight, min(probe.weight, best.second.weight));
+  if (probe.weight > best.second.weight) best.second = probe;
   if (probe.weight > best.first.weight) {
     best.second = best.first;
     best.first = probe;
@@ -118,18 +113,18 @@ REMORA_FN RemoraProbeChoices RemoraConsiderLevel(RemoraProbeChoices best, Remora
     probe.point = from_centre + 0.5f - RemoraProbePlace(bytes);
     // One that lies behind the surface sees its other side.
     float height = 1.0f - dot(probe.point, normal) / kRemoraProbeLift;
-    float weight = tent.x * tent.y * tent.z * float(bytes >> 24) / 255.0f *
-                   (dot(normal, normal) > 0.0f ? clamp(height, 0.0f, 1.0f) : 1.0f);
+    float weight = tent.x * tent.y * tent.z * clamp(height, 0.0f, 1.0f);
     if (weight <= 0.0f) continue;
-    float seen = clamp((1.0f + kRemoraProbeHiddenShare - RemoraDepthRatio(probe.slot, probe.point)) /
-                           (kRemoraProbeHiddenShare - kRemoraProbeSeenShare),
-                       0.0f, 1.0f);
+    float behind = RemoraDepthRatio(probe.slot, probe.point) - 1.0f;
+    float seen = clamp(1.0f - behind / kRemoraProbeHiddenShare, 0.0f, 1.0f);
+    float fade = float(bytes >> 24) / 255.0f;
     weight *= seen * seen;
-    coverage += weight;
-    probe.weight = weight * level_weight * best.open / (0.1f + dot(probe.point, probe.point));
+    coverage += min(weight * kRemoraProbeCoverageGain, 1.0f) * fade;
+    probe.weight = weight * fade * fade * fade * level_weight * best.open /
+                   (kRemoraProbeNearDistance + dot(probe.point, probe.point));
     best = RemoraConsider(best, probe);
   }
-  best.open *= 1.0f - min(coverage * kRemoraProbeCoverageGain, 1.0f);
+  best.open *= 1.0f - min(coverage, 1.0f);
   return best;
 }
 
@@ -138,7 +133,7 @@ REMORA_FN RemoraProbeChoices RemoraChooseProbes(RemoraPlace fine, vec3 normal) {
   best.first.weight = 0.0f;
   best.first.slot = 0u;
   best.first.point = vec3(0.0f);
-  best.second = best.third = best.first;
+  best.second = best.first;
   best.next_weight = best.total_weight = 0.0f;
   best.open = 1.0f;
   float level_weight = 1.0f;
@@ -149,90 +144,116 @@ REMORA_FN RemoraProbeChoices RemoraChooseProbes(RemoraPlace fine, vec3 normal) {
   return best;
 }
 
-// Where a ray meets the surfaces that a probe sees.
-struct RemoraProbeHit {
-  vec3 direction;  // From the probe, of any length.
-  float scale;     // Its distance from the ray's start, over that from the probe.
-  float weight;
-};
-
-// The ray's points are point + reach x u / (1 - u), so that steps of u from 0 to 1 are about even
-// as the probe sees them. Each step finds the ray before or behind a surface. A ray that only
-// passes behind something goes on, in case it comes out again.
-REMORA_FN RemoraProbeHit RemoraTraceProbe(uint slot, vec3 point, vec3 direction) {
+// The radiance of a lobe from a point, without its sources' tail. The points of its middle ray are
+// point + reach x u / (1 - u), so that steps of u from 0 to 1 are about even as the probe sees
+// them. It ends at the sum of the steps, each as far as it lies in the open. That never jumps.
+REMORA_FN vec3 RemoraTraceProbe(uint slot, vec3 point, vec3 direction, float alpha) {
   float reach = length(point) + kRemoraProbeLift;
   vec3 far = direction * reach;
-  float hit_u = 1.0f;
-  float weight = kRemoraProbeGuessWeight;
   // The depth ratio less one, times 1 - u, which is nearly linear in u.
-  float before = min(RemoraDepthRatio(slot, point) - 1.0f, -1.0e-3f);
-  for (int step = 1; step <= kRemoraProbeSteps; ++step) {
+  float before = min(RemoraDepthRatio(slot, point) - 1.0f, 0.0f);
+  float open = 1.0f;
+  float steps = 0.5f;
+  for (int step = 1; step <= kRemoraProbeSteps && open > 0.0f; ++step) {
     float u = float(step) / float(kRemoraProbeSteps);
     float behind = RemoraDepthRatio(slot, mix(point, far, u)) - (1.0f - u);
-    if (before < 0.0f && behind >= 0.0f) {
-      float low = u - 1.0f / float(kRemoraProbeSteps);
-      float guess = mix(low, u, before / (before - behind));
-      float gap = RemoraDepthRatio(slot, mix(point, far, guess)) - (1.0f - guess);
-      guess = gap < 0.0f ? mix(guess, u, gap / (gap - behind))
-                         : mix(low, guess, before / (before - gap));
-      gap = abs(gap) / max(1.0f - guess, kRemoraProbeHitShare);
-      float own = max(min(2.0f - gap / kRemoraProbeHitShare, 1.0f), kRemoraProbeGuessWeight);
-      if (own > weight || hit_u == 1.0f) {
-        hit_u = guess;
-        weight = own;
-      }
-      if (weight == 1.0f) break;
-    }
+    float width = abs(behind - before) + kRemoraLobeSoftness * alpha * (1.0f - u) + 1.0e-4f;
+    open = clamp(0.5f - behind / width, 0.0f, open);
+    steps += open;
     before = behind;
   }
-  RemoraProbeHit hit;
-  hit.direction = mix(point, far, hit_u) + 1.0e-12f;
-  hit.scale = reach * hit_u / length(hit.direction);
-  hit.weight = weight;
-  return hit;
+  float u = min(steps / float(kRemoraProbeSteps), 1.0f);
+  vec3 end = mix(point, far, u) + 1.0e-12f;
+  return RemoraReadLobe(slot, end, alpha * min(reach * u / length(end), kRemoraMostLobeWidening));
+}
+
+// What probes know of the light at a point, as radiance.
+struct RemoraProbeLight {
+  vec3 lobe;     // Without the tail below.
+  vec3 tail;     // What the sources give the lobe's tail, before it is normalised.
+  vec3 sources;  // Their irradiance over pi.
+  vec3 diffuse;  // The same for all other light.
+};
+
+// Adds each source as it looks from the point: nearer or further, foreshortened, and set behind the
+// horizon. `nits` is what a texel of 1 counts for.
+REMORA_FN RemoraProbeLight RemoraGatherSources(RemoraProbeLight light, uint slot, vec3 point,
+                                               vec3 normal, vec3 direction, float alpha,
+                                               float nits) {
+  bool on_surface = dot(normal, normal) > 0.0f;
+  for (uint word = kRemoraFirstSourceWord; word < kRemoraProbeWords; word += kRemoraSourceWords) {
+    vec4 middle =
+        RemoraUnpackHalves(RemoraMapWord(slot, word + 1u), RemoraMapWord(slot, word + 2u));
+    vec4 plane = RemoraUnpackHalves(RemoraMapWord(slot, word + 3u), RemoraMapWord(slot, word + 4u));
+    // In units of the source's distance from the probe. Its size keeps it from being very near.
+    vec3 to = vec3(middle) - plane.w * point + 1.0e-12f;
+    float size = middle.w * middle.w + 1.0e-4f;
+    float closeness = sqrt((1.0f + size) / (dot(to, to) + size));
+    float gain = max(1.0f - dot(vec3(plane), point), 0.0f) * closeness * closeness * closeness;
+    vec3 flux = RemoraUnpackRadiance(RemoraMapWord(slot, word)) * (nits * gain);
+    to = normalize(to);
+    float cosine = dot(to, direction);
+    float height = on_surface ? dot(to, normal) : cosine;
+    float radius = kRemoraSourceSoftness * middle.w * closeness + 0.01f;
+    float risen = clamp(0.5f + 0.5f * height / radius, 0.0f, 1.0f);
+    light.sources += flux * (4.0f * max(height, radius * risen * risen));
+    light.tail += flux * (risen * RemoraLobeWeight(alpha, min(cosine, RemoraTailCosine(alpha))));
+  }
+  return light;
+}
+
+// The reflection, once the probes' light has been made to agree with the cells' `diffuse` radiance.
+// Where they differ, the likeliest cause is that the point sees less or more of the bright sources.
+REMORA_FN vec3 RemoraMatchCells(RemoraProbeLight light, vec3 diffuse, float alpha) {
+  float other = RemoraLuminance(light.diffuse);
+  float faint = kRemoraFaintSourceShare * other + 1.0e-20f;
+  float wanted = RemoraLuminance(diffuse) - other + faint;
+  float gain =
+      clamp(wanted / (RemoraLuminance(light.sources) + faint), 0.0f, kRemoraMostSourceGain);
+  float bright = 1.0f - kRemoraBrightOverDiffuse * other / (RemoraLuminance(light.lobe) + 1.0e-20f);
+  vec3 radiance = light.lobe * mix(1.0f, min(gain, 1.0f), max(bright, 0.0f)) + light.tail * gain;
+
+  // A channel that the probes all but lack keeps its scale.
+  float dark = 0.001f * RemoraLuminance(light.diffuse + light.sources) + 1.0e-20f;
+  vec3 ratio = (diffuse + dark) / (light.diffuse + light.sources * gain + dark);
+  float most = kRemoraMostScaleOverRatio * max(ratio.x, max(ratio.y, ratio.z));
+  return radiance * min(exp2(log2(ratio) * alpha), min(most, kRemoraMostProbeScale));
 }
 
 // The radiance in cd/m² that arrives at a place on level 0 from a unit direction, filtered for a
-// roughness. `light` is the cells' irradiance there. It stands in where no probe sees the place.
+// roughness. `cells` is the irradiance there. It stands in where no probe sees the place.
 REMORA_FN vec3 RemoraFilterProbes(RemoraPlace fine, vec3 normal, vec3 direction, float roughness,
-                                  RemoraLight light) {
-  vec3 diffuse = light.irradiance / 3.14159265f;
+                                  RemoraLight cells) {
+  vec3 diffuse = cells.irradiance * (4.0f / kRemoraSphereSteradians);
   RemoraProbeChoices best = RemoraChooseProbes(fine, normal);
   if (best.first.weight <= 0.0f) return diffuse;
 
   roughness = clamp(roughness, 0.0f, 1.0f);
   float alpha = roughness * roughness;
-  float height = dot(direction, normal);
-  direction += normal * (max(-height, 0.0f) + kRemoraLobeBend * alpha *
-                                                  exp2(-max(height, 0.0f) / (alpha + 1.0e-6f)));
-  direction = normalize(direction + 1.0e-6f * (normal + 0.1f));
-  float farness = min(kRemoraLobeFarness * alpha, 1.0f);
-  vec2 facing = RemoraToOctahedron(dot(normal, normal) > 0.0f ? normal : direction);
+  bool on_surface = dot(normal, normal) > 0.0f;
+  vec3 facing = on_surface ? normal : direction;
+  // A direction that a normal map has turned into the surface grazes it instead.
+  direction = normalize(direction + facing * max(1.0e-4f - dot(direction, facing), 0.0f));
+  float height = max(dot(direction, facing), 0.0f);
+  float bend = kRemoraLobeBend * alpha * exp2(-height / (alpha + 1.0e-6f));
+  vec3 bent = normalize(direction + normal * bend);
 
-  vec3 radiance = vec3(0.0f);
-  vec3 probes_diffuse = vec3(0.0f);
-  float total = 0.0f;
-  for (int i = 0; i < 3 && best.first.weight > 0.0f; ++i) {
+  // A little of the next weight stays, in case all are equal.
+  float least = 0.999f * best.next_weight;
+  float total = best.first.weight + best.second.weight - 2.0f * least;
+  RemoraProbeLight light;
+  light.lobe = light.tail = light.sources = light.diffuse = vec3(0.0f);
+  while (best.first.weight > 0.0f) {
     uint slot = best.first.slot;
-    RemoraProbeHit hit = RemoraTraceProbe(slot, best.first.point, direction);
-    float weight = (best.first.weight - 0.999f * best.next_weight) * mix(hit.weight, 1.0f, farness);
-    float nits = weight * uintBitsToFloat(RemoraMapWord(slot, 0u));
-    radiance += nits * RemoraReadLobe(slot, mix(normalize(hit.direction), direction, farness) + 1.0e-12f,
-                                      alpha * mix(min(hit.scale, 2.0f), 1.0f, farness));
-    probes_diffuse += nits * RemoraReadMap(slot, kRemoraProbeMaps - 1, facing);
-    total += weight;
+    float nits = (best.first.weight - least) / total * uintBitsToFloat(RemoraMapWord(slot, 0u));
+    light.lobe += nits * RemoraTraceProbe(slot, best.first.point, bent, alpha);
+    light.diffuse += nits * RemoraReadMap(slot, kRemoraProbeMaps - 1, RemoraToOctahedron(facing));
+    light = RemoraGatherSources(light, slot, best.first.point, normal, direction, alpha, nits);
     best.first = best.second;
-    best.second = best.third;
-    best.third.weight = 0.0f;
+    best.second.weight = 0.0f;
   }
-  radiance /= total;
-  if (!light.found) return radiance;
-
-  // A channel that the probes all but lack keeps its scale.
-  float dark = 0.001f * RemoraLuminance(probes_diffuse / total) + 1.0e-20f;
-  vec3 ratio = (diffuse + dark) / (probes_diffuse / total + dark);
-  vec3 scale = exp2(log2(ratio) * min(kRemoraProbeScaling * roughness, 1.0f));
-  float most = kRemoraMostProbeScale * min(max(ratio.x, max(ratio.y, ratio.z)), 1.0f);
-  return mix(diffuse, radiance * min(scale, most),
+  light.tail *= kRemoraSphereSteradians * RemoraLobeNorm(alpha, height);
+  if (!cells.found) return light.lobe + light.tail;
+  return mix(diffuse, RemoraMatchCells(light, diffuse, alpha),
              min(best.total_weight / kRemoraLeastProbeWeight, 1.0f));
 }

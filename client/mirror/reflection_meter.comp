@@ -6,6 +6,7 @@
 Answer Measure(Query q, float footprint_m) {
   RemoraLight light =
       RemoraSampleAt(q.position_m, q.geometric_normal, q.geometric_normal, footprint_m);
-  vec3 nits = RemoraReflectAt(q.position_m, q.geometric_normal, q.direction, q.roughness, footprint_m);
+  vec3 nits =
+      RemoraReflectAt(q.position_m, q.geometric_normal, q.direction, q.roughness, footprint_m);
   return Answer(nits, uint(light.found || nits != vec3(0.0)), light.level, light.confidence);
 }

@@ -20,6 +20,7 @@ struct Square {
 
 struct Tap {
   float weight;
+  float tail_weight;  // The part of it that sources have instead.
   uint32_t square;
 };
 
@@ -28,7 +29,7 @@ class Lobes {
  public:
   Lobes() {
     for (int texel = 0; texel < kProbeTexels; ++texel) {
-      const vec3 direction = TexelDirection(texel, kRemoraProbeSize);
+      const vec3 direction = ProbeTexelDirection(texel, kRemoraProbeSize);
       squares_.push_back({direction, ProbeTexelSteradians(direction, kRemoraProbeSize)});
     }
     for (int size = kRemoraProbeSize / 2, finer = 0; size >= kLargestSquares; size /= 2) {
@@ -43,25 +44,26 @@ class Lobes {
       const int size = RemoraProbeMapSize(map);
       const float alpha =
           std::pow(kRemoraAlphaPerMap, static_cast<float>(map + 1 - kRemoraProbeMaps));
-      for (int texel = 0; texel < size * size; ++texel) AddLobe(TexelDirection(texel, size), alpha);
+      for (int texel = 0; texel < size * size; ++texel)
+        AddLobe(ProbeTexelDirection(texel, size), alpha);
     }
   }
 
   [[nodiscard]] std::array<std::vector<vec3>, kRemoraProbeMaps> Filter(
-      std::span<const vec3> radiance) const {
-    std::vector<vec3> flux(squares_.size(), vec3(0));
-    for (int i = 0; i < kProbeTexels; ++i) flux[i] = radiance[i] * squares_[i].steradians;
-    for (size_t i = kProbeTexels; i < squares_.size(); ++i) {
-      for (const uint16_t child : squares_[i].children) flux[i] += flux[child];
-    }
+      std::span<const vec3> radiance, std::span<const vec3> bright) const {
+    const std::vector<vec3> flux = FluxOfSquares(radiance);
+    const std::vector<vec3> bright_flux = FluxOfSquares(bright);
     std::array<std::vector<vec3>, kRemoraProbeMaps> maps{{{radiance.begin(), radiance.end()}}};
     size_t tap = 0;
     auto end = ends_.begin();
     for (int map = 1; map < kRemoraProbeMaps; ++map) {
       for (int left = RemoraProbeMapSize(map) * RemoraProbeMapSize(map); left > 0; --left, ++end) {
         vec3 sum(0);
-        for (; tap < *end; ++tap) sum += flux[taps_[tap].square] * taps_[tap].weight;
-        maps[map].push_back(sum);
+        for (; tap < *end; ++tap) {
+          const auto [weight, tail_weight, square] = taps_[tap];
+          sum += flux[square] * weight - bright_flux[square] * tail_weight;
+        }
+        maps[map].push_back(max(sum, 0.0f));
       }
     }
     return maps;
@@ -70,9 +72,13 @@ class Lobes {
  private:
   static constexpr int kLargestSquares = 4;  // On a side of the map.
 
-  static vec3 TexelDirection(int texel, int size) {
-    return RemoraProbeDirection((vec2(ivec2(texel % size, texel / size)) + 0.5f) /
-                                static_cast<float>(size));
+  [[nodiscard]] std::vector<vec3> FluxOfSquares(std::span<const vec3> radiance) const {
+    std::vector<vec3> flux(squares_.size(), vec3(0));
+    for (int i = 0; i < kProbeTexels; ++i) flux[i] = radiance[i] * squares_[i].steradians;
+    for (size_t i = kProbeTexels; i < squares_.size(); ++i) {
+      for (const uint16_t child : squares_[i].children) flux[i] += flux[child];
+    }
+    return flux;
   }
 
   void AddSquare(std::array<int, 4> children) {
@@ -104,13 +110,16 @@ class Lobes {
           width > kWidestSquare * std::max(angle, std::min(2 * alpha, 1.0f))) {
         open.insert(open.end(), square.children.begin(), square.children.end());
       } else if (cosine > 0) {
-        // GGX at the half vector, whose cosine squared is (1 + cosine) / 2, times the cosine.
-        const float root = 1 + (alpha * alpha - 1) * (1 + cosine) / 2;
-        taps_.push_back({cosine / (root * root), index});
+        taps_.push_back({RemoraLobeWeight(alpha, cosine),
+                         RemoraLobeWeight(alpha, std::min(cosine, RemoraTailCosine(alpha))),
+                         index});
         total += taps_.back().weight * square.steradians;
       }
     }
-    for (Tap& tap : std::span(taps_).subspan(first)) tap.weight /= total;
+    for (Tap& tap : std::span(taps_).subspan(first)) {
+      tap.weight /= total;
+      tap.tail_weight /= total;
+    }
     ends_.push_back(taps_.size());
   }
 
@@ -122,9 +131,10 @@ class Lobes {
 
 }  // namespace
 
-std::array<std::vector<vec3>, kRemoraProbeMaps> PrefilterProbe(std::span<const vec3> radiance) {
+std::array<std::vector<vec3>, kRemoraProbeMaps> PrefilterProbe(std::span<const vec3> radiance,
+                                                               std::span<const vec3> bright) {
   static const Lobes lobes;  // A client without reflections never makes them.
-  return lobes.Filter(radiance);
+  return lobes.Filter(radiance, bright);
 }
 
 }  // namespace remora

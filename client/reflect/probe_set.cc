@@ -8,8 +8,6 @@
 namespace remora {
 namespace {
 
-using glm::exp2;
-
 // The shaders' look-up, for words in host memory.
 struct ProbeFilter {
 #include "shaders/remora_reflect.glsl"

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "client/reflect/prefilter.h"
+#include "client/reflect/sources.h"
 
 namespace remora {
 namespace {
@@ -55,12 +56,19 @@ ShadedProbe::ShadedProbe(ProbePtr probe) : probe(std::move(probe)), hash(this->p
     return PackHalves({nearness(x, y), nearness(x + 1, y)});
   });
 
-  const auto filtered = PrefilterProbe(maps.radiance_nits);
+  const BrightLight bright = FindSources(maps);
+  const auto filtered = PrefilterProbe(maps.radiance_nits, bright.radiance_nits);
   for (int map = 0; map < kRemoraProbeMaps; ++map) {
     const int size = RemoraProbeMapSize(map);
     AppendMap(size, words, [&](int x, int y) {
       return PackRadiance(filtered[map][FoldedTexel(x, y, size)] / nits_per_unit);
     });
+  }
+  for (const auto& [flux, direction, spread, plane] : bright.sources) {
+    words.insert(words.end(),
+                 {PackRadiance(flux / kRemoraSphereSteradians / nits_per_unit),
+                  PackHalves({direction.x, direction.y}), PackHalves({direction.z, spread}),
+                  PackHalves({plane.x, plane.y}), PackHalves({plane.z, dot(plane, direction)})});
   }
 }
 

@@ -13,7 +13,7 @@ namespace {
 //
 // What one unit of a coefficient is worth: in stops of luminance, in chroma over luminance, and in
 // stops of distance. A coarser band's coefficients are scaled up, and so are kept more exactly.
-constexpr std::array<float, kProbePlanes> kPlaneSteps = {0.3f, 0.1f, 0.06f, 0.1f};
+constexpr std::array<float, kProbePlanes> kPlaneSteps = {0.4f, 0.1f, 0.06f, 0.1f};
 // Distances are in units of the spacing. The sky is at the farthest.
 constexpr float kNearestDistance = 1.0f / 256;
 constexpr float kFarthestDistance = 256;

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "kernels/core/sampling.h"
 #include "kernels/stages/discover.h"
+#include "proto/codec/demand.h"
 
 namespace remora {
 namespace {
@@ -22,6 +23,9 @@ constexpr float kAheadCosine = 0.68f;
 // on. Smaller leaves gaps without reflections; larger takes from the probes that are read.
 constexpr float kParentShare = 0.2f;
 constexpr float kGrandparentShare = 0.06f;
+// A viewer that moves wants probes this many times as far apart. Smaller spends bytes on probes
+// that it soon passes; larger changes its reflections more when it stops.
+constexpr float kMovingCoarseness = 1.6f;
 // A point that no probe of its level can see tries finer ones, this many times. Fewer leave closets
 // without reflections; more only repeat the finest.
 constexpr int kFinerTries = 2;
@@ -32,7 +36,7 @@ constexpr double kLiftSpacings = 0.01;
 constexpr float kLeastCornerWeight = 0.002f;
 // A viewer's probe must serve this share of its points. Smaller spends bytes on specks; larger
 // leaves more to coarser probes.
-constexpr float kLeastViewerShare = 0.0007f;
+constexpr float kLeastViewerShare = 0.001f;
 // One that was chosen last time counts this many times. Smaller sends probes that are soon dropped
 // again; larger keeps those that are passed.
 constexpr float kLoyalty = 2;
@@ -47,6 +51,8 @@ struct Need {
   int level;
   float weight;
 };
+
+bool IsMoving(const Viewer& viewer) { return length(viewer.velocity_m_s) >= kStillSpeedMS; }
 
 int LevelFor(const Lattice& lattice, float footprint_m) {
   const float lod = RemoraLod(footprint_m * kFootprintsPerProbeSpacing, lattice.cells_per_m());
@@ -73,8 +79,9 @@ absl::Status AddViewerNeeds(World& world, std::span<const Viewer> viewers,
     const std::optional<Spot>& landing = (*landings)[i];
     if (!landing) continue;
     const auto distance_m = static_cast<float>(distance(landing->position_m, rays[i].origin_m));
-    const float footprint_m =
-        RemoraFootprintAt(distance_m) / viewers[i % viewers.size()].resolution_scale;
+    const Viewer& viewer = viewers[i % viewers.size()];
+    const float footprint_m = RemoraFootprintAt(distance_m) / viewer.resolution_scale *
+                              (IsMoving(viewer) ? kMovingCoarseness : 1);
     const float lot = UnitFloat(Hash(i, 1));
     const int above =
         (lot < kParentShare + kGrandparentShare ? 1 : 0) + (lot < kGrandparentShare ? 1 : 0);
@@ -181,7 +188,8 @@ bool Differ(const ProbeWish& a, const ProbeWish& b) {
     return distance(one.position_m, other.position_m) < kMoveToChooseM;
   };
   const auto same_view = [&](const Viewer& one, const Viewer& other) {
-    return is_near(one, other) && one.resolution_scale == other.resolution_scale &&
+    return is_near(one, other) && IsMoving(one) == IsMoving(other) &&
+           one.resolution_scale == other.resolution_scale &&
            (one.forward == other.forward || dot(one.forward, other.forward) > kTurnToChooseCosine);
   };
   return a.count != b.count || !std::ranges::equal(a.viewers, b.viewers, same_view) ||

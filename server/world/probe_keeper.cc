@@ -40,7 +40,7 @@ constexpr double kOutdatedLifeS = 1;
 
 // The change for which a probe is published again: once it is final, at the first try after an
 // edit, and in between. Smaller sends noise; larger leaves reflections out of date.
-constexpr float kFinalChange = 0.015f;
+constexpr float kFinalChange = 0.03f;
 constexpr float kEditChange = 0.04f;
 constexpr float kPassingChange = 0.2f;
 
