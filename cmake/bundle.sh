@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # `./run bundle`: packs the built programs with their libraries, for a host that has only a driver.
 set -euo pipefail
-limit_bytes=40000000
+limit_bytes=48000000
 work=$BUILD_DIR/bundle
 archive=$BUILD_DIR/remora-bundle.tar.xz
 system=/usr/lib/$(g++ -print-multiarch)

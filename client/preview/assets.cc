@@ -209,9 +209,11 @@ std::vector<Camera> CamerasOf(const RemoraScene& description) {
                        std::clamp<double>(camera.vertical_fov_rad, kMinFovRad, kMaxFovRad)});
   }
   // Saving a camera does not change which is the first.
-  if (cameras.empty() || description.cameras[0].saved != 0) {
-    cameras.insert(cameras.begin(),
-                   Overview(ToGlm(description.content->low_m), ToGlm(description.content->high_m)));
+  const Camera overview =
+      Overview(ToGlm(description.content->low_m), ToGlm(description.content->high_m));
+  const bool is_replaced = std::ranges::count(cameras, overview.name, &Camera::name) > 0;
+  if (cameras.empty() || (description.cameras[0].saved != 0 && !is_replaced)) {
+    cameras.insert(cameras.begin(), overview);
   }
   return cameras;
 }

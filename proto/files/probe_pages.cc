@@ -65,4 +65,14 @@ absl::StatusOr<std::vector<ProbePtr>> ReadAllProbes(const CacheReader& file) {
   return all;
 }
 
+absl::Status CopyProbes(const CacheReader& from, CacheWriter& to) {
+  for (const std::string& name : from.AttachmentNames()) {
+    if (!name.starts_with(kProbePagePrefix)) continue;
+    const absl::StatusOr<std::string> bytes = from.ReadAttachment(name);
+    if (!bytes.ok()) return bytes.status();
+    to.SetAttachment(name, *bytes);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace remora

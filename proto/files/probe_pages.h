@@ -20,4 +20,7 @@ absl::StatusOr<std::vector<ProbePtr>> ReadProbePage(const CacheReader& file, Key
 
 absl::StatusOr<std::vector<ProbePtr>> ReadAllProbes(const CacheReader& file);
 
+// Without decoding them.
+absl::Status CopyProbes(const CacheReader& from, CacheWriter& to);
+
 }  // namespace remora

@@ -49,6 +49,9 @@ absl::Status CheckSameEdits(const CacheReader& file, const SceneEditor& editor) 
   if (!saved.ok() || saved->NetEditsJson() != editor.NetEditsJson()) {
     return absl::FailedPreconditionError("it holds the light of this scene under other edits");
   }
+  if (!HasSameGlass(editor, file)) {
+    return absl::FailedPreconditionError("its light came through glass of another tint or metal");
+  }
   return absl::OkStatus();
 }
 

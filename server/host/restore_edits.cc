@@ -17,6 +17,15 @@
 namespace remora {
 namespace {
 
+// A cache file's edits have no cameras, so those of the store that it replaces stay.
+void KeepCameras(const SavedEdits& from, SavedEdits& to) {
+  for (const v1::EditRecord& record : from.records) {
+    for (const v1::Edit& edit : record.edits()) {
+      if (edit.has_save_camera() || edit.has_remove_camera()) *to.records.back().add_edits() = edit;
+    }
+  }
+}
+
 constexpr std::string_view kStoreAttachment = "edit-store";
 constexpr std::string_view kEditsFlagAttachment = "edits-flag";
 // Earlier releases wrote this in place of the last: the net edits of --edits, as JSON.
@@ -125,6 +134,7 @@ class Restorer {
           " is missing or empty, so the edits are those of the last save of the light"));
     }
     StoreOrigin origin{new_id_, FlagOf(file, *edits), digest, !is_flags};
+    if (saved_) KeepCameras(saved_->edits, *edits);
     saved_ = {std::move(origin), *std::move(edits)};
     is_imported_ = true;
     return status;

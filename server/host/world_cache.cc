@@ -51,7 +51,8 @@ absl::Status WorldCache::Read(const WorldSpec& spec, const SceneEditor& started)
     return absl::FailedPreconditionError(absl::StrCat(path_.string(), " has cells of ", cell_size_m,
                                                       " m, not ", *spec.cell_size_m, " m"));
   }
-  outdated_ = file_->ReadAttachment(kOutdatedAttachment).ok() || !HasEditsOf(started, *file_);
+  outdated_ = file_->ReadAttachment(kOutdatedAttachment).ok() || !HasEditsOf(started, *file_) ||
+              !HasSameGlass(started, *file_);
   has_preview_ = file_->ReadAttachment(kPreviewAttachment).ok();
   return absl::OkStatus();
 }
@@ -71,9 +72,7 @@ absl::Status WorldCache::SetAside(const absl::Status& reason) {
 // A baked file can hold more than the table, and reflections, which a server traces anew. Its light
 // is right under the edits that it names.
 absl::Status WorldCache::KeepWhatDidNotFit(CacheWriter& writer) const {
-  const absl::StatusOr<std::vector<ProbePtr>> probes = ReadAllProbes(*file_);
-  if (!probes.ok()) return probes.status();
-  AttachProbes(*probes, writer);
+  if (absl::Status status = CopyProbes(*file_, writer); !status.ok()) return status;
   if (file_->cell_count() < table_cells_ / 2) return absl::OkStatus();
   for (const RegionId region : file_->regions()) {
     const absl::StatusOr<std::vector<KeyedCell>> cells = file_->ReadCells(region);

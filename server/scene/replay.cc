@@ -69,6 +69,7 @@ class Replayer {
     }
     if (record.skipped()) DropSuperseded(steps);
     Apply(steps);
+    if (!is_same_export_) NoteDoubledLights(steps);
     NoteWhatIsSet(record, steps);
     KeepSkipped(record, steps);
   }
@@ -188,6 +189,20 @@ class Replayer {
       }
     }
     steps = std::move(left);
+  }
+
+  // As when the lights were exported, and went into the scene's file.
+  void NoteDoubledLights(std::span<const Step> steps) {
+    std::set<std::string_view> names;
+    for (const Light& light : originals_.loaded().scene.lights) names.insert(light.name);
+    for (const Step& step : steps) {
+      const v1::AddLight& added = step.saved.add_light();
+      if (!step.status.ok() || added.id() < kFirstAddedId || !names.contains(added.name()))
+        continue;
+      Note(absl::StrCat(
+          "the scene now has a light of the name that a saved edit adds, and both shine: ",
+          DescribeEdit(step.saved)));
+    }
   }
 
   void NoteWhatIsSet(const v1::EditRecord& record, std::span<Step> steps) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "proto/digest/digest.h"
 #include "proto/files/cache_file.h"
 #include "proto/files/edits_file.h"
 
@@ -13,7 +14,31 @@ namespace {
 
 std::string AssetAttachment(size_t number) { return absl::StrCat("asset-", number); }
 
+constexpr std::string_view kGlassAttachment = "glass";
+
+// Empty if all the glass of the scene's file is clear.
+std::string DescribeGlass(const SceneEditor& editor) {
+  const SceneEditor loaded = editor.WithoutEdits();
+  const Scene& scene = loaded.scene();
+  std::string text;
+  for (const Material& material : scene.materials) {
+    const bool is_clear = material.metallic == 0 && material.base_color_texture.image < 0 &&
+                          glm::vec3(material.base_color) == glm::vec3(1);
+    if (material.transmission == 0 || is_clear) continue;
+    absl::StrAppend(&text, material.metallic, ";");
+    if (const int image = material.metallic_roughness_texture.image; image >= 0) {
+      const std::vector<uint8_t>& rgba = scene.images.at(image)->rgba;
+      text += Sha256({reinterpret_cast<const char*>(rgba.data()), rgba.size()});
+    }
+  }
+  return text;
+}
+
 }  // namespace
+
+bool HasSameGlass(const SceneEditor& editor, const CacheReader& file) {
+  return file.ReadAttachment(kGlassAttachment).value_or("") == DescribeGlass(editor);
+}
 
 bool SavedEdits::empty() const {
   return std::ranges::all_of(records, [](const auto& record) { return record.edits().empty(); });
@@ -54,6 +79,9 @@ absl::Status ApplyJson(std::string_view edits_file, SceneEditor& editor) {
 void AttachEdits(const SceneEditor& editor, CacheWriter& file) {
   const SceneEditor lasting = editor.WithoutTransients();
   file.SetAttachment(kEditsAttachment, lasting.NetEditsJson());
+  if (const std::string glass = DescribeGlass(editor); !glass.empty()) {
+    file.SetAttachment(kGlassAttachment, glass);
+  }
   size_t number = 0;
   for (const AssetRef& asset : lasting.Assets()) {
     file.SetAttachment(AssetAttachment(number++), asset->frame);

@@ -30,6 +30,10 @@ absl::Status ApplyJson(std::string_view edits_file, SceneEditor& editor);
 // Writes the edits that last, and the assets that they name.
 void AttachEdits(const SceneEditor& editor, CacheWriter& file);
 
+// Whether the file was lit through the same glass. A fingerprint leaves out how metallic that is,
+// and earlier releases did not tint light.
+bool HasSameGlass(const SceneEditor& editor, const CacheReader& file);
+
 // It reads no page, so it gives the edits even where the light is damaged.
 absl::StatusOr<SavedEdits> ReadAttachedEdits(const CacheReader& file);
 

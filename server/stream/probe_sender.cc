@@ -11,6 +11,10 @@ namespace {
 // more takes from the cells.
 constexpr double kChangeShare = 0.125;
 constexpr std::chrono::seconds kChangeBurst{6};
+// A probe that a client brought along, and that is not the server's, serves it for this long.
+// Shorter leaves it without reflections while a world is cold; longer shows light that may be
+// wrong.
+constexpr std::chrono::seconds kBroughtProbeGrace{2};
 // A changed probe this many places down the list waits twice as long as the first. With fewer, far
 // probes fall behind a moving world; with more, near ones do.
 constexpr double kRankToHalveUrgency = 8;
@@ -37,7 +41,7 @@ size_t ProbeSender::Compose(const ProbeStore& store, size_t bytes, bool is_final
   is_behind_ = is_full_ = false;
   if (!unfinished_) return 0;
   unfinished_ = false;
-  Withdraw(store, is_final, message);
+  Withdraw(store, is_final, now, message);
   size_t used = 0;
   for (const Key key : FindDue(store, now)) {
     const bool is_change = held_.contains(key);
@@ -64,16 +68,17 @@ size_t ProbeSender::Compose(const ProbeStore& store, size_t bytes, bool is_final
   return used;
 }
 
-// What the client brought along serves it until the world has settled. A probe that it no longer
-// wants stays for as long as it is right.
-void ProbeSender::Withdraw(const ProbeStore& store, bool is_final, v1::ServerMessage& message) {
+// A probe that the client no longer wants stays for as long as it is right.
+void ProbeSender::Withdraw(const ProbeStore& store, bool is_final, StreamTime now,
+                           v1::ServerMessage& message) {
   absl::erase_if(held_, [&](auto& entry) {
     auto& [key, held] = entry;
     const ProbeVersionPtr present = store.Find(key);
     const bool is_right = present != nullptr && present->hash() == held.hash;
     if (is_right) held.version = present;
     if (is_right || (lists_ > 0 && held.wanted_in == lists_)) return false;
-    if (held.version == nullptr && !is_final) {
+    if (held.sent_at == StreamTime()) held.sent_at = now;
+    if (held.version == nullptr && !is_final && now < held.sent_at + kBroughtProbeGrace) {
       unfinished_ = true;
       return false;
     }

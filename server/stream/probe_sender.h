@@ -33,10 +33,10 @@ class ProbeSender {
     uint64_t hash = 0;
     ProbeVersionPtr version;  // Null if the client has it from another stream or a file.
     uint64_t wanted_in = 0;   // The number of the last list that had it.
-    StreamTime sent_at;
+    StreamTime sent_at;       // Or when it was first found not to be the server's.
   };
 
-  void Withdraw(const ProbeStore& store, bool is_final, v1::ServerMessage& message);
+  void Withdraw(const ProbeStore& store, bool is_final, StreamTime now, v1::ServerMessage& message);
   // Those that the client lacks in the order of its list, and then the changed ones.
   std::vector<Key> FindDue(const ProbeStore& store, StreamTime now);
   void MakeRoom(v1::ServerMessage& message);

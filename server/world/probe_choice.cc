@@ -37,6 +37,9 @@ constexpr float kLeastCornerWeight = 0.002f;
 // A viewer's probe must serve this share of its points. Smaller spends bytes on specks; larger
 // leaves more to coarser probes.
 constexpr float kLeastViewerShare = 0.001f;
+// Beside views, all spots together count as this share of them. Smaller leaves characters to the
+// view's probes; larger takes those from the picture.
+constexpr float kSpotsShare = 0.5f;
 // One that was chosen last time counts this many times. Smaller sends probes that are soon dropped
 // again; larger keeps those that are passed.
 constexpr float kLoyalty = 2;
@@ -44,6 +47,9 @@ constexpr float kLoyalty = 2;
 // it outrun its probes.
 constexpr double kMoveToChooseM = 0.4;
 constexpr float kTurnToChooseCosine = 0.97f;
+// The same for a spot's move, and for the change of its footprint as a share.
+constexpr double kSpotMoveToChooseM = 0.1;
+constexpr float kSpotFootprintChange = 0.2f;
 
 struct Need {
   dvec3 position_m;
@@ -92,12 +98,14 @@ absl::Status AddViewerNeeds(World& world, std::span<const Viewer> viewers,
   return absl::OkStatus();
 }
 
-// Each spot counts as much as a viewer's whole picture, so that even its slight probes are chosen.
-void AddSpotNeeds(const Lattice& lattice, std::span<const Spot> spots, std::vector<Need>& needs) {
+// Even a spot's slight probes are chosen, unless that would crowd out those of a view.
+void AddSpotNeeds(const Lattice& lattice, const ProbeWish& wish, std::vector<Need>& needs) {
+  const std::vector<Spot>& spots = wish.spots;
   const size_t count = std::min(spots.size(), kMostSpotPoints);
+  const float most = wish.viewers.empty() ? 1 : kSpotsShare / static_cast<float>(count + 1);
   for (size_t i = 0; i < count; ++i) {
     const Spot& spot = spots[i * spots.size() / count];
-    const float weight = kLeastViewerShare / kLeastCornerWeight;
+    const float weight = std::min(kLeastViewerShare / kLeastCornerWeight, most);
     needs.push_back({spot.position_m, spot.normal, LevelFor(lattice, spot.footprint_m), weight});
   }
 }
@@ -158,7 +166,7 @@ absl::StatusOr<std::vector<Key>> ChooseProbes(const ProbeScout& scout, const Pro
   if (absl::Status status = AddViewerNeeds(scout.world, wish.viewers, needs); !status.ok()) {
     return status;
   }
-  AddSpotNeeds(lattice, wish.spots, needs);
+  AddSpotNeeds(lattice, wish, needs);
 
   absl::flat_hash_map<Key, float> weights;
   const int finest = RemoraFinestProbeLevel(lattice.cells_per_m());
@@ -184,16 +192,18 @@ absl::StatusOr<std::vector<Key>> ChooseProbes(const ProbeScout& scout, const Pro
 }
 
 bool Differ(const ProbeWish& a, const ProbeWish& b) {
-  const auto is_near = [](const auto& one, const auto& other) {
-    return distance(one.position_m, other.position_m) < kMoveToChooseM;
-  };
-  const auto same_view = [&](const Viewer& one, const Viewer& other) {
-    return is_near(one, other) && IsMoving(one) == IsMoving(other) &&
-           one.resolution_scale == other.resolution_scale &&
+  const auto same_view = [](const Viewer& one, const Viewer& other) {
+    return distance(one.position_m, other.position_m) < kMoveToChooseM &&
+           IsMoving(one) == IsMoving(other) && one.resolution_scale == other.resolution_scale &&
            (one.forward == other.forward || dot(one.forward, other.forward) > kTurnToChooseCosine);
   };
+  const auto same_spot = [](const Spot& one, const Spot& other) {
+    return distance(one.position_m, other.position_m) < kSpotMoveToChooseM &&
+           one.normal == other.normal &&
+           std::abs(one.footprint_m - other.footprint_m) <= kSpotFootprintChange * one.footprint_m;
+  };
   return a.count != b.count || !std::ranges::equal(a.viewers, b.viewers, same_view) ||
-         a.spots != b.spots;
+         !std::ranges::equal(a.spots, b.spots, same_spot);
 }
 
 }  // namespace remora

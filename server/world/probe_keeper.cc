@@ -22,11 +22,16 @@ constexpr size_t kMostProbesPerTick = 64;
 // lets a crowd outrun its probes; larger leaves no time to trace them.
 constexpr double kChoosingShare = 0.5;
 
-// A probe is final once no more than this share of its rays meet cells that are not lit well, or
-// after so many tries among calm cells. Smaller and more keep a world awake for a few tangled
-// cells; the opposite leaves blotches.
+// A probe is final once no more than this share of its rays meet cells that are not lit well. At
+// the first tries after an edit those cells have the old light, and the second share holds. Smaller
+// shares keep a world awake for a few tangled cells; larger ones leave blotches, or old light.
 constexpr float kFinalShareNotGood = 0.06f;
+constexpr float kEarlyShareNotGood = 0.002f;
+constexpr uint32_t kEarlyTries = 3;
+// It is also final after so many tries among calm cells, or so many in all. Fewer give up before
+// slow cells are lit; more keep a client waiting for cells that never will be.
 constexpr uint32_t kMostCalmTries = 4;
+constexpr uint32_t kMostTries = 12;
 // The pause before a probe's second try, which doubles with each further one up to the second
 // figure. Shorter takes time from the cells that it waits for; longer shows their light late.
 constexpr double kFirstPauseS = 0.1;
@@ -61,9 +66,24 @@ void ProbeKeeper::SetWish(uint64_t client, ProbeWish wish) {
   }
 }
 
-void ProbeKeeper::NoteEdit(uint64_t revision) {
+void ProbeKeeper::NoteEdit(uint64_t revision, double now_s) {
   edit_revision_ = revision;
-  for (auto& [key, entry] : entries_) entry.tries = entry.calm_tries = 0;
+  // In a stream of edits the tries add up, or distant motion would keep a probe from ever ending.
+  const bool is_news = now_s >= std::exchange(edited_s_, now_s) + kLongestPauseS;
+  for (auto& [key, entry] : entries_) {
+    entry.calm_tries = 0;
+    if (is_news) entry.tries = 0;
+    entry.is_due = true;
+  }
+  has_work_ |= !entries_.empty();
+}
+
+void ProbeKeeper::NoteRestart() {
+  for (auto& [key, entry] : entries_) {
+    entry.tries = entry.calm_tries = 0;
+    entry.is_due = true;
+    entry.is_final = false;
+  }
   has_work_ |= !entries_.empty();
 }
 
@@ -79,6 +99,8 @@ absl::Status ProbeKeeper::Advance(const ProbeTick& tick) {
   const Clock::time_point start = Clock::now();
   std::vector<Client*> waiting;
   for (auto& [number, client] : clients_) {
+    const size_t count = CountFor(client.wish);
+    client.must_choose |= client.keys->size() > count || count >= 2 * size_t{client.count};
     if (client.must_choose) waiting.push_back(&client);
   }
   std::ranges::stable_sort(waiting, {}, &Client::turn);
@@ -105,10 +127,14 @@ absl::Status ProbeKeeper::Advance(const ProbeTick& tick) {
   return absl::OkStatus();
 }
 
+uint32_t ProbeKeeper::CountFor(const ProbeWish& wish) const {
+  return std::min<size_t>(wish.count,
+                          std::max<size_t>(kMostWantedProbes / clients_.size(), kMinProbes));
+}
+
 absl::Status ProbeKeeper::Choose(Client& client, const ProbeTick& tick) {
   ProbeWish wish = client.wish;
-  wish.count = std::min<size_t>(wish.count,
-                                std::max<size_t>(kMostWantedProbes / clients_.size(), kMinProbes));
+  wish.count = client.count = CountFor(wish);
   if (places_.size() > kMostKnownPlaces) places_.clear();
   const ProbeScout scout{
       world_, [&](std::span<const Key> keys) { return PlacesOf(keys, tick.resting_scene); }};
@@ -160,7 +186,7 @@ std::vector<Key> ProbeKeeper::FindDue(size_t most) {
     const bool is_new = entry.traced_s == 0;
     const double waited_s = is_new ? kFar : now_s_ - entry.traced_s;
     const double pause_s = kFirstPauseS * std::exp2(static_cast<double>(entry.tries) - 1);
-    if (entry.tries > 0 && waited_s < std::min(pause_s, kLongestPauseS)) continue;
+    if (!entry.is_due && waited_s < std::min(pause_s, kLongestPauseS)) continue;
     due.emplace_back(waited_s / (1 + entry.rank / kRankToHalveUrgency), key);
   }
   const auto end = due.begin() + static_cast<ptrdiff_t>(std::min(most, due.size()));
@@ -193,13 +219,18 @@ absl::Status ProbeKeeper::Trace(std::span<const Key> keys, const ProbeTick& tick
 }
 
 void ProbeKeeper::TakeIn(const ProbeTracer::Outcome& outcome, const ProbeTick& tick, Entry& entry) {
-  const bool is_first_try = entry.tries++ == 0;
-  if (tick.are_cells_calm) ++entry.calm_tries;
+  // Until the cells have been told of an edit, they look well lit.
+  const bool is_informed = tick.checked_revision >= edit_revision_;
+  const bool is_first_try = std::exchange(entry.is_due, !is_informed);
+  if (tick.checked_revision > entry.revision || is_informed) ++entry.tries;
+  if (tick.are_cells_calm && is_informed && !is_first_try) ++entry.calm_tries;
   entry.traced_s = now_s_;
   entry.revision = tick.checked_revision;
   entry.is_place_old = false;
-  entry.is_final =
-      outcome.share_not_good <= kFinalShareNotGood || entry.calm_tries >= kMostCalmTries;
+  const bool is_early = entry.published != nullptr && entry.tries <= kEarlyTries;
+  const bool is_good =
+      outcome.share_not_good <= (is_early ? kEarlyShareNotGood : kFinalShareNotGood);
+  entry.is_final = is_good || entry.tries >= kMostTries || entry.calm_tries >= kMostCalmTries;
 
   const float least_change =
       entry.is_final ? kFinalChange : (is_first_try ? kEditChange : kPassingChange);

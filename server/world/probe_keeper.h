@@ -34,7 +34,9 @@ class ProbeKeeper {
   // A wish for no probes forgets the client.
   void SetWish(uint64_t client, ProbeWish wish);
   // The light may differ from `revision` on.
-  void NoteEdit(uint64_t revision);
+  void NoteEdit(uint64_t revision, double now_s);
+  // The cells measure their light anew, with no edit.
+  void NoteRestart();
   // Geometry that rests has changed, so other probes and places may be better.
   void NoteNewGeometry();
 
@@ -60,19 +62,22 @@ class ProbeKeeper {
     // Of its last tracing.
     double traced_s = 0;
     uint64_t revision = 0;
-    uint32_t tries = 0;       // Since the last edit.
-    uint32_t calm_tries = 0;  // Those of them that found the clients' cells calm.
+    uint32_t tries = 0;       // Since the last edit that followed a pause.
+    uint32_t calm_tries = 0;  // Those since any edit that found the clients' cells calm.
     bool is_final = false;
+    bool is_due = true;  // It need not wait for its next try.
   };
 
   struct Client {
     ProbeWish wish;
     ProbeWish chosen_for;
+    uint32_t count = 0;  // The most that it could have then.
     bool must_choose = true;
     uint64_t turn = 0;  // When it last chose.
     ProbeKeys keys = std::make_shared<const std::vector<Key>>();
   };
 
+  [[nodiscard]] uint32_t CountFor(const ProbeWish& wish) const;
   absl::Status Choose(Client& client, const ProbeTick& tick);
   absl::StatusOr<std::vector<uint32_t>> PlacesOf(std::span<const Key> keys, const SceneView& scene);
   void Want(Client& client, std::vector<Key> keys);
@@ -95,6 +100,7 @@ class ProbeKeeper {
   uint64_t edit_revision_ = 0;
   uint64_t turns_ = 0;
   double now_s_ = 0;
+  double edited_s_ = -kFar;
   double ms_per_probe_ = 0;  // As lately measured, or 0.
   bool has_work_ = false;
   bool waits_for_cells_ = false;

@@ -247,6 +247,8 @@ class TracedWorld final : public World {
   // Cells have forgotten all their paths.
   void StartOver() {
     planner_.ExpectLongPaths();
+    probes_.NoteRestart();
+    is_calm_ = false;
     has_awake_cells_ = true;
     ++restarts_;
   }
@@ -255,7 +257,7 @@ class TracedWorld final : public World {
     checker_.NoteEdit(revision, change, Seconds());
     if (!change) return;
     if (change->is_new_scene) StartOver();
-    probes_.NoteEdit(revision);
+    probes_.NoteEdit(revision, Seconds());
     if (change->is_new_scene || !change->resting.empty()) NoteRestingGeometry();
     if (change->has_moved) interests_.NoteMotion();
     queued_samples_.clear();
@@ -284,6 +286,7 @@ class TracedWorld final : public World {
                                                         interests_.sweep(), Seeded(stats_.ticks));
     stats_.rays += counters.rays;
     restarts_ += counters.forgotten;
+    is_calm_ &= counters.forgotten == 0;
     has_awake_cells_ |= counters.forgotten + counters.differing > 0;
     if (counters.unlit > kUnlitShareForLongPaths * counters.cells) planner_.ExpectLongPaths();
     if (has_moved && counters.changed > 0) interests_.NoteNewGeometry();
@@ -292,14 +295,17 @@ class TracedWorld final : public World {
 
   // Returns the milliseconds that it took.
   absl::StatusOr<double> KeepProbes(double budget_ms) {
-    if (!probes_.has_work()) return 0;
-    const Clock::time_point start = Clock::now();
     const double share = is_calm_ ? kProbeShareWhenCalm : kProbeShare;
+    probe_debt_ms_ = is_stepped() ? 0 : std::max(probe_debt_ms_ - share * budget_ms, 0.0);
+    if (!probes_.has_work() || probe_debt_ms_ > share * budget_ms) return 0;
+    const Clock::time_point start = Clock::now();
     const absl::Status status = probes_.Advance(
         {scene_.view(), scene_.resting_view(), checker_.checked_revision(), is_calm_, Seconds(),
          is_stepped() ? 0 : share * budget_ms, options_.paths_per_tick});
     if (!status.ok()) return status;
-    return MillisecondsSince(start);
+    const double spent_ms = MillisecondsSince(start);
+    probe_debt_ms_ += spent_ms;
+    return spent_ms;
   }
 
   TickWork BeginTick(double budget_ms) {
@@ -494,6 +500,7 @@ class TracedWorld final : public World {
   bool is_calm_ = false;
   bool is_busy_ = false;
   bool has_awake_cells_ = false;
+  double probe_debt_ms_ = 0;  // What probes have taken beyond their share, and must wait for.
   WorldStats stats_;
   absl::Status failure_;  // Of Relight, for the next tick to report.
 };

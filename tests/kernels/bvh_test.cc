@@ -65,8 +65,15 @@ class InstancedBvh : public testing::TestWithParam<uint32_t> {
       glm::mat3 linear(i % 2 == 0 ? 1 : -1);
       for (int axis = 0; axis < 3; ++axis) linear[axis] += 0.6f * (random_.Next3() - 0.5f);
       const glm::mat3 rows = transpose(inverse(linear));
-      instances[i] = {
-          {rows[0], rows[1], rows[2]}, 6.0f * random_.Next3() - 3.0f, 0, 1, 0, i % 5, i, vec3(0)};
+      instances[i] = {{rows[0], rows[1], rows[2]},
+                      6.0f * random_.Next3() - 3.0f,
+                      0,
+                      1,
+                      0,
+                      0,
+                      i % 5,
+                      i,
+                      vec3(0)};
       const vec3 reach = (abs(linear[0]) + abs(linear[1]) + abs(linear[2])) / 2.0f;
       items[i] = {{instances[i].position - reach, instances[i].position + reach}, i};
     }

@@ -17,7 +17,10 @@ void FileDialog::WriteAgain() {
 
 bool FileDialog::Write(const ViewerState& now, Workspace& workspace) {
   const bool replace = std::exchange(step_, Step::kIdle) == Step::kReplace;
-  error_ = writer_(*now.scene->description, path_, replace || path_ == written_path_);
+  error_ = now.can_edit() && now.editor->state().solo
+               ? absl::FailedPreconditionError(
+                     "Leave solo first, or the file has the other lights muted.")
+               : writer_(*now.scene->description, path_, replace || path_ == written_path_);
   if (!error_.ok()) return false;
   written_path_ = path_;
   workspace.NotifySaved(path_);

@@ -99,13 +99,14 @@ class Viewer {
     now_.source = options_.source;
     now_.editor = editor_.get();
     now_.renderer = renderer_.get();
-    while (!window_->closed()) {
+    absl::Status status;
+    while (status.ok() && !window_->closed()) {
       const bool shown = window_->size().x > 0 && window_->size().y > 0;
       Window::WaitForEvents(shown && (gui_frames_ > 0 || PictureIsDue()) ? 0 : kIdlePollS);
-      if (window_->size().x > 0 && window_->size().y > 0) REMORA_PREVIEW_TRY(Step());
+      if (window_->size().x > 0 && window_->size().y > 0) status = Step();
     }
     LeaveSolo();
-    return absl::OkStatus();
+    return status;
   }
 
  private:

@@ -150,7 +150,7 @@ void Document::CheckRequiredExtensions(bool ignore_unknown) {
     if (!ignore_unknown) {
       RefuseFile(fault +
                  "; with --ignore-required-extensions, remora-server and remora-bake load "
-                 "a scene all the same");
+                 "a world's scene all the same (remora takes it after --server-flag=)");
     }
     Warn(fault + " and is ignored, so what needs it may be missing or wrong");
   }

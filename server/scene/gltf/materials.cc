@@ -191,7 +191,15 @@ void ReadMaterials(Document& document, Scene& scene) {
     scene.materials.push_back(reader.Read(materials[i]));
   }
   // Edits name a texture by its number, so those that earlier releases did not read come last.
-  for (size_t i = 0; i < materials.size(); ++i) reader.ReadGloss(materials[i], scene.materials[i]);
+  for (size_t i = 0; i < materials.size(); ++i) {
+    try {
+      reader.ReadGloss(materials[i], scene.materials[i]);
+    } catch (const Error& error) {
+      // Those releases loaded such a file.
+      if (error.code == absl::StatusCode::kResourceExhausted) throw;
+      document.Warn(std::string(error.what()) + "; the rest of that material's gloss is left out");
+    }
+  }
 }
 
 }  // namespace remora::gltf

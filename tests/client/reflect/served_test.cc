@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "kernels/core/sampling.h"
 #include "proto/files/probe_pages.h"
+#include "server/scene/saved_edits.h"
 #include "tests/client/glowing_box.h"
 #include "tests/client/mirror/gpu_fixture.h"
 #include "tests/client/reflect/rooms.h"
@@ -113,6 +114,23 @@ TEST(BakedReflections, AreReadByRemoraProbeAndOutlastAServer) {
   EXPECT_LT(ErrorOf(Ceiling(client), kRoom.nits[3]), 0.1f);
   EXPECT_THAT(server->Stop().err, testing::HasSubstr("saved"));
   EXPECT_EQ(Must(ReadAllProbes(*Must(CacheReader::Open(baked)))).size(), probes);
+}
+
+TEST(BakedGlass, IsNotTakenForGlassOfAnotherMetal) {
+  const auto glazed = [](float metallic, float roughness) {
+    Scene scene = Room();
+    scene.materials.at(0).transmission = 1;
+    scene.materials.at(0).metallic = metallic;
+    scene.materials.at(0).roughness = roughness;
+    return SceneEditor(scene);
+  };
+  const TemporaryFolder folder;
+  CacheWriter writer({});
+  AttachEdits(glazed(1, 1), writer);
+  Must(writer.Commit(folder / "room.remora"));
+  const auto file = Must(CacheReader::Open(folder / "room.remora"));
+  EXPECT_TRUE(HasSameGlass(glazed(1, 0.3f), *file));
+  EXPECT_FALSE(HasSameGlass(glazed(0, 1), *file));
 }
 
 }  // namespace

@@ -99,6 +99,20 @@ TEST_F(ProbeStream, BothEndsAgreeThroughWalksChangesAndReconnections) {
   }
 }
 
+TEST_F(ProbeStream, WhatAClientBroughtAlongGoesEvenIfTheWorldNeverSettles) {
+  for (int x = 0; x < 4; ++x) Publish(x, EvenProbe(x, 10));
+  Want(0, 4);
+  Drain();
+  Publish(0, nullptr);
+  Want(1, 3);
+  Connect();
+  Step(false);
+  EXPECT_EQ(replica_.set()->probes().size(), 4);
+  for (int step = 0; step < 100; ++step) Step(false);
+  ExpectInStep();
+  EXPECT_FALSE(sender_.unfinished());
+}
+
 TEST_F(ProbeStream, SendsOnlyWhatDiffers) {
   for (int x = 0; x < 8; ++x) Publish(x, EvenProbe(x, 10));
   Want(0, 8);

@@ -304,5 +304,12 @@ TEST_F(ReplayTest, AnyEditsComeBackWholeFromASceneThatHasNoneOfTheirTargets) {
   EXPECT_GT(skipped, 200u);
 }
 
+TEST(Replay, SaysWhenAnAddedLightHasGoneIntoTheScene) {
+  Carried world{SceneEditor(Scene())};
+  Apply(world.editor, "{add_light {name: 'Lamp'}}");
+  world.To(Export({}));
+  EXPECT_THAT(world.report.notes, ElementsAre(AllOf(HasSubstr("both shine"), HasSubstr("Lamp"))));
+}
+
 }  // namespace
 }  // namespace remora::test
