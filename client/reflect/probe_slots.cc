@@ -47,7 +47,7 @@ ProbeSlots::Frame ProbeSlots::Advance(const ProbeSetPtr& set, size_t most_upload
     frame.uploads.push_back({slot, std::move(probe)});
   }
 
-  std::vector<IndexedProbe> indexed(slots_.size());
+  std::vector indexed(slots_.size(), IndexedProbe{.weight = 0});
   for (size_t i = 0; i < slots_.size(); ++i) {
     Slot& slot = slots_[i];
     if (slot.probe == nullptr) continue;

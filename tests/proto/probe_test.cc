@@ -96,9 +96,9 @@ TEST(ProbeCodec, ReadsTheBytesOfFormat1) {
           static_cast<int16_t>(at == 0 ? 900 >> 2 * plane : 40 / at - 3 * plane);
     }
   }
-  const std::string golden = absl::HexStringToBytes("00");
+  const std::string golden = absl::HexStringToBytes("60401fbe7fdb212905ea709ffffffeb2733896b70084efc5fcf41104e808b9c71f4b29292f7e269d5e0b29ef0eb1");
   EXPECT_EQ(absl::BytesToHexString(EncodeProbe(expected)), absl::BytesToHexString(golden));
-  EXPECT_EQ(expected.Hash(), 0);
+  EXPECT_EQ(expected.Hash(), 7315423703121623602u);
   EXPECT_EQ(DecodeProbe(kKey, golden, expected.Hash(), nullptr).value(), expected);
   const ProbeMaps maps = DequantizeProbe(expected);
   EXPECT_NEAR(maps.radiance_nits[1000].x, 0, 1e-3);

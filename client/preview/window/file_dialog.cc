@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "client/preview/window/editor.h"
 #include "client/preview/window/widgets.h"
 
 namespace remora::preview {
