@@ -64,10 +64,13 @@ REMORA_CONST float kRemoraLeastProbeWeight = 0.0005f;
 REMORA_CONST int kRemoraProbeSteps = 7;
 // It is blocked gradually, over this times its alpha as a share of the distance. Smaller draws
 // sharp outlines in rough reflections; larger lets it graze the surface that it starts from.
-REMORA_CONST float kRemoraLobeSoftness = 0.5f;
+REMORA_CONST float kRemoraLobeSoftness = 0.25f;
 // It bends away from the surface by this times its alpha at most, as its lower part is cut off.
 // Smaller reflects the surface itself; larger loses what lies on the horizon.
 REMORA_CONST float kRemoraLobeBend = 0.7f;
+// What is still below the horizon is taken out, but leaves this share of the light at least.
+// Smaller lets that guess turn a reflection black; larger lets sunlit ground shine in itself.
+REMORA_CONST float kRemoraLeastRisenShare = 0.4f;
 // It is read this many times as wide at most, where it ends near the probe. Smaller is too sharp
 // there; larger mixes in what is far behind.
 REMORA_CONST float kRemoraMostLobeWidening = 2.0f;
@@ -108,15 +111,18 @@ REMORA_FN float RemoraLobeWeight(float alpha, float cosine) {
 // A lobe's tail is the lobe with its peak cut off flat, at this cosine. The widest is all tail.
 REMORA_FN float RemoraTailCosine(float alpha) { return 1.0f - kRemoraTailFrom * (1.0f - alpha); }
 
-// One over the integral of RemoraLobeWeight above a horizon. `height` is the sine of the middle's
-// angle over that. The share above it is exact for an alpha of 0 and of 1.
-REMORA_FN float RemoraLobeNorm(float alpha, float height) {
+// The integral of RemoraLobeWeight.
+REMORA_FN float RemoraLobeSteradians(float alpha) {
   float square = clamp(alpha * alpha, 1.0e-8f, 0.97f);
   float k = 0.5f * (1.0f - square);
-  float whole = 0.5f * kRemoraSphereSteradians * (k / square - log((1.0f - k) / square)) / (k * k);
+  return 0.5f * kRemoraSphereSteradians * (k / square - log((1.0f - k) / square)) / (k * k);
+}
+
+// The share of a lobe that lies above a horizon. `height` is the sine of its middle's angle over
+// that. It is exact for an alpha of 0 and of 1.
+REMORA_FN float RemoraLobeShareAbove(float alpha, float height) {
   float width = 2.0f * alpha / (1.0f + alpha);
-  float rise = height / sqrt(mix(width * width, 1.0f, height * height) + 1.0e-12f);
-  return 2.0f / (whole * (1.0f + rise));
+  return 0.5f + 0.5f * height / sqrt(mix(width * width, 1.0f, height * height) + 1.0e-12f);
 }
 
 // 64, 32, 24, 16, 12 and 8.

@@ -157,7 +157,7 @@ REMORA_FN vec3 RemoraTraceProbe(uint slot, vec3 point, vec3 direction, float alp
   for (int step = 1; step <= kRemoraProbeSteps && open > 0.0f; ++step) {
     float u = float(step) / float(kRemoraProbeSteps);
     float behind = RemoraDepthRatio(slot, mix(point, far, u)) - (1.0f - u);
-    float width = abs(behind - before) + kRemoraLobeSoftness * alpha * (1.0f - u) + 1.0e-4f;
+    float width = max(behind - before, 0.0f) + kRemoraLobeSoftness * alpha * (1.0f - u) + 1.0e-4f;
     open = clamp(0.5f - behind / width, 0.0f, open);
     steps += open;
     before = behind;
@@ -238,6 +238,9 @@ REMORA_FN vec3 RemoraFilterProbes(RemoraPlace fine, vec3 normal, vec3 direction,
   float bend = kRemoraLobeBend * alpha * exp2(-height / (alpha + 1.0e-6f));
   vec3 bent = normalize(direction + normal * bend);
 
+  // How much of it lies below the horizon, for each part above.
+  float sunk = on_surface ? 1.0f / RemoraLobeShareAbove(alpha, dot(bent, normal)) - 1.0f : 0.0f;
+
   // A little of the next weight stays, in case all are equal.
   float least = 0.999f * best.next_weight;
   float total = best.first.weight + best.second.weight - 2.0f * least;
@@ -246,13 +249,16 @@ REMORA_FN vec3 RemoraFilterProbes(RemoraPlace fine, vec3 normal, vec3 direction,
   while (best.first.weight > 0.0f) {
     uint slot = best.first.slot;
     float nits = (best.first.weight - least) / total * uintBitsToFloat(RemoraMapWord(slot, 0u));
-    light.lobe += nits * RemoraTraceProbe(slot, best.first.point, bent, alpha);
+    vec3 lobe = RemoraTraceProbe(slot, best.first.point, bent, alpha);
+    vec3 under = RemoraReadMap(slot, kRemoraProbeMaps - 1, RemoraToOctahedron(-facing));
+    light.lobe += nits * max(lobe + (lobe - under) * sunk, kRemoraLeastRisenShare * lobe);
     light.diffuse += nits * RemoraReadMap(slot, kRemoraProbeMaps - 1, RemoraToOctahedron(facing));
     light = RemoraGatherSources(light, slot, best.first.point, normal, direction, alpha, nits);
     best.first = best.second;
     best.second.weight = 0.0f;
   }
-  light.tail *= kRemoraSphereSteradians * RemoraLobeNorm(alpha, height);
+  light.tail *=
+      kRemoraSphereSteradians / (RemoraLobeSteradians(alpha) * RemoraLobeShareAbove(alpha, height));
   if (!cells.found) return light.lobe + light.tail;
   return mix(diffuse, RemoraMatchCells(light, diffuse, alpha),
              min(best.total_weight / kRemoraLeastProbeWeight, 1.0f));

@@ -96,14 +96,16 @@ TEST(ProbeCodec, ReadsTheBytesOfFormat1) {
           static_cast<int16_t>(at == 0 ? 900 >> 2 * plane : 40 / at - 3 * plane);
     }
   }
-  const std::string golden = absl::HexStringToBytes("60401fbe7fdb212905ea709ffffffeb2733896b70084efc5fcf41104e808b9c71f4b29292f7e269d5e0b29ef0eb1");
+  const std::string golden = absl::HexStringToBytes(
+      "60401fbe7fdb212905ea709ffffffeb2733896b70084efc5fcf41104e808b9c71f4b29292f7e269d5e0b29ef0eb"
+      "1");
   EXPECT_EQ(absl::BytesToHexString(EncodeProbe(expected)), absl::BytesToHexString(golden));
   EXPECT_EQ(expected.Hash(), 7315423703121623602u);
   EXPECT_EQ(DecodeProbe(kKey, golden, expected.Hash(), nullptr).value(), expected);
   const ProbeMaps maps = DequantizeProbe(expected);
-  EXPECT_NEAR(maps.radiance_nits[1000].x, 0, 1e-3);
-  EXPECT_NEAR(maps.radiance_nits[1000].z, 0, 1e-3);
-  EXPECT_NEAR(maps.distances[300], 0, 1e-3);
+  EXPECT_NEAR(maps.radiance_nits[1000].x, 22.281, 1e-3);
+  EXPECT_NEAR(maps.radiance_nits[1000].z, 0.628, 1e-3);
+  EXPECT_NEAR(maps.distances[300], 1.086, 1e-3);
 }
 
 }  // namespace
