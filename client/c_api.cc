@@ -224,9 +224,9 @@ void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
       client->client.Lookup(*spot, shading_normal != nullptr ? *shading_normal : RemoraFloat3{});
 }
 
-RemoraFloat3 remora_client_reflect(const RemoraClient* client, const RemoraSpot* spot,
-                                   RemoraFloat3 direction, float roughness) {
-  return client->client.Reflect(*spot, direction, roughness);
+void remora_client_reflect(const RemoraClient* client, const RemoraSpot* spot,
+                           RemoraFloat3 direction, float roughness, RemoraFloat3* radiance_nits) {
+  *radiance_nits = client->client.Reflect(*spot, direction, roughness);
 }
 
 RemoraCode remora_client_wait_for_direct(RemoraClient* client, const RemoraSpot* spots,

@@ -91,10 +91,11 @@ BrightLight FindSources(const ProbeMaps& maps) {
     Cluster& worst = *std::ranges::max_element(clusters, {}, &Cluster::error);
     int axis = 0;
     for (int i = 1; i < 4; ++i) axis = worst.variance[i] > worst.variance[axis] ? i : axis;
-    const auto upper = std::ranges::partition(
-        worst.patches, [&](const Patch& patch) { return patch.place[axis] < worst.mean[axis]; });
+    const auto is_lower = [&](const Patch& patch) { return patch.place[axis] < worst.mean[axis]; };
+    const std::span upper(std::partition(worst.patches.begin(), worst.patches.end(), is_lower),
+                          worst.patches.end());
     if (upper.empty() || upper.size() == worst.patches.size()) break;
-    const Cluster second(worst.patches.last(upper.size()));
+    const Cluster second(upper);
     worst = Cluster(worst.patches.first(worst.patches.size() - upper.size()));
     clusters.push_back(second);
   }

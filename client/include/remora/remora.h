@@ -81,8 +81,8 @@ RemoraCode remora_scene_save_edits(const RemoraScene* scene, const char* path);
 // `shading_normal` may be null.
 void remora_client_lookup(const RemoraClient* client, const RemoraSpot* spot,
                           const RemoraFloat3* shading_normal, RemoraReading* reading);
-RemoraFloat3 remora_client_reflect(const RemoraClient* client, const RemoraSpot* spot,
-                                   RemoraFloat3 direction, float roughness);
+void remora_client_reflect(const RemoraClient* client, const RemoraSpot* spot,
+                           RemoraFloat3 direction, float roughness, RemoraFloat3* radiance_nits);
 // `direct_lux` has `count` places.
 RemoraCode remora_client_wait_for_direct(RemoraClient* client, const RemoraSpot* spots,
                                          size_t count, double timeout_s, RemoraFloat3* direct_lux);

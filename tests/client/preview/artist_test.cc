@@ -12,7 +12,7 @@
 namespace remora::test {
 namespace {
 
-constexpr ivec2 kPictureSize(300, 440);
+constexpr ivec2 kArtistsPictureSize(300, 440);
 constexpr ivec2 kTarget(120, 330);  // Where the artist aims.
 // A gizmo's arrows are this long, and a lamp's aiming dot is this many of them away.
 constexpr double kArrowPixels = 75;
@@ -27,7 +27,7 @@ constexpr ivec2 kCameraName(200, 375);
 // The camera faces the back wall, half a metre away. A dim lamp is behind it.
 constexpr double kWallZ = -0.3;
 const preview::Camera kCamera{"Camera", {0, 0, 0.2}, {0, 0, -1}, {0, 1, 0}, 0.8};
-const preview::Viewport kView(kCamera, kPictureSize);
+const preview::Viewport kView(kCamera, kArtistsPictureSize);
 
 Scene Room() {
   Scene scene;
@@ -63,7 +63,8 @@ class ArtistTest : public testing::Test {
     desktop_ = Desktop::Start();
     if (!desktop_) GTEST_SKIP() << "needs Xvfb and xdotool";
     ASSERT_NO_FATAL_FAILURE(Serve(WriteGlb(Room(), folder_ / "room.glb")));
-    window_ = std::make_unique<ViewWindow>(*desktop_, server_->address(), folder_, kPictureSize, 0);
+    window_ = std::make_unique<ViewWindow>(*desktop_, server_->address(), folder_,
+                                           kArtistsPictureSize, 0);
     ASSERT_TRUE(window_->Place()) << window_->process().err();
     ASSERT_TRUE(WaitUntil([&] { return window_->IsLit(); })) << window_->process().err();
   }
@@ -139,7 +140,7 @@ class ArtistTest : public testing::Test {
     window_->Click(window_->InSidebar(kWarmTemperature));
     ASSERT_TRUE(Await([&] { return spot().color.x > 3 * spot().color.z; }));
     // The patch is left of the divider, until that is dragged past it.
-    const ivec2 divider(kPictureSize.x / 2, 30);
+    const ivec2 divider(kArtistsPictureSize.x / 2, 30);
     const ivec2 aside(20, divider.y);
     window_->Drag(divider, aside);
     ASSERT_TRUE(WaitUntil([&] { return IsWarm(); }));
@@ -152,7 +153,7 @@ class ArtistTest : public testing::Test {
       for (const auto& file : std::filesystem::directory_iterator(folder_.path())) {
         if (file.path().extension() == ".png") saved = ReadPng(file.path());
       }
-      return saved.size == kPictureSize;
+      return saved.size == kArtistsPictureSize;
     }));
     const ivec3 left = saved.at(divider.x - 10, kTarget.y);
     const ivec3 right = saved.at(divider.x + 10, kTarget.y);

@@ -117,10 +117,7 @@ TEST(Reflections, APolishedFloorShowsEachWallWhereItIs) {
       }
     }
   }
-  const Errors errors = Compare(nits, truth);
-  EXPECT_LT(errors.p90, 10);
-  std::cout << "median " << errors.median << ", p90 " << errors.p90 << ", p99 " << errors.p99
-            << ", bias " << errors.bias << "\n";
+  EXPECT_LT(Compare(nits, truth).p90, 10);
 }
 
 // Spots on both sides of a wall 2 cm thick, and close to it.

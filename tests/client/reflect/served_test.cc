@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "kernels/core/sampling.h"
 #include "proto/files/probe_pages.h"
+#include "remora/remora.h"
 #include "server/scene/saved_edits.h"
 #include "tests/client/glowing_box.h"
 #include "tests/client/mirror/gpu_fixture.h"
@@ -59,6 +60,19 @@ TEST_F(ServedReflections, ShadersAndTheCpuAgreeAndFollowAnEdit) {
         ToPublic(query.shading_normal), query.roughness);
     EXPECT_LT(ErrorOf(answers[i].irradiance_lux, ToGlm(nits)), 0.005f) << "query " << i;
   }
+}
+
+TEST(ReflectionsInC, AreThoseOfTheClient) {
+  const auto server = ServeScene(Room());
+  const RemoraClientOptions options = {.address = server->address().c_str(), .reflections = 1};
+  RemoraClient* client = nullptr;
+  ASSERT_EQ(remora_client_open(&options, &client), kRemoraOk);
+  EXPECT_EQ(remora_client_set_spots(client, &kFoot, 1), kRemoraOk);
+  EXPECT_EQ(remora_client_wait(client, kHangTimeoutS), kRemoraOk);
+  RemoraFloat3 nits;
+  remora_client_reflect(client, &kFoot, {0, 2, 0}, 0.1f, &nits);
+  EXPECT_LT(ErrorOf(ToGlm(nits), kRoom.nits[3]), 0.05f);
+  remora_client_close(client);
 }
 
 TEST_F(ServedReflections, AClientThatDoesNotAskGetsNone) {

@@ -172,8 +172,7 @@ std::string GameSceneTest::RandomEdit(std::mt19937& random) const {
       "set_material { material { id: @material } transmission: 0.@n base_color_texture {} }",
       "set_material { material { id: @material } emission_texture { texture { id: @texture } } }",
       "set_material { material { id: @material } metallic: 0.@n roughness: 0.@n }",
-      "set_material { material { id: @material } metallic_roughness_texture { texture { id: "
-      "@texture } } }",
+      "set_material {material {id: @material} metallic_roughness_texture {texture {id: @texture}}}",
       "remove_material { target { id: @material } }",
       "add_mesh { parts { geometry: @geometry material { id: @material } } }",
       "set_mesh { mesh { id: @mesh } parts { geometry: @geometry material { id: @material } } }",

@@ -10,8 +10,8 @@
 namespace remora::test {
 namespace {
 
-constexpr vec3 kUpwards{0, 1, 0};
-constexpr Receiver kAtOrigin{vec3(0), kUpwards};
+constexpr vec3 kFacingUp{0, 1, 0};
+constexpr Receiver kAtOrigin{vec3(0), kFacingUp};
 
 // Level, and 1 km wide unless it ends at x = `edge_m`. Returns its material.
 Material& AddSheet(Scene& scene, float height_m, vec3 color = vec3(0), float edge_m = 500) {
@@ -31,7 +31,7 @@ Material& AddGlass(Scene& scene, float height_m, vec3 tint) {
 Light& AddPanel(Scene& scene, dvec3 position_m, float width_m, float height_m, float nits) {
   Light& light = AddPointLight(scene, "Panel", position_m, nits * width_m * height_m);
   light.type = LightType::kRectangle;
-  light.direction = -kUpwards;
+  light.direction = -kFacingUp;
   light.width_m = width_m;
   light.height_m = height_m;
   return light;
@@ -108,28 +108,28 @@ class Shadows : public TracedScene {
 TEST_P(Shadows, ASphereGivesWhatAPointDoesAlsoCloseUp) {
   AddPointLight(scene_, "Lamp", {0.3, 0.4, 0}, 100).radius_m = 0.35f;
   ExpectBoth(100 * 0.8 / 0.25);
-  ExpectBoth(100 / (0.35 * 0.35), {{0.3f, 0.3f, 0}, kUpwards});  // Within it.
+  ExpectBoth(100 / (0.35 * 0.35), {{0.3f, 0.3f, 0}, kFacingUp});  // Within it.
 }
 
 TEST_P(Shadows, AnEdgeHidesItsShareOfASphere) {
   AddPointLight(scene_, "Lamp", {0, 10, 0}, 10000).radius_m = 0.4f;
   AddSheet(scene_, 5, vec3(0), 0);
   for (const float offset : {-0.5f, 0.0f, 0.6f}) {
-    ExpectBoth(vec3(100 * BeyondLine(offset)), 100, {{-0.4f * offset, 0, 0}, kUpwards});
+    ExpectBoth(vec3(100 * BeyondLine(offset)), 100, {{-0.4f * offset, 0, 0}, kFacingUp});
   }
-  ExpectBoth(0, {{-0.41f, 0, 0}, kUpwards});
+  ExpectBoth(0, {{-0.41f, 0, 0}, kFacingUp});
 }
 
 TEST_P(Shadows, AnEdgeHidesItsShareOfTheSun) {
-  AddSun(scene_, "Sun", -kUpwards, 100).angular_diameter_rad = 0.0093f;
+  AddSun(scene_, "Sun", -kFacingUp, 100).angular_diameter_rad = 0.0093f;
   AddSheet(scene_, 20, vec3(0), 0);
   for (const float offset : {-0.5f, 0.0f, 0.6f}) {
-    ExpectBoth(vec3(100 * BeyondLine(offset)), 100, {{-0.093f * offset, 0, 0}, kUpwards});
+    ExpectBoth(vec3(100 * BeyondLine(offset)), 100, {{-0.093f * offset, 0, 0}, kFacingUp});
   }
 }
 
 TEST_P(Shadows, AWideSunKeepsItsIntensityAndReachesRoundTheHorizon) {
-  AddSun(scene_, "Sun", -kUpwards, 100).angular_diameter_rad = kPiF;
+  AddSun(scene_, "Sun", -kFacingUp, 100).angular_diameter_rad = kPiF;
   ExpectBoth(100);
   const vec3 tilted{0.8f, -0.6f, 0};
   ExpectBoth(vec3(100 * (1 + tilted.y) / 2), 100, {vec3(0), tilted});
@@ -141,13 +141,13 @@ TEST_P(Shadows, APanelFlushWithTheCeilingIsRightFromNearAndFar) {
   for (const vec3 at : {vec3(0.9f, 2.99f, 0.1f), vec3(0, 2.7f, 0), vec3(1.2f, 2.8f, 0.4f),
                         vec3(0.5f, 0, 1), vec3(9, -20, 4)}) {
     SCOPED_TRACE(at.y);
-    ExpectBoth(100 * UnderPanel(dvec3(0, 3, 0) - dvec3(at), 2, 0.5), {at, kUpwards});
+    ExpectBoth(100 * UnderPanel(dvec3(0, 3, 0) - dvec3(at), 2, 0.5), {at, kFacingUp});
   }
 }
 
 TEST_P(Shadows, APanelHasADarkBackTurnsWithUpAndIsHiddenInPart) {
   AddPanel(scene_, {0, 1, 0}, 0.5f, 2, 100).up = {1, 5, 0};
-  ExpectBoth(0, {{0, 2, 0}, -kUpwards});
+  ExpectBoth(0, {{0, 2, 0}, -kFacingUp});
   AddSheet(scene_, 0.5f, vec3(0), 0.25f);
   ExpectBoth(vec3(static_cast<float>(100 * UnderPanel({0.75, 1, 0}, 0.5, 0.5))),
              static_cast<float>(100 * UnderPanel({0, 1, 0}, 2, 0.5)));
@@ -171,7 +171,7 @@ TEST_P(Shadows, TheTreeFindsEveryOneOfManyPanelsAndSpheres) {
 TEST_P(Shadows, LightsThatCastNoShadowShineThroughARoof) {
   AddSheet(scene_, 1);
   AddGlass(scene_, 1.5f, {1, 0, 0});
-  AddSun(scene_, "Sun", -kUpwards, 10).no_shadow = true;
+  AddSun(scene_, "Sun", -kFacingUp, 10).no_shadow = true;
   AddPointLight(scene_, "Lamp", {0, 2, 0}, 400).no_shadow = true;
   AddPointLight(scene_, "Blocked", {0, 2, 0}, 400);
   ExpectBoth(110);
@@ -182,7 +182,7 @@ TEST_P(Shadows, NoShadowFreesALampInItsBulbAndASceneInItsDome) {
   AddObject(scene_, "Bulb", {Sphere({0, 2, 0}, 0.1f, white, 4)});
   AddObject(scene_, "Dome", {Inverted(Sphere(vec3(0), 50, white, 4))});
   AddPointLight(scene_, "Lamp", {0, 2, 0}, 400);
-  AddSun(scene_, "Sun", -kUpwards, 200);
+  AddSun(scene_, "Sun", -kFacingUp, 200);
   ExpectBoth(0);
   SetNoShadow(scene_, 1);
   SetNoShadow(scene_, 2);
@@ -223,9 +223,9 @@ TEST_P(Shadows, GlassTintsWhatLiesBehindItAndNothingBeforeIt) {
 }
 
 TEST_P(Shadows, MetalPassesNothingAndTexturesCount) {
-  AddSun(scene_, "Sun", -kUpwards, 100);
-  const Receiver left{{-1, 0, 0.3f}, kUpwards};
-  const Receiver right{{1, 0, 0.3f}, kUpwards};
+  AddSun(scene_, "Sun", -kFacingUp, 100);
+  const Receiver left{{-1, 0, 0.3f}, kFacingUp};
+  const Receiver right{{1, 0, 0.3f}, kFacingUp};
   AddGlass(scene_, 1, vec3(1)).metallic = 0.25f;
   ExpectBoth(75, left);
   scene_.materials.back().metallic = 1;
@@ -250,7 +250,7 @@ TEST(ShadowEdits, ReachTheCells) {
   AddSheet(scene, 5, vec3(0), 0.15f);
   AddGlass(scene, 7, vec3(1));
   AddPointLight(scene, "Lamp", {0, 10, 0}, 10000).baked = true;
-  const Spot spot{dvec3(0), kUpwards};
+  const Spot spot{dvec3(0), kFacingUp};
   LitWorld lit(scene, SmallWorld());
   lit.world().SetInterest(1, {{}, {spot}});
   ASSERT_TRUE(lit.Settle());
