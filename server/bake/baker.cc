@@ -34,7 +34,7 @@ constexpr double kBegunShare = 0.25;
 constexpr double kCoarseTableShare = 1.0 / 8;
 // The share of a timed bake that is kept for reflections. Smaller leaves them coarse; larger
 // leaves the cells noisy, and with them the reflections too.
-constexpr double kReflectionShare = 0.15;
+constexpr double kReflectionShare = 0.1;
 
 // In units of kPathsToBeUsable. A level is worth its noise once that is less than the error of its
 // parent's size. That error doubles with each level, and noise doubles with a quarter of the paths.
@@ -159,7 +159,11 @@ absl::Status Baker::BakeReflections(const BakePlan& plan) {
   time_share_ = 1;
   stopped_ = false;
   const bool cells_settled = std::exchange(settled_, false);
-  if (absl::Status status = NewWorld(); !status.ok()) return status;
+  // The cells are as good as they will get, so each probe is traced once.
+  const bool traced = std::exchange(options_.world.trace, false);
+  absl::Status status = NewWorld();
+  options_.world.trace = traced;
+  if (!status.ok()) return status;
   // The observer may ask for the bricks again, but only after they have been read.
   const absl::StatusOr<bool> done = probes_.Bake(plan, store_.Bricks(), *world_, options_.tick_ms,
                                                  [&] { return GoOn(WorkDone()); });

@@ -230,7 +230,8 @@ void ProbeKeeper::TakeIn(const ProbeTracer::Outcome& outcome, const ProbeTick& t
   const bool is_early = entry.published != nullptr && entry.tries <= kEarlyTries;
   const bool is_good =
       outcome.share_not_good <= (is_early ? kEarlyShareNotGood : kFinalShareNotGood);
-  entry.is_final = is_good || entry.tries >= kMostTries || entry.calm_tries >= kMostCalmTries;
+  entry.is_final = is_good || !tick.are_cells_traced || entry.tries >= kMostTries ||
+                   entry.calm_tries >= kMostCalmTries;
 
   const float least_change =
       entry.is_final ? kFinalChange : (is_first_try ? kEditChange : kPassingChange);

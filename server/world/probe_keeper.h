@@ -20,6 +20,7 @@ struct ProbeTick {
   SceneView resting_scene;
   uint64_t checked_revision;  // The newest whose changes the cells have been told of.
   bool are_cells_calm;        // Those that clients want have settled.
+  bool are_cells_traced;      // If not, there is no better light to wait for.
   double now_s;
   double budget_ms;  // Zero to go by `paths` instead of the clock.
   uint32_t paths;

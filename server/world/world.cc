@@ -299,9 +299,10 @@ class TracedWorld final : public World {
     probe_debt_ms_ = is_stepped() ? 0 : std::max(probe_debt_ms_ - share * budget_ms, 0.0);
     if (!probes_.has_work() || probe_debt_ms_ > share * budget_ms) return 0;
     const Clock::time_point start = Clock::now();
-    const absl::Status status = probes_.Advance(
-        {scene_.view(), scene_.resting_view(), checker_.checked_revision(), is_calm_, Seconds(),
-         is_stepped() ? 0 : share * budget_ms, options_.paths_per_tick});
+    const absl::Status status =
+        probes_.Advance({scene_.view(), scene_.resting_view(), checker_.checked_revision(),
+                         is_calm_, settings_.trace, Seconds(), is_stepped() ? 0 : share * budget_ms,
+                         options_.paths_per_tick});
     if (!status.ok()) return status;
     const double spent_ms = MillisecondsSince(start);
     probe_debt_ms_ += spent_ms;
