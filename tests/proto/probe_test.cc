@@ -96,9 +96,11 @@ TEST(ProbeCodec, ReadsTheBytesOfFormat1) {
           static_cast<int16_t>(at == 0 ? 900 >> 2 * plane : 40 / at - 3 * plane);
     }
   }
-  const std::string golden = absl::HexStringToBytes(
-      "60401fbe7fdb212905ea709ffffffeb2733896b70084efc5fcf41104e808b9c71f4b29292f7e269d5e0b29ef0eb"
-      "1");
+  const std::string golden(
+      "\x60\x40\x1f\xbe\x7f\xdb\x21\x29\x05\xea\x70\x9f\xff\xff\xfe\xb2\x73\x38\x96\xb7\x00\x84\xef"
+      "\xc5\xfc\xf4\x11\x04\xe8\x08\xb9\xc7\x1f\x4b\x29\x29\x2f\x7e\x26\x9d\x5e\x0b\x29\xef\x0e"
+      "\xb1",
+      46);
   EXPECT_EQ(absl::BytesToHexString(EncodeProbe(expected)), absl::BytesToHexString(golden));
   EXPECT_EQ(expected.Hash(), 7315423703121623602u);
   EXPECT_EQ(DecodeProbe(kKey, golden, expected.Hash(), nullptr).value(), expected);
