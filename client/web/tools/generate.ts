@@ -1,6 +1,7 @@
-// Writes src/generated/: the messages of proto/, and the shaders of shaders/.
+// Writes src/generated/: the messages of proto/, the shaders of shaders/, and zstd.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { zstdModule } from './embed_zstd.js';
 
 const protos = '../../proto';
 const out = 'src/generated';
@@ -17,3 +18,4 @@ execFileSync(
   ],
   { stdio: 'inherit' },
 );
+writeFileSync(`${out}/zstd.ts`, zstdModule());

@@ -1,0 +1,160 @@
+// Which bricks a client needs, and how much. It follows proto/codec/demand.cc, which explains the
+// numbers, so that a server and a baked file give a view the same bricks.
+import type { Lattice, Spot, Vec3, View } from '../types.js';
+import {
+  BRICK_WIDTH,
+  brickFacing,
+  brickLevel,
+  brickLowCell,
+  firstBrickOf,
+  makeBrickId,
+  REGION_WIDTH,
+  regionOf,
+  type BrickId,
+  type RegionId,
+} from './brick.js';
+import { AIR, clamp, COORDINATE_LIMIT, LEVELS, type Triple } from './maths.js';
+
+/** A moving view wants what it will read this much later too, up to so many cells ahead. */
+const LOOK_AHEAD_S = 0.5;
+const MAX_TRAVEL_CELLS = 64;
+/** A view may move this far before it counts as moved, in cells of level 0. */
+const SLACK_CELLS = 2;
+/** The filter reads a cell from up to this far outside it, and the view may have used its slack. */
+const MARGIN_CELLS = 1 + SLACK_CELLS;
+/** How far away a view of scale 1 reads the surface cells of a level, in those cells. */
+const REACH_CELLS = 64;
+/** Air cells are this many levels coarser than surface cells, and at least so wide. */
+const AIR_LEVELS_COARSER = 2;
+const MIN_AIR_CELL_M = 0.499;
+/** A spot ranks with what lies at this remoteness, and reads cells within this many of it. */
+const SPOT_REMOTENESS = 0.5;
+const SPOT_RADIUS_CELLS = 0.6;
+
+/** Where a view is, or is about to be. */
+interface Eye {
+  /** In cells of level 0. */
+  position: Triple;
+  reach: number;
+}
+
+/** A position in cells of level 0. */
+export function locate({ origin, cellSize }: Lattice, { x, y, z }: Vec3): Triple {
+  return [(x - origin.x) / cellSize, (y - origin.y) / cellSize, (z - origin.z) / cellSize];
+}
+
+function eyesOf(lattice: Lattice, { position, velocity, resolutionScale }: View): Eye[] {
+  const reach = REACH_CELLS * clamp(resolutionScale || 1, 1 / 16, 4);
+  const [x, y, z] = locate(lattice, position);
+  const eyes: Eye[] = [{ position: [x, y, z], reach }];
+  const speed = velocity ? Math.hypot(velocity.x, velocity.y, velocity.z) : 0;
+  const travel = Math.min((speed * LOOK_AHEAD_S) / lattice.cellSize, MAX_TRAVEL_CELLS);
+  if (velocity && travel > SLACK_CELLS) {
+    const t = travel / speed;
+    eyes.push({ position: [x + velocity.x * t, y + velocity.y * t, z + velocity.z * t], reach });
+  }
+  return eyes;
+}
+
+/** From a point in cells of level 0 to an aligned block, in cells of the block's level. */
+function distanceToBlock(point: Triple, level: number, low: Triple, width: number): number {
+  let sum = 0;
+  for (let axis = 0; axis < 3; axis++) {
+    const offset = point[axis] / (1 << level) - low[axis];
+    const gap = offset - clamp(offset, 0, width);
+    sum += gap * gap;
+  }
+  return Math.sqrt(sum);
+}
+
+function isInAir(id: BrickId): boolean {
+  return brickFacing(id) >= AIR;
+}
+
+/** The first of the ids in its block that are in the air, or of those that are not. */
+function spotKey(id: BrickId): BrickId {
+  return id - brickFacing(id) + (isInAir(id) ? AIR : 0);
+}
+
+/**
+ * A brick's remoteness is its distance from the nearest view, over the distance up to which a view
+ * reads its level. So bricks up to 1 are wanted, a parent is never more remote than its children,
+ * and keeping the least remote ones lowers the resolution evenly. Spots count as near views.
+ */
+export class Demand {
+  private readonly eyes: Eye[];
+  private readonly spotBricks = new Map<BrickId, number>();
+  private readonly spotRegions = new Map<RegionId, number>();
+
+  /** All numbers must be finite. */
+  constructor(lattice: Lattice, views: readonly View[], spots: readonly Spot[]) {
+    this.eyes = views.flatMap((view) => eyesOf(lattice, view));
+    const finestAir = Math.ceil(Math.log2(MIN_AIR_CELL_M / lattice.cellSize));
+    for (const { position, normal, footprint = 0 } of spots) {
+      const cells = locate(lattice, position);
+      const level = Math.floor(Math.log2(Math.max(Math.fround(footprint) / lattice.cellSize, 1)));
+      if (normal && (normal.x || normal.y || normal.z)) this.addSpot(cells, 0, level);
+      this.addSpot(cells, AIR, Math.max(level + AIR_LEVELS_COARSER, finestAir));
+    }
+  }
+
+  /** Infinite if there is neither a view nor a spot that reads the brick. */
+  remoteness(id: BrickId): number {
+    const share = isInAir(id) ? 1 / (1 << AIR_LEVELS_COARSER) : 1;
+    const seen = this.fromEyes(id, BRICK_WIDTH, share);
+    return Math.min(seen, this.spotBricks.get(spotKey(id)) ?? Infinity);
+  }
+
+  /** The least that a brick of the region can have: any brick, or one in the air. */
+  regionRemoteness(region: RegionId, inAir = false): number {
+    const share = inAir ? 1 / (1 << AIR_LEVELS_COARSER) : 1;
+    const seen = this.fromEyes(firstBrickOf(region), REGION_WIDTH, share);
+    return Math.min(seen, this.spotRegions.get(region) ?? Infinity);
+  }
+
+  private fromEyes(id: BrickId, width: number, shareOfReach: number): number {
+    const low = brickLowCell(id);
+    let least = Infinity;
+    for (const { position, reach } of this.eyes) {
+      const distance = distanceToBlock(position, brickLevel(id), low, width);
+      least = Math.min(least, distance / (reach * shareOfReach + MARGIN_CELLS));
+    }
+    return Math.fround(least);
+  }
+
+  private addSpot(position: Triple, facing: number, finest: number): void {
+    const lower = (map: Map<number, number>, key: number, remoteness: number) =>
+      map.set(key, Math.min(remoteness, map.get(key) ?? Infinity));
+    let remoteness = SPOT_REMOTENESS;
+    for (let level = Math.min(finest, LEVELS - 1); level < LEVELS; level++, remoteness /= 2) {
+      const [xs, ys, zs] = position.map((cells) => brickStartsAround(cells / (1 << level)));
+      for (const x of xs) {
+        for (const y of ys) {
+          for (const z of zs) {
+            const id = makeBrickId(x, y, z, level, facing);
+            lower(this.spotBricks, id, remoteness);
+            lower(this.spotRegions, regionOf(id), remoteness);
+          }
+        }
+      }
+    }
+  }
+}
+
+/** On one axis, where the bricks begin that a spot reads. They are within the lattice. */
+function brickStartsAround(cells: number): number[] {
+  const low = Math.floor((cells - SPOT_RADIUS_CELLS) / BRICK_WIDTH) * BRICK_WIDTH;
+  const high = Math.floor((cells + SPOT_RADIUS_CELLS) / BRICK_WIDTH) * BRICK_WIDTH;
+  const starts = low === high ? [low] : [low, high];
+  return starts.filter((start) => start >= -COORDINATE_LIMIT && start < COORDINATE_LIMIT);
+}
+
+export interface RankedBrick {
+  id: BrickId;
+  remoteness: number;
+}
+
+/** The order in which a table keeps bricks. Among equals the coarser go first. */
+export function byRemoteness(a: RankedBrick, b: RankedBrick): number {
+  return a.remoteness === b.remoteness ? b.id - a.id : a.remoteness - b.remoteness;
+}
