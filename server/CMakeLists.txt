@@ -4,6 +4,7 @@ add_subdirectory(world)
 add_subdirectory(bake)
 add_subdirectory(stream)
 add_subdirectory(host)
+add_subdirectory(web)
 add_subdirectory(rpc)
 
 find_package(CLI11 CONFIG REQUIRED)

@@ -112,6 +112,26 @@ void AddAccessFlags(CLI::App& app, ServerOptions& options) {
       ->type_name("S");
 }
 
+void AddWebFlags(CLI::App& app, WebOptions& web) {
+  app.option_defaults()->group("Web");
+  CLI::Option* listen =
+      app.add_option("--web", web.listen, "Serve the page and the WebSocket on this address")
+          ->type_name("HOST:PORT")
+          ->check(NotEmpty);
+  app.add_option("--web-url", web.url, "The page's public address, for links and behind a proxy")
+      ->type_name("URL")
+      ->check(NotEmpty)
+      ->needs(listen);
+  app.add_option("--web-origin", web.origins, "Let the pages of this origin connect; repeatable")
+      ->type_name("ORIGIN")
+      ->allow_extra_args(false)
+      ->needs(listen);
+  AddPath(app, "--web-page", web.page, "Serve this folder's files in place of the built-in page")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
+      ->type_name("FOLDER")
+      ->needs(listen);
+}
+
 void AddOperationFlags(CLI::App& app, ServerFlags& flags) {
   app.option_defaults()->group("Operation");
   app.add_option("--backend", flags.backend, "Where to trace; auto takes a GPU if there is one")
@@ -242,6 +262,7 @@ absl::StatusOr<ServerFlags> ParseServerFlags(int argc, const char* const* argv,
       ->excludes(scene)
       ->excludes("--cache");
   AddAccessFlags(app, options);
+  AddWebFlags(app, options.web);
   AddOperationFlags(app, flags);
   try {
     app.parse(argc, argv);

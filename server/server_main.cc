@@ -37,6 +37,9 @@ absl::Status Serve(const ServerFlags& flags) {
     Log(Severity::kInfo, "", absl::StrCat("metrics on http://", metrics, "/metrics"));
   }
   std::printf("listening on %s\n", (*server)->address().c_str());
+  if (const std::string page = (*server)->page_url(); !page.empty()) {
+    std::printf("page on %s\n", page.c_str());
+  }
   std::fflush(stdout);
   return (*server)->Run(stop_requested);
 }

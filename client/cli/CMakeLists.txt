@@ -4,7 +4,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 # The `remora` program. Its target has another name, since `remora` is the package's.
 add_executable(remora_cli
   connection_flags.cc edit.cc gltf_files.cc main.cc output.cc pull.cc push.cc remote_command.cc
-  stats.cc token.cc worlds.cc)
+  share.cc stats.cc token.cc worlds.cc)
 set_target_properties(remora_cli PROPERTIES OUTPUT_NAME remora)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS REMORA_VERSION="${PROJECT_VERSION}"

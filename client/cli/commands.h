@@ -17,6 +17,7 @@ std::unique_ptr<Command> MakePullCommand();
 std::unique_ptr<Command> MakeSwarmCommand();
 std::unique_ptr<Command> MakeStatsCommand();
 std::unique_ptr<Command> MakeWorldsCommand();
+std::unique_ptr<Command> MakeShareCommand();
 std::unique_ptr<Command> MakeTokenCommand();
 
 }  // namespace remora::cli

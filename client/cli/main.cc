@@ -35,6 +35,7 @@ std::vector<CommandEntry> AllCommands() {
   all.push_back({"pull", "Have a server bake its world, and download the file", MakePullCommand()});
   all.push_back({"stats", "Print a world's counters", MakeStatsCommand()});
   all.push_back({"worlds", "List, create or remove a server's worlds", MakeWorldsCommand()});
+  all.push_back({"share", "Print a link that opens a world in a browser", MakeShareCommand()});
   all.push_back({"token", "Sign a short-lived token for a player", MakeTokenCommand()});
 
   all.push_back({"swarm", "Simulate players over real connections", MakeSwarmCommand()});

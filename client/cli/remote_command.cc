@@ -27,6 +27,7 @@ nlohmann::ordered_json FieldsAsJson(const google::protobuf::Message& message) {
     }
     if (field->type() == Field::TYPE_STRING) value = reflection.GetString(message, field);
     if (field->type() == Field::TYPE_BOOL) value = reflection.GetBool(message, field);
+    if (field->type() == Field::TYPE_INT64) value = reflection.GetInt64(message, field);
     if (field->type() == Field::TYPE_UINT64) value = reflection.GetUInt64(message, field);
     if (field->type() == Field::TYPE_DOUBLE) value = reflection.GetDouble(message, field);
   }

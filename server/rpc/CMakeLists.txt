@@ -15,12 +15,12 @@ target_include_directories(remora_health_messages SYSTEM PUBLIC $<BUILD_INTERFAC
 target_compile_options(remora_health_messages PRIVATE -O1 -w)
 
 remora_library(remora_rpc
-  SOURCES admission.cc asset_receiver.cc certificate.cc endpoint.cc gate.cc grpc_log.cc
-          grpc_streams.cc keyring.cc listener.cc server.cc server_call.cc service.cc
-          service_entrance.cc
+  SOURCES admission.cc asset_receiver.cc certificate.cc endpoint.cc gate.cc grpc_entrance.cc
+          grpc_log.cc keyring.cc listener.cc server.cc server_call.cc service.cc
+          service_entrance.cc streams.cc
   PUBLIC remora_digest remora_host remora_token
   PRIVATE remora_health_messages remora_memory remora_service ${REMORA_GRPC_REFLECTION}
-          absl::strings absl::synchronization OpenSSL::SSL remora_wording
+          absl::strings absl::synchronization OpenSSL::SSL remora_web remora_wording
           tomlplusplus::tomlplusplus)
 
 # From this release on, gRPC writes to Abseil's log instead of its own.

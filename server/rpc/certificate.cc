@@ -101,14 +101,21 @@ absl::StatusOr<bool> Certificate::Refresh(StreamTime now) {
   const double wait_s = std::exchange(started_, true) ? kCertificateSettleS : 0;
   if (!files_.Settles(pem, now, wait_s)) return false;
   if (!pem.ok()) return pem.status();
-  if (absl::Status status = Check(*pem); !status.ok()) return status;
+  const absl::StatusOr<std::shared_ptr<SSL_CTX>> context = Load(*pem);
+  if (!context.ok()) return context.status();
   const std::lock_guard lock(mutex_);
   renewed_ = *pem;
+  context_ = *context;
   return true;
 }
 
 std::shared_ptr<grpc::ServerCredentials> Certificate::credentials() {
   return std::make_shared<Credentials>(*this);
+}
+
+std::shared_ptr<SSL_CTX> Certificate::context() {
+  const std::lock_guard lock(mutex_);
+  return context_;
 }
 
 absl::StatusOr<Certificate::Pem> Certificate::Read() const {
@@ -120,13 +127,15 @@ absl::StatusOr<Certificate::Pem> Certificate::Read() const {
 }
 
 // It checks the text that was read, since the files may have changed again.
-absl::Status Certificate::Check(const Pem& pem) const {
-  const Owned<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+absl::StatusOr<std::shared_ptr<SSL_CTX>> Certificate::Load(const Pem& pem) const {
+  std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   if (!context) return absl::ResourceExhaustedError("OpenSSL has no memory for a certificate");
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
   const bool has_chain = UseChain(context.get(), pem.chain);
   const bool has_key = has_chain && UseKey(context.get(), pem.key);
   ERR_clear_error();
-  if (has_key) return absl::OkStatus();
+  if (has_key) return context;
   return absl::InvalidArgumentError(
       has_chain ? absl::StrCat(key_file_.string(), " is not the unencrypted PEM key of ",
                                chain_file_.string())

@@ -12,6 +12,8 @@
 #include "absl/status/statusor.h"
 #include "server/rpc/settling.h"
 
+struct ssl_ctx_st;
+
 namespace remora {
 
 class Certificate {
@@ -26,6 +28,9 @@ class Certificate {
   // This object must outlive the port.
   [[nodiscard]] std::shared_ptr<grpc::ServerCredentials> credentials();
 
+  // OpenSSL's context with the newest good pair, for a connection that gRPC does not serve.
+  [[nodiscard]] std::shared_ptr<ssl_ctx_st> context();
+
  private:
   struct Pem {
     std::string chain;
@@ -35,7 +40,7 @@ class Certificate {
   class Credentials;
 
   [[nodiscard]] absl::StatusOr<Pem> Read() const;
-  [[nodiscard]] absl::Status Check(const Pem& pem) const;
+  [[nodiscard]] absl::StatusOr<std::shared_ptr<ssl_ctx_st>> Load(const Pem& pem) const;
 
   const std::filesystem::path chain_file_;
   const std::filesystem::path key_file_;
@@ -44,6 +49,7 @@ class Certificate {
 
   std::mutex mutex_;
   std::optional<Pem> renewed_;  // Until gRPC has taken it.
+  std::shared_ptr<ssl_ctx_st> context_;
 };
 
 }  // namespace remora

@@ -13,6 +13,10 @@ struct ListenAddress {
   std::string numeric_host;  // The first address that it stands for; IPv6 in brackets.
   int port = 0;
   bool loopback = false;
+
+  [[nodiscard]] bool wildcard() const {
+    return numeric_host == "0.0.0.0" || numeric_host == "[::]";
+  }
 };
 
 absl::StatusOr<ListenAddress> ResolveListenAddress(const std::string& host_and_port);

@@ -22,7 +22,9 @@ Gate::Gate(std::filesystem::path token_file, std::string signing_key, double req
     : token_file_(std::move(token_file)),
       signing_key_(std::move(signing_key)),
       requests_per_s_(requests_per_s),
-      keyring_(std::make_shared<Keyring>(Keyring().With(signing_key_))) {}
+      keyring_(std::make_shared<Keyring>(token_file_.empty() && signing_key_.empty()
+                                             ? Keyring::Open()
+                                             : Keyring().With(signing_key_))) {}
 
 absl::StatusOr<bool> Gate::Refresh(StreamTime now) {
   {
@@ -52,14 +54,8 @@ absl::StatusOr<bool> Gate::Refresh(StreamTime now) {
 }
 
 absl::StatusOr<Grant> Gate::Check(const Caller& caller, Role role) const {
-  absl::StatusOr<Grant> grant = Grant{Role::kEditor, {"*"}, "", absl::InfiniteFuture()};
-  if (!token_file_.empty() || !signing_key_.empty()) {
-    std::unique_lock lock(mutex_);
-    const std::shared_ptr<const Keyring> keyring = keyring_;
-    lock.unlock();
-    grant = keyring->Authenticate(caller.token, absl::Now());
-    if (!grant.ok()) return grant;
-  }
+  absl::StatusOr<Grant> grant = PresentKeyring()->Authenticate(caller.token, absl::Now());
+  if (!grant.ok()) return grant;
   if (caller.world) {
     if (absl::Status status = CheckWorldName(*caller.world); !status.ok()) return status;
     if (!grant->Names(*caller.world)) {
@@ -77,13 +73,18 @@ absl::StatusOr<Grant> Gate::Check(const Caller& caller, Role role) const {
 absl::StatusOr<Grant> Gate::Admit(const Caller& caller, Role role, size_t request_bytes) {
   absl::StatusOr<Grant> grant = Check(caller, role);
   if (!grant.ok()) return grant;
-  const std::string who = grant->subject.empty()
-                              ? absl::StrCat("connection ", caller.peer, Sha256(caller.token))
-                              : absl::StrCat("player ", grant->subject);
+  const std::string who =
+      grant->subject.empty()
+          ? absl::StrCat("connection ", caller.peer, grant->is_link ? "" : Sha256(caller.token))
+          : absl::StrCat(grant->is_link ? "links " : "player ", grant->subject);
   const std::lock_guard lock(mutex_);
   RateLimit& rate = rates_.try_emplace(who, requests_per_s_).first->second;
   const absl::Status status = rate.Spend(RateLimit::Cost(request_bytes), StreamClock::now());
   return status.ok() ? grant : status;
+}
+
+absl::StatusOr<Link> Gate::MakeLink(const Caller& caller, Role role, absl::Time expires) const {
+  return PresentKeyring()->MakeLink(caller.token, role, caller.world.value(), expires, absl::Now());
 }
 
 absl::StatusOr<Gate::Slot> Gate::Occupy(const std::string& what, int limit) {
@@ -107,6 +108,11 @@ void Gate::CountRefusal(const absl::Status& status) {
 std::map<std::string, uint64_t> Gate::refusals() const {
   const std::lock_guard lock(mutex_);
   return refusals_;
+}
+
+std::shared_ptr<const Keyring> Gate::PresentKeyring() const {
+  const std::lock_guard lock(mutex_);
+  return keyring_;
 }
 
 }  // namespace remora

@@ -46,8 +46,13 @@ class Gate {
   // Checks the token, its role and its worlds.
   [[nodiscard]] absl::StatusOr<Grant> Check(const Caller& caller, Role role) const;
 
-  // Check, and then the rate of the token's player or, if it names none, of its connection.
+  // Check, and then the rate of the token's player or, if it names none, of its connection. A
+  // player's links have one rate together, apart from the player's own.
   absl::StatusOr<Grant> Admit(const Caller& caller, Role role, size_t request_bytes);
+
+  // A link to the caller's world, which it must name, as Keyring::MakeLink makes it.
+  [[nodiscard]] absl::StatusOr<Link> MakeLink(const Caller& caller, Role role,
+                                              absl::Time expires) const;
 
   // `what` names the things that `limit` counts, such as "clients".
   absl::StatusOr<Slot> Occupy(const std::string& what, int limit);
@@ -56,6 +61,8 @@ class Gate {
   [[nodiscard]] std::map<std::string, uint64_t> refusals() const;
 
  private:
+  [[nodiscard]] std::shared_ptr<const Keyring> PresentKeyring() const;
+
   const std::filesystem::path token_file_;
   const std::string signing_key_;
   const double requests_per_s_;

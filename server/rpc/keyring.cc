@@ -5,6 +5,7 @@
 #include <toml++/toml.h>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "proto/digest/digest.h"
 #include "proto/wording/wrong_kind.h"
@@ -14,6 +15,22 @@ namespace remora {
 namespace {
 
 constexpr size_t kShortestToken = 16;
+
+// A link's token is this, the name of its entry, a dot, and a signed token.
+constexpr char kLinkMark[] = "remora-link.";
+constexpr size_t kEntryNameBytes = 9;
+
+// What a signed token claims, if an entry that may give `most` can give it.
+absl::StatusOr<Grant> Within(const Grant& most, Grant claims) {
+  const auto allowed = [&](const std::string& world) { return most.Names(world); };
+  if (claims.role > most.role || !std::ranges::all_of(claims.worlds, allowed)) {
+    return absl::PermissionDeniedError(claims.is_link
+                                           ? "the link allows more than its maker now may"
+                                           : "the token claims more than its signing key may give");
+  }
+  claims.expires = std::min(claims.expires, most.expires);
+  return claims;
+}
 
 // An error says what is wrong, after the words "the entry".
 absl::StatusOr<Grant> ParseEntry(const toml::table& entry, size_t shortest_secret) {
@@ -60,6 +77,22 @@ absl::StatusOr<Grant> ParseEntry(const toml::table& entry, size_t shortest_secre
 
 }  // namespace
 
+Keyring::Entry::Entry(std::string secret, Grant grant)
+    : secret(std::move(secret)),
+      grant(std::move(grant)),
+      link_key(HmacSha256(this->secret, "the key of links")),
+      link_prefix(absl::StrCat(
+          kLinkMark, absl::WebSafeBase64Escape(Sha256(link_key).substr(0, kEntryNameBytes)), ".")) {
+}
+
+// No other keyring has an empty secret, so none takes this one's links.
+Keyring Keyring::Open() {
+  Keyring keyring;
+  keyring.tokens_.emplace_back("", Grant{Role::kEditor, {"*"}, ""});
+  keyring.open_ = true;
+  return keyring;
+}
+
 absl::StatusOr<Keyring> Keyring::Parse(std::string_view text, const std::string& file_name) {
   const auto error_at = [&](const toml::source_region& place, const auto&... words) {
     return NameWrongKind(
@@ -94,7 +127,7 @@ absl::StatusOr<Keyring> Keyring::Parse(std::string_view text, const std::string&
       if (std::ranges::find(entries, secret, &Entry::secret) != entries.end()) {
         return error_at(entry.source(), "the entry has the secret of an earlier one");
       }
-      entries.push_back({secret, *std::move(grant)});
+      entries.emplace_back(secret, *std::move(grant));
     }
   }
   return keyring;
@@ -102,40 +135,80 @@ absl::StatusOr<Keyring> Keyring::Parse(std::string_view text, const std::string&
 
 Keyring Keyring::With(const std::string& signing_key) const {
   Keyring keyring = *this;
-  if (!signing_key.empty()) keyring.keys_.push_back({signing_key, {Role::kEditor, {"*"}, ""}});
+  if (!signing_key.empty())
+    keyring.keys_.emplace_back(signing_key, Grant{Role::kEditor, {"*"}, ""});
   return keyring;
 }
 
-absl::StatusOr<Grant> Keyring::Find(std::string_view token, absl::Time now) const {
+absl::StatusOr<Grant> Keyring::Authenticate(std::string_view token, absl::Time now) const {
+  absl::StatusOr<Match> match = FindValid(token, now);
+  if (!match.ok()) return match.status();
+  return std::move(match->grant);
+}
+
+absl::StatusOr<Link> Keyring::MakeLink(std::string_view token, Role role, const std::string& world,
+                                       absl::Time expires, absl::Time now) const {
+  const absl::StatusOr<Match> maker = FindValid(token, now);
+  if (!maker.ok()) return maker.status();
+  const absl::StatusOr<Grant> grant =
+      Within(maker->grant, {role, {world}, maker->grant.subject, expires});
+  if (!grant.ok()) {
+    return absl::PermissionDeniedError(absl::StrCat("only an ", RoleName(role),
+                                                    " of the world can make such a link, and the "
+                                                    "token's role is ",
+                                                    RoleName(maker->grant.role)));
+  }
+  return Link{maker->entry->link_prefix + SignToken(*grant, maker->entry->link_key),
+              grant->expires};
+}
+
+absl::StatusOr<Keyring::Match> Keyring::FindValid(std::string_view token, absl::Time now) const {
+  if (token.empty() && !open_) {
+    return absl::UnauthenticatedError("the server needs a token: set REMORA_TOKEN or --token-file");
+  }
+  absl::StatusOr<Match> match = Find(token, now);
+  if (!match.ok() || now < match->grant.expires) return match;
+  return absl::UnauthenticatedError(match->grant.is_link ? "the link has expired"
+                                                         : "the token has expired");
+}
+
+absl::StatusOr<Keyring::Match> Keyring::Find(std::string_view token, absl::Time now) const {
   const std::string digest = Sha256(token);
   const Entry* match = nullptr;
   for (const Entry& entry : tokens_) {
     if (EqualInConstantTime(entry.secret, digest)) match = &entry;
   }
-  if (match != nullptr) return match->grant;
+  if (match != nullptr) return Match{match->grant, match};
+  if (token.starts_with(kLinkMark)) return FindLink(token, now);
+  if (open_) return Match{tokens_.front().grant, &tokens_.front()};
 
   for (const Entry& key : keys_) {
     absl::StatusOr<Grant> grant = VerifyToken(token, key.secret, now);
     if (absl::IsNotFound(grant.status())) continue;
-    if (!grant.ok()) return grant;
-    const auto allowed = [&](const std::string& world) { return key.grant.Names(world); };
-    if (grant->role > key.grant.role || !std::ranges::all_of(grant->worlds, allowed)) {
-      return absl::PermissionDeniedError("the token claims more than its signing key may give");
-    }
-    grant->expires = std::min(grant->expires, key.grant.expires);
-    return grant;
+    if (grant.ok()) grant = Within(key.grant, *grant);
+    if (!grant.ok()) return grant.status();
+    return Match{*std::move(grant), &key};
   }
   return absl::UnauthenticatedError("the server does not know this token");
 }
 
-absl::StatusOr<Grant> Keyring::Authenticate(std::string_view token, absl::Time now) const {
-  if (token.empty()) {
-    return absl::UnauthenticatedError("the server needs a token: set REMORA_TOKEN or --token-file");
+absl::StatusOr<Keyring::Match> Keyring::FindLink(std::string_view token, absl::Time now) const {
+  for (const std::vector<Entry>* entries : {&tokens_, &keys_}) {
+    for (const Entry& entry : *entries) {
+      if (!token.starts_with(entry.link_prefix)) continue;
+      absl::StatusOr<Grant> grant =
+          VerifyToken(token.substr(entry.link_prefix.size()), entry.link_key, now);
+      if (!grant.ok()) continue;
+      // The holder of a plain token can work out its key, so no claim may go past the entry.
+      grant->is_link = true;
+      if (entries == &tokens_) grant->subject = entry.grant.subject;
+      grant = Within(entry.grant, *grant);
+      if (!grant.ok()) return grant.status();
+      return Match{*std::move(grant), &entry};
+    }
   }
-  absl::StatusOr<Grant> grant = Find(token, now);
-  if (grant.ok() && grant->expires <= now)
-    return absl::UnauthenticatedError("the token has expired");
-  return grant;
+  return absl::UnauthenticatedError(
+      "the server does not know this link: it is incomplete, or its maker's token was taken out");
 }
 
 }  // namespace remora

@@ -15,6 +15,7 @@
 #include <cerrno>
 #include <chrono>
 #include <limits>
+#include <optional>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
@@ -52,11 +53,39 @@ ino_t InodeOf(int socket) {
   return fstat(socket, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
-// The host has no brackets and no zone, and is IPv4 where it can be.
-std::string PeerKey(const std::string& host, const std::string& port) {
+// Takes a host without brackets. The result has no zone, and is IPv4 where it can be.
+std::string PlainHost(const std::string& host) {
   const std::string plain = host.substr(0, host.find('%'));
   const bool is_ipv4 = plain.find('.') != std::string::npos;
-  return absl::StrCat(is_ipv4 ? absl::StripPrefix(plain, "::ffff:") : plain, ":", port);
+  return is_ipv4 ? std::string(absl::StripPrefix(plain, "::ffff:")) : "[" + plain + "]";
+}
+
+std::string ConnectionName(const std::string& peer) {
+  if (!peer.starts_with("ipv")) return peer;
+  const std::string address = absl::StrReplaceAll(peer.substr(peer.find(':') + 1),
+                                                  {{"%5B", ""}, {"%5D", ""}, {"[", ""}, {"]", ""}});
+  const size_t colon = address.rfind(':');
+  return PlainHost(address.substr(0, colon)) + address.substr(colon);
+}
+
+struct SocketEnd {
+  std::string host;
+  std::string port;
+};
+
+// `get` is getpeername or getsockname.
+std::optional<SocketEnd> EndOf(int socket, int (*get)(int, sockaddr*, socklen_t*)) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  if (get(socket, address, &size) != 0 ||
+      getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+                  NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+    return std::nullopt;
+  }
+  return SocketEnd{PlainHost(host.data()), port.data()};
 }
 
 void SetOption(int socket, int level, int option, int value) {
@@ -89,43 +118,38 @@ absl::StatusOr<int> OpenPort(const std::string& host, int port) {
 
 }  // namespace
 
-absl::StatusOr<int> Listener::Bind(const ListenAddress& address, int dead_link_ms) {
+absl::StatusOr<int> Listener::Bind(const ListenAddress& address, double dead_link_s,
+                                   std::string prefix, Serve serve) {
   const std::string host = absl::StrReplaceAll(address.numeric_host, {{"[", ""}, {"]", ""}});
   // Either wildcard stands for all addresses of both kinds, or of IPv4 on a host without IPv6.
-  const bool wildcard = host == "0.0.0.0" || host == "::";
+  const bool wildcard = address.wildcard();
   absl::StatusOr<int> listening = OpenPort(wildcard ? "::" : host, address.port);
   if (wildcard && !listening.ok() && !absl::IsAlreadyExists(listening.status())) {
     listening = OpenPort("0.0.0.0", address.port);
   }
   if (!listening.ok()) return listening.status();
-  socket_ = *listening;
+  ports_.push_back({*listening, std::move(prefix), std::move(serve)});
   // Accepted sockets inherit these.
-  SetOption(socket_, IPPROTO_TCP, TCP_NODELAY, 1);
-  SetOption(socket_, IPPROTO_TCP, TCP_USER_TIMEOUT, dead_link_ms);
+  SetOption(*listening, IPPROTO_TCP, TCP_NODELAY, 1);
+  SetOption(*listening, IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(1000 * dead_link_s));
   sockaddr_in6 bound{};  // IPv4 has its port in the same place.
   socklen_t size = sizeof bound;
-  getsockname(socket_, reinterpret_cast<sockaddr*>(&bound), &size);
+  getsockname(*listening, reinterpret_cast<sockaddr*>(&bound), &size);
   return ntohs(bound.sin6_port);
 }
 
-void Listener::Start(Serve serve) {
-  serve_ = std::move(serve);
-  thread_ = std::thread(&Listener::Run, this);
-}
+void Listener::Start() { thread_ = std::thread(&Listener::Run, this); }
 
 void Listener::Stop() {
-  if (stopping_.exchange(true) || socket_ < 0) return;
-  shutdown(socket_, SHUT_RDWR);  // Wakes the thread.
+  if (stopping_.exchange(true)) return;
+  for (const Port& port : ports_) shutdown(port.socket, SHUT_RDWR);  // Wakes the thread.
   if (thread_.joinable()) thread_.join();
-  close(socket_);
-  serve_ = nullptr;
+  for (const Port& port : ports_) close(port.socket);
+  ports_.clear();
 }
 
 std::shared_ptr<void> Listener::Use(const std::string& peer) {
-  const std::string address = absl::StrReplaceAll(peer.substr(peer.find(':') + 1),
-                                                  {{"%5B", ""}, {"%5D", ""}, {"[", ""}, {"]", ""}});
-  const size_t colon = address.rfind(':');
-  const std::string key = PeerKey(address.substr(0, colon), address.substr(colon + 1));
+  const std::string key = ConnectionName(peer);
   const std::lock_guard lock(mutex_);
   const auto used = connections_.find(key);
   if (used == connections_.end()) return nullptr;
@@ -140,28 +164,39 @@ std::shared_ptr<void> Listener::Use(const std::string& peer) {
           }};
 }
 
+std::string Listener::OwnHost(const std::string& peer) {
+  const std::lock_guard lock(mutex_);
+  const auto found = connections_.find(ConnectionName(peer));
+  return found == connections_.end() ? "" : found->second.own_host;
+}
+
 void Listener::Run() {
-  for (pollfd port{socket_, POLLIN, 0};;) {
-    const bool waiting = poll(&port, 1, static_cast<int>(kRoomInterval.count())) > 0;
+  std::vector<pollfd> polled;
+  polled.reserve(ports_.size());
+  for (const Port& port : ports_) polled.push_back({port.socket, POLLIN, 0});
+  for (size_t turn = 0;;) {
+    const bool waiting =
+        poll(polled.data(), polled.size(), static_cast<int>(kRoomInterval.count())) > 0;
     if (stopping_) return;
+    // The ports take turns, so that a crowd at one does not hold up the other.
+    while (waiting && polled[turn].revents == 0) turn = (turn + 1) % ports_.size();
     Connection spare;
     const Room room = FindRoom(spare);
-    bool accepting = room == Room::kFree || room == Room::kByClosing;
     bool moved_on = !waiting;
     if (waiting && room == Room::kByClosing) {
-      accepting = moved_on = Close(spare);
+      moved_on = Close(spare);
     } else if (waiting && room != Room::kSoon) {
       // Where every connection is at work, a client does better to learn so at once.
-      moved_on = Accept(room == Room::kFree);
-      accepting &= moved_on;
+      moved_on = Accept(ports_[turn], room == Room::kFree);
+      turn = (turn + 1) % ports_.size();
     }
-    SetAccepting(accepting);
+    SetAccepting(moved_on && (room == Room::kFree || room == Room::kByClosing));
     if (!moved_on) std::this_thread::sleep_for(kRoomInterval);
   }
 }
 
 Listener::Room Listener::FindRoom(Connection& spare) {
-  const int next = fcntl(socket_, F_DUPFD_CLOEXEC, 0);
+  const int next = fcntl(ports_.front().socket, F_DUPFD_CLOEXEC, 0);
   if (next < 0) return Room::kSoon;
   close(next);
   if (!IsReserved(next)) return Room::kFree;
@@ -197,30 +232,26 @@ bool Listener::Close(const Connection& connection) const {
   return false;
 }
 
-bool Listener::Accept(bool serve) {
-  const int accepted = accept4(socket_, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+bool Listener::Accept(const Port& port, bool serve) {
+  const int accepted = accept4(port.socket, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (accepted < 0) return errno == EAGAIN || errno == ECONNABORTED || errno == EINTR;
-  sockaddr_storage storage{};
-  auto* peer = reinterpret_cast<sockaddr*>(&storage);
-  socklen_t size = sizeof storage;
-  std::array<char, NI_MAXHOST> host{};
-  std::array<char, NI_MAXSERV> port{};
   // Unlike accept, getpeername fails for a connection that was reset while it waited.
-  if (!serve || getpeername(accepted, peer, &size) != 0 ||
-      getnameinfo(peer, size, host.data(), host.size(), port.data(), port.size(),
-                  NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+  const std::optional<SocketEnd> peer = EndOf(accepted, getpeername);
+  const std::optional<SocketEnd> own = EndOf(accepted, getsockname);
+  if (!serve || !peer || !own) {
     close(accepted);
     return true;
   }
+  const std::string name = absl::StrCat(port.prefix, peer->host, ":", peer->port);
   {
     const std::lock_guard lock(mutex_);
     if (connections_.size() >= forget_at_size_) ForgetClosed();
-    connections_[PeerKey(host.data(), port.data())] = {
-        .socket = accepted,
-        .inode = InodeOf(accepted),
-        .spare_from = SecondsAfter(StreamClock::now(), newcomer_s_)};
+    connections_[name] = {.socket = accepted,
+                          .own_host = own->host,
+                          .inode = InodeOf(accepted),
+                          .spare_from = SecondsAfter(StreamClock::now(), newcomer_s_)};
   }
-  serve_(socket_, accepted);
+  port.serve(port.socket, accepted, name);
   return true;
 }
 

@@ -1,4 +1,4 @@
-// The server's port. It accepts connections only while the process has descriptors to spare, and
+// The server's ports. It accepts connections only while the process has descriptors to spare, and
 // makes room by closing those that carry no call. It knows nothing of gRPC, whose own listener
 // takes every descriptor that it can get and, in release 1.51, gives up at the first error.
 #pragma once
@@ -12,6 +12,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "proto/transport/stream_time.h"
@@ -23,7 +24,8 @@ namespace remora {
 class Listener {
  public:
   // Takes over `socket`, which `listening` accepted, and closes it when the connection has ended.
-  using Serve = std::function<void(int listening, int socket)>;
+  // `peer` is the connection's name for Use.
+  using Serve = std::function<void(int listening, int socket, const std::string& peer)>;
 
   // A connection has `newcomer_s` for its first call before it may be closed to make room.
   explicit Listener(double newcomer_s) : newcomer_s_(newcomer_s) {}
@@ -31,22 +33,34 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
   ~Listener() { Stop(); }
 
-  // Returns the port. A connection ends when its data has gone unconfirmed for `dead_link_ms`.
-  absl::StatusOr<int> Bind(const ListenAddress& address, int dead_link_ms);
-  void Start(Serve serve);
-  // Closes the port. The connections go on.
+  // Opens one more port, and returns its number. A connection ends when its data has gone
+  // unconfirmed for `dead_link_s`. Its name is the peer's HOST:PORT, after `prefix`.
+  absl::StatusOr<int> Bind(const ListenAddress& address, double dead_link_s, std::string prefix,
+                           Serve serve);
+  void Start();
+  // Closes the ports. The connections go on.
   void Stop();
 
   // Whether a connection that came now would be served at once.
   [[nodiscard]] bool accepting() const { return accepting_; }
 
-  // While the result lasts, the connection of this caller is not closed to make room. `peer` is
-  // like ipv4:127.0.0.1:50000. The listener must outlive the result.
+  // While the result lasts, the connection of this caller is not closed to make room. `peer` is a
+  // connection's name, or like ipv4:127.0.0.1:50000 for a port that has no prefix. The listener
+  // must outlive the result.
   [[nodiscard]] std::shared_ptr<void> Use(const std::string& peer);
 
+  // The numeric address of this machine that `peer` has connected to, IPv6 in brackets. Or empty.
+  [[nodiscard]] std::string OwnHost(const std::string& peer);
+
  private:
+  struct Port {
+    int socket;
+    std::string prefix;
+    Serve serve;
+  };
   struct Connection {
     int socket = -1;
+    std::string own_host{};
     ino_t inode = 0;  // Tells whether that number still stands for this connection.
     int calls = 0;
     bool has_called = false;
@@ -60,20 +74,19 @@ class Listener {
   // Whether it was closed.
   [[nodiscard]] bool Close(const Connection& connection) const;
   // False if the system had no descriptor or memory for it.
-  bool Accept(bool serve);
+  bool Accept(const Port& port, bool serve);
   void ForgetClosed();
   void SetAccepting(bool accepting);
 
   const double newcomer_s_;
-  int socket_ = -1;
-  Serve serve_;
+  std::vector<Port> ports_;
   std::atomic<bool> accepting_ = true;
   std::atomic<bool> stopping_ = false;
   StreamTime warned_at_ = StreamTime::min();
   size_t forget_at_size_ = 0;
 
   std::mutex mutex_;
-  std::map<std::string, Connection> connections_;  // By the peer's HOST:PORT.
+  std::map<std::string, Connection> connections_;  // By name.
   std::thread thread_;
 };
 

@@ -18,17 +18,17 @@
 #include "server/host/metrics.h"
 #include "server/rpc/certificate.h"
 #include "server/rpc/endpoint.h"
+#include "server/rpc/grpc_entrance.h"
 #include "server/rpc/grpc_log.h"
 #include "server/rpc/listener.h"
 #include "server/rpc/service.h"
+#include "server/web/web_server.h"
 
 namespace remora {
 namespace {
 
 constexpr const char* kServiceName = "remora.v1.Remora";
 
-// The protocol's limit on a client's message.
-constexpr int kMaxMessageBytes = 4 << 20;
 // gRPC's own threads, of which each call of its reflection may hold one. Fewer would refuse honest
 // tools; many more would let a flood of calls take memory.
 constexpr int kMaxGrpcThreads = 64;
@@ -41,28 +41,21 @@ constexpr absl::Duration kRefreshInterval = absl::Milliseconds(250);
 // What calls get to finish in at a stop. Shorter cuts off answers; longer delays the last save.
 constexpr std::chrono::seconds kDrainTime(2);
 
-// A settled stream is silent, so both ends need pings to tell it from a dead one. Longer times let
-// a dead client keep its slot; shorter ones drop a client on a congested link.
-constexpr int kPingIntervalMs = 20000;
-constexpr int kPingTimeoutMs = 20000;
 // The protocol allows clients a ping every 5 s. This leaves room for the network's jitter.
 constexpr int kShortestClientPingMs = 4000;
-// Connections with no call, or stuck in their handshake, are closed after these times. Longer ones
-// let strangers hold sockets; shorter ones have tools reconnect, and fail slow links.
-constexpr int kIdleConnectionMs = 300000;
-constexpr int kHandshakeTimeoutMs = 20000;
 
-void ConfigureTransport(grpc::ServerBuilder& builder) {
+void ConfigureTransport(grpc::ServerBuilder& builder, const ConnectionTimes& times) {
+  const auto ms = [](double seconds) { return static_cast<int>(1000 * seconds); };
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxGrpcThreads));
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, ms(times.ping_s));
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, ms(times.ping_s));
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kShortestClientPingMs);
-  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleConnectionMs);
-  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, ms(times.idle_s));
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, ms(times.handshake_s));
 }
 
 // After a second without events, gRPC 1.51's callback threads sleep for 100 ms, which an edit or a
@@ -88,16 +81,18 @@ void LogRefresh(const absl::StatusOr<bool>& changed, const std::filesystem::path
   }
 }
 
-class GrpcServer final : public Server {
+class WholeServer final : public Server {
  public:
-  GrpcServer(const ServerOptions& options, SharedDevice& device)
+  WholeServer(const ServerOptions& options, SharedDevice& device)
       : options_(options),
         gate_(options.tokens, options.signing_key, options.limits.requests_per_s),
         listener_(options.limits.newcomer_s),
         host_(options.host, device),
-        service_(host_, gate_, listener_, options.limits) {}
+        service_(host_, gate_, listener_, options.limits,
+                 [this](const CallHead& head) { return PageUrlFor(head); }),
+        entrance_([this](Wire& wire) { return service_.Open(wire); }) {}
 
-  ~GrpcServer() override { Drain(); }
+  ~WholeServer() override { Drain(); }
 
   // The port comes first: a second server must fail before it touches the first one's caches.
   absl::Status Start() {
@@ -105,6 +100,8 @@ class GrpcServer final : public Server {
     if (absl::Status status = gate_.Refresh(StreamClock::now()).status(); !status.ok())
       return status;
     if (absl::Status status = Listen(); !status.ok()) return status;
+    if (absl::Status status = ListenForWeb(); !status.ok()) return status;
+    listener_.Start();
     if (absl::Status status = ServeMetrics(); !status.ok()) return status;
     std::vector<absl::Status> left_out;
     for (const WorldSpec& spec : options_.worlds) {
@@ -128,6 +125,7 @@ class GrpcServer final : public Server {
 
   [[nodiscard]] const std::string& address() const override { return address_; }
   [[nodiscard]] const std::string& metrics_address() const override { return metrics_address_; }
+  [[nodiscard]] std::string page_url() const override { return web_ ? web_->PageUrl("", "") : ""; }
 
   absl::Status Run(const std::atomic<bool>& stop) override {
     const absl::Duration save_interval = absl::Seconds(options_.save_interval_s);
@@ -172,11 +170,14 @@ class GrpcServer final : public Server {
         return read.status();
       }
     }
-    const absl::StatusOr<int> port = listener_.Bind(*address, kPingTimeoutMs);
-    if (!port.ok()) {
-      return absl::UnavailableError(
-          absl::StrCat("cannot listen on ", options_.listen, ": ", port.status().message()));
-    }
+    const absl::StatusOr<int> port =
+        Bind(*address, "", [this](int listening, int socket, const std::string& /*peer*/) {
+          grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+          connection.listener_fd = listening;  // Later releases of gRPC drop one without it.
+          connection.fd = socket;
+          acceptor_->HandleNewConnection(&connection);
+        });
+    if (!port.ok()) return port.status();
     if (options_.owns_process) {
       PrepareForSockets(options_.limits.clients);
       CaptureGrpcLog();
@@ -185,23 +186,52 @@ class GrpcServer final : public Server {
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    ConfigureTransport(builder);
-    service_.Register(builder);
-    const std::shared_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor =
-        builder.experimental().AddExternalConnectionAcceptor(
-            grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-            certificate_ ? certificate_->credentials() : grpc::InsecureServerCredentials());
+    ConfigureTransport(builder, options_.limits.times);
+    entrance_.Register(builder, service_.deadlines(), options_.limits.patience.stall_s);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        certificate_ ? certificate_->credentials() : grpc::InsecureServerCredentials());
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return absl::InternalError("gRPC can't start a server");
     SetServing(false);
-    listener_.Start([acceptor](int listening, int socket) {
-      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
-      connection.listener_fd = listening;  // Later releases of gRPC drop a connection without it.
-      connection.fd = socket;
-      acceptor->HandleNewConnection(&connection);
-    });
     address_ = absl::StrCat(address->host, ":", *port);
     return absl::OkStatus();
+  }
+
+  absl::Status ListenForWeb() {
+    if (options_.web.listen.empty()) return absl::OkStatus();
+    absl::StatusOr<ListenAddress> address = ResolveListenAddress(options_.web.listen);
+    if (!address.ok()) return address.status();
+    const absl::StatusOr<int> port =
+        Bind(*address, "web:", [this](int /*listening*/, int socket, const std::string& peer) {
+          web_->Serve(socket, peer);
+        });
+    if (!port.ok()) return port.status();
+    address->port = *port;
+    WebHost host{
+        .open = [this](Wire& wire) { return service_.Open(wire); },
+        .refuse = [this](const CallHead& head,
+                         const absl::Status& cause) { service_.Refuse(head, cause).IgnoreError(); },
+        .times = options_.limits.times,
+        .patience = options_.limits.patience};
+    if (certificate_) host.tls = [this] { return certificate_->context(); };
+    auto web = WebServer::Start(options_.web, *address, std::move(host));
+    if (web.ok()) web_ = *std::move(web);
+    return web.status();
+  }
+
+  absl::StatusOr<int> Bind(const ListenAddress& address, const char* prefix,
+                           Listener::Serve serve) {
+    absl::StatusOr<int> port =
+        listener_.Bind(address, options_.limits.times.ping_s, prefix, std::move(serve));
+    if (port.ok()) return port;
+    return absl::UnavailableError(absl::StrCat("cannot listen on ", address.host, ":", address.port,
+                                               ": ", port.status().message()));
+  }
+
+  absl::StatusOr<std::string> PageUrlFor(const CallHead& head) {
+    if (web_) return web_->PageUrl(head.host, listener_.OwnHost(head.peer));
+    return absl::FailedPreconditionError("the server has no page to link to: start it with --web");
   }
 
   absl::Status ServeMetrics() {
@@ -259,7 +289,10 @@ class GrpcServer final : public Server {
     for (const std::shared_ptr<HostedWorld>& world : host_.worlds()) world->Stop();
     service_.Sweep();
     listener_.Stop();
+    acceptor_.reset();
+    if (web_) web_->BeginStop(kDrainTime);
     server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
+    if (web_) web_->AwaitStop();
     server_.reset();
   }
 
@@ -269,7 +302,10 @@ class GrpcServer final : public Server {
   Listener listener_;
   Host host_;
   Service service_;
+  GrpcEntrance entrance_;
   std::unique_ptr<grpc::Server> server_;
+  std::shared_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::unique_ptr<WebServer> web_;
   std::unique_ptr<MetricsServer> metrics_;
   std::optional<bool> reported_health_;
   std::string address_;
@@ -279,20 +315,24 @@ class GrpcServer final : public Server {
 }  // namespace
 
 absl::Status CheckExposure(const ServerOptions& options) {
-  const absl::StatusOr<ListenAddress> address = ResolveListenAddress(options.listen);
-  if (!address.ok()) return address.status();
   const bool tls = !options.tls_certificates.empty();
   const bool tokens = !options.tokens.empty() || !options.signing_key.empty();
-  if (address->loopback || options.insecure || (tls && tokens)) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat(options.listen, " is open to other machines, so it needs ",
-                   tls ? "" : "--tls-cert with --tls-key", tls || tokens ? "" : " and ",
-                   tokens ? "" : "--tokens", ", or else --insecure"));
+  std::vector<std::string> ports = {options.listen};
+  if (!options.web.listen.empty()) ports.push_back(options.web.listen);
+  for (const std::string& port : ports) {
+    const absl::StatusOr<ListenAddress> address = ResolveListenAddress(port);
+    if (!address.ok()) return address.status();
+    if (address->loopback || options.insecure || (tls && tokens)) continue;
+    return absl::FailedPreconditionError(absl::StrCat(
+        port, " is open to other machines, so it needs ", tls ? "" : "--tls-cert with --tls-key",
+        tls || tokens ? "" : " and ", tokens ? "" : "--tokens", ", or else --insecure"));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
                                                       SharedDevice& device) {
-  auto server = std::make_unique<GrpcServer>(options, device);
+  auto server = std::make_unique<WholeServer>(options, device);
   if (absl::Status status = server->Start(); !status.ok()) return status;
   return server;
 }

@@ -10,6 +10,8 @@
 #include "absl/status/statusor.h"
 #include "proto/transport/patience.h"
 #include "server/host/host.h"
+#include "server/rpc/wire.h"
+#include "server/web/web_options.h"
 
 namespace remora {
 
@@ -21,6 +23,7 @@ struct ServerLimits {
   Quota quota;         // Of each player in each world.
   double leave_s = 5;  // A client has left when it has had no stream for so long.
   Patience patience;
+  ConnectionTimes times;
   // A connection without a call is closed after this time, if another needs its descriptor. Shorter
   // cuts off a distant client's handshake; longer lets a crowd keep others waiting.
   double newcomer_s = 2;
@@ -29,6 +32,7 @@ struct ServerLimits {
 struct ServerOptions {
   std::string listen = "127.0.0.1:7400";
   std::string metrics;  // HOST:PORT, or empty for none.
+  WebOptions web;
   std::filesystem::path tls_certificates;
   std::filesystem::path tls_key;
   std::filesystem::path tokens;
@@ -54,6 +58,8 @@ class Server {
   // HOST:PORT, with the port that was picked.
   [[nodiscard]] virtual const std::string& address() const = 0;
   [[nodiscard]] virtual const std::string& metrics_address() const = 0;
+  // The page's address, or empty without a web port.
+  [[nodiscard]] virtual std::string page_url() const = 0;
 
   // Serves until `stop` is set or the device fails, and then drains and saves. An error is that
   // failure, or a cache that could not be saved.

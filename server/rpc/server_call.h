@@ -1,8 +1,4 @@
 // One call other than Subscribe, with the deadlines that keep its client from holding it open.
-//
-// Every method is served as a stream of bytes both ways, as all are on the wire. gRPC would hide a
-// unary call until its message had come, and its blocking reads and writes can only be cancelled,
-// which tells the client nothing.
 #pragma once
 
 #include <condition_variable>
@@ -10,42 +6,34 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <thread>
 #include <vector>
 
 #include <google/protobuf/message_lite.h>
-#include <grpcpp/server_context.h>
-#include <grpcpp/support/byte_buffer.h>
-#include <grpcpp/support/server_callback.h>
-#include <grpcpp/support/server_interceptor.h>
 
 #include "absl/status/statusor.h"
 #include "proto/transport/patience.h"
 #include "proto/transport/stream_time.h"
 #include "server/rpc/sweep_list.h"
+#include "server/rpc/wire.h"
 
 namespace remora {
 
-using BytesReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 // Each is told the time now and again.
 using Deadlines = SweepList<std::function<void(StreamTime)>>;
 
-grpc::Status ToGrpc(const absl::Status& status);
-
-// Cancels calls of gRPC's reflection, which hold a thread each, once they have lasted `seconds`.
-std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> LimitReflection(
-    Deadlines& deadlines, double seconds);
-
-// Thread-safe. It deletes itself some time after End.
-class ServerCall final : public BytesReactor {
+// Thread-safe. Its wire destroys it some time after End.
+class ServerCall final : public Wire::Handler {
  public:
   using Message = google::protobuf::MessageLite;
   // Gets the request's size, or why it is refused.
   using OnRequest = std::function<void(const absl::StatusOr<size_t>& bytes)>;
 
-  ServerCall(grpc::CallbackServerContext& context, Deadlines& deadlines, const Patience& patience);
+  ServerCall(Wire& wire, Deadlines& deadlines, const Patience& patience);
+  ~ServerCall() override;
 
-  [[nodiscard]] const grpc::ServerContextBase& context() const { return context_; }
+  [[nodiscard]] const CallHead& head() const { return wire_.head(); }
 
   // Keeps a thing for as long as the call lasts.
   void Keep(std::shared_ptr<void> thing) { kept_.push_back(std::move(thing)); }
@@ -73,14 +61,13 @@ class ServerCall final : public BytesReactor {
   void OnReadDone(bool ok) override;
   void OnWriteDone(bool ok) override;
   void OnCancel() override { Interrupt(absl::CancelledError()); }
-  void OnDone() override;
 
   void CheckDeadline(StreamTime now);
   // Waits for an operation to end, while the client has time left. False after an interruption.
   bool Await(std::unique_lock<std::mutex>& lock, const bool& under_way, const char* what);
   void EarnTime(size_t bytes);
 
-  grpc::CallbackServerContext& context_;
+  Wire& wire_;
   const Patience patience_;
   std::vector<std::shared_ptr<void>> kept_;
   std::thread thread_;
@@ -89,9 +76,7 @@ class ServerCall final : public BytesReactor {
   std::condition_variable changed_;
   Message* request_ = nullptr;
   OnRequest on_request_;
-  grpc::ByteBuffer incoming_;
-  grpc::ByteBuffer outgoing_;
-  std::optional<grpc::ByteBuffer> reply_;
+  std::optional<std::string> reply_;
   bool reading_ = false;
   bool has_read_ = false;
   bool writing_ = false;

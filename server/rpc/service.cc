@@ -18,6 +18,9 @@ constexpr size_t kPullChunkBytes = 1 << 20;
 // A bake reports each time that it has done this much more of the whole. Finer steps cost messages
 // that no one can see; coarser ones make the figure jump.
 constexpr double kPullProgressStep = 0.005;
+// How long a link lasts unless its maker says, and at most. The protocol states both.
+constexpr double kDefaultLinkS = 24 * 3600;
+constexpr double kLongestLinkS = 366 * kDefaultLinkS;
 
 void Reply(ServerCall& call, const ServerCall::Message& reply,
            const absl::Status& status = absl::OkStatus()) {
@@ -123,7 +126,32 @@ void Service::ListWorlds(ServerCall& call, const Admission& who,
       *list.add_worlds() = DescribeWorld(*world);
     }
   }
+  list.set_role(RoleName(who.grant.role));
+  if (who.grant.expires != absl::InfiniteFuture()) {
+    list.set_expires_unix_s(absl::ToUnixSeconds(who.grant.expires));
+  }
   Reply(call, list);
+}
+
+void Service::Share(ServerCall& call, const Admission& who, const v1::ShareRequest& request) {
+  const absl::StatusOr<std::string> page = page_url_(call.head());
+  if (!page.ok()) return call.End(page.status());
+  const double seconds = request.seconds() == 0 ? kDefaultLinkS : request.seconds();
+  if (!(seconds > 0 && seconds <= kLongestLinkS)) {
+    return call.End(absl::InvalidArgumentError("a link lasts from a second to 366 days"));
+  }
+  const std::string& world = who.world->spec().name;
+  const absl::Time end =
+      absl::UnixEpoch() +
+      absl::Ceil(absl::Now() - absl::UnixEpoch() + absl::Seconds(seconds), absl::Seconds(1));
+  const absl::StatusOr<Link> link =
+      gate_.MakeLink(who.caller, request.edit() ? Role::kEditor : Role::kViewer, end);
+  if (!link.ok()) return call.End(Refuse(call.head(), link.status()));
+  v1::SharedLink shared;
+  shared.set_url(absl::StrCat(*page, "#world=", world, "&token=", link->token));
+  shared.set_token(link->token);
+  shared.set_expires_unix_s(absl::ToUnixSeconds(link->expires));
+  Reply(call, shared);
 }
 
 absl::Status Service::PutAssets(ServerCall& call, const Admission& who) {

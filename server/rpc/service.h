@@ -13,14 +13,10 @@
 #include "server/host/upload.h"
 #include "server/rpc/admission.h"
 #include "server/rpc/gate.h"
-#include "server/rpc/grpc_streams.h"
 #include "server/rpc/listener.h"
 #include "server/rpc/server.h"
 #include "server/rpc/server_call.h"
-
-namespace grpc {
-class ServerBuilder;
-}
+#include "server/rpc/streams.h"
 
 namespace remora {
 
@@ -28,11 +24,19 @@ namespace remora {
 // hold up no stream.
 class Service {
  public:
-  Service(Host& host, Gate& gate, Listener& listener, const ServerLimits& limits);
-  ~Service();
+  // The address of the server's page, for the maker of this call.
+  using PageUrl = std::function<absl::StatusOr<std::string>(const CallHead&)>;
 
-  // The service must outlive the server that is built.
-  void Register(grpc::ServerBuilder& builder);
+  Service(Host& host, Gate& gate, Listener& listener, const ServerLimits& limits, PageUrl page_url);
+
+  // An OpenCall. The service must outlive the handler.
+  std::unique_ptr<Wire::Handler> Open(Wire& wire);
+
+  // Sweep checks them.
+  Deadlines& deadlines() { return deadlines_; }
+
+  // Counts and logs a call's refusal, and returns `cause`.
+  absl::Status Refuse(const CallHead& head, absl::Status cause);
 
   // Calls are refused with UNAVAILABLE while it is not serving, as at first.
   void set_serving(bool serving) { serving_ = serving; }
@@ -43,8 +47,6 @@ class Service {
   void Sweep();
 
  private:
-  class Entrance;
-
   // Of each kind. Fewer would refuse an honest player; more would let a few take all.
   static constexpr int kMaxSlotsOfPlayer = 8;
 
@@ -72,9 +74,8 @@ class Service {
   using SlowMethod = absl::Status (Service::*)(ServerCall&, const Admission&, const Request&);
   using UploadMethod = absl::Status (Service::*)(ServerCall&, const Admission&);
 
-  BytesReactor* Subscribe(grpc::CallbackServerContext* context);
-  // All other methods. `path` is like /remora.v1.Remora/Edit.
-  void Route(const std::string& path, ServerCall& call);
+  // All methods but Subscribe.
+  void Route(ServerCall& call);
 
   // Each takes a call through the gate to its method.
   template <typename Request>
@@ -88,10 +89,7 @@ class Service {
                         std::function<void(Admission)> then);
   void RunOnThread(ServerCall& call, Admission admission,
                    std::function<absl::Status(const Admission&)> work);
-  absl::StatusOr<Admission> Admit(const grpc::ServerContextBase& context, const Needs& needs,
-                                  size_t request_bytes);
-  // Counts and logs it.
-  absl::Status Refuse(const grpc::ServerContextBase& context, absl::Status cause);
+  absl::StatusOr<Admission> Admit(const CallHead& head, const Needs& needs, size_t request_bytes);
 
   void RenewToken(ServerCall& call, const Admission& who, const v1::RenewTokenRequest& request);
   void MeasureDirect(ServerCall& call, const Admission& who, const v1::DirectRequest& request);
@@ -101,6 +99,7 @@ class Service {
   void Edit(ServerCall& call, const Admission& who, const v1::EditBatch& batch);
   void FindMissingAssets(ServerCall& call, const Admission& who, const v1::AssetIds& asked);
   void ListWorlds(ServerCall& call, const Admission& who, const v1::ListWorldsRequest& request);
+  void Share(ServerCall& call, const Admission& who, const v1::ShareRequest& request);
 
   absl::Status PutAssets(ServerCall& call, const Admission& who);
   absl::Status PushScene(ServerCall& call, const Admission& who);
@@ -115,10 +114,10 @@ class Service {
   Gate& gate_;
   Listener& listener_;
   const ServerLimits limits_;
+  const PageUrl page_url_;
   LastingCalls lasting_;
   Deadlines deadlines_;
-  GrpcStreams streams_;
-  std::unique_ptr<Entrance> entrance_;
+  Streams streams_;
   std::atomic<bool> serving_ = false;
 
   std::mutex uploads_mutex_;

@@ -1,14 +1,9 @@
-// How a call gets from gRPC, through the gate, to its method of the Service.
+// How a call gets from its Wire, through the gate, to its method of the Service.
 #include <algorithm>
 #include <utility>
 
-#include <grpcpp/generic/async_generic_service.h>
-#include <grpcpp/server_builder.h>
-
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "remora/v1/service.grpc.pb.h"
 #include "server/host/log.h"
 #include "server/rpc/service.h"
 
@@ -23,88 +18,52 @@ constexpr int kMaxReferences = 32;
 constexpr int kMaxSceneDownloads = 64;
 constexpr int kMaxUploads = 4;
 constexpr int kMaxWorldChanges = 64;
+// All the links of one subject together get half of a kind's slots, up to this many. Fewer would
+// turn away a team that opens one link; more would let a few players' links take all.
+constexpr int kMaxSlotsOfLinks = 64;
 
-absl::StatusOr<Caller> ReadCaller(const grpc::ServerContextBase& context, bool needs_world) {
-  Caller caller;
-  caller.peer = context.peer();
-  for (const auto& [key, value] : context.client_metadata()) {
-    const std::string text(value.data(), value.size());
-    if (key == "authorization" && absl::StartsWithIgnoreCase(text, "bearer ")) {
-      caller.token = text.substr(7);
-    } else if (key == "remora-world") {
-      // A proxy might have routed on the other one.
-      if (caller.world) return absl::InvalidArgumentError("the call names two worlds");
-      caller.world = text;
-    } else if (key == "remora-client") {
-      if (text.size() < 16 || text.size() > 64 || !std::ranges::all_of(text, absl::ascii_isalnum)) {
-        return absl::InvalidArgumentError("remora-client must be 16 to 64 letters and digits");
-      }
-      caller.client = text;
-    }
+absl::StatusOr<Caller> ReadCaller(const CallHead& head, bool needs_world) {
+  // A proxy might have routed on the other one.
+  if (head.worlds.size() > 1) return absl::InvalidArgumentError("the call names two worlds");
+  Caller caller{head.token, head.peer, std::nullopt, head.client.value_or("")};
+  if (head.client && (caller.client.size() < 16 || caller.client.size() > 64 ||
+                      !std::ranges::all_of(caller.client, absl::ascii_isalnum))) {
+    return absl::InvalidArgumentError("remora-client must be 16 to 64 letters and digits");
   }
-  if (!caller.world && needs_world) caller.world = kDefaultWorld;
+  if (needs_world) caller.world = kDefaultWorld;
+  if (!head.worlds.empty()) caller.world = head.worlds.front();
   return caller;
 }
 
 }  // namespace
 
-// Reflection lists a service only if one of its methods is registered by name, so Subscribe is.
-class Service::Entrance final
-    : public v1::Remora::WithRawCallbackMethod_Subscribe<v1::Remora::Service>,
-      public grpc::CallbackGenericService {
- public:
-  explicit Entrance(remora::Service& service) : service_(service) {
-    const google::protobuf::ServiceDescriptor& methods =
-        *v1::Stats::descriptor()->file()->service(0);
-    for (int i = 0; i < methods.method_count(); ++i) {
-      if (methods.method(i)->name() != "Subscribe") MarkMethodGeneric(i);
-    }
-  }
-
- private:
-  BytesReactor* Subscribe(grpc::CallbackServerContext* context) override {
-    return service_.Subscribe(context);
-  }
-
-  BytesReactor* CreateReactor(grpc::GenericCallbackServerContext* context) override {
-    auto* call = new ServerCall(*context, service_.deadlines_, service_.limits_.patience);
-    service_.Route(context->method(), *call);
-    return call;
-  }
-
-  remora::Service& service_;
-};
-
-Service::Service(Host& host, Gate& gate, Listener& listener, const ServerLimits& limits)
+Service::Service(Host& host, Gate& gate, Listener& listener, const ServerLimits& limits,
+                 PageUrl page_url)
     : host_(host),
       gate_(gate),
       listener_(listener),
       limits_(limits),
+      page_url_(std::move(page_url)),
       lasting_(gate),
-      streams_(gate, lasting_, deadlines_, limits.requests_per_s, limits.patience),
-      entrance_(std::make_unique<Entrance>(*this)) {}
+      streams_(gate, lasting_, deadlines_, limits.requests_per_s, limits.patience) {}
 
-Service::~Service() = default;
-
-void Service::Register(grpc::ServerBuilder& builder) {
-  builder.RegisterService(entrance_.get()).RegisterCallbackGenericService(entrance_.get());
-  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> interceptors;
-  interceptors.push_back(LimitReflection(deadlines_, limits_.patience.stall_s));
-  builder.experimental().SetInterceptorCreators(std::move(interceptors));
+std::unique_ptr<Wire::Handler> Service::Open(Wire& wire) {
+  absl::Status refusal;
+  if (wire.head().method == "Subscribe") {
+    absl::StatusOr<Admission> admission =
+        Admit(wire.head(), {.role = Role::kViewer, .slot = "clients", .slots = limits_.clients}, 0);
+    if (admission.ok()) return streams_.Open(wire, *std::move(admission));
+    refusal = Refuse(wire.head(), admission.status());
+  }
+  auto call = std::make_unique<ServerCall>(wire, deadlines_, limits_.patience);
+  refusal.ok() ? Route(*call) : call->End(refusal);
+  return call;
 }
 
-BytesReactor* Service::Subscribe(grpc::CallbackServerContext* context) {
-  absl::StatusOr<Admission> admission =
-      Admit(*context, {.role = Role::kViewer, .slot = "clients", .slots = limits_.clients}, 0);
-  if (!admission.ok()) admission = Refuse(*context, admission.status());
-  return streams_.Open(context, std::move(admission));
-}
-
-void Service::Route(const std::string& path, ServerCall& call) {
+void Service::Route(ServerCall& call) {
   using enum Role;
   using enum Needs::Scope;
-  const std::string prefix = absl::StrCat("/", v1::Remora::service_full_name(), "/");
-  const std::string name = path.starts_with(prefix) ? path.substr(prefix.size()) : "";
+  const std::string& name = call.head().method;
   if (name == "Edit") {
     Serve(call, {kPlayer}, &Service::Edit);
   } else if (name == "SubmitSamples") {
@@ -121,6 +80,8 @@ void Service::Route(const std::string& path, ServerCall& call) {
     Serve(call, {kPlayer}, &Service::FindMissingAssets);
   } else if (name == "ListWorlds") {
     Serve(call, {kViewer, kServer}, &Service::ListWorlds);
+  } else if (name == "Share") {
+    Serve(call, {kViewer}, &Service::Share);
   } else if (name == "PutAssets") {
     Serve(call, {kPlayer, kWorld, "uploads of assets", kMaxAssetUploads}, &Service::PutAssets);
   } else if (name == "PushScene") {
@@ -134,7 +95,7 @@ void Service::Route(const std::string& path, ServerCall& call) {
   } else if (name == "RemoveWorld") {
     Serve(call, {kEditor, kWorld, "removals of worlds", kMaxWorldChanges}, &Service::RemoveWorld);
   } else {
-    call.End(absl::UnimplementedError(""));
+    call.End(absl::UnimplementedError("the server has no such method"));
   }
 }
 
@@ -158,8 +119,8 @@ void Service::Serve(ServerCall& call, const Needs& needs, SlowMethod<Request> me
 }
 
 void Service::Serve(ServerCall& call, const Needs& needs, UploadMethod method) {
-  absl::StatusOr<Admission> admission = Admit(call.context(), needs, 0);
-  if (!admission.ok()) return call.End(Refuse(call.context(), admission.status()));
+  absl::StatusOr<Admission> admission = Admit(call.head(), needs, 0);
+  if (!admission.ok()) return call.End(Refuse(call.head(), admission.status()));
   RunOnThread(call, *std::move(admission),
               [this, &call, method](const Admission& who) { return (this->*method)(call, who); });
 }
@@ -169,17 +130,17 @@ void Service::Serve(ServerCall& call, const Needs& needs, UploadMethod method) {
 void Service::AdmitWithRequest(ServerCall& call, const Needs& needs,
                                const std::shared_ptr<ServerCall::Message>& request,
                                std::function<void(Admission)> then) {
-  const auto caller = ReadCaller(call.context(), needs.scope != Needs::Scope::kServer);
+  const auto caller = ReadCaller(call.head(), needs.scope != Needs::Scope::kServer);
   const absl::Status known =
       caller.ok() ? gate_.Check(*caller, needs.role).status() : caller.status();
-  if (!known.ok()) return call.End(Refuse(call.context(), known));
+  if (!known.ok()) return call.End(Refuse(call.head(), known));
   call.Keep(listener_.Use(caller->peer));
   call.Keep(request);
   call.AwaitRequest(request.get(), [this, &call, needs,
                                     then = std::move(then)](const absl::StatusOr<size_t>& bytes) {
-    if (!bytes.ok()) return call.End(Refuse(call.context(), bytes.status()));
-    absl::StatusOr<Admission> admission = Admit(call.context(), needs, *bytes);
-    if (!admission.ok()) return call.End(Refuse(call.context(), admission.status()));
+    if (!bytes.ok()) return call.End(Refuse(call.head(), bytes.status()));
+    absl::StatusOr<Admission> admission = Admit(call.head(), needs, *bytes);
+    if (!admission.ok()) return call.End(Refuse(call.head(), admission.status()));
     then(*std::move(admission));
   });
 }
@@ -194,13 +155,13 @@ void Service::RunOnThread(ServerCall& call, Admission admission,
     const absl::Status cause = call.interruption();
     // An interrupted method fails in its own words, which would hide the cause.
     if (status.ok() || cause.ok() || absl::IsCancelled(cause)) return status;
-    return Refuse(call.context(), cause);
+    return Refuse(call.head(), cause);
   });
 }
 
-absl::StatusOr<Admission> Service::Admit(const grpc::ServerContextBase& context, const Needs& needs,
+absl::StatusOr<Admission> Service::Admit(const CallHead& head, const Needs& needs,
                                          size_t request_bytes) {
-  absl::StatusOr<Caller> caller = ReadCaller(context, needs.scope != Needs::Scope::kServer);
+  absl::StatusOr<Caller> caller = ReadCaller(head, needs.scope != Needs::Scope::kServer);
   if (!caller.ok()) return caller.status();
   const uint64_t keyring = gate_.keyring();
   absl::StatusOr<Grant> grant = gate_.Admit(*caller, needs.role, request_bytes);
@@ -221,7 +182,10 @@ absl::StatusOr<Admission> Service::Admit(const grpc::ServerContextBase& context,
   if (needs.slot == nullptr) return admission;
   std::vector<std::pair<std::string, int>> limits = {{needs.slot, needs.slots}};
   // One player's token must not be able to take all the slots.
-  if (!subject.empty()) {
+  if (!subject.empty() && admission.grant.is_link) {
+    limits.emplace_back(absl::StrCat(needs.slot, " through the links of '", subject, "'"),
+                        std::clamp(needs.slots / 2, kMaxSlotsOfPlayer, kMaxSlotsOfLinks));
+  } else if (!subject.empty()) {
     limits.emplace_back(absl::StrCat(needs.slot, " of player '", subject, "'"), kMaxSlotsOfPlayer);
   }
   for (const auto& [what, limit] : limits) {
@@ -232,9 +196,9 @@ absl::StatusOr<Admission> Service::Admit(const grpc::ServerContextBase& context,
   return admission;
 }
 
-absl::Status Service::Refuse(const grpc::ServerContextBase& context, absl::Status cause) {
+absl::Status Service::Refuse(const CallHead& head, absl::Status cause) {
   gate_.CountRefusal(cause);
-  Log(Severity::kDebug, "", absl::StrCat("refused ", context.peer(), ": ", cause.message()));
+  Log(Severity::kDebug, "", absl::StrCat("refused ", head.peer, ": ", cause.message()));
   return cause;
 }
 

@@ -1,27 +1,17 @@
-#include "server/rpc/grpc_streams.h"
+#include "server/rpc/streams.h"
 
 #include "absl/strings/str_cat.h"
-#include "proto/transport/grpc_bytes.h"
 #include "server/host/log.h"
 
 namespace remora {
-namespace {
 
-class RefusedStream final : public BytesReactor {
+// The wire may destroy it once Finish has been called and no reaction is running. Every operation
+// starts under `mutex_` and before Finish, and the destructor waits for the two other kinds of
+// caller: the server's sweeps, and the publisher's round.
+class Streams::Stream final : public Wire::Handler {
  public:
-  explicit RefusedStream(const absl::Status& status) { Finish(ToGrpc(status)); }
-  void OnDone() override { delete this; }
-};
-
-}  // namespace
-
-// gRPC may call OnDone once Finish has been called and no reaction is running. Every operation
-// starts under `mutex_` and before Finish, and OnDone waits for the two other kinds of caller:
-// the server's sweeps, and the publisher's round.
-class GrpcStreams::Stream final : public BytesReactor {
- public:
-  Stream(GrpcStreams& all, grpc::CallbackServerContext& context, Admission admission)
-      : all_(all), context_(context), admission_(std::move(admission)) {
+  Stream(Streams& all, Wire& wire, Admission admission)
+      : all_(all), wire_(wire), admission_(std::move(admission)) {
     std::unique_lock lock(mutex_);
     subscriber_ = admission_.world->publisher().Subscribe(
         {.may_submit_samples = admission_.grant.role >= Role::kContributor,
@@ -29,22 +19,30 @@ class GrpcStreams::Stream final : public BytesReactor {
          .patience = all.patience_,
          .subject = admission_.grant.subject},
         [this] { RunCommands(); });
-    StartRead(&incoming_);
+    wire_.StartRead();
     lock.unlock();  // A sweep takes its list's lock first.
     token_ticket_ = all.lasting_.Add(LastingCalls::Kind::kStream, admission_,
                                      [this](const absl::Status& cause) { Close(cause); });
     deadline_ticket_ = all.deadlines_.Add([this](StreamTime) { RunCommands(); });
   }
 
+  ~Stream() override {
+    token_ticket_.reset();
+    deadline_ticket_.reset();
+    std::unique_lock lock(mutex_);
+    const std::unique_ptr<Subscriber> subscriber = std::move(subscriber_);
+    lock.unlock();
+  }
+
   void OnReadDone(bool ok) override {
     if (!ok) return Close(absl::OkStatus());
-    const absl::Status status = subscriber_->Receive(TakeBytes(incoming_));
+    const absl::Status status = subscriber_->Receive(wire_.TakeMessage());
     if (!status.ok()) {
       all_.gate_.CountRefusal(status);
       return RunCommands();
     }
     const std::lock_guard lock(mutex_);
-    if (!finished_) StartRead(&incoming_);
+    if (!finished_) wire_.StartRead();
   }
 
   void OnWriteDone(bool ok) override {
@@ -55,16 +53,6 @@ class GrpcStreams::Stream final : public BytesReactor {
 
   void OnCancel() override { Close(absl::CancelledError()); }
 
-  void OnDone() override {
-    token_ticket_.reset();
-    deadline_ticket_.reset();
-    std::unique_lock lock(mutex_);
-    std::unique_ptr<Subscriber> subscriber = std::move(subscriber_);
-    lock.unlock();
-    subscriber.reset();
-    delete this;
-  }
-
  private:
   void Close(const absl::Status& status) {
     subscriber_->Close(status);
@@ -74,11 +62,10 @@ class GrpcStreams::Stream final : public BytesReactor {
   void RunCommands() {
     std::unique_lock lock(mutex_);
     if (subscriber_ == nullptr) return;
-    while (const std::optional<SubscriptionCommand> command = subscriber_->Poll()) {
+    while (std::optional<SubscriptionCommand> command = subscriber_->Poll()) {
       switch (command->kind) {
         case SubscriptionCommand::Kind::kWrite:
-          outgoing_ = ToByteBuffer(command->bytes);
-          StartWrite(&outgoing_);
+          wire_.StartWrite(std::move(command->bytes));
           break;
         case SubscriptionCommand::Kind::kFinish:
           Log(Severity::kDebug, admission_.world->spec().name,
@@ -86,35 +73,31 @@ class GrpcStreams::Stream final : public BytesReactor {
                            " ends: ", command->status.ToString()));
           if (absl::IsDeadlineExceeded(command->status)) all_.gate_.CountRefusal(command->status);
           finished_ = true;
-          Finish(ToGrpc(command->status));
+          wire_.Finish(command->status, std::nullopt);
           break;
         case SubscriptionCommand::Kind::kAbort:
           lock.unlock();  // Cancelling may run OnCancel.
-          return context_.TryCancel();
+          return wire_.Cancel();
       }
     }
   }
 
-  GrpcStreams& all_;
-  grpc::CallbackServerContext& context_;
+  Streams& all_;
+  Wire& wire_;
   Admission admission_;
-  grpc::ByteBuffer incoming_;
   LastingCalls::Ticket token_ticket_;
   Deadlines::Ticket deadline_ticket_;
 
   std::mutex mutex_;
   std::unique_ptr<Subscriber> subscriber_;  // Reactions and sweeps use it without the lock.
-  grpc::ByteBuffer outgoing_;
   bool finished_ = false;
 };
 
-BytesReactor* GrpcStreams::Open(grpc::CallbackServerContext* context,
-                                absl::StatusOr<Admission> admission) {
-  if (!admission.ok()) return new RefusedStream(admission.status());
-  if (!admission->actor.lease.empty()) {
-    admission->visit = admission->world->roster().Enter(admission->actor);
+std::unique_ptr<Wire::Handler> Streams::Open(Wire& wire, Admission admission) {
+  if (!admission.actor.lease.empty()) {
+    admission.visit = admission.world->roster().Enter(admission.actor);
   }
-  return new Stream(*this, *context, *std::move(admission));
+  return std::make_unique<Stream>(*this, wire, std::move(admission));
 }
 
 }  // namespace remora
