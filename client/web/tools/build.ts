@@ -14,7 +14,12 @@ const page = process.argv[2] ?? 'dist/page';
 rmSync(page, { recursive: true, force: true });
 await build({
   ...common,
-  entryPoints: { index: 'page/index.html', page: 'page/main.tsx', worker: 'src/worker.ts' },
-  loader: { '.html': 'copy' },
+  entryPoints: {
+    index: 'page/index.html',
+    icon: 'page/icon.svg',
+    page: 'page/main.tsx',
+    worker: 'src/worker.ts',
+  },
+  loader: { '.html': 'copy', '.svg': 'copy' },
   outdir: page,
 });

@@ -13,7 +13,16 @@ import {
 import { TransformControls } from 'three/addons/controls/TransformControls.js';
 import { LightKind } from '../../src/generated/remora/v1/edit_pb.js';
 import type { SceneLight, SceneNode } from '../../src/generated/remora/v1/scene_pb.js';
-import { facing, isSun, lightName, nodeName, rotationOf, toPlain, toVector, toWorldOf } from '../model/things.js';
+import {
+  facing,
+  isSun,
+  lightName,
+  nodeName,
+  rotationOf,
+  toPlain,
+  toVector,
+  toWorldOf,
+} from '../model/things.js';
 import type { Tool, Visit } from '../model/visit.js';
 import { outlineOf } from './outlines.js';
 
@@ -50,7 +59,10 @@ export class Gizmo {
   /** Where the handles are, in the node's own space. */
   #pivot = new Vector3();
   readonly #box = new Box3Helper(new Box3(), OUTLINE_COLOR);
-  readonly #outline = new LineSegments(new BufferGeometry(), new LineBasicMaterial({ color: OUTLINE_COLOR }));
+  readonly #outline = new LineSegments(
+    new BufferGeometry(),
+    new LineBasicMaterial({ color: OUTLINE_COLOR }),
+  );
 
   constructor(visit: Visit) {
     const { stage, canvas, ended } = visit;
@@ -101,7 +113,10 @@ export class Gizmo {
 
   /** From the node's origin to the pivot, in its parent's space. */
   #pivotOffset(): Vector3 {
-    return this.#pivot.clone().multiply(this.#handle.scale).applyQuaternion(this.#handle.quaternion);
+    return this.#pivot
+      .clone()
+      .multiply(this.#handle.scale)
+      .applyQuaternion(this.#handle.quaternion);
   }
 
   #place(): void {
@@ -138,7 +153,11 @@ export class Gizmo {
   }
 
   #send(): void {
-    const { editor, node: { value: node }, light: { value: light } } = this.#visit;
+    const {
+      editor,
+      node: { value: node },
+      light: { value: light },
+    } = this.#visit;
     const { position, quaternion, scale } = this.#handle;
     const tool = this.controls.mode;
     if (node) {
@@ -151,9 +170,12 @@ export class Gizmo {
       const value = { node: { id: node.id }, values };
       editor.set(`${TOOL_NAMES[tool]} ${nodeName(node)}`, { case: 'setNode', value });
     } else if (light) {
-      const turned = (y: number, z: number) => toPlain(new Vector3(0, y, z).applyQuaternion(quaternion));
+      const turned = (y: number, z: number) =>
+        toPlain(new Vector3(0, y, z).applyQuaternion(quaternion));
       const values =
-        tool === 'rotate' ? { direction: turned(0, -1), up: turned(1, 0) } : { positionM: toPlain(position) };
+        tool === 'rotate'
+          ? { direction: turned(0, -1), up: turned(1, 0) }
+          : { positionM: toPlain(position) };
       const value = { light: { id: light.id }, values };
       editor.set(`${TOOL_NAMES[tool]} ${lightName(light)}`, { case: 'setLight', value });
     }

@@ -48,7 +48,11 @@ function viewsOf(scene: SceneState): NamedView[] {
     position: toVector(camera.positionM),
     forward: toVector(camera.forward),
     up: toVector(camera.up),
-    lens: MathUtils.clamp(MathUtils.radToDeg(camera.verticalFovRad), LENS_DEGREES.min, LENS_DEGREES.max),
+    lens: MathUtils.clamp(
+      MathUtils.radToDeg(camera.verticalFovRad),
+      LENS_DEGREES.min,
+      LENS_DEGREES.max,
+    ),
   }));
   const overview = framing(boundsOf(scene), OVERVIEW.forward, OVERVIEW.lens);
   return [...views, { ...overview, name: 'Overview', saved: false }];
@@ -64,7 +68,9 @@ export class Navigation {
   readonly style = signal<'orbit' | 'walk'>('orbit');
   /** Nothing until a link or the scene has given one. */
   readonly viewpoint = signal<Viewpoint | undefined>(undefined);
-  readonly views = computed(() => (this.#visit.scene.value ? viewsOf(this.#visit.scene.value) : []));
+  readonly views = computed(() =>
+    this.#visit.scene.value ? viewsOf(this.#visit.scene.value) : [],
+  );
   /** The index of the one among them that the camera is at, or -1. */
   readonly presentView = computed(() => {
     const here = this.viewpoint.value;
@@ -224,7 +230,10 @@ export class Navigation {
     const { stage, canvas } = this.#visit;
     const tallness = Math.max(canvas.clientHeight / canvas.clientWidth || 1, 1);
     const half = Math.atan(Math.tan(MathUtils.degToRad(this.#lens / 2)) * tallness);
-    stage.camera.fov = Math.max(this.#lens, Math.min(MathUtils.radToDeg(2 * half), MAX_UPRIGHT_FOV));
+    stage.camera.fov = Math.max(
+      this.#lens,
+      Math.min(MathUtils.radToDeg(2 * half), MAX_UPRIGHT_FOV),
+    );
     stage.camera.updateProjectionMatrix();
     stage.invalidate();
   }

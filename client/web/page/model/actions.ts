@@ -43,7 +43,10 @@ const DAYLIGHT_NITS = { r: 4500, g: 5000, b: 6000 };
 /** More meters cover what they measure. */
 const MAX_METERS = 8;
 
-export async function readLux(visit: Visit, hit: Hit): Promise<{ direct: number; indirect: number }> {
+export async function readLux(
+  visit: Visit,
+  hit: Hit,
+): Promise<{ direct: number; indirect: number }> {
   const { direct = BLACK, indirect } = await visit.stage.meter(hit);
   return { direct: luminance(direct), indirect: luminance(indirect) };
 }
@@ -87,7 +90,11 @@ export async function copySelected(visit: Visit): Promise<void> {
   visit.select('objects', await visit.editor.apply(`Copy ${nodeName(node)}`, change));
 }
 
-export function removeSelected({ editor, light: { value: light }, node: { value: node } }: Visit): void {
+export function removeSelected({
+  editor,
+  light: { value: light },
+  node: { value: node },
+}: Visit): void {
   if (light) {
     const value = { light: { id: light.id } };
     void editor.apply(`Remove ${lightName(light)}`, { case: 'removeLight', value });

@@ -15,7 +15,9 @@ function withValues<T extends { id: number; values?: object }>(
   id: number | undefined,
   values: object | undefined,
 ): T[] {
-  return things.map((one) => (one.id === id ? { ...one, values: merged(one.values, values) } : one));
+  return things.map((one) =>
+    one.id === id ? { ...one, values: merged(one.values, values) } : one,
+  );
 }
 
 /** A change of the sky's kind is left to the server. */

@@ -93,7 +93,9 @@ export class Editor {
   }
 
   #enqueue<T>(job: () => Promise<T>): Promise<T> {
-    return (this.#queue = this.#queue.then(job));
+    const done = this.#queue.then(job);
+    this.#queue = done;
+    return done;
   }
 
   #submit(step: Step & { revision?: bigint }): Promise<EditResult | undefined> {
@@ -101,12 +103,13 @@ export class Editor {
     this.#pending.value = [...this.#pending.peek(), step];
     return this.#enqueue(async () => {
       if (this.#waiting === step) this.#waiting = undefined;
-      // Its ids would mean other things in a scene that has come since.
-      if (!this.#pending.peek().includes(step)) return undefined;
+      // Its ids, and its undo's, would mean other things in a scene that has come since.
+      const isCurrent = () => this.#pending.peek().includes(step);
+      if (!isCurrent()) return undefined;
       try {
         const result = await this.#send(step.edits);
         step.revision = result.revision;
-        this.#remember({ ...step, edits: result.undo?.edits ?? [] });
+        if (isCurrent()) this.#remember({ ...step, edits: result.undo?.edits ?? [] });
         return result;
       } catch (error) {
         step.revision = 0n;

@@ -29,7 +29,9 @@ export function notify(kind: Notice['kind'], text: string, details?: readonly st
 /** An error's message as a sentence. */
 export function reasonOf(error: unknown): string {
   const text = error instanceof Error ? error.message : String(error);
-  return text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/\.?$/, '.');
+  return text
+    .replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1))
+    .replace(/\.?$/, '.');
 }
 
 /** Says what failed, and why. */

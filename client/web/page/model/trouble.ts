@@ -23,7 +23,11 @@ export function explain(error: RemoraError, link: Link, wasIn: boolean): Trouble
         ? { title: 'This link has expired', text: ask, remedy: 'link' }
         : { title: 'The server does not accept this link', text: ask, remedy: 'link' };
     case 'permission-denied':
-      return { title: 'This link is for another world', text: 'It does not open this one.', remedy: 'world' };
+      return {
+        title: 'This link is for another world',
+        text: 'It does not open this one.',
+        remedy: 'world',
+      };
     case 'not-found':
       return {
         title: wasIn ? 'This world was removed' : 'The server has no such world',

@@ -85,7 +85,7 @@ export class Visit {
   }
 
   /** An effect that ends with the visit. */
-  watch(run: () => void | (() => void)): void {
+  watch(run: Parameters<typeof effect>[0]): void {
     this.ended.addEventListener('abort', effect(run));
   }
 

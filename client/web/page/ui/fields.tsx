@@ -15,7 +15,13 @@ interface Bound<T> {
   onChange: (value: T, label: string) => void;
 }
 
-export function Field({ label, children }: { label: string; children: ComponentChildren }): JSX.Element {
+export function Field({
+  label,
+  children,
+}: {
+  label: string;
+  children: ComponentChildren;
+}): JSX.Element {
   return (
     <div class="field">
       <span aria-hidden="true">{label}</span>
@@ -146,32 +152,58 @@ export function ColorField({ label, value, onChange }: Bound<Rgb>): JSX.Element 
         type="color"
         aria-label={label}
         value={toHex(value)}
-        onInput={({ currentTarget }) => onChange(scaled(fromHex(currentTarget.value), Math.max(peak(value), 1)), label)}
+        onInput={({ currentTarget }) =>
+          onChange(scaled(fromHex(currentTarget.value), Math.max(peak(value), 1)), label)
+        }
       />
     </Field>
   );
 }
 
 /** A colour and its strength. It remembers the tint while the strength is 0. */
-export function RadianceField({ label, value, onChange, ...range }: Bound<Rgb> & SliderRange): JSX.Element {
+export function RadianceField({
+  label,
+  value,
+  onChange,
+  ...range
+}: Bound<Rgb> & SliderRange): JSX.Element {
   const strength = peak(value);
   const tint = useRef(WHITE);
   if (strength > 0) tint.current = scaled(value, 1 / strength);
   return (
     <>
-      <Slider {...range} label={label} value={strength} onChange={(to) => onChange(scaled(tint.current, to), label)} />
+      <Slider
+        {...range}
+        label={label}
+        value={strength}
+        onChange={(to) => onChange(scaled(tint.current, to), label)}
+      />
       {strength > 0 && (
-        <ColorField label="Tint" value={tint.current} onChange={(to, name) => onChange(scaled(to, strength / (peak(to) || 1)), name)} />
+        <ColorField
+          label="Tint"
+          value={tint.current}
+          onChange={(to, name) => onChange(scaled(to, strength / (peak(to) || 1)), name)}
+        />
       )}
     </>
   );
 }
 
-export function Switch({ label, value, onChange, hint }: Bound<boolean> & { hint?: string }): JSX.Element {
+export function Switch({
+  label,
+  value,
+  onChange,
+  hint,
+}: Bound<boolean> & { hint?: string }): JSX.Element {
   return (
     <label class="switch" title={hint}>
       {label}
-      <input type="checkbox" role="switch" checked={value} onChange={({ currentTarget }) => onChange(currentTarget.checked, label)} />
+      <input
+        type="checkbox"
+        role="switch"
+        checked={value}
+        onChange={({ currentTarget }) => onChange(currentTarget.checked, label)}
+      />
     </label>
   );
 }
@@ -190,7 +222,12 @@ export function Choice<T>(props: Bound<T> & { options: readonly Option<T>[] }): 
     <div class="choice" role="radiogroup" aria-label={label}>
       {options.map((option) => (
         <label key={option.label} title={option.hint}>
-          <input type="radio" name={name} checked={option.value === value} onChange={() => onChange(option.value, label)} />
+          <input
+            type="radio"
+            name={name}
+            checked={option.value === value}
+            onChange={() => onChange(option.value, label)}
+          />
           {option.label}
         </label>
       ))}

@@ -34,7 +34,10 @@ export function List({ label, rows: all, selected, onSelect }: ListProps): JSX.E
   const box = useRef<HTMLDivElement>(null);
   const prefix = useId();
   const wanted = search.trim().toLowerCase();
-  const rows = useMemo(() => (wanted ? all.filter((row) => row.name.toLowerCase().includes(wanted)) : all), [all, wanted]);
+  const rows = useMemo(
+    () => (wanted ? all.filter((row) => row.name.toLowerCase().includes(wanted)) : all),
+    [all, wanted],
+  );
   const at = rows.findIndex((row) => row.id === selected);
 
   useLayoutEffect(() => {
@@ -100,14 +103,20 @@ export function List({ label, rows: all, selected, onSelect }: ListProps): JSX.E
               }}
               onClick={() => onSelect(row.id)}
             >
-              {row.icon ? <Icon name={row.icon} /> : <i class="swatch" style={{ background: row.swatch }} />}
+              {row.icon ? (
+                <Icon name={row.icon} />
+              ) : (
+                <i class="swatch" style={{ background: row.swatch }} />
+              )}
               <bdi>{row.name}</bdi>
               {row.note && <small>{row.note}</small>}
             </div>
           ))}
         </div>
       </div>
-      {rows.length === 0 && <p class="hint">{wanted ? 'Nothing has that name.' : `The scene has no ${name}.`}</p>}
+      {rows.length === 0 && (
+        <p class="hint">{wanted ? 'Nothing has that name.' : `The scene has no ${name}.`}</p>
+      )}
     </div>
   );
 }

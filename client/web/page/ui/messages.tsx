@@ -23,7 +23,13 @@ function PasteLink() {
   return (
     <form onSubmit={submit}>
       <div class="row">
-        <input type="text" aria-label="New link" placeholder="Paste a link" autocomplete="off" spellcheck={false} />
+        <input
+          type="text"
+          aria-label="New link"
+          placeholder="Paste a link"
+          autocomplete="off"
+          spellcheck={false}
+        />
         <button class="primary">Open</button>
       </div>
       {refusal && <p class="refusal">{refusal}</p>}
@@ -72,13 +78,17 @@ function Hints() {
     );
   }
   if (metering.value) {
-    return meters.value.length > 0 ? null : <p class="notice">Point at a surface to measure its light.</p>;
+    return meters.value.length > 0 ? null : (
+      <p class="notice">Point at a surface to measure its light.</p>
+    );
   }
   if (empty) {
     return (
       <section class="card">
         <h2>This world is empty</h2>
-        <p>{canEdit.value ? 'Drop a .glb here to light it.' : 'It shows a scene once one is sent.'}</p>
+        <p>
+          {canEdit.value ? 'Drop a .glb here to light it.' : 'It shows a scene once one is sent.'}
+        </p>
       </section>
     );
   }
@@ -101,9 +111,13 @@ function NoticeCard({ notice }: { notice: Notice }) {
     <div class={`notice ${notice.kind}`}>
       <div>
         <strong>{notice.text}</strong>
-        {notice.details?.map((line, i) => <p key={i}>{line}</p>)}
+        {notice.details?.map((line, i) => (
+          <p key={i}>{line}</p>
+        ))}
       </div>
-      {notice.kind !== 'news' && <IconButton icon="close" label="Dismiss" onClick={() => dismiss(notice)} />}
+      {notice.kind !== 'news' && (
+        <IconButton icon="close" label="Dismiss" onClick={() => dismiss(notice)} />
+      )}
     </div>
   );
 }

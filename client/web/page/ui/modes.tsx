@@ -26,9 +26,15 @@ function Legend() {
   const first = Math.ceil(Math.log10(low) - 1e-6);
   const count = Math.floor(Math.log10(high) + 1e-6) - first + 1;
   const stride = Math.ceil(count / MAX_LEGEND_LABELS);
-  const labels = Array.from({ length: Math.ceil(count / stride) }, (_, i) => 10 ** (first + i * stride));
+  const labels = Array.from(
+    { length: Math.ceil(count / stride) },
+    (_, i) => 10 ** (first + i * stride),
+  );
   return (
-    <figure class="float legend" aria-label={`Illuminance from ${formatLux(low)} to ${formatLux(high)} lux`}>
+    <figure
+      class="float legend"
+      aria-label={`Illuminance from ${formatLux(low)} to ${formatLux(high)} lux`}
+    >
       <figcaption>Illuminance in lux</figcaption>
       <div class="ramp" style={{ background: `linear-gradient(to right, ${stops.join()})` }}>
         {labels.map((lux) => (
@@ -54,7 +60,12 @@ export function Modes(): JSX.Element | null {
     <div class="modes">
       {mode === 'lux' && <Legend />}
       <div class="float">
-        <Choice label="Show" options={options} value={mode} onChange={(mode) => visit.setLook({ mode })} />
+        <Choice
+          label="Show"
+          options={options}
+          value={mode}
+          onChange={(mode) => visit.setLook({ mode })}
+        />
       </div>
     </div>
   );

@@ -21,7 +21,10 @@ export function Panel(): JSX.Element | null {
   const { tab, panelOpen, isEditor, canEdit, hasScene } = useVisit();
   if (!hasScene.value) return null;
   const tabs = isEditor.value ? TABS : TABS.slice(0, 1);
-  const at = Math.max(tabs.findIndex(({ id }) => id === tab.value), 0);
+  const at = Math.max(
+    tabs.findIndex(({ id }) => id === tab.value),
+    0,
+  );
   const { id: current, Content } = tabs[at];
   const open = panelOpen.value;
 
@@ -55,7 +58,13 @@ export function Panel(): JSX.Element | null {
             </button>
           ))}
         </div>
-        <IconButton icon="fold" class="fold" label={open ? 'Fold the panel away' : 'Open the panel'} hint="H" onClick={() => (panelOpen.value = !open)} />
+        <IconButton
+          icon="fold"
+          class="fold"
+          label={open ? 'Fold the panel away' : 'Open the panel'}
+          hint="H"
+          onClick={() => (panelOpen.value = !open)}
+        />
       </header>
       {open && (
         <div key={current} role="tabpanel" aria-labelledby={`tab-${current}`}>

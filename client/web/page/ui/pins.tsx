@@ -82,8 +82,13 @@ function Meter({ hit }: { hit: Hit }) {
   const place = placeOf(hit.position, visit.stage.camera);
   if (!place) return null;
   return (
-    <div class={`meter ${parseFloat(place.top) < 25 ? "high" : ""}`} style={place}>
-      <output class="float" aria-label="Light meter reading" aria-busy={!settled} style={{ translate: `-${place.left}` }}>
+    <div class={`meter ${parseFloat(place.top) < 25 ? 'high' : ''}`} style={place}>
+      <output
+        class="float"
+        aria-label="Light meter reading"
+        aria-busy={!settled}
+        style={{ translate: `-${place.left}` }}
+      >
         {typeof lux === 'object' ? (
           <>
             <strong>{formatLux(lux.direct + lux.indirect)} lx</strong>{' '}
@@ -102,7 +107,7 @@ function Meter({ hit }: { hit: Hit }) {
 export function Pins(): JSX.Element {
   const { tab, meters, metering } = useVisit();
   return (
-    <div class={`pins ${metering.value ? "metering" : ""}`}>
+    <div class={`pins ${metering.value ? 'metering' : ''}`}>
       {tab.value === 'lights' && !metering.value && <LightIcons />}
       {meters.value.map((hit) => (
         <Meter key={hit} hit={hit} />

@@ -68,7 +68,9 @@ export function Share(): JSX.Element {
   const url = shared ? address + formatLink({ ...controls.link(), token: shared.token }) : '';
   const copy = async () => {
     if (!url || !input.current) return;
-    setOutcome((await copyFrom(input.current)) ? 'Copied.' : 'The link is selected. Copy it with Ctrl+C.');
+    setOutcome(
+      (await copyFrom(input.current)) ? 'Copied.' : 'The link is selected. Copy it with Ctrl+C.',
+    );
   };
   const isOpen = answer?.shared?.token === '';
 
@@ -76,17 +78,40 @@ export function Share(): JSX.Element {
     <>
       {isEditor.value && !isOpen && (
         <Field label="Who has it">
-          <Choice label="Rights" options={RIGHTS} value={request.edit} onChange={(edit) => setRequest({ ...request, edit })} />
+          <Choice
+            label="Rights"
+            options={RIGHTS}
+            value={request.edit}
+            onChange={(edit) => setRequest({ ...request, edit })}
+          />
         </Field>
       )}
       {!isOpen && (
         <Field label="It lasts">
-          <Choice label="Lifetime" options={LIFETIMES} value={request.seconds} onChange={(seconds) => setRequest({ ...request, seconds })} />
+          <Choice
+            label="Lifetime"
+            options={LIFETIMES}
+            value={request.seconds}
+            onChange={(seconds) => setRequest({ ...request, seconds })}
+          />
         </Field>
       )}
       <div class="row">
-        <input ref={input} type="text" readOnly aria-label="Link" value={url} onFocus={({ currentTarget }) => currentTarget.select()} />
-        <button ref={button} type="button" class="primary" aria-disabled={!url} onClick={() => void copy()}>
+        <input
+          ref={input}
+          type="text"
+          readOnly
+          aria-label="Link"
+          value={url}
+          onFocus={({ currentTarget }) => currentTarget.select()}
+        />
+        <button
+          ref={button}
+          type="button"
+          class="primary"
+          aria-disabled={!url}
+          onClick={() => void copy()}
+        >
           Copy link
         </button>
       </div>

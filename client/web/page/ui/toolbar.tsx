@@ -18,7 +18,9 @@ function WorldChoice() {
       aria-label="World"
       value={visit.world}
       onFocus={() => visit.refreshWorlds()}
-      onChange={({ currentTarget }) => open({ world: currentTarget.value, token: visit.link.token })}
+      onChange={({ currentTarget }) =>
+        open({ world: currentTarget.value, token: visit.link.token })
+      }
     >
       {[...names].sort().map((name) => (
         <option key={name}>{name}</option>
@@ -90,7 +92,12 @@ export function Toolbar(): JSX.Element {
       <Status />
       {isEditor.value && <History />}
       {hasScene && (
-        <IconButton icon="picture" label="Save a picture" hint="P" onClick={() => savePicture(visit)} />
+        <IconButton
+          icon="picture"
+          label="Save a picture"
+          hint="P"
+          onClick={() => savePicture(visit)}
+        />
       )}
       <IconButton icon="help" label="Help" hint="?" onClick={() => (dialog.value = 'help')} />
       {hasScene && (
@@ -114,14 +121,26 @@ export function Tools(): JSX.Element | null {
   if (!visit.hasScene.value) return null;
   const { style } = navigation;
   const styleButton = (value: 'orbit' | 'walk', label: string) => (
-    <IconButton icon={value} label={label} hint="O" pressed={style.value === value} onClick={() => (style.value = value)} />
+    <IconButton
+      icon={value}
+      label={label}
+      hint="O"
+      pressed={style.value === value}
+      onClick={() => (style.value = value)}
+    />
   );
   return (
     <div class="tools">
       <div class="float" role="group" aria-label="Looking">
         {styleButton('orbit', 'Orbit')}
         {styleButton('walk', 'Walk')}
-        <IconButton icon="meter" label="Light meter" hint="M" pressed={visit.metering.value} onClick={() => toggleMeter(visit)} />
+        <IconButton
+          icon="meter"
+          label="Light meter"
+          hint="M"
+          pressed={visit.metering.value}
+          onClick={() => toggleMeter(visit)}
+        />
       </div>
       {gizmo.tools.value.length > 0 && (
         <div class="float" role="group" aria-label="Handles">

@@ -43,13 +43,34 @@ function Direction({ values, set }: Part) {
   const aim = (around: number, wanted: number, label: string) => {
     const up = MathUtils.clamp(wanted, -MAX_ELEVATION_RAD, MAX_ELEVATION_RAD);
     const level = Math.cos(up);
-    set({ direction: { x: -Math.sin(around) * level, y: -Math.sin(up), z: Math.cos(around) * level } }, label);
+    set(
+      {
+        direction: { x: -Math.sin(around) * level, y: -Math.sin(up), z: Math.cos(around) * level },
+      },
+      label,
+    );
   };
   const degrees = (angle: number) => +radToDeg(angle).toFixed(1);
   return (
     <>
-      <Slider label="Bearing" unit="°" min={-180} max={180} step={1} value={degrees(bearing)} onChange={(to, label) => aim(degToRad(to), elevation, label)} />
-      <Slider label="Elevation" unit="°" min={-90} max={90} step={1} value={degrees(elevation)} onChange={(to, label) => aim(bearing, degToRad(to), label)} />
+      <Slider
+        label="Bearing"
+        unit="°"
+        min={-180}
+        max={180}
+        step={1}
+        value={degrees(bearing)}
+        onChange={(to, label) => aim(degToRad(to), elevation, label)}
+      />
+      <Slider
+        label="Elevation"
+        unit="°"
+        min={-90}
+        max={90}
+        step={1}
+        value={degrees(elevation)}
+        onChange={(to, label) => aim(bearing, degToRad(to), label)}
+      />
     </>
   );
 }
@@ -62,15 +83,37 @@ function Cone({ values: { innerConeRad = 0, outerConeRad = 0 }, set }: Part) {
   };
   return (
     <>
-      <Slider label="Cone" unit="°" min={1} max={180} step={1} value={+radToDeg(2 * outerConeRad).toFixed(1)} onChange={(to, label) => shape(degToRad(to / 2), softness, label)} />
-      <Slider label="Softness" max={1} step={0.01} value={softness} onChange={(to, label) => shape(outerConeRad, to, label)} />
+      <Slider
+        label="Cone"
+        unit="°"
+        min={1}
+        max={180}
+        step={1}
+        value={+radToDeg(2 * outerConeRad).toFixed(1)}
+        onChange={(to, label) => shape(degToRad(to / 2), softness, label)}
+      />
+      <Slider
+        label="Softness"
+        max={1}
+        step={0.01}
+        value={softness}
+        onChange={(to, label) => shape(outerConeRad, to, label)}
+      />
     </>
   );
 }
 
 function Size({ values, set }: Part) {
   const length = (label: string, key: 'widthM' | 'heightM' | 'radiusM') => (
-    <Slider label={label} unit="m" max={20} knee={0.05} open value={values[key] ?? 0} onChange={(to) => set({ [key]: to }, label)} />
+    <Slider
+      label={label}
+      unit="m"
+      max={20}
+      knee={0.05}
+      open
+      value={values[key] ?? 0}
+      onChange={(to) => set({ [key]: to }, label)}
+    />
   );
   if (values.kind === LightKind.RECTANGLE) {
     return (
@@ -97,32 +140,75 @@ function LightFields({ light, values }: { light: SceneLight; values: LightValues
   const { visit, navigation } = usePage().controls;
   const name = lightName(light);
   const set: Part['set'] = (changes, label) =>
-    visit.editor.set(`${name}: ${label}`, { case: 'setLight', value: { light: { id: light.id }, values: changes } });
+    visit.editor.set(`${name}: ${label}`, {
+      case: 'setLight',
+      value: { light: { id: light.id }, values: changes },
+    });
   const setKind = (kind: LightKind | undefined, label: string) => {
-    const sides = { widthM: values.widthM || PANEL_SIDE_M, heightM: values.heightM || PANEL_SIDE_M };
+    const sides = {
+      widthM: values.widthM || PANEL_SIDE_M,
+      heightM: values.heightM || PANEL_SIDE_M,
+    };
     set({ kind, ...(kind === LightKind.RECTANGLE && sides) }, label);
   };
   const toggle = (label: string, key: 'muted' | 'baked' | 'noShadow', hint: string) => (
-    <Switch label={label} hint={hint} value={!!values[key]} onChange={(on) => set({ [key]: on }, label)} />
+    <Switch
+      label={label}
+      hint={hint}
+      value={!!values[key]}
+      onChange={(on) => set({ [key]: on }, label)}
+    />
   );
   const sun = isSun(light);
   const color = values.color ?? WHITE;
   const actions = (
     <>
-      {!sun && <IconButton icon="frame" label="Go to this light" hint="F" onClick={() => navigation.frameSelected()} />}
-      <IconButton icon="remove" label="Remove this light" hint="Delete" onClick={() => removeSelected(visit)} />
+      {!sun && (
+        <IconButton
+          icon="frame"
+          label="Go to this light"
+          hint="F"
+          onClick={() => navigation.frameSelected()}
+        />
+      )}
+      <IconButton
+        icon="remove"
+        label="Remove this light"
+        hint="Delete"
+        onClick={() => removeSelected(visit)}
+      />
     </>
   );
   return (
     <Section title={name} actions={actions}>
       <Choice label="Kind" options={LIGHT_KINDS} value={values.kind} onChange={setKind} />
-      <Slider label="Intensity" unit={sun ? 'lx' : 'cd'} max={sun ? 2e5 : 2e6} knee={1} open value={values.intensity ?? 0} onChange={(intensity, label) => set({ intensity }, label)} />
+      <Slider
+        label="Intensity"
+        unit={sun ? 'lx' : 'cd'}
+        max={sun ? 2e5 : 2e6}
+        knee={1}
+        open
+        value={values.intensity ?? 0}
+        onChange={(intensity, label) => set({ intensity }, label)}
+      />
       <ColorField label="Colour" value={color} onChange={(color, label) => set({ color }, label)} />
-      <Slider label="Temperature" unit="K" {...KELVIN} value={nearestKelvin(color)} onChange={(kelvin, label) => set({ color: kelvinToRgb(kelvin) }, label)} />
+      <Slider
+        label="Temperature"
+        unit="K"
+        {...KELVIN}
+        value={nearestKelvin(color)}
+        onChange={(kelvin, label) => set({ color: kelvinToRgb(kelvin) }, label)}
+      />
       <Size values={values} set={set} />
       {values.kind === LightKind.SPOT && <Cone values={values} set={set} />}
       {values.kind !== LightKind.POINT && <Direction values={values} set={set} />}
-      {!sun && <VectorField label="Position" value={toVector(values.positionM)} onChange={(positionM, label) => set({ positionM }, label)} />}
+      {!sun && (
+        <VectorField
+          label="Position"
+          value={toVector(values.positionM)}
+          onChange={(positionM, label) => set({ positionM }, label)}
+        />
+      )}
       {toggle('Muted', 'muted', 'It is off, and keeps its values')}
       {toggle('Baked', 'baked', 'The server traces its direct light too, with soft shadows')}
       {toggle('No shadow', 'noShadow', 'Nothing blocks its direct light')}
@@ -143,14 +229,26 @@ export function LightsTab(): JSX.Element {
     <>
       <div class="add-lights" role="group" aria-label="Add a light">
         {LIGHT_KINDS.map((kind) => (
-          <button key={kind.label} type="button" aria-label={`Add a ${kind.label.toLowerCase()} light`} onClick={() => void addLight(visit, kind)}>
+          <button
+            key={kind.label}
+            type="button"
+            aria-label={`Add a ${kind.label.toLowerCase()} light`}
+            onClick={() => void addLight(visit, kind)}
+          >
             <Icon name={kind.icon} />+ {kind.label}
           </button>
         ))}
       </div>
-      <List label="Lights" rows={rows} selected={light?.id} onSelect={(id) => visit.select('lights', id)} />
+      <List
+        label="Lights"
+        rows={rows}
+        selected={light?.id}
+        onSelect={(id) => visit.select('lights', id)}
+      />
       {light?.values && <LightFields key={light.id} light={light} values={light.values} />}
-      {!light && rows.length > 0 && <p class="hint">Choose a light here, or by its icon in the picture.</p>}
+      {!light && rows.length > 0 && (
+        <p class="hint">Choose a light here, or by its icon in the picture.</p>
+      )}
     </>
   );
 }

@@ -13,17 +13,38 @@ function MaterialFields({ material }: { material: SceneMaterial }) {
   const { editor } = useVisit();
   const name = materialName(material);
   const set = (changes: object, label: string) =>
-    editor.set(`${name}: ${label}`, { case: 'setMaterial', value: { material: { id: material.id }, ...changes } });
+    editor.set(`${name}: ${label}`, {
+      case: 'setMaterial',
+      value: { material: { id: material.id }, ...changes },
+    });
   const share = (label: string, key: 'metallic' | 'roughness' | 'transmission') => (
-    <Slider label={label} max={1} step={0.01} value={material[key] ?? 1} onChange={(to) => set({ [key]: to }, label)} />
+    <Slider
+      label={label}
+      max={1}
+      step={0.01}
+      value={material[key] ?? 1}
+      onChange={(to) => set({ [key]: to }, label)}
+    />
   );
   return (
     <Section title={name}>
-      <ColorField label="Colour" value={material.baseColor ?? WHITE} onChange={(baseColor, label) => set({ baseColor }, label)} />
+      <ColorField
+        label="Colour"
+        value={material.baseColor ?? WHITE}
+        onChange={(baseColor, label) => set({ baseColor }, label)}
+      />
       {share('Metallic', 'metallic')}
       {share('Roughness', 'roughness')}
       {share('Clearness', 'transmission')}
-      <RadianceField label="Emission" unit="cd/m²" max={1e5} knee={1} open value={material.emissionNits ?? BLACK} onChange={(emissionNits, label) => set({ emissionNits }, label)} />
+      <RadianceField
+        label="Emission"
+        unit="cd/m²"
+        max={1e5}
+        knee={1}
+        open
+        value={material.emissionNits ?? BLACK}
+        onChange={(emissionNits, label) => set({ emissionNits }, label)}
+      />
     </Section>
   );
 }
@@ -33,13 +54,27 @@ export function MaterialsTab(): JSX.Element {
   const material = visit.material.value;
   const materials = visit.scene.value?.materials;
   const rows = useMemo(
-    () => (materials ?? []).map((one) => ({ id: one.id, name: materialName(one), swatch: toHex(one.baseColor ?? WHITE) })),
+    () =>
+      (materials ?? []).map((one) => ({
+        id: one.id,
+        name: materialName(one),
+        swatch: toHex(one.baseColor ?? WHITE),
+      })),
     [materials],
   );
   return (
     <>
-      <List label="Materials" rows={rows} selected={material?.id} onSelect={(id) => visit.select('materials', id)} />
-      {material ? <MaterialFields key={material.id} material={material} /> : <p class="hint">Choose a material here, or in the picture.</p>}
+      <List
+        label="Materials"
+        rows={rows}
+        selected={material?.id}
+        onSelect={(id) => visit.select('materials', id)}
+      />
+      {material ? (
+        <MaterialFields key={material.id} material={material} />
+      ) : (
+        <p class="hint">Choose a material here, or in the picture.</p>
+      )}
     </>
   );
 }

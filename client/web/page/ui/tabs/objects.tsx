@@ -22,7 +22,10 @@ function toDegrees(node: SceneNode): Vec3 {
 }
 
 function fromDegrees(degrees: Vec3) {
-  const angles = new Euler().setFromVector3(toVector(degrees).multiplyScalar(MathUtils.DEG2RAD), EULER_ORDER);
+  const angles = new Euler().setFromVector3(
+    toVector(degrees).multiplyScalar(MathUtils.DEG2RAD),
+    EULER_ORDER,
+  );
   const [x, y, z, w] = new Quaternion().setFromEuler(angles);
   return { x, y, z, w };
 }
@@ -31,13 +34,20 @@ function fromDegrees(degrees: Vec3) {
 function rowsOf(nodes: readonly SceneNode[]): Row[] {
   const children = new Map<number, SceneNode[]>([[0, []]]);
   for (const node of nodes) children.set(node.id, []).get(node.parent)?.push(node);
-  const below = (id: number, depth: number) => (children.get(id) ?? []).map((node) => ({ node, depth })).reverse();
+  const below = (id: number, depth: number) =>
+    (children.get(id) ?? []).map((node) => ({ node, depth })).reverse();
   const rows: Row[] = [];
   const stack = below(0, 0);
   for (let next = stack.pop(); next; next = stack.pop()) {
     const { node, depth } = next;
     const icon = node.mesh === undefined ? 'group' : 'object';
-    rows.push({ id: node.id, name: nodeName(node), icon, depth, note: node.visible ? undefined : 'hidden' });
+    rows.push({
+      id: node.id,
+      name: nodeName(node),
+      icon,
+      depth,
+      note: node.visible ? undefined : 'hidden',
+    });
     for (const child of below(node.id, depth + 1)) stack.push(child);
   }
   return rows;
@@ -47,27 +57,65 @@ function NodeFields({ node }: { node: SceneNode }) {
   const { visit, navigation } = usePage().controls;
   const { values } = node;
   const set = (changes: object, label: string) =>
-    visit.editor.set(`${nodeName(node)}: ${label}`, { case: 'setNode', value: { node: { id: node.id }, values: changes } });
+    visit.editor.set(`${nodeName(node)}: ${label}`, {
+      case: 'setNode',
+      value: { node: { id: node.id }, values: changes },
+    });
   const materials = visit.scene.value ? materialsOf(visit.scene.value, node) : [];
   const actions = (
     <>
-      <IconButton icon="frame" label="Go to this object" hint="F" onClick={() => navigation.frameSelected()} />
+      <IconButton
+        icon="frame"
+        label="Go to this object"
+        hint="F"
+        onClick={() => navigation.frameSelected()}
+      />
       <IconButton icon="copy" label="Copy this object" onClick={() => copySelected(visit)} />
-      <IconButton icon="remove" label="Remove this object" hint="Delete" onClick={() => removeSelected(visit)} />
+      <IconButton
+        icon="remove"
+        label="Remove this object"
+        hint="Delete"
+        onClick={() => removeSelected(visit)}
+      />
     </>
   );
   return (
     <Section title={nodeName(node)} actions={actions}>
-      <VectorField label="Position" value={toVector(values?.translationM)} onChange={(translationM, label) => set({ translationM }, label)} />
-      <VectorField label="Rotation" value={toDegrees(node)} onChange={(degrees, label) => set({ rotation: fromDegrees(degrees) }, label)} />
-      <VectorField label="Scale" value={toVector(values?.scale)} onChange={(scale, label) => set({ scale }, label)} />
-      <Switch label="Hidden" value={!!values?.hidden} onChange={(hidden, label) => set({ hidden }, label)} />
-      <Switch label="No shadow" hint="Light passes through it" value={!!values?.noShadow} onChange={(noShadow, label) => set({ noShadow }, label)} />
+      <VectorField
+        label="Position"
+        value={toVector(values?.translationM)}
+        onChange={(translationM, label) => set({ translationM }, label)}
+      />
+      <VectorField
+        label="Rotation"
+        value={toDegrees(node)}
+        onChange={(degrees, label) => set({ rotation: fromDegrees(degrees) }, label)}
+      />
+      <VectorField
+        label="Scale"
+        value={toVector(values?.scale)}
+        onChange={(scale, label) => set({ scale }, label)}
+      />
+      <Switch
+        label="Hidden"
+        value={!!values?.hidden}
+        onChange={(hidden, label) => set({ hidden }, label)}
+      />
+      <Switch
+        label="No shadow"
+        hint="Light passes through it"
+        value={!!values?.noShadow}
+        onChange={(noShadow, label) => set({ noShadow }, label)}
+      />
       {materials.length > 0 && (
         <Field label="Material">
           <div class="row wrap">
             {materials.map((material) => (
-              <button key={material.id} type="button" onClick={() => visit.select('materials', material.id)}>
+              <button
+                key={material.id}
+                type="button"
+                onClick={() => visit.select('materials', material.id)}
+              >
                 <i class="swatch" style={{ background: toHex(material.baseColor ?? WHITE) }} />
                 <bdi>{materialName(material)}</bdi>
               </button>
@@ -86,8 +134,17 @@ export function ObjectsTab(): JSX.Element {
   const rows = useMemo(() => rowsOf(nodes ?? []), [nodes]);
   return (
     <>
-      <List label="Objects" rows={rows} selected={node?.id} onSelect={(id) => visit.select('objects', id)} />
-      {node ? <NodeFields key={node.id} node={node} /> : <p class="hint">Choose an object here, or in the picture.</p>}
+      <List
+        label="Objects"
+        rows={rows}
+        selected={node?.id}
+        onSelect={(id) => visit.select('objects', id)}
+      />
+      {node ? (
+        <NodeFields key={node.id} node={node} />
+      ) : (
+        <p class="hint">Choose an object here, or in the picture.</p>
+      )}
     </>
   );
 }

@@ -36,7 +36,13 @@ function SaveCamera() {
   };
   return (
     <form class="row" onSubmit={save}>
-      <input type="text" aria-label="Name for this view" placeholder={unused} value={typed} onInput={({ currentTarget }) => setTyped(currentTarget.value)} />
+      <input
+        type="text"
+        aria-label="Name for this view"
+        placeholder={unused}
+        value={typed}
+        onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+      />
       <button title="Saves this view as a camera, for everyone" disabled={!visit.canEdit.value}>
         {views.some((view) => view.saved && view.name === name) ? 'Replace view' : 'Save view'}
       </button>
@@ -49,12 +55,27 @@ function Cameras() {
   const views = navigation.views.value;
   const at = navigation.presentView.value;
   const { name = '', saved = false } = views[at] ?? {};
-  const rows = views.map((view, id): Row => ({ id, name: view.name || `Camera ${id + 1}`, icon: 'camera' }));
-  const remove = () => visit.editor.apply(`Remove ${name}`, { case: 'removeCamera', value: { name } });
+  const rows = views.map((view, id): Row => ({
+    id,
+    name: view.name || `Camera ${id + 1}`,
+    icon: 'camera',
+  }));
+  const remove = () =>
+    visit.editor.apply(`Remove ${name}`, { case: 'removeCamera', value: { name } });
   const removable = saved && visit.canEdit.value;
   return (
-    <Section title="Cameras" actions={removable && <IconButton icon="remove" label="Remove this camera" onClick={remove} />}>
-      <List label="Cameras" rows={rows} selected={at} onSelect={(id) => navigation.goTo(views[id])} />
+    <Section
+      title="Cameras"
+      actions={
+        removable && <IconButton icon="remove" label="Remove this camera" onClick={remove} />
+      }
+    >
+      <List
+        label="Cameras"
+        rows={rows}
+        selected={at}
+        onSelect={(id) => navigation.goTo(views[id])}
+      />
       {visit.isEditor.value && <SaveCamera />}
       <Slider
         label="Lens"
@@ -73,8 +94,21 @@ function Exposure() {
   const { autoExposure, exposureStops } = visit.look.value;
   return (
     <Section title="Exposure">
-      <Slider label="Brighten" unit="stops" min={-MAX_STOPS} max={MAX_STOPS} step={0.1} value={exposureStops} onChange={(exposureStops) => visit.setLook({ exposureStops })} />
-      <Switch label="Automatic" hint="Switch it off to judge a change of brightness (L)" value={autoExposure} onChange={(autoExposure) => visit.setLook({ autoExposure })} />
+      <Slider
+        label="Brighten"
+        unit="stops"
+        min={-MAX_STOPS}
+        max={MAX_STOPS}
+        step={0.1}
+        value={exposureStops}
+        onChange={(exposureStops) => visit.setLook({ exposureStops })}
+      />
+      <Switch
+        label="Automatic"
+        hint="Switch it off to judge a change of brightness (L)"
+        value={autoExposure}
+        onChange={(autoExposure) => visit.setLook({ autoExposure })}
+      />
     </Section>
   );
 }
