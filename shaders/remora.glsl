@@ -17,10 +17,28 @@
 //   #define REMORA_REFLECTION_BINDING 4  // Bind the mirror's reflection_descriptor() here.
 //   ...
 //   vec3 nits = RemoraReflect(position, geometric_normal, reflect(-view, normal), roughness);
+//
+// A host that keeps the same bytes elsewhere, such as in a texture, defines these in place of the
+// set and the bindings. The second is only for reflections.
+//
+//   #define REMORA_LOAD_ROW(i) ...         // The uvec4 at byte 16 i of the table's buffer.
+//   #define REMORA_LOAD_PROBE_WORD(i) ...  // The uint at byte 4 i of the probes' buffer.
 #ifndef REMORA_GLSL
 #define REMORA_GLSL
 
 #include "remora_table.glsl"
+
+#ifdef REMORA_LOAD_ROW
+
+#define REMORA_ORIGIN_CELL ivec3(REMORA_LOAD_ROW(0u).xyz)
+#define REMORA_SLOTS REMORA_LOAD_ROW(0u).w
+#define REMORA_OFFSET_M uintBitsToFloat(REMORA_LOAD_ROW(1u).xyz)
+#define REMORA_CELLS_PER_M uintBitsToFloat(REMORA_LOAD_ROW(1u).w)
+#define REMORA_VIEW_COUNT REMORA_LOAD_ROW(2u).x
+#define REMORA_VIEW(i) uintBitsToFloat(REMORA_LOAD_ROW(8u + (i)))
+#define REMORA_ROW(row) REMORA_LOAD_ROW(16u + (row))
+
+#else
 
 #if !defined(REMORA_SET) || !defined(REMORA_BINDING)
 #error "Define REMORA_SET and REMORA_BINDING before including remora.glsl"
@@ -32,22 +50,32 @@ layout(set = REMORA_SET, binding = REMORA_BINDING, std430) restrict readonly buf
 }
 remora_table;
 
-uint RemoraHomeOf(uvec2 key) { return RemoraHash(key) & (remora_table.header.slots - 1u); }
+#define REMORA_ORIGIN_CELL remora_table.header.origin_cell
+#define REMORA_SLOTS remora_table.header.slots
+#define REMORA_OFFSET_M remora_table.header.offset_m
+#define REMORA_CELLS_PER_M remora_table.header.cells_per_m
+#define REMORA_VIEW_COUNT remora_table.header.view_count
+#define REMORA_VIEW(i) remora_table.header.views[i]
+#define REMORA_ROW(row) remora_table.rows[row]
+
+#endif  // REMORA_LOAD_ROW
+
+uint RemoraHomeOf(uvec2 key) { return RemoraHash(key) & (REMORA_SLOTS - 1u); }
 
 uint RemoraHopsAt(uint home) {
-  return remora_table.rows[RemoraHopRow(home, remora_table.header.slots)][home & 3u];
+  return REMORA_ROW(RemoraHopRow(home, REMORA_SLOTS))[home & 3u];
 }
 
 // The cell under a key, or RemoraNoCell(). Pixels leave the search together before they load it.
 RemoraCell RemoraFind(uvec2 key) {
   uint home = RemoraHomeOf(key);
   uint hops = RemoraHopsAt(home);
-  while (hops != 0u && remora_table.rows[2u * RemoraHop(home, uint(findLSB(hops)))].xy != key) {
+  while (hops != 0u && REMORA_ROW(2u * RemoraHop(home, uint(findLSB(hops)))).xy != key) {
     hops &= hops - 1u;
   }
   if (hops == 0u) return RemoraNoCell();
   uint slot = RemoraHop(home, uint(findLSB(hops)));
-  return RemoraCellOfRows(remora_table.rows[2u * slot], remora_table.rows[2u * slot + 1u]);
+  return RemoraCellOfRows(REMORA_ROW(2u * slot), REMORA_ROW(2u * slot + 1u));
 }
 
 #define REMORA_MAY_FIND(key) (RemoraHopsAt(RemoraHomeOf(key)) != 0u)
@@ -57,8 +85,8 @@ RemoraCell RemoraFind(uvec2 key) {
 // Zero if there is no view.
 float RemoraViewFootprint(vec3 position_m) {
   float footprint_m = 0.0;
-  for (uint i = 0u; i < remora_table.header.view_count; ++i) {
-    vec4 view = remora_table.header.views[i];
+  for (uint i = 0u; i < REMORA_VIEW_COUNT; ++i) {
+    vec4 view = REMORA_VIEW(i);
     float own_m = RemoraFootprintAt(distance(position_m, view.xyz)) / view.w;
     footprint_m = i == 0u ? own_m : min(footprint_m, own_m);
   }
@@ -70,9 +98,8 @@ float RemoraViewFootprint(vec3 position_m) {
 // cells and the shading normal evaluates them. A zero geometric normal reads air cells alone.
 RemoraLight RemoraSampleAt(vec3 position_m, vec3 geometric_normal, vec3 shading_normal,
                            float footprint_m) {
-  float cells_per_m = remora_table.header.cells_per_m;
-  RemoraPlace place = RemoraLocate(position_m, remora_table.header.origin_cell,
-                                   remora_table.header.offset_m, cells_per_m);
+  float cells_per_m = REMORA_CELLS_PER_M;
+  RemoraPlace place = RemoraLocate(position_m, REMORA_ORIGIN_CELL, REMORA_OFFSET_M, cells_per_m);
   return RemoraFilter(place, geometric_normal, shading_normal, RemoraLod(footprint_m, cells_per_m),
                       cells_per_m);
 }
@@ -88,20 +115,23 @@ RemoraLight RemoraSampleAir(vec3 position_m, vec3 normal) {
   return RemoraSample(position_m, vec3(0.0), normal);
 }
 
-#ifdef REMORA_REFLECTION_BINDING
+#if defined(REMORA_REFLECTION_BINDING) || defined(REMORA_LOAD_PROBE_WORD)
 
 #include "remora_probe_buffer.glsl"
 
+#ifndef REMORA_LOAD_PROBE_WORD
 layout(set = REMORA_SET, binding = REMORA_REFLECTION_BINDING,
        std430) restrict readonly buffer RemoraProbes {
   uint words[];
 }
 remora_probes;
+#define REMORA_LOAD_PROBE_WORD(word) remora_probes.words[word]
+#endif
 
-uint RemoraIndexWord(uint word) { return remora_probes.words[word]; }
+uint RemoraIndexWord(uint word) { return REMORA_LOAD_PROBE_WORD(word); }
 
 uint RemoraMapWord(uint slot, uint word) {
-  return remora_probes.words[remora_probes.words[3] + slot * kRemoraProbeWords + word];
+  return REMORA_LOAD_PROBE_WORD(REMORA_LOAD_PROBE_WORD(3u) + slot * kRemoraProbeWords + word);
 }
 
 #include "remora_reflect.glsl"
@@ -110,8 +140,8 @@ uint RemoraMapWord(uint slot, uint word) {
 // sampling it again.
 vec3 RemoraReflectLit(vec3 position_m, vec3 geometric_normal, vec3 direction, float roughness,
                       RemoraLight light) {
-  RemoraPlace place = RemoraLocate(position_m, remora_table.header.origin_cell,
-                                   remora_table.header.offset_m, remora_table.header.cells_per_m);
+  RemoraPlace place =
+      RemoraLocate(position_m, REMORA_ORIGIN_CELL, REMORA_OFFSET_M, REMORA_CELLS_PER_M);
   return RemoraFilterProbes(place, geometric_normal, direction, roughness, light);
 }
 
@@ -133,6 +163,6 @@ vec3 RemoraReflect(vec3 position_m, vec3 geometric_normal, vec3 direction, float
                          RemoraViewFootprint(position_m));
 }
 
-#endif  // REMORA_REFLECTION_BINDING
+#endif  // Reflections.
 
 #endif
