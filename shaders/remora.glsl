@@ -81,6 +81,11 @@ RemoraCell RemoraFind(uvec2 key) {
 #define REMORA_MAY_FIND(key) (RemoraHopsAt(RemoraHomeOf(key)) != 0u)
 #include "remora_filter.glsl"
 
+// Where a position lies on level 0.
+RemoraPlace RemoraPlaceOf(vec3 position_m) {
+  return RemoraLocate(position_m, REMORA_ORIGIN_CELL, REMORA_OFFSET_M, REMORA_CELLS_PER_M);
+}
+
 // The footprint that the client's views have at a position: the finest that they keep lit there.
 // Zero if there is no view.
 float RemoraViewFootprint(vec3 position_m) {
@@ -140,9 +145,7 @@ uint RemoraMapWord(uint slot, uint word) {
 // sampling it again.
 vec3 RemoraReflectLit(vec3 position_m, vec3 geometric_normal, vec3 direction, float roughness,
                       RemoraLight light) {
-  RemoraPlace place =
-      RemoraLocate(position_m, REMORA_ORIGIN_CELL, REMORA_OFFSET_M, REMORA_CELLS_PER_M);
-  return RemoraFilterProbes(place, geometric_normal, direction, roughness, light);
+  return RemoraFilterProbes(RemoraPlaceOf(position_m), geometric_normal, direction, roughness, light);
 }
 
 // RemoraReflect with cells of about `footprint_m`, as in RemoraSampleAt.

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { zstdModule } from './embed_zstd.js';
+import { shaderModule } from './shaders/index.js';
 
 const protos = '../../proto';
 const out = 'src/generated';
@@ -19,3 +20,4 @@ execFileSync(
   { stdio: 'inherit' },
 );
 writeFileSync(`${out}/zstd.ts`, zstdModule());
+writeFileSync(`${out}/shaders.ts`, await shaderModule());

@@ -1,12 +1,12 @@
 // A reflection probe as the words that shaders read, which remora_probe_buffer.glsl lays out.
 import { clamp, floatBits, packHalves } from '../codec/maths.js';
 import { dequantizeProbe, SMALL_SIZE, type Probe } from '../codec/probe.js';
+import { PROBE_WORDS } from '../mirror/layout.js';
 import type { ShadedProbe } from '../mirror/source.js';
 import { dot } from './octahedral.js';
 import { MAP_SIZES, prefilterProbe } from './prefilter.js';
 import { findSources, PROBE_SOURCES, type Source } from './sources.js';
 
-const PROBE_WORDS = 8005;
 const SPHERE_STERADIANS = 4 * Math.PI;
 /** What the brightest texel of a probe is stored as, which leaves room for rounding up. */
 const BRIGHTEST_TEXEL = 2 ** 39;
