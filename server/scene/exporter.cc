@@ -19,20 +19,37 @@ namespace remora {
 // Keeps the last physical sky, from which the next is quick to make. Thread-safe.
 class DaylightCache {
  public:
-  glm::vec3 SkylightLux(const SkyConditions& conditions) {
+  std::shared_ptr<const Daylight> For(const SkyConditions& conditions) {
     const std::lock_guard lock(mutex_);
     if (last_ == nullptr || last_->conditions() != conditions) {
-      last_ = std::make_unique<Daylight>(conditions, last_.get());
+      last_ = std::make_shared<Daylight>(conditions, last_.get());
     }
-    return last_->skylight_lux();
+    return last_;
   }
 
  private:
   std::mutex mutex_;
-  std::unique_ptr<Daylight> last_;
+  std::shared_ptr<const Daylight> last_;
 };
 
 namespace {
+
+// `sun` may be null.
+void FillDaylight(v1::SceneDaylight* out, const Daylight& daylight, const Light* sun) {
+  constexpr float kStepsPerStop = 256;
+  constexpr float kBlackNits = 1e-9f;  // Stands for zero, which has no logarithm.
+  const SkyConditions& conditions = daylight.conditions();
+  if (sun != nullptr) out->set_sun(sun->id);
+  Fill(out->mutable_sunlight_share(), SunlightShare(conditions.haze, conditions.towards_sun.y));
+  out->set_columns(SkyTable::kColumns);
+  out->set_rows(SkyTable::kRows);
+  glm::ivec3 last(0);
+  for (const glm::vec3& nits : daylight.nits()) {
+    const glm::ivec3 steps(glm::round(kStepsPerStop * glm::log2(glm::max(nits, kBlackNits))));
+    for (int i = 0; i < 3; ++i) out->add_radiance_deltas(steps[i] - last[i]);
+    last = steps;
+  }
+}
 
 // Well under the 4 MiB that gRPC accepts by default. Smaller chunks only add messages.
 constexpr size_t kSceneChunkBytes = 1 << 20;
@@ -150,7 +167,7 @@ class StateWriter {
     }
   }
 
-  void AddSky(DaylightCache& daylight) {
+  void AddSky(DaylightCache& daylights) {
     const Sky& sky = scene_.sky;
     v1::SceneSky* out = state_.mutable_sky();
     Fill(out->mutable_radiance_nits(), sky.radiance_nits);
@@ -160,8 +177,11 @@ class StateWriter {
     if (!sky.atmosphere) return;
     Fill(out->mutable_physical(), *sky.atmosphere);
     Fill(out->mutable_physical_factor(), sky.radiance_nits);
-    const glm::vec3 lux = daylight.SkylightLux(ConditionsOf(*sky.atmosphere, SunOf(scene_)));
-    Fill(out->mutable_radiance_nits(), sky.radiance_nits * lux / std::numbers::pi_v<float>);
+    const Light* sun = SunOf(scene_);
+    const auto daylight = daylights.For(ConditionsOf(*sky.atmosphere, sun));
+    Fill(out->mutable_radiance_nits(),
+         sky.radiance_nits * daylight->skylight_lux() / std::numbers::pi_v<float>);
+    FillDaylight(out->mutable_daylight(), *daylight, sun);
   }
 
  private:
