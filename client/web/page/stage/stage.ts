@@ -1,9 +1,17 @@
 // The picture: a client's scene as three.js draws it. It knows nothing of the page's controls.
-import type { Box3, PerspectiveCamera, Scene, Vector3 } from 'three';
+import { Box3, PerspectiveCamera, Raycaster, Scene, Vector2, WebGLRenderer } from 'three';
 import type { Client, Edit } from '../../src/client.js';
-import type { Rgb } from '../../src/types.js';
+import { RemoraLighting } from '../../src/three/webgl.js';
+import { RemoraError, type Rgb } from '../../src/types.js';
+import { AssetStore } from './assets.js';
+import { drawingSize, limitsOf } from './device.js';
+import { LightMeter, luxScaleOf, type LuxScale, type Unit } from './exposure.js';
+import { Pacer, type Change, type FramePlan } from './pacer.js';
+import { Painter, type Mode } from './painter.js';
+import { boxOf, pick, type Hit } from './picking.js';
+import { Scenery } from './scenery.js';
 
-export type Mode = 'lit' | 'indirect' | 'direct' | 'cells' | 'lux';
+export type { Hit, LuxScale, Mode };
 
 export interface Look {
   mode: Mode;
@@ -13,50 +21,286 @@ export interface Look {
   exposureStops: number;
 }
 
-export interface Hit {
-  nodeId: number;
-  materialId: number;
-  position: Vector3;
-  /** Geometric, on the side that is seen. */
-  normal: Vector3;
-}
-
-/** The colours of the mode `lux`, for a legend. They are CSS colours, by ascending lux. */
-export type LuxScale = readonly { lux: number; color: string }[];
-
 /**
  * It draws by itself, whenever the scene, the light, the look or the canvas's size has changed. It
  * fires `frame` before each frame with the seconds since the last as its `detail`, and `status`
  * when `loaded`, `error` or `luxScale` has changed.
  */
-export declare class Stage extends EventTarget {
-  /** Throws if the browser has no WebGL 2. The client must follow the scene. */
-  constructor(canvas: HTMLCanvasElement, client: Client);
-
-  readonly camera: PerspectiveCamera;
+export class Stage extends EventTarget {
+  /** The stage sets its aspect. Its near and far planes apply only to the overlay. */
+  readonly camera = new PerspectiveCamera(50, 1, 0.02, 1e5);
   /** Drawn over the picture in the screen's colours, for gizmos. */
-  readonly overlay: Scene;
-  look: Look;
+  readonly overlay = new Scene();
+
+  private readonly renderer: WebGLRenderer;
+  private readonly lighting: RemoraLighting;
+  private readonly painter: Painter;
+  private readonly assets: AssetStore;
+  private readonly scenery: Scenery;
+  private readonly pacer = new Pacer();
+  private readonly lightMeter = new LightMeter();
+  private readonly resizes = new ResizeObserver(() => this.invalidate());
+  private readonly lifetime = new AbortController();
+
+  private chosenLook: Look = { mode: 'lit', autoExposure: true, exposureStops: 0 };
+  private edits: readonly Edit[] = [];
+  private sceneChanged = true;
+  /** Something but the exposure has changed since the last readings were asked for. */
+  private needsReadings = true;
+  /** The camera, the look and the size that the picture is of. */
+  private view = '';
+  private prepared = false;
+  private fault?: string;
+  private request?: number;
+  private lastTickMs = 0;
+  private framesOnGpu = 0;
+  private lastEndMs = 0;
+  private readonly waiting: (() => void)[] = [];
+
+  /** Throws if the browser has no WebGL 2. The client must follow the scene. */
+  constructor(
+    private readonly canvas: HTMLCanvasElement,
+    private readonly client: Client,
+  ) {
+    super();
+    this.renderer = new WebGLRenderer({ canvas, antialias: true });
+    const { atlasSide, imageSide } = limitsOf(this.renderer);
+    this.lighting = new RemoraLighting(client, this.renderer);
+    this.painter = new Painter(this.renderer, this.lighting, atlasSide);
+    this.assets = new AssetStore(client, imageSide, () => this.onScene());
+    this.scenery = new Scenery(this.assets, this.painter.bindings);
+
+    const on = (target: EventTarget, type: string, listener: () => void): void =>
+      target.addEventListener(type, listener, { signal: this.lifetime.signal });
+    on(client, 'scene', () => this.follow());
+    on(client, 'state', () => this.release());
+    on(this.lighting, 'change', () => this.note('light'));
+    on(canvas, 'webglcontextlost', () => this.setFault('The browser has taken the GPU away.'));
+    on(canvas, 'webglcontextrestored', () => {
+      this.painter.forgetShadows();
+      this.pacer.forgetPicture();
+      this.setFault(undefined);
+    });
+    this.resizes.observe(canvas);
+    this.follow();
+    void this.painter.prepare().finally(() => {
+      this.prepared = true;
+      this.invalidate();
+    });
+  }
+
+  get look(): Look {
+    return this.chosenLook;
+  }
+
+  set look(look: Look) {
+    this.chosenLook = look;
+    this.invalidate();
+  }
+
   /** The share of the scene's meshes and images that has arrived. */
-  readonly loaded: number;
+  get loaded(): number {
+    return this.client.scene ? this.assets.loaded : 0;
+  }
+
   /** Why the scene can't be drawn now. The stage goes on trying. */
-  readonly error: string | undefined;
-  readonly luxScale: LuxScale;
+  get error(): string | undefined {
+    return this.fault ?? this.assets.error;
+  }
+
+  get luxScale(): LuxScale {
+    return luxScaleOf(this.lightMeter.decades);
+  }
 
   /** Asks for a frame, after the camera or the overlay has moved. */
-  invalidate(): void;
-  /** Resolves after a frame that has the whole scene, its settled light and a steady exposure. */
-  settled(): Promise<void>;
-  /** Shows `setNode`, `setLight` and `setMaterial` edits by id at once, until the next call. */
-  anticipate(edits: readonly Edit[]): void;
+  invalidate(): void {
+    if (this.request !== undefined || this.lifetime.signal.aborted) return;
+    this.lastTickMs = performance.now();
+    this.request = requestAnimationFrame(() => this.tick());
+  }
 
-  /** x and y run from -1 to 1, with y up. */
-  pick(x: number, y: number): Hit | undefined;
+  /** Resolves after a frame that has the whole scene, its settled light and a steady exposure. */
+  async settled(): Promise<void> {
+    this.updateView();
+    this.lighting.update(this.camera);
+    await this.client.settled();
+    this.invalidate();
+    await new Promise<void>((resolve) => this.waiting.push(resolve));
+  }
+
+  /** Shows `setNode`, `setLight` and `setMaterial` edits by id at once, until the next call. */
+  anticipate(edits: readonly Edit[]): void {
+    if (edits.length + this.edits.length === 0) return;
+    this.edits = edits;
+    this.sceneChanged = true;
+    this.note('view');
+  }
+
+  /** x and y run from -1 to 1, with y up. It sees through cut-outs and glass. */
+  pick(x: number, y: number): Hit | undefined {
+    this.updateScenery();
+    this.updateView();
+    const caster = new Raycaster();
+    caster.setFromCamera(new Vector2(x, y), this.camera);
+    return pick(this.scenery.batches, caster.ray);
+  }
+
   /** Around a node and its descendants, in the world. */
-  boxOf(nodeId: number): Box3;
+  boxOf(nodeId: number): Box3 {
+    this.updateScenery();
+    const { batches, state } = this.scenery;
+    return state ? boxOf(batches, state, nodeId) : new Box3();
+  }
+
   /** In lux. `direct` is absent without a server. */
-  meter(hit: Hit): Promise<{ indirect: Rgb; direct?: Rgb }>;
+  async meter({ position, normal }: Hit): Promise<{ indirect: Rgb; direct?: Rgb }> {
+    const spots = [{ position, normal }];
+    const [[{ irradiance }], direct] = await Promise.all([
+      this.lighting.measure(spots),
+      this.client.measureDirect(spots).catch((error: unknown) => {
+        if (!(error instanceof RemoraError)) throw error;
+        return [];
+      }),
+    ]);
+    return { indirect: irradiance, direct: direct.at(0) };
+  }
+
   /** A PNG of the present view, without the overlay. */
-  picture(): Promise<Blob>;
-  dispose(): void;
+  async picture(): Promise<Blob> {
+    if (this.fault !== undefined) throw new Error(this.fault);
+    this.update(0);
+    if (!this.scenery.state) throw new Error('There is no scene yet.');
+    for (const plan of this.pacer.finish()) this.draw(plan);
+    this.painter.present();
+    const encoded = new Promise<Blob | null>((resolve) => this.canvas.toBlob(resolve));
+    this.renderer.render(this.overlay, this.camera);
+    const png = await encoded;
+    if (!png) throw new Error('The browser could not encode the picture.');
+    return png;
+  }
+
+  dispose(): void {
+    this.lifetime.abort();
+    cancelAnimationFrame(this.request ?? 0);
+    this.resizes.disconnect();
+    const { scenery, assets, painter, lighting, renderer } = this;
+    for (const part of [scenery, assets, painter, lighting, renderer]) part.dispose();
+  }
+
+  private get unit(): Unit {
+    return this.look.mode === 'indirect' ? 'lux' : 'nits';
+  }
+
+  private tick(): void {
+    // Frames that queue up on a slow GPU would show the user's moves late.
+    if (this.framesOnGpu >= (this.pacer.isFast ? 2 : 1)) {
+      this.request = requestAnimationFrame(() => this.tick());
+      return;
+    }
+    const seconds = (performance.now() - this.lastTickMs) / 1000;
+    this.request = undefined;
+    if (!this.prepared || this.fault !== undefined) return;
+    this.dispatchEvent(new CustomEvent('frame', { detail: seconds }));
+    this.update(seconds);
+    if (!this.scenery.state) return;
+
+    const plan = this.pacer.next(performance.now());
+    if (plan) this.draw(plan);
+    // The very first frame only finds the exposure.
+    if (this.lightMeter.hasRead) {
+      this.painter.present();
+      this.renderer.render(this.overlay, this.camera);
+    }
+    if (!this.pacer.finished || !this.lightMeter.steady) this.invalidate();
+    this.release();
+  }
+
+  private update(seconds: number): void {
+    this.updateScenery();
+    this.updateView();
+    if (!this.lighting.upToDate) this.note('light');
+    this.lighting.update(this.camera);
+    if (!this.look.autoExposure) this.lightMeter.hold();
+    if (this.lightMeter.adapt(seconds)) this.pacer.note('light', performance.now());
+  }
+
+  private updateScenery(): void {
+    if (!this.sceneChanged || !this.client.scene) return;
+    this.sceneChanged = false;
+    this.scenery.update(this.client.scene, this.edits);
+  }
+
+  private updateView(): void {
+    const { camera, canvas } = this;
+    const size = drawingSize(canvas);
+    if (size && !size.equals({ x: canvas.width, y: canvas.height } as Vector2)) {
+      this.renderer.setSize(size.x, size.y, false);
+      this.pacer.forgetPicture();
+    }
+    camera.aspect = canvas.width / canvas.height;
+    camera.updateProjectionMatrix();
+    camera.updateMatrixWorld();
+    const view = JSON.stringify([camera.matrixWorld, camera.projectionMatrix, this.look, size]);
+    if (view !== this.view) this.note('view');
+    this.view = view;
+  }
+
+  private draw(plan: FramePlan): void {
+    const { camera, look, lightMeter, unit, needsReadings } = this;
+    const exposure = lightMeter.factor(unit) * 2 ** look.exposureStops;
+    const luxDecades = lightMeter.decades;
+    this.painter.draw(this.scenery, { camera, mode: look.mode, exposure, luxDecades }, plan);
+
+    const startMs = performance.now();
+    this.needsReadings = false;
+    this.framesOnGpu++;
+    this.painter
+      .read()
+      .then((readings) => {
+        this.pacer.timed(plan, performance.now() - Math.max(startMs, this.lastEndMs));
+        // Readings of a picture at rest differ only by their jitter, which must not set off more.
+        if (!needsReadings) return;
+        const { exposureJumped, scaleChanged } = lightMeter.take(readings, unit, look.autoExposure);
+        if (exposureJumped) this.pacer.forgetPicture();
+        if (scaleChanged && look.mode === 'lux') this.pacer.note('light', performance.now());
+        if (scaleChanged) this.dispatchEvent(new Event('status'));
+        this.invalidate();
+      })
+      // Only a lost context fails to read, and that has an event of its own.
+      .catch(() => (this.needsReadings = true))
+      .finally(() => {
+        this.framesOnGpu--;
+        this.lastEndMs = performance.now();
+        this.release();
+      });
+  }
+
+  private note(change: Change): void {
+    this.needsReadings = true;
+    this.pacer.note(change, performance.now());
+    this.invalidate();
+  }
+
+  private follow(): void {
+    this.assets.want(this.client.scene?.assets ?? []);
+    this.onScene();
+  }
+
+  private onScene(): void {
+    this.sceneChanged = true;
+    this.note('view');
+    this.dispatchEvent(new Event('status'));
+  }
+
+  private setFault(fault: string | undefined): void {
+    this.fault = fault;
+    this.note('view');
+    this.dispatchEvent(new Event('status'));
+  }
+
+  private release(): void {
+    const drawn = this.request === undefined && this.framesOnGpu === 0 && this.pacer.finished;
+    if (!drawn || this.loaded < 1 || !this.client.state.settled) return;
+    for (const resolve of this.waiting.splice(0)) resolve();
+  }
 }
