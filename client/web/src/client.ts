@@ -7,7 +7,19 @@ import type {
   SharedLink,
   WorldList,
 } from './generated/remora/v1/service_pb.js';
-import type { ClientOptions, ClientState, Rgb, Spot, View } from './types.js';
+import type { Argument, Method, Note, Report, Result } from './stream/bridge.js';
+import { isLasting } from './stream/errors.js';
+import { packSpots, readViews, viewsDiffer, type FullView } from './stream/interest.js';
+import { readOptions, type Settings } from './stream/settings.js';
+import { WorkerLink } from './stream/worker_link.js';
+import {
+  RemoraError,
+  type ClientOptions,
+  type ClientState,
+  type Rgb,
+  type Spot,
+  type View,
+} from './types.js';
 
 /** An `Edit` of edit.proto, such as `{ change: { case: 'setSky', value: { … } } }`. */
 export type Edit = MessageInitShape<typeof EditSchema>;
@@ -35,43 +47,210 @@ export type Asset =
   | { kind: 'placements'; toNode: Float32Array }
   | { kind: 'panorama'; width: number; height: number; texels: Float32Array };
 
-/** It fires `state` and `scene` when those change. Promises reject with a `RemoraError`. */
-export declare class Client extends EventTarget {
-  constructor(options: ClientOptions);
+/** Until the lattice is known, views count as moved by the server's default, in metres. */
+const DEFAULT_CELL_SIZE = 0.0625;
 
-  readonly state: ClientState;
+const FIRST_STATE: ClientState = {
+  connected: false,
+  settled: false,
+  epoch: 0n,
+  revision: 0,
+  litRevision: 0,
+  cells: 0,
+  probes: 0,
+  connections: 0,
+  bytesReceived: 0,
+  bricksChecked: 0,
+  mismatches: 0,
+};
+
+/** Keeps the old object if the new one says the same, so that users can compare by identity. */
+function keptIfEqual<T>(old: T, fresh: T, describe: (value: T) => unknown = JSON.stringify): T {
+  return describe(old) === describe(fresh) ? old : fresh;
+}
+
+/**
+ * The light of one world, from a server or a baked file. It connects at once, and again whenever
+ * the link breaks, until `close`.
+ *
+ * ```ts
+ * const client = new Client({ server: 'https://gpu.example.com:7401/#world=hall&token=…' });
+ * client.setViews([{ position: camera.position }]);
+ * await client.settled();
+ * ```
+ *
+ * It fires `state` and `scene` when those change; `state` ten times a second at most while only its
+ * counts move. Methods throw, and promises reject, with a `RemoraError`. With a file, the methods
+ * that need a server reject with `failed-precondition`.
+ */
+export class Client extends EventTarget {
+  readonly #settings: Settings;
+  readonly #link: WorkerLink;
+  #state = FIRST_STATE;
+  #scene?: SceneState;
+  #views: readonly FullView[] = [];
+  #sentViews: readonly FullView[] = [];
+  #sentSpots: Float64Array = new Float64Array();
+  /** The last request that may change the light. A report from before it is not settled. */
+  #unsettledBy = 0;
+
+  /** Throws `invalid-argument` for a bad option. Other trouble shows in `state.error`. */
+  constructor(options: ClientOptions) {
+    super();
+    this.#settings = readOptions(options, globalThis.document?.baseURI);
+    // Bundlers find the worker only if it is written in just this way.
+    const worker = new Worker(new URL('./worker.js', import.meta.url), { type: 'module' });
+    this.#link = new WorkerLink(worker, this.#settings, {
+      report: (report) => this.#take(report),
+      ended: (error) => this.#update({ connected: false, settled: false, error }),
+    });
+  }
+
+  /** A new object comes with each change. */
+  get state(): ClientState {
+    return this.#state;
+  }
+
   /** With `followScene`. A new object comes with each change. */
-  readonly scene: SceneState | undefined;
+  get scene(): SceneState | undefined {
+    return this.#scene;
+  }
+
   /** The last that were set. */
-  readonly views: readonly View[];
+  get views(): readonly View[] {
+    return this.#views;
+  }
 
-  /** Eight at most. Cheap enough for every frame. */
-  setViews(views: readonly View[]): void;
-  setSpots(spots: readonly Spot[]): void;
-  /** Resolves once `state.settled` holds for the views, spots and edits so far. */
-  settled(): Promise<void>;
+  /**
+   * Eight at most. Cheap enough for every frame: they are copied, and sent on only when one has
+   * moved by two of the finest cells, turned by 11°, or changed its velocity.
+   */
+  setViews(views: readonly View[]): void {
+    this.#views = readViews(views);
+    const cellSize = this.#state.lattice?.cellSize ?? DEFAULT_CELL_SIZE;
+    if (!viewsDiffer(this.#views, this.#sentViews, cellSize)) return;
+    this.#link.tell('setViews', (this.#sentViews = this.#views));
+    this.#unsettle();
+  }
 
-  /** Applies all of a batch or none, once, and after the batches before it. */
-  edit(edits: readonly Edit[]): Promise<EditResult>;
+  /** Points that get light wherever the views are, in place of the last. 65,536 at most. */
+  setSpots(spots: readonly Spot[]): void {
+    const [packed, sent] = [packSpots(spots), this.#sentSpots];
+    if (packed.length === sent.length && packed.every((number, i) => number === sent[i])) return;
+    this.#link.tell('setSpots', (this.#sentSpots = packed));
+    this.#unsettle();
+  }
+
+  /**
+   * Resolves once `state.settled` holds for the views, spots and edits so far. It waits for a server
+   * that is away, and rejects on an error that won't pass by itself, such as an expired link.
+   */
+  async settled(): Promise<void> {
+    while (!this.#state.settled) {
+      const { error } = this.#state;
+      if (error && (isLasting(error) || this.#link.ending)) throw error;
+      await new Promise((changed) => this.addEventListener('state', changed, { once: true }));
+    }
+  }
+
+  /**
+   * Applies all of a batch or none, once, and after the batches before it, also if the link breaks.
+   * It waits a minute for a server that is away. The code `aborted` means that the batch may or may
+   * not have been applied, as after a restart. With any other but `cancelled`, it was not.
+   */
+  edit(edits: readonly Edit[]): Promise<EditResult> {
+    return this.#change('edit', edits);
+  }
+
   /** Fetches assets that the scene names, and hands each over as it comes. */
-  loadAssets(
+  async loadAssets(
     ids: readonly Uint8Array[],
     onAsset: (id: Uint8Array, asset: Asset) => void,
-  ): Promise<void>;
+  ): Promise<void> {
+    // An id may be a view of the whole scene's bytes, all of which would be cloned with it.
+    const copies = ids.map((id) => id.slice());
+    return this.#link.ask('loadAssets', copies, ([id, asset]) => onAsset(id, asset));
+  }
+
   /** Replaces the world's scene with a .glb. Progress runs from 0 to 1. */
-  pushScene(file: File, onProgress?: (share: number) => void): Promise<PushResponse_Result>;
+  pushScene(file: File, onProgress?: (share: number) => void): Promise<PushResponse_Result> {
+    return this.#change('pushScene', file, onProgress);
+  }
+
   /** The lux that come straight from punctual lights, which the cache leaves out. */
-  measureDirect(spots: readonly Spot[]): Promise<Rgb[]>;
+  async measureDirect(spots: readonly Spot[]): Promise<Rgb[]> {
+    return this.#link.ask('measureDirect', packSpots(spots));
+  }
+
   /** The worlds that the token names, with its role. It needs no world of its own. */
-  listWorlds(): Promise<WorldList>;
-  share(request: { edit?: boolean; seconds?: number }): Promise<SharedLink>;
+  async listWorlds(): Promise<WorldList> {
+    return this.#link.ask('listWorlds', undefined);
+  }
+
+  /** Makes a link to the server's page. It allows no more than the token, and lasts no longer. */
+  async share(request: { edit?: boolean; seconds?: number } = {}): Promise<SharedLink> {
+    return this.#link.ask('share', request);
+  }
+
+  /**
+   * Goes on with a new token. While the old one lasts, it needs that one's subject and role, and the
+   * stream is not interrupted. If the server refuses it, the client keeps the old one.
+   */
+  async renewToken(token: string): Promise<void> {
+    return this.#link.ask('renewToken', token);
+  }
 
   /**
    * For a mirror: the other end of this port is a new `MirrorFeed` in the worker, in place of any
-   * before it.
+   * before it. `probeSlots` is zero without reflections.
    * @internal
    */
-  openFeed(): { port: MessagePort; tableSlots: number; probeSlots: number };
+  openFeed(): { port: MessagePort; tableSlots: number; probeSlots: number } {
+    const { port1, port2 } = new MessageChannel();
+    this.#link.tell('openFeed', port2, [port2]);
+    const { tableSlots, probeSlots } = this.#settings;
+    return { port: port1, tableSlots, probeSlots };
+  }
 
-  close(): void;
+  /** Ends the worker and its sockets. What is under way rejects with `cancelled`. */
+  close(): void {
+    this.#link.end(new RemoraError('cancelled', 'the client was closed'));
+  }
+
+  #unsettle(): void {
+    this.#unsettledBy = this.#link.lastId;
+    this.#update({ settled: false });
+  }
+
+  /** Asks for something that changes the scene. */
+  async #change<M extends Method>(
+    method: M,
+    argument: Argument<M>,
+    onNote?: (note: Note<M>) => void,
+  ): Promise<Result<M>> {
+    const answer = this.#link.ask(method, argument, onNote);
+    this.#unsettle();
+    return answer;
+  }
+
+  #take({ state, after, scene }: Report): void {
+    const old = this.#state;
+    const error = state.error && new RemoraError(state.error.code, state.error.message);
+    this.#scene = scene ?? this.#scene;
+    this.#update({
+      ...state,
+      settled: state.settled && after >= this.#unsettledBy,
+      error: keptIfEqual(old.error, error, (error) => `${error?.code} ${error?.message}`),
+      lattice: keptIfEqual(old.lattice, state.lattice),
+    });
+    if (scene) this.dispatchEvent(new Event('scene'));
+  }
+
+  #update(changes: Partial<ClientState>): void {
+    const old = this.#state;
+    const names = Object.keys(changes) as (keyof ClientState)[];
+    if (names.every((name) => changes[name] === old[name])) return;
+    this.#state = { ...old, ...changes };
+    this.dispatchEvent(new Event('state'));
+  }
 }

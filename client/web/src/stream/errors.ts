@@ -1,0 +1,34 @@
+// What the library does about an error goes by its code.
+import { CODES, RemoraError, type Code } from '../types.js';
+
+const LASTING: readonly Code[] = [
+  'invalid-argument',
+  'not-found',
+  'permission-denied',
+  'failed-precondition',
+  'out-of-range',
+  'unimplemented',
+  'unauthenticated',
+];
+
+/** It won't pass until someone changes the token, the world or the server. */
+export function isLasting(error: RemoraError): boolean {
+  return LASTING.includes(error.code);
+}
+
+/** From a gRPC status that is not OK. */
+export function statusError(status: number, message?: string): RemoraError {
+  const code = (status > 0 && CODES[status]) || 'unknown';
+  return new RemoraError(code, message || `the server answered "${code}"`);
+}
+
+/** What was thrown, with `code` if it has none of ours. */
+export function toRemoraError(thrown: unknown, code: Code = 'internal', context = ''): RemoraError {
+  if (thrown instanceof RemoraError) return thrown;
+  const message = thrown instanceof Error ? thrown.message : String(thrown);
+  return new RemoraError(code, context ? `${context}: ${message}` : message);
+}
+
+export function overLimit(count: number, what: string, limit: number): RemoraError {
+  return new RemoraError('resource-exhausted', `${count} ${what}, and the limit is ${limit}`);
+}
