@@ -37,14 +37,17 @@ export class Controls {
 
   /** To the present view, without a token. */
   link(): Link {
-    const { world, look } = this.visit;
-    return { world, viewpoint: this.navigation.viewpoint.value, look: look.value };
+    const { world, stage } = this.visit;
+    const look = this.visit.look.value;
+    const ev = look.autoExposure ? undefined : stage.ev;
+    return { world, viewpoint: this.navigation.viewpoint.value, look, ev };
   }
 
   /** Goes to a link's view. */
-  show({ viewpoint, look }: Link): void {
+  show({ viewpoint, look, ev }: Link): void {
     if (viewpoint) this.navigation.goTo(viewpoint);
-    this.visit.setLook({ ...DEFAULT_LOOK, ...look });
+    if (ev !== undefined) this.visit.stage.ev = ev;
+    this.visit.setLook({ ...DEFAULT_LOOK, ...look, autoExposure: ev === undefined });
   }
 
   /** A scene starts at its first camera. After a new export of the same scene, the camera stays. */

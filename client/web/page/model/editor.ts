@@ -2,7 +2,7 @@
 import { batch, computed, signal, type Signal } from '@preact/signals';
 import type { Client, Edit } from '../../src/client.js';
 import type { EditResult } from '../../src/generated/remora/v1/edit_pb.js';
-import { RemoraError } from '../../src/types.js';
+import { RemoraError, type Code } from '../../src/types.js';
 import { anticipated } from './anticipation.js';
 import { complain, notify } from './notices.js';
 
@@ -16,6 +16,8 @@ interface Step {
 
 type History = Signal<readonly Step[]>;
 type Server = Pick<Client, 'edit' | 'scene' | 'state' | 'addEventListener'>;
+
+const hasCode = (error: unknown, code: Code) => error instanceof RemoraError && error.code === code;
 
 function continues(step: Step, last: Step | undefined): last is Step {
   return step.gesture !== undefined && step.gesture === last?.gesture && step.name === last.name;
@@ -113,7 +115,8 @@ export class Editor {
         return result;
       } catch (error) {
         step.revision = 0n;
-        complain(`“${step.name}” was not applied`, error);
+        const fate = hasCode(error, 'aborted') ? 'may not have been' : 'was not';
+        complain(`“${step.name}” ${fate} applied`, error);
         return undefined;
       } finally {
         this.#follow();
@@ -143,7 +146,7 @@ export class Editor {
       } catch (error) {
         complain(`${verb} of “${step.name}” failed`, error);
         // One that never reached the server can be tried again. A refused one would block the rest.
-        if (error instanceof RemoraError && error.code === 'unavailable') return;
+        if (hasCode(error, 'unavailable')) return;
       }
       from.value = from.peek().filter((other) => other !== step);
     });

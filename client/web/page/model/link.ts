@@ -6,6 +6,8 @@ import type { Look, Mode } from '../stage/stage.js';
 export const MODES: readonly Mode[] = ['lit', 'indirect', 'direct', 'cells', 'lux'];
 export const MAX_STOPS = 6;
 export const LENS_DEGREES = { min: 5, max: 140 };
+/** Far beyond both starlight and the sun's disc. */
+const MAX_EV = 40;
 /** Further out, in metres, a 32-bit float can't tell one kilometre from the next. */
 const MAX_COORDINATE = 1e10;
 
@@ -21,7 +23,9 @@ export interface Link {
   world?: string;
   token?: string;
   viewpoint?: Viewpoint;
-  look?: Partial<Look>;
+  look?: Partial<Pick<Look, 'mode' | 'exposureStops'>>;
+  /** A locked exposure value. */
+  ev?: number;
 }
 
 function readNumbers(text: string | null, count: number): number[] | undefined {
@@ -44,23 +48,25 @@ function readViewpoint(text: string | null): Viewpoint | undefined {
 /** Reads a fragment, with or without its "#". It leaves out what makes no sense. */
 export function parseLink(fragment: string): Link {
   const fields = new URLSearchParams(fragment.replace(/^#/, ''));
-  const look: Partial<Look> = {};
+  const look: Link['look'] = {};
   const mode = MODES.find((known) => known === fields.get('mode'));
   if (mode) look.mode = mode;
   const [stops] = readNumbers(fields.get('stops'), 1) ?? [];
   if (Math.abs(stops) <= MAX_STOPS) look.exposureStops = stops;
+  const [ev] = readNumbers(fields.get('ev'), 1) ?? [];
   return {
     world: fields.get('world')?.match(/^[a-z0-9_-]{1,63}$/)?.[0],
     token: fields.get('token') || undefined,
     viewpoint: readViewpoint(fields.get('camera')),
     look,
+    ev: Math.abs(ev) <= MAX_EV ? ev : undefined,
   };
 }
 
 const writeNumbers = (...numbers: number[]) => numbers.map((n) => +n.toFixed(4)).join();
 
 /** The fragment, with its "#". */
-export function formatLink({ world, token, viewpoint, look }: Link): string {
+export function formatLink({ world, token, viewpoint, look, ev }: Link): string {
   const fields = new URLSearchParams();
   if (world) fields.set('world', world);
   if (token) fields.set('token', token);
@@ -69,6 +75,7 @@ export function formatLink({ world, token, viewpoint, look }: Link): string {
     fields.set('camera', writeNumbers(...position, ...forward, ...up, lens));
   }
   if (look?.mode && look.mode !== 'lit') fields.set('mode', look.mode);
+  if (ev !== undefined) fields.set('ev', writeNumbers(ev));
   if (look?.exposureStops) fields.set('stops', writeNumbers(look.exposureStops));
   return `#${fields.toString().replaceAll('%2C', ',')}`;
 }

@@ -126,7 +126,7 @@ export class Visit {
   }
 
   #followClient(): void {
-    this.client.addEventListener('state', () => (this.#state.value = { ...this.client.state }), {
+    this.client.addEventListener('state', () => (this.#state.value = this.client.state), {
       signal: this.ended,
     });
     const phase = computed(() => this.connected.value || this.#error.value?.code);

@@ -82,7 +82,7 @@ export function luxScaleOf([low, high]: Decades): LuxScale {
 export class LightMeter {
   hasRead = false;
   decades: Decades = [0, 5];
-  private ev?: number;
+  ev?: number;
   private goal?: number;
 
   get steady(): boolean {

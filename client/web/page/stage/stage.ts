@@ -98,6 +98,16 @@ export class Stage extends EventTarget {
     this.invalidate();
   }
 
+  /** The exposure value at ISO 100, before `exposureStops`. Set it while `autoExposure` is off. */
+  get ev(): number | undefined {
+    return this.lightMeter.ev;
+  }
+
+  set ev(ev: number) {
+    this.lightMeter.ev = ev;
+    this.note('view');
+  }
+
   /** The share of the scene's meshes and images that has arrived. */
   get loaded(): number {
     return this.client.scene ? this.assets.loaded : 0;

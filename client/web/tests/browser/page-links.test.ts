@@ -49,6 +49,7 @@ test('a link’s token stays private, and a shared view is a viewer’s', async 
     assert.ok(await bob.radio('Indirect').isChecked());
     await bob.reads('Brighten (stops)', '-1.5');
     assert.equal(await bob.page.getByRole('switch', { name: 'Automatic' }).isChecked(), false);
+    assert.equal(fragmentOf(bob.page.url()).get('ev'), fragmentOf(shown).get('ev') ?? 'locked');
     await bob.page.locator('canvas').click();
     const buttons = await bob.page
       .locator('button')

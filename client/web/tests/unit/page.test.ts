@@ -65,6 +65,7 @@ test('a link carries a view', () => {
       lens: 45,
     },
     look: { mode: 'lux', exposureStops: -1.5 },
+    ev: 0,
   } as const;
   assert.deepEqual(parseLink(formatLink(link)), link);
 });
