@@ -8,7 +8,7 @@ import type {
   WorldList,
 } from './generated/remora/v1/service_pb.js';
 import type { Argument, Method, Note, Report, Result } from './stream/bridge.js';
-import { isLasting } from './stream/errors.js';
+import { isLasting, isLastingInFile } from './stream/errors.js';
 import { packSpots, readViews, viewsDiffer, type FullView } from './stream/interest.js';
 import { readOptions, type Settings } from './stream/settings.js';
 import { WorkerLink } from './stream/worker_link.js';
@@ -143,12 +143,15 @@ export class Client extends EventTarget {
 
   /**
    * Resolves once `state.settled` holds for the views, spots and edits so far. It waits for a server
-   * that is away, and rejects on an error that won't pass by itself, such as an expired link.
+   * that is away, and rejects on an error that won't pass by itself, such as an expired link or a
+   * damaged file.
    */
   async settled(): Promise<void> {
-    while (!this.#state.settled) {
-      const { error } = this.#state;
-      if (error && (isLasting(error) || this.#link.ending)) throw error;
+    const lasts = 'file' in this.#settings.source ? isLastingInFile : isLasting;
+    for (;;) {
+      const { error, settled } = this.#state;
+      if (error && (lasts(error) || this.#link.ending)) throw error;
+      if (settled) return;
       await new Promise((changed) => this.addEventListener('state', changed, { once: true }));
     }
   }

@@ -67,6 +67,25 @@ function distanceToBlock(point: Triple, level: number, low: Triple, width: numbe
   return Math.sqrt(sum);
 }
 
+/**
+ * The first brick of each aligned block that meets a cube, within the lattice. The cube's middle is
+ * in cells of level 0, and the other lengths are in cells of `level`.
+ */
+function blocksAround(middle: Triple, radius: number, level: number, width: number): BrickId[] {
+  const limit = COORDINATE_LIMIT;
+  const first = middle.map(
+    (at) => Math.floor(clamp(at / (1 << level) - radius, -limit, limit)) & -width,
+  );
+  const last = middle.map((at) => Math.min(at / (1 << level) + radius, limit - 1));
+  const ids: BrickId[] = [];
+  for (let z = first[2]; z <= last[2]; z += width) {
+    for (let y = first[1]; y <= last[1]; y += width) {
+      for (let x = first[0]; x <= last[0]; x += width) ids.push(makeBrickId(x, y, z, level, 0));
+    }
+  }
+  return ids;
+}
+
 function isInAir(id: BrickId): boolean {
   return brickFacing(id) >= AIR;
 }
@@ -112,6 +131,19 @@ export class Demand {
     return Math.min(seen, this.spotRegions.get(region) ?? Infinity);
   }
 
+  /** Every region that may hold a wanted brick, and some more. */
+  regions(): Set<RegionId> {
+    const regions = new Set(this.spotRegions.keys());
+    for (const { position, reach } of this.eyes) {
+      for (let level = 0; level < LEVELS; level++) {
+        for (const id of blocksAround(position, reach + MARGIN_CELLS, level, REGION_WIDTH)) {
+          regions.add(regionOf(id));
+        }
+      }
+    }
+    return regions;
+  }
+
   private fromEyes(id: BrickId, width: number, shareOfReach: number): number {
     const low = brickLowCell(id);
     let least = Infinity;
@@ -127,26 +159,12 @@ export class Demand {
       map.set(key, Math.min(remoteness, map.get(key) ?? Infinity));
     let remoteness = SPOT_REMOTENESS;
     for (let level = Math.min(finest, LEVELS - 1); level < LEVELS; level++, remoteness /= 2) {
-      const [xs, ys, zs] = position.map((cells) => brickStartsAround(cells / (1 << level)));
-      for (const x of xs) {
-        for (const y of ys) {
-          for (const z of zs) {
-            const id = makeBrickId(x, y, z, level, facing);
-            lower(this.spotBricks, id, remoteness);
-            lower(this.spotRegions, regionOf(id), remoteness);
-          }
-        }
+      for (const id of blocksAround(position, SPOT_RADIUS_CELLS, level, BRICK_WIDTH)) {
+        lower(this.spotBricks, id + facing, remoteness);
+        lower(this.spotRegions, regionOf(id), remoteness);
       }
     }
   }
-}
-
-/** On one axis, where the bricks begin that a spot reads. They are within the lattice. */
-function brickStartsAround(cells: number): number[] {
-  const low = Math.floor((cells - SPOT_RADIUS_CELLS) / BRICK_WIDTH) * BRICK_WIDTH;
-  const high = Math.floor((cells + SPOT_RADIUS_CELLS) / BRICK_WIDTH) * BRICK_WIDTH;
-  const starts = low === high ? [low] : [low, high];
-  return starts.filter((start) => start >= -COORDINATE_LIMIT && start < COORDINATE_LIMIT);
 }
 
 export interface RankedBrick {

@@ -19,7 +19,7 @@ import { toRemoraError } from './errors.js';
 /** The most that Protocol Buffers can hold. */
 const MAX_ITEM_BYTES = 2 ** 31 - 1;
 
-function join(parts: readonly Uint8Array[]): Uint8Array {
+export function joinBytes(parts: readonly Uint8Array[]): Uint8Array {
   const joined = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
   parts.reduce((at, part) => (joined.set(part, at), at + part.length), 0);
   return joined;
@@ -52,11 +52,11 @@ class Fields<Name extends string> {
   }
 
   floats(name: Name): Float32Array {
-    return new Float32Array(join(this.parts(name)).buffer);
+    return new Float32Array(joinBytes(this.parts(name)).buffer);
   }
 
   varints(name: Name): Uint32Array {
-    const reader = new BinaryReader(join(this.parts(name)));
+    const reader = new BinaryReader(joinBytes(this.parts(name)));
     const values = new Uint32Array(reader.len);
     let count = 0;
     while (reader.pos < reader.len) values[count++] = reader.uint32();
@@ -111,7 +111,7 @@ function readContent(asset: Fields<keyof typeof AssetSchema.field>): Asset {
   const image = new Fields(ImageAssetSchema, asset.parts('image'));
   if (image.has('file')) {
     const [width, height] = [image.number('width'), image.number('height')];
-    return { kind: 'image', width, height, file: join(image.parts('file').slice(-1)) };
+    return { kind: 'image', width, height, file: joinBytes(image.parts('file').slice(-1)) };
   }
   const panorama = new Fields(PanoramaAssetSchema, asset.parts('panorama'));
   if (panorama.has('texels')) {
@@ -149,6 +149,6 @@ export class ChunkJoiner {
     }
     if (this.#size < size) return undefined;
     this.#size = 0;
-    return decompress(join(this.#parts.splice(0)), MAX_ITEM_BYTES);
+    return decompress(joinBytes(this.#parts.splice(0)), MAX_ITEM_BYTES);
   }
 }

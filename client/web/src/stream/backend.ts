@@ -1,5 +1,6 @@
 // The worker's side of a `Client`. Each public method answers the request of its name.
 import type { Asset, Edit } from '../client.js';
+import { FileSession } from '../files/file_session.js';
 import type { EditResult } from '../generated/remora/v1/edit_pb.js';
 import {
   Remora,
@@ -32,8 +33,10 @@ export class Backend {
       onChange();
     };
     this.#replica = new Replica(tableCells, probeSlots);
-    if ('file' in source) throw new RemoraError('unimplemented', "baked files can't be read yet");
-    this.session = new ServerSession(source.server, settings, this.#replica, changed);
+    this.session =
+      'file' in source
+        ? new FileSession(source.file, settings.followScene, this.#replica, changed)
+        : new ServerSession(source.server, settings, this.#replica, changed);
   }
 
   setViews(views: readonly View[]): void {

@@ -16,6 +16,11 @@ export function isLasting(error: RemoraError): boolean {
   return LASTING.includes(error.code);
 }
 
+/** A server mends damaged data, and a baked file does not. */
+export function isLastingInFile(error: RemoraError): boolean {
+  return isLasting(error) || error.code === 'data-loss';
+}
+
 /** From a gRPC status that is not OK. */
 export function statusError(status: number, message?: string): RemoraError {
   const code = (status > 0 && CODES[status]) || 'unknown';

@@ -12,7 +12,7 @@ import { decodeProbe } from '../codec/probe_codec.js';
 import type { HelloSchema, ServerMessage, Welcome } from '../generated/remora/v1/stream_pb.js';
 import { RemoraError } from '../types.js';
 import { numbersOf } from './interest.js';
-import type { Replica } from './replica.js';
+import { readLattice, type Replica } from './replica.js';
 
 /** The protocol's limit on a hello. */
 const MAX_LISTED_BRICKS = 131_072;
@@ -78,12 +78,10 @@ export class Receiver {
       const formats = `brick format ${brickFormat} and probe format ${probeFormat}`;
       throw new RemoraError('unimplemented', `this client can't read the server's ${formats}`);
     }
-    const { originM: [x, y, z] = [], cellSizeM: cellSize = 0 } = lattice ?? {};
-    if (![x, y, z, cellSize].every(Number.isFinite) || cellSize <= 0) {
-      throw damage('a lattice without a finite origin and a positive cell size');
-    }
+    const own = readLattice(lattice);
+    if (!own) throw damage('a lattice without a finite origin and a positive cell size');
     this.#format = brickFormat;
-    replica.setLattice({ origin: { x, y, z }, cellSize });
+    replica.setLattice(own);
     // This server would never bring them up to date.
     for (const id of replica.bricks.keys()) {
       if (brickFormat < TINTED_FORMAT && isTintBrick(id)) replica.remove(id);

@@ -3,10 +3,18 @@
 import { cellCount, type Brick, type BrickId } from '../codec/brick.js';
 import { byRemoteness, Demand } from '../codec/demand.js';
 import type { Probe } from '../codec/probe.js';
+import type { CellLattice } from '../generated/remora/v1/stream_pb.js';
 import type { LightSource, ShadedProbe, TakenChanges } from '../mirror/source.js';
 import { shadeProbe } from '../reflect/shaded_probe.js';
 import type { Lattice, Spot, View } from '../types.js';
 import { ChangeQueue } from './change_queue.js';
+
+/** Nothing unless it has a finite origin and a positive cell size. */
+export function readLattice(message: CellLattice | undefined): Lattice | undefined {
+  const { originM: [x, y, z] = [], cellSizeM: cellSize = 0 } = message ?? {};
+  const isSound = [x, y, z, cellSize].every(Number.isFinite) && cellSize > 0;
+  return isSound ? { origin: { x, y, z }, cellSize } : undefined;
+}
 
 export function isSameLattice(a: Lattice | undefined, b: Lattice | undefined): boolean {
   if (!a || !b) return a === b;

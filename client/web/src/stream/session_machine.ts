@@ -11,23 +11,13 @@ import {
   type Progress,
 } from '../generated/remora/v1/stream_pb.js';
 import { RemoraError, type ClientState, type Spot, type View } from '../types.js';
+import { Backoff, BACKOFF_MS } from './backoff.js';
 import { decode, encode } from './channel.js';
 import { isLasting } from './errors.js';
 import { numbersOf, spotFields } from './interest.js';
 import { Receiver } from './receiver.js';
 import type { Replica } from './replica.js';
 import type { Settings } from './settings.js';
-
-/**
- * The back-off grows by half with each failure. Shorter delays load a server that is starting;
- * longer ones keep users on old light.
- */
-const BACKOFF_MS = { shortest: 50, longest: 2000 };
-/**
- * The same after an error that someone has to mend, such as an expired link in a forgotten tab.
- * Shorter fills the server's counts of refusals; longer is slow to find a world that has appeared.
- */
-const LASTING_BACKOFF_MS = { shortest: 2000, longest: 30_000 };
 
 const MAX_SCENE_STATE_BYTES = 1 << 28;
 
@@ -53,7 +43,7 @@ export class SessionMachine {
   #stream?: Stream;
   #progress?: Progress;
   #error?: RemoraError;
-  #backoffMs = BACKOFF_MS.shortest;
+  readonly #backoff: Backoff;
   #epoch = 0n;
   #connections = 0;
   #bytesReceived = 0;
@@ -63,8 +53,9 @@ export class SessionMachine {
   constructor(
     private readonly replica: Replica,
     private readonly settings: Pick<Settings, 'bytesPerSecond' | 'followScene'>,
-    private readonly random: () => number = Math.random,
+    random?: () => number,
   ) {
+    this.#backoff = new Backoff(random);
     this.#receiver = new Receiver(replica);
   }
 
@@ -137,10 +128,8 @@ export class SessionMachine {
   /** The stream has ended, or could not be opened. */
   lose(error: RemoraError, now: number): void {
     const lasted = this.#stream?.welcomed && now - this.#stream.openedAt > BACKOFF_MS.longest;
-    const { shortest, longest } = isLasting(error) ? LASTING_BACKOFF_MS : BACKOFF_MS;
-    this.#backoffMs = Math.min(Math.max(lasted ? 0 : 1.5 * this.#backoffMs, shortest), longest);
-    // Clients that lost a server together should not all come back together.
-    this.retryAt = now + this.#backoffMs * (1 - this.random() / 2);
+    if (lasted) this.#backoff.reset();
+    this.retryAt = now + this.#backoff.next(isLasting(error));
     this.#error = error;
     this.#stream = undefined;
   }
@@ -148,7 +137,7 @@ export class SessionMachine {
   /** What caused the last error has changed. */
   retryAtOnce(): void {
     this.#error = undefined;
-    this.#backoffMs = BACKOFF_MS.shortest;
+    this.#backoff.reset();
     this.retryAt = -Infinity;
   }
 
