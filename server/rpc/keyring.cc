@@ -153,10 +153,9 @@ absl::StatusOr<Link> Keyring::MakeLink(std::string_view token, Role role, const 
   const absl::StatusOr<Grant> grant =
       Within(maker->grant, {role, {world}, maker->grant.subject, expires});
   if (!grant.ok()) {
-    return absl::PermissionDeniedError(absl::StrCat("only an ", RoleName(role),
-                                                    " of the world can make such a link, and the "
-                                                    "token's role is ",
-                                                    RoleName(maker->grant.role)));
+    return absl::PermissionDeniedError(
+        absl::StrCat("a link can't allow more than its maker's token, whose role is ",
+                     RoleName(maker->grant.role)));
   }
   return Link{maker->entry->link_prefix + SignToken(*grant, maker->entry->link_key),
               grant->expires};

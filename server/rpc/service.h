@@ -1,4 +1,4 @@
-// The methods of service.proto.
+// The methods of service.proto, for any transport.
 #pragma once
 
 #include <atomic>

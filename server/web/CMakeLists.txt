@@ -4,10 +4,11 @@ find_package(ZLIB REQUIRED)
 
 # Of server/rpc it uses only headers: what a transport implements, and where it listens.
 remora_library(remora_web
-  SOURCES byte_stream.cc call_socket.cc connection.cc guard.cc page.cc site.cc web_server.cc
+  SOURCES byte_stream.cc call_socket.cc connection.cc guard.cc json.cc page.cc site.cc
+          web_server.cc
   PUBLIC absl::statusor
-  PRIVATE remora_digest remora_host remora_messages absl::strings Boost::headers OpenSSL::SSL
-          ZLIB::ZLIB)
-# Asio and Beast take far longer to compile at higher levels, and the time goes into the kernel.
+  PRIVATE remora_digest remora_host remora_memory remora_messages absl::strings Boost::headers
+          OpenSSL::SSL ZLIB::ZLIB)
+# Asio and Beast take longer to compile at higher levels, and their time goes to system calls.
 set_source_files_properties(byte_stream.cc connection.cc web_server.cc
   PROPERTIES COMPILE_OPTIONS -O1)

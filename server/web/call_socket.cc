@@ -8,6 +8,7 @@
 #include "remora/v1/service.pb.h"
 #include "remora/v1/web.pb.h"
 #include "server/host/log.h"
+#include "server/web/json.h"
 
 namespace remora {
 namespace {
@@ -17,40 +18,15 @@ namespace protobuf = google::protobuf;
 // Of a text frame. A lower limit would refuse a token that gRPC takes; a higher one lets strangers
 // take memory.
 constexpr size_t kMaxStepBytes = 16 << 10;
-// Of the parser's words on a message in JSON, which can quote all of it.
-constexpr size_t kMaxCauseBytes = 300;
+// JSON is slow to read, so a longer message goes to a thread of its own. A higher limit lets a few
+// clients hold up all streams; under a lower one, an edit waits behind others' uploads.
+constexpr size_t kQuickJsonBytes = 16 << 10;
+// Messages that wait for that thread. Fewer would refuse a crowd; more let it take memory.
+constexpr size_t kMaxWaitingJson = 256;
 
 absl::Status TooLarge() {
   return absl::ResourceExhaustedError(
       absl::StrCat("a message is larger than ", kMaxMessageBytes >> 20, " MiB"));
-}
-
-std::unique_ptr<protobuf::Message> NewMessage(const protobuf::Descriptor* type) {
-  return std::unique_ptr<protobuf::Message>(
-      protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
-}
-
-absl::StatusOr<std::string> JsonToBinary(const protobuf::Descriptor* type,
-                                         const std::string& json) {
-  const std::unique_ptr<protobuf::Message> message = NewMessage(type);
-  if (const auto parsed = protobuf::util::JsonStringToMessage(json, message.get()); !parsed.ok()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a message is not the JSON of ", std::string(type->name()), ": ",
-                     std::string(parsed.message()).substr(0, kMaxCauseBytes)));
-  }
-  if (message->ByteSizeLong() > kMaxMessageBytes) return TooLarge();
-  return message->SerializeAsString();
-}
-
-absl::StatusOr<std::string> BinaryToJson(const protobuf::Descriptor* type,
-                                         const std::string& bytes) {
-  const std::unique_ptr<protobuf::Message> message = NewMessage(type);
-  std::string json;
-  if (message->ParseFromString(bytes) &&
-      protobuf::util::MessageToJsonString(*message, &json).ok()) {
-    return json;
-  }
-  return absl::InternalError("the server's message has no form in JSON");
 }
 
 // The code is written even when it is zero, as web.proto shows it.
@@ -59,7 +35,7 @@ std::string EndStep(const absl::Status& status) {
   v1::WebResponse response;
   response.mutable_end()->set_code(static_cast<uint32_t>(status.code()));
   response.mutable_end()->set_message(ValidUtf8(std::string(status.message())));
-  return BinaryToJson(v1::WebResponse::descriptor(), response.SerializeAsString()).value();
+  return BinaryToJson(*v1::WebResponse::descriptor(), response.SerializeAsString()).value();
 }
 
 }  // namespace
@@ -69,56 +45,57 @@ std::string EndStep(const absl::Status& status) {
 class CallSocket::Call final : public Wire {
  public:
   Call(CallSocket& socket, const v1::WebRequest::Call& call)
-      : socket_(socket), post_(socket.make_post_()), head_(socket.head_) {
+      : socket_(socket), head_(socket.head_) {
     head_.method = call.method();
     head_.token = call.token();
     if (!call.world().empty()) head_.worlds = {call.world()};
     if (!call.client().empty()) head_.client = call.client();
-    if (call.json())
+    if (call.json()) {
       json = v1::Stats::descriptor()->file()->service(0)->FindMethodByName(call.method());
+    }
+    later = [&socket, post = socket.make_post_(),
+             alive = std::weak_ptr(alive_)](std::function<void()> task) {
+      post([&socket, alive, task = std::move(task)] {
+        if (alive.expired()) return;
+        task();
+        socket.Advance();
+      });
+    };
   }
 
   [[nodiscard]] const CallHead& head() const override { return head_; }
   std::string TakeMessage() override { return std::move(message); }
 
   void StartRead() override {
-    Later([this] { reading = true; });
+    later([this] { reading = true; });
   }
 
   void StartWrite(std::string bytes) override {
-    Later([this, bytes = std::move(bytes)]() mutable {
+    later([this, bytes = std::move(bytes)]() mutable {
       writing = true;
       Send(std::move(bytes));
     });
   }
 
   void Finish(const absl::Status& status, std::optional<std::string> reply) override {
-    Later([this, status, reply = std::move(reply)]() mutable {
-      if (reply) Send(*std::move(reply));
+    later([this, status, reply = std::move(reply)]() mutable {
       finished = true;
+      if (reply) Send(*std::move(reply));
       Queue({true, EndStep(refusal.value_or(status))});
     });
   }
 
   void Cancel() override {
-    Later([this] { socket_.fault_ = absl::CancelledError(); });
+    later([this] { socket_.fault_ = absl::CancelledError(); });
   }
+
+  [[nodiscard]] bool over() const { return cancelled || finished; }
 
  private:
-  // The call may have gone by the time that a task's turn comes.
-  template <typename Task>
-  void Later(Task task) {
-    post_([&socket = socket_, alive = std::weak_ptr(alive_), task = std::move(task)]() mutable {
-      if (alive.expired()) return;
-      task();
-      socket.Advance();
-    });
-  }
-
   void Send(std::string bytes) {
     if (cancelled) return;
     absl::StatusOr<std::string> frame =
-        json != nullptr ? BinaryToJson(json->output_type(), bytes) : std::move(bytes);
+        json != nullptr ? BinaryToJson(*json->output_type(), bytes) : std::move(bytes);
     frame.ok() ? Queue({false, *std::move(frame)}) : socket_.Refuse(frame.status());
   }
 
@@ -129,13 +106,15 @@ class CallSocket::Call final : public Wire {
   }
 
   CallSocket& socket_;
-  const Post post_;
   CallHead head_;
   const std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 
  public:
+  Post later;  // Drops a task if the call has gone by its turn. A copy may outlast the call.
+
   // These are for the socket's thread.
   const protobuf::MethodDescriptor* json = nullptr;  // Null for binary messages.
+  std::shared_ptr<const std::string> parsing;        // The frame that the parser has yet to read.
   std::string message;
   std::optional<absl::Status> refusal;
   bool reading = false;
@@ -146,8 +125,9 @@ class CallSocket::Call final : public Wire {
   std::unique_ptr<Handler> handler;  // Last, so that it is destroyed first.
 };
 
-CallSocket::CallSocket(const WebHost& host, CallHead head, std::function<Post()> make_post)
-    : host_(host), head_(std::move(head)), make_post_(std::move(make_post)) {}
+CallSocket::CallSocket(const WebHost& host, JobThread& parser, CallHead head,
+                       std::function<Post()> make_post)
+    : host_(host), parser_(parser), head_(std::move(head)), make_post_(std::move(make_post)) {}
 
 CallSocket::~CallSocket() = default;
 
@@ -164,7 +144,6 @@ void CallSocket::Receive(bool text, std::string_view part, bool is_last) {
 }
 
 std::optional<CallSocket::Frame> CallSocket::TakeFrame() {
-  // A flood of pings delays no one but its sender.
   writing_pong_ = pongs_owed_ > 0;
   if (writing_pong_) {
     --pongs_owed_;
@@ -217,7 +196,7 @@ void CallSocket::ReceiveStep(const std::string& json) {
 
 // What no call will read is dropped as it comes, so a stranger's message takes no memory.
 void CallSocket::ReceiveMessage(std::string_view part, bool is_last) {
-  if (!call_ || call_->finished || call_->cancelled || call_->client_done) {
+  if (!call_ || call_->over() || call_->client_done) {
     partial_ = std::string();
   } else if (partial_.size() + part.size() > kMaxMessageBytes) {
     partial_ = std::string();
@@ -226,6 +205,30 @@ void CallSocket::ReceiveMessage(std::string_view part, bool is_last) {
     partial_ += part;
     if (is_last) inbox_ = std::exchange(partial_, {});
   }
+}
+
+void CallSocket::Parse(std::string frame) {
+  if (call_->json == nullptr) return Deliver(std::move(frame));
+  const protobuf::Descriptor& type = *call_->json->input_type();
+  if (frame.size() <= kQuickJsonBytes) return Deliver(JsonToBinary(type, frame));
+  call_->parsing = std::make_shared<const std::string>(std::move(frame));
+  const auto job = [this, &type, waiting = std::weak_ptr(call_->parsing), later = call_->later] {
+    const std::shared_ptr<const std::string> json = waiting.lock();
+    if (json == nullptr) return;
+    later([this, message = JsonToBinary(type, *json)]() mutable { Deliver(std::move(message)); });
+  };
+  if (parser_.Post(job, kMaxWaitingJson)) return;
+  Deliver(absl::ResourceExhaustedError("too many long messages in JSON are waiting"));
+}
+
+void CallSocket::Deliver(absl::StatusOr<std::string> message) {
+  call_->parsing.reset();
+  if (call_->over()) return;
+  if (!message.ok()) return Refuse(message.status());
+  if (message->size() > kMaxMessageBytes) return Refuse(TooLarge());
+  call_->message = *std::move(message);
+  call_->reading = false;
+  call_->handler->OnReadDone(true);
 }
 
 void CallSocket::Refuse(const absl::Status& cause) {
@@ -239,32 +242,20 @@ void CallSocket::CancelCall() {
 }
 
 void CallSocket::Advance() {
-  if (call_ && call_->reading && inbox_ && !call_->cancelled && !call_->finished) {
-    absl::StatusOr<std::string> message = *std::exchange(inbox_, std::nullopt);
-    if (call_->json != nullptr) message = JsonToBinary(call_->json->input_type(), *message);
-    if (message.ok()) {
-      call_->message = *std::move(message);
-      call_->reading = false;
-      call_->handler->OnReadDone(true);
-    } else {
-      Refuse(message.status());
-    }
-  }
   if (call_) {
     Call& call = *call_;
-    const bool over = call.cancelled || call.finished;
-    if (over) inbox_.reset();
-    if ((over || call.client_done) && std::exchange(call.reading, false)) {
-      call.handler->OnReadDone(false);
-    }
+    if (inbox_ && call.reading && !call.parsing) Parse(*std::exchange(inbox_, std::nullopt));
+    if (call.over()) inbox_.reset();
+    const bool none_left = call.over() || (call.client_done && !call.parsing);
+    if (none_left && std::exchange(call.reading, false)) call.handler->OnReadDone(false);
     if (unwritten_ == 0 && std::exchange(call.writing, false)) {
       call.handler->OnWriteDone(!call.cancelled);
     }
     if (call.finished && unwritten_ == 0) call_.reset();
   }
   if (call_ || !next_call_) return;
+  next_call_->handler = host_.open(*next_call_);
   call_ = std::move(next_call_);
-  call_->handler = host_.open(*call_);
 }
 
 }  // namespace remora

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "server/host/job_thread.h"
 #include "server/web/web_server.h"
 
 namespace remora {
@@ -27,7 +28,9 @@ class CallSocket {
   using Post = std::function<void(std::function<void()>)>;
 
   // `head` has the peer and the host of all its calls. `make_post` is asked at the start of each.
-  CallSocket(const WebHost& host, CallHead head, std::function<Post()> make_post);
+  // Long messages in JSON are read on `parser`.
+  CallSocket(const WebHost& host, JobThread& parser, CallHead head,
+             std::function<Post()> make_post);
   ~CallSocket();
 
   // Whether it can take more of the client's bytes.
@@ -52,6 +55,9 @@ class CallSocket {
 
   void ReceiveStep(const std::string& json);
   void ReceiveMessage(std::string_view part, bool is_last);
+  // Each ends the read that is under way, now or later.
+  void Parse(std::string frame);
+  void Deliver(absl::StatusOr<std::string> message);
   // Ends the call with `cause`, whatever its handler then says.
   void Refuse(const absl::Status& cause);
   void CancelCall();
@@ -59,6 +65,7 @@ class CallSocket {
   void Advance();
 
   const WebHost& host_;
+  JobThread& parser_;
   const CallHead head_;
   const std::function<Post()> make_post_;
 

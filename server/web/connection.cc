@@ -98,10 +98,18 @@ class WebConnection final : public std::enable_shared_from_this<WebConnection> {
   ByteStream& stream() { return socket_.next_layer(); }
 
   void Post(std::function<void()> task) {
-    asio::post(strand_, [self = shared_from_this(), task = std::move(task)] {
+    asio::post(strand_, [self = shared_from_this(), task = std::move(task)] { self->Run(task); });
+  }
+
+  // A call that has met an exception can't go on, and its client must not wait for it.
+  void Run(const std::function<void()>& task) {
+    try {
       task();
-      self->Pump();
-    });
+    } catch (...) {
+      Close();
+      throw;
+    }
+    Pump();
   }
 
   // A handler that goes on with `next`, or closes the connection after an error.
@@ -129,6 +137,7 @@ class WebConnection final : public std::enable_shared_from_this<WebConnection> {
   }
 
   void Answer(const error_code& error) {
+    if (phase_ == Phase::kClosed) return;
     if (error == http::error::header_limit) {
       return Respond(HttpRefusal(431, "the request's headers are too long"), false);
     }
@@ -180,7 +189,7 @@ class WebConnection final : public std::enable_shared_from_this<WebConnection> {
     socket_.read_message_max(0);  // CallSocket has the limits, and can name them to the client.
     socket_.auto_fragment(false);
     socket_.control_callback([this](websocket::frame_type, boost::beast::string_view) { Hear(); });
-    calls_.emplace(port_.host, CallHead{"", peer_, host}, [this] {
+    calls_.emplace(port_.host, port_.parser, CallHead{"", peer_, host}, [this] {
       return
           [self = shared_from_this()](std::function<void()> task) { self->Post(std::move(task)); };
     });
@@ -224,11 +233,12 @@ class WebConnection final : public std::enable_shared_from_this<WebConnection> {
     Hear();
     const auto receive = [self = shared_from_this()](const error_code& error, size_t bytes) {
       self->reading_ = false;
+      if (error) self->Close();
       if (self->phase_ != Phase::kSocket) return;
-      if (error) return self->Close();
-      self->calls_->Receive(self->socket_.got_text(), {self->part_.data(), bytes},
-                            self->socket_.is_message_done());
-      self->Pump();
+      self->Run([&] {
+        self->calls_->Receive(self->socket_.got_text(), {self->part_.data(), bytes},
+                              self->socket_.is_message_done());
+      });
     };
     socket_.async_read_some(asio::buffer(part_), receive);
   }

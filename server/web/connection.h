@@ -7,6 +7,7 @@
 #include <boost/asio/any_io_executor.hpp>
 
 #include "proto/transport/stream_time.h"
+#include "server/host/job_thread.h"
 #include "server/rpc/sweep_list.h"
 #include "server/web/site.h"
 #include "server/web/web_server.h"
@@ -17,6 +18,7 @@ namespace remora {
 struct WebPort {
   const Site site;
   const WebHost host;
+  JobThread parser{};  // For CallSocket.
   // Each has a connection close once it has no call, or else at the time that it is given.
   SweepList<std::function<void(StreamTime)>> connections{};
 };

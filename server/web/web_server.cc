@@ -24,6 +24,15 @@ namespace asio = boost::asio;
 constexpr unsigned kFewestWebThreads = 2;
 constexpr unsigned kMostWebThreads = 8;
 
+// No connection may take the server down.
+void Survive(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    Log(Severity::kError, "", absl::StrCat("a web connection has failed: ", error.what()));
+  }
+}
+
 class ThreadedWebServer final : public WebServer {
  public:
   ThreadedWebServer(Site site, WebHost host) : port_{std::move(site), std::move(host)} {}
@@ -40,7 +49,7 @@ class ThreadedWebServer final : public WebServer {
   }
 
   void Serve(int socket, const std::string& peer) override {
-    ServeConnection(port_, asio::make_strand(context_), socket, peer);
+    Survive([&] { ServeConnection(port_, asio::make_strand(context_), socket, peer); });
   }
 
   [[nodiscard]] std::string PageUrl(const std::string& reached,
@@ -55,18 +64,12 @@ class ThreadedWebServer final : public WebServer {
 
   void AwaitStop() override {
     for (std::thread& thread : std::exchange(threads_, {})) thread.join();
+    port_.parser.Finish();
   }
 
  private:
-  // No connection may take the server down. One that has thrown is closed by its deadlines.
   void Work() {
-    while (!context_.stopped()) {
-      try {
-        context_.run();
-      } catch (const std::exception& error) {
-        Log(Severity::kError, "", absl::StrCat("a web connection has failed: ", error.what()));
-      }
-    }
+    while (!context_.stopped()) Survive([this] { context_.run(); });
   }
 
   WebPort port_;

@@ -59,14 +59,14 @@ class AccessTest : public ServerTest {
 
 TEST_F(AccessTest, EveryMethodChecksTheToken) {
   const std::map<std::string, Role> needs = {
-      {"Subscribe", Role::kViewer},     {"GetScene", Role::kViewer},
-      {"GetStats", Role::kViewer},      {"ListWorlds", Role::kViewer},
-      {"Edit", Role::kPlayer},          {"FindMissingAssets", Role::kPlayer},
-      {"PutAssets", Role::kPlayer},     {"RenewToken", Role::kViewer},
-      {"MeasureDirect", Role::kViewer}, {"SubmitSamples", Role::kContributor},
-      {"PushScene", Role::kEditor},     {"PullCache", Role::kEditor},
-      {"CreateWorld", Role::kEditor},   {"RemoveWorld", Role::kEditor},
-      {"TraceReference", Role::kViewer}};
+      {"Subscribe", Role::kViewer},      {"GetScene", Role::kViewer},
+      {"GetStats", Role::kViewer},       {"ListWorlds", Role::kViewer},
+      {"Edit", Role::kPlayer},           {"FindMissingAssets", Role::kPlayer},
+      {"PutAssets", Role::kPlayer},      {"RenewToken", Role::kViewer},
+      {"MeasureDirect", Role::kViewer},  {"SubmitSamples", Role::kContributor},
+      {"PushScene", Role::kEditor},      {"PullCache", Role::kEditor},
+      {"CreateWorld", Role::kEditor},    {"RemoveWorld", Role::kEditor},
+      {"TraceReference", Role::kViewer}, {"Share", Role::kViewer}};
   ServeWithTokens();
   const google::protobuf::ServiceDescriptor& service = *v1::Stats::descriptor()->file()->service(0);
   ASSERT_EQ(service.method_count(), static_cast<int>(needs.size()));

@@ -16,6 +16,7 @@ class RunningServerTest : public ServerTest {
 
   void RunServer();
   [[nodiscard]] const std::string& running_address() const { return running_->address(); }
+  [[nodiscard]] std::string running_page() const { return running_->page_url(); }
   [[nodiscard]] std::shared_ptr<Connection> Dial(const std::string& token = "") const;
 
   // Uploads an image of about 1 MiB, and returns a request for far more than buffers hold.

@@ -16,6 +16,7 @@ class Socket {
   Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
   ~Socket();
 
+  [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] std::string address() const;
   [[nodiscard]] Socket Accept() const;
   // Whether a connection, data or the end is waiting.
