@@ -2,6 +2,7 @@ import { compress, compressUsingDict, createCCtx, init } from '@bokuweb/zstd-was
 import fc from 'fast-check';
 import { xxhash3 } from 'hash-wasm';
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import {
   BRICK_SLOTS,
@@ -186,10 +187,10 @@ test('a probe is refused with a wrong key or hash, cut, or without its base', ()
 });
 
 test('zstd reads frames of any size, with a prefix or without', () => {
-  const prefix = new Uint8Array(fc.sample(fc.nat(255), 5000));
+  const prefix = new Uint8Array(createHash('shake128', { outputLength: 300_000 }).digest());
   const bytes = join(prefix.subarray(100), [1, 2, 3], prefix);
   const frame = compressUsingDict(createCCtx(), bytes, prefix, 3);
-  assert.ok(frame.length < 100);
+  assert.ok(frame.length < 1000);
   assert.deepEqual(decompress(frame, bytes.length, prefix), bytes);
   assert.throws(() => decompress(frame, bytes.length), DAMAGED);
   assert.throws(() => decompress(frame, bytes.length - 1, prefix), TOO_LARGE);
@@ -246,6 +247,8 @@ test('the decoders are safe on changed bytes, and unharmed by them', () => {
   assert.ok(fuzz(PLANES, 1500, (bytes) => assertSound(decode(1, compress(bytes), bases))) > 100);
   assert.ok(fuzz(compress(PLANES), 1000, (bytes) => assertSound(decode(1, bytes, bases))) > 100);
   assert.ok(fuzz(RANGE_CODED, 1000, (bytes) => assertSound(decode(3, bytes, bases))) > 100);
+  const change = compressUsingDict(createCCtx(), join(PLANES, PROBE), PLANES, 3);
+  assert.ok(fuzz(change, 500, (bytes) => decompress(bytes, 1 << 20, PLANES)) > 50);
   const base = decodeProbe(GOLDEN_PROBE);
   assert.ok(fuzz(PROBE, 300, (data) => decodeProbe({ ...GOLDEN_PROBE, data }, base)) > 10);
   assert.deepEqual(decode(3, RANGE_CODED, bases), bricks);
