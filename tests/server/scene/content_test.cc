@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/codec/compression.h"
 #include "proto/files/cache_file.h"
+#include "proto/sky/daylight.h"
 #include "server/scene/exporter.h"
 #include "server/scene/indexed_scene.h"
 #include "server/scene/saved_edits.h"
@@ -222,6 +223,26 @@ TEST_F(ContentTest, AnEarlierPreviewGetsAPhysicalSkyAsAUniformOne) {
   const v1::SceneSky sky = SceneExporter(editor_).State(editor_, 0).sky();
   EXPECT_EQ(sky.physical_factor().g(), 2);
   EXPECT_NEAR(sky.radiance_nits().g() * std::numbers::pi / 2, 17500, 7500) << "a clear noon's lux";
+}
+
+TEST_F(ContentTest, APreviewWithoutTheModelGetsThePhysicalSkyAsATable) {
+  ASSERT_EQ(Edit(R"({ set_sky { physical { on: true haze: 2 ground_albedo { r: 0.5 } } } },
+      { add_light { id: 77 values { kind: LIGHT_KIND_DIRECTIONAL intensity: 1e5
+                                    direction { x: 0.8 y: -0.6 } } } })"),
+            absl::OkStatus());
+  const v1::SceneDaylight sent = SceneExporter(editor_).State(editor_, 0).sky().daylight();
+  EXPECT_EQ(sent.sun(), 77);
+  EXPECT_NEAR(sent.sunlight_share().b(), SunlightShare(2, 0.6f).b, 1e-4);
+  const Daylight model({2, {0.5f, 0, 0}, {-0.8f, 0.6f, 0}, glm::vec3(1e5f)});
+  ASSERT_EQ(sent.rows() * sent.columns() + 1, model.nits().size());
+  ASSERT_EQ(sent.radiance_deltas_size(), 3 * model.nits().size());
+  glm::ivec3 steps(0);
+  for (int i = 0; i < sent.radiance_deltas_size(); ++i) {
+    steps[i % 3] += sent.radiance_deltas(i);
+    const float nits = model.nits()[i / 3][i % 3];
+    ASSERT_NEAR(std::exp2(steps[i % 3] / 256.0), nits, 0.002 * nits + 1e-8) << i;
+  }
+  EXPECT_LT(Compress(sent.SerializeAsString()).size(), 3000) << "it comes with every state";
 }
 
 TEST_F(ContentTest, UndoResetAndSavedFilesAllReplayExactly) {
