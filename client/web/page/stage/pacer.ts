@@ -1,18 +1,20 @@
-// Decides what each frame is: a quick one while things change, and then the samples of a sharp,
-// anti-aliased picture.
+// Decides when to draw, and what each frame is: a quick one while things change, and then the
+// samples of a sharp, anti-aliased picture.
+import { MathUtils } from 'three';
 
-/** `view` is what the user does and waits for. `light` is what arrives or adapts by itself. */
-export type Change = 'view' | 'light';
+// By rising urgency. `view` is what the user does and waits for, and the others come by themselves.
+const CHANGES = ['exposure', 'light', 'view'] as const;
+export type Change = (typeof CHANGES)[number];
 
 // A frame should take no longer after each kind of change. Longer lags, and shorter blurs.
-const BUDGET_MS: Record<Change, number> = { view: 40, light: 300 };
+const BUDGET_MS = { view: 40, light: 300 };
 // A changing picture is the mean of about this many frames. More smear it, and fewer shimmer.
-const HISTORY: Record<Change, number> = { view: 4, light: 8 };
+const HISTORY: Record<Change, number> = { view: 4, light: 8, exposure: 4 };
 // Slower frames stand alone, since a mean of them would trail visibly. Lower aliases more often.
 const SLOW_MS = 100;
 // The shares of the full width that a frame may have. A lower end gets too blurred to steer by.
 const SCALES = [1, 0.8, 0.6, 0.45, 0.33, 0.25];
-// A view has come to rest after this long. Longer stays blurred, and shorter stalls a slow drag.
+// Things have come to rest after this long. Longer stays blurred, and shorter stalls a slow drag.
 const REST_MS = 200;
 // A picture at rest gets the samples that fit this time, within these counts. More keep the device
 // busy for longer, and fewer leave jagged edges and grain in soft shadows.
@@ -29,75 +31,112 @@ export interface FramePlan {
   weight: number;
   /** That shows another view or other light. */
   stale: boolean;
+  /**
+   * Its readings are news. Those of a finished picture differ only by their jitter, which must not
+   * set the exposure moving again.
+   */
+  metered: boolean;
 }
 
 export class Pacer {
   private change?: Change = 'view';
-  private movedAt = -Infinity;
-  private last: FramePlan = { scale: 0, sample: 0, weight: 1, stale: true };
+  private changedMs = -Infinity;
+  private movedMs = -Infinity;
+  private last?: FramePlan;
   /** The samples of the picture as it is now, at full size. */
   private count = 0;
+  /** A frame of full size has been metered since the view or the light changed. */
+  private metered = false;
+  /** When each frame on the GPU was sent. */
+  private readonly sentMs: number[] = [];
+  private endedMs = -Infinity;
   private readonly costsMs: number[] = [];
 
-  /** What a frame of full size takes. Until that is known, it is taken to be slow. */
-  private get costMs(): number {
-    return [...this.costsMs].sort((a, b) => a - b)[this.costsMs.length >> 1] ?? BUDGET_MS.light;
+  /** The GPU should get no frame now. Frames that queue up would show the user's moves late. */
+  get busy(): boolean {
+    return this.sentMs.length >= (this.msAt(this.last?.scale ?? 1) < SLOW_MS ? 2 : 1);
   }
 
-  get samples(): number {
-    return Math.min(Math.max(Math.floor(REFINING_MS / this.costMs), FEWEST_SAMPLES), MOST_SAMPLES);
-  }
-
+  /** The picture needs no more frames, and the GPU has ended them. */
   get finished(): boolean {
-    return !this.change && this.count >= this.samples;
-  }
-
-  /** A second frame may start before the GPU has ended the first. */
-  get isFast(): boolean {
-    return this.costMs * this.last.scale ** 2 < SLOW_MS;
+    return !this.change && this.count >= this.samples && this.sentMs.length === 0;
   }
 
   note(change: Change, nowMs: number): void {
-    if (change === 'view') this.movedAt = nowMs;
-    if (this.change !== 'view') this.change = change;
+    this.change = CHANGES.findLast((kind) => kind === change || kind === this.change);
+    if (change === 'exposure') return;
+    this.changedMs = nowMs;
+    if (change === 'view') this.movedMs = nowMs;
+    this.metered = false;
   }
 
   /** The next frame takes nothing from those before. */
   forgetPicture(): void {
     this.change ??= 'light';
-    this.last = { ...this.last, scale: 0 };
+    this.last = undefined;
   }
 
-  timed(plan: FramePlan, ms: number): void {
-    if (this.costsMs.push(ms / plan.scale ** 2) > TIMED_FRAMES) this.costsMs.shift();
-  }
-
-  /** Undefined if there is nothing to draw now. */
+  /** Undefined if there is nothing to draw now. Call `ended` for each plan. */
   next(nowMs: number): FramePlan | undefined {
-    const moving = this.change === 'view' || nowMs - this.movedAt < REST_MS;
-    if (this.change) return this.changing(moving ? 'view' : 'light');
-    return this.finished || (moving && this.last.scale < 1) ? undefined : this.refining();
+    const change = nowMs - this.movedMs < REST_MS && this.change ? 'view' : this.change;
+    const lastMs = this.last ? this.msAt(this.last.scale) : 0;
+    // A slow GPU may be the CPU, which the light's own work needs too.
+    if (change === 'light' && lastMs > SLOW_MS && nowMs - this.endedMs < lastMs) return undefined;
+    if (change) return this.send(this.changing(change), nowMs);
+    const waits = this.last?.scale !== 1 && nowMs - this.changedMs < REST_MS;
+    return waits || this.count >= this.samples ? undefined : this.send(this.refining(), nowMs);
   }
 
   /** The frames that finish the picture now, however long they take. */
-  *finish(): Generator<FramePlan> {
+  *finish(nowMs: number): Generator<FramePlan> {
     if (this.change) [this.change, this.count] = [undefined, 0];
-    while (!this.finished) yield this.refining();
+    while (this.count < this.samples) yield this.send(this.refining(), nowMs);
   }
 
-  private changing(change: Change): FramePlan {
-    const msAt = (scale: number): number => this.costMs * scale ** 2;
-    const scale = SCALES.find((s) => msAt(s) <= BUDGET_MS[change]) ?? Math.min(...SCALES);
-    const alone = msAt(scale) > SLOW_MS || this.last.scale === 0;
-    const [sample, weight] = alone ? [0, 1] : [this.last.sample + 1, 1 / HISTORY[change]];
+  /** The GPU has ended the oldest frame that it had. */
+  ended(plan: FramePlan, nowMs: number): void {
+    const ms = nowMs - Math.max(this.sentMs.shift() ?? nowMs, this.endedMs);
+    this.endedMs = nowMs;
+    const wasEnough = this.count >= this.samples;
+    if (this.costsMs.push(ms / plan.scale ** 2) > TIMED_FRAMES) this.costsMs.shift();
+    if (wasEnough) this.count = MOST_SAMPLES;
+  }
+
+  private get samples(): number {
+    return MathUtils.clamp(Math.floor(REFINING_MS / this.msAt(1)), FEWEST_SAMPLES, MOST_SAMPLES);
+  }
+
+  /** Until frames have been timed, they are taken to be slow. */
+  private msAt(scale: number): number {
+    const median = [...this.costsMs].sort((a, b) => a - b).at(this.costsMs.length >> 1);
+    return (median ?? BUDGET_MS.light) * scale ** 2;
+  }
+
+  private scaleFor(change: Change): number {
+    if (change === 'exposure') return this.last?.scale ?? this.scaleFor('light');
+    return SCALES.find((scale) => this.msAt(scale) <= BUDGET_MS[change]) ?? Math.min(...SCALES);
+  }
+
+  private changing(change: Change): Omit<FramePlan, 'metered'> {
+    const scale = this.scaleFor(change);
+    const before = this.msAt(scale) < SLOW_MS ? this.last : undefined;
+    const [sample, weight] = before ? [before.sample + 1, 1 / HISTORY[change]] : [0, 1];
     this.change = undefined;
-    // What went before counts as one sample, so that edges don't flash when refining begins.
-    this.count = scale === 1 && (alone || this.samples === MOST_SAMPLES) ? 1 : 0;
-    return (this.last = { scale, sample, weight, stale: true });
+    // A mean of older frames counts as one sample, so that edges don't flash when refining begins.
+    // Only many more samples wash its errors out.
+    this.count = scale === 1 && (!before || this.samples === MOST_SAMPLES) ? 1 : 0;
+    return { scale, sample, weight, stale: true };
   }
 
-  private refining(): FramePlan {
+  private refining(): Omit<FramePlan, 'metered'> {
     const sample = this.count++;
-    return (this.last = { scale: 1, sample, weight: 1 / this.count, stale: false });
+    return { scale: 1, sample, weight: 1 / this.count, stale: false };
+  }
+
+  private send(frame: Omit<FramePlan, 'metered'>, nowMs: number): FramePlan {
+    this.last = { ...frame, metered: !this.metered };
+    this.metered ||= frame.scale === 1;
+    this.sentMs.push(nowMs);
+    return this.last;
   }
 }

@@ -153,15 +153,18 @@ export class Painter {
     this.uniforms.history_size.value.copy(this.frame.size);
   }
 
-  /** Of the last frame. They come once the GPU has ended it. */
-  async read(): Promise<Readings> {
+  /** Of the last frame. They come once the GPU has ended it, or are lost with the context. */
+  async read(): Promise<Readings | undefined> {
     const { readings } = this.targets;
     this.uniforms.metering.value = true;
     this.cover(readings, this.passes.shade);
     this.uniforms.metering.value = false;
     const count = GRID.width * GRID.height;
     const bytes = new Uint8Array(4 * count);
-    await this.renderer.readRenderTargetPixelsAsync(readings, 0, 0, GRID.width, GRID.height, bytes);
+    const read = await this.renderer
+      .readRenderTargetPixelsAsync(readings, 0, 0, GRID.width, GRID.height, bytes)
+      .catch(() => undefined);
+    if (!read) return undefined;
     const stopsAt = (at: number): Float32Array =>
       new Float32Array(count).map((_, i) => bytes[4 * i + at] - 128 + bytes[4 * i + at + 1] / 256);
     return { brightness: stopsAt(0), lux: stopsAt(2) };

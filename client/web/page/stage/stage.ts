@@ -5,7 +5,7 @@ import { RemoraLighting } from '../../src/three/webgl.js';
 import { RemoraError, type Rgb } from '../../src/types.js';
 import { AssetStore } from './assets.js';
 import { drawingSize, limitsOf } from './device.js';
-import { LightMeter, luxScaleOf, type LuxScale, type Unit } from './exposure.js';
+import { LightMeter, luxScaleOf, type LuxScale, type Readings, type Unit } from './exposure.js';
 import { Pacer, type Change, type FramePlan } from './pacer.js';
 import { Painter, type Mode } from './painter.js';
 import { boxOf, pick, type Hit } from './picking.js';
@@ -45,16 +45,13 @@ export class Stage extends EventTarget {
   private chosenLook: Look = { mode: 'lit', autoExposure: true, exposureStops: 0 };
   private edits: readonly Edit[] = [];
   private sceneChanged = true;
-  /** Something but the exposure has changed since the last readings were asked for. */
-  private needsReadings = true;
   /** The camera, the look and the size that the picture is of. */
   private view = '';
+  private overlayMoved = false;
   private prepared = false;
   private fault?: string;
   private request?: number;
   private lastTickMs = 0;
-  private framesOnGpu = 0;
-  private lastEndMs = 0;
   private readonly waiting: (() => void)[] = [];
 
   /** Throws if the browser has no WebGL 2. The client must follow the scene. */
@@ -81,6 +78,10 @@ export class Stage extends EventTarget {
       this.pacer.forgetPicture();
       this.setFault(undefined);
     });
+    this.renderer.debug.onShaderError = (gl, program, _, fragment) => {
+      const log = `${gl.getProgramInfoLog(program)} ${gl.getShaderInfoLog(fragment)}`;
+      this.setFault(`This GPU's driver refused the page's shaders: ${log}`);
+    };
     this.resizes.observe(canvas);
     this.follow();
     void this.painter.prepare().finally(() => {
@@ -124,16 +125,17 @@ export class Stage extends EventTarget {
 
   /** Asks for a frame, after the camera or the overlay has moved. */
   invalidate(): void {
-    if (this.request !== undefined || this.lifetime.signal.aborted) return;
-    this.lastTickMs = performance.now();
-    this.request = requestAnimationFrame(() => this.tick());
+    this.overlayMoved = true;
+    this.wake();
   }
 
   /** Resolves after a frame that has the whole scene, its settled light and a steady exposure. */
   async settled(): Promise<void> {
-    this.updateView();
+    this.updateLens();
     this.lighting.update(this.camera);
     await this.client.settled();
+    // It fails while the context is lost, and then the frames that follow bring the light.
+    await this.lighting.flush().catch(() => undefined);
     this.invalidate();
     await new Promise<void>((resolve) => this.waiting.push(resolve));
   }
@@ -149,7 +151,7 @@ export class Stage extends EventTarget {
   /** x and y run from -1 to 1, with y up. It sees through cut-outs and glass. */
   pick(x: number, y: number): Hit | undefined {
     this.updateScenery();
-    this.updateView();
+    this.updateLens();
     const caster = new Raycaster();
     caster.setFromCamera(new Vector2(x, y), this.camera);
     return pick(this.scenery.batches, caster.ray);
@@ -179,11 +181,12 @@ export class Stage extends EventTarget {
   async picture(): Promise<Blob> {
     if (this.fault !== undefined) throw new Error(this.fault);
     this.update(0);
+    this.wake();
     if (!this.scenery.state) throw new Error('There is no scene yet.');
-    for (const plan of this.pacer.finish()) this.draw(plan);
+    for (const plan of this.pacer.finish(performance.now())) this.draw(plan);
     this.painter.present();
     const encoded = new Promise<Blob | null>((resolve) => this.canvas.toBlob(resolve));
-    this.renderer.render(this.overlay, this.camera);
+    this.present();
     const png = await encoded;
     if (!png) throw new Error('The browser could not encode the picture.');
     return png;
@@ -195,15 +198,12 @@ export class Stage extends EventTarget {
     this.resizes.disconnect();
     const { scenery, assets, painter, lighting, renderer } = this;
     for (const part of [scenery, assets, painter, lighting, renderer]) part.dispose();
-  }
-
-  private get unit(): Unit {
-    return this.look.mode === 'indirect' ? 'lux' : 'nits';
+    renderer.forceContextLoss();
   }
 
   private tick(): void {
-    // Frames that queue up on a slow GPU would show the user's moves late.
-    if (this.framesOnGpu >= (this.pacer.isFast ? 2 : 1)) {
+    if (this.pacer.busy) {
+      this.lighting.update(this.camera);
       this.request = requestAnimationFrame(() => this.tick());
       return;
     }
@@ -216,22 +216,17 @@ export class Stage extends EventTarget {
 
     const plan = this.pacer.next(performance.now());
     if (plan) this.draw(plan);
-    // The very first frame only finds the exposure.
-    if (this.lightMeter.hasRead) {
-      this.painter.present();
-      this.renderer.render(this.overlay, this.camera);
-    }
-    if (!this.pacer.finished || !this.lightMeter.steady) this.invalidate();
+    if (plan || this.overlayMoved) this.present();
+    if (!this.pacer.finished || !this.lightMeter.steady || !this.lighting.upToDate) this.wake();
     this.release();
   }
 
   private update(seconds: number): void {
     this.updateScenery();
     this.updateView();
-    if (!this.lighting.upToDate) this.note('light');
     this.lighting.update(this.camera);
     if (!this.look.autoExposure) this.lightMeter.hold();
-    if (this.lightMeter.adapt(seconds)) this.pacer.note('light', performance.now());
+    if (this.lightMeter.adapt(seconds)) this.note('exposure');
   }
 
   private updateScenery(): void {
@@ -240,55 +235,63 @@ export class Stage extends EventTarget {
     this.scenery.update(this.client.scene, this.edits);
   }
 
+  private updateLens(): void {
+    const { camera, canvas } = this;
+    if (canvas.clientHeight > 0) camera.aspect = canvas.clientWidth / canvas.clientHeight;
+    camera.updateProjectionMatrix();
+    camera.updateMatrixWorld();
+  }
+
   private updateView(): void {
     const { camera, canvas } = this;
     const size = drawingSize(canvas);
-    if (size && !size.equals({ x: canvas.width, y: canvas.height } as Vector2)) {
+    if (size && (size.x !== canvas.width || size.y !== canvas.height)) {
       this.renderer.setSize(size.x, size.y, false);
       this.pacer.forgetPicture();
     }
-    camera.aspect = canvas.width / canvas.height;
-    camera.updateProjectionMatrix();
-    camera.updateMatrixWorld();
+    this.updateLens();
     const view = JSON.stringify([camera.matrixWorld, camera.projectionMatrix, this.look, size]);
     if (view !== this.view) this.note('view');
     this.view = view;
   }
 
   private draw(plan: FramePlan): void {
-    const { camera, look, lightMeter, unit, needsReadings } = this;
+    const { camera, look, lightMeter } = this;
+    const unit = look.mode === 'indirect' ? 'lux' : 'nits';
     const exposure = lightMeter.factor(unit) * 2 ** look.exposureStops;
     const luxDecades = lightMeter.decades;
     this.painter.draw(this.scenery, { camera, mode: look.mode, exposure, luxDecades }, plan);
+    void this.painter.read().then((readings) => {
+      this.pacer.ended(plan, performance.now());
+      if (readings && plan.metered) this.takeReadings(readings, unit);
+    });
+  }
 
-    const startMs = performance.now();
-    this.needsReadings = false;
-    this.framesOnGpu++;
-    this.painter
-      .read()
-      .then((readings) => {
-        this.pacer.timed(plan, performance.now() - Math.max(startMs, this.lastEndMs));
-        // Readings of a picture at rest differ only by their jitter, which must not set off more.
-        if (!needsReadings) return;
-        const { exposureJumped, scaleChanged } = lightMeter.take(readings, unit, look.autoExposure);
-        if (exposureJumped) this.pacer.forgetPicture();
-        if (scaleChanged && look.mode === 'lux') this.pacer.note('light', performance.now());
-        if (scaleChanged) this.dispatchEvent(new Event('status'));
-        this.invalidate();
-      })
-      // Only a lost context fails to read, and that has an event of its own.
-      .catch(() => (this.needsReadings = true))
-      .finally(() => {
-        this.framesOnGpu--;
-        this.lastEndMs = performance.now();
-        this.release();
-      });
+  private takeReadings(readings: Readings, unit: Unit): void {
+    const { mode, autoExposure } = this.look;
+    const { exposureJumped, scaleChanged } = this.lightMeter.take(readings, unit, autoExposure);
+    if (exposureJumped) this.pacer.forgetPicture();
+    if (scaleChanged && mode === 'lux') this.note('exposure');
+    if (scaleChanged) this.dispatchEvent(new Event('status'));
+  }
+
+  private present(): void {
+    // The very first frame only finds the exposure.
+    if (!this.lightMeter.hasRead) return;
+    this.overlayMoved = false;
+    this.painter.present();
+    this.renderer.render(this.overlay, this.camera);
+  }
+
+  private wake(): void {
+    if (this.request !== undefined || this.lifetime.signal.aborted) return;
+    this.lastTickMs = performance.now();
+    this.request = requestAnimationFrame(() => this.tick());
   }
 
   private note(change: Change): void {
-    this.needsReadings = true;
     this.pacer.note(change, performance.now());
-    this.invalidate();
+    this.wake();
   }
 
   private follow(): void {
@@ -309,7 +312,7 @@ export class Stage extends EventTarget {
   }
 
   private release(): void {
-    const drawn = this.request === undefined && this.framesOnGpu === 0 && this.pacer.finished;
+    const drawn = this.request === undefined && this.pacer.finished;
     if (!drawn || this.loaded < 1 || !this.client.state.settled) return;
     for (const resolve of this.waiting.splice(0)) resolve();
   }

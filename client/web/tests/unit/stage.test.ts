@@ -9,7 +9,7 @@ import { AssetStore } from '../../page/stage/assets.js';
 import { LightMeter, meterDecades, meterExposure } from '../../page/stage/exposure.js';
 import { ggxAlbedo } from '../../page/stage/gloss.js';
 import { lightsOf, MAX_LIGHTS, MAX_TILES, planLights } from '../../page/stage/lights.js';
-import { Pacer, type FramePlan } from '../../page/stage/pacer.js';
+import { Pacer, type Change, type FramePlan } from '../../page/stage/pacer.js';
 import { posed, type GeometryAsset } from '../../page/stage/pose.js';
 import { LightKind } from '../../src/generated/remora/v1/edit_pb.js';
 import { SceneStateSchema, type SceneState } from '../../src/generated/remora/v1/scene_pb.js';
@@ -176,27 +176,41 @@ test('exposure starts right, adapts to its goal, and can be held', () => {
   assertNear([1024 * meter.factor('nits')], [0.18]);
 });
 
-/** The frames of a second in which a GPU that takes `fullMs` is at rest, after one move. */
-function framesAfterMove(fullMs: number): FramePlan[] {
+/** The frames that follow one change, on a GPU that takes `fullMs` for a frame of full size. */
+function framesAfter(change: Change, fullMs: number): FramePlan[] {
   const pacer = new Pacer();
-  for (const plan of pacer.finish()) pacer.timed(plan, fullMs);
-  pacer.note('view', 0);
-  const plans = Array.from({ length: 100 }, (_, i) => pacer.next(10 * i) ?? []).flat();
-  assert.ok(pacer.finished);
-  return plans;
+  let nowMs = 0;
+  const run = (): FramePlan[] => {
+    const plans: FramePlan[] = [];
+    for (; !pacer.finished; nowMs++) {
+      const plan = pacer.next(nowMs);
+      if (!plan) continue;
+      plans.push(plan);
+      pacer.ended(plan, (nowMs += fullMs * plan.scale ** 2));
+    }
+    return plans;
+  };
+  run();
+  pacer.note(change, nowMs);
+  return run();
 }
 
+test('a new exposure neither blurs the picture nor is metered again', () => {
+  const plans = framesAfter('exposure', 1000).map(({ scale, metered }) => [scale, metered]);
+  assert.deepEqual(plans, new Array(4).fill([1, false]));
+});
+
 test('a slow GPU moves at a low resolution, and then draws a sharp picture afresh', () => {
-  const [moving, ...resting] = framesAfterMove(1000);
+  const [moving, ...resting] = framesAfter('view', 1000);
   assert.equal(moving.scale, 0.25);
   assert.deepEqual(
-    resting.map(({ scale, weight }) => [scale, weight]),
-    [1, 2, 3, 4].map((n) => [1, 1 / n]),
+    resting.map(({ scale, weight, metered }) => [scale, weight, metered]),
+    [1, 2, 3, 4].map((n) => [1, 1 / n, n === 1]),
   );
 });
 
 test('a fast GPU keeps its resolution, and stops after its samples', () => {
-  const scales = framesAfterMove(10).map(({ scale }) => scale);
+  const scales = framesAfter('view', 10).map(({ scale }) => scale);
   assert.deepEqual(scales, new Array(32).fill(1));
 });
 
