@@ -37,7 +37,7 @@ export class Rig {
 
   /** Applied twice, this would leave two lights. */
   async addLight(name: string): Promise<number> {
-    const value = { name, values: { intensity: 8, positionM: { y: 1 } } };
+    const value = { name, values: { intensity: 8, positionM: { y: 0.5 } } };
     return (await this.client.edit([{ change: { case: 'addLight', value } }])).ids[0];
   }
 

@@ -73,7 +73,7 @@ test('a renewed token keeps the stream when the old one is taken out', BOUNDED, 
 
   server.setTokens([fresh]);
   await lapsing.evaluate((rig) => rig.until((state) => state.error?.code === 'unauthenticated'));
-  await renewing.evaluate((rig) => (rig.stand(1), rig.client.listWorlds()));
+  await renewing.evaluate((rig) => (rig.stand(0.6), rig.client.listWorlds()));
   assert.equal((await renewing.evaluate((rig) => rig.settle())).connections, 1);
 });
 

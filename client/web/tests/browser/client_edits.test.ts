@@ -76,7 +76,7 @@ test("two clients see each other's edits, and undo them", BOUNDED, async (t) => 
     const { undo, revision } = await bob.client.edit([{ change: { case: 'setLight', value } }]);
     const hasOwnEdit = (await bob.settle()).revision >= revision;
     await ada.until(() => ada.client.scene?.lights[0]?.values?.intensity === 16);
-    const floor = [{ position: { x: 0, y: -1, z: 0 }, normal: { x: 0, y: 1, z: 0 } }];
+    const floor = [{ position: { x: 0, y: -0.5, z: 0 }, normal: { x: 0, y: 1, z: 0 } }];
     const [bright] = await ada.client.measureDirect(floor);
     await ada.client.edit(undo?.edits ?? []);
     const [undone] = await bob.client.measureDirect(floor);
@@ -85,13 +85,13 @@ test("two clients see each other's edits, and undo them", BOUNDED, async (t) => 
     return { hasOwnEdit, lux: [bright.g, undone.g].map((lux) => lux.toFixed(2)), refusal };
   }, bob);
   assert.ok(seen.hasOwnEdit);
-  assert.deepEqual(seen.lux, ['4.00', '2.00']); // 16 and 8 candela from 2 m.
+  assert.deepEqual(seen.lux, ['16.00', '8.00']); // 16 and 8 candela from 1 m.
   assert.match(seen.refusal, /^not-found: .*Eve/);
 });
 
 test('a pushed scene replaces the last, and its meshes come back', BOUNDED, async (t) => {
   const server = await startServer(t, { flags: ['--max-upload', '16'] });
-  site.files.set('/den.glb', roomGlb('Den', 1.5, 12 << 20));
+  site.files.set('/den.glb', roomGlb('Den', 0.75, 12 << 20));
   const rig = await connect(t, { server: server.url });
   const seen = await rig.evaluate(async (rig) => {
     const { client } = rig;
@@ -123,7 +123,7 @@ test('a pushed scene replaces the last, and its meshes come back', BOUNDED, asyn
   assert.match(seen.broken, /^invalid-argument: /);
   assert.match(seen.large, /^resource-exhausted: /);
   assert.match(seen.unknown, /^not-found: /);
-  const positions = roomPositions(1.5);
+  const positions = roomPositions(0.75);
   assert.deepEqual(
     seen.corners,
     ROOM_INDICES.flatMap((i) => positions.slice(3 * i, 3 * i + 3)),

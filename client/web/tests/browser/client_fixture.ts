@@ -45,7 +45,7 @@ export function roomGlb(name: string, halfWidth: number, spareBytes = 0): Buffer
   const indices = Buffer.from(new Uint16Array(ROOM_INDICES).buffer);
   const binary = Buffer.concat([positions, indices, Buffer.alloc(spareBytes, 'spare')]);
   const [min, max] = [-halfWidth, halfWidth].map((bound) => [bound, bound, bound]);
-  const pbrMetallicRoughness = { baseColorFactor: [0.5, 0.5, 0.5, 1], metallicFactor: 0 };
+  const pbrMetallicRoughness = { baseColorFactor: [0.2, 0.2, 0.2, 1], metallicFactor: 0 };
   const json = JSON.stringify({
     asset: { version: '2.0' },
     scenes: [{ nodes: [0] }],
@@ -69,7 +69,7 @@ export function roomGlb(name: string, halfWidth: number, spareBytes = 0): Buffer
   return Buffer.concat([Buffer.from('glTF'), word(2), word(12 + body.length), body]);
 }
 
-export function roomFile(owner: Owner, name = 'Room', halfWidth = 2): string {
+export function roomFile(owner: Owner, name = 'Room', halfWidth = 0.9): string {
   const path = join(temporaryFolder(owner), 'room.glb');
   writeFileSync(path, roomGlb(name, halfWidth));
   return path;

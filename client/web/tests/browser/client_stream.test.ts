@@ -31,7 +31,7 @@ test('the light settles through cuts, and a new stream resumes it', BOUNDED, asy
   const rig = await connect(t, { server: proxy.url, reflections: true });
   await rig.evaluate((rig) => rig.addLight('Lamp'));
   const first = await rig.evaluate((rig) => rig.settle(5));
-  assert.ok(first.cells > 1000 && first.probes > 0 && first.bricksChecked > 0);
+  assert.ok(first.cells > 500 && first.probes > 0 && first.bricksChecked > 0);
   assert.equal(first.lattice?.cellSize, 0.25);
 
   proxy.cut();
@@ -53,7 +53,7 @@ test('a stalled link is given up, and one that is only quiet is kept', BOUNDED, 
   await stalled.evaluate((rig) => rig.settle());
 
   proxy.stall();
-  await stalled.evaluate((rig) => rig.stand(1));
+  await stalled.evaluate((rig) => rig.stand(0.6));
   assert.equal((await stalled.evaluate((rig) => rig.settle(2))).mismatches, 0);
   assert.match(await stalled.evaluate((rig) => [...rig.errors].join()), /has stopped answering/);
   assert.equal(await quiet.evaluate((rig) => rig.client.state.connections), 1);
@@ -87,7 +87,7 @@ test('the light stays while the server is away, and follows its restarts', BOUND
   assert.ok(cold.bricksChecked > warm.bricksChecked);
   assert.deepEqual(await seen(), ['Room']);
 
-  await server.restart({ scene: roomFile(t, 'Den', 1), flags: [...origin, '--cell-size', '0.5'] });
+  await server.restart({ scene: roomFile(t, 'Den', 0.4), flags: [...origin, '--cell-size', '0.5'] });
   const other = await rig.evaluate((rig) => rig.settle(4));
   assert.equal(other.lattice?.cellSize, 0.5);
   assert.ok(other.cells > 0 && other.cells < cold.cells / 2);
@@ -119,7 +119,7 @@ test('spots get light without a view', BOUNDED, async (t) => {
   const [before, after] = await rig.evaluate(async (rig) => {
     rig.client.setViews([]);
     const before = await rig.settle();
-    rig.client.setSpots([{ position: { x: 0, y: -2, z: 0 }, normal: { x: 0, y: 1, z: 0 } }]);
+    rig.client.setSpots([{ position: { x: 0, y: -0.9, z: 0 }, normal: { x: 0, y: 1, z: 0 } }]);
     return [before.cells, (await rig.settle()).cells];
   });
   assert.ok(after > before);
@@ -130,7 +130,7 @@ test('close ends the stream, and what is under way', BOUNDED, async (t) => {
   const rig = await connect(t, { server: server.url });
   const failures = await rig.evaluate(async (rig) => {
     await rig.until((state) => state.connected);
-    rig.stand(1);
+    rig.stand(0.6);
     const waiting = [rig.client.settled(), rig.client.listWorlds()];
     rig.client.close();
     return Promise.all([...waiting, rig.addLight('Late')].map(rig.failure));
