@@ -8,9 +8,9 @@ import type {
   WorldList,
 } from './generated/remora/v1/service_pb.js';
 import type { Argument, Method, Note, Report, Result } from './stream/bridge.js';
-import { isLasting, isLastingInFile } from './stream/errors.js';
+import { isLasting, isLastingInFile, refuse } from './stream/errors.js';
 import { packSpots, readViews, viewsDiffer, type FullView } from './stream/interest.js';
-import { readOptions, type Settings } from './stream/settings.js';
+import { checkToken, readOptions, type Settings } from './stream/settings.js';
 import { WorkerLink } from './stream/worker_link.js';
 import {
   RemoraError,
@@ -161,11 +161,15 @@ export class Client extends EventTarget {
    * It waits a minute for a server that is away. The code `aborted` means that the batch may or may
    * not have been applied, as after a restart. With any other but `cancelled`, it was not.
    */
-  edit(edits: readonly Edit[]): Promise<EditResult> {
+  async edit(edits: readonly Edit[]): Promise<EditResult> {
+    if (!Array.isArray(edits)) refuse('edit takes an array of edits');
     return this.#change('edit', edits);
   }
 
-  /** Fetches assets that the scene names, and hands each over as it comes. */
+  /**
+   * Fetches assets that the scene names, and hands each over as it comes. If the link breaks, it
+   * rejects with `unavailable`: ask again for the rest.
+   */
   async loadAssets(
     ids: readonly Uint8Array[],
     onAsset: (id: Uint8Array, asset: Asset) => void,
@@ -175,8 +179,12 @@ export class Client extends EventTarget {
     return this.#link.ask('loadAssets', copies, ([id, asset]) => onAsset(id, asset));
   }
 
-  /** Replaces the world's scene with a .glb. Progress runs from 0 to 1. */
-  pushScene(file: File, onProgress?: (share: number) => void): Promise<PushResponse_Result> {
+  /**
+   * Replaces the world's scene with a .glb. Progress runs from 0 to 1. It is tried once, and the
+   * code `aborted` means that the link broke when the server may already have had all of it.
+   */
+  async pushScene(file: File, onProgress?: (share: number) => void): Promise<PushResponse_Result> {
+    if (!(file instanceof File)) refuse('pushScene takes a File');
     return this.#change('pushScene', file, onProgress);
   }
 
@@ -200,7 +208,7 @@ export class Client extends EventTarget {
    * stream is not interrupted. If the server refuses it, the client keeps the old one.
    */
   async renewToken(token: string): Promise<void> {
-    return this.#link.ask('renewToken', token);
+    return this.#link.ask('renewToken', checkToken(token));
   }
 
   /**
@@ -226,7 +234,7 @@ export class Client extends EventTarget {
   }
 
   /** Asks for something that changes the scene. */
-  async #change<M extends Method>(
+  #change<M extends Method>(
     method: M,
     argument: Argument<M>,
     onNote?: (note: Note<M>) => void,

@@ -37,3 +37,8 @@ export function toRemoraError(thrown: unknown, code: Code = 'internal', context 
 export function overLimit(count: number, what: string, limit: number): RemoraError {
   return new RemoraError('resource-exhausted', `${count} ${what}, and the limit is ${limit}`);
 }
+
+/** For a caller's mistake. */
+export function refuse(message: string): never {
+  throw new RemoraError('invalid-argument', message);
+}

@@ -1,6 +1,6 @@
 // The views and spots that a client wants light for, as they cross from the main thread.
-import { RemoraError, type Spot, type Vec3, type View } from '../types.js';
-import { overLimit } from './errors.js';
+import type { Spot, Vec3, View } from '../types.js';
+import { overLimit, refuse } from './errors.js';
 
 const MAX_VIEWS = 8;
 const MAX_SPOTS = 65_536;
@@ -28,9 +28,8 @@ function isVector(v: Vec3 | undefined): boolean {
   return !!v && typeof (v.x + v.y + v.z) === 'number' && length(v) < LARGEST;
 }
 
-function malformed(what: string, index: number): RemoraError {
-  const fault = 'needs a position, finite numbers and no negative size';
-  return new RemoraError('invalid-argument', `${what} ${index} ${fault}`);
+function refuseMalformed(what: string, index: number): never {
+  refuse(`${what} ${index} needs a position, finite numbers and no negative size`);
 }
 
 const copy = ({ x, y, z }: Vec3): Vec3 => ({ x, y, z });
@@ -48,7 +47,7 @@ export function readViews(views: readonly View[]): FullView[] {
   if (views.length > MAX_VIEWS) throw overLimit(views.length, 'views', MAX_VIEWS);
   return views.map(({ position, forward = ZERO, velocity = ZERO, resolutionScale = 1 }, index) => {
     if (![position, forward, velocity].every(isVector) || !isSize(resolutionScale)) {
-      throw malformed('view', index);
+      refuseMalformed('view', index);
     }
     return {
       position: copy(position),
@@ -89,7 +88,7 @@ export function packSpots(spots: readonly Spot[]): Float64Array {
   if (spots.length > MAX_SPOTS) throw overLimit(spots.length, 'spots', MAX_SPOTS);
   const packed = new Float64Array(spots.length * SPOT_NUMBERS);
   spots.forEach(({ position: p, normal: n = ZERO, footprint = 0 }, index) => {
-    if (!isVector(p) || !isVector(n) || !isSize(footprint)) throw malformed('spot', index);
+    if (!isVector(p) || !isVector(n) || !isSize(footprint)) refuseMalformed('spot', index);
     packed.set([p.x, p.y, p.z, n.x, n.y, n.z, footprint], index * SPOT_NUMBERS);
   });
   return packed;

@@ -48,15 +48,20 @@ export async function pushScene(
   const answer = await channel.call('PushScene', async (socket) => {
     await socket.write(encode(PushRequestSchema, { step: { case: 'offer', value: offer } }));
     const { step } = decode(PushResponseSchema, (await socket.read()) ?? new Uint8Array());
-    socket.bulk = true;
     if (step.case === 'wanted' && step.value.files.length > 0) {
       const report = (share: number) => onProgress(HASHED + share * (SENT - HASHED));
       for await (const value of piecesOf(file, report)) {
         const piece = encode(PushRequestSchema, { step: { case: 'data', value } });
-        if (!(await socket.write(piece))) break;
+        if (!(await socket.write(piece))) return exchange(socket);
       }
     }
-    return exchange(socket);
+    return exchange(socket).catch((error: RemoraError) => {
+      if (error.code !== 'unavailable') throw error;
+      throw new RemoraError(
+        'aborted',
+        `the scene may or may not have been replaced: ${error.message}`,
+      );
+    });
   });
   const { step } = decode(PushResponseSchema, answer);
   if (step.case !== 'result') throw new RemoraError('data-loss', 'the server gave no result');

@@ -6,12 +6,7 @@ import {
   SceneRequestSchema,
   type SceneState,
 } from '../generated/remora/v1/scene_pb.js';
-import {
-  DirectLightSchema,
-  DirectRequestSchema,
-  Remora,
-  type PushResponse_Result,
-} from '../generated/remora/v1/service_pb.js';
+import { Remora, type PushResponse_Result } from '../generated/remora/v1/service_pb.js';
 import { RemoraError, type ClientState, type Rgb, type Spot } from '../types.js';
 import { ChunkJoiner, readAsset } from './assets.js';
 import { Channel, decode, encode, exchange } from './channel.js';
@@ -24,9 +19,6 @@ import { SessionMachine } from './session_machine.js';
 import type { Session } from './session.js';
 import type { ServerAddress, Settings } from './settings.js';
 import type { Socket } from './socket.js';
-
-/** The answer for more points than this is too long for a slow link's silence to mean anything. */
-const FEW_POINTS = 1024;
 
 export class ServerSession implements Session {
   readonly channel: Channel;
@@ -41,7 +33,7 @@ export class ServerSession implements Session {
 
   constructor(
     address: ServerAddress,
-    settings: Settings,
+    private readonly settings: Settings,
     replica: Replica,
     private readonly onChange: () => void,
   ) {
@@ -107,12 +99,8 @@ export class ServerSession implements Session {
   }
 
   async measureDirect(spots: readonly Spot[]): Promise<Rgb[]> {
-    const request = encode(DirectRequestSchema, spotFields(spots));
-    const answer = await this.channel.call('MeasureDirect', (socket) => {
-      socket.bulk = spots.length > FEW_POINTS;
-      return exchange(socket, request);
-    });
-    const lux = decode(DirectLightSchema, answer).irradiancesLux;
+    const answer = await this.channel.unary(Remora.method.measureDirect, spotFields(spots));
+    const lux = answer.irradiancesLux;
     return spots.map((_, i) => ({ r: lux[3 * i], g: lux[3 * i + 1], b: lux[3 * i + 2] }));
   }
 
@@ -164,7 +152,7 @@ export class ServerSession implements Session {
   }
 
   async #follow(socket: Socket): Promise<void> {
-    socket.bulk = true; // The hello lists every brick, and the welcome comes with the whole scene.
+    socket.bulk = this.settings.followScene; // The welcome then has the whole scene.
     await socket.write(this.#machine.open(performance.now()));
     this.#stream = socket;
     try {

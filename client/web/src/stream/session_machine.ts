@@ -43,7 +43,7 @@ export class SessionMachine {
   #stream?: Stream;
   #progress?: Progress;
   #error?: RemoraError;
-  readonly #backoff: Backoff;
+  readonly #backoff = new Backoff();
   #epoch = 0n;
   #connections = 0;
   #bytesReceived = 0;
@@ -53,9 +53,7 @@ export class SessionMachine {
   constructor(
     private readonly replica: Replica,
     private readonly settings: Pick<Settings, 'bytesPerSecond' | 'followScene'>,
-    random?: () => number,
   ) {
-    this.#backoff = new Backoff(random);
     this.#receiver = new Receiver(replica);
   }
 

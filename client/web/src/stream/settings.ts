@@ -1,5 +1,6 @@
 // A client's options, checked and completed. No error repeats an address, which may hold a token.
-import { RemoraError, type ClientOptions } from '../types.js';
+import type { ClientOptions } from '../types.js';
+import { refuse } from './errors.js';
 
 export interface ServerAddress {
   /** Of the WebSocket. It has no token. */
@@ -23,6 +24,8 @@ export interface Settings {
 const TABLE_LOAD = 3 / 4;
 /** The protocol's least. */
 const MIN_TABLE_CELLS = 4096;
+/** As much as a server takes in a call's header. */
+const MAX_TOKEN_LENGTH = 8192;
 
 const TYPES: Record<keyof ClientOptions, string | undefined> = {
   server: undefined,
@@ -36,10 +39,6 @@ const TYPES: Record<keyof ClientOptions, string | undefined> = {
   followScene: 'boolean',
 };
 
-function refuse(message: string): never {
-  throw new RemoraError('invalid-argument', message);
-}
-
 function checkTypes(options: ClientOptions): void {
   for (const [name, value] of Object.entries(options)) {
     if (!Object.hasOwn(TYPES, name)) refuse(`there is no option "${name}"`);
@@ -51,6 +50,11 @@ function checkTypes(options: ClientOptions): void {
 function wholeNumber(name: string, value: number, least: number, most: number): number {
   if (Number.isInteger(value) && value >= least && value <= most) return value;
   return refuse(`${name} must be a whole number from ${least} to ${most}, not ${value}`);
+}
+
+export function checkToken(token: string): string {
+  if (typeof token === 'string' && token.length <= MAX_TOKEN_LENGTH) return token;
+  return refuse(`a token is a string of ${MAX_TOKEN_LENGTH} characters at most`);
 }
 
 function parseUrl(address: unknown, base: string | undefined): URL | undefined {
@@ -78,7 +82,7 @@ function readServer({ server, world, token }: ClientOptions, base?: string): Ser
   return {
     url: `${url.protocol.replace('http', 'ws')}//${url.host}${url.pathname.replace(ending, '')}/ws`,
     world,
-    token: token ?? link.get('token') ?? '',
+    token: checkToken(token ?? link.get('token') ?? ''),
   };
 }
 

@@ -14,6 +14,8 @@ const BEATS_TO_GIVE_UP = 15;
  * 1 MiB on the slowest link that the server waits for.
  */
 const BEATS_TO_GIVE_UP_ON_BULK = 190;
+/** A request past this size makes a call's messages bulk, as its end may be slow to arrive. */
+const BULK_BYTES = 16 << 10;
 /** Fewer cut off a slow name look-up or handshake; more delay the error. */
 const BEATS_TO_OPEN = 30;
 /** With no call. Fewer cost a person's next edit a handshake; more hold the server's sockets. */
@@ -74,10 +76,6 @@ export class Socket {
     return this.#phase === 'idle';
   }
 
-  get isClosed(): boolean {
-    return this.#phase === 'closed';
-  }
-
   /** If it rejects, the server has seen nothing of the call. */
   async begin(call: CallHeader): Promise<void> {
     if (this.#phase === 'opening') await this.#change();
@@ -93,6 +91,7 @@ export class Socket {
     if (this.#phase !== 'calling') return false;
     this.#socket.send(message);
     this.#sentBytes += message.length;
+    this.bulk ||= message.length > BULK_BYTES;
     while (this.#phase === 'calling' && this.#socket.bufferedAmount > MAX_UNSENT_BYTES) {
       await new Promise((resolve) => setTimeout(resolve, UNSENT_POLL_MS));
     }

@@ -64,8 +64,7 @@ test('a renewed token keeps the stream when the old one is taken out', BOUNDED, 
   const page = await openSite(t);
   const renewing = await openRig(page, { server: server.url, token: old.secret });
   const lapsing = await openRig(page, { server: server.url, token: old.secret });
-  await lapsing.evaluate((rig) => rig.settle());
-  await renewing.evaluate((rig) => rig.settle());
+  for (const rig of [lapsing, renewing]) await rig.evaluate((r) => r.until((s) => s.connected));
   const renew = (token: string) =>
     renewing.evaluate((rig, token) => rig.failure(rig.client.renewToken(token)), token);
   assert.equal(await renew(fresh.secret), 'it did not fail');
@@ -96,5 +95,5 @@ test("another origin's page is refused until the server names it", BOUNDED, asyn
   assert.equal(await rig.evaluate((rig) => rig.client.state.connections), 0);
 
   await server.restart({ flags: ['--web-origin', site.origin] });
-  assert.equal(await whyNotSettled(rig), 'it did not fail');
+  await rig.evaluate((rig) => rig.until((state) => state.connected && state.cells > 0));
 });

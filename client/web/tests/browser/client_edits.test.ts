@@ -7,6 +7,7 @@ import {
   connect,
   openRig,
   openSite,
+  PLAIN_ORIGIN,
   ROOM_INDICES,
   roomGlb,
   roomPositions,
@@ -21,17 +22,19 @@ test('edits apply once each and in order, whichever way a call is cut', BOUNDED,
   const rig = await connect(t, { server: proxy.url, followScene: false });
   await rig.evaluate((rig) => rig.until((state) => state.connected));
   const names = Array.from({ length: 8 }, (_, i) => `Lamp-${i}`);
+  names[0] = names[0].padEnd(200, '!'); // What goes up is masked, but its size shows.
   const unanswered = new Set(names.filter((_, i) => i % 2 === 1));
   let cutNextRequest = true;
   proxy.onData = (direction, bytes) => {
     const name = direction === 'down' && names.find((name) => bytes.includes(name));
     const losesAnswer = name && unanswered.delete(name);
-    const losesRequest = direction === 'up' && cutNextRequest && !bytes.includes('GET');
+    const losesRequest =
+      direction === 'up' && cutNextRequest && bytes.length > 200 && !bytes.includes('GET');
     if (losesRequest) cutNextRequest = false;
     if (losesAnswer || losesRequest) proxy.cut();
   };
   const ids = await rig.evaluate((rig, all) => Promise.all(all.map((n) => rig.addLight(n))), names);
-  assert.equal(unanswered.size, 0);
+  assert.deepEqual([unanswered.size, cutNextRequest], [0, false]);
 
   const witness = await connect(t, { server: server.url });
   await witness.evaluate((rig) => rig.until((state) => state.connected));
@@ -89,10 +92,32 @@ test("two clients see each other's edits, and undo them", BOUNDED, async (t) => 
   assert.match(seen.refusal, /^not-found: .*Eve/);
 });
 
+test('an upload that is cut says whether the scene may have changed', BOUNDED, async (t) => {
+  const server = await startServer(t);
+  const proxy = await TcpProxy.start(t, server.webAddress);
+  const rig = await connect(t, { server: proxy.url });
+  const push = (glb: Buffer) => {
+    site.files.set('/cut.glb', glb);
+    return rig.evaluate(async (rig) => {
+      const file = new File([await (await fetch('cut.glb')).blob()], 'cut.glb');
+      return rig.failure(rig.client.pushScene(file));
+    });
+  };
+  proxy.onData = (direction, bytes) => direction === 'up' && bytes.length > 20_000 && proxy.cut();
+  assert.match(await push(roomGlb('Early', 1, 32 << 20)), /^unavailable: /);
+  proxy.onData = (_, bytes) => bytes.includes('{"end":{"code":0}}') && proxy.cut();
+  assert.match(await push(roomGlb('Late', 1)), /^aborted: the scene may or may not have been/);
+  await rig.evaluate((rig) => rig.until(() => rig.client.scene?.nodes[0].name === 'Late'));
+});
+
 test('a pushed scene replaces the last, and its meshes come back', BOUNDED, async (t) => {
-  const server = await startServer(t, { flags: ['--max-upload', '16'] });
+  const server = await startServer(t, {
+    flags: ['--max-upload', '16', '--web-origin', PLAIN_ORIGIN],
+  });
   site.files.set('/den.glb', roomGlb('Den', 0.75, 12 << 20));
-  const rig = await connect(t, { server: server.url });
+  const page = await openSite(t, PLAIN_ORIGIN);
+  assert.equal(await page.evaluate(() => 'subtle' in crypto), false);
+  const rig = await openRig(page, { server: server.url, followScene: true });
   const seen = await rig.evaluate(async (rig) => {
     const { client } = rig;
     const bytes = await (await fetch('den.glb')).blob();

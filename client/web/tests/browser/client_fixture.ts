@@ -23,10 +23,13 @@ import type { Rig } from './client.page.js';
 export const BOUNDED = { timeout: 2 * PATIENCE_MS };
 
 const shared = fileOwner(after);
-export const browser = await launchBrowser(shared);
+const browser = await launchBrowser(shared, ['--host-resolver-rules=MAP plain.test 127.0.0.1']);
 export const site = await Site.start(shared, {
   entry: new URL('./client.page.ts', import.meta.url),
 });
+
+/** The same site under a name that is not a secure context, as plain http to a server is not. */
+export const PLAIN_ORIGIN = site.origin.replace('127.0.0.1', 'plain.test');
 
 /** Corner i of a cube has the bits of i as its x, y and z. Its triangles face inwards. */
 export const ROOM_INDICES = [
@@ -81,8 +84,8 @@ export function startServer(owner: Owner, options: ServerOptions = {}): Promise<
   return Server.start(owner, { scene: roomFile(owner), ...options, flags });
 }
 
-export function openSite(owner: Owner): Promise<Page> {
-  return openPage(owner, browser, site.url, {
+export function openSite(owner: Owner, origin = site.origin): Promise<Page> {
+  return openPage(owner, browser, origin, {
     allowErrors: NETWORK_ERRORS,
     ignoreHTTPSErrors: true,
   });

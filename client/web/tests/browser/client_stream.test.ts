@@ -87,7 +87,10 @@ test('the light stays while the server is away, and follows its restarts', BOUND
   assert.ok(cold.bricksChecked > warm.bricksChecked);
   assert.deepEqual(await seen(), ['Room']);
 
-  await server.restart({ scene: roomFile(t, 'Den', 0.4), flags: [...origin, '--cell-size', '0.5'] });
+  await server.restart({
+    scene: roomFile(t, 'Den', 0.4),
+    flags: [...origin, '--cell-size', '0.5'],
+  });
   const other = await rig.evaluate((rig) => rig.settle(4));
   assert.equal(other.lattice?.cellSize, 0.5);
   assert.ok(other.cells > 0 && other.cells < cold.cells / 2);
