@@ -1,0 +1,190 @@
+"""The one sharing that may be under way: Blender's handlers and timer, joined to a session."""
+
+import threading
+import time
+import webbrowser
+from typing import Any, NamedTuple
+
+import bpy
+
+from .scene.follower import Follower, topic_of
+from .server.address import Address
+from .server.session import Session
+
+# The main thread works for this long at a time, and then pauses. Longer slices make Blender
+# stutter, and shorter ones send a large scene more slowly.
+SLICE_S = 0.008
+BUSY_PAUSE_S = 0.001
+# Lamps are read for this long as soon as they change, since the timer comes only after a redraw.
+HURRY_S = 0.002
+# The timer's pause when there is no work. A change waits for half of it on average.
+IDLE_PAUSE_S = 0.01
+# How often the panel is brought up to date. More makes its progress jump.
+REDRAW_S = 0.2
+# The link opens once the scene is sent, so that the page starts at its camera, or after this time.
+OPEN_AFTER_S = 10.0
+
+
+class Status(NamedTuple):
+    text: str
+    icon: str
+    notes: tuple[str, ...] = ()
+
+
+class Sharing:
+    def __init__(self, address: Address, link_can_edit: bool) -> None:
+        self.session = Session(
+            address, bpy.path.basename(bpy.data.filepath) or "untitled.blend", link_can_edit)
+        self.follower = Follower(self.session.ledger.want)
+        self.path = bpy.data.filepath
+        self._layer = 0
+        self._open_at: float | None = None
+        self._has_opened = False
+        self._redraw_at = 0.0
+
+    @property
+    def backlog(self) -> int:
+        return self.follower.backlog + self.session.ledger.backlog + (not self._layer)
+
+    def status(self) -> Status:
+        session = self.session
+        refusals = session.ledger.refusals.copy()  # At once, as other threads write to it.
+        notes = tuple(sorted({
+            *self.follower.notes, *(f"{topic_of(key)}: {why}" for key, why in refusals.items())}))
+        if session.trouble:
+            return Status(f"Trying again. {session.trouble}", "ERROR", notes)
+        if not session.link:
+            return Status("Connecting", "TIME", notes)
+        if backlog := self.backlog:
+            upload = f", uploading {session.bytes_left / 1e6:.1f} MB" if session.bytes_left else ""
+            return Status(f"Sending: {backlog:,} to go{upload}", "EXPORT", notes)
+        if session.save_error:
+            return Status(f"Live, but the server can't save: {session.save_error}", "ERROR", notes)
+        return Status("Live", "CHECKMARK", notes)
+
+    def work(self) -> bool:
+        """One slice. Returns whether there is more to do at once."""
+        manager = bpy.context.window_manager
+        if not self.session.link or manager.is_interface_locked:  # A job may own the depsgraph.
+            return False
+        self._open_when_sent()
+        # A timer has no window of its own, and so the context may have another view layer.
+        layer = manager.windows[0].view_layer if manager.windows else bpy.context.view_layer
+        if layer.as_pointer() != self._layer:
+            self._layer = layer.as_pointer()
+            self.follower.review(content=True)
+        if not self.follower.backlog:
+            return False
+        layer.update()  # Has the handlers tell of all changes before anything is read.
+        return self.follower.work(layer.depsgraph, SLICE_S)
+
+    def notice(self, depsgraph: Any) -> None:
+        # Renders and other windows have depsgraphs of their own, and renders call from a thread.
+        if depsgraph.mode == "VIEWPORT" and depsgraph.view_layer.as_pointer() == self._layer:
+            self.follower.notice(depsgraph)
+            self.follower.hurry(depsgraph, HURRY_S)
+
+    def forget_layer(self) -> None:
+        """All will be read again, from the view layer that is shown then."""
+        self._layer = 0
+
+    def refresh_panel(self) -> None:
+        if time.monotonic() >= self._redraw_at:
+            self._redraw_at = time.monotonic() + REDRAW_S
+            _show(self.status() if not self.session.occupant else Status("", "QUESTION"))
+
+    def open_link(self) -> None:
+        # Some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=(self.session.link,), daemon=True).start()
+
+    def _open_when_sent(self) -> None:
+        self._open_at = self._open_at or time.monotonic() + OPEN_AFTER_S
+        if not self._has_opened and (not self.backlog or time.monotonic() > self._open_at):
+            self._has_opened = True
+            self.open_link()
+
+
+current: Sharing | None = None
+status: Status | None = None  # What the panel shows. With no sharing, why the last one ended.
+
+
+def start(address: Address, link_can_edit: bool) -> None:
+    global current
+    stop()
+    current = Sharing(address, link_can_edit)
+    current.refresh_panel()
+    for handlers, handler in _handlers():
+        handlers.append(bpy.app.handlers.persistent(handler))
+    if not bpy.app.timers.is_registered(tick):
+        bpy.app.timers.register(tick, persistent=True)
+
+
+def stop(error: str = "") -> None:
+    """The world keeps what it was sent."""
+    global current
+    if current:
+        current.session.stop()
+        current = None
+        for handlers, handler in _handlers():
+            handlers.remove(handler)
+    _show(Status(error, "ERROR") if error else None)
+
+
+def unregister() -> None:
+    stop()
+    if bpy.app.timers.is_registered(tick):
+        bpy.app.timers.unregister(tick)
+
+
+def tick() -> float | None:
+    """The timer."""
+    if current and current.session.error:
+        stop(current.session.error)
+    if not current:
+        return None
+    is_busy = current.work()
+    current.refresh_panel()
+    return BUSY_PAUSE_S if is_busy else IDLE_PAUSE_S
+
+
+def _show(new: Status | None) -> None:
+    global status
+    if new == status:
+        return
+    status = new
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions:
+                if area.type == "VIEW_3D" and region.type == "UI":
+                    region.tag_redraw()
+
+
+def _on_update(_scene: Any, depsgraph: Any) -> None:
+    if current and depsgraph:
+        current.notice(depsgraph)
+
+
+def _on_undo(*_: Any) -> None:
+    if current:
+        current.follower.review(content=False)
+
+
+def _on_save(*_: Any) -> None:
+    if current:
+        current.path = bpy.data.filepath
+
+
+def _on_load(*_: Any) -> None:
+    if current and current.path and current.path == bpy.data.filepath:
+        current.forget_layer()
+    else:  # Those who have the link were not meant to see this one.
+        stop("Sharing has stopped, because another file was opened")
+
+
+def _handlers() -> list[tuple[Any, Any]]:
+    handlers = bpy.app.handlers
+    return [
+        (handlers.depsgraph_update_post, _on_update), (handlers.frame_change_post, _on_update),
+        (handlers.undo_post, _on_undo), (handlers.redo_post, _on_undo),
+        (handlers.save_post, _on_save), (handlers.load_post, _on_load),
+    ]
