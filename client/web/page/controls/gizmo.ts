@@ -29,6 +29,8 @@ import { outlineOf } from './outlines.js';
 export const TOOL_NAMES = { translate: 'Move', rotate: 'Turn', scale: 'Scale' };
 
 const OUTLINE_COLOR = '#ffc46b';
+/** The handles keep the size that three.js gives them in a picture this high. Less is fiddly. */
+const FULL_SIZE_HEIGHT_PX = 580;
 /** A beam's length, as a share of its distance. Longer leaves the picture. */
 const BEAM_SHARE = 0.3;
 /** A sun has no place, so its handles float this far ahead, in metres. */
@@ -68,7 +70,6 @@ export class Gizmo {
     const { stage, canvas, ended } = visit;
     this.#visit = visit;
     this.controls = new TransformControls(stage.camera, canvas);
-    this.controls.size = 0.8;
     this.controls.showE = this.controls.showXYZE = false;
     this.controls.setColors('#f2555a', '#5fd068', '#4c9aff', '#ffffff');
     this.#parent.matrixAutoUpdate = false;
@@ -80,6 +81,8 @@ export class Gizmo {
     canvas.addEventListener('pointercancel', () => this.controls.pointerUp(null));
     canvas.addEventListener('pointermove', (event) => this.#snap(event.ctrlKey || event.metaKey));
     stage.addEventListener('frame', () => this.#place());
+    // On a slow GPU, a press can come before the frame that would have put the handles in place.
+    canvas.addEventListener('pointerdown', () => this.#place(), { capture: true });
     ended.addEventListener('abort', () => this.controls.dispose());
 
     const nodeId = computed(() => (visit.loaded.value === 1 ? visit.node.value?.id : undefined));
@@ -122,11 +125,12 @@ export class Gizmo {
   #place(): void {
     const node = this.#visit.node.peek();
     const light = this.#visit.light.peek();
+    this.controls.size = FULL_SIZE_HEIGHT_PX / Math.max(this.#visit.canvas.clientHeight, 1);
     if (node) this.#box.box.copy(this.#visit.stage.boxOf(node.id));
     if (this.controls.dragging) return;
     if (node) this.#placeAtNode(node);
     if (light) this.#placeAtLight(light);
-    this.#parent.updateMatrixWorld(true);
+    this.#visit.stage.overlay.updateMatrixWorld(true);
   }
 
   #placeAtNode(node: SceneNode): void {

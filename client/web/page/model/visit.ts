@@ -1,5 +1,5 @@
 // One stay in one world: its client and stage, and all that the page's controls share.
-import { batch, computed, effect, signal } from '@preact/signals';
+import { batch, computed, effect, signal, untracked } from '@preact/signals';
 import { Client } from '../../src/client.js';
 import type { WorldList } from '../../src/generated/remora/v1/service_pb.js';
 import type { ClientState } from '../../src/types.js';
@@ -15,6 +15,8 @@ export const DEFAULT_LOOK: Look = { mode: 'lit', autoExposure: true, exposureSto
 /** Where the panel is a sheet at the bottom. style/panel.css has the same width. */
 const PHONE = '(max-width: 720px)';
 
+const ignore = () => undefined;
+
 export class Visit {
   readonly client: Client;
   readonly stage: Stage;
@@ -23,7 +25,8 @@ export class Visit {
 
   readonly #state = signal<ClientState | undefined>(undefined);
   readonly connected = computed(() => this.#state.value?.connected ?? false);
-  readonly settled = computed(() => this.#state.value?.settled ?? false);
+  /** The light is final, and the picture shows it. */
+  readonly settled = signal(false);
   readonly revision = computed(() => this.#state.value?.revision);
   readonly #error = computed(() => this.#state.value?.error);
   readonly trouble = computed(
@@ -106,11 +109,8 @@ export class Visit {
   }
 
   refreshWorlds(): void {
-    this.client.listWorlds().then(
-      (list) => (this.worlds.value = list),
-      // `trouble` says why, and the list is asked for again when that changes.
-      () => undefined,
-    );
+    // If it fails, `trouble` says why, and the list is asked for again when that changes.
+    this.client.listWorlds().then((list) => (this.worlds.value = list), ignore);
   }
 
   close(): void {
@@ -149,6 +149,15 @@ export class Visit {
     readStatus();
     stage.addEventListener('status', readStatus);
     stage.addEventListener('frame', () => this.frame.value++);
+    const arrived = computed(() => this.#state.value?.settled);
+    this.watch(() => {
+      let current = arrived.value;
+      this.settled.value = false;
+      // If it fails, `trouble` says why.
+      if (current)
+        untracked(() => stage.settled()).then(() => current && (this.settled.value = true), ignore);
+      return () => (current = false);
+    });
     this.watch(() => void (stage.look = this.look.value));
     this.watch(() => stage.anticipate(this.editor.pendingEdits.value));
   }

@@ -66,7 +66,6 @@ function Meter({ hit }: { hit: Hit }) {
   useEffect(() => {
     let live = true;
     const read = async () => {
-      if (settled) await visit.stage.settled();
       while (live) {
         const reading = connected ? await readLux(visit, hit) : 'failed';
         if (live) setLux(reading);

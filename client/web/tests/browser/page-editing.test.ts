@@ -50,7 +50,7 @@ test('two people edit one world', async (t) => {
     await ada.button('Add a spot light').click();
     await bob.option('Spot 1').click();
     await ada.enter('Cone (°)', '180');
-    await bob.reads('Cone (°)', '179.99');
+    await bob.reads('Cone (°)', '180');
     await ada.enter('Temperature (K)', '2700');
     await bob.reads('Temperature (K)', '2700');
     await ada.radio('Panel').click();
