@@ -37,10 +37,13 @@ export class Controls {
 
   /** To the present view, without a token. */
   link(): Link {
-    const { world, stage } = this.visit;
-    const look = this.visit.look.value;
-    const ev = look.autoExposure ? undefined : stage.ev;
-    return { world, viewpoint: this.navigation.viewpoint.value, look, ev };
+    const { world, look, lockedEv } = this.visit;
+    return {
+      world,
+      viewpoint: this.navigation.viewpoint.value,
+      look: look.value,
+      ev: lockedEv.value,
+    };
   }
 
   /** Goes to a link's view. */

@@ -39,6 +39,11 @@ export class Visit {
   readonly canEdit = computed(() => this.isEditor.value && this.connected.value);
 
   readonly look = signal(DEFAULT_LOOK);
+  /** The exposure value while it is locked, once there is a picture to take it from. */
+  readonly lockedEv = computed(() => {
+    void this.frame.value;
+    return this.look.value.autoExposure ? undefined : this.stage.ev;
+  });
   readonly loaded = signal(0);
   readonly stageError = signal<string | undefined>(undefined);
   readonly luxScale = signal<LuxScale>([]);

@@ -61,7 +61,7 @@ test('two people edit one world', async (t) => {
     await ada.option('Spot 1').waitFor({ state: 'detached' });
     await ada.button('Undo').click();
     await ada.sees(/Undo of “Spot 1: Muted” failed/);
-    await ada.sees(/has no light/);
+    await ada.sees(/No light (is named|has the id)/);
     await ada.button('Dismiss').click();
   });
 
@@ -130,7 +130,8 @@ test('a dropped file replaces the scene, or is refused', async (t) => {
     change: (gltf) => {
       gltf.nodes = gltf.nodes.filter(({ name }) => name !== 'Lamp');
       gltf.nodes[2].name = 'Barrel';
-      gltf.extensionsUsed.push('EXT_unheard_of');
+      gltf.textures = [{ name: 'Imageless' }];
+      gltf.materials[0].normalTexture = { index: 0 };
     },
   });
 
@@ -167,7 +168,7 @@ test('a dropped file replaces the scene, or is refused', async (t) => {
     ]);
     await chooser.setFiles({ name: 'unlit.glb', mimeType: 'model/gltf-binary', buffer: unlit });
     await ada.button('Replace the scene').click();
-    await ada.sees(/EXT_unheard_of/);
+    await ada.sees(/has no image, and is left out/);
     await ada.button('Dismiss').click();
     await ada.choose('Objects');
     await ada.option('Barrel').waitFor();

@@ -34,6 +34,7 @@ test('a link’s token stays private, and a shared view is a viewer’s', async 
 
   await t.test('the copied link has the view, and no control that a viewer can’t use', async () => {
     await ada.page.getByRole('switch', { name: 'Automatic' }).click();
+    await until('the exposure is locked', () => ada.page.url().includes('ev='));
     await ada.button('Share').click();
     const shown = await ada.sharedLink();
     await ada.button('Copy link').click();

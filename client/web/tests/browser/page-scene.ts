@@ -11,7 +11,7 @@ export interface RoomOptions {
 type Thing = { name: string } & Record<string, unknown>;
 export type Gltf = Record<'nodes' | 'materials', Thing[]> & {
   extensions: { KHR_lights_punctual: { lights: Thing[] } };
-  extensionsUsed: string[];
+  textures?: Thing[];
 };
 
 /** The camera "Front" looks at the crate, and "Under the lamp" at floor that gets this from it. */
