@@ -16,10 +16,10 @@ import {
 import { AIR, clamp, COORDINATE_LIMIT, LEVELS, type Triple } from './maths.js';
 
 /** A moving view wants what it will read this much later too, up to so many cells ahead. */
-const LOOK_AHEAD_S = 0.5;
-const MAX_TRAVEL_CELLS = 64;
+export const LOOK_AHEAD_S = 0.5;
+export const MAX_TRAVEL_CELLS = 64;
 /** A view may move this far before it counts as moved, in cells of level 0. */
-const SLACK_CELLS = 2;
+export const SLACK_CELLS = 2;
 /** The filter reads a cell from up to this far outside it, and the view may have used its slack. */
 const MARGIN_CELLS = 1 + SLACK_CELLS;
 /** How far away a view of scale 1 reads the surface cells of a level, in those cells. */
@@ -95,6 +95,40 @@ function spotKey(id: BrickId): BrickId {
   return id - brickFacing(id) + (isInAir(id) ? AIR : 0);
 }
 
+/** The least remoteness that any spot gives to each brick, by its `spotKey`, and to each region. */
+class SpotDemand {
+  readonly bricks = new Map<BrickId, number>();
+  readonly regions = new Map<RegionId, number>();
+
+  constructor(
+    readonly lattice: Lattice,
+    spots: readonly Spot[],
+  ) {
+    const finestAir = Math.ceil(Math.log2(MIN_AIR_CELL_M / lattice.cellSize));
+    for (const { position, normal, footprint = 0 } of spots) {
+      const cells = locate(lattice, position);
+      const level = Math.floor(Math.log2(Math.max(Math.fround(footprint) / lattice.cellSize, 1)));
+      if (normal && (normal.x || normal.y || normal.z)) this.add(cells, 0, level);
+      this.add(cells, AIR, Math.max(level + AIR_LEVELS_COARSER, finestAir));
+    }
+  }
+
+  private add(position: Triple, facing: number, finest: number): void {
+    const lower = (map: Map<number, number>, key: number, remoteness: number) =>
+      map.set(key, Math.min(remoteness, map.get(key) ?? Infinity));
+    let remoteness = SPOT_REMOTENESS;
+    for (let level = Math.min(finest, LEVELS - 1); level < LEVELS; level++, remoteness /= 2) {
+      for (const id of blocksAround(position, SPOT_RADIUS_CELLS, level, BRICK_WIDTH)) {
+        lower(this.bricks, id + facing, remoteness);
+        lower(this.regions, regionOf(id), remoteness);
+      }
+    }
+  }
+}
+
+/** Views move far more often than spots, of which there may be many. */
+const spotDemands = new WeakMap<readonly Spot[], SpotDemand>();
+
 /**
  * A brick's remoteness is its distance from the nearest view, over the distance up to which a view
  * reads its level. So bricks up to 1 are wanted, a parent is never more remote than its children,
@@ -102,38 +136,33 @@ function spotKey(id: BrickId): BrickId {
  */
 export class Demand {
   private readonly eyes: Eye[];
-  private readonly spotBricks = new Map<BrickId, number>();
-  private readonly spotRegions = new Map<RegionId, number>();
+  private readonly spots: SpotDemand;
 
-  /** All numbers must be finite. */
+  /** All numbers must be finite, and the array of spots must never change. */
   constructor(lattice: Lattice, views: readonly View[], spots: readonly Spot[]) {
     this.eyes = views.flatMap((view) => eyesOf(lattice, view));
-    const finestAir = Math.ceil(Math.log2(MIN_AIR_CELL_M / lattice.cellSize));
-    for (const { position, normal, footprint = 0 } of spots) {
-      const cells = locate(lattice, position);
-      const level = Math.floor(Math.log2(Math.max(Math.fround(footprint) / lattice.cellSize, 1)));
-      if (normal && (normal.x || normal.y || normal.z)) this.addSpot(cells, 0, level);
-      this.addSpot(cells, AIR, Math.max(level + AIR_LEVELS_COARSER, finestAir));
-    }
+    const known = spotDemands.get(spots);
+    this.spots = known?.lattice === lattice ? known : new SpotDemand(lattice, spots);
+    spotDemands.set(spots, this.spots);
   }
 
   /** Infinite if there is neither a view nor a spot that reads the brick. */
   remoteness(id: BrickId): number {
     const share = isInAir(id) ? 1 / (1 << AIR_LEVELS_COARSER) : 1;
     const seen = this.fromEyes(id, BRICK_WIDTH, share);
-    return Math.min(seen, this.spotBricks.get(spotKey(id)) ?? Infinity);
+    return Math.min(seen, this.spots.bricks.get(spotKey(id)) ?? Infinity);
   }
 
   /** The least that a brick of the region can have: any brick, or one in the air. */
   regionRemoteness(region: RegionId, inAir = false): number {
     const share = inAir ? 1 / (1 << AIR_LEVELS_COARSER) : 1;
     const seen = this.fromEyes(firstBrickOf(region), REGION_WIDTH, share);
-    return Math.min(seen, this.spotRegions.get(region) ?? Infinity);
+    return Math.min(seen, this.spots.regions.get(region) ?? Infinity);
   }
 
   /** Every region that may hold a wanted brick, and some more. */
   regions(): Set<RegionId> {
-    const regions = new Set(this.spotRegions.keys());
+    const regions = new Set(this.spots.regions.keys());
     for (const { position, reach } of this.eyes) {
       for (let level = 0; level < LEVELS; level++) {
         for (const id of blocksAround(position, reach + MARGIN_CELLS, level, REGION_WIDTH)) {
@@ -152,18 +181,6 @@ export class Demand {
       least = Math.min(least, distance / (reach * shareOfReach + MARGIN_CELLS));
     }
     return Math.fround(least);
-  }
-
-  private addSpot(position: Triple, facing: number, finest: number): void {
-    const lower = (map: Map<number, number>, key: number, remoteness: number) =>
-      map.set(key, Math.min(remoteness, map.get(key) ?? Infinity));
-    let remoteness = SPOT_REMOTENESS;
-    for (let level = Math.min(finest, LEVELS - 1); level < LEVELS; level++, remoteness /= 2) {
-      for (const id of blocksAround(position, SPOT_RADIUS_CELLS, level, BRICK_WIDTH)) {
-        lower(this.spotBricks, id + facing, remoteness);
-        lower(this.spotRegions, regionOf(id), remoteness);
-      }
-    }
   }
 }
 

@@ -23,11 +23,6 @@ import type { Pager } from './pager.js';
 const LEAST_BRICK_CELLS = 16;
 /** Bricks that are not wanted leave one part in this many of the table free, as there. */
 const FREE_TABLE_DIVISOR = 8;
-/**
- * Until a page is read, this share of its cells is taken to lie at its near edge. Smaller fetches
- * pages for which there turns out to be no room; larger takes more round trips.
- */
-const UNREAD_SHARE = 0.5;
 /** More than a region's tints can take. */
 const MAX_TINT_BYTES = 1 << 24;
 
@@ -136,9 +131,9 @@ export class BrickPager implements Pager {
       this.#ranking.delete(part);
       for (const brick of bricks) this.#rankBrick(brick, 1);
     } else {
-      // With this id it ranks before all of its bricks.
+      // All its cells may lie at its near edge. With this id it ranks before any of its bricks.
       const id = firstBrickOf(part.region + 1) - 0.5;
-      const cells = UNREAD_SHARE * (part.page?.cells ?? 0);
+      const cells = part.page?.cells ?? 0;
       this.#ranking.set(part, { id, remoteness: part.remoteness, cells, part });
     }
   }
@@ -146,7 +141,7 @@ export class BrickPager implements Pager {
   /**
    * Fills the table in the order of the ranking, and returns the parts that it needs for that. A
    * brick goes only if known bricks leave it no room, and comes only if the unread parts before it
-   * seem to leave some.
+   * leave some whatever they hold.
    */
   #select(): Part[] {
     const { replica } = this;

@@ -31,6 +31,8 @@ export class FileSession implements Session {
   /** Why the light, and why the scene, can't be read now. */
   #error?: RemoraError;
   #sceneError?: RemoraError;
+  /** What the file can't give. It is told once the rest has come, as a caller may then give up. */
+  #lack?: RemoraError;
   readonly #backoff = new Backoff();
   readonly #sceneBackoff = new Backoff();
   /** Set from when paging is due until it has ended. */
@@ -55,8 +57,7 @@ export class FileSession implements Session {
     const revision = Number(this.scene?.revision ?? 0);
     return {
       connected: !!this.#file && !this.#error,
-      // Damage is told once all that is sound has arrived, as a caller may give up on hearing it.
-      error: this.#error ?? (this.#isPaged ? (this.#sceneError ?? this.#file?.damage) : undefined),
+      error: this.#error ?? this.#lack,
       settled,
       lattice: replica.lattice,
       epoch: this.#file?.checksum ?? 0n,
@@ -138,7 +139,7 @@ export class FileSession implements Session {
       const waitMs = this.#backoff.next(isLastingInFile(this.#error));
       if (!this.#isClosed) this.#timer = setTimeout(() => void this.#page(), waitMs);
     }
-    this.onChange();
+    this.#report();
   }
 
   /** Makes one round of requests, or finds that none is needed. */
@@ -160,8 +161,13 @@ export class FileSession implements Session {
     if (!this.#isAimed) for (const each of this.#pagers) each.aim();
     this.#isAimed = true;
     const needed = pager.update();
-    this.onChange();
+    this.#report();
     return needed;
+  }
+
+  #report(): void {
+    if (this.#isPaged) this.#lack = this.#sceneError ?? this.#file?.damage;
+    this.onChange();
   }
 
   #recover(): void {
@@ -178,7 +184,7 @@ export class FileSession implements Session {
     this.#pagers = [new BrickPager(file, replica)];
     if (replica.probeSlots > 0) this.#pagers.push(new ProbePager(file, replica));
     this.#isAimed = this.#hasScene = false;
-    this.#error = this.#sceneError = undefined;
+    this.#error = this.#sceneError = this.#lack = undefined;
     this.#connections++;
     clearTimeout(this.#sceneTimer);
     if (this.followScene) void this.#loadScene(file);
@@ -207,6 +213,6 @@ export class FileSession implements Session {
       const waitMs = this.#sceneBackoff.next(isLastingInFile(read));
       this.#sceneTimer = setTimeout(() => void this.#loadScene(file), waitMs);
     }
-    this.onChange();
+    this.#report();
   }
 }

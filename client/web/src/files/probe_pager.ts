@@ -8,7 +8,7 @@ import { decodeProbe } from '../codec/probe_codec.js';
 import { decompress } from '../codec/zstd.js';
 import { CodedProbesSchema, type CodedProbe } from '../generated/remora/v1/stream_pb.js';
 import type { Replica } from '../stream/replica.js';
-import type { Lattice, Spot, View } from '../types.js';
+import type { Spot, View } from '../types.js';
 import type { BakedFile } from './baked_file.js';
 import type { Extent } from './file_index.js';
 import type { Pager } from './pager.js';
@@ -28,7 +28,7 @@ const MAX_PAGE_BYTES = 1 << 21;
 /** Takes a cell that may have a probe, and how remote that is in its own spacings. */
 type Visit = (cell: Triple, remoteness: number) => void;
 
-function visitNearView(at: number[], { forward }: View, visit: Visit): void {
+function visitNearView(at: number[], visit: Visit, { forward }: View): void {
   const { x: aheadX = 0, y: aheadY = 0, z: aheadZ = 0 } = forward ?? {};
   const aheadLength = Math.hypot(aheadX, aheadY, aheadZ) || 1;
   const [ownX, ownY, ownZ] = at.map(Math.floor);
@@ -60,29 +60,6 @@ interface Candidate {
   remoteness: number;
 }
 
-function rankProbes(
-  lattice: Lattice,
-  pages: ReadonlyMap<bigint, Extent>,
-  views: readonly View[],
-  spots: readonly Spot[],
-): Candidate[] {
-  const near = new Map<bigint, Candidate>();
-  const finest = clamp(Math.ceil(Math.log2(MIN_SPACING_M / lattice.cellSize)), 0, LEVELS - 1);
-  for (let level = finest; level < LEVELS; level++) {
-    const visit: Visit = ([x, y, z], remoteness) => {
-      const key = probeKey(x, y, z, level);
-      const page = key !== 0n && pages.get(probeKey(x & ~1, y & ~1, z & ~1, level));
-      if (page && remoteness < (near.get(key)?.remoteness ?? Infinity)) {
-        near.set(key, { key, page, remoteness });
-      }
-    };
-    const place = ({ position }: Spot) => locate(lattice, position).map((at) => at / (1 << level));
-    for (const view of views) visitNearView(place(view), view, visit);
-    for (const spot of spots) visitAroundSpot(place(spot), visit);
-  }
-  return [...near.values()].sort((a, b) => a.remoteness - b.remoteness || Number(a.key - b.key));
-}
-
 function decodePage(frame: Uint8Array): CodedProbe[] {
   const { probes } = fromBinary(CodedProbesSchema, decompress(frame, MAX_PAGE_BYTES));
   if (probes.length > PAGE_PROBES) throw new Error('a page has too many reflection probes');
@@ -93,6 +70,8 @@ export class ProbePager implements Pager {
   /** By the key of their lowest cell. */
   readonly #pages = new Map<bigint, Extent>();
   #ranking: Candidate[] = [];
+  /** Views move far more often than spots, of which there may be many. */
+  #ofSpots?: { spots: readonly Spot[]; near: Map<bigint, Candidate> };
   /** The pages that the last update used. */
   #read = new Map<Extent, CodedProbe[]>();
 
@@ -109,7 +88,13 @@ export class ProbePager implements Pager {
 
   aim(): void {
     const { views, spots } = this.replica;
-    this.#ranking = rankProbes(this.file.index.lattice, this.#pages, views, spots);
+    if (this.#ofSpots?.spots !== spots) {
+      this.#ofSpots = { spots, near: this.#addNear(new Map(), spots, visitAroundSpot) };
+    }
+    const near = this.#addNear(new Map(this.#ofSpots.near), views, visitNearView);
+    this.#ranking = [...near.values()].sort(
+      (a, b) => a.remoteness - b.remoteness || Number(a.key - b.key),
+    );
   }
 
   update(): Extent[] {
@@ -142,5 +127,27 @@ export class ProbePager implements Pager {
         replica.removeProbe(key);
     }
     return [...needed];
+  }
+
+  #addNear<Reader extends View | Spot>(
+    near: Map<bigint, Candidate>,
+    readers: readonly Reader[],
+    visitNear: (at: number[], visit: Visit, reader: Reader) => void,
+  ): Map<bigint, Candidate> {
+    const { lattice } = this.file.index;
+    const finest = clamp(Math.ceil(Math.log2(MIN_SPACING_M / lattice.cellSize)), 0, LEVELS - 1);
+    for (let level = finest; level < LEVELS; level++) {
+      const visit: Visit = ([x, y, z], remoteness) => {
+        const page = this.#pages.get(probeKey(x & ~1, y & ~1, z & ~1, level));
+        const key = page && probeKey(x, y, z, level);
+        if (key && remoteness < (near.get(key)?.remoteness ?? Infinity))
+          near.set(key, { key, page, remoteness });
+      };
+      for (const reader of readers) {
+        const at = locate(lattice, reader.position).map((cells) => cells / (1 << level));
+        visitNear(at, visit, reader);
+      }
+    }
+    return near;
   }
 }

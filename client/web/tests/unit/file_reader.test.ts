@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { makeBrickId, regionOf } from '../../src/codec/brick.js';
+import { makeBrickId, QUANTIZED_WORDS, regionOf } from '../../src/codec/brick.js';
+import { writeCell } from '../../src/codec/dequantize.js';
 import { FINER } from '../../src/codec/maths.js';
 import { decompress } from '../../src/codec/zstd.js';
 import { BakedFile } from '../../src/files/baked_file.js';
@@ -9,7 +10,7 @@ import { BlobSource } from '../../src/files/byte_source.js';
 import { mergeExtents } from '../../src/files/ranges.js';
 import type { CacheIndex } from '../../src/generated/remora/v1/cache_pb.js';
 import { RemoraError } from '../../src/types.js';
-import { allBricks, indexOf, VERSION_1, withByte, withIndex } from './baked.js';
+import { allBricks, indexOf, VERSION_1, withByte, withIndex } from '../support/baked.js';
 import { patternCells, toBrick } from './golden.js';
 
 const PATTERN_ID = makeBrickId(-100, 8, 0, 2, 5);
@@ -36,6 +37,20 @@ test('version 1 opens for good', async () => {
   assert.equal(text, '{"version": 1, "edits": []}');
   const brick = allBricks(VERSION_1).find(({ id }) => id === PATTERN_ID);
   assert.deepEqual(brick, toBrick(PATTERN_ID, patternCells()));
+});
+
+test("its cells have the words that the native client's table gets", () => {
+  const native = {
+    1: '0021ff99 94a00008 b0223c22 0000b022 afe733b1 c0000000 40000000 40000000',
+    7: '0029ff9a 94a00008 32ba3eba 0000c391 9dc73242 9f44b2ce 00000000 40000000',
+    12: '003dff9f 94a00078 bbbf47bf 0000c4d7 bb743f74 c0000001 ffffffff 52345678',
+    15: '003dff9f f4a00078 000047bf 41cf0000 bb513eb7 c0000000 c0000000 40000000',
+  };
+  const words = new Uint32Array(8);
+  for (const [i, text] of Object.entries(native)) {
+    writeCell(toBrick(PATTERN_ID, patternCells()), Number(i) * QUANTIZED_WORDS, words, 0);
+    assert.equal(Array.from(words, (word) => word.toString(16).padStart(8, '0')).join(' '), text);
+  }
 });
 
 test('the index gives cells the flag finer', () => {

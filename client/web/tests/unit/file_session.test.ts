@@ -1,21 +1,23 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { cellCount, isTintBrick, regionOf, type Brick } from '../../src/codec/brick.js';
-import { byRemoteness, Demand } from '../../src/codec/demand.js';
+import { isTintBrick, regionOf, type Brick } from '../../src/codec/brick.js';
+import { Demand, locate } from '../../src/codec/demand.js';
+import { keyCell, keyLevel } from '../../src/codec/key.js';
 import { FileSession } from '../../src/files/file_session.js';
 import { Replica } from '../../src/stream/replica.js';
 import type { Spot, View } from '../../src/types.js';
+import { allBricks, bake, chooseBricks, indexOf, withByte, withIndex } from '../support/baked.js';
 import { defer, fileOwner, until, type Owner } from '../support/owner.js';
 import { Site } from '../support/site.js';
-import { allBricks, bake, indexOf, withByte, withIndex } from './baked.js';
 
 const { bytes: FILE } = await bake(fileOwner(after));
 const INDEX = indexOf(FILE);
 const BRICKS = allBricks(FILE);
 const PATH = '/room.remora';
+const SMALL_TABLE = 2048;
 const VIEW: View = { position: { x: 0, y: 1.5, z: 0 }, forward: { x: 1, y: 0, z: 0 } };
-const FAR_VIEW: View = { position: { x: 40, y: 1.5, z: 9 }, resolutionScale: 0.25 };
+const FAR_VIEW: View = { position: { x: 400, y: 1.5, z: 9 }, resolutionScale: 0.25 };
 
 class Reader {
   readonly replica: Replica;
@@ -51,18 +53,8 @@ class Reader {
   }
 }
 
-/** What `Pager::Page` would hold, which reads every page before it chooses. */
 function expected(views: View[], spots: Spot[] = [], table = 1 << 18, held: Brick[] = []): Brick[] {
-  const demand = new Demand(INDEX.lattice, views, spots);
-  const ranking = BRICKS.map((brick) => ({ ...brick, remoteness: demand.remoteness(brick.id) }))
-    .filter(({ id, remoteness }) => remoteness <= 1 || held.some((brick) => brick.id === id))
-    .sort(byRemoteness);
-  let cells = 0;
-  const kept = ranking.filter((brick) => {
-    cells += Math.max(cellCount(brick), 16);
-    return cells <= (brick.remoteness <= 1 ? table : (table * 7) / 8);
-  });
-  return kept.map(({ id, cells }) => ({ id, cells })).sort((a, b) => a.id - b.id);
+  return chooseBricks(BRICKS, new Demand(INDEX.lattice, views, spots), table, held);
 }
 
 async function host(owner: Owner, file = FILE): Promise<[Site, string]> {
@@ -99,20 +91,20 @@ test('it holds the wanted bricks and tints, and fetches no probes or meshes', as
 
 test('a small table follows views and spots, and fetches no page twice', async (t) => {
   const [site, url] = await host(t);
-  const reader = new Reader(t, url, { tableCells: 4096 });
+  const reader = new Reader(t, url, { tableCells: SMALL_TABLE });
   const spot = { position: { x: 2, y: 0, z: 1 }, normal: { x: 0, y: 1, z: 0 } };
-  const runner = { ...FAR_VIEW, velocity: { x: -50, y: 0, z: 0 } };
+  const runner = { ...FAR_VIEW, velocity: { x: -500, y: 0, z: 0 } };
   const stops: [View[], Spot[]][] = [
     [[FAR_VIEW], []],
     [[VIEW], []],
     [[], [spot]],
-    [[runner, FAR_VIEW], [{ position: spot.position, footprint: 2 }]],
+    [[runner, FAR_VIEW], [{ position: spot.position, footprint: 20 }]],
     [[], []],
   ];
-  assert.ok(expected([VIEW], [], 4096).length < expected([VIEW]).length);
+  assert.ok(expected([VIEW], [], SMALL_TABLE).length < expected([VIEW]).length);
   let held: Brick[] = [];
   for (const [views, spots] of stops) {
-    const next = expected(views, spots, 4096, held);
+    const next = expected(views, spots, SMALL_TABLE, held);
     assert.deepEqual((held = await reader.want(views, spots).settle()), next);
   }
   const requests = site.requests.length;
@@ -121,18 +113,29 @@ test('a small table follows views and spots, and fetches no page twice', async (
 });
 
 test('it holds the nearest probes that it has slots for', async (t) => {
-  const reader = new Reader(t, new Blob([FILE]), { probeSlots: 16 });
+  const reader = new Reader(t, new Blob([FILE]), { probeSlots: 4 });
   const all = new Reader(t, new Blob([FILE]), { probeSlots: 4096 });
   await Promise.all([reader.want([VIEW]).settle(), all.want([VIEW]).settle()]);
   const ahead = [...reader.replica.heldProbes.keys()];
-  assert.equal(ahead.length, 16);
-  assert.ok(all.session.state.probes > 16 && ahead.every((key) => all.replica.heldProbes.has(key)));
+  assert.equal(ahead.length, 4);
+  assert.ok(all.session.state.probes > 4 && ahead.every((key) => all.replica.heldProbes.has(key)));
 
-  const turned = { ...VIEW, forward: { x: -1, y: 0, z: 0 } };
-  const fresh = new Reader(t, new Blob([FILE]), { probeSlots: 16 });
-  await Promise.all([reader.want([turned]).settle(), fresh.want([turned]).settle()]);
+  const moved = { position: { x: -9, y: 1.5, z: 9 } };
+  const fresh = new Reader(t, new Blob([FILE]), { probeSlots: 4 });
+  await Promise.all([reader.want([moved]).settle(), fresh.want([moved]).settle()]);
   assert.deepEqual(reader.replica.heldProbes, fresh.replica.heldProbes);
   assert.ok(ahead.some((key) => !reader.replica.heldProbes.has(key)));
+});
+
+test('a spot gets the probes around it', async (t) => {
+  const reader = new Reader(t, new Blob([FILE]), { probeSlots: 4096 });
+  const position = { x: 1, y: 1, z: 1 };
+  await reader.want([], [{ position }]).settle();
+  assert.ok(reader.replica.heldProbes.size >= 8);
+  for (const key of reader.replica.heldProbes.keys()) {
+    const at = locate(INDEX.lattice, position).map((cells) => cells / 2 ** keyLevel(key));
+    assert.ok(keyCell(key).every((cell, axis) => Math.abs(cell + 0.5 - at[axis]) <= 1));
+  }
 });
 
 test('the scene and its assets come from the file, once', async (t) => {
@@ -262,6 +265,7 @@ test('a damaged page is told, and the others are read', async (t) => {
   assert.deepEqual(await reader.settle(), sound);
   const message = `data-loss: room.remora is damaged: the bytes from ${start} on fail their checksum`;
   assert.equal(await reader.failure(), message);
+  assert.ok(reader.want([FAR_VIEW]).session.state.error);
 });
 
 test('a cut file is found also where the host hides its size', async (t) => {

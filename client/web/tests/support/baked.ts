@@ -3,15 +3,16 @@ import { compress, init } from '@bokuweb/zstd-wasm';
 import { fromBinary, toBinary } from '@bufbuild/protobuf';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Brick } from '../../src/codec/brick.js';
+import { cellCount, type Brick } from '../../src/codec/brick.js';
+import { byRemoteness, type Demand } from '../../src/codec/demand.js';
 import { hashOf } from '../../src/codec/hash.js';
 import { loadCodec } from '../../src/codec/load.js';
 import { decompress } from '../../src/codec/zstd.js';
 import { decodePart } from '../../src/files/brick_pager.js';
 import { HEADER_BYTES, readHeader, readIndex, type FileIndex } from '../../src/files/file_index.js';
 import { CacheIndexSchema, type CacheIndex } from '../../src/generated/remora/v1/cache_pb.js';
-import { temporaryFolder, type Owner } from '../support/owner.js';
-import { REPOSITORY, run } from '../support/programs.js';
+import { temporaryFolder, type Owner } from './owner.js';
+import { REPOSITORY, run } from './programs.js';
 
 await Promise.all([loadCodec(), init()]);
 
@@ -24,7 +25,7 @@ export async function bake(
   owner: Owner,
 ): Promise<{ path: string; bytes: Uint8Array<ArrayBuffer> }> {
   const path = join(temporaryFolder(owner), 'room.remora');
-  const flags = '--backend cpu --cells 131072 --cell-size 0.5 --settled-error 0.5 --meshes';
+  const flags = '--backend cpu --cells 131072 --cell-size 4 --settled-error 0.5 --meshes';
   await run('remora-bake', ['--out', path, ...flags.split(' ')]);
   return { path, bytes: new Uint8Array(readFileSync(path)) };
 }
@@ -46,6 +47,25 @@ export function allBricks(file: Uint8Array): Brick[] {
       ...(tints ? decodePart(file.subarray(tints.start, tints.end), region) : []),
     ];
   });
+}
+
+/** By id, what `Pager::Page` of the native client holds. It reads every page before it chooses. */
+export function chooseBricks(
+  all: Brick[],
+  demand: Demand,
+  table: number,
+  held: Brick[] = [],
+): Brick[] {
+  const ranking = all
+    .map((brick) => ({ ...brick, remoteness: demand.remoteness(brick.id) }))
+    .filter(({ id, remoteness }) => remoteness <= 1 || held.some((brick) => brick.id === id))
+    .sort(byRemoteness);
+  let cells = 0;
+  const kept = ranking.filter((brick) => {
+    cells += Math.max(cellCount(brick), 16);
+    return cells <= (brick.remoteness <= 1 ? table : (table * 7) / 8);
+  });
+  return kept.map(({ id, cells }) => ({ id, cells })).sort((a, b) => a.id - b.id);
 }
 
 /** The same file with a changed index, whose checksum is right. */
