@@ -1,4 +1,5 @@
 // The views and spots that a client wants light for, as they cross from the main thread.
+import { LOOK_AHEAD_S, MAX_TRAVEL_CELLS, SLACK_CELLS } from '../codec/demand.js';
 import type { Spot, Vec3, View } from '../types.js';
 import { overLimit, refuse } from './errors.js';
 
@@ -6,11 +7,8 @@ const MAX_VIEWS = 8;
 const MAX_SPOTS = 65_536;
 
 // When a view counts as moved. proto/codec/demand.cc explains these, and the server goes by them.
-const SLACK_CELLS = 2;
 const SLACK_TURN_COSINE = 0.98;
 const STILL_SPEED_M_S = 0.25;
-const LOOK_AHEAD_S = 0.5;
-const MAX_TRAVEL_CELLS = 64;
 
 /** The protocol has single precision for most numbers. */
 const LARGEST = 3e38;

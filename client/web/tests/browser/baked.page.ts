@@ -2,7 +2,11 @@
 import { Client, RemoraError, type ClientOptions, type View } from '../../src/index.js';
 import { WebGL2Mirror, type MeterSpot, type Reading } from '../../src/mirror/webgl2.js';
 
-async function withClient<T>(options: ClientOptions, view: View, use: (client: Client) => T) {
+async function withClient<T>(
+  options: ClientOptions,
+  view: View,
+  use: (client: Client) => T | Promise<T>,
+) {
   const client = new Client(options);
   try {
     client.setViews([view]);
