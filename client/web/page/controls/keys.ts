@@ -1,12 +1,21 @@
 // The keyboard. ui/help.tsx lists these keys for the user.
 import { Vector2, Vector3 } from 'three';
-import { pointAt, removeSelected, savePicture, toggleMeter } from '../model/actions.js';
+import { pointAt, removeSelected, toggleMeter } from '../model/actions.js';
 import { MODES } from '../model/link.js';
+import { savePicture } from '../model/picture.js';
 import type { Visit } from '../model/visit.js';
 import type { Navigation } from './navigation.js';
 
 /** The factor on the speed while Shift is down. Larger overshoots. */
 const HURRY = 4;
+
+/** By their place, so that they lie together on every layout. */
+const MOVING_KEYS = /^Key[WASDQE]$/;
+
+/** In lower case. On a layout without Latin letters, it is the one that QWERTY has there. */
+function nameOf({ key, code }: KeyboardEvent): string {
+  return (/^[ -~]+$/.test(key) ? key : code.replace('Key', '')).toLowerCase();
+}
 
 /** Letters belong to text fields and menus, and all keys to an open dialog. */
 function isTakenBy(target: EventTarget | null): boolean {
@@ -15,7 +24,6 @@ function isTakenBy(target: EventTarget | null): boolean {
 }
 
 function listenToHeldKeys({ canvas, ended }: Visit, navigation: Navigation): void {
-  // By their place, so that they lie together on every layout.
   const held = new Set<string>();
   const axis = (plus: string, minus: string) => +held.has(plus) - +held.has(minus);
   const drive = (hurry: boolean) => {
@@ -33,7 +41,7 @@ function listenToHeldKeys({ canvas, ended }: Visit, navigation: Navigation): voi
     if (event.ctrlKey || event.metaKey || event.altKey) return stop();
     if (isTakenBy(target) || event.repeat) return;
     const turns = code.startsWith('Arrow') && (target === canvas || target === document.body);
-    if (turns || /^Key[WASDQE]$/.test(code)) held.add(code);
+    if (turns || MOVING_KEYS.test(code)) held.add(code);
     if (held.size > 0) drive(event.shiftKey);
   };
   const release = (event: KeyboardEvent) => {
@@ -72,7 +80,7 @@ export function listenToKeys(visit: Visit, navigation: Navigation): void {
 
   const actionOf = (event: KeyboardEvent): (() => unknown) | undefined => {
     const { target, shiftKey } = event;
-    const key = event.key.toLowerCase();
+    const key = nameOf(event);
     if (event.ctrlKey || event.metaKey) {
       // A number that was typed and entered is no longer the field's to take back.
       const entered = target instanceof Element && target.matches('[data-entered]');
@@ -82,7 +90,7 @@ export function listenToKeys(visit: Visit, navigation: Navigation): void {
     }
     if (event.altKey || event.repeat || isTakenBy(target)) return undefined;
     if (key === 'enter' && target === visit.canvas) return () => pointAt(visit, 0, 0, shiftKey);
-    return shortcuts.get(key);
+    return MOVING_KEYS.test(event.code) ? undefined : shortcuts.get(key);
   };
   const press = (event: KeyboardEvent) => {
     // A browser's autofill sends events without a key.

@@ -4,7 +4,6 @@ import { LightKind } from '../../src/generated/remora/v1/edit_pb.js';
 import type { SceneLight } from '../../src/generated/remora/v1/scene_pb.js';
 import type { Hit } from '../stage/stage.js';
 import { BLACK, luminance } from './color.js';
-import { complain, notify } from './notices.js';
 import { lightName, nodeName, toPlain, unusedName } from './things.js';
 import type { Visit } from './visit.js';
 
@@ -121,18 +120,5 @@ export function pointAt(visit: Visit, x: number, y: number, keepMeters: boolean)
     visit.selected.objects.value = hit.nodeId;
     visit.selected.materials.value = hit.materialId;
     if (visit.tab.value !== 'materials') visit.tab.value = 'objects';
-  }
-}
-
-export async function savePicture({ stage, world, look }: Visit): Promise<void> {
-  try {
-    const href = URL.createObjectURL(await stage.picture());
-    const download = `${world}-${look.peek().mode}.png`;
-    Object.assign(document.createElement('a'), { href, download }).click();
-    // Safari reads the address only once the user has agreed to the download.
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    notify('news', `Saved ${download}`);
-  } catch (error) {
-    complain('The picture was not saved', error);
   }
 }

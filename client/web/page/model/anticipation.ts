@@ -2,7 +2,8 @@
 import type { Edit } from '../../src/client.js';
 import type { SceneSky, SceneState } from '../../src/generated/remora/v1/scene_pb.js';
 
-type SkyEdit = Extract<Edit['change'], { case: 'setSky' }>['value'];
+/** What an edit of this case holds. */
+export type Change<Case> = Extract<Edit['change'], { case: Case }>['value'];
 
 /** `thing` with those of `changes` that are present. */
 function merged<T>(thing: T, changes: object = {}): T {
@@ -21,7 +22,10 @@ function withValues<T extends { id: number; values?: object }>(
 }
 
 /** A change of the sky's kind is left to the server. */
-function withSky(sky: SceneSky, { radianceNits, rotationRad, extractSun, physical }: SkyEdit) {
+function withSky(
+  sky: SceneSky,
+  { radianceNits, rotationRad, extractSun, physical }: Change<'setSky'>,
+) {
   return merged(sky, {
     [sky.physical ? 'physicalFactor' : 'radianceNits']: radianceNits,
     physical: sky.physical && merged(sky.physical, physical),

@@ -6,6 +6,8 @@ import type { Look, Mode } from '../stage/stage.js';
 export const MODES: readonly Mode[] = ['lit', 'indirect', 'direct', 'cells', 'lux'];
 export const MAX_STOPS = 6;
 export const LENS_DEGREES = { min: 5, max: 140 };
+/** The most that a client takes. Cut to this, a longer token is refused like any wrong one. */
+const MAX_TOKEN_LENGTH = 8192;
 /** Far beyond both starlight and the sun's disc. */
 const MAX_EV = 40;
 /** Further out, in metres, a 32-bit float can't tell one kilometre from the next. */
@@ -56,7 +58,7 @@ export function parseLink(fragment: string): Link {
   const [ev] = readNumbers(fields.get('ev'), 1) ?? [];
   return {
     world: fields.get('world')?.match(/^[a-z0-9_-]{1,63}$/)?.[0],
-    token: fields.get('token') || undefined,
+    token: fields.get('token')?.slice(0, MAX_TOKEN_LENGTH) || undefined,
     viewpoint: readViewpoint(fields.get('camera')),
     look,
     ev: Math.abs(ev) <= MAX_EV ? ev : undefined,

@@ -44,6 +44,8 @@ function FirstWorld() {
 function World({ link, open }: { link: Link; open: Page['open'] }) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [page, setPage] = useState<Page>();
+  // `:focus-visible` would also frame the picture when a mouse's user starts to walk.
+  const [tabbedTo, setTabbedTo] = useState(false);
   const [failure, setFailure] = useState<string>();
 
   useLayoutEffect(() => {
@@ -81,9 +83,12 @@ function World({ link, open }: { link: Link; open: Page['open'] }) {
             ref={canvas}
             tabIndex={0}
             role="application"
+            onFocus={({ currentTarget }) => setTabbedTo(currentTarget.matches(':focus-visible'))}
+            onBlur={() => setTabbedTo(false)}
+            onPointerDown={() => setTabbedTo(false)}
             aria-label="The scene. W, A, S and D move, the arrows turn, and a question mark lists all keys."
           />
-          <div class="crosshair" />
+          {tabbedTo && <div class="focus-frame" />}
           {page && (
             <>
               <Pins />

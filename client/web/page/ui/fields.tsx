@@ -146,15 +146,23 @@ export function VectorField({ label, value, onChange }: Bound<Vec3>): JSX.Elemen
 }
 
 export function ColorField({ label, value, onChange }: Bound<Rgb>): JSX.Element {
+  // A light's colour may pass 1, and keeps that factor.
+  const [picking, setPicking] = useState<{ hex: string; factor: number }>();
+  const pick = (hex: string) => {
+    const factor = picking?.factor ?? Math.max(peak(value), 1);
+    setPicking({ hex, factor });
+    onChange(scaled(fromHex(hex), factor), label);
+  };
+  const finish = () => setPicking(undefined);
   return (
     <Field label={label}>
       <input
         type="color"
         aria-label={label}
-        value={toHex(value)}
-        onInput={({ currentTarget }) =>
-          onChange(scaled(fromHex(currentTarget.value), Math.max(peak(value), 1)), label)
-        }
+        value={picking?.hex ?? toHex(value)}
+        onInput={({ currentTarget }) => pick(currentTarget.value)}
+        onChange={finish}
+        onBlur={finish}
       />
     </Field>
   );

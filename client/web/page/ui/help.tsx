@@ -10,7 +10,7 @@ const TOPICS: Topic[] = [
     title: 'Mouse and touch',
     rows: [
       ['Drag', 'Orbit, or look around'],
-      ['Right-drag, two fingers', 'Pan'],
+      ['Right-drag', 'Pan. Or use two fingers'],
       ['Wheel, pinch', 'Move closer'],
       ['Thumb stick', 'Walk, on a touch screen'],
       ['Shift+click', 'Add another light meter'],

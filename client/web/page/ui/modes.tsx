@@ -1,7 +1,7 @@
 // The ways to show the scene, and what the present one means.
 import type { JSX } from 'preact';
+import { legendOf } from '../model/legend.js';
 import { MODES } from '../model/link.js';
-import { formatLux } from '../model/numbers.js';
 import type { Mode } from '../stage/stage.js';
 import { useVisit } from './context.js';
 import { Choice } from './fields.js';
@@ -14,32 +14,16 @@ const ABOUT: Record<Mode, { label: string; hint: string }> = {
   lux: { label: 'Lux', hint: 'All the light that falls on each surface' },
 };
 
-/** More run into each other on a phone. */
-const MAX_LEGEND_LABELS = 6;
-
 function Legend() {
-  const scale = useVisit().luxScale.value;
-  if (scale.length < 2) return null;
-  const [low, high] = [scale[0].lux, scale[scale.length - 1].lux];
-  const at = (lux: number) => `${(100 * Math.log(lux / low)) / Math.log(high / low)}%`;
-  const stops = scale.map(({ lux, color }) => `${color} ${at(lux)}`);
-  const first = Math.ceil(Math.log10(low) - 1e-6);
-  const count = Math.floor(Math.log10(high) + 1e-6) - first + 1;
-  const stride = Math.ceil(count / MAX_LEGEND_LABELS);
-  const labels = Array.from(
-    { length: Math.ceil(count / stride) },
-    (_, i) => 10 ** (first + i * stride),
-  );
+  const { colors, labels } = legendOf(useVisit().luxScale.value);
+  const stops = colors.map(({ color, share }) => `${color} ${100 * share}%`);
   return (
-    <figure
-      class="float legend"
-      aria-label={`Illuminance from ${formatLux(low)} to ${formatLux(high)} lux`}
-    >
+    <figure class="float legend">
       <figcaption>Illuminance in lux</figcaption>
       <div class="ramp" style={{ background: `linear-gradient(to right, ${stops.join()})` }}>
-        {labels.map((lux) => (
-          <span key={lux} style={{ left: at(lux) }}>
-            {formatLux(lux)}
+        {labels.map(({ text, share }) => (
+          <span key={text} style={{ left: `${100 * share}%` }}>
+            {text}
           </span>
         ))}
       </div>

@@ -37,8 +37,8 @@ async function copyFrom(input: HTMLInputElement): Promise<boolean> {
 
 function terms({ token, expiresUnixS }: SharedLink, edit: boolean): string {
   if (!token) return 'This server asks for no token, so anyone who can reach it can edit.';
-  const rights = edit ? 'change or replace the scene' : 'look around, but change nothing,';
-  return `Anyone with this link can ${rights} until ${formatTime(expiresUnixS)}.`;
+  const rights = edit ? 'change or replace the scene' : 'look, but change nothing';
+  return `Anyone with this link can ${rights}. It works until ${formatTime(expiresUnixS)}.`;
 }
 
 export function Share(): JSX.Element {
@@ -77,7 +77,7 @@ export function Share(): JSX.Element {
   return (
     <>
       {isEditor.value && !isOpen && (
-        <Field label="Who has it">
+        <Field label="Its holder">
           <Choice
             label="Rights"
             options={RIGHTS}

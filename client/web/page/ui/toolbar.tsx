@@ -1,7 +1,8 @@
 // The bar along the top, and the tools at the picture's side.
 import type { JSX } from 'preact';
 import { TOOL_NAMES } from '../controls/gizmo.js';
-import { savePicture, toggleMeter } from '../model/actions.js';
+import { toggleMeter } from '../model/actions.js';
+import { savePicture } from '../model/picture.js';
 import { usePage, useVisit } from './context.js';
 import { Icon, IconButton } from './icons.js';
 

@@ -104,6 +104,11 @@ test('two people edit one world', async (t) => {
     await ada.enter('Roughness', '0,25');
     await bob.choose('Materials', 'Paint');
     await bob.reads('Roughness', '0.25');
+    await ada.page.getByLabel('Colour').fill('#2060c0');
+    await until(
+      'it is blue',
+      async () => (await bob.page.getByLabel('Colour').inputValue()) === '#2060c0',
+    );
     await ada.choose('Sky');
     await bob.choose('Sky');
     await ada.enter('Brightness (cd/m²)', '800');

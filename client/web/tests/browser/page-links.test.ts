@@ -99,11 +99,11 @@ test('the page says what is wrong, and recovers', async (t) => {
   const ada = await Person.arrive(t, server.url, { allowErrors: NETWORK_ERRORS });
   const paste = (link: string) => ada.enter('New link', link);
 
-  await t.test('without a link, or with half of one', async () => {
+  await t.test('without a link, or with a mangled one', async () => {
     await ada.sees('You need a link');
     await paste(server.url);
     await ada.sees('not a whole link');
-    await paste((await server.share()).slice(0, -5));
+    await paste((await server.share()) + 'x'.repeat(9000));
     await ada.sees('does not accept this link');
   });
 

@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import type { Locator } from 'playwright-core';
 import { REPOSITORY, until } from '../support/index.js';
 import { Person, PHONE, serve } from './page-driver.js';
 import { LUX_UNDER_LAMP, roomGlb } from './page-scene.js';
+
+const OUT = join(REPOSITORY, 'out');
 
 test('the mouse orbits, looks around and approaches', async (t) => {
   const ada = await Person.open(t, await (await serve(t)).share());
@@ -62,7 +64,7 @@ test('the keyboard alone does the main jobs', async (t) => {
 
   await t.test('modes, and a saved picture', async () => {
     await keyboard.press('5');
-    await ada.page.getByRole('figure', { name: /^Illuminance from/ }).waitFor();
+    await ada.page.getByRole('figure', { name: 'Illuminance in lux' }).waitFor();
     const [download] = await Promise.all([ada.page.waitForEvent('download'), keyboard.press('p')]);
     assert.equal(download.suggestedFilename(), 'default-lux.png');
     const png = readFileSync(await download.path());
@@ -71,6 +73,7 @@ test('the keyboard alone does the main jobs', async (t) => {
       png.readUInt32BE(16),
       await ada.page.evaluate('document.querySelector("canvas").width'),
     );
+    await download.saveAs(join(OUT, 'page-lux.png'));
     await keyboard.press('1');
   });
 
@@ -188,8 +191,6 @@ test('a phone works by touch, and nothing overflows it', async (t) => {
 });
 
 test('screenshots at a desktop’s and a phone’s size', async (t) => {
-  const out = join(REPOSITORY, 'out');
-  mkdirSync(out, { recursive: true });
   const link = await (await serve(t, { flags: ['--sky', '2,2.5,3.5'] })).share('--edit');
   const sizes = {
     desktop: { viewport: { width: 1280, height: 720 }, deviceScaleFactor: 1 },
@@ -201,7 +202,7 @@ test('screenshots at a desktop’s and a phone’s size', async (t) => {
       await ada.choose('Lights', 'Lamp');
       await ada.status(/Settled/);
       await ada.seesTheRedCrate();
-      await ada.page.screenshot({ path: join(out, `page-${name}.png`) });
+      await ada.page.screenshot({ path: join(OUT, `page-${name}.png`) });
     });
   }
 });

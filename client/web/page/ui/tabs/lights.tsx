@@ -3,8 +3,8 @@ import type { JSX } from 'preact';
 import { MathUtils } from 'three';
 import { LightKind, type LightValues } from '../../../src/generated/remora/v1/edit_pb.js';
 import type { SceneLight } from '../../../src/generated/remora/v1/scene_pb.js';
-import type { Rgb, Vec3 } from '../../../src/types.js';
 import { addLight, iconOf, LIGHT_KINDS, removeSelected } from '../../model/actions.js';
+import type { Change } from '../../model/anticipation.js';
 import { KELVIN, kelvinToRgb, nearestKelvin, WHITE } from '../../model/color.js';
 import { isSun, lightName, shines, toVector } from '../../model/things.js';
 import { usePage, useVisit } from '../context.js';
@@ -22,17 +22,9 @@ const MAX_ELEVATION_RAD = degToRad(89.99);
 /** For a light that becomes a panel and has no size, in metres. */
 const PANEL_SIDE_M = 0.5;
 
-type Changes = Partial<
-  Omit<LightValues, '$typeName' | 'color' | 'positionM' | 'direction' | 'up'> & {
-    color: Rgb;
-    positionM: Vec3;
-    direction: Vec3;
-  }
->;
-
 interface Part {
   values: LightValues;
-  set: (changes: Changes, label: string) => void;
+  set: (changes: Change<'setLight'>['values'], label: string) => void;
 }
 
 /** Where the light comes from: bearing 0° is -Z, and 90° is +X. */

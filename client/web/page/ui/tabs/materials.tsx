@@ -2,6 +2,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { SceneMaterial } from '../../../src/generated/remora/v1/scene_pb.js';
+import type { Change } from '../../model/anticipation.js';
 import { BLACK, toHex, WHITE } from '../../model/color.js';
 import { materialName } from '../../model/things.js';
 import { useVisit } from '../context.js';
@@ -12,7 +13,10 @@ import { Section } from '../section.js';
 function MaterialFields({ material }: { material: SceneMaterial }) {
   const { editor } = useVisit();
   const name = materialName(material);
-  const set = (changes: object, label: string) =>
+  const set = (
+    changes: Partial<Omit<Change<'setMaterial'>, '$typeName' | 'material'>>,
+    label: string,
+  ) =>
     editor.set(`${name}: ${label}`, {
       case: 'setMaterial',
       value: { material: { id: material.id }, ...changes },

@@ -5,6 +5,7 @@ import { Euler, MathUtils, Quaternion, Vector3 } from 'three';
 import type { SceneNode } from '../../../src/generated/remora/v1/scene_pb.js';
 import type { Vec3 } from '../../../src/types.js';
 import { copySelected, removeSelected } from '../../model/actions.js';
+import type { Change } from '../../model/anticipation.js';
 import { toHex, WHITE } from '../../model/color.js';
 import { materialName, materialsOf, nodeName, rotationOf, toVector } from '../../model/things.js';
 import { usePage, useVisit } from '../context.js';
@@ -56,7 +57,7 @@ function rowsOf(nodes: readonly SceneNode[]): Row[] {
 function NodeFields({ node }: { node: SceneNode }) {
   const { visit, navigation } = usePage().controls;
   const { values } = node;
-  const set = (changes: object, label: string) =>
+  const set = (changes: Change<'setNode'>['values'], label: string) =>
     visit.editor.set(`${nodeName(node)}: ${label}`, {
       case: 'setNode',
       value: { node: { id: node.id }, values: changes },

@@ -3,6 +3,7 @@ import type { JSX } from 'preact';
 import { MathUtils } from 'three';
 import type { SceneSky } from '../../../src/generated/remora/v1/scene_pb.js';
 import { addSky } from '../../model/actions.js';
+import type { Change } from '../../model/anticipation.js';
 import { BLACK, WHITE } from '../../model/color.js';
 import { isSun, shines } from '../../model/things.js';
 import { useVisit } from '../context.js';
@@ -25,7 +26,7 @@ export function SkyTab(): JSX.Element | null {
   const { sky, lights = [] } = visit.scene.value ?? {};
   if (!sky) return null;
   const kind = kindOf(sky);
-  const set = (value: object, label: string) =>
+  const set = (value: Change<'setSky'>, label: string) =>
     visit.editor.set(`Sky: ${label}`, { case: 'setSky', value });
   // The brightness is in cd/m² for a uniform sky and a factor for the others, so it starts afresh.
   const setKind = (to: Kind, label: string) => {
