@@ -134,10 +134,11 @@ export class Person {
     await this.page.mouse.up();
   }
 
-  /** What the screen shows around the picture's middle, from 0 to 255. */
+  /** What the screen shows a little under the picture's middle, clear of messages. From 0 to 255. */
   async color(): Promise<number[]> {
+    const { x, y } = await this.middle();
     const png = await this.page.screenshot({
-      clip: { ...(await this.middle()), width: 4, height: 4 },
+      clip: { x, y: y + 40, width: 4, height: 4 },
     });
     return this.page.evaluate(
       async (bytes) => {
