@@ -52,12 +52,12 @@ void ServerCall::SetReply(const Message& reply) {
 void ServerCall::End(const absl::Status& status) {
   const std::lock_guard lock(mutex_);
   if (std::exchange(ended_, true)) return;
-  if (!status.ok()) reply_.reset();
+  const bool replies = status.ok() && reply_;
   // The status waits behind what has been written, which a stalled client never takes.
-  const auto bytes = static_cast<double>(reply_ ? reply_->size() : 0);
+  const auto bytes = static_cast<double>(replies ? reply_->size() : 0);
   deadline_ =
       SecondsAfter(StreamClock::now(), patience_.stall_s + bytes / patience_.slowest_bytes_per_s);
-  wire_.Finish(status, std::move(reply_));
+  wire_.Finish(status, replies ? std::move(reply_) : std::nullopt);
 }
 
 void ServerCall::RunOnThread(std::function<absl::Status()> work) {
