@@ -1,5 +1,5 @@
 // A scene's assets as typed arrays. Protocol Buffers' own decoder would make a JavaScript number
-// of every coordinate, and takes several times as long as the download.
+// of every coordinate, and hold up the stream for that long.
 import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
 import type { Asset } from '../client.js';
 import { decompress } from '../codec/zstd.js';

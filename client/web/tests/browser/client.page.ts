@@ -19,13 +19,14 @@ export class Rig {
   }
 
   /** Waits for events alone, so it also shows that they come. */
-  async until(holds: (state: ClientState) => unknown): Promise<void> {
+  async until(holds: (state: ClientState) => unknown): Promise<ClientState> {
     while (!holds(this.client.state)) {
       await new Promise((changed) => {
         this.client.addEventListener('state', changed, { once: true });
         this.client.addEventListener('scene', changed, { once: true });
       });
     }
+    return this.client.state;
   }
 
   /** The state once it has settled, on connection number `connections` or a later one. */

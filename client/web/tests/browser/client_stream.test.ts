@@ -50,10 +50,9 @@ test('a stalled link is given up, and one that is only quiet is kept', BOUNDED, 
   const quiet = await openRig(page, { server: server.url });
   await quiet.evaluate((rig) => rig.settle());
   const stalled = await openRig(page, { server: proxy.url });
-  await stalled.evaluate((rig) => rig.settle());
+  await stalled.evaluate((rig) => rig.until((state) => state.cells > 0));
 
   proxy.stall();
-  await stalled.evaluate((rig) => rig.stand(0.6));
   assert.equal((await stalled.evaluate((rig) => rig.settle(2))).mismatches, 0);
   assert.match(await stalled.evaluate((rig) => [...rig.errors].join()), /has stopped answering/);
   assert.equal(await quiet.evaluate((rig) => rig.client.state.connections), 1);
@@ -74,7 +73,7 @@ test('the light stays while the server is away, and follows its restarts', BOUND
     code: state.error?.code,
   }));
   assert.deepEqual([away.code, away.settled], ['unavailable', false]);
-  assert.ok(away.cells >= first.cells);
+  assert.ok(away.cells >= first.cells, 'the light went with the server');
 
   await server.restart();
   const warm = await rig.evaluate((rig) => rig.settle(2));
@@ -84,16 +83,18 @@ test('the light stays while the server is away, and follows its restarts', BOUND
   await server.stop('SIGKILL');
   await server.restart({ flags: origin });
   const cold = await rig.evaluate((rig) => rig.settle(3));
-  assert.ok(cold.bricksChecked > warm.bricksChecked);
+  const resentWarm = warm.bricksChecked - first.bricksChecked;
+  assert.ok(resentWarm < cold.bricksChecked - warm.bricksChecked, 'a cache saved no bricks');
   assert.deepEqual(await seen(), ['Room']);
 
+  const moved = rig.evaluate((rig) => rig.until((state) => state.lattice?.cellSize === 0.5));
   await server.restart({
     scene: roomFile(t, 'Den', 0.4),
     flags: [...origin, '--cell-size', '0.5'],
   });
+  assert.ok((await moved).cells < cold.cells / 2, 'the cells of the old lattice stayed');
   const other = await rig.evaluate((rig) => rig.settle(4));
-  assert.equal(other.lattice?.cellSize, 0.5);
-  assert.ok(other.cells > 0 && other.cells < cold.cells / 2);
+  assert.ok(other.cells > 0, 'the new scene has no light');
   assert.deepEqual(await seen(), ['Den']);
   assert.equal(other.mismatches, 0);
 });
