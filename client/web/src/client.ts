@@ -159,7 +159,7 @@ export class Client extends EventTarget {
   /**
    * Applies all of a batch or none, once, and after the batches before it, also if the link breaks.
    * It waits a minute for a server that is away. The code `aborted` means that the batch may or may
-   * not have been applied, as after a restart. With any other but `cancelled`, it was not.
+   * not have been applied, as after a restart. So may one that is under way when the client closes.
    */
   async edit(edits: readonly Edit[]): Promise<EditResult> {
     if (!Array.isArray(edits)) refuse('edit takes an array of edits');

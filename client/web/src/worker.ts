@@ -48,7 +48,7 @@ self.onmessage = ({ data }: MessageEvent<ToWorker>) => {
     void starting.then((backend) => backend && answer(backend, data));
   } else {
     starting = start(data).catch((thrown: unknown) => {
-      post({ fatal: failureOf(thrown, "the client's worker can't start") });
+      post({ id: 0, failure: failureOf(thrown, "the client's worker can't start") });
       return undefined;
     });
   }

@@ -34,12 +34,11 @@ export interface Report {
   scene?: SceneState;
 }
 
-/** The settings come first, and once. */
+/** The settings come first, and count as request 0. */
 export type ToWorker = Settings | Request;
 
 export type FromWorker =
   | Report
   | { id: number; note: unknown }
   | { id: number; result: unknown }
-  | { id: number; failure: Failure }
-  | { fatal: Failure };
+  | { id: number; failure: Failure };

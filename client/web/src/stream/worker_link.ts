@@ -67,13 +67,13 @@ export class WorkerLink {
   #receive(message: FromWorker): void {
     if (this.ending) return;
     if ('state' in message) return this.listener.report(message);
-    if ('fatal' in message) {
-      return this.end(new RemoraError(message.fatal.code, message.fatal.message));
-    }
     const pending = this.#pending.get(message.id);
     if ('note' in message) return pending?.onNote?.(message.note);
     this.#pending.delete(message.id);
-    if ('result' in message) pending?.resolve(message.result);
-    else pending?.reject(new RemoraError(message.failure.code, message.failure.message));
+    if ('result' in message) return pending?.resolve(message.result);
+    const error = new RemoraError(message.failure.code, message.failure.message);
+    // No promise carries a failure to start, or that of a `tell`, and neither may pass unseen.
+    if (pending) pending.reject(error);
+    else this.end(error);
   }
 }
