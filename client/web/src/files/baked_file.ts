@@ -16,7 +16,7 @@ import {
 import { mergeExtents, type Range } from './ranges.js';
 
 /** The first request's size. Smaller more often needs a second for the index; larger wastes bytes. */
-const FIRST_BYTES = 32 * 1024;
+const FIRST_BYTES = 4096;
 /** What browsers allow for a host on HTTP/1.1. More would wait there, out of order; fewer idle the link. */
 const PARALLEL_REQUESTS = 6;
 /** Fetched bytes stay up to this size. Smaller fetches again what a walker comes back to. */
