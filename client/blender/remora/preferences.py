@@ -46,8 +46,8 @@ class RemoraPreferences(bpy.types.AddonPreferences):  # type: ignore[misc]
     def address(self) -> Address:
         """Raises a ValueError that is for the user."""
         url = parse(self.server).url
-        return Address(url, self.world, _tokens.get(url, ""), bpy.path.abspath(self.token_file),
-                       bpy.path.abspath(self.ca_file))
+        return Address(url, self.world or "default", _tokens.get(url, ""),
+                       bpy.path.abspath(self.token_file), bpy.path.abspath(self.ca_file))
 
     def draw(self, _context: Any) -> None:
         layout = self.layout

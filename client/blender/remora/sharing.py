@@ -1,5 +1,6 @@
 """The one sharing that may be under way: Blender's handlers and timer, joined to a session."""
 
+import math
 import threading
 import time
 import webbrowser
@@ -8,6 +9,8 @@ from typing import Any, NamedTuple
 import bpy
 
 from .scene.follower import Follower, topic_of
+from .scene.lamps import read_camera
+from .scene.space import to_remora
 from .server.address import Address
 from .server.session import Session
 
@@ -21,7 +24,7 @@ HURRY_S = 0.002
 IDLE_PAUSE_S = 0.01
 # How often the panel is brought up to date. More makes its progress jump.
 REDRAW_S = 0.2
-# The link opens once the scene is sent, so that the page starts at its camera, or after this time.
+# The link opens once the scene is sent, so that the page shows it whole, or after this time.
 OPEN_AFTER_S = 10.0
 
 
@@ -51,6 +54,8 @@ class Sharing:
         refusals = session.ledger.refusals.copy()  # At once, as other threads write to it.
         notes = tuple(sorted({
             *self.follower.notes, *(f"{topic_of(key)}: {why}" for key, why in refusals.items())}))
+        if session.error:
+            return Status(session.error, "ERROR")
         if session.trouble:
             return Status(f"Trying again. {session.trouble}", "ERROR", notes)
         if not session.link:
@@ -64,12 +69,11 @@ class Sharing:
 
     def work(self) -> bool:
         """One slice. Returns whether there is more to do at once."""
-        manager = bpy.context.window_manager
-        if not self.session.link or manager.is_interface_locked:  # A job may own the depsgraph.
+        # While the interface is locked, a job may own the depsgraph.
+        if not self.session.link or bpy.context.window_manager.is_interface_locked:
             return False
         self._open_when_sent()
-        # A timer has no window of its own, and so the context may have another view layer.
-        layer = manager.windows[0].view_layer if manager.windows else bpy.context.view_layer
+        layer = _view_layer()
         if layer.as_pointer() != self._layer:
             self._layer = layer.as_pointer()
             self.follower.review(content=True)
@@ -93,9 +97,19 @@ class Sharing:
             self._redraw_at = time.monotonic() + REDRAW_S
             _show(self.status() if not self.session.occupant else Status("", "QUESTION"))
 
+    def link(self) -> str:
+        """It starts at the scene's camera."""
+        scene = _view_layer().id_data
+        if not scene.camera or scene.camera.type != "CAMERA":
+            return self.session.link
+        view = read_camera(scene.camera, to_remora(scene) @ scene.camera.matrix_world, scene, [])
+        numbers = [x for part in ("positionM", "forward", "up") for x in view.values[part].values()]
+        numbers.append(min(max(math.degrees(view.values["verticalFovRad"]), 5), 140))  # The page's.
+        return f"{self.session.link}&camera={','.join(f'{number:.4f}' for number in numbers)}"
+
     def open_link(self) -> None:
         # Some browsers return only when they are closed.
-        threading.Thread(target=webbrowser.open, args=(self.session.link,), daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=(self.link(),), daemon=True).start()
 
     def _open_when_sent(self) -> None:
         self._open_at = self._open_at or time.monotonic() + OPEN_AFTER_S
@@ -147,6 +161,12 @@ def tick() -> float | None:
     return BUSY_PAUSE_S if is_busy else IDLE_PAUSE_S
 
 
+def _view_layer() -> Any:
+    """A timer has no window of its own, and so its context may have another view layer."""
+    windows = bpy.context.window_manager.windows
+    return windows[0].view_layer if windows else bpy.context.view_layer
+
+
 def _show(new: Status | None) -> None:
     global status
     if new == status:
@@ -175,10 +195,12 @@ def _on_save(*_: Any) -> None:
 
 
 def _on_load(*_: Any) -> None:
-    if current and current.path and current.path == bpy.data.filepath:
+    if current:
         current.forget_layer()
-    else:  # Those who have the link were not meant to see this one.
-        stop("Sharing has stopped, because another file was opened")
+        if not current.path or current.path != bpy.data.filepath:
+            # Those who have the link were not meant to see it. The timer ends the sharing, since
+            # a handler that removes itself makes Blender skip the next one.
+            current.session.error = "Sharing has stopped, because another file was opened"
 
 
 def _handlers() -> list[tuple[Any, Any]]:

@@ -88,7 +88,7 @@ class REMORA_OT_copy_link(SharingOperator):
     bl_label = "Copy Link"
 
     def act(self, context: Any, current: sharing.Sharing) -> None:
-        context.window_manager.clipboard = current.session.link
+        context.window_manager.clipboard = current.link()
 
 
 class REMORA_OT_copy_notes(SharingOperator):

@@ -150,6 +150,19 @@ class Content(SharingTest):
         self.assertEqual(self.file_of(self.share().materials.base_color_texture), file)
         self.assertEqual(self.notes(), "")
 
+    def test_a_clipped_alpha(self) -> None:
+        paint, shader = props.material("BsdfPrincipled")
+        inverse = props.node(paint, "Math", shader.inputs["Alpha"])
+        below = props.node(paint, "Math", inverse.inputs[1])
+        inverse.operation, inverse.inputs[0].default_value = "SUBTRACT", 1
+        below.operation, below.inputs[1].default_value = "LESS_THAN", 0.25
+        props.node(paint, "TexImage", below.inputs[0], "Alpha").image = props.image("Leaf", TEXELS)
+        props.cube(material=paint)
+        sent = self.share().materials
+        self.assertEqual((sent.alpha_mode, sent.alpha_cutoff), ("ALPHA_MODE_MASK", 0.25))
+        np.testing.assert_allclose(
+            self.texels_of(sent.base_color_texture)[1, 1], [1, 1, 1, 0.8], atol=0.002)
+
     def test_roughness_and_metal_share_a_texture(self) -> None:
         paint, shader = props.material("BsdfPrincipled")
         for name, grey, side in (("Roughness", 0.2, 1), ("Metallic", 0.6, 2)):
@@ -201,6 +214,19 @@ class Content(SharingTest):
         bpy.context.scene.world = None
         sky = self.sync().sky
         self.assertEqual((sky["panorama"], sky.radiance_nits.r), ([], 0))
+
+    def test_a_material_that_is_refused_takes_only_its_own_meshes(self) -> None:
+        bad, shader = props.material("Emission", Strength=1e30)
+        props.cube("Good")
+        props.cube(material=bad).data.materials.append(props.material()[0])
+        props.add("Twin", bpy.data.meshes["Cube"])
+        bpy.data.meshes["Cube"].polygons[0].material_index = 1
+        self.assertEqual(len(self.share()["meshes"]), 1)
+        self.assertIn('Material "Paint": was refused', self.notes())
+        shader.inputs["Strength"].default_value = 1
+        self.sync()
+        props.assert_same_shape(self.server)
+        self.assertEqual(self.notes(), "")
 
     def test_notes_come_and_go_and_the_rest_is_sent(self) -> None:
         paint, shader = props.material("BsdfPrincipled")

@@ -8,7 +8,7 @@ import bmesh
 import bpy
 import numpy as np
 import props
-from harness import SharingTest, module
+from harness import SharingTest, module, opened_links
 
 
 class Objects(SharingTest):
@@ -135,6 +135,18 @@ class Objects(SharingTest):
         self.check()
         self.assertEqual(self.edits(), ["setMesh"])
 
+    def test_metaballs_particles_and_shape_keys(self) -> None:
+        bpy.ops.object.metaball_add()
+        bit, field = props.cube("Bit", (5, 0, 0)), props.grid("Field", 2)
+        hair = field.modifiers.new("Bits", "PARTICLE_SYSTEM").particle_system.settings
+        hair.type, hair.count, hair.render_type, hair.instance_object = "HAIR", 7, "OBJECT", bit
+        self.share()
+        hair.count = 9
+        bit.shape_key_add()
+        key = bit.shape_key_add()
+        key.data[0].co.z, key.value = -4, 1
+        self.check()
+
     def test_edit_mode(self) -> None:
         cube = props.cube()
         self.share()
@@ -189,11 +201,14 @@ class Objects(SharingTest):
         props.add("Aside", bpy.data.cameras.new("Aside"))
         main = bpy.context.scene.camera = props.add("Main", bpy.data.cameras.new("Main"))
         main.rotation_euler.x = math.pi / 2
-        camera = self.share().cameras
-        self.assertEqual(camera.name, b"Main")
+        camera = self.share().named("cameras")["Main"]
         np.testing.assert_allclose(props.numbers(camera.forward), [0, 0, -1], atol=1e-6)
         top, depth = main.data.view_frame(scene=bpy.context.scene)[0].yz
         self.assertAlmostEqual(camera.vertical_fov_rad, 2 * math.atan(top / -depth), 5)
+        self.wait(lambda: opened_links)
+        np.testing.assert_allclose(
+            [float(number) for number in opened_links[0].partition("&camera=")[2].split(",")],
+            [0, 0, 0, 0, 0, -1, 0, 1, 0, math.degrees(camera.vertical_fov_rad)], atol=1e-4)
         bpy.data.objects.remove(main)
         self.assertEqual(list(self.sync().named("cameras")), ["Aside"])
 

@@ -244,11 +244,8 @@ class Follower:
         view_layer = self._depsgraph.view_layer
         shown.update((name_of(obj), obj.type) for obj in view_layer.objects
                      if obj.is_instancer and obj.visible_get(view_layer=view_layer))
-        camera = self._depsgraph.scene.camera
         before, self._roster = self._roster.keys(), shown
         changed = before | shown.keys() if is_all_new else before ^ shown.keys()
-        if camera and name_of(camera) in changed:  # A viewer starts at the first camera.
-            self._lamps.add(name_of(camera))
         for name in sorted(changed, key=lambda name: name.name):
             self._queue_object(name, shown.get(name, ""))
             if name in self._instances.involved:

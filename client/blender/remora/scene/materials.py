@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from ..things import Json, Key, Thing
+from ..things import Json, Key, Thing, reason_for
 from .ids import Name, find, name_of
 from .images import GREY, Channel, Panoramas, Recipe, stamp_of
 from .shaders import Surface, read_surface
@@ -35,28 +35,42 @@ def material_key(material: Any) -> Key:
 
 def read_material(key: Key, notes: list[str]) -> tuple[Thing, Needs]:
     reader = Reader(notes)
-    surface = _surface(reader, key.detail) if isinstance(key.detail, Name) else Surface(grey(0.8))
+    if isinstance(key.detail, Name):
+        material = find(bpy.data.materials, key.detail)
+        try:
+            return _translate(reader, _surface(reader, material))
+        except Exception as error:  # Its meshes must still show.
+            notes.append(reason_for(error))
+    return _translate(reader, Surface(grey(0.8)))
+
+
+def _translate(reader: Reader, surface: Surface) -> tuple[Thing, Needs]:
+    notes = reader.notes
     color, alpha, emission = surface.color, surface.alpha, surface.emission
     textures = _Textures(reader, Needs(colors=color.attribute))
     if any(value.attribute is not None
            for value in (alpha, emission, surface.metallic, surface.roughness)):
         notes.append("a colour attribute counts only for the base colour")
+    if any(value.lookup and value.lookup.cutoff
+           for value in (color, emission, surface.metallic, surface.roughness)):
+        notes.append("a threshold counts only for the alpha")
     normal, normal_scale = _normal_map(reader, surface.normal)
     glow = emission.lookup if any(emission.color) else None
+    is_opaque = not alpha.lookup and _share(alpha) == 1
+    cutoff = alpha.lookup.cutoff if alpha.lookup else None
     values = {
         "baseColor": rgb(color.color, most=1),
         "emissionNits": rgb(emission.color, LUMENS_PER_WATT),
         "doubleSided": True,
         "alpha": _share(alpha),
-        "alphaMode": "ALPHA_MODE_BLEND" if alpha.lookup or _share(alpha) < 1
-        else "ALPHA_MODE_OPAQUE",
+        "alphaMode": "ALPHA_MODE_" + ("OPAQUE" if is_opaque else "MASK" if cutoff else "BLEND"),
+        "alphaCutoff": max(cutoff or 0, 0) * _share(alpha),
         "transmission": _share(surface.transmission),
         "metallic": _share(surface.metallic),
         "roughness": _share(surface.roughness),
         "normalScale": normal_scale,
         "baseColorTexture": textures.use(
-            [color.lookup] * 3 + [alpha.lookup], True, () if _share(alpha) < 1 or alpha.lookup
-            else (ALPHA,)),
+            [color.lookup] * 3 + [alpha.lookup], True, (ALPHA,) if is_opaque else ()),
         "emissionTexture": textures.use([glow] * 3 + [None], True, (ALPHA,)),
         "normalTexture": textures.use([normal] * 3 + [None], False, (ALPHA,)),
         "metallicRoughnessTexture": textures.use(
@@ -70,8 +84,7 @@ def _share(value: Value) -> float:
     return min(max(value.number, 0.0), 1.0)
 
 
-def _surface(reader: Reader, name: Name) -> Surface:
-    material = find(bpy.data.materials, name)
+def _surface(reader: Reader, material: Any) -> Surface:
     input = surface_of(material)
     if input is None:
         return Surface(Value(color_of(material.diffuse_color)), grey(material.metallic),

@@ -87,6 +87,7 @@ class Lookup:
 
     output: Socket
     channel: int | None  # None is the colour.
+    cutoff: float | None = None  # If set, it is 0 below this and 1 above.
 
     @property
     def image(self) -> Any:
@@ -192,14 +193,31 @@ class Reader:
             return Value(blackbody(self.number(output.input(0))))
         if node.type == "LIGHT_PATH" and name.startswith("Is "):
             return grey(name == "Is Diffuse Ray")  # Such are the rays that Remora traces.
-        if node.type == "MATH" and node.operation == "MULTIPLY":
-            a, b = (self.read(output.input(index)) for index in (0, 1))
-            return self.product(*(replace(v, color=grey(v.number).color) for v in (a, b)))
+        if node.type == "MATH":
+            return self._math(output)
         if node.type in ("MIX", "MIX_RGB"):
             return self._mix(output)
         if node.type == "SEPRGB" or (node.type == "SEPARATE_COLOR" and node.mode == "RGB"):
             return self._channel(output)
         return None
+
+    def _math(self, output: Socket) -> Value | None:
+        """Products, and the three usual ways to clip an alpha."""
+        operation = output.node.operation
+        if operation == "MULTIPLY":
+            a, b = (self.read(output.input(index)) for index in (0, 1))
+            return self.product(*(replace(v, color=grey(v.number).color) for v in (a, b)))
+        if operation == "SUBTRACT" and self.read(output.input(0)) == grey(1):
+            output = output.input(1).source()
+            if not output.socket.is_output or getattr(output.node, "operation", "") != "LESS_THAN":
+                return None
+        elif operation not in ("ROUND", "GREATER_THAN"):
+            return None
+        value = self.read(output.input(0))
+        if not value.lookup or value.number <= 0:
+            return None
+        cutoff = 0.5 if operation == "ROUND" else self.number(output.input(1))
+        return Value((1, 1, 1), replace(value.lookup, cutoff=cutoff / value.number))
 
     def _mix(self, output: Socket) -> Value | None:
         node = output.node

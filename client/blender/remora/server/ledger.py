@@ -81,7 +81,7 @@ class Ledger:
             self._end(change)
 
     def refuse(self, change: Change, reason: str) -> None:
-        """The thing is not tried again until it changes. Its last good values stay."""
+        """The thing is not tried again until it changes."""
         with self._lock:
             if self._wanted.get(change.key) is change.thing:
                 self.refusals[change.key] = reason
@@ -167,6 +167,7 @@ class Ledger:
 
     def _check_users(self, key: Key) -> None:
         for user in self._users.get(key, ()):
+            self.refusals.pop(user, None)  # This thing may have been the cause.
             self._check(user)
 
     def _count(self) -> None:
@@ -179,7 +180,7 @@ def _is_bulky(change: Change) -> bool:
     old = change.old.thing.values if change.old else {}
     new = (change.thing or NOTHING).values
     if change.key.kind == "material":
-        return not (old and new) or any(
+        return not (change.old and new) or change.uses != change.old.uses or any(
             name.endswith("Texture") and value != old[name] for name, value in new.items())
     return change.key.kind in ("mesh", "texture") or any(
         isinstance(value, Deferred) and value is not old.get(name) for name, value in new.items())

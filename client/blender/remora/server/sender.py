@@ -79,7 +79,8 @@ class Sender:
             with suppress(Refusal):  # It may be there, and only lack what it is to use.
                 self._channel.edit([removal(change.key, change.old.id)])
             self._ledger.forget(change, frozenset([change.key]))
-        elif is_missing and change.uses:
+        elif is_missing and change.uses and (
+                change.key.kind != "mesh" or all(change.targets.values())):  # No material refused.
             self._ledger.forget(change, change.uses)
         else:
             self._ledger.refuse(change, f"was refused by the server: {refusal}")

@@ -5,6 +5,7 @@ import hashlib
 import json
 import secrets
 import threading
+import time
 import traceback
 from contextlib import closing
 from dataclasses import replace
@@ -17,7 +18,7 @@ from .connection import CallError, Code, Connection
 from .ledger import Lane, Ledger
 from .sender import Sender
 
-# How often an idle session asks after its world. More finds a restart later; less makes more calls.
+# The time between questions after the world. More finds a restart later; less makes more calls.
 HEARTBEAT_S = 1.0
 
 # A server gives daylight to a scene with no light, so this one has a light until it is loaded.
@@ -170,8 +171,12 @@ class Session:
 
     def _edit(self, channel: Channel) -> None:
         sender, has_work = self._senders[Lane.QUICK.value], self.ledger.has_work[Lane.QUICK]
+        next_beat = time.monotonic() + HEARTBEAT_S
         while not self._stopped.is_set() and not channel.is_closed:
-            if not sender.send_some() and not has_work.wait(HEARTBEAT_S):
+            if not sender.send_some():
+                has_work.wait(next_beat - time.monotonic())
+            if time.monotonic() >= next_beat:
+                next_beat = time.monotonic() + HEARTBEAT_S
                 scene = channel.call("ListWorlds", {})["worlds"][0].get("scene", "")
                 if scene != self._scene_name:
                     raise Failure(f"Someone has put another scene into the world: {scene}")
