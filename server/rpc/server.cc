@@ -216,8 +216,9 @@ class WholeServer final : public Server {
         .patience = options_.limits.patience};
     if (certificate_) host.tls = [this] { return certificate_->context(); };
     auto web = WebServer::Start(options_.web, *address, std::move(host));
-    if (web.ok()) web_ = *std::move(web);
-    return web.status();
+    if (!web.ok()) return web.status();
+    web_ = *std::move(web);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<int> Bind(const ListenAddress& address, const char* prefix,
