@@ -77,6 +77,7 @@ export class MirrorFeed {
   }
 
   close(): void {
+    this.#port.onmessage = null;
     this.#port.close();
   }
 

@@ -1,8 +1,7 @@
 // The light meter on WebGL 2: a vertex for each query, whose answer transform feedback captures.
-import { RemoraError } from '../types.js';
 import { borrow, checkLinked, link } from './gl_state.js';
 import { REMORA_GLSL } from './glsl.js';
-import { ANSWER_FLOATS, QUERY_FLOATS } from './meter.js';
+import { ANSWER_FLOATS, lostWhileMeasuring, QUERY_FLOATS } from './meter.js';
 
 /** Between looks at work on the GPU. Longer delays a reading, and shorter wakes the page more. */
 const POLL_MS = 4;
@@ -117,9 +116,7 @@ export class GlMeter {
 
   async #until(isDone: () => boolean): Promise<void> {
     for (;;) {
-      if (this.#disposed || this.#gl.isContextLost()) {
-        throw new RemoraError('unavailable', 'the mirror lost its GPU while it measured');
-      }
+      if (this.#disposed || this.#gl.isContextLost()) throw lostWhileMeasuring();
       if (isDone()) return;
       await new Promise((resume) => setTimeout(resume, POLL_MS));
     }

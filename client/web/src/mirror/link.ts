@@ -48,6 +48,7 @@ export class FeedLink {
   }
 
   close(): void {
+    this.#port.onmessage = null;
     this.#port.close();
   }
 }

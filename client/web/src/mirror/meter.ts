@@ -61,3 +61,7 @@ export function unpackAnswers(spots: readonly MeterSpot[], answers: Float32Array
     };
   });
 }
+
+export function lostWhileMeasuring(): RemoraError {
+  return new RemoraError('unavailable', 'the mirror lost its GPU while it measured');
+}

@@ -114,6 +114,7 @@ export abstract class Mirror<Texture> extends EventTarget {
     const { port, tableSlots, probeSlots } = this.#client.openFeed();
     const layout = new Layout(tableSlots, probeSlots);
     if (Math.max(WIDTH, layout.height) > mostTexels) {
+      port.close();
       const needs = `${tableSlots} table slots and ${probeSlots} probe slots need a texture`;
       const message = `${needs} of ${WIDTH} × ${layout.height}, and this GPU's end at ${mostTexels}`;
       throw new RemoraError('resource-exhausted', message);

@@ -9,6 +9,8 @@ const SMOOTHING_S = 0.1;
  * a late frame for a stop, and longer delays the finer cells that a view at rest gets.
  */
 const REST_AFTER_S = 0.25;
+/** A later step is a fresh start. Shorter gives slow pages no speed; longer slows a start's. */
+const LONGEST_STEP_S = 1;
 /** A faster step is a cut, in m/s. Lower takes a vehicle for cuts; higher looks ahead of a cut. */
 const CUT_SPEED = 100;
 
@@ -56,7 +58,7 @@ export class ViewTracker {
   #step(last: Required<View>, position: Vec3): Vec3 {
     const nowS = performance.now() / 1000;
     const stepS = nowS - this.#movedAtS;
-    const wasMoving = nowS < this.#restsAtS;
+    const wasMoving = stepS < LONGEST_STEP_S;
     this.#movedAtS = nowS;
     this.#restsAtS = nowS + (wasMoving ? Math.max(REST_AFTER_S, 2 * stepS) : REST_AFTER_S);
     this.#timer ??= setTimeout(this.#checkRest, 1000 * REST_AFTER_S);

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { compileFunction } from 'node:vm';
+import { shrink } from './shrink_wgsl.js';
 import { compact, glslc } from './source.js';
 
 // The compiler keeps only what `main` reaches. These stand-ins are cut out of its output again.
@@ -52,5 +53,6 @@ export async function toWgsl(source: string): Promise<string> {
   const wgsl = tint.convertSpirV2WGSL(new Uint32Array(Uint8Array.from(spirv).buffer));
   if (!wgsl.includes('fn RemoraSample')) throw new Error(`Tint wrote no look-ups: ${wgsl}`);
   // A function's name has the types of its parameters appended.
-  return compact(wgsl.replace(/\b(Remora[A-Za-z0-9]+)_\w*\(/g, '$1(').replace(STAND_INS, ''));
+  const named = wgsl.replace(/\b(Remora[A-Za-z0-9]+)_\w*\(/g, '$1(');
+  return shrink(compact(named.replace(STAND_INS, '')));
 }
