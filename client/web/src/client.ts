@@ -93,6 +93,8 @@ export class Client extends EventTarget {
   #sentSpots: Float64Array = new Float64Array();
   /** The last request that may change the light. A report from before it is not settled. */
   #unsettledBy = 0;
+  /** Of the newest feed. It is aborted only once the worker has ended. */
+  #feed = new AbortController();
 
   /** Throws `invalid-argument` for a bad option. Other trouble shows in `state.error`. */
   constructor(options: ClientOptions) {
@@ -102,7 +104,10 @@ export class Client extends EventTarget {
     const worker = new Worker(new URL('./worker.js', import.meta.url), { type: 'module' });
     this.#link = new WorkerLink(worker, this.#settings, {
       report: (report) => this.#take(report),
-      ended: (error) => this.#update({ connected: false, settled: false, error }),
+      ended: (error) => {
+        this.#feed.abort(error);
+        this.#update({ connected: false, settled: false, error });
+      },
     });
   }
 
@@ -213,14 +218,18 @@ export class Client extends EventTarget {
 
   /**
    * For a mirror: the other end of this port is a new `MirrorFeed` in the worker, in place of any
-   * before it. `probeSlots` is zero without reflections.
+   * before it. `probeSlots` is zero without reflections. `ended` says why it feeds no more.
    * @internal
    */
-  openFeed(): { port: MessagePort; tableSlots: number; probeSlots: number } {
+  openFeed(): { port: MessagePort; tableSlots: number; probeSlots: number; ended: AbortSignal } {
+    if (!this.#feed.signal.aborted) {
+      this.#feed.abort(new RemoraError('failed-precondition', 'the client feeds a newer mirror'));
+      this.#feed = new AbortController();
+    }
     const { port1, port2 } = new MessageChannel();
     this.#link.tell('openFeed', port2, [port2]);
     const { tableSlots, probeSlots } = this.#settings;
-    return { port: port1, tableSlots, probeSlots };
+    return { port: port1, tableSlots, probeSlots, ended: this.#feed.signal };
   }
 
   /** Ends the worker and its sockets. What is under way rejects with `cancelled`. */

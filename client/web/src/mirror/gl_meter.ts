@@ -1,5 +1,5 @@
 // The light meter on WebGL 2: a vertex for each query, whose answer transform feedback captures.
-import { borrow, checkLinked, link } from './gl_state.js';
+import { borrow, checkLinked, drawInto, link } from './gl_state.js';
 import { REMORA_GLSL } from './glsl.js';
 import { ANSWER_FLOATS, lostWhileMeasuring, QUERY_FLOATS } from './meter.js';
 
@@ -25,11 +25,17 @@ void main() {
 export class GlMeter {
   readonly #gl: WebGL2RenderingContext;
   readonly #program: WebGLProgram;
+  /** A draw needs a target, and the browser would blank the canvas if it were that. */
+  readonly #target: WebGLFramebuffer;
+  readonly #pixel: WebGLTexture;
   #disposed = false;
 
   constructor(gl: WebGL2RenderingContext) {
     this.#gl = gl;
     this.#program = link(gl, VERTEX, 'void main() {}', ['lux', 'nits', 'cells']);
+    this.#target = gl.createFramebuffer();
+    this.#pixel = gl.createTexture();
+    borrow(gl, () => drawInto(gl, this.#target, this.#pixel, gl.RGBA8, 1, 1));
   }
 
   async measure(texture: WebGLTexture, queries: Float32Array): Promise<Float32Array> {
@@ -66,6 +72,8 @@ export class GlMeter {
   dispose(): void {
     this.#disposed = true;
     this.#gl.deleteProgram(this.#program);
+    this.#gl.deleteFramebuffer(this.#target);
+    this.#gl.deleteTexture(this.#pixel);
   }
 
   #bind(texture: WebGLTexture): void {
@@ -74,7 +82,7 @@ export class GlMeter {
     gl.useProgram(this.#program);
     gl.uniform1i(gl.getUniformLocation(this.#program, 'remoraRows'), unit);
     gl.bindTexture(gl.TEXTURE_2D, texture);
-    gl.bindFramebuffer(gl.DRAW_FRAMEBUFFER, null);
+    gl.bindFramebuffer(gl.DRAW_FRAMEBUFFER, this.#target);
   }
 
   #capture(queries: Float32Array, output: WebGLBuffer): void {

@@ -32,6 +32,23 @@ export function borrow<T>(gl: WebGL2RenderingContext, work: () => T): T {
   }
 }
 
+/** Gives a new texture its texels, and makes it what a framebuffer draws into. */
+export function drawInto(
+  gl: WebGL2RenderingContext,
+  target: WebGLFramebuffer,
+  texture: WebGLTexture,
+  format: GLenum,
+  width: number,
+  height: number,
+): void {
+  gl.bindTexture(gl.TEXTURE_2D, texture);
+  gl.texStorage2D(gl.TEXTURE_2D, 1, format, width, height);
+  gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
+  gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
+  gl.bindFramebuffer(gl.DRAW_FRAMEBUFFER, target);
+  gl.framebufferTexture2D(gl.DRAW_FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
+}
+
 /** Starts to link a program. `captured` names outputs for transform feedback. */
 export function link(
   gl: WebGL2RenderingContext,

@@ -1,6 +1,6 @@
 // A mirror's texture on WebGL 2. Each write is a point, drawn onto its texel.
 import { GlMeter } from './gl_meter.js';
-import { borrow, checkLinked, link } from './gl_state.js';
+import { borrow, checkLinked, drawInto, link } from './gl_state.js';
 import { ROW_WORDS, WIDTH, WIDTH_BITS, WRITE_WORDS } from './layout.js';
 import type { Store } from './mirror.js';
 
@@ -41,20 +41,7 @@ export class GlStore implements Store<WebGLTexture> {
     this.#program = link(gl, vertexShader(height), FRAGMENT);
     checkLinked(gl, this.#program);
     borrow(gl, () => {
-      const { TEXTURE_2D } = gl;
-      gl.bindTexture(TEXTURE_2D, this.texture);
-      gl.texStorage2D(TEXTURE_2D, 1, gl.RGBA32UI, WIDTH, height);
-      gl.texParameteri(TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
-      gl.texParameteri(TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
-      gl.bindFramebuffer(gl.DRAW_FRAMEBUFFER, this.#target);
-      gl.framebufferTexture2D(
-        gl.DRAW_FRAMEBUFFER,
-        gl.COLOR_ATTACHMENT0,
-        TEXTURE_2D,
-        this.texture,
-        0,
-      );
-
+      drawInto(gl, this.#target, this.texture, gl.RGBA32UI, WIDTH, height);
       gl.bindVertexArray(this.#vertices);
       gl.bindBuffer(gl.ARRAY_BUFFER, this.#writes);
       gl.enableVertexAttribArray(0);

@@ -10,8 +10,13 @@ export class FeedLink {
   #serial = 0;
   readonly #port: MessagePort;
 
-  /** `onDelivery` is called when a batch has come, and when the feed has none to send. */
-  constructor(port: MessagePort, onDelivery: () => void) {
+  /** `onDelivery` is called when a batch has come, and when the feed has none to send or has ended. */
+  constructor(
+    port: MessagePort,
+    readonly ended: AbortSignal,
+    onDelivery: () => void,
+  ) {
+    ended.addEventListener('abort', onDelivery);
     this.#port = port;
     port.onmessage = ({ data: { heard, batch, more } }: MessageEvent<Delivery>) => {
       if (batch) {

@@ -59,7 +59,7 @@ export abstract class Mirror<Texture> extends EventTarget {
   /** The GPU has all that the client holds. */
   get upToDate(): boolean {
     const link = this.#parts?.link;
-    return link !== undefined && !link.batch && link.drained();
+    return link !== undefined && !link.batch && (link.drained() || link.ended.aborted);
   }
 
   /**
@@ -89,6 +89,7 @@ export abstract class Mirror<Texture> extends EventTarget {
     const { link } = this.#open();
     const serial = link.ask();
     for (this.update(); !link.drained(serial); this.update()) {
+      link.ended.throwIfAborted();
       await new Promise<void>((resume) => this.#waiting.push(resume));
       if (this.#open().link !== link) return this.flush();
     }
@@ -111,7 +112,7 @@ export abstract class Mirror<Texture> extends EventTarget {
   /** Starts with an empty texture, which the client fills again. */
   protected attach(mostTexels: number, makeStore: (layout: Layout) => Store<Texture>): void {
     this.detach();
-    const { port, tableSlots, probeSlots } = this.#client.openFeed();
+    const { port, tableSlots, probeSlots, ended } = this.#client.openFeed();
     const layout = new Layout(tableSlots, probeSlots);
     if (Math.max(WIDTH, layout.height) > mostTexels) {
       port.close();
@@ -120,7 +121,7 @@ export abstract class Mirror<Texture> extends EventTarget {
       throw new RemoraError('resource-exhausted', message);
     }
     const store = makeStore(layout);
-    const link = new FeedLink(port, () => {
+    const link = new FeedLink(port, ended, () => {
       this.#resumeFlushes();
       if (link.batch) this.dispatchEvent(new Event('change'));
     });

@@ -30,8 +30,6 @@ export interface LightSource {
 
   /** Fills `out` with cells that have changed. A withdrawn cell has only its key, and else zeros. */
   takeChanges(out: Uint32Array): TakenChanges;
-  /** Queues again the cells that the views and spots want, which a full table may have evicted. */
-  redeliverWanted(): void;
   /** Starts afresh, for a new mirror: `clear`, and then every cell. */
   redeliverAll(): void;
 }

@@ -17,7 +17,7 @@ function isPresent(cell: Uint32Array): boolean {
 export class Table {
   /** In the table now. */
   cells = 0;
-  /** Cells that found their bucket full, or had to leave it. A total. */
+  /** New cells that found their bucket full, so that they or others lost a slot. A total. */
   evictions = 0;
 
   readonly #image: Image;

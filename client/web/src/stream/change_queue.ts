@@ -18,8 +18,6 @@ interface Change {
   /** What the mirror was given last. */
   before?: Brick;
   after?: Brick;
-  /** The mirror may have evicted cells that have not changed. */
-  whole: boolean;
 }
 
 function isSameCell(a: Int32Array, atA: number, b: Int32Array, atB: number): boolean {
@@ -28,7 +26,7 @@ function isSameCell(a: Int32Array, atA: number, b: Int32Array, atB: number): boo
 }
 
 /** Returns how many words it has written. */
-function writeChange(id: BrickId, { before, after, whole }: Change, out: Uint32Array): number {
+function writeChange(id: BrickId, { before, after }: Change, out: Uint32Array): number {
   const old = before?.cells ?? NO_CELLS;
   let from = 0;
   let to = 0;
@@ -44,7 +42,7 @@ function writeChange(id: BrickId, { before, after, whole }: Change, out: Uint32A
     if (from < old.length && slotAt(old, from) === slot) {
       const isSame = isSameCell(old, from, after.cells, at);
       from += QUANTIZED_WORDS;
-      if (isSame && !whole) continue;
+      if (isSame) continue;
     }
     writeCell(after, at, out, to);
     to += CELL_WORDS;
@@ -62,11 +60,9 @@ export class ChangeQueue {
   #rest = new Uint32Array();
   #clear = true;
 
-  /** `whole` queues the cells that have not changed too. */
-  push(id: BrickId, before: Brick | undefined, after: Brick | undefined, whole = false): void {
-    const change = this.#lit.get(id) ?? this.#withdrawn.get(id) ?? { before, whole };
+  push(id: BrickId, before: Brick | undefined, after: Brick | undefined): void {
+    const change = this.#lit.get(id) ?? this.#withdrawn.get(id) ?? { before };
     change.after = after;
-    change.whole ||= whole;
     (after ? this.#withdrawn : this.#lit).delete(id);
     if (after) this.#lit.set(id, change);
     else if (change.before) this.#withdrawn.set(id, change);

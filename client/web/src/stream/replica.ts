@@ -113,19 +113,14 @@ export class Replica implements LightSource {
     return this.#changes.take(out);
   }
 
-  redeliverWanted(): void {
-    for (const brick of this.#leastRemoteFirst(1))
-      this.#changes?.push(brick.id, brick, brick, true);
-  }
-
   redeliverAll(): void {
     this.#changes = new ChangeQueue();
-    for (const brick of this.#leastRemoteFirst(Infinity)) {
+    for (const brick of this.#leastRemoteFirst()) {
       this.#changes.push(brick.id, undefined, brick);
     }
   }
 
-  #leastRemoteFirst(maxRemoteness: number): Brick[] {
+  #leastRemoteFirst(): Brick[] {
     if (!this.#lattice) return [];
     const demand = new Demand(this.#lattice, this.views, this.spots);
     return Array.from(this.#bricks, ([id, brick]) => ({
@@ -133,7 +128,6 @@ export class Replica implements LightSource {
       brick,
       remoteness: demand.remoteness(id),
     }))
-      .filter(({ remoteness }) => remoteness <= maxRemoteness)
       .sort(byRemoteness)
       .map(({ brick }) => brick);
   }

@@ -107,7 +107,7 @@ function mirrorOn(client: Client, renderer: WebGPURenderer): Mirror<Rows> {
 
 /**
  * It takes node materials and classic ones. This renderer does not outlive its device or context.
- * After a loss, give the new renderer a new lighting with the same client, and add the scene again.
+ * After a loss, dispose of this lighting, and give the new renderer a new one with the same client.
  */
 export class RemoraLighting extends Lighting<Rows> {
   readonly #rows = new ExternalTexture(this.mirror.texture);
@@ -135,8 +135,8 @@ export class RemoraLighting extends Lighting<Rows> {
 
     patched.remora = this.#rows.uuid + air;
     patched.setupLightingModel = function (this: NodeMaterial, ...given) {
-      const setup = own || (Object.getPrototypeOf(this) as NodeMaterial).setupLightingModel;
-      const model = setup.apply(this, given);
+      const inherited = Object.getPrototypeOf(this) as NodeMaterial;
+      const model = own ? own.apply(this, given) : inherited.setupLightingModel.apply(this, given);
       const indirect = model.indirect.bind(model);
       return Object.assign(model, {
         isRequired: () => true,

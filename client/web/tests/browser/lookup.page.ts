@@ -65,6 +65,14 @@ export async function loseAndRestore(): Promise<string[]> {
   return refusals;
 }
 
+/** Returns how a `flush` ends when its client feeds a newer mirror, and when it is closed. */
+export function flushWithoutFeed(): Promise<string[]> {
+  const ends = mirrors.map((mirror) => mirror.flush().then(String, String));
+  new WebGL2Mirror(clients[0], gl).dispose();
+  clients[1].close();
+  return Promise.all(ends);
+}
+
 /** Puts the context into a state that no pass could draw in, and returns a reader of that state. */
 export function disturbContext(): () => unknown[] {
   const program = gl.createProgram();

@@ -153,6 +153,15 @@ test('a table that is too small keeps light near the view, alike on both APIs', 
   assertWithin(t, 'WebGPU against WebGL 2', errors, BOUND);
 });
 
+test('a mirror whose feed has ended says why, and does not wait for it', async (t) => {
+  const entry = await load(t);
+  await open(entry, FILE, SPOTS);
+  assert.deepEqual(await entry.evaluate((x) => x.flushWithoutFeed()), [
+    'RemoraError: the client feeds a newer mirror',
+    'RemoraError: the client was closed',
+  ]);
+});
+
 test('a live server reads as it does natively, through cuts and a restart', async (t) => {
   const flags = ['--sky=0,0,0', '--web-origin', site.origin];
   const server = await Server.start(t, {

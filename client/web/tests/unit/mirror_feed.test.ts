@@ -54,7 +54,12 @@ class Source implements LightSource, MirrorClient {
     const { port1, port2 } = new MessageChannel();
     this.feed?.close();
     this.feed = new MirrorFeed(this, port1, this.tableSlots, 0);
-    return { port: port2, tableSlots: this.tableSlots, probeSlots: 0 };
+    return {
+      port: port2,
+      tableSlots: this.tableSlots,
+      probeSlots: 0,
+      ended: new AbortController().signal,
+    };
   }
 }
 

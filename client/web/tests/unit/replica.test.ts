@@ -54,17 +54,7 @@ function mirrored(bricks: Brick[]) {
 }
 
 test('a mirror ends up with the cells of the replica, however it takes the changes', () => {
-  const action = fc.constantFrom(
-    'put',
-    'put',
-    'put',
-    'remove',
-    'take',
-    'take',
-    'wanted',
-    'all',
-    'lattice',
-  );
+  const action = fc.constantFrom('put', 'put', 'put', 'remove', 'take', 'take', 'all', 'lattice');
   const steps = fc.array(fc.tuple(action, fc.nat(2), fc.nat(20)), { maxLength: 40, size: 'max' });
   const property = fc.property(steps, (steps) => {
     const { replica, table } = mirrored([]);
@@ -72,7 +62,6 @@ test('a mirror ends up with the cells of the replica, however it takes the chang
       if (action === 'put') replica.put(brick(index, n % 3));
       if (action === 'remove') replica.remove(brick(index).id);
       if (action === 'take') table.take(replica, n);
-      if (action === 'wanted') replica.redeliverWanted();
       if (action === 'all') replica.redeliverAll();
       if (action === 'lattice') replica.setLattice({ origin: ORIGIN, cellSize: 1 + index });
     }
@@ -91,14 +80,6 @@ test('a mirror that waits gets only the net change', () => {
     replica.remove(brick(1).id);
   }
   assert.deepEqual(table.take(replica, 4096), { count: 0, clear: false, more: false });
-});
-
-test('only wanted cells are delivered again', () => {
-  const { replica, table } = mirrored([brick(0), brick(1)]);
-  table.clear();
-  replica.redeliverWanted();
-  table.take(replica, 4096);
-  assert.deepEqual(table, Table.of([brick(0)]));
 });
 
 test('new light does not wait behind withdrawals, and they still get their share', () => {
