@@ -44,13 +44,15 @@ if (model) {
 }
 
 // Light is in physical units, so the exposure follows a meter at the ball.
-client.addEventListener('state', async () => {
+async function meter() {
   const { error, settled, cells } = client.state;
-  await lighting.flush();
+  const isFinal = settled && lighting.upToDate;
   const [{ irradiance }] = await lighting.measure([{ position: ball.position }]);
   if (irradiance.g > 0) renderer.toneMappingExposure = 2 / irradiance.g;
-  status.textContent = error?.message ?? `${settled ? 'Settled' : 'Settling'}: ${cells} cells`;
-});
+  status.textContent = error?.message ?? `${isFinal ? 'Settled' : 'Settling'}: ${cells} cells`;
+  setTimeout(meter, 250);
+}
+meter();
 
 function resize() {
   renderer.setSize(innerWidth, innerHeight);

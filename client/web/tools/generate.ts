@@ -2,7 +2,9 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { zstdModule } from './embed_zstd.js';
-import { shaderModule } from './shaders/index.js';
+import { toGlslEs } from './shaders/glsl_es.js';
+import { preprocessed } from './shaders/source.js';
+import { toWgsl } from './shaders/wgsl.js';
 
 const protos = '../../proto';
 const out = 'src/generated';
@@ -20,4 +22,13 @@ execFileSync(
   { stdio: 'inherit' },
 );
 writeFileSync(`${out}/zstd.ts`, zstdModule());
-writeFileSync(`${out}/shaders.ts`, await shaderModule());
+
+// A module for each language, so that a page loads only the one that it uses.
+const source = preprocessed();
+for (const [language, text] of [
+  ['glsl', toGlslEs(source)],
+  ['wgsl', await toWgsl(source)],
+]) {
+  const code = `export const LOOKUPS: string = ${JSON.stringify(text)};\n`;
+  writeFileSync(`${out}/${language}.ts`, code);
+}

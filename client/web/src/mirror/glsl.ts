@@ -1,4 +1,4 @@
-import { LOOKUP_GLSL } from '../generated/shaders.js';
+import { LOOKUPS } from '../generated/glsl.js';
 import { HEADER_ROWS, WIDTH, WIDTH_BITS } from './layout.js';
 
 /** The look-ups, for a shader that has declared `remoraRows` and high precision. */
@@ -11,7 +11,7 @@ uint RemoraLoadProbeWord(uint word) {
   uvec2 pair = (word & 2u) == 0u ? row.xy : row.zw;
   return (word & 1u) == 0u ? pair.x : pair.y;
 }
-${LOOKUP_GLSL}
+${LOOKUPS}
 `;
 
 /**

@@ -1,4 +1,4 @@
-import { LOOKUP_WGSL } from '../generated/shaders.js';
+import { LOOKUPS } from '../generated/wgsl.js';
 import { HEADER_ROWS, WIDTH, WIDTH_BITS } from './layout.js';
 
 /**
@@ -14,5 +14,5 @@ fn RemoraLoadProbeWord(word: u32) -> u32 {
   let pair = select(row.zw, row.xy, (word & 2u) == 0u);
   return select(pair.y, pair.x, (word & 1u) == 0u);
 }
-${LOOKUP_WGSL}
+${LOOKUPS}
 `;
