@@ -3,12 +3,13 @@ import assert from 'node:assert/strict';
 import type { TestContext } from 'node:test';
 import type { Rgb } from '../../src/types.js';
 
+/** The scenes' light is about 1 or more. Below this it is black, and what is left is rounding. */
+const BLACK = 1e-5;
+
 /** Each channel's error, relative to that channel or to a hundredth of the brightest. */
 export function relativeErrors(read: Rgb, truth: Rgb): number[] {
-  const least = 0.01 * Math.max(truth.r, truth.g, truth.b);
-  return (['r', 'g', 'b'] as const).map((c) =>
-    read[c] === truth[c] ? 0 : (read[c] - truth[c]) / Math.max(truth[c], least),
-  );
+  const least = Math.max(0.01 * Math.max(truth.r, truth.g, truth.b), BLACK);
+  return (['r', 'g', 'b'] as const).map((c) => (read[c] - truth[c]) / Math.max(truth[c], least));
 }
 
 /** Prints the errors' spread, and fails if any is over the bound or is not a number. */
