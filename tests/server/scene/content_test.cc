@@ -242,7 +242,7 @@ TEST_F(ContentTest, APreviewWithoutTheModelGetsThePhysicalSkyAsATable) {
     const float nits = model.nits()[i / 3][i % 3];
     ASSERT_NEAR(std::exp2(steps[i % 3] / 256.0), nits, 0.002 * nits + 1e-8) << i;
   }
-  EXPECT_LT(Compress(sent.SerializeAsString()).size(), 3000) << "it comes with every state";
+  EXPECT_LT(Compress(sent.SerializeAsString()).size(), 3000) << "the sun may move often";
 }
 
 TEST_F(ContentTest, UndoResetAndSavedFilesAllReplayExactly) {
