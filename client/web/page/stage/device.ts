@@ -11,11 +11,20 @@ export interface Limits {
   atlasSide: number;
   /** Of a material's image. Smaller blurs what is near. */
   imageSide: number;
+  /** Of a picture at rest. More keep the device busy, and fewer leave jagged edges and grain. */
+  samples: number;
 }
 
 // Browsers on phones and tablets end a page that takes a few hundred megabytes.
-const HANDHELD: Limits = { atlasSide: 2048, imageSide: 1024 };
-const DESKTOP: Limits = { atlasSide: 4096, imageSide: 4096 };
+const HANDHELD: Limits = { atlasSide: 2048, imageSide: 1024, samples: 16 };
+const DESKTOP: Limits = { atlasSide: 4096, imageSide: 4096, samples: 32 };
+const SAMPLES_WITHOUT_GPU = 4;
+
+function isSoftware(gl: WebGLRenderingContext | WebGL2RenderingContext): boolean {
+  const info = gl.getExtension('WEBGL_debug_renderer_info');
+  const name = String(gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
+  return /SwiftShader|llvmpipe|Software|Basic Render/i.test(name);
+}
 
 /** Throws if the stage can't draw with this renderer. */
 export function limitsOf(renderer: WebGLRenderer): Limits {
@@ -23,7 +32,8 @@ export function limitsOf(renderer: WebGLRenderer): Limits {
     throw new Error("This browser's WebGL 2 can't draw to floating-point images.");
   }
   const isSmall = renderer.capabilities.maxTextureSize < DESKTOP.atlasSide;
-  return isSmall || matchMedia('(pointer: coarse)').matches ? HANDHELD : DESKTOP;
+  const limits = isSmall || matchMedia('(pointer: coarse)').matches ? HANDHELD : DESKTOP;
+  return isSoftware(renderer.getContext()) ? { ...limits, samples: SAMPLES_WITHOUT_GPU } : limits;
 }
 
 /** The pixels for a canvas whose size CSS sets. Undefined while it is not shown. */

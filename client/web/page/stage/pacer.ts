@@ -1,6 +1,5 @@
 // Decides when to draw, and what each frame is: a quick one while things change, and then the
 // samples of a sharp, anti-aliased picture.
-import { MathUtils } from 'three';
 
 // By rising urgency. `view` is what the user does and waits for, and the others come by themselves.
 const CHANGES = ['exposure', 'light', 'view'] as const;
@@ -16,10 +15,9 @@ const SLOW_MS = 100;
 const SCALES = [1, 0.8, 0.6, 0.45, 0.33, 0.25];
 // Things have come to rest after this long. Longer stays blurred, and shorter stalls a slow drag.
 const REST_MS = 200;
-// A picture at rest gets the samples that fit this time, within these counts. More keep the device
-// busy for longer, and fewer leave jagged edges and grain in soft shadows.
-const REFINING_MS = 2000;
-const [FEWEST_SAMPLES, MOST_SAMPLES] = [4, 32];
+// With this many samples to come, the mean of older frames counts as the first, so that edges don't
+// flash when refining begins. Fewer would not wash its errors out.
+const SAMPLES_TO_BUILD_ON = 16;
 // A frame's cost is the median of this many. More react late, and fewer react to every stall.
 const TIMED_FRAMES = 3;
 
@@ -51,6 +49,9 @@ export class Pacer {
   private readonly sentMs: number[] = [];
   private endedMs = -Infinity;
   private readonly costsMs: number[] = [];
+
+  /** A picture at rest is the mean of `samples` frames. */
+  constructor(private readonly samples: number) {}
 
   /** The GPU should get no frame now. Frames that queue up would show the user's moves late. */
   get busy(): boolean {
@@ -97,13 +98,7 @@ export class Pacer {
   ended(plan: FramePlan, nowMs: number): void {
     const ms = nowMs - Math.max(this.sentMs.shift() ?? nowMs, this.endedMs);
     this.endedMs = nowMs;
-    const wasEnough = this.count >= this.samples;
     if (this.costsMs.push(ms / plan.scale ** 2) > TIMED_FRAMES) this.costsMs.shift();
-    if (wasEnough) this.count = MOST_SAMPLES;
-  }
-
-  private get samples(): number {
-    return MathUtils.clamp(Math.floor(REFINING_MS / this.msAt(1)), FEWEST_SAMPLES, MOST_SAMPLES);
   }
 
   /** Until frames have been timed, they are taken to be slow. */
@@ -122,9 +117,7 @@ export class Pacer {
     const before = this.msAt(scale) < SLOW_MS ? this.last : undefined;
     const [sample, weight] = before ? [before.sample + 1, 1 / HISTORY[change]] : [0, 1];
     this.change = undefined;
-    // A mean of older frames counts as one sample, so that edges don't flash when refining begins.
-    // Only many more samples wash its errors out.
-    this.count = scale === 1 && (!before || this.samples === MOST_SAMPLES) ? 1 : 0;
+    this.count = scale === 1 && (!before || this.samples >= SAMPLES_TO_BUILD_ON) ? 1 : 0;
     return { scale, sample, weight, stale: true };
   }
 

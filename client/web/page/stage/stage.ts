@@ -37,7 +37,7 @@ export class Stage extends EventTarget {
   private readonly painter: Painter;
   private readonly assets: AssetStore;
   private readonly scenery: Scenery;
-  private readonly pacer = new Pacer();
+  private readonly pacer: Pacer;
   private readonly lightMeter = new LightMeter();
   private readonly resizes = new ResizeObserver(() => this.invalidate());
   private readonly lifetime = new AbortController();
@@ -61,7 +61,8 @@ export class Stage extends EventTarget {
   ) {
     super();
     this.renderer = new WebGLRenderer({ canvas, antialias: true });
-    const { atlasSide, imageSide } = limitsOf(this.renderer);
+    const { atlasSide, imageSide, samples } = limitsOf(this.renderer);
+    this.pacer = new Pacer(samples);
     this.lighting = new RemoraLighting(client, this.renderer);
     this.painter = new Painter(this.renderer, this.lighting, atlasSide);
     this.assets = new AssetStore(client, imageSide, () => this.onScene());

@@ -75,7 +75,7 @@ export interface Difference {
   bias: number;
 }
 
-/** Of the top `share` of two pictures. Blocks hide how many samples their edges got. */
+/** Of the top `share` of two pictures. Blocks hide how two rasterisers place an edge. */
 export async function compare(
   ours: number[],
   theirs: number[],

@@ -9,7 +9,6 @@ import {
   fileOwner,
   launchBrowser,
   openPage,
-  PATIENCE_MS,
   Server,
   Site,
   temporaryFolder,
@@ -54,12 +53,14 @@ function compare(ours: number[], theirs: number[], share = 1): Promise<Differenc
 }
 
 async function assertLikeNative(t: TestContext, ...modes: Mode[]): Promise<void> {
-  // Each new viewer makes the server refine its light, so all come at once, and before the page's.
+  // The light is there once the page has settled. Each new viewer makes the server refine it for a
+  // long time, so the native ones come at once, don't wait for that, and are followed by the page.
+  await entry.evaluate(({ stage }) => stage.settled());
   const natives = await Promise.all(
     modes.map(async (mode) => {
       const out = join(folder, `${mode}.png`);
-      const flags = `--size ${width}x${height} --timeout ${PATIENCE_MS / 1000}`.split(' ');
-      await server.remora('render', '--out', out, ...flags, ...NATIVE_FLAGS[mode]);
+      const flags = `--size ${width}x${height} --timeout 15`.split(' ');
+      t.diagnostic(await server.remora('render', '--out', out, ...flags, ...NATIVE_FLAGS[mode]));
       return [...readFileSync(out)];
     }),
   );

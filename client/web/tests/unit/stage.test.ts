@@ -178,7 +178,7 @@ test('exposure starts right, adapts to its goal, and can be held', () => {
 
 /** The frames that follow one change, on a GPU that takes `fullMs` for a frame of full size. */
 function framesAfter(change: Change, fullMs: number): FramePlan[] {
-  const pacer = new Pacer();
+  const pacer = new Pacer(fullMs < 100 ? 32 : 4);
   let nowMs = 0;
   const run = (): FramePlan[] => {
     const plans: FramePlan[] = [];
