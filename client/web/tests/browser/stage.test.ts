@@ -60,7 +60,7 @@ async function assertLikeNative(t: TestContext, ...modes: Mode[]): Promise<void>
     modes.map(async (mode) => {
       const out = join(folder, `${mode}.png`);
       const flags = `--size ${width}x${height} --timeout 15`.split(' ');
-      t.diagnostic(await server.remora('render', '--out', out, ...flags, ...NATIVE_FLAGS[mode]));
+      await server.remora('render', '--out', out, ...flags, ...NATIVE_FLAGS[mode]);
       return [...readFileSync(out)];
     }),
   );
