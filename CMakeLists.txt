@@ -3,6 +3,9 @@ project(remora VERSION 0.1.0 LANGUAGES C CXX)
 
 option(REMORA_SERVER "Build the server and the baker" ${PROJECT_IS_TOP_LEVEL})
 option(REMORA_TOOLS "Build the remora command and its preview" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+cmake_dependent_option(REMORA_WEB "Build the page and the web library; needs npm"
+  ${PROJECT_IS_TOP_LEVEL} REMORA_SERVER OFF)
 option(REMORA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(REMORA_FUZZ "Build the fuzzers, and all else with their sanitizers; needs Clang" OFF)
 option(REMORA_CUDA "Build the CUDA back end if a toolkit is present" ON)

@@ -24,6 +24,7 @@ for library in "${own[@]}"; do
 done
 cp cmake/bundle_tests.sh "$ours/run-tests"
 cp --parents LICENSE "$ours"
+cp -r "$BUILD_DIR/share" "$ours"
 find tests -type f ! -name '*.cc' ! -name '*.cu' ! -name '*.h' ! -name CMakeLists.txt \
   -exec cp --parents -t "$ours" {} +
 sed -E "s|(\"library_path\": *)\"[^\"]*\"|\1\"../lib/$layer\"|" \

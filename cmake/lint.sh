@@ -14,6 +14,10 @@ matching '(^|/)run$|\.sh$' | xargs -r -d '\n' shellcheck || status=1
 matching '\.py$' | xargs -r -d '\n' flake8 --max-line-length=100 || status=1
 matching '\.py$' | xargs -r -d '\n' mypy --strict --ignore-missing-imports \
   --cache-dir="$lint_dir/mypy" || status=1
+if [[ -n $(matching '^client/web/') ]]; then
+  (cd client/web && npm run -s setup && npm run -s generate && npm run -s lint) || status=1
+fi
+[[ -n $(matching '\.(c|cc)$') ]] || exit "$status"
 
 # clang-tidy spends nearly all its time in third-party headers. In a unity build it reads them once
 # for each target rather than for each file. CUDA's shared headers are seen by the CPU back end.

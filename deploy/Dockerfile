@@ -38,5 +38,5 @@ RUN --mount=type=bind,from=build,source=/packages,target=/mnt \
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 10001:10001
 WORKDIR /var/lib/remora
-EXPOSE 7400 7401
+EXPOSE 7400 7401 7402
 ENTRYPOINT ["remora-server"]

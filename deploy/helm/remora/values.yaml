@@ -43,6 +43,9 @@ resources:
   requests: {cpu: "8", memory: 8Gi}
   limits: {memory: 16Gi}
 
+# Serves the page and its WebSocket on port 7402 of each pod's Service.
+web: false
+
 extraArgs: []  # Such as [--max-clients, "512"].
 nodeSelector: {}
 tolerations:

@@ -8,4 +8,7 @@ spec:
     {{- include "remora.labels" (list $ $pod) | nindent 4 }}
   ports:
     - {name: grpc, port: 7400, targetPort: grpc}
+    {{- if $.Values.web }}
+    - {name: web, port: 7402, targetPort: web}
+    {{- end }}
 {{- end }}

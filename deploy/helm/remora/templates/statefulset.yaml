@@ -56,12 +56,18 @@ spec:
             {{- if $values.scenes }}
             - --scene-folder=/scenes
             {{- end }}
+            {{- if $values.web }}
+            - --web=0.0.0.0:7402
+            {{- end }}
             {{- range $values.extraArgs }}
             - {{ quote . }}
             {{- end }}
           ports:
             - {name: grpc, containerPort: 7400}
             - {name: metrics, containerPort: 7401}
+            {{- if $values.web }}
+            - {name: web, containerPort: 7402}
+            {{- end }}
           # Kubernetes' gRPC probes don't speak TLS.
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
