@@ -1,6 +1,6 @@
 // Lights a ball, and a model if there is one. The page's address says from where:
 //
-//   ?server=http://localhost:8080&model=hall.glb   a server, which must allow this page's origin
+//   ?server=http://localhost:7402&model=hall.glb   a server, which must allow this page's origin
 //   ?file=hall.remora&model=hall.glb               a baked file
 /* global addEventListener, document, innerHeight, innerWidth, location, URLSearchParams */
 import { Client } from 'remora-gi';

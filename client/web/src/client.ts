@@ -74,7 +74,7 @@ function keptIfEqual<T>(old: T, fresh: T, describe: (value: T) => unknown = JSON
  * the link breaks, until `close`.
  *
  * ```ts
- * const client = new Client({ server: 'https://gpu.example.com:7401/#world=hall&token=…' });
+ * const client = new Client({ server: 'https://gpu.example.com:7402/#world=hall&token=…' });
  * client.setViews([{ position: camera.position }]);
  * await client.settled();
  * ```

@@ -21,6 +21,7 @@ import {
   withOwner,
   type Owner,
 } from '../support/index.js';
+import { judge } from './target.js';
 
 const TARGET_SHARE = 0.1;
 /** A quarter of the default, for comparison. It gives coarser light, and the target is not for it. */
@@ -133,11 +134,8 @@ async function measure(owner: Owner, scene: string): Promise<number> {
 const scene = scenePath('sponza');
 if (scene) {
   const share = await withOwner((owner) => measure(owner, scene));
-  const verdict = share < TARGET_SHARE ? 'met' : 'MISSED';
-  console.log(
-    `A first view fetches ${(100 * share).toFixed(1)}% at most. Under ${100 * TARGET_SHARE}%: ${verdict}`,
-  );
-  process.exitCode = share < TARGET_SHARE ? 0 : 1;
+  const figure = `A first view fetches ${(100 * share).toFixed(1)}% at most`;
+  judge(figure, `under ${100 * TARGET_SHARE}%`, share < TARGET_SHARE);
 } else {
   console.log('Skipped: there is no Sponza. Set REMORA_SCENES.');
 }

@@ -2,6 +2,7 @@
 // but three.js. It reads dist/, so build first.
 import { readdirSync, readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
+import { judge } from './target.js';
 
 const TARGET_BYTES = 150_000;
 
@@ -14,6 +15,4 @@ const three = ['core', 'module'].map((part) => gzipped(`node_modules/three/build
 
 console.table(rows);
 console.log(`three.js, as its package has it, takes ${three[0] + three[1]} bytes.`);
-const met = total > 0 && total <= TARGET_BYTES;
-console.log(`The library takes ${total} bytes. At most ${TARGET_BYTES}: ${met ? 'met' : 'MISSED'}`);
-process.exitCode = met ? 0 : 1;
+judge(`The library takes ${total} bytes`, TARGET_BYTES + ' at most', total <= TARGET_BYTES);

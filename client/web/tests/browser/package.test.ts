@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
+import { bake } from '../support/baked.js';
 import {
   fileOwner,
   launchBrowser,
@@ -13,7 +14,6 @@ import {
   Site,
   temporaryFolder,
 } from '../support/index.js';
-import { bakeLampRoom, writeRooms } from './light_rooms.js';
 
 const PACKAGE = join(REPOSITORY, 'client/web');
 const owner = fileOwner(after);
@@ -31,11 +31,11 @@ cpSync(join(project, 'node_modules/remora-gi/example'), project, { recursive: tr
 
 for (const source of ['server', 'file']) {
   test(`the example lights its ball from a ${source}`, async (t) => {
-    const files = source === 'file' ? { '/rooms.remora': await bakeLampRoom(t) } : undefined;
+    const files = source === 'file' ? { '/room.remora': (await bake(t)).bytes } : undefined;
     const site = await Site.start(t, { folder: project, files });
-    const flags = ['--web-origin', site.origin];
-    const from = files ? 'rooms.remora' : (await Server.start(t, { scene: writeRooms(t), flags })).url;
-    const query = new URLSearchParams({ [source]: from, at: '2,2,0' });
+    const flags = ['--cell-size=2', '--web-origin', site.origin];
+    const from = files ? 'room.remora' : (await Server.start(t, { flags })).url;
+    const query = new URLSearchParams({ [source]: from });
     const page = await openPage(t, await launchBrowser(t), `${site.url}?${query}`);
     await page.getByText(/^Settled: [1-9]/).waitFor();
 
