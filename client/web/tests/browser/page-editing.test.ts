@@ -128,7 +128,8 @@ test('two people edit one world', async (t) => {
 });
 
 test('a dropped file replaces the scene, or is refused', async (t) => {
-  const server = await serve(t, { flags: ['--max-upload', '1'] });
+  // Without --sky, the server would give daylight to a scene that has no light.
+  const server = await serve(t, { flags: ['--max-upload', '1', '--sky', '0,0,0'] });
   const ada = await Person.open(t, await server.share('--edit'));
   await ada.choose('Objects');
   const unlit = roomGlb({

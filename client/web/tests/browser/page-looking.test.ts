@@ -193,7 +193,7 @@ test('a phone works by touch, and nothing overflows it', async (t) => {
 test('screenshots at a desktop’s and a phone’s size', async (t) => {
   const link = await (await serve(t, { flags: ['--sky', '2,2.5,3.5'] })).share('--edit');
   const sizes = {
-    desktop: { viewport: { width: 1280, height: 720 }, deviceScaleFactor: 1 },
+    desktop: { viewport: { width: 1120, height: 630 }, deviceScaleFactor: 1 },
     phone: { ...PHONE, viewport: { width: 390, height: 780 }, deviceScaleFactor: 1 },
   };
   for (const [name, options] of Object.entries(sizes)) {
