@@ -2,6 +2,7 @@
 import { render } from 'preact';
 import './style/base.css';
 import './style/picture.css';
+import './style/toolbar.css';
 import './style/panel.css';
 import { App } from './ui/app.js';
 import { takeLink } from './model/link.js';

@@ -15,6 +15,9 @@ export const DEFAULT_LOOK: Look = { mode: 'lit', autoExposure: true, exposureSto
 /** Where the panel is a sheet at the bottom. style/panel.css has the same width. */
 const PHONE = '(max-width: 720px)';
 
+/** Until the role is known, an editor has no controls. Sooner presses a server that is busy. */
+const RETRY_MS = 2000;
+
 const ignore = () => undefined;
 
 export class Visit {
@@ -114,8 +117,14 @@ export class Visit {
   }
 
   refreshWorlds(): void {
-    // If it fails, `trouble` says why, and the list is asked for again when that changes.
-    this.client.listWorlds().then((list) => (this.worlds.value = list), ignore);
+    this.client.listWorlds().then(
+      (list) => (this.worlds.value = list),
+      () => {
+        // Without a connection, `trouble` says why, and the list is asked for when that changes.
+        const retry = this.connected.peek() && !this.ended.aborted;
+        if (retry) setTimeout(() => this.refreshWorlds(), RETRY_MS);
+      },
+    );
   }
 
   close(): void {
