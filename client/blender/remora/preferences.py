@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, StringProperty
 
 from .server.address import Address, parse
 
-DEFAULT_SERVER = "127.0.0.1:7401"
+DEFAULT_SERVER = "127.0.0.1:7402"
 
 _tokens: dict[str, str] = {}  # By the server's address, so that no other server gets one.
 

@@ -19,7 +19,7 @@ from unittest import mock
 
 import bpy
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).resolve().parents[4]
 BIN = Path(os.environ["REMORA_BIN"]).resolve()
 PACKAGE = "bl_ext.user_default.remora" if bpy.app.version >= (4, 2) else "remora"
 PATIENCE_S = 90
