@@ -45,8 +45,8 @@ export class Pacer {
   private count = 0;
   /** A frame of full size has been metered since the view or the light changed. */
   private metered = false;
-  /** When each frame on the GPU was sent. */
-  private readonly sentMs: number[] = [];
+  /** For each frame on the GPU: when it was sent, and how many the GPU then had. */
+  private readonly sent: { atMs: number; frames: number }[] = [];
   private endedMs = -Infinity;
   private readonly costsMs: number[] = [];
 
@@ -55,12 +55,12 @@ export class Pacer {
 
   /** The GPU should get no frame now. Frames that queue up would show the user's moves late. */
   get busy(): boolean {
-    return this.sentMs.length >= (this.msAt(this.last?.scale ?? 1) < SLOW_MS ? 2 : 1);
+    return this.sent.length >= (this.msAt(this.last?.scale ?? 1) < SLOW_MS ? 2 : 1);
   }
 
   /** The picture needs no more frames, and the GPU has ended them. */
   get finished(): boolean {
-    return !this.change && this.count >= this.samples && this.sentMs.length === 0;
+    return !this.change && this.count >= this.samples && this.sent.length === 0;
   }
 
   note(change: Change, nowMs: number): void {
@@ -96,7 +96,9 @@ export class Pacer {
 
   /** The GPU has ended the oldest frame that it had. */
   ended(plan: FramePlan, nowMs: number): void {
-    const ms = nowMs - Math.max(this.sentMs.shift() ?? nowMs, this.endedMs);
+    const { atMs = nowMs, frames = 1 } = this.sent.shift() ?? {};
+    // A browser may report several frames at once, so the time between reports says nothing.
+    const ms = (nowMs - atMs) / frames;
     this.endedMs = nowMs;
     if (this.costsMs.push(ms / plan.scale ** 2) > TIMED_FRAMES) this.costsMs.shift();
   }
@@ -129,7 +131,7 @@ export class Pacer {
   private send(frame: Omit<FramePlan, 'metered'>, nowMs: number): FramePlan {
     this.last = { ...frame, metered: !this.metered };
     this.metered ||= frame.scale === 1;
-    this.sentMs.push(nowMs);
+    this.sent.push({ atMs: nowMs, frames: this.sent.length + 1 });
     return this.last;
   }
 }

@@ -209,6 +209,13 @@ test('a slow GPU moves at a low resolution, and then draws a sharp picture afres
   );
 });
 
+test('frames that are reported together do not pass for fast ones', () => {
+  const pacer = new Pacer(4);
+  for (const plan of [...pacer.finish(0)]) pacer.ended(plan, 4000);
+  pacer.note('view', 4000);
+  assert.equal(pacer.next(4000)?.scale, 0.25);
+});
+
 test('a fast GPU keeps its resolution, and stops after its samples', () => {
   const scales = framesAfter('view', 10).map(({ scale }) => scale);
   assert.deepEqual(scales, new Array(32).fill(1));
