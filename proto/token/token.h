@@ -27,7 +27,8 @@ struct Grant {
   std::vector<std::string> worlds;  // Names. One that ends in "*" stands for all that begin so.
   std::string subject;              // Whose it is. A player's token always has one.
   absl::Time expires = absl::InfiniteFuture();
-  bool is_link = false;  // A server made it for the holder of another token, whose subject it has.
+  bool is_link = false;   // A server made it for the holder of another token, whose subject it has.
+  bool is_guest = false;  // The link comes from an editor, and has limits beside that editor's own.
 
   [[nodiscard]] bool Names(std::string_view world) const;
 };

@@ -20,7 +20,7 @@ remora_library(remora_rpc
           service_entrance.cc streams.cc
   PUBLIC remora_digest remora_host remora_token
   PRIVATE remora_health_messages remora_memory remora_service ${REMORA_GRPC_REFLECTION}
-          absl::strings absl::synchronization OpenSSL::SSL remora_web remora_wording
+          absl::strings absl::synchronization OpenSSL::SSL remora_web_port remora_wording
           tomlplusplus::tomlplusplus)
 
 # From this release on, gRPC writes to Abseil's log instead of its own.

@@ -76,7 +76,7 @@ absl::StatusOr<Grant> Gate::Admit(const Caller& caller, Role role, size_t reques
   const std::string who =
       grant->subject.empty()
           ? absl::StrCat("connection ", caller.peer, grant->is_link ? "" : Sha256(caller.token))
-          : absl::StrCat(grant->is_link ? "links " : "player ", grant->subject);
+          : absl::StrCat(grant->is_guest ? "links " : "player ", grant->subject);
   const std::lock_guard lock(mutex_);
   RateLimit& rate = rates_.try_emplace(who, requests_per_s_).first->second;
   const absl::Status status = rate.Spend(RateLimit::Cost(request_bytes), StreamClock::now());

@@ -20,6 +20,11 @@ constexpr size_t kShortestToken = 16;
 constexpr char kLinkMark[] = "remora-link.";
 constexpr size_t kEntryNameBytes = 9;
 
+// Guests' links have a key of their own, so that no other link can pass for one.
+std::string LinkKey(const std::string& entry_key, bool is_guest) {
+  return HmacSha256(entry_key, is_guest ? "guests" : "others");
+}
+
 // What a signed token claims, if an entry that may give `most` can give it.
 absl::StatusOr<Grant> Within(const Grant& most, Grant claims) {
   const auto allowed = [&](const std::string& world) { return most.Names(world); };
@@ -157,8 +162,9 @@ absl::StatusOr<Link> Keyring::MakeLink(std::string_view token, Role role, const 
         absl::StrCat("a link can't allow more than its maker's token, whose role is ",
                      RoleName(maker->grant.role)));
   }
-  return Link{maker->entry->link_prefix + SignToken(*grant, maker->entry->link_key),
-              grant->expires};
+  const bool is_guest = maker->grant.role == Role::kEditor || maker->grant.is_guest;
+  const std::string key = LinkKey(maker->entry->link_key, is_guest);
+  return Link{maker->entry->link_prefix + SignToken(*grant, key), grant->expires};
 }
 
 absl::StatusOr<Keyring::Match> Keyring::FindValid(std::string_view token, absl::Time now) const {
@@ -195,11 +201,14 @@ absl::StatusOr<Keyring::Match> Keyring::FindLink(std::string_view token, absl::T
   for (const std::vector<Entry>* entries : {&tokens_, &keys_}) {
     for (const Entry& entry : *entries) {
       if (!token.starts_with(entry.link_prefix)) continue;
-      absl::StatusOr<Grant> grant =
-          VerifyToken(token.substr(entry.link_prefix.size()), entry.link_key, now);
+      const std::string_view signed_part = token.substr(entry.link_prefix.size());
+      absl::StatusOr<Grant> grant = VerifyToken(signed_part, LinkKey(entry.link_key, true), now);
+      const bool is_guest = grant.ok();
+      if (!is_guest) grant = VerifyToken(signed_part, LinkKey(entry.link_key, false), now);
       if (!grant.ok()) continue;
       // The holder of a plain token can work out its key, so no claim may go past the entry.
       grant->is_link = true;
+      grant->is_guest = is_guest && entry.grant.role == Role::kEditor;
       if (entries == &tokens_) grant->subject = entry.grant.subject;
       grant = Within(entry.grant, *grant);
       if (!grant.ok()) return grant.status();

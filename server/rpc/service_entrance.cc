@@ -182,7 +182,7 @@ absl::StatusOr<Admission> Service::Admit(const CallHead& head, const Needs& need
   if (needs.slot == nullptr) return admission;
   std::vector<std::pair<std::string, int>> limits = {{needs.slot, needs.slots}};
   // One player's token must not be able to take all the slots.
-  if (!subject.empty() && admission.grant.is_link) {
+  if (!subject.empty() && admission.grant.is_guest) {
     limits.emplace_back(absl::StrCat(needs.slot, " through the links of '", subject, "'"),
                         std::clamp(needs.slots / 2, kMaxSlotsOfPlayer, kMaxSlotsOfLinks));
   } else if (!subject.empty()) {

@@ -3,7 +3,7 @@ find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # Of server/rpc it uses only headers: what a transport implements, and where it listens.
-remora_library(remora_web
+remora_library(remora_web_port
   SOURCES byte_stream.cc call_socket.cc connection.cc guard.cc json.cc page.cc site.cc
           web_server.cc
   PUBLIC absl::statusor

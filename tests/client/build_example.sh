@@ -50,7 +50,8 @@ install_package() {
 publish_repository() {
   local repository=$work/remora
   git init -q -b main "$repository"
-  cp -r "$root"/{CMakeLists.txt,LICENSE,client,cmake,proto,shaders} "$repository"
+  tar -cC "$root" --exclude=node_modules CMakeLists.txt LICENSE client cmake proto shaders |
+    tar -xC "$repository"
   git -C "$repository" add .
   git -C "$repository" -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false \
     commit -qm "The client"

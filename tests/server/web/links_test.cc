@@ -11,6 +11,7 @@ namespace remora::test {
 namespace {
 
 constexpr char kEditor[] = "secret-of-the-editor";
+constexpr char kHost[] = "secret-of-an-editor-with-a-subject";
 constexpr char kViewer[] = "secret-of-the-viewer";
 constexpr char kPlayer[] = "secret-of-the-player";
 constexpr char kKey[] = "the-signing-key-0123456789abcdef0";
@@ -49,9 +50,9 @@ class LinksTest : public WebTest {
     return list;
   }
 
-  const std::string others_ = EntryOf(kViewer, "viewer", "subject = 'ada'") +
-                              EntryOf(kPlayer, "player", "subject = 'bob'") +
-                              EntryOf(kKey, "editor", "", "signing-key");
+  const std::string others_ =
+      EntryOf(kHost, "editor", "subject = 'eve'") + EntryOf(kViewer, "viewer", "subject = 'ada'") +
+      EntryOf(kPlayer, "player", "subject = 'bob'") + EntryOf(kKey, "editor", "", "signing-key");
 };
 
 TEST_F(LinksTest, TheCommandPrintsTheLinkAlone) {
@@ -133,10 +134,10 @@ TEST_F(LinksTest, WithoutTokensALinkStillHoldsButOnlyThere) {
   EXPECT_TRUE(Is(Edit(to_edit), StatusCode::kUnauthenticated));
 }
 
-TEST_F(LinksTest, AllOfAViewersLinksShareOneAllowance) {
+TEST_F(LinksTest, AllOfAnEditorsLinksShareOneAllowance) {
   ServeWithTokens();
   std::vector<WebClient> crowd;
-  const std::string first = LinkOf(kViewer);
+  const std::string first = LinkOf(kHost);
   while (crowd.size() < 30) ASSERT_EQ(Greet(crowd.emplace_back(Open()), first), absl::OkStatus());
   std::string link = first;
   while (crowd.size() < 64) {
@@ -144,20 +145,34 @@ TEST_F(LinksTest, AllOfAViewersLinksShareOneAllowance) {
     ASSERT_EQ(Greet(crowd.emplace_back(Open()), link), absl::OkStatus());
   }
   WebClient late = Open();
-  EXPECT_TRUE(Is(Greet(late, LinkOf(link)), StatusCode::kResourceExhausted, "links of 'ada'"));
-  EXPECT_EQ(Greet(late, kViewer), absl::OkStatus());
+  EXPECT_TRUE(Is(Greet(late, LinkOf(link)), StatusCode::kResourceExhausted, "links of 'eve'"));
+  EXPECT_EQ(Greet(late, kHost), absl::OkStatus());
 }
 
-TEST_F(LinksTest, AllOfAViewersLinksShareOneRate) {
+TEST_F(LinksTest, AllOfAnEditorsLinksShareOneRate) {
   ServeWithTokens({"--max-rate", "1"});
-  std::string link = LinkOf(kViewer);
+  std::string link = LinkOf(kHost);
   double seconds = 80'000;
   EXPECT_TRUE(WaitUntil([&] {
     const absl::StatusOr<v1::SharedLink> next = Share(link, false, seconds -= 10);
     if (next.ok()) link = next->token();
     return absl::IsResourceExhausted(next.status());
   }));
-  EXPECT_EQ(Worlds(kViewer).role(), "viewer");
+  EXPECT_EQ(Worlds(kHost).role(), "editor");
+}
+
+TEST_F(LinksTest, OthersLinksCountAgainstTheirMaker) {
+  ServeWithTokens();
+  const std::string signed_player =
+      SignToken({Role::kPlayer, {"default"}, "kim", absl::Now() + absl::Hours(1)}, kKey);
+  for (const std::string& maker : {std::string(kViewer), signed_player}) {
+    std::vector<WebClient> crowd;
+    const std::string link = LinkOf(LinkOf(maker));
+    while (crowd.size() < 8) ASSERT_EQ(Greet(crowd.emplace_back(Open()), link), absl::OkStatus());
+    WebClient late = Open();
+    EXPECT_TRUE(Is(Greet(late, link), StatusCode::kResourceExhausted, "of player"));
+    EXPECT_TRUE(Is(Greet(late, maker), StatusCode::kResourceExhausted, "of player"));
+  }
 }
 
 TEST_F(LinksTest, OnAllAddressesALinkNamesTheHostThatWasReached) {
@@ -192,7 +207,7 @@ TEST_F(LinksTest, NoClaimGoesPastTheEntry) {
 
   // The viewer knows its own secret, and so can sign what it likes.
   const auto signed_by_viewer = [&](const Grant& claims) {
-    const std::string key = HmacSha256(Sha256(kViewer), "the key of links");
+    const std::string key = HmacSha256(HmacSha256(Sha256(kViewer), "the key of links"), "guests");
     return keyring.Authenticate(link.substr(0, link.find(".eyJ") + 1) + SignToken(claims, key),
                                 now);
   };
@@ -201,6 +216,7 @@ TEST_F(LinksTest, NoClaimGoesPastTheEntry) {
   const Grant grant =
       signed_by_viewer({Role::kViewer, {"hall"}, "", now + absl::Hours(100'000)}).value();
   EXPECT_EQ(grant.subject, "ada");
+  EXPECT_FALSE(grant.is_guest);
   EXPECT_EQ(grant.expires, keyring.Authenticate(kViewer, now)->expires);
 }
 

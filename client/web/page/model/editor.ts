@@ -129,7 +129,7 @@ export class Editor {
     const undos = this.#undos.peek();
     const last = undos.at(-1);
     this.#undos.value = continues(undo, last)
-      ? undos.with(-1, { ...last, edits: joined(last.edits, undo.edits) })
+      ? [...undos.slice(0, -1), { ...last, edits: joined(last.edits, undo.edits) }]
       : [...undos, undo];
     this.#redos.value = [];
   }

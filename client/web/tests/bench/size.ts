@@ -11,7 +11,9 @@ const rows = readdirSync('dist')
   .filter((file) => file.endsWith('.js'))
   .map((file) => ({ file, gzipped: gzipped(`dist/${file}`) }));
 const total = rows.reduce((sum, row) => sum + row.gzipped, 0);
-const three = ['core', 'module'].map((part) => gzipped(`node_modules/three/build/three.${part}.js`));
+const three = ['core', 'module'].map((part) =>
+  gzipped(`node_modules/three/build/three.${part}.js`),
+);
 
 console.table(rows);
 console.log(`three.js, as its package has it, takes ${three[0] + three[1]} bytes.`);
