@@ -50,6 +50,7 @@ export class BakedFile {
 
   private constructor(
     private readonly source: ByteSource,
+    private readonly header: Uint8Array,
     /** It tells this file from any other. */
     readonly checksum: bigint,
     readonly index: FileIndex,
@@ -73,7 +74,7 @@ export class BakedFile {
     const index = readIndex(name, frame);
     checkSize(index.fileBytes);
     if ((source.size ?? 0) > index.fileBytes) throw damagedFile(name, 'it has bytes after its end');
-    return new BakedFile(source, checksum, index);
+    return new BakedFile(source, head.slice(0, HEADER_BYTES), checksum, index);
   }
 
   get name(): string {
@@ -141,8 +142,9 @@ export class BakedFile {
     });
     if (!parts.includes(undefined)) return parts;
 
-    const head = await readOn(this.source, 0, HEADER_BYTES);
-    if (readHeader(this.name, head).checksum !== this.checksum) {
+    // What is there now may be no baked file at all, such as a host's page for a missing one.
+    const header = await readOn(this.source, 0, HEADER_BYTES);
+    if (header.join() !== this.header.join()) {
       throw new RemoraError('aborted', `${this.name} has been replaced`);
     }
     if (bytes.length < end - start) throw damagedFile(this.name, 'it is cut short');

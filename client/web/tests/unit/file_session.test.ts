@@ -257,6 +257,17 @@ test('a file that is replaced is read afresh, and never mixed with the old', asy
   assert.notEqual(reader.session.scene, scene);
 });
 
+test("it goes on after a host has sent a web page in the file's place", async (t) => {
+  const [site, url] = await host(t);
+  const reader = new Reader(t, url);
+  await reader.want([FAR_VIEW]).settle();
+  site.intercept = (_, response) => !!response.end('<!doctype html>');
+  reader.want([VIEW]);
+  await until('it says so', () => reader.session.state.error?.message.includes('a web page'));
+  site.intercept = undefined;
+  assert.deepEqual(await reader.settle(), expected([VIEW]));
+});
+
 test('a damaged page is told, and the others are read', async (t) => {
   const region = regionOf(expected([VIEW])[0].id);
   const start = INDEX.pages.get(region)?.start ?? 0;
