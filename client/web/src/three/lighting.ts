@@ -8,12 +8,15 @@ import type { Vec3 } from '../types.js';
 import { ViewTracker } from './tracker.js';
 
 export interface AddOptions {
-  /** For things that the server's scene does not contain, such as characters and props. */
+  /**
+   * For things that the server's scene does not contain, such as characters and props. Without it,
+   * a material that has been added before stays as it was.
+   */
   air?: boolean;
 }
 
-/** For each material that is lit, what gives it its own lighting back. */
-const patches = new WeakMap<Material, () => void>();
+/** For each material that is lit, how, and what gives it its own lighting back. */
+const patches = new WeakMap<Material, { air: boolean; undo: () => void }>();
 
 /** It fires `change` when new light waits for `update`, for a page that draws only on demand. */
 export abstract class Lighting<Texture> extends EventTarget {
@@ -45,12 +48,14 @@ export abstract class Lighting<Texture> extends EventTarget {
   /**
    * Lights a material, or all those under an object, in place of ambient light, light maps and
    * environment maps. Those still light the points for which no cell has arrived. It takes standard,
-   * physical, Lambert, Phong and toon materials, and leaves others alone. A clone of a material must be added too.
+   * physical, Lambert, Phong and toon materials, and leaves others alone. A clone of a material must
+   * be added too.
    */
-  add(target: Object3D | Material, { air = false }: AddOptions = {}): void {
-    this.remove(target);
+  add(target: Object3D | Material, options: AddOptions = {}): void {
     for (const material of materialsOf(target)) {
       if (!takesLight(material)) continue;
+      const air = options.air ?? patches.get(material)?.air ?? false;
+      this.remove(material);
       const unpatch = this.patch(material, air);
       const reference = new WeakRef(material);
       const undo = () => {
@@ -58,7 +63,7 @@ export abstract class Lighting<Texture> extends EventTarget {
         this.#added.delete(reference);
       };
       this.#added.add(reference);
-      patches.set(material, undo);
+      patches.set(material, { air, undo });
       material.needsUpdate = true;
     }
   }
@@ -66,7 +71,7 @@ export abstract class Lighting<Texture> extends EventTarget {
   /** Undoes `add`. */
   remove(target: Object3D | Material): void {
     for (const material of materialsOf(target)) {
-      patches.get(material)?.();
+      patches.get(material)?.undo();
       if (patches.delete(material)) material.needsUpdate = true;
     }
   }

@@ -67,7 +67,8 @@ export class ViewTracker {
     if (stepS === 0) return last.velocity;
 
     const speed = each((axis) => (position[axis] - last.position[axis]) / stepS);
-    if (Math.hypot(speed.x, speed.y, speed.z) > CUT_SPEED) return STILL;
+    // Written so that a position that is no number is a cut too, and does not stay in the velocity.
+    if (!(Math.hypot(speed.x, speed.y, speed.z) <= CUT_SPEED)) return STILL;
     const kept = Math.exp(-stepS / SMOOTHING_S);
     return each((axis) => kept * last.velocity[axis] + (1 - kept) * speed[axis]);
   }

@@ -72,23 +72,37 @@ export class RemoraLighting extends Lighting<WebGLTexture> {
   protected patch(material: Material, air: boolean): () => void {
     // eslint-disable-next-line @typescript-eslint/unbound-method -- They are called on the material.
     const { onBeforeCompile, customProgramCacheKey } = material;
-    const defines = `#define REMORA_IN_AIR ${air}
+    // A mirror that was made on a lost context learns of reflections only when that is restored.
+    const defines = () => `#define REMORA_IN_AIR ${air}
       #define REMORA_REFLECTIONS ${Number(this.mirror.reflections)}`;
+    let isUndone = false;
 
-    material.onBeforeCompile = (shader, renderer) => {
+    const light: Material['onBeforeCompile'] = (shader, renderer) => {
       onBeforeCompile.call(material, shader, renderer);
+      if (isUndone) return;
       if (!shader.fragmentShader.includes(ANCHOR)) {
         throw new Error(`Remora can't light "${material.name}": its shader lacks ${ANCHOR}`);
       }
       const lit = shader.fragmentShader.replace(ANCHOR, ANCHOR + FRAGMENT);
-      shader.fragmentShader = defines + DECLARATIONS + lit;
+      shader.fragmentShader = defines() + DECLARATIONS + lit;
       Object.assign(shader.uniforms, this.uniforms);
     };
     // By default the key is the text of `onBeforeCompile`, which is the same for all from now on. It
     // also names this lighting, as a material that comes from another needs new uniforms.
-    const key = onBeforeCompile.toString() + defines + this.#rows.uuid;
-    material.customProgramCacheKey = () => customProgramCacheKey.call(material) + key;
-    return () => Object.assign(material, { onBeforeCompile, customProgramCacheKey });
+    const key = () =>
+      customProgramCacheKey.call(material) +
+      onBeforeCompile.toString() +
+      (isUndone ? '' : defines() + this.#rows.uuid);
+    Object.assign(material, { onBeforeCompile: light, customProgramCacheKey: key });
+
+    // What the user has set since then stays, and may still call these two.
+    return () => {
+      isUndone = true;
+      if (material.onBeforeCompile === light) material.onBeforeCompile = onBeforeCompile;
+      if (material.customProgramCacheKey === key) {
+        material.customProgramCacheKey = customProgramCacheKey;
+      }
+    };
   }
 
   protected setUniforms(origin: Vec3): void {

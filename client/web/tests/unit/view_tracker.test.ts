@@ -23,7 +23,7 @@ function follow(t: TestContext) {
       tracker.track({ x, y: 0, z: 0 }, { x: 0, y: 0, z: -1 }, 1);
     }
   };
-  return { views, wait, walk, speed: () => views.at(-1)?.velocity?.x ?? NaN };
+  return { tracker, views, wait, walk, speed: () => views.at(-1)?.velocity?.x ?? NaN };
 }
 
 for (const frameMs of [7, 33, 200, 600]) {
@@ -43,4 +43,13 @@ test('a camera that stands still is reported once, and a cut has no speed', (t) 
   walk(50, 16, 1);
   walk(1, 16, 2000);
   assert.equal(speed(), 0);
+});
+
+test('a position that is no number leaves no trace in the speed', (t) => {
+  const { tracker, wait, walk, speed } = follow(t);
+  walk(50, 16, 1);
+  wait(16);
+  tracker.track({ x: NaN, y: 0, z: 0 }, { x: 0, y: 0, z: -1 }, 1);
+  walk(100, 16, 1);
+  assert.ok(Math.abs(speed() - 1) < 0.001, `${speed()} m/s`);
 });
