@@ -8,7 +8,7 @@ import type {
   WorldList,
 } from './generated/remora/v1/service_pb.js';
 import type { Argument, Method, Note, Report, Result } from './stream/bridge.js';
-import { isLasting, isLastingInFile, refuse } from './stream/errors.js';
+import { checkList, isLasting, isLastingInFile, refuse } from './stream/errors.js';
 import { packSpots, readViews, viewsDiffer, type FullView } from './stream/interest.js';
 import { checkToken, readOptions, type Settings } from './stream/settings.js';
 import { WorkerLink } from './stream/worker_link.js';
@@ -167,7 +167,7 @@ export class Client extends EventTarget {
    * not have been applied, as after a restart. So may one that is under way when the client closes.
    */
   async edit(edits: readonly Edit[]): Promise<EditResult> {
-    if (!Array.isArray(edits)) refuse('edit takes an array of edits');
+    checkList(edits, 'edits');
     return this.#change('edit', edits);
   }
 
@@ -179,6 +179,8 @@ export class Client extends EventTarget {
     ids: readonly Uint8Array[],
     onAsset: (id: Uint8Array, asset: Asset) => void,
   ): Promise<void> {
+    checkList(ids, 'ids');
+    if (!ids.every((id) => id instanceof Uint8Array)) refuse("an asset's id is a Uint8Array");
     // An id may be a view of the whole scene's bytes, all of which would be cloned with it.
     const copies = ids.map((id) => id.slice());
     return this.#link.ask('loadAssets', copies, ([id, asset]) => onAsset(id, asset));

@@ -43,8 +43,14 @@ export function locate({ origin, cellSize }: Lattice, { x, y, z }: Vec3): Triple
   return [(x - origin.x) / cellSize, (y - origin.y) / cellSize, (z - origin.z) / cellSize];
 }
 
-function eyesOf(lattice: Lattice, { position, velocity, resolutionScale }: View): Eye[] {
-  const reach = REACH_CELLS * clamp(resolutionScale || 1, 1 / 16, 4);
+/** A view's resolution scale, as the server bounds it. */
+export function scaleOf({ resolutionScale }: View): number {
+  return clamp(resolutionScale || 1, 1 / 16, 4);
+}
+
+function eyesOf(lattice: Lattice, view: View): Eye[] {
+  const { position, velocity } = view;
+  const reach = REACH_CELLS * scaleOf(view);
   const [x, y, z] = locate(lattice, position);
   const eyes: Eye[] = [{ position: [x, y, z], reach }];
   const speed = velocity ? Math.hypot(velocity.x, velocity.y, velocity.z) : 0;

@@ -1,4 +1,5 @@
 // The table's header: see RemoraHeader in remora_table.glsl.
+import { scaleOf } from '../codec/demand.js';
 import { clamp } from '../codec/maths.js';
 import type { Lattice, Vec3, View } from '../types.js';
 import { HEADER_ROWS, ROW_WORDS, WRITE_WORDS } from './layout.js';
@@ -14,13 +15,14 @@ const AXES = ['x', 'y', 'z'] as const;
 /** Stands in until a source has named its own. The table is empty until then. */
 export const NO_LATTICE: Lattice = { origin: { x: 0, y: 0, z: 0 }, cellSize: 1 };
 
-/** What the table needs of a view: its position, and its resolution scale as the server bounds it. */
+/** What the table needs of a view: its position and its resolution scale. */
 export interface Eye extends Vec3 {
   readonly scale: number;
 }
 
-export function eyeOf({ position: { x, y, z }, resolutionScale }: View): Eye {
-  return { x, y, z, scale: clamp(resolutionScale || 1, 1 / 16, 4) };
+export function eyeOf(view: View): Eye {
+  const { x, y, z } = view.position;
+  return { x, y, z, scale: scaleOf(view) };
 }
 
 export class Header {

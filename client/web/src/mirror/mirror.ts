@@ -1,5 +1,6 @@
 // A client's light in a texture on the GPU: what WebGL 2 and WebGPU have in common.
 import type { Client } from '../client.js';
+import { checkList, refuse } from '../stream/errors.js';
 import { RemoraError, type Vec3 } from '../types.js';
 import { Header, NO_LATTICE } from './header.js';
 import { Layout, ROW_WORDS, WIDTH } from './layout.js';
@@ -67,6 +68,8 @@ export abstract class Mirror<Texture> extends EventTarget {
    * positions relative to `origin`. In a large world, pass the camera's position.
    */
   update(origin: Vec3 = this.#origin): void {
+    if (!Number.isFinite(origin.x + origin.y + origin.z))
+      refuse('origin needs a finite x, y and z');
     this.#origin = { x: origin.x, y: origin.y, z: origin.z };
     if (!this.#parts) return;
     const { store, link, header } = this.#parts;
@@ -97,9 +100,7 @@ export abstract class Mirror<Texture> extends EventTarget {
 
   /** What shaders read at these points now. Positions are in the world. */
   async measure(spots: readonly MeterSpot[]): Promise<Reading[]> {
-    if (spots.length > MOST_METER_SPOTS) {
-      throw new RemoraError('invalid-argument', `more than ${MOST_METER_SPOTS} spots to measure`);
-    }
+    checkList(spots, 'spots', MOST_METER_SPOTS);
     if (spots.length === 0) return [];
     const answers = await this.#open().store.measure(packQueries(spots, this.#origin));
     return unpackAnswers(spots, answers);

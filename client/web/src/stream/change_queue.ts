@@ -2,6 +2,7 @@
 //
 // It keeps only which version of each changed brick the mirror has, and works out the difference
 // when that is taken. So a mirror that has stopped, as in a hidden tab, builds up no backlog.
+import { NO_CELLS } from '../codec/batch_reader.js';
 import { BRICK_SLOTS, QUANTIZED_WORDS, slotAt, type Brick, type BrickId } from '../codec/brick.js';
 import { writeCell, writeWithdrawn } from '../codec/dequantize.js';
 import { CELL_WORDS, type TakenChanges } from '../mirror/source.js';
@@ -11,8 +12,6 @@ import { CELL_WORDS, type TakenChanges } from '../mirror/source.js';
  * which withdraws a view's detail; less leaves them in a mirror that can't keep up.
  */
 const WITHDRAWAL_SHARE = 1 / 8;
-
-const NO_CELLS = new Int32Array();
 
 interface Change {
   /** What the mirror was given last. */

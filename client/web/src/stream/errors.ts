@@ -42,3 +42,8 @@ export function overLimit(count: number, what: string, limit: number): RemoraErr
 export function refuse(message: string): never {
   throw new RemoraError('invalid-argument', message);
 }
+
+export function checkList(list: readonly unknown[], what: string, limit = Infinity): void {
+  if (!Array.isArray(list)) refuse(`${what} must be an array`);
+  if (list.length > limit) throw overLimit(list.length, what, limit);
+}

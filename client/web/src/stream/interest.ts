@@ -1,7 +1,7 @@
 // The views and spots that a client wants light for, as they cross from the main thread.
-import { LOOK_AHEAD_S, MAX_TRAVEL_CELLS, SLACK_CELLS } from '../codec/demand.js';
+import { LOOK_AHEAD_S, MAX_TRAVEL_CELLS, scaleOf, SLACK_CELLS } from '../codec/demand.js';
 import type { Spot, Vec3, View } from '../types.js';
-import { overLimit, refuse } from './errors.js';
+import { checkList, refuse } from './errors.js';
 
 const MAX_VIEWS = 8;
 const MAX_SPOTS = 65_536;
@@ -42,8 +42,9 @@ function distance(a: Vec3, b: Vec3, timesA = 1, timesB = 1): number {
 
 /** Checks them, and copies them, as a caller's vectors are usually changed in place. */
 export function readViews(views: readonly View[]): FullView[] {
-  if (views.length > MAX_VIEWS) throw overLimit(views.length, 'views', MAX_VIEWS);
-  return views.map(({ position, forward = ZERO, velocity = ZERO, resolutionScale = 1 }, index) => {
+  checkList(views, 'views', MAX_VIEWS);
+  return views.map((view, index) => {
+    const { position, forward = ZERO, velocity = ZERO, resolutionScale = 1 } = view;
     if (![position, forward, velocity].every(isVector) || !isSize(resolutionScale)) {
       refuseMalformed('view', index);
     }
@@ -51,7 +52,7 @@ export function readViews(views: readonly View[]): FullView[] {
       position: copy(position),
       forward: copy(forward),
       velocity: copy(velocity),
-      resolutionScale: Math.min(Math.max(resolutionScale || 1, 1 / 16), 4),
+      resolutionScale: scaleOf(view),
     };
   });
 }
@@ -83,7 +84,7 @@ export function viewsDiffer(
 
 /** Checks them too. One array crosses to the worker far faster than many objects. */
 export function packSpots(spots: readonly Spot[]): Float64Array {
-  if (spots.length > MAX_SPOTS) throw overLimit(spots.length, 'spots', MAX_SPOTS);
+  checkList(spots, 'spots', MAX_SPOTS);
   const packed = new Float64Array(spots.length * SPOT_NUMBERS);
   spots.forEach(({ position: p, normal: n = ZERO, footprint = 0 }, index) => {
     if (!isVector(p) || !isVector(n) || !isSize(footprint)) refuseMalformed('spot', index);

@@ -100,6 +100,8 @@ test('views and spots are copied, and bad ones are refused', () => {
     assert.throws(() => packSpots([{ position } as View]), /spot 0 needs a position/);
   }
   assert.throws(() => packSpots([{ position, footprint: -1 }]), { code: 'invalid-argument' });
+  assert.throws(() => readViews(view as never), /views must be an array/);
+  assert.throws(() => packSpots(spots[0] as never), /spots must be an array/);
   assert.throws(() => readViews(Array(9).fill(view)), /9 views, and the limit is 8/);
   assert.throws(() => packSpots(Array(65_537).fill(view)), { code: 'resource-exhausted' });
 });
