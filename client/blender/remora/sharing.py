@@ -1,5 +1,6 @@
 """The one sharing that may be under way: Blender's handlers and timer, joined to a session."""
 
+import gc
 import math
 import threading
 import time
@@ -12,7 +13,7 @@ from .scene.follower import Follower, topic_of
 from .scene.lamps import read_camera
 from .scene.space import to_remora
 from .server.address import Address
-from .server.session import Session
+from .server.session import Session, report_failure
 
 # The main thread works for this long at a time, and then pauses. Longer slices make Blender
 # stutter, and shorter ones send a large scene more slowly.
@@ -26,6 +27,9 @@ IDLE_PAUSE_S = 0.01
 REDRAW_S = 0.2
 # The link opens once the scene is sent, so that the page shows it whole, or after this time.
 OPEN_AFTER_S = 10.0
+# With more things than this to send, Python's collector is put off. More lets it halt Blender late
+# in a large send; less keeps the garbage of other add-ons during small ones too.
+LARGE_BACKLOG = 500
 
 
 class Status(NamedTuple):
@@ -73,6 +77,8 @@ class Sharing:
         if not self.session.link or bpy.context.window_manager.is_interface_locked:
             return False
         self._open_when_sent()
+        if self.backlog > LARGE_BACKLOG:
+            _put_off_collection()
         layer = _view_layer()
         if layer.as_pointer() != self._layer:
             self._layer = layer.as_pointer()
@@ -83,8 +89,11 @@ class Sharing:
         return self.follower.work(layer.depsgraph, SLICE_S)
 
     def notice(self, depsgraph: Any) -> None:
-        # Renders and other windows have depsgraphs of their own, and renders call from a thread.
-        if depsgraph.mode == "VIEWPORT" and depsgraph.view_layer.as_pointer() == self._layer:
+        if threading.get_ident() != threading.main_thread().ident:
+            return  # A render or a bake.
+        # Exporters and other windows have depsgraphs of their own, perhaps at another frame.
+        layer = depsgraph.view_layer
+        if layer.as_pointer() == self._layer and depsgraph == layer.depsgraph:
             self.follower.notice(depsgraph)
             self.follower.hurry(depsgraph, HURRY_S)
 
@@ -140,7 +149,8 @@ def stop(error: str = "") -> None:
         current.session.stop()
         current = None
         for handlers, handler in _handlers():
-            handlers.remove(handler)
+            if handler in handlers:  # Scripts often clear these lists.
+                handlers.remove(handler)
     _show(Status(error, "ERROR") if error else None)
 
 
@@ -156,9 +166,23 @@ def tick() -> float | None:
         stop(current.session.error)
     if not current:
         return None
-    is_busy = current.work()
-    current.refresh_panel()
+    try:
+        is_busy = current.work()
+        current.refresh_panel()
+    except Exception as error:  # Blender would drop the timer, and the panel go on saying "Live".
+        stop(report_failure(error))
+        return None
     return BUSY_PAUSE_S if is_busy else IDLE_PAUSE_S
+
+
+def _put_off_collection() -> None:
+    """A full collection halts Blender for 0.1 s or more, and a large send would set off several.
+
+    This counts all objects as old, and starts the collector's count anew. No setting is changed
+    and nothing stays frozen, so the next full collection finds all garbage.
+    """
+    gc.freeze()
+    gc.unfreeze()
 
 
 def _view_layer() -> Any:

@@ -13,7 +13,7 @@ from .ids import Gone, Name, find, name_of
 from .images import Panoramas, Recipe, read_texture
 from .materials import Needs, material_key, read_material, read_world
 from .meshes import read_mesh
-from .objects import Instances, Reading, Shape, may_have_instances, read_object
+from .objects import Instances, Reading, Shape, may_have_instances, read_object, unrendered
 from .stock import Stock
 
 # Jobs are these, the Names of objects, and the Keys of materials, meshes and textures.
@@ -88,8 +88,11 @@ class Follower:
                 self._notice_image(name_of(data))
             elif isinstance(data, bpy.types.World):
                 self._lamps.add(WORLD)
-            elif isinstance(data, (bpy.types.Scene, bpy.types.Collection)):
+            elif isinstance(data, bpy.types.Scene):
                 self._surveys.add(ROSTER)
+            elif isinstance(data, bpy.types.Collection):  # What instances it is not listed.
+                self._surveys.add(ROSTER)
+                self._surveys.add(INSTANCES)
             elif isinstance(data, (bpy.types.Light, bpy.types.Camera)):
                 has_lamp_data = True
         if has_lamp_data:  # Blender 3 does not list the objects whose data is animated.
@@ -244,6 +247,9 @@ class Follower:
         view_layer = self._depsgraph.view_layer
         shown.update((name_of(obj), obj.type) for obj in view_layer.objects
                      if obj.is_instancer and obj.visible_get(view_layer=view_layer))
+        for name in unrendered(self._depsgraph.scene):
+            if shown.get(name) != "CAMERA":
+                shown.pop(name, None)
         before, self._roster = self._roster.keys(), shown
         changed = before | shown.keys() if is_all_new else before ^ shown.keys()
         for name in sorted(changed, key=lambda name: name.name):

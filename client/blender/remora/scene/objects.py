@@ -58,6 +58,21 @@ def may_have_instances(obj: Any) -> bool:
         modifier.type in ("NODES", "PARTICLE_SYSTEM") for modifier in obj.modifiers)
 
 
+def unrendered(scene: Any) -> set[Name]:
+    """The objects that are only in collections which are disabled in renders."""
+    objects: set[Any] = set()
+    rendered = [scene.original.collection]
+    for collection in rendered:  # It grows meanwhile.
+        for child in collection.children:
+            if child.hide_render:
+                objects.update(child.all_objects)
+            else:
+                rendered.append(child)
+    for collection in rendered if objects else ():
+        objects.difference_update(collection.objects)
+    return set(map(name_of, objects))
+
+
 def _materials(obj: Any) -> tuple[Key, ...]:
     return tuple(material_key(slot.material) for slot in obj.material_slots) or (DEFAULT_MATERIAL,)
 
@@ -167,7 +182,7 @@ class Instances:
             counts[what] = counts.get(what, 0) + 1
             return counts[what]
 
-        total = 0
+        total, left_out = 0, unrendered(depsgraph.scene)
         for index, instance in enumerate(depsgraph.object_instances):
             if not instance.is_instance:
                 continue
@@ -180,7 +195,7 @@ class Instances:
                 names = name_of(parent), name_of(owner)
                 self.involved.update(names)
                 label = names[0].name if parent == owner else "/".join(n.name for n in names)
-                if parent.hide_render or owner.hide_render:
+                if parent.hide_render or owner.hide_render or names[0] in left_out:
                     groups[which] = None
                 elif obj.type == "LIGHT":
                     _add_lamp(reading, Key("light", label, (names, count(names))), obj,

@@ -135,18 +135,21 @@ def blackbody(kelvin: float) -> Color:
 class Reader:
     def __init__(self, notes: list[str]) -> None:
         self.notes = notes
+        # Without these, each node in a chain of mixes would double the time.
+        self._outputs: dict[Socket, Value | None] = {}
 
     def skip(self, output: Socket) -> None:
         self.notes.append(f'the node "{output.node.label or output.node.name}" is left out')
 
     def read(self, input: Socket) -> Value:
         source = input.source()
-        if source.socket.is_output:
-            if value := self._output(source):
-                return value
-            self.skip(source)
-            return self._image_behind(source) or _constant(input.socket)
-        return _constant(source.socket)
+        if not source.socket.is_output:
+            return _constant(source.socket)
+        if source not in self._outputs:
+            if not (value := self._output(source)):
+                self.skip(source)
+            self._outputs[source] = value or self._image_behind(source)
+        return self._outputs[source] or _constant(input.socket)
 
     def number(self, input: Socket) -> float:
         return self.constant(input).number

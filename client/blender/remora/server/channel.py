@@ -84,6 +84,7 @@ class Channel:
                 return response
             except CallError as error:
                 if error.code in (Code.INVALID_ARGUMENT, Code.OUT_OF_RANGE):
+                    self.trouble = ""
                     raise Refusal(error.code, str(error)) from error
                 if error.code not in PASSING:
                     raise

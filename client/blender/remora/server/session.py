@@ -43,6 +43,12 @@ class Failure(Exception):
     """Ends the session. Its text is for the user."""
 
 
+def report_failure(error: Exception) -> str:
+    """Prints a fault of the add-on itself, and returns the text for the panel."""
+    traceback.print_exception(error)
+    return f"The add-on has failed ({error!r}). The console has the details"
+
+
 class Session:
     """Its public members are for the main thread, and none of them waits."""
 
@@ -101,8 +107,7 @@ class Session:
         except Failure as error:
             self.error = str(error)
         except Exception as error:
-            traceback.print_exc()
-            self.error = f"The add-on has failed ({error!r}). The console has the details"
+            self.error = report_failure(error)
 
     def _read_token(self) -> None:
         if not self._address.token and (path := self._address.token_file):

@@ -100,6 +100,16 @@ class Content(SharingTest):
         self.assertEqual(props.numbers(self.sync().materials.emission_nits, "rgb"), [0, 0, 0])
         self.assertEqual(self.notes(), "")
 
+    def test_a_long_chain_of_mixes(self) -> None:
+        paint, shader = props.material()
+        into = shader.inputs["Color"]
+        for _ in range(40):
+            layer = props.node(paint, "MixRGB", into)
+            layer.blend_type, into = "OVERLAY", layer.inputs[1]
+        into.default_value = (0, 1, 0, 1)
+        props.cube(material=paint)
+        self.assertEqual(props.numbers(self.share().materials.base_color, "rgb"), [0, 1, 0])
+
     def test_a_group_of_nodes(self) -> None:
         tree = bpy.data.node_groups.new("Glow", "ShaderNodeTree")
         if hasattr(tree, "interface"):

@@ -152,6 +152,12 @@ class Link(SharingTest):
         finally:
             bpy.ops.preferences.addon_enable(module=PACKAGE)
 
+    def test_a_fault_on_the_main_thread_ends_the_sharing_and_is_shown(self) -> None:
+        self.share()
+        bpy.app.handlers.frame_change_post.clear()
+        self.patch(self.sharing.current, "work", mock.Mock(side_effect=KeyError("Lost")))
+        self.assertIn("has failed (KeyError('Lost'))", self.ending())
+
     def test_loopback_is_reached_past_a_proxy(self) -> None:
         with mock.patch.dict(os.environ, http_proxy=f"http://{self.server.grpc}", no_proxy="x"):
             self.share()

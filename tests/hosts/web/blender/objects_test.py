@@ -102,6 +102,29 @@ class Objects(SharingTest):
         bpy.data.objects.remove(copies[1])
         self.check()
 
+    def test_collections_that_change_or_are_disabled_in_renders(self) -> None:
+        kit, outer, inner = map(bpy.data.collections.new, ("Kit", "Outer", "Inner"))
+        bpy.context.scene.collection.children.link(outer)
+        outer.children.link(inner)
+        cube, copy = props.cube(), props.add("Copy", None, (3, 0, 0), inner)
+        copy.instance_type, copy.instance_collection = "COLLECTION", kit
+        inner.objects.link(cube)
+        props.add("Cutter", cube.data, (6, 0, 0), inner)
+        props.add("View", bpy.data.cameras.new("View"), collection=inner)
+        self.share()
+        kit.objects.link(cube)
+        self.check()
+        kit.instance_offset = (1, 2, 3)
+        self.check()
+        outer.hide_render = True
+        scene = self.sync()
+        self.assertEqual([list(scene.named(kind)) for kind in ("nodes", "cameras")],
+                         [["Cube"], ["View"]])
+        outer.hide_render = False
+        self.check()
+        kit.objects.unlink(cube)
+        self.check()
+
     def test_geometry_nodes_and_vertex_instances(self) -> None:
         field = props.grid("Field", 3)
         box = props.scatter(field)
