@@ -19,6 +19,8 @@ const MIN_DEPTH_SHARE = 0.02;
 const POINT_FRAME_SHARE = 0.1;
 /** A walker turns about a point this far ahead, in metres, which is to say on the spot. */
 const NECK_M = 0.001;
+/** OrbitControls loses the heading of a view that is straight up or down. A larger tilt shows. */
+const LEAST_TILT_RAD = 0.001;
 /** Turns for a drag over the picture's height. A walker drags the picture, so it is negative. */
 const DRAG_TURNS = { orbit: 0.45, walk: -0.2 };
 /** From the front, a little to the right and above. Steeper hides walls, and flatter the floor. */
@@ -208,7 +210,12 @@ export class Navigation {
 
   #aim(distance: number): void {
     const { camera } = this.#visit.stage;
-    camera.getWorldDirection(this.#orbit.target).multiplyScalar(distance).add(camera.position);
+    const ahead = camera.getWorldDirection(this.#orbit.target);
+    if (Math.hypot(ahead.x, ahead.z) < LEAST_TILT_RAD) {
+      const top = UP.clone().applyQuaternion(camera.quaternion);
+      ahead.addScaledVector(top, -ahead.y * LEAST_TILT_RAD);
+    }
+    ahead.multiplyScalar(distance).add(camera.position);
   }
 
   #depthAt({ x, y }: Vector2): number {

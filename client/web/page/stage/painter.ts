@@ -66,7 +66,8 @@ export class Painter {
   private readonly targets = new Targets();
   private readonly lamps: Lamps;
   private readonly frame = {
-    prop: new Vector4(),
+    // The native preview's ball, of radius w. three.js's default of 1 would put one round the eye.
+    prop: new Vector4(0, 0, 0, 0),
     shadow_jitter: new Vector2(),
     lights: 0,
     matte: 0,

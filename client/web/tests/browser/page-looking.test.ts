@@ -27,6 +27,21 @@ test('the mouse orbits, looks around and approaches', async (t) => {
   assert.ok(Math.hypot(after[0] - before[0], after[2] - before[2]) < 0.01, 'it turns on the spot');
 });
 
+test('a view straight down has the light from behind it, and keeps its heading', async (t) => {
+  const link = await (await serve(t)).share();
+  const ada = await Person.open(t, `${link}&camera=-1,1.5,1,0,-1,0,1,0,0,45&mode=lux`);
+  // The scale ends at the next power of ten. The floor's indirect light alone is under 10 lx.
+  const top = 10 ** Math.ceil(Math.log10(LUX_UNDER_LAMP));
+  const label = ada.page.getByRole('figure').locator('span').last();
+  await until(`the scale ends at ${top} lx`, async () => (await label.innerText()) === `${top}`);
+
+  const middle = await ada.middle();
+  await ada.page.mouse.move(middle.x, middle.y);
+  await ada.page.mouse.wheel(0, -200);
+  const camera = await ada.camera(([, y]) => y < 1.45);
+  assert.ok(camera[6] > 0.999, `the top of the picture is still +X: ${camera.join()}`);
+});
+
 test('the keyboard alone does the main jobs', async (t) => {
   const ada = await Person.open(t, await (await serve(t)).share('--edit'));
   const { keyboard } = ada.page;
