@@ -13,17 +13,9 @@ import {
 import { TransformControls } from 'three/addons/controls/TransformControls.js';
 import { LightKind } from '../../src/generated/remora/v1/edit_pb.js';
 import type { SceneLight, SceneNode } from '../../src/generated/remora/v1/scene_pb.js';
-import {
-  facing,
-  isSun,
-  lightName,
-  nodeName,
-  rotationOf,
-  toPlain,
-  toVector,
-  toWorldOf,
-} from '../model/things.js';
+import { facing, isSun, lightName, nodeName, rotationOf, toPlain } from '../model/things.js';
 import type { Tool, Visit } from '../model/visit.js';
+import { transformAt, vectorOf } from '../stage/maths.js';
 import { outlineOf } from './outlines.js';
 
 export const TOOL_NAMES = { translate: 'Move', rotate: 'Turn', scale: 'Scale' };
@@ -107,7 +99,7 @@ export class Gizmo {
   #pivotOf(id: number | undefined): Vector3 {
     const node = this.#visit.node.peek();
     if (!node || node.id !== id) return new Vector3();
-    const toWorld = toWorldOf(node);
+    const toWorld = transformAt(node.toWorld);
     const box = this.#visit.stage.boxOf(id);
     const outside = box.distanceToPoint(new Vector3().setFromMatrixPosition(toWorld));
     if (box.isEmpty() || outside <= box.getSize(new Vector3()).length() / 100) return new Vector3();
@@ -135,10 +127,10 @@ export class Gizmo {
 
   #placeAtNode(node: SceneNode): void {
     const parent = this.#visit.scene.peek()?.nodes.find(({ id }) => id === node.parent);
-    this.#parent.matrix.copy(toWorldOf(parent));
+    this.#parent.matrix.copy(transformAt(parent?.toWorld ?? []));
     this.#handle.quaternion.copy(rotationOf(node));
-    this.#handle.scale.copy(toVector(node.values?.scale));
-    this.#handle.position.copy(toVector(node.values?.translationM)).add(this.#pivotOffset());
+    this.#handle.scale.copy(vectorOf(node.values?.scale));
+    this.#handle.position.copy(vectorOf(node.values?.translationM)).add(this.#pivotOffset());
   }
 
   #placeAtLight(light: SceneLight): void {
@@ -148,9 +140,9 @@ export class Gizmo {
     const { position, quaternion, scale } = this.#handle;
     this.#parent.matrix.identity();
     scale.setScalar(1);
-    quaternion.copy(facing(toVector(values.direction), toVector(values.up)));
+    quaternion.copy(facing(vectorOf(values.direction), vectorOf(values.up)));
     if (isSun(light)) camera.localToWorld(position.set(0, 0, -SUN_DISTANCE_M));
-    else position.copy(toVector(values.positionM));
+    else position.copy(vectorOf(values.positionM));
     const points = outlineOf(values, position.distanceTo(camera.position) * BEAM_SHARE);
     this.#outline.geometry.dispose();
     this.#outline.geometry = new BufferGeometry().setFromPoints(points);

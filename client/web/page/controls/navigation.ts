@@ -4,8 +4,9 @@ import { Box3, MathUtils, Sphere, Vector2, Vector3 } from 'three';
 import { OrbitControls } from 'three/addons/controls/OrbitControls.js';
 import type { SceneState } from '../../src/generated/remora/v1/scene_pb.js';
 import { LENS_DEGREES, type Viewpoint } from '../model/link.js';
-import { boundsOf, facing, isSun, toVector } from '../model/things.js';
+import { facing, isSun } from '../model/things.js';
 import type { Visit } from '../model/visit.js';
+import { boundsOf, vectorOf } from '../stage/maths.js';
 
 /** Keys cross the scene in this time. Longer is tedious, and shorter overshoots. */
 const CROSSING_S = 10;
@@ -47,9 +48,9 @@ function viewsOf(scene: SceneState): NamedView[] {
   const views = scene.cameras.map((camera) => ({
     name: camera.name,
     saved: camera.saved,
-    position: toVector(camera.positionM),
-    forward: toVector(camera.forward),
-    up: toVector(camera.up),
+    position: vectorOf(camera.positionM),
+    forward: vectorOf(camera.forward),
+    up: vectorOf(camera.up),
     lens: MathUtils.clamp(
       MathUtils.radToDeg(camera.verticalFovRad),
       LENS_DEGREES.min,
@@ -143,7 +144,7 @@ export class Navigation {
       box = stage.boxOf(node.value.id);
       if (box.isEmpty()) box = around(new Vector3().fromArray(node.value.toWorld, 9));
     } else if (light.value && !isSun(light.value)) {
-      box = around(toVector(light.value.values?.positionM));
+      box = around(vectorOf(light.value.values?.positionM));
     }
     this.goTo(framing(box, stage.camera.getWorldDirection(new Vector3()), this.#lens));
   }

@@ -3,8 +3,11 @@ import { batch, computed, signal, type Signal } from '@preact/signals';
 import type { Client, Edit } from '../../src/client.js';
 import type { EditResult } from '../../src/generated/remora/v1/edit_pb.js';
 import { RemoraError, type Code } from '../../src/types.js';
-import { anticipated } from './anticipation.js';
+import { anticipated } from '../stage/anticipation.js';
 import { complain, notify } from './notices.js';
+
+/** What an edit of this case holds. */
+export type Change<Case> = Extract<Edit['change'], { case: Case }>['value'];
 
 interface Step {
   /** What Undo calls it. */

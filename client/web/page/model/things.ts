@@ -1,5 +1,5 @@
 // Questions about what a scene holds.
-import { Box3, Matrix4, Quaternion, Vector3 } from 'three';
+import { Matrix4, Quaternion, Vector3 } from 'three';
 import { LightKind } from '../../src/generated/remora/v1/edit_pb.js';
 import type {
   SceneLight,
@@ -21,21 +21,11 @@ export const isSun = (light: SceneLight): boolean => light.values?.kind === Ligh
 export const shines = ({ visible, values }: SceneLight): boolean =>
   visible && (values?.intensity ?? 0) * peak(values?.color ?? BLACK) > 0;
 
-export const toVector = (v: Vec3 | undefined): Vector3 => new Vector3(v?.x, v?.y, v?.z);
 export const toPlain = ({ x, y, z }: Vec3): Vec3 => ({ x, y, z });
-export const boundsOf = (scene: SceneState): Box3 =>
-  new Box3(toVector(scene.lowM), toVector(scene.highM));
 
 export function rotationOf({ values }: SceneNode): Quaternion {
   const q = values?.rotation;
   return new Quaternion(q?.x, q?.y, q?.z, q?.w).normalize();
-}
-
-/** The identity for no node, which is a root's parent. */
-export function toWorldOf(node: SceneNode | undefined): Matrix4 {
-  if (!node) return new Matrix4();
-  const [x, y, z, origin] = [0, 3, 6, 9].map((at) => new Vector3().fromArray(node.toWorld, at));
-  return new Matrix4().makeBasis(x, y, z).setPosition(origin);
 }
 
 /** Turns a camera or a light, which look along -Z. */

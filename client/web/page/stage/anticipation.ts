@@ -8,12 +8,14 @@ import {
   type LightValues,
   type NodeValues,
   type SetMaterial,
+  type SetSky,
   type Vec3,
 } from '../../src/generated/remora/v1/edit_pb.js';
 import type {
   SceneLight,
   SceneMaterial,
   SceneNode,
+  SceneSky,
   SceneState,
 } from '../../src/generated/remora/v1/scene_pb.js';
 import { numbersOf, transformAt, vectorOf } from './maths.js';
@@ -68,12 +70,26 @@ function carried(values: LightValues, from: SceneNode, to: SceneNode): LightValu
   };
 }
 
-/** Applies the `setNode`, `setLight` and `setMaterial` edits that name an id, to a copy. */
+/** A change of kind is left to the server, as the brightness that comes with it is in another unit. */
+function withSky(sky: SceneSky, change: SetSky): SceneSky {
+  const { radianceNits, rotationRad, extractSun, physical, panorama, panoramaAsset } = change;
+  const switches = physical && physical.on !== !!sky.physical;
+  if (switches || panorama !== undefined || panoramaAsset) return sky;
+  return merged<Partial<SceneSky>>(sky, {
+    [sky.physical ? 'physicalFactor' : 'radianceNits']: radianceNits,
+    physical: sky.physical && merged(sky.physical, physical),
+    rotationRad,
+    extractSun,
+  }) as SceneSky;
+}
+
+/** Applies `setSky`, and each `setNode`, `setLight` and `setMaterial` that names an id, to a copy. */
 export function anticipated(state: SceneState, edits: readonly Edit[]): SceneState {
   if (edits.length === 0) return state;
   const ofNodes = new Map<number | undefined, NodeValues>();
   const ofLights = new Map<number | undefined, LightValues>();
   const ofMaterials = new Map<number | undefined, SetMaterial>();
+  let { sky } = state;
   for (const { change } of edits.map((edit) => create(EditSchema, edit))) {
     if (change.case === 'setNode') {
       const id = change.value.node?.id;
@@ -84,6 +100,8 @@ export function anticipated(state: SceneState, edits: readonly Edit[]): SceneSta
     } else if (change.case === 'setMaterial') {
       const id = change.value.material?.id;
       ofMaterials.set(id, merged(ofMaterials.get(id), change.value));
+    } else if (change.case === 'setSky') {
+      sky &&= withSky(sky, change.value);
     }
   }
 
@@ -109,5 +127,5 @@ export function anticipated(state: SceneState, edits: readonly Edit[]): SceneSta
     const values = Object.fromEntries(MATERIAL_VALUES.map((name) => [name, change[name]]));
     return merged(material, values as Partial<SceneMaterial>) as SceneMaterial;
   });
-  return { ...state, nodes: [...after.values()], lights, materials };
+  return { ...state, nodes: [...after.values()], lights, materials, sky };
 }

@@ -23,8 +23,7 @@ export interface Look {
 
 /**
  * It draws by itself, whenever the scene, the light, the look or the canvas's size has changed. It
- * fires `frame` before each frame with the seconds since the last as its `detail`, and `status`
- * when `loaded`, `error` or `luxScale` has changed.
+ * fires `frame` before each frame, and `status` when `loaded`, `error` or `luxScale` has changed.
  */
 export class Stage extends EventTarget {
   /** The stage sets its aspect. Its near and far planes apply only to the overlay. */
@@ -141,7 +140,7 @@ export class Stage extends EventTarget {
     await new Promise<void>((resolve) => this.waiting.push(resolve));
   }
 
-  /** Shows `setNode`, `setLight` and `setMaterial` edits by id at once, until the next call. */
+  /** Shows at once the edits that `anticipated` knows, until the next call. */
   anticipate(edits: readonly Edit[]): void {
     if (edits.length + this.edits.length === 0) return;
     this.edits = edits;
@@ -211,7 +210,7 @@ export class Stage extends EventTarget {
     const seconds = (performance.now() - this.lastTickMs) / 1000;
     this.request = undefined;
     if (!this.prepared || this.fault !== undefined) return;
-    this.dispatchEvent(new CustomEvent('frame', { detail: seconds }));
+    this.dispatchEvent(new Event('frame'));
     this.update(seconds);
     if (!this.scenery.state) return;
 

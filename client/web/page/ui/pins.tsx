@@ -4,7 +4,8 @@ import { useEffect, useState } from 'preact/hooks';
 import type { Camera, Vector3 } from 'three';
 import { iconOf, readLux } from '../model/actions.js';
 import { formatLux } from '../model/numbers.js';
-import { isSun, lightName, shines, toVector } from '../model/things.js';
+import { isSun, lightName, shines } from '../model/things.js';
+import { vectorOf } from '../stage/maths.js';
 import type { Hit } from '../stage/stage.js';
 import { usePage, useVisit } from './context.js';
 import { Icon } from './icons.js';
@@ -30,8 +31,8 @@ function LightIcons() {
   const held = gizmo.tool.value && visit.light.value;
   const pins = (visit.scene.value?.lights ?? []).flatMap((light) => {
     const point = isSun(light)
-      ? toVector(light.values?.direction).negate().add(camera.position)
-      : toVector(light.values?.positionM);
+      ? vectorOf(light.values?.direction).negate().add(camera.position)
+      : vectorOf(light.values?.positionM);
     const place = light === held ? undefined : placeOf(point, camera);
     return place ? [{ light, place, distance: point.distanceTo(camera.position) }] : [];
   });

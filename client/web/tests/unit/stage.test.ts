@@ -65,6 +65,17 @@ test('an anticipated edit keeps the values that it lacks, and sets zeros', () =>
   assert.deepEqual([lights[0].values?.intensity, lights[0].visible], [7, false]);
 });
 
+test('an anticipated sky follows its sliders, and waits for a change of kind', () => {
+  const state = stateOf({ sky: { physical: { on: true, haze: 1 }, physicalFactor: WHITE } });
+  const radianceNits = { r: 5000 };
+  const after = (on: boolean) =>
+    anticipated(state, [
+      { change: { case: 'setSky', value: { radianceNits, physical: { on, haze: 3 } } } },
+    ]).sky;
+  assert.deepEqual([after(true)?.physicalFactor?.r, after(true)?.physical?.haze], [5000, 3]);
+  assert.equal(after(false), state.sky);
+});
+
 test('a pose morphs and then blends joints, and a joint without a matrix stays', () => {
   const none = new Float32Array();
   const geometry: GeometryAsset = {

@@ -4,9 +4,10 @@ import { MathUtils } from 'three';
 import { LightKind, type LightValues } from '../../../src/generated/remora/v1/edit_pb.js';
 import type { SceneLight } from '../../../src/generated/remora/v1/scene_pb.js';
 import { addLight, iconOf, LIGHT_KINDS, removeSelected } from '../../model/actions.js';
-import type { Change } from '../../model/anticipation.js';
 import { KELVIN, kelvinToRgb, nearestKelvin, WHITE } from '../../model/color.js';
-import { isSun, lightName, shines, toVector } from '../../model/things.js';
+import type { Change } from '../../model/editor.js';
+import { isSun, lightName, shines } from '../../model/things.js';
+import { vectorOf } from '../../stage/maths.js';
 import { usePage, useVisit } from '../context.js';
 import { Choice, ColorField, Slider, Switch, VectorField } from '../fields.js';
 import { Icon, IconButton } from '../icons.js';
@@ -29,7 +30,7 @@ interface Part {
 
 /** Where the light comes from: bearing 0° is -Z, and 90° is +X. */
 function Direction({ values, set }: Part) {
-  const { x, y, z } = toVector(values.direction);
+  const { x, y, z } = vectorOf(values.direction);
   const bearing = Math.atan2(-x, z);
   const elevation = Math.atan2(-y, Math.hypot(x, z));
   const aim = (around: number, wanted: number, label: string) => {
@@ -197,7 +198,7 @@ function LightFields({ light, values }: { light: SceneLight; values: LightValues
       {!sun && (
         <VectorField
           label="Position"
-          value={toVector(values.positionM)}
+          value={vectorOf(values.positionM)}
           onChange={(positionM, label) => set({ positionM }, label)}
         />
       )}

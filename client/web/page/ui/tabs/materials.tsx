@@ -2,8 +2,8 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { SceneMaterial } from '../../../src/generated/remora/v1/scene_pb.js';
-import type { Change } from '../../model/anticipation.js';
 import { BLACK, toHex, WHITE } from '../../model/color.js';
+import type { Change } from '../../model/editor.js';
 import { materialName } from '../../model/things.js';
 import { useVisit } from '../context.js';
 import { ColorField, RadianceField, Slider } from '../fields.js';

@@ -5,9 +5,10 @@ import { Euler, MathUtils, Quaternion, Vector3 } from 'three';
 import type { SceneNode } from '../../../src/generated/remora/v1/scene_pb.js';
 import type { Vec3 } from '../../../src/types.js';
 import { copySelected, removeSelected } from '../../model/actions.js';
-import type { Change } from '../../model/anticipation.js';
 import { toHex, WHITE } from '../../model/color.js';
-import { materialName, materialsOf, nodeName, rotationOf, toVector } from '../../model/things.js';
+import type { Change } from '../../model/editor.js';
+import { materialName, materialsOf, nodeName, rotationOf } from '../../model/things.js';
+import { vectorOf } from '../../stage/maths.js';
 import { usePage, useVisit } from '../context.js';
 import { Field, Switch, VectorField } from '../fields.js';
 import { IconButton } from '../icons.js';
@@ -24,7 +25,7 @@ function toDegrees(node: SceneNode): Vec3 {
 
 function fromDegrees(degrees: Vec3) {
   const angles = new Euler().setFromVector3(
-    toVector(degrees).multiplyScalar(MathUtils.DEG2RAD),
+    vectorOf(degrees).multiplyScalar(MathUtils.DEG2RAD),
     EULER_ORDER,
   );
   const [x, y, z, w] = new Quaternion().setFromEuler(angles);
@@ -84,7 +85,7 @@ function NodeFields({ node }: { node: SceneNode }) {
     <Section title={nodeName(node)} actions={actions}>
       <VectorField
         label="Position"
-        value={toVector(values?.translationM)}
+        value={vectorOf(values?.translationM)}
         onChange={(translationM, label) => set({ translationM }, label)}
       />
       <VectorField
@@ -94,7 +95,7 @@ function NodeFields({ node }: { node: SceneNode }) {
       />
       <VectorField
         label="Scale"
-        value={toVector(values?.scale)}
+        value={vectorOf(values?.scale)}
         onChange={(scale, label) => set({ scale }, label)}
       />
       <Switch
