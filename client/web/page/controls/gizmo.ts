@@ -8,6 +8,7 @@ import {
   LineSegments,
   MathUtils,
   Object3D,
+  Quaternion,
   Vector3,
 } from 'three';
 import { TransformControls } from 'three/addons/controls/TransformControls.js';
@@ -52,6 +53,8 @@ export class Gizmo {
   readonly #parent = new Object3D();
   /** Where the handles are, in the node's own space. */
   #pivot = new Vector3();
+  /** The handle's rotation when the drag began. */
+  readonly #start = new Quaternion();
   readonly #box = new Box3Helper(new Box3(), OUTLINE_COLOR);
   readonly #outline = new LineSegments(
     new BufferGeometry(),
@@ -69,7 +72,11 @@ export class Gizmo {
     stage.overlay.add(this.#parent, this.#box, this.controls.getHelper());
 
     this.controls.addEventListener('axis-changed', () => stage.invalidate());
-    this.controls.addEventListener('objectChange', () => this.#send());
+    this.controls.addEventListener('mouseDown', () => this.#start.copy(this.#handle.quaternion));
+    this.controls.addEventListener('objectChange', () => {
+      this.#mirrorTurn();
+      this.#send();
+    });
     canvas.addEventListener('pointercancel', () => this.controls.pointerUp(null));
     canvas.addEventListener('pointermove', (event) => this.#snap(event.ctrlKey || event.metaKey));
     stage.addEventListener('frame', () => this.#place());
@@ -81,8 +88,10 @@ export class Gizmo {
     visit.watch(() => void (this.#pivot = this.#pivotOf(nodeId.value)));
     visit.watch(() => {
       const tool = this.tool.value;
+      // Another tool would misread a drag that is under way.
+      if (tool !== this.controls.mode) this.controls.pointerUp(null);
       if (tool) this.controls.attach(this.#handle).setMode(tool);
-      else this.controls.detach().pointerUp(null);
+      else this.controls.detach();
       this.#box.visible = !!visit.node.value;
       this.#outline.visible = !!visit.light.value;
       stage.invalidate();
@@ -146,6 +155,13 @@ export class Gizmo {
     const points = outlineOf(values, position.distanceTo(camera.position) * BEAM_SHARE);
     this.#outline.geometry.dispose();
     this.#outline.geometry = new BufferGeometry().setFromPoints(points);
+  }
+
+  /** TransformControls takes a mirrored parent as mirrored in x, and leaves that out of a turn. */
+  #mirrorTurn(): void {
+    if (this.controls.mode !== 'rotate' || this.#parent.matrix.determinant() >= 0) return;
+    const [x, y, z, w] = this.#handle.quaternion.multiply(this.#start.clone().invert());
+    this.#handle.quaternion.set(x, -y, -z, w).multiply(this.#start);
   }
 
   #send(): void {

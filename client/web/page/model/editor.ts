@@ -144,6 +144,8 @@ export class Editor {
       if (!step) return;
       try {
         const edits = (await this.#send(step.edits)).undo?.edits ?? [];
+        // The history has lost the step if another scene has come since.
+        if (!from.peek().includes(step)) return;
         if (edits.length > 0) to.value = [...to.peek(), { name: step.name, edits }];
         notify('news', `${verb}: ${step.name}`);
       } catch (error) {

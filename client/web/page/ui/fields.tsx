@@ -48,7 +48,8 @@ function NumberInput({ label, value, onChange, ...limits }: Bound<number> & Limi
     setRefusal(undefined);
   };
   const enter = () => {
-    if (draft === undefined) return;
+    // A field that is removed is left too, and its thing's id may by then be another's.
+    if (draft === undefined || !input.current) return;
     const read = readNumber(draft, limits);
     if (typeof read === 'string') return setRefusal(read);
     reset();

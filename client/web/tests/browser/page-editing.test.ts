@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
-import { until } from '../support/index.js';
+import { temporaryFolder, until } from '../support/index.js';
 import { Person, serve } from './page-driver.js';
 import { roomGlb } from './page-scene.js';
 
@@ -124,6 +126,58 @@ test('two people edit one world', async (t) => {
     await bob.camera(([, y]) => y === 0.5);
     await bob.button('Remove this camera').click();
     await ada.option('Close-up').waitFor({ state: 'detached' });
+  });
+});
+
+test('handles work under a parent that is turned, scaled and mirrored', async (t) => {
+  // The crate and the lamp stay where they are in the world.
+  const glb = roomGlb({
+    change: ({ nodes }) => {
+      const rotation = [0, Math.SQRT1_2, 0, Math.SQRT1_2];
+      nodes.push({ name: 'Rig', children: [2, 3], rotation, scale: [-2, 2, 2] });
+      Object.assign(nodes[2], { translation: [0, 0.25, 0], scale: [0.5, 0.5, 0.5] });
+      nodes[3].translation = [0.5, 1, -0.5];
+    },
+  });
+  const server = await serve(t, { glb });
+  const ada = await Person.open(t, await server.share('--edit'));
+  const { x, y } = await ada.middle();
+  const valueOf = async (field: string) => Number(await ada.field(field).inputValue());
+
+  await t.test('a light is chosen by its icon, and moves along the world’s axes', async () => {
+    await ada.choose('Lights');
+    await ada.page.getByTitle('Lamp', { exact: true }).click();
+    await ada.page.keyboard.press('f');
+    await ada.camera(([x]) => x === -1);
+    await ada.drag({ x: x - 40, y: y + 3 }, 40, 0);
+    await until('it has moved right', async () => (await valueOf('Position X')) > -0.9);
+    assert.deepEqual([await valueOf('Position Y'), await valueOf('Position Z')], [2, 1]);
+    await ada.page.keyboard.press('Control+z');
+    await ada.reads('Position X', '-1');
+  });
+
+  await t.test('an object turns the way that it is dragged', async () => {
+    await ada.choose('Objects', 'Crate');
+    await ada.page.keyboard.type('fr');
+    await ada.camera(([x]) => x === 0);
+    await ada.drag({ x: x - 40, y: y + 3 }, 15, 0);
+    await until('it has turned', async () => (await valueOf('Rotation Y')) !== 0);
+    // To the right is counter-clockwise from above, which its parent mirrors.
+    assert.ok((await valueOf('Rotation Y')) < -5);
+    assert.deepEqual([await valueOf('Rotation X'), await valueOf('Position Y')], [0, 0.25]);
+    await ada.page.keyboard.press('Control+z');
+    await ada.reads('Rotation Y', '0');
+  });
+
+  await t.test('a new scene ends the selection, and takes no half-typed number', async () => {
+    const file = join(temporaryFolder(t), 'next.glb');
+    writeFileSync(file, roomGlb({ change: ({ nodes }) => (nodes[2].name = 'Barrel') }));
+    await ada.field('Position X').fill('7');
+    await server.remora('push', file);
+    await ada.sees('Choose an object');
+    await ada.option('Barrel').click();
+    await ada.reads('Position X', '0');
+    assert.ok(await ada.button('Undo').isDisabled());
   });
 });
 

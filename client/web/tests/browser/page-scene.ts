@@ -64,7 +64,9 @@ export function roomGlb({ change, ballast = 0 }: RoomOptions = {}): Buffer {
     buffers: [{ byteLength: binary.length }],
   };
   change?.(gltf);
-  const json = JSON.stringify({ ...gltf, scene: 0, scenes: [{ nodes: [...gltf.nodes.keys()] }] });
+  const children = (gltf as Gltf).nodes.flatMap((node) => node.children ?? []);
+  const roots = [...gltf.nodes.keys()].filter((index) => !children.includes(index));
+  const json = JSON.stringify({ ...gltf, scene: 0, scenes: [{ nodes: roots }] });
   const body = Buffer.concat([
     chunk('JSON', padded(Buffer.from(json), 0x20)),
     chunk('BIN\0', binary),

@@ -165,6 +165,19 @@ test('a refused edit is no longer shown, and an undo that never arrived is kept'
   assert.equal(editor.nextUndo.value, 'Dim');
 });
 
+test('an undo that a new scene overtakes leaves nothing to redo', async () => {
+  const server = new SlowServer();
+  const editor = new Editor(server);
+  editor.set('Dim', setLight({ intensity: 0 }));
+  await server.answer(setLight({ intensity: 1 }));
+  void editor.undo();
+  await turn();
+  server.scene = { ...server.scene, fingerprint: Uint8Array.of(7) };
+  server.dispatchEvent(new Event('scene'));
+  await server.answer(setLight({ intensity: 0 }));
+  assert.equal(editor.nextRedo.value, undefined);
+});
+
 test('edits and their undos don’t reach into another scene', async () => {
   const server = new SlowServer();
   const editor = new Editor(server);
