@@ -16,9 +16,16 @@ function PasteLink() {
     event.preventDefault();
     const text = event.currentTarget.querySelector('input')?.value.trim() ?? '';
     const fragment = text.slice(text.indexOf('#') + 1);
-    // Only the fragment counts, so no text can send the page elsewhere.
-    if (parseLink(fragment).token) location.replace(`#${fragment}`);
-    else setRefusal('That is not a whole link. Copy all of it, including the part after the #.');
+    const host = /^https?:\/\/([^/#]+)/i.exec(text)?.[1].toLowerCase() ?? location.host;
+    if (!parseLink(fragment).token) {
+      setRefusal('That is not a whole link. Copy all of it, including the part after the #.');
+    } else if (host !== location.host) {
+      // This server must not get another's token.
+      setRefusal('That link has another address. Paste it into the browser’s address bar.');
+    } else {
+      // Only the fragment counts, so no text can send the page elsewhere.
+      location.replace(`#${fragment}`);
+    }
   };
   return (
     <form onSubmit={submit}>

@@ -103,6 +103,8 @@ test('the page says what is wrong, and recovers', async (t) => {
     await ada.sees('You need a link');
     await paste(server.url);
     await ada.sees('not a whole link');
+    await paste((await server.share()).replace('127.0.0.1', 'localhost'));
+    await ada.sees('has another address');
     await paste((await server.share()) + 'x'.repeat(9000));
     await ada.sees('does not accept this link');
   });
