@@ -47,8 +47,9 @@ if (model) {
 async function meter() {
   const { error, settled, cells } = client.state;
   const isFinal = settled && lighting.upToDate;
-  const [{ irradiance }] = await lighting.measure([{ position: ball.position }]);
-  if (irradiance.g > 0) renderer.toneMappingExposure = 2 / irradiance.g;
+  // It rejects while the context is lost.
+  const [reading] = await lighting.measure([{ position: ball.position }]).catch(() => []);
+  if (reading?.irradiance.g > 0) renderer.toneMappingExposure = 2 / reading.irradiance.g;
   status.textContent = error?.message ?? `${isFinal ? 'Settled' : 'Settling'}: ${cells} cells`;
   setTimeout(meter, 250);
 }

@@ -1,5 +1,4 @@
 // Uses the page as a person does: by what it shows, and by the names of its controls.
-import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after } from 'node:test';
@@ -8,7 +7,6 @@ import {
   fileOwner,
   launchBrowser,
   openPage,
-  REPOSITORY,
   Server,
   temporaryFolder,
   until,
@@ -28,14 +26,9 @@ export const PHONE = {
   hasTouch: true,
 };
 
-const shared = fileOwner(after);
-export const browser = await launchBrowser(shared);
-export const PAGE_FOLDER = join(temporaryFolder(shared), 'page');
-execFileSync('npx', ['tsx', 'tools/build.ts', PAGE_FOLDER], {
-  cwd: join(REPOSITORY, 'client/web'),
-});
+export const browser = await launchBrowser(fileOwner(after));
 
-/** A server with tokens, the page as its source is now, and by default the tiny room. */
+/** A server with tokens, and by default the tiny room. */
 export function serve(
   owner: Owner,
   options: ServerOptions & { glb?: Buffer } = {},
@@ -46,7 +39,6 @@ export function serve(
     scene,
     tokens: [{ secret: EDITOR_SECRET, role: 'editor' }],
     ...options,
-    flags: ['--web-page', PAGE_FOLDER, ...(options.flags ?? [])],
   });
 }
 

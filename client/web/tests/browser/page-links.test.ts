@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { NETWORK_ERRORS, Site, until } from '../support/index.js';
-import { EDITOR_SECRET, fragmentOf, PAGE_FOLDER, Person, serve } from './page-driver.js';
+import { PAGE_FOLDER, NETWORK_ERRORS, Site, until } from '../support/index.js';
+import { EDITOR_SECRET, fragmentOf, Person, serve } from './page-driver.js';
 import { roomGlb } from './page-scene.js';
 
 test('a link’s token stays private, and a shared view is a viewer’s', async (t) => {

@@ -7,6 +7,8 @@ import { fileURLToPath } from 'node:url';
 
 export const REPOSITORY = fileURLToPath(new URL('../../../../', import.meta.url));
 const BIN = resolve(REPOSITORY, process.env.REMORA_BIN ?? 'build/bin');
+/** Where the build puts the page, and the server finds it. */
+export const PAGE_FOLDER = join(BIN, '../share/remora/web');
 const SCENES = resolve(REPOSITORY, process.env.REMORA_SCENES ?? '../shared/scenes');
 
 export type Program = 'remora' | 'remora-server' | 'remora-bake';
