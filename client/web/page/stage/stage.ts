@@ -13,6 +13,9 @@ import { Scenery } from './scenery.js';
 
 export type { Hit, LuxScale, Mode };
 
+/** Shaders may compile for seconds after all has arrived, and the page is still loading then. */
+const LOADED_BEFORE_A_PICTURE = 0.99;
+
 export interface Look {
   mode: Mode;
   /** Follows the picture's brightness. Off, the exposure stays where it was. */
@@ -111,7 +114,10 @@ export class Stage extends EventTarget {
 
   /** The share of the scene's meshes and images that has arrived. */
   get loaded(): number {
-    return this.client.scene ? this.assets.loaded : 0;
+    return Math.min(
+      this.client.scene ? this.assets.loaded : 0,
+      this.lightMeter.hasRead ? 1 : LOADED_BEFORE_A_PICTURE,
+    );
   }
 
   /** Why the scene can't be drawn now. The stage goes on trying. */
@@ -269,10 +275,11 @@ export class Stage extends EventTarget {
 
   private takeReadings(readings: Readings, unit: Unit): void {
     const { mode, autoExposure } = this.look;
+    const isFirst = !this.lightMeter.hasRead;
     const { exposureJumped, scaleChanged } = this.lightMeter.take(readings, unit, autoExposure);
     if (exposureJumped) this.pacer.forgetPicture();
     if (scaleChanged && mode === 'lux') this.note('exposure');
-    if (scaleChanged) this.dispatchEvent(new Event('status'));
+    if (scaleChanged || isFirst) this.dispatchEvent(new Event('status'));
   }
 
   private present(): void {
