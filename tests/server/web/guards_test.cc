@@ -156,7 +156,10 @@ TEST_F(GuardsTest, NothingButThePageIsServedAndNoAddressIsLogged) {
 
 TEST_F(GuardsTest, TheDefaultPageLiesBesideTheProgram) {
   std::filesystem::create_directory(folder_ / "bin");
-  std::filesystem::copy_file(ProgramPath("remora-server"), folder_ / "bin/remora-server");
+  const std::filesystem::path program = ProgramPath("remora-server");
+  std::filesystem::copy_file(program, folder_ / "bin/remora-server");
+  // A bundle's programs find their libraries there.
+  std::filesystem::create_directory_symlink(program.parent_path() / "../lib", folder_ / "lib");
   for (const bool installed : {false, true}) {
     if (installed) folder_.Write("share/remora/web/index.html", kPageText);
     Process server({folder_ / "bin/remora-server", box_, "--listen", "127.0.0.1:0", "--web",
