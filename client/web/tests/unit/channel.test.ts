@@ -4,6 +4,7 @@ import { webcrypto } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
 import { Channel, exchange } from '../../src/stream/channel.js';
 import type { Socket } from '../../src/stream/socket.js';
+import { fakeTimers } from '../support/clock.js';
 
 const immediate = setImmediate;
 const flush = () => new Promise((resolve) => immediate(resolve));
@@ -50,7 +51,7 @@ Object.assign(
 );
 
 function setUp(t: TestContext, url = 'ws://server.test/ws') {
-  t.mock.timers.enable();
+  const tick = fakeTimers(t);
   const channel = new Channel({ url, world: 'hall', token: 'secret' });
   /** Its `outcome` is "waiting", "done" or the error. */
   const call = async (
@@ -67,7 +68,7 @@ function setUp(t: TestContext, url = 'ws://server.test/ws') {
   };
   const pass = async (seconds: number, each?: () => void) => {
     for (let i = 0; i < seconds; i++) {
-      t.mock.timers.tick(1000);
+      tick(1000);
       each?.();
       await flush();
     }

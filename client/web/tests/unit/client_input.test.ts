@@ -6,6 +6,7 @@ import { packSpots, readViews, unpackSpots, viewsDiffer } from '../../src/stream
 import { COUNTS_INTERVAL_MS, Reporter } from '../../src/stream/reporter.js';
 import { readOptions } from '../../src/stream/settings.js';
 import type { ClientOptions, ClientState, RemoraError, View } from '../../src/types.js';
+import { fakeTimers } from '../support/clock.js';
 
 const PAGE = 'https://page.test/art/index.html';
 const server = 'http://gpu.test:7401';
@@ -107,7 +108,7 @@ test('views and spots are copied, and bad ones are refused', () => {
 });
 
 test('counts are reported seldom, and news at once', (t) => {
-  t.mock.timers.enable();
+  const tick = fakeTimers(t);
   const reports: Report[] = [];
   const reporter = new Reporter((report) => reports.push(report));
   const session = { state: { settled: false, cells: 0 } as ClientState, scene: undefined };
@@ -118,7 +119,7 @@ test('counts are reported seldom, and news at once', (t) => {
     reporter.update(session);
   }
   assert.deepEqual(told(), [[0, false, 0]]);
-  t.mock.timers.tick(COUNTS_INTERVAL_MS);
+  tick(COUNTS_INTERVAL_MS);
   assert.deepEqual(told(), [[99, false, 99]]);
   session.state.settled = true;
   reporter.update(session);

@@ -2,17 +2,18 @@ import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
 import { ViewTracker } from '../../src/three/tracker.js';
 import type { View } from '../../src/types.js';
+import { fakeTimers } from '../support/clock.js';
 
 function follow(t: TestContext) {
   let nowMs = 0;
   t.mock.method(performance, 'now', () => nowMs);
-  t.mock.timers.enable();
+  const tick = fakeTimers(t);
   const views: View[] = [];
   const tracker = new ViewTracker({ setViews: ([view]) => void views.push(view) });
   const wait = (ms: number) => {
     for (let i = 0; i < ms; i++) {
       nowMs++;
-      t.mock.timers.tick(1);
+      tick(1);
     }
   };
   let x = 0;
