@@ -2,7 +2,7 @@
 //
 //   ?server=http://localhost:7402&model=hall.glb   a server, which must allow this page's origin
 //   ?file=hall.remora&model=hall.glb               a baked file
-/* global addEventListener, document, innerHeight, innerWidth, location, URLSearchParams */
+/* global addEventListener, document, innerHeight, innerWidth, location, setTimeout, URLSearchParams */
 import { Client } from 'remora-gi';
 import { RemoraLighting } from 'remora-gi/three';
 import * as THREE from 'three';
