@@ -13,6 +13,8 @@ coarse=(--server-flag=--cells=65536 --server-flag=--cell-size=0.25) # The box se
 
 apt_get() { apt-get -qq -y --no-install-recommends -o Dpkg::Use-Pty=0 "$@" >/dev/null; }
 main_pid() { systemctl show --value --property MainPID remora; }
+# Prints the head of the web port's answer for a path.
+fetch() { { printf 'HEAD %s HTTP/1.0\r\nHost: localhost\r\n\r\n' "$1" >&0 && cat; } <>/dev/tcp/127.0.0.1/7402; }
 
 serve_the_built_in_scene() {
   apt_get install ./remora-server_*.deb
@@ -23,6 +25,9 @@ serve_the_built_in_scene() {
   apt_get install ./remora-tools_*.deb ./libremora{,-server}[0-9]*.deb
   await remora worlds $address
   [[ $(stat -c %U "/proc/$(main_pid)") == remora ]] || fail "The server does not run as remora"
+  [[ $(fetch /page.js) == "HTTP/1."?" 200"* ]] || fail "The service does not serve its page"
+  [[ $(remora share $address) == http://127.0.0.1:7402/#* ]] || fail "The link is not to the page"
+  [[ -s /usr/share/remora/remora-blender.zip ]] || fail "The tools lack the Blender add-on"
   apt_get install "${for_pictures[@]}"
   remora render $address --size 480x270 --timeout 10 --out built-in.png
 }
