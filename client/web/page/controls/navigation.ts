@@ -98,6 +98,11 @@ export class Navigation {
     this.#orbit.zoomSpeed = 1.5;
     this.#orbit.addEventListener('change', () => this.#moved());
     this.#aimBeforeGestures();
+    // Else Chromium takes a quick swipe for a fling, and spends the next tap on stopping it.
+    visit.canvas.addEventListener('touchmove', (event) => event.preventDefault(), {
+      passive: false,
+      signal: visit.ended,
+    });
     visit.watch(() => void (this.#orbit.rotateSpeed = DRAG_TURNS[this.style.value]));
 
     const resizes = new ResizeObserver(() => this.#fitLens());
