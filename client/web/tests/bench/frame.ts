@@ -15,6 +15,7 @@ import {
   withOwner,
 } from '../support/index.js';
 import type { Api, Walk } from './frame.page.js';
+import { judge } from './target.js';
 
 const TARGET_MS = 1;
 const { REMORA_SPONZA_BAKE: bake, REMORA_WALK_SECONDS = '20' } = process.env;
@@ -45,14 +46,12 @@ async function measure(
       const options = { ...from, reflections: true };
       return entry.evaluate((x, given) => x.walk(...given), [api, options, path] as const);
     });
-    const met = cells > 0 && percentile(walking, 0.99) <= TARGET_MS;
+    if (cells === 0) throw new Error(`${what} on ${api}: no light came`);
     const megabytes = (uploadedBytes / 1e6).toFixed(1);
     console.log(`${what} on ${api}: ${cells} cells, ${probes} probes, ${megabytes} MB uploaded`);
-    console.log(
-      `  walking  ${describe(walking)}: ${met ? 'meets' : 'MISSES'} p99 ≤ ${TARGET_MS} ms`,
-    );
     console.log(`  idle     ${describe(idle)}`);
-    if (!met) process.exitCode = 1;
+    const met = percentile(walking, 0.99) <= TARGET_MS;
+    judge(`  walking  ${describe(walking)}`, `a p99 of ${TARGET_MS} ms`, met);
   }
 }
 

@@ -29,11 +29,16 @@ vec3 Reprojected(ivec2 pixel, vec3 fresh) {
   return clamp(textureLod(history, place / vec2(textureSize(history, 0)), 0.0).rgb, low, high);
 }
 
+// A GPU may round down when it stores half floats, and a mean of many frames would then darken.
+vec3 NearestHalves(vec3 value) {
+  return uintBitsToFloat((floatBitsToUint(value) + 0x1000u) & ~0x1fffu);
+}
+
 void main() {
   ivec2 pixel = ivec2(gl_FragCoord.xy);
   vec3 mean = Shown(pixel);
   if (weight < 1.0) {
     mean = mix(stale ? Reprojected(pixel, mean) : texelFetch(history, pixel, 0).rgb, mean, weight);
   }
-  out_color = vec4(mean, 1.0);
+  out_color = vec4(NearestHalves(mean), 1.0);
 }
