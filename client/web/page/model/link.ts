@@ -1,13 +1,12 @@
 // What a link says, and where the page keeps it. All of it is in the fragment, which browsers send
 // to no server.
 import { Vector3 } from 'three';
+import { MAX_TOKEN_LENGTH } from '../../src/stream/settings.js';
 import type { Look, Mode } from '../stage/stage.js';
 
 export const MODES: readonly Mode[] = ['lit', 'indirect', 'direct', 'cells', 'lux'];
 export const MAX_STOPS = 6;
 export const LENS_DEGREES = { min: 5, max: 140 };
-/** The most that a client takes. Cut to this, a longer token is refused like any wrong one. */
-const MAX_TOKEN_LENGTH = 8192;
 /** Far beyond both starlight and the sun's disc. */
 const MAX_EV = 40;
 /** Further out, in metres, a 32-bit float can't tell one kilometre from the next. */
@@ -58,6 +57,7 @@ export function parseLink(fragment: string): Link {
   const [ev] = readNumbers(fields.get('ev'), 1) ?? [];
   return {
     world: fields.get('world')?.match(/^[a-z0-9_-]{1,63}$/)?.[0],
+    // Cut to what a client takes, a longer token is refused like any wrong one.
     token: fields.get('token')?.slice(0, MAX_TOKEN_LENGTH) || undefined,
     viewpoint: readViewpoint(fields.get('camera')),
     look,

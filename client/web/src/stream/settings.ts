@@ -25,7 +25,7 @@ const TABLE_LOAD = 3 / 4;
 /** The protocol's least. */
 const MIN_TABLE_CELLS = 4096;
 /** As much as a server takes in a call's header. */
-const MAX_TOKEN_LENGTH = 8192;
+export const MAX_TOKEN_LENGTH = 8192;
 
 const TYPES: Record<keyof ClientOptions, string | undefined> = {
   server: undefined,

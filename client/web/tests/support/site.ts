@@ -1,6 +1,6 @@
 // A static host on loopback, for a test's page and for files that are read by ranges.
 import { build } from 'esbuild';
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { basename, extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -40,7 +40,7 @@ const TYPES: Record<string, string> = {
 
 async function bundle(entry: URL): Promise<[string, Uint8Array][]> {
   const { outputFiles } = await build({
-    entryPoints: { entry: fileURLToPath(entry), ...(existsSync(WORKER) && { worker: WORKER }) },
+    entryPoints: { entry: fileURLToPath(entry), worker: WORKER },
     bundle: true,
     format: 'esm',
     target: 'es2022',
