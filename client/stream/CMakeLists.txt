@@ -5,8 +5,25 @@ remora_library(remora_session_machine
   PUBLIC remora_cache_file remora_reflect
   PRIVATE absl::flat_hash_set absl::strings)
 
+# What the carriers have in common.
+remora_library(remora_carrier_base
+  SOURCES carrier.cc proxy.cc
+  PUBLIC absl::statusor
+  PRIVATE absl::strings)
+
 remora_library(remora_client_stream
-  SOURCES call_runner.cc connection.cc grpc_channel.cc grpc_transport.cc miss_rays.cc proxy.cc
-          session.cc
-  PUBLIC remora_session_machine absl::flat_hash_set absl::function_ref
-  PRIVATE absl::random_random absl::strings remora_grpc Threads::Threads)
+  SOURCES call_runner.cc connection.cc miss_rays.cc session.cc
+  PUBLIC remora_carrier_base remora_session_machine absl::flat_hash_set absl::function_ref
+  PRIVATE absl::random_random absl::strings Threads::Threads)
+
+if(REMORA_SMALL)
+  set(usual_carrier remora_websocket_carrier)
+else()
+  set(usual_carrier remora_grpc_carrier)
+  add_subdirectory(grpc)
+endif()
+
+# A program or shared library gets the carrier that its property REMORA_CARRIER names, if it has one.
+set(carrier $<TARGET_PROPERTY:REMORA_CARRIER>)
+target_link_libraries(remora_client_stream
+  INTERFACE $<IF:$<BOOL:${carrier}>,${carrier},${usual_carrier}>)

@@ -1,4 +1,4 @@
-#include "client/stream/grpc_transport.h"
+#include "client/stream/grpc/grpc_transport.h"
 
 #include <grpc/support/time.h>
 #include <grpcpp/alarm.h>
@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "client/stream/grpc_channel.h"
+#include "client/stream/grpc/grpc_channel.h"
 #include "proto/transport/grpc_bytes.h"
 
 namespace remora {

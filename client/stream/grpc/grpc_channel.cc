@@ -1,25 +1,16 @@
-#include "client/stream/grpc_channel.h"
+#include "client/stream/grpc/grpc_channel.h"
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
-#include <random>
-
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "client/stream/carrier.h"
 #include "client/stream/proxy.h"
 #include "proto/transport/patience.h"
 
 namespace remora {
 namespace {
-
-// The largest message is the first state of a very large scene.
-constexpr int kMaxReceivedBytes = 64 << 20;
-
-// A settled stream is silent, so pings find a dead link. The server allows one every 5 s. Longer
-// times find it later; a shorter time-out takes a congested link for a dead one.
-constexpr int kPingIntervalMs = 10000;
-constexpr int kPingTimeoutMs = 10000;
 
 // Between gRPC's attempts at a socket. They match the session's back-off: by default the wait grows
 // to two minutes, through which the session's attempts would all fail.
@@ -30,14 +21,6 @@ constexpr int kLongestRedialMs = 2000;
 bool WasHungUpOn(const std::string& error) {
   return absl::StrContains(error, "failed to connect") &&
          (absl::StrContains(error, "Socket closed") || absl::StrContains(error, "reset by peer"));
-}
-
-// 128 bits from the system, so that no other client can guess them.
-std::string MakeClientId() {
-  std::random_device random;
-  std::string id;
-  for (int word = 0; word < 4; ++word) absl::StrAppend(&id, absl::Hex(random(), absl::kZeroPad8));
-  return id;
 }
 
 std::string PathOf(std::string_view method) { return "/remora.v1.Remora/" + std::string(method); }
@@ -96,11 +79,11 @@ absl::Status GrpcChannel::Explain(std::string_view method, const grpc::Status& s
     const char* hint = !WasHungUpOn(status.error_message()) ? ""
                        : tls_                               ? "; is it full?"
                                                             : "; is it full, or does it need TLS?";
-    return {code, absl::StrCat("can't reach ", route_, ": ", status.error_message(), hint)};
+    return Unreachable(route_, status.error_message() + hint);
   }
   if (code == absl::StatusCode::kDeadlineExceeded &&
       !status.error_message().starts_with(kGaveUpWaiting)) {
-    return {code, route_ + " did not answer in time"};
+    return NoAnswerInTime(route_);
   }
   if (!status.ok() && status.error_message().empty()) {
     return {code, absl::StrCat(route_, " refused ", PathOf(method), ": ",
