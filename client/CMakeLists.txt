@@ -13,11 +13,12 @@ target_compile_options(remora_client_headers
 # The C++ and C APIs.
 remora_library(remora_client
   SOURCES c_api.cc call_queue.cc calls.cc client.cc edit/edit_queue.cc edit/edits.cc
+          mirror/feed.cc mirror/host_c_api.cc mirror/host_mirror.cc
           mirror/mirror.cc mirror/miss_gatherer.cc scene/asset_loader.cc scene/asset_view.cc
           scene/chunks.cc scene/current_scene.cc scene/owned_scene.cc scene/save_edits.cc ticket.cc
           worlds.cc
   PUBLIC remora_client_edits remora_client_stream remora_mirror absl::inlined_vector
-  PRIVATE absl::cleanup absl::flat_hash_set absl::strings)
+  PRIVATE remora_host_table absl::cleanup absl::flat_hash_set absl::strings)
 target_sources(remora_client PRIVATE reference.cc sky.cc)
 target_link_libraries(remora_client PRIVATE remora_sky remora_wording)
 remora_shaders(remora_client ${REMORA_SHADER_DIR}/mirror_misses.comp)

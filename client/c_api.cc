@@ -1,6 +1,6 @@
+#include "client/c_api.h"
+
 #include <algorithm>
-#include <exception>
-#include <new>
 
 #include "client/client_impl.h"
 #include "remora/asset_loader.h"
@@ -9,10 +9,6 @@
 #include "remora/remora_vulkan.h"
 #include "remora/sky.h"
 #include "remora/worlds.h"
-
-struct RemoraClient {
-  remora::Client client;
-};
 
 struct RemoraTicket {
   remora::Ticket ticket;
@@ -34,32 +30,13 @@ namespace {
 
 using remora::Result;
 using remora::Status;
+using remora::c_api::HandOver;
+using remora::c_api::NullArgument;
+using remora::c_api::Report;
 
 thread_local std::string last_error;
 
-// Runs a call that returns a Status, and lets no exception into the caller's C.
-template <typename Call>
-RemoraCode Report(const Call& call) {
-  Status status;
-  try {
-    status = call();
-  } catch (const std::bad_alloc&) {
-    status = {kRemoraResourceExhausted, "out of memory"};
-  } catch (const std::exception& error) {
-    status = {kRemoraInternal, error.what()};
-  }
-  if (!status.ok()) last_error = status.message();
-  return status.code();
-}
-
-template <typename Handle, typename T>
-Status HandOver(Result<T> made, Handle** handle) {
-  if (!made.ok()) return made.status();
-  *handle = new Handle{*std::move(made)};
-  return {};
-}
-
-// The same for a call that gives a ticket, which the caller may not want.
+// As Report, for a call that gives a ticket, which the caller may not want.
 template <typename Call>
 RemoraCode ReportTicket(RemoraTicket** ticket, const Call& call) {
   if (ticket != nullptr) *ticket = nullptr;
@@ -69,10 +46,6 @@ RemoraCode ReportTicket(RemoraTicket** ticket, const Call& call) {
 
 remora::Ticket TicketOf(const RemoraTicket* ticket) {
   return ticket != nullptr ? ticket->ticket : remora::Ticket();
-}
-
-Status NullArgument(const std::string& name) {
-  return {kRemoraInvalidArgument, "`" + name + "` is null"};
 }
 
 struct AcquiredScene : RemoraScene {
@@ -90,6 +63,8 @@ Status Unpack(const Result<remora::EditReceipt>& receipt, uint32_t* ids, uint64_
 }
 
 }  // namespace
+
+void remora::c_api::SetLastError(const std::string& message) { last_error = message; }
 
 const char* remora_last_error() { return last_error.c_str(); }
 

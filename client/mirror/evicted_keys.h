@@ -1,5 +1,5 @@
-// The cells that the host holds and the GPU's table had no room for. They are offered again, a few
-// at a time, whenever they may now be useful enough for a slot.
+// The cells that the client holds and the mirror's table had no room for. They are offered again, a
+// few at a time, whenever they may now be useful enough for a slot.
 #pragma once
 
 #include <deque>
@@ -15,7 +15,7 @@ class EvictedKeys {
  public:
   explicit EvictedKeys(uint32_t frames_in_flight) : frames_in_flight_(frames_in_flight) {}
 
-  // Once a frame, with what the GPU reported.
+  // With what the table reported. Once a frame, if any are in flight.
   void Add(std::span<const Key> keys) {
     for (const Key key : keys) {
       if (known_.insert(key).second) queue_.push_back(key);

@@ -1,10 +1,7 @@
 #include "remora/mirror.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
-#include "client/client_impl.h"
-#include "client/mirror/evicted_keys.h"
+#include "client/mirror/feed.h"
 #include "client/mirror/miss_gatherer.h"
 #include "client/mirror/probe_buffer.h"
 #include "client/mirror/table.h"
@@ -20,26 +17,15 @@ constexpr uint32_t kMaxFramesInFlight = 16;
 // longer on the render thread; fewer make its light arrive late.
 constexpr uint32_t kDefaultCellsPerUpdate = 32768;
 constexpr uint32_t kMaxCellsPerUpdate = 1 << 20;
-// One in this many of an update's cells may be an evicted cell that tries again. Larger brings
-// those back slowly, and smaller lets them crowd out fresh light.
-constexpr uint32_t kCellsPerRetry = 8;
 
 uint32_t OrDefault(uint32_t value, uint32_t otherwise) { return value != 0 ? value : otherwise; }
-
-bool Withdraws(const KeyedCell& change) { return (RemoraFlags(change.cell) & kRemoraPresent) == 0; }
 
 }  // namespace
 
 class Mirror::Impl {
  public:
-  Impl(std::shared_ptr<Client::Impl> client, const MirrorTable::Options& options)
-      : client_(std::move(client)),
-        options_(options),
-        evicted_(options.frames_in_flight),
-        changes_(options.max_changes) {}
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
-  ~Impl() { client_->DetachMirror(); }
+  Impl(std::unique_ptr<MirrorFeed> feed, const MirrorTable::Options& options)
+      : feed_(std::move(feed)), options_(options) {}
 
   absl::Status Start(const RemoraMirrorOptions& options) {
     REMORA_GET(device_, gpu::Device::Borrow(options));
@@ -47,20 +33,17 @@ class Mirror::Impl {
     REMORA_GET(misses_,
                MissGatherer::Create(device_, table_.descriptor(), options_.frames_in_flight));
     REMORA_GET(probes_,
-               ProbeBuffer::Create(device_, {client_->probe_slots(), options_.frames_in_flight,
-                                             options_.reader_stages}));
+               ProbeBuffer::Create(device_, {feed_->client().probe_slots(),
+                                             options_.frames_in_flight, options_.reader_stages}));
     stats_.slots = options_.slots;
     stats_.gpu_bytes = table_.gpu_bytes() + misses_.gpu_bytes() + probes_.gpu_bytes();
-    client_->session().RedeliverAll();
     return absl::OkStatus();
   }
 
   void Update(const RemoraFrame& frame) {
-    const ViewList views = client_->views();
     CollectEvictions();
-    OfferEvictedAgain(views);
-    const TakenChanges taken = TakeChanges();
-    RecordTable(frame, views, taken);
+    feed_->StartFrame(options_.max_changes);
+    RecordTable(frame, feed_->Take(options_.max_changes));
     RecordProbes(frame);
     SubmitMisses(ToGlm(frame.origin_m));
   }
@@ -72,64 +55,41 @@ class Mirror::Impl {
 
  private:
   void CollectEvictions() {
-    const std::span<const Key> keys = table_.NextFrame();
-    evicted_.Add(keys);
-    stats_.evictions += keys.size();
+    feed_->AddEvicted(table_.NextFrame());
+    stats_.evictions = feed_->evictions();
     stats_.cells = table_.live_cells();
   }
 
-  void OfferEvictedAgain(const ViewList& views) {
-    if (Demand::Differ(views, last_retry_views_, lattice_.cell_size_m)) {
-      last_retry_views_ = views;
-      evicted_.Reconsider();
-    }
-    const std::span<const Key> keys = evicted_.TakeDue(options_.max_changes / kCellsPerRetry + 1);
-    if (!keys.empty()) client_->session().Redeliver(keys);
-  }
-
-  TakenChanges TakeChanges() {
-    const TakenChanges taken = client_->session().TakeChanges(changes_);
-    lattice_ = taken.lattice;
-    if (taken.clear || std::ranges::any_of(std::span(changes_).first(taken.count), Withdraws)) {
-      evicted_.Reconsider();
-    }
-    stats_.uploads += taken.count;
-    stats_.up_to_date = !taken.more && !evicted_.any_due();
-    return taken;
-  }
-
-  void RecordTable(const RemoraFrame& frame, const ViewList& views, const TakenChanges& taken) {
-    absl::InlinedVector<MirrorTable::Update::View, REMORA_MAX_VIEWS> eyes;
-    for (const ViewRequest& view : views) eyes.push_back({view.position_m, view.bounded_scale()});
-    table_.Record(frame.commands, {.lattice = lattice_,
+  void RecordTable(const RemoraFrame& frame, const MirrorFeed::Batch& batch) {
+    table_.Record(frame.commands, {.lattice = feed_->lattice(),
                                    .origin_m = ToGlm(frame.origin_m),
-                                   .views = eyes,
-                                   .clear = taken.clear,
-                                   .changes = std::span(changes_).first(taken.count)});
+                                   .views = feed_->eyes(),
+                                   .clear = batch.clear,
+                                   .changes = batch.changes});
+    stats_.uploads += batch.changes.size();
+    stats_.up_to_date = feed_->up_to_date();
   }
 
   void RecordProbes(const RemoraFrame& frame) {
-    probes_.Record(frame.commands, table_.frame_index(), client_->session().probes());
+    probes_.Record(frame.commands, table_.frame_index(), session().probes());
     if (!probes_.up_to_date()) stats_.up_to_date = 0;
   }
 
   void SubmitMisses(dvec3 origin_m) {
     const std::vector<RayRequest> rays =
-        misses_.NextFrame(table_.frame_index(), lattice_, origin_m);
+        misses_.NextFrame(table_.frame_index(), feed_->lattice(), origin_m);
     // With no server, or a congested one, the misses will simply be found again.
-    if (!rays.empty() && client_->session().SubmitRays(rays).ok()) stats_.miss_rays += rays.size();
+    if (!rays.empty() && session().SubmitRays(rays).ok()) stats_.miss_rays += rays.size();
   }
 
-  const std::shared_ptr<Client::Impl> client_;
+  [[nodiscard]] Session& session() const { return feed_->client().session(); }
+
+  const std::unique_ptr<MirrorFeed> feed_;
   const MirrorTable::Options options_;
   gpu::Device device_;
   MirrorTable table_;
   ProbeBuffer probes_;
   MissGatherer misses_;
-  EvictedKeys evicted_;
-  ViewList last_retry_views_;  // Those for which the evicted keys were last reconsidered.
-  std::vector<KeyedCell> changes_;
-  Lattice lattice_;
   RemoraMirrorStats stats_;
 };
 
@@ -142,16 +102,15 @@ Result<Mirror> Mirror::Create(Client& client, const RemoraMirrorOptions& options
     return Status(kRemoraInvalidArgument,
                   absl::StrCat("cells_per_update is more than ", kMaxCellsPerUpdate));
   }
-  if (!client.impl()->AttachMirror()) {
-    return Status(kRemoraFailedPrecondition, "the client has a mirror already");
-  }
-  auto impl = std::make_unique<Impl>(
-      client.impl(),
-      MirrorTable::Options{
-          .slots = client.impl()->table_slots(),
-          .max_changes = OrDefault(options.cells_per_update, kDefaultCellsPerUpdate),
-          .frames_in_flight = OrDefault(options.frames_in_flight, kDefaultFramesInFlight),
-          .reader_stages = OrDefault(options.reader_stages, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)});
+  const MirrorTable::Options table{
+      .slots = client.impl()->table_slots(),
+      .max_changes = OrDefault(options.cells_per_update, kDefaultCellsPerUpdate),
+      .frames_in_flight = OrDefault(options.frames_in_flight, kDefaultFramesInFlight),
+      .reader_stages = OrDefault(options.reader_stages, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)};
+  absl::StatusOr<std::unique_ptr<MirrorFeed>> feed =
+      MirrorFeed::Attach(client, table.frames_in_flight);
+  if (!feed.ok()) return ToPublic(feed.status());
+  auto impl = std::make_unique<Impl>(*std::move(feed), table);
   if (const absl::Status status = impl->Start(options); !status.ok()) return ToPublic(status);
   return Mirror(std::move(impl));
 }

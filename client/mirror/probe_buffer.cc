@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "client/reflect/buffer_maths.h"
 
 namespace remora {
 namespace {
@@ -14,7 +13,7 @@ constexpr size_t kProbesPerUpdate = 24;
 constexpr VkDeviceSize kWordBytes = sizeof(uint32_t);
 
 VkDeviceSize BytesFor(size_t slots, size_t maps) {
-  return kWordBytes * (MostIndexWords(slots) + maps * kRemoraProbeWords);
+  return kWordBytes * WordsBeforeMaps(slots, maps);
 }
 
 }  // namespace

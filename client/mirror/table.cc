@@ -90,7 +90,8 @@ void MirrorTable::Record(VkCommandBuffer commands, const Update& update) {
   const gpu::Device& vk = *device_;
   const bool clear = update.clear || header_.slots == 0;
   const bool changed = clear || !update.changes.empty();
-  const TableHeader header = MakeHeader(update);
+  const TableHeader header =
+      MakeTableHeader(options_.slots, update.lattice, update.origin_m, update.views);
   if (!changed && header == header_) return;
   header_ = header;
 
@@ -130,19 +131,6 @@ void MirrorTable::RecordChanges(VkCommandBuffer commands, std::span<const KeyedC
   const VkBufferCopy counts{offsetof(WorkCounters, counts), 0, sizeof(TableCounts)};
   vk.vkCmdCopyBuffer(commands, work_.get(), frame.report.get(), 1, &counts);
   frame.reported = true;
-}
-
-TableHeader MirrorTable::MakeHeader(const Update& update) const {
-  const RemoraPlace origin = update.lattice.Locate(update.origin_m);
-  TableHeader header{.origin_cell = origin.cell,
-                     .slots = options_.slots,
-                     .offset_m = origin.fraction * update.lattice.cell_size_m,
-                     .cells_per_m = update.lattice.cells_per_m()};
-  for (const Update::View& view : update.views) {
-    header.views[header.view_count++] =
-        vec4(vec3(view.position_m - update.origin_m), view.resolution_scale);
-  }
-  return header;
 }
 
 uint64_t MirrorTable::gpu_bytes() const {

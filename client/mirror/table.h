@@ -2,29 +2,13 @@
 // layout. It knows nothing of where cells come from.
 #pragma once
 
-#include <array>
 #include <span>
 #include <vector>
 
+#include "client/mirror/table_header.h"
 #include "client/vulkan/compute.h"
-#include "remora/types.h"
-#include "shaders/maths.h"
 
 namespace remora {
-
-// The shaders' RemoraHeader.
-struct TableHeader {
-  ivec3 origin_cell{0};
-  uint32_t slots = 0;
-  vec3 offset_m{0};
-  float cells_per_m = 1;
-  uint32_t view_count = 0;
-  std::array<uint32_t, 23> reserved{};
-  std::array<vec4, REMORA_MAX_VIEWS> views{};
-
-  bool operator==(const TableHeader&) const = default;
-};
-static_assert(sizeof(TableHeader) == 256);
 
 class MirrorTable {
  public:
@@ -38,11 +22,7 @@ class MirrorTable {
   struct Update {
     Lattice lattice;
     dvec3 origin_m{0};
-    struct View {
-      dvec3 position_m{0};
-      float resolution_scale = 1;
-    };
-    std::span<const View> views{};
+    std::span<const MirrorEye> views{};
     bool clear = false;                    // Empties the table first.
     std::span<const KeyedCell> changes{};  // No key twice.
   };
@@ -69,7 +49,6 @@ class MirrorTable {
     bool reported = false;
   };
 
-  [[nodiscard]] TableHeader MakeHeader(const Update& update) const;
   void RecordChanges(VkCommandBuffer commands, std::span<const KeyedCell> changes);
 
   const gpu::Device* device_ = nullptr;

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/btree_map.h"
 #include "client/reflect/buffer_maths.h"
 
 namespace remora {
@@ -18,9 +18,13 @@ size_t MostIndexWords(size_t slots) {
   return kRemoraProbeIndexWords + slots + kRemoraCubeWords * EntriesFor(8 * slots);
 }
 
+size_t WordsBeforeMaps(size_t slots, size_t slot) {
+  return MostIndexWords(slots) + slot * kRemoraProbeWords;
+}
+
 std::vector<uint32_t> MakeProbeIndex(std::span<const IndexedProbe> slots) {
   std::vector<uint32_t> words(kRemoraProbeIndexWords);
-  absl::flat_hash_map<Key, std::array<uint32_t, 4>> cubes;
+  absl::btree_map<Key, std::array<uint32_t, 4>> cubes;
   uint32_t levels = 0;
   for (uint32_t slot = 0; slot < slots.size(); ++slot) {
     const IndexedProbe& probe = slots[slot];

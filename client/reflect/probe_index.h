@@ -17,7 +17,11 @@ struct IndexedProbe {
 // The most words that the index of so many slots has. The maps begin after that many.
 size_t MostIndexWords(size_t slots);
 
-// No key may be there twice.
+// Where a slot's maps begin in a buffer of so many slots, or with `slot` = `slots`, where it ends.
+size_t WordsBeforeMaps(size_t slots, size_t slot);
+
+// No key may be there twice. Slots that differ a little give words that differ a little, unless
+// their number changes.
 std::vector<uint32_t> MakeProbeIndex(std::span<const IndexedProbe> slots);
 
 }  // namespace remora

@@ -20,7 +20,7 @@ ProbeSlots::ProbeSlots(uint32_t probes)
 
 ProbeSlots::Frame ProbeSlots::Advance(const ProbeSetPtr& set, size_t most_uploads) {
   Frame frame;
-  if (up_to_date_ && set == set_) return frame;
+  if (Shows(set)) return frame;
   if (set_ != nullptr && (set == nullptr || set->lattice() != set_->lattice())) {
     std::ranges::fill(slots_, Slot());
     slot_of_.clear();

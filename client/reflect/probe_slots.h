@@ -29,6 +29,7 @@ class ProbeSlots {
   [[nodiscard]] size_t size() const { return slots_.size(); }
   // The buffer now shows the last set as it is.
   [[nodiscard]] bool up_to_date() const { return up_to_date_; }
+  [[nodiscard]] bool Shows(const ProbeSetPtr& set) const { return up_to_date_ && set == set_; }
 
  private:
   struct Slot {

@@ -69,7 +69,7 @@ void ClientApply100k(Figures& figures) {
       Must(MirrorTable::Create(gpu->device(), {kDefaultTableSlots, 2 * kDefaultTableSlots, 1}));
   std::mt19937 random(1);
   const std::vector<KeyedCell> cells = RandomCells(2 * kDefaultTableSlots, 512, random);
-  const MirrorTable::Update::View view;
+  const MirrorEye view;
   const auto update = [&](size_t first, size_t count, bool clear) -> Recorder {
     return [&, first, count, clear](VkCommandBuffer commands) {
       table.NextFrame();

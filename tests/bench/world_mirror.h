@@ -19,7 +19,7 @@ class WorldMirror {
 
  private:
   TimedWorld& world_;
-  MirrorTable::Update::View view_;
+  MirrorEye view_;
   MirrorTable table_;
   TableReader reader_;
 };

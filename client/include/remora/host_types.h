@@ -6,7 +6,11 @@
 #include "remora/types.h"
 
 typedef struct RemoraHostMirrorOptions {
-  // The most bytes that one update hands over; other changes wait their turn. Default: 100,000.
+  // The most bytes that one update hands over; other changes wait their turn. 1,024 or more,
+  // and UINT32_MAX for no limit. Default: 100,000.
+  //
+  // Only reflections can exceed it, since a probe of 32 kB must go whole, together with what it
+  // changes in the probes' index. That is a few kB, but the whole index when that grows or shrinks.
   uint32_t bytes_per_update REMORA_ZERO;
   uint32_t reserved[15] REMORA_ZERO;
 } RemoraHostMirrorOptions;

@@ -86,7 +86,7 @@ class TableTest : public GpuFixture {
 
   Lattice lattice_;
   dvec3 origin_m_{0};
-  MirrorTable::Update::View view_;
+  MirrorEye view_;
   std::mt19937 random_{7};
   MirrorTable table_ = Must(MirrorTable::Create(gpu_->device(), {kSlots, 4 * kSlots, 1}));
 };
