@@ -17,6 +17,8 @@ target_link_libraries(remora-example PRIVATE remora::client Vulkan::Vulkan)
 target_compile_options(remora-example PRIVATE -Wno-missing-field-initializers)
 remora_shaders(remora-example floor.comp)
 
+add_subdirectory(host)
+
 # The game runs its own server, which a fetched Remora lacks.
 if(TARGET remora::server OR REMORA_SERVER)
   add_executable(remora-game game/main.cc)
