@@ -42,7 +42,10 @@ endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
 install(DIRECTORY client/include/remora proto/include/remora TYPE INCLUDE)
-install(DIRECTORY shaders/ DESTINATION ${shader_dir} FILES_MATCHING PATTERN "remora*.glsl")
+install(DIRECTORY shaders/ DESTINATION ${shader_dir}
+  FILES_MATCHING PATTERN "remora*.glsl" PATTERN translate EXCLUDE)
+install(DIRECTORY ${REMORA_TRANSLATED_DIR}/ DESTINATION ${shader_dir})
+add_dependencies(remora_shared remora_translations) # So that whoever has built it can install.
 configure_package_config_file(cmake/remora-config.cmake.in package/remora-config.cmake
   INSTALL_DESTINATION ${package_dir} PATH_VARS shader_dir)
 write_basic_package_version_file(package/remora-config-version.cmake
