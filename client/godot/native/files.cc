@@ -8,6 +8,7 @@ namespace remora::godot {
 namespace {
 
 constexpr const char* kFolderOfCopies = "user://remora/";
+constexpr int kFileAccessWrite = 2;
 
 template <typename... Values>
 Variant CallStatic(const char* class_name, const char* method, const Values&... values) {
@@ -26,6 +27,16 @@ std::string Globalized(const std::string& path) {
   return Variant::Singleton("ProjectSettings").Call("globalize_path", {path}).ToString();
 }
 
+// DirAccess can't copy from a pack.
+bool Copy(const std::string& from, const std::string& to) {
+  const Variant bytes = CallStatic("FileAccess", "get_file_as_bytes", from);
+  const Variant file = CallStatic("FileAccess", "open", to, kFileAccessWrite);
+  if (!api.variant_booleanize(&file)) return false;
+  file.Call("store_buffer", {bytes});
+  file.Call("close");
+  return Digest(to) == Digest(from);
+}
+
 // Another instance of the game may be reading the copy, so a new one takes its place in one step.
 std::string CopyOutOfPack(const std::string& path) {
   const Variant text(path);
@@ -35,8 +46,7 @@ std::string CopyOutOfPack(const std::string& path) {
   const std::string part =
       copy + "." + std::to_string(Variant::Singleton("OS").Call("get_process_id").ToInt());
   if (CallStatic("DirAccess", "make_dir_recursive_absolute", kFolderOfCopies).ToInt() == 0 &&
-      CallStatic("DirAccess", "copy_absolute", path, part).ToInt() == 0 &&
-      CallStatic("DirAccess", "rename_absolute", part, copy).ToInt() == 0) {
+      Copy(path, part) && CallStatic("DirAccess", "rename_absolute", part, copy).ToInt() == 0) {
     return copy;
   }
   CallStatic("DirAccess", "remove_absolute", part);

@@ -30,6 +30,7 @@ namespace remora::godot {
   X(StringNameNewWithUtf8Chars, string_name_new_with_utf8_chars)                     \
   X(StringNewWithUtf8CharsAndLen2, string_new_with_utf8_chars_and_len2)              \
   X(StringToUtf8Chars, string_to_utf8_chars)                                         \
+  X(VariantBooleanize, variant_booleanize)                                           \
   X(VariantCall, variant_call)                                                       \
   X(VariantConstruct, variant_construct)                                             \
   X(VariantDestroy, variant_destroy)                                                 \

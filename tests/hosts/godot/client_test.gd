@@ -2,7 +2,10 @@
 extends "harness/test.gd"
 ## The extension's class RemoraClient.
 
-const FLOOR := {"position": Vector3(-2, 0, 0), "normal": Vector3.UP, "footprint": 0.5}
+const FLOOR := {"position": Vector3(-2, 0, 0), "normal": Vector3.UP, "footprint": 1.0}
+const QUICK_BAKE: Array[String] = [
+	"--backend=cpu", "--cell-size=1", "--cells=131072", "--no-reflections", "--settled-error=0.03"
+]
 
 
 func test_bad_options_name_their_cause() -> void:
@@ -46,7 +49,7 @@ func test_a_baked_file_opens_inside_a_pack() -> void:
 	var folder := DirAccess.create_temp("pack")
 	var baked := folder.get_current_dir().path_join("rooms.remora")
 	var pack := folder.get_current_dir().path_join("rooms.pck")
-	await execute("remora-bake", [scene, "--out", baked, "--cell-size", "0.5", "--backend", "cpu"])
+	await execute("remora-bake", [scene, "--out", baked] + QUICK_BAKE)
 	var packer := PCKPacker.new()
 	packer.pck_start(pack)
 	packer.add_file("res://packed/rooms.remora", baked)
@@ -54,7 +57,8 @@ func test_a_baked_file_opens_inside_a_pack() -> void:
 	ProjectSettings.load_resource_pack(pack)
 
 	var client := RemoraClient.new()
-	check_equal(client.open({"baked_file": "res://packed/rooms.remora"}), "", "The error")
+	if not check_equal(client.open({"baked_file": "res://packed/rooms.remora"}), "", "The error"):
+		return
 	client.set_views([{"position": Vector3(-2, 1, 0)}])
 	await until(func() -> bool: return client.state().settled, "the light has settled")
 	check_near(client.lookup(FLOOR).irradiance_lux.y, 200 * PI, 6 * PI, "The floor's light")

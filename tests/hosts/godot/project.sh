@@ -38,7 +38,11 @@ in_godot() {
   fi
 }
 
-# What the editor does on opening a project: it finds the extension and the named classes.
+# What the editor does on opening a project: it finds the named classes.
 import_project() {
+  # Godot 4.6 crashes at the end of a headless import that has found a new extension.
+  mkdir -p "$project/.godot"
+  find "$project/addons" -name '*.gdextension' -printf 'res://addons/%P\n' \
+    >"$project/.godot/extension_list.cfg"
   in_godot --headless --import >"$scratch/import.log" || { cat "$scratch/import.log" && return 1; }
 }
