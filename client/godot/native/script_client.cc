@@ -251,6 +251,11 @@ ScriptClient::Scene ScriptClient::AcquireScene() const {
   return Scene(remora_client_acquire_scene(client()));
 }
 
+int64_t ScriptClient::SceneRevision() const {
+  const Scene scene = AcquireScene();
+  return scene != nullptr ? static_cast<int64_t>(scene->revision) : -1;
+}
+
 Variant ScriptClient::Find(const Variant& kind, const std::string& prefix) const {
   const auto thing = Choose<RemoraThing>(kind, {{"node", kRemoraThingNode},
                                                 {"light", kRemoraThingLight},

@@ -34,7 +34,11 @@ class ScriptClient {
   int64_t MeasureDirect(const Variant& spots);
   // Empty until the ticket is done. After that, the ticket is forgotten.
   Variant TakeOutcome(int64_t ticket);
+  // Forgets a ticket whose outcome is not wanted. That cancels nothing.
+  void DropTicket(int64_t ticket) { calls_.erase(ticket); }
 
+  // That of the scene which the two below search, or -1 until a server has told one.
+  [[nodiscard]] int64_t SceneRevision() const;
   // The names by id of the scene's things of one kind, if they begin with `prefix`.
   [[nodiscard]] Variant Find(const Variant& kind, const std::string& prefix) const;
   // The same for the first node that shows a mesh, that no player owns and that lies below none of
