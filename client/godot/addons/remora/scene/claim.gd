@@ -133,7 +133,7 @@ func _is_free_of_strangers() -> bool:
 	var strangers := _client.find_mesh_outside(_roots())
 	for stranger: String in strangers.values():
 		problem.emit(
-			'The scene is not sent, because the world holds another one, with the node "%s".' % stranger
+			'The scene is not sent, because the world holds another, with the node "%s".' % stranger
 			+ " Turn off Send Scene, or use an empty world, as from remora-server --empty"
 		)
 	return strangers.is_empty()

@@ -25,5 +25,6 @@ func _plan_pieces() -> void:
 			buffer.append(cell.origin[row])
 	for mesh in buffers:
 		@warning_ignore("integer_division")
-		var placements := {"buffer": buffers[mesh], "stride": 12, "count": buffers[mesh].size() / 12}
+		var count := buffers[mesh].size() / 12
+		var placements := {"buffer": buffers[mesh], "stride": 12, "count": count}
 		_show(mesh, _materials_of(mesh, null), placements)

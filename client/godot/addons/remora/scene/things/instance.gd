@@ -3,8 +3,8 @@ extends "node_thing.gd"
 ## A node that shows meshes. Each of its pieces is a node on the server, right below the copy's
 ## root.
 ##
-## Those have a translation, a rotation and a scale. What is left of Godot's transform, a shear, goes
-## into the piece's placements.
+## Those have a translation, a rotation and a scale. What is left of Godot's transform, a shear,
+## goes into the piece's placements.
 
 const Shape := preload("shape.gd")
 
@@ -114,7 +114,7 @@ func _plan_pieces() -> void:
 
 
 func _show(mesh: Mesh, materials: Array, placements := {}) -> void:
-	var shape := Shape.of(context, mesh, materials)
+	var shape: Shape = Shape.of(context, mesh, materials)
 	if placements.is_empty() and _shear != Basis.IDENTITY:
 		placements = _ONCE.merged({"buffer": PackedFloat32Array(_ONCE.buffer)}, true)
 	_planned[shape] = placements.merged({"basis": _shear}) if placements else {}

@@ -103,8 +103,8 @@ func _read_punctual(light: Light3D, values: Dictionary) -> void:
 
 
 # Let t go from 0 on the axis to 1 at the rim, evenly in solid angle. Godot's cone lets through
-# 1 - t^(1 / attenuation). Remora's lets through all up to its inner angle, and falls from there as a
-# square, whose mean is a third. The inner angle is chosen so that the two give the same flux.
+# 1 - t^(1 / attenuation). Remora's lets through all up to its inner angle, and falls from there as
+# a square, whose mean is a third. The inner angle is chosen so that the flux is the same.
 static func _read_cone(spot: SpotLight3D, values: Dictionary) -> void:
 	var outer := deg_to_rad(clampf(spot.spot_angle, 0.0, 90.0))
 	var mean := 1.0 / (1.0 + maxf(spot.spot_angle_attenuation, 0.0))

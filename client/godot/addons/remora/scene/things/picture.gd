@@ -31,7 +31,8 @@ func _init(shared: Context, texture: Texture2D, is_mean: bool, added: Color) -> 
 func compose() -> Array[Dictionary]:
 	var image := _texture.get_image()
 	if image and not image.is_empty():
-		return [{"kind": "add_texture", "new_name": Context.CONTENT_PREFIX + label, "pixels": image}]
+		var new_name := Context.CONTENT_PREFIX + label
+		return [{"kind": "add_texture", "new_name": new_name, "pixels": image}]
 	if _texture is not NoiseTexture2D:  # That changes once its image is made.
 		context.warn(label, "has no image that can be read, so its material is sent without it")
 	return []

@@ -31,7 +31,7 @@ func add_motion(transforms: Array, poses: Array) -> void:
 	for shape in _piece_ids:
 		if shape.joint_count == 0 and shape.morph_count == 0:
 			return
-		# The server wants all the joints that the mesh uses, and no more weights than it has shapes.
+		# The server wants all the joints that the mesh uses, and no weight for a shape it lacks.
 		var joints := _joints.slice(0, shape.joint_count)
 		while joints.size() < shape.joint_count:
 			joints.append(Transform3D.IDENTITY)

@@ -1,0 +1,46 @@
+@tool
+extends "harness/sending.gd"
+## Sending the scene that is open in the editor.
+
+const PATH := "res://edited.tscn"
+
+
+func test_the_edited_scene_is_sent_and_saves_clean() -> void:
+	server = await serve(["--empty"])
+	var original := Node3D.new()
+	put_sun(original).owner = original
+	put_mesh(BoxMesh.new(), Vector3(0, 3, 0), original).owner = original
+	var packed := PackedScene.new()
+	packed.pack(original)
+	original.free()
+	ResourceSaver.save(packed, PATH)
+	EditorInterface.open_scene_from_path(PATH)
+	var root := EditorInterface.get_edited_scene_root()
+	player = join(server.address, root)
+	var here: Array[Vector3] = [Vector3.ZERO]
+	var there: Array[Vector3] = [Vector3(5, 0, 0)]
+	await expect_shadow(here, there, "the scene is sent")
+	root.get_child(1).position.x = 5
+	await expect_shadow(there, here, "the wall has moved")
+	packed.pack(root)
+	check_equal(packed.get_state().get_node_count(), 3, "The saved nodes")
+
+	# A game of this project, which started before the editor's sender.
+	var claim: String = client.find("node", "Godot sender").values()[0]
+	var game := RemoraClient.new()
+	game.open({"address": server.address})
+	var game_claim := claim.get_slice(" editor ", 0) + " game 0"
+	game.queue([
+		{"kind": "remove_node", "id": client.find("node", claim).keys()[0]},
+		{"kind": "add_node", "new_name": game_claim, "transient": true},
+	])
+	var is_game_alone := func() -> bool:
+		return client.find("node", "Godot sender").values() == [game_claim]
+	await until(is_game_alone, "the game has the world")
+	root.get_child(1).position.x = 10
+	await catch_up()
+	check(is_game_alone.call(), "The editor leaves the world to the game")
+	game.queue([{"kind": "remove_node", "id": client.find("node", game_claim).keys()[0]}])
+	await expect_shadow([Vector3(10, 0, 0)], here + there, "the editor has it back")
+	check_equal(player.problems, [], "The warnings")
+	EditorInterface.close_scene()
