@@ -3,6 +3,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from .godot import Godot
 from .hlsl import Hlsl
 from .library import read_library
 from .metal import Metal
@@ -10,7 +11,7 @@ from .syntax import Unsupported
 from .wgsl import Wgsl
 from .writer import Writer
 
-LANGUAGES: dict[str, type[Writer]] = {"hlsl": Hlsl, "metal": Metal, "wgsl": Wgsl}
+LANGUAGES: dict[str, type[Writer]] = {"godot": Godot, "hlsl": Hlsl, "metal": Metal, "wgsl": Wgsl}
 
 
 def main() -> None:

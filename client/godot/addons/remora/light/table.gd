@@ -22,8 +22,10 @@ func _init(client: RemoraClient, nits_per_unit: float) -> void:
 
 
 ## The value of each uniform of remora.gdshaderinc.
-func uniforms() -> Dictionary[StringName, RID]:
-	return {&"remora_table": _cells.rid, &"remora_probes": _probes.rid}
+func uniforms(reflections: bool) -> Dictionary[StringName, RID]:
+	if reflections:
+		return {&"remora_table": _cells.rid, &"remora_probes": _probes.rid}
+	return {&"remora_table": _cells.rid}
 
 
 ## Copies what has changed. Shaders work relative to [param origin], so it should be near the view.
