@@ -3,7 +3,8 @@ import struct
 from dataclasses import replace
 
 from .rules import BITWISE, SHIFTS, convert, widen
-from .syntax import Binary, Expression, Literal, Loop, Name, Statement, Struct, Variable, shape_of
+from .syntax import (Binary, Call, Expression, Index, Literal, Loop, Name, Statement, Struct,
+                     Variable, shape_of)
 from .writer import Writer
 
 # Godot hands a float on with 14 decimals, so a smaller one loses its digits or becomes zero.
@@ -40,6 +41,8 @@ class Godot(Writer):
         match expression:
             case Name(_, variable):
                 return self.variable(variable)
+            case Index(_, Call("uvec4") as base, index):
+                return f"RemoraWordOf({self.whole(base)}, uint({self.whole(index)}))"
             case Literal("float", text) if 0 < float(text[:-1]) < LEAST_LITERAL:
                 bits = int.from_bytes(struct.pack("<f", float(text[:-1])), "little")
                 return f"uintBitsToFloat({bits}u /* {text} */)"

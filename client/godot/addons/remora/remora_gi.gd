@@ -30,8 +30,8 @@ const _TYPING_S := 1.0
 @export_placeholder("HOST:PORT") var address := "":
 	set(value):
 		address = _restarting(address, value)
-## From [code]remora-bake[/code] or [code]remora pull[/code]. With an [member address] too, the light
-## starts from the file and the server sends what differs.
+## From [code]remora-bake[/code] or [code]remora pull[/code]. With an [member address] too, the
+## light starts from the file and the server sends what differs.
 @export_file_path("*.remora") var baked_file := "":
 	set(value):
 		baked_file = _restarting(baked_file, value)

@@ -68,7 +68,7 @@ func _on_node_added(node: Node) -> void:
 	if not (node is GeometryInstance3D or node is GridMap) or not is_instance_valid(_root):
 		return
 	if (node == _root or _root.is_ancestor_of(node)) and (node as Node3D).get_world_3d() == _world:
-		_new[node] = true
+		_new[node as Node3D] = true
 
 
 func _on_node_removed(node: Node) -> void:

@@ -80,7 +80,7 @@ func _adopt(material: Material) -> void:
 	for uniform: StringName in _uniforms:
 		RenderingServer.material_set_param(material.get_rid(), uniform, _uniforms[uniform])
 	if material is BaseMaterial3D:
-		material.property_list_changed.connect(_on_features_changed.bind(material.get_instance_id()))
+		material.property_list_changed.connect(_recheck.bind(material.get_instance_id()))
 	elif material is ShaderMaterial:
 		var shader := (material as ShaderMaterial).shader
 		if shader and LitShaders.takes_light(shader.code) and not LitShaders.reads_remora(shader):
@@ -93,7 +93,7 @@ func _drop(material: Material) -> void:
 	for uniform: StringName in _uniforms:
 		RenderingServer.material_set_param(material.get_rid(), uniform, null)
 	if material is BaseMaterial3D:
-		material.property_list_changed.disconnect(_on_features_changed)
+		material.property_list_changed.disconnect(_recheck)
 
 
 func _choose_cells(material: Material, use: Use) -> void:
@@ -106,11 +106,12 @@ func _choose_cells(material: Material, use: Use) -> void:
 		use.original = RID()
 	use.choosing_nodes = use.nodes if per_instance else 0
 	_choosing_nodes += use.choosing_nodes
-	RenderingServer.material_set_param(material.get_rid(), &"remora_air", use.air_nodes == use.nodes)
+	var is_all_air := use.air_nodes == use.nodes
+	RenderingServer.material_set_param(material.get_rid(), &"remora_air", is_all_air)
 
 
 # A feature that is turned on and off again between two checks would go unnoticed without this.
-func _on_features_changed(material_id: int) -> void:
+func _recheck(material_id: int) -> void:
 	var material: Material = instance_from_id(material_id)
 	_uses[material].original = RID()
 	_touched[material] = true
@@ -139,4 +140,5 @@ func _warn(resource: Resource, reason: String) -> void:
 		return
 	_warned[resource.get_instance_id()] = true
 	var label := resource.resource_path if resource.resource_path else resource.resource_name
-	problem.emit('The %s "%s" keeps Godot\'s ambient light: %s' % [resource.get_class(), label, reason])
+	var what := '%s "%s"' % [resource.get_class(), label]
+	problem.emit("The %s keeps Godot's ambient light: %s" % [what, reason])

@@ -47,7 +47,7 @@ func _process(delta: float) -> void:
 		_table.update(_last_views[0]["position"] if _last_views else Vector3.ZERO)
 		_nodes.step()
 		_materials.step()
-	stepped.emit(_client.state()["settled"] and (not _table or _table.up_to_date))
+	stepped.emit(_is_settled())
 
 
 func _notification(what: int) -> void:
@@ -78,6 +78,12 @@ func finish() -> void:
 	if _nodes:
 		_nodes.release()
 	_restore_materials.call_deferred()
+
+
+func _is_settled() -> bool:
+	if (_sender and not _sender.is_in_step()) or (_table and not _table.up_to_date):
+		return false
+	return _client.state()["settled"]
 
 
 func _follow_cameras(delta_s: float) -> void:
