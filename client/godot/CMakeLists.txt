@@ -26,3 +26,7 @@ else()
   # Godot has a C++ library of its own, which this one's must not mix with.
   target_link_options(remora_godot_extension PRIVATE LINKER:--exclude-libs,ALL)
 endif()
+
+# It belongs in addons/remora, beside remora_gi.gd.
+remora_translate(godot ${CMAKE_CURRENT_BINARY_DIR}/remora.gdshaderinc)
+add_custom_target(remora_godot_shader DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/remora.gdshaderinc)
