@@ -33,11 +33,13 @@ absl::StatusOr<LightMeter> LightMeter::Create(const gpu::Gpu& gpu, VkDescriptorB
   return made;
 }
 
-absl::StatusOr<LightMeter> LightMeter::ForReflections(const gpu::Gpu& gpu, const Mirror& mirror) {
+absl::StatusOr<LightMeter> LightMeter::ForReflections(const gpu::Gpu& gpu,
+                                                      VkDescriptorBufferInfo table,
+                                                      VkDescriptorBufferInfo probes) {
   LightMeter made;
   made.gpu_ = &gpu;
-  made.table_ = mirror.descriptor();
-  made.probes_ = mirror.reflection_descriptor();
+  made.table_ = table;
+  made.probes_ = probes;
   REMORA_GET(made.pass_, gpu::Compute::Create(gpu.device(),
                                               {.shaders = {kReflectionMeterSpirv}, .buffers = 4}));
   return made;

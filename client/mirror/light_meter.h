@@ -35,7 +35,12 @@ class LightMeter {
  public:
   static absl::StatusOr<LightMeter> Create(const gpu::Gpu& gpu, VkDescriptorBufferInfo table);
   // One that reads reflections instead.
-  static absl::StatusOr<LightMeter> ForReflections(const gpu::Gpu& gpu, const Mirror& mirror);
+  static absl::StatusOr<LightMeter> ForReflections(const gpu::Gpu& gpu,
+                                                   VkDescriptorBufferInfo table,
+                                                   VkDescriptorBufferInfo probes);
+  static absl::StatusOr<LightMeter> ForReflections(const gpu::Gpu& gpu, const Mirror& mirror) {
+    return ForReflections(gpu, mirror.descriptor(), mirror.reflection_descriptor());
+  }
 
   // For 1 to 2^20 queries.
   [[nodiscard]] absl::StatusOr<std::vector<MeterAnswer>> Read(

@@ -38,7 +38,7 @@ remora_test(bench_test
 add_executable(remora-bench
   busy_hall.cc hall.cc harness.cc main.cc player.cc table_reader.cc timed_world.cc
   public_mesh.cc troublemakers.cc vulkan_tracer.cc world_mirror.cc
-  content_bench.cc day_bench.cc neighbour_bench.cc saving_bench.cc
+  content_bench.cc day_bench.cc host_mirror_bench.cc neighbour_bench.cc saving_bench.cc
   bake_bench.cc client_bench.cc crowd_bench.cc instance_bench.cc light_bench.cc load_bench.cc
   motion_bench.cc queue_bench.cc ray_bench.cc reflection_bench.cc simplified_bench.cc
   stream_bench.cc view_bench.cc)

@@ -45,6 +45,9 @@ inline constexpr Goal kGoals[] = {
     {"Client/Walk", "frame_p99_ms", Bound::kAtMost, 0.2},
     {"Client/Walk", "gpu_mib", Bound::kAtMost, 32},
     {"Client/Walk", "host_mib", Bound::kAtMost, 64},
+    {"Client/HostWalk", "max_kb", Bound::kAtMost, 100},
+    {"Client/HostWalk", "unlimited_p99_kb", Bound::kAtMost, 100},
+    {"Client/HostWalkReflecting", "max_kb", Bound::kAtMost, 100},
     {"Client/QueueTransforms", "median_ms", Bound::kAtMost, 0.1},
     {"Client/QueueTransforms", "p99_ms", Bound::kAtMost, 0.1},
 

@@ -10,6 +10,12 @@ remora_test(client_test
 remora_shaders(client_test mirror/keys.comp)
 add_dependencies(client_test remora_cli remora-example remora-server)
 
+remora_test(host_mirror_test
+  SOURCES mirror/engine_copy.cc mirror/host_mirror_test.cc mirror/host_table_test.cc
+  LIBRARIES remora_client_harness remora_host_table remora_scene_edit remora_test_glb
+            remora_test_stream)
+add_dependencies(host_mirror_test remora-host-example remora-server)
+
 remora_test(reflection_test
   SOURCES reflect/light_test.cc reflect/served_test.cc reflect/stream_test.cc
   LIBRARIES remora_client_harness remora_publisher remora_scene_edit remora_test_glb

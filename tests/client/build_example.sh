@@ -21,7 +21,7 @@ check_exports() {
   local exports name
   exports=$(nm -DC --defined-only "$1"/lib*/libremora{,-server}.so)
   for name in $(grep -ohE '\bremora_[a-z_]+\(' "$1"/include/remora/*.h | tr -d '(') \
-    remora::{Client::Open,Mirror::Create,AssetLoader::Fetch,Ticket::Wait,SaveEdits,ListWorlds,{Create,Remove}World}; do
+    remora::{Client::Open,{,Host}Mirror::Create,AssetLoader::Fetch,Ticket::Wait,SaveEdits,ListWorlds,{Create,Remove}World}; do
     grep -qw "$name" <<<"$exports" || fail "The library does not export $name"
   done
   if grep -E ' remora::[A-Za-z]+::Impl::' <<<"$exports"; then fail "The library exports an Impl"; fi
@@ -32,7 +32,7 @@ install_package() {
   cmake --install "$build" --prefix "$work/staged"
   mv "$work/staged" "$prefix" # The package must not depend on where it was installed.
   for program in remora remora-server remora-bake; do "$prefix/bin/$program" --version; done
-  if c++ -std=c++20 -M -I "$prefix/include" -x c++ "$prefix"/include/remora/{client,remora}.h |
+  if c++ -std=c++20 -M -I "$prefix/include" -x c++ "$prefix"/include/remora/{client,host_mirror,remora_host}.h |
     grep -E 'grpc|protobuf|absl|vulkan'; then
     fail "The streaming half's headers include a dependency"
   fi
@@ -69,7 +69,7 @@ if grep -iE '^[^/#=]*(embree|cuda|draco|gltf|meshopt|glfw|imgui)' "$work/build/C
   grep -v ^REMORA_CUDA:; then
   fail "The client looked for a package that it does not need"
 fi
-cmake --build "$work/build" -j "${JOBS:-$(nproc)}" --target remora-example
+cmake --build "$work/build" -j "${JOBS:-$(nproc)}" --target remora-example remora-host-example
 
 exec {ready}< <(exec "$build/bin/remora-server" --listen 127.0.0.1:0 --cells 262144)
 server=$!

@@ -1,4 +1,5 @@
 // The C API, as a C compiler sees it.
+#include "remora/remora_host.h"
 #include "remora/remora_vulkan.h"
 #include "remora/sky.h"
 
@@ -22,6 +23,11 @@ REMORA_SIZE(RemoraMirrorOptions, 176);
 REMORA_SIZE(RemoraFrame, 96);
 REMORA_SIZE(RemoraGBuffer, 160);
 REMORA_SIZE(RemoraMirrorStats, 152);
+REMORA_SIZE(RemoraHostMirrorOptions, 64);
+REMORA_SIZE(RemoraHostFrame, 88);
+REMORA_SIZE(RemoraByteRange, 8);
+REMORA_SIZE(RemoraHostBuffer, 64);
+REMORA_SIZE(RemoraHostUpdate, 208);
 REMORA_SIZE(RemoraSceneCamera, 128);
 REMORA_SIZE(RemoraSceneContent, 224);
 REMORA_SIZE(RemoraAssetInfo, 48);
