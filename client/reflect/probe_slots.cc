@@ -37,6 +37,10 @@ ProbeSlots::Frame ProbeSlots::Advance(const ProbeSetPtr& set, size_t most_upload
     if (known == slot_of_.end() || slots_[known->second].probe != probe) due.push_back(probe);
   }
   up_to_date_ = due.size() <= most_uploads;
+  std::ranges::stable_sort(due, {}, [&](const ShadedProbePtr& probe) {
+    const auto known = slot_of_.find(probe->probe->key);
+    return known != slot_of_.end() ? slots_[known->second].upload_number : 0;
+  });
   due.resize(std::min(due.size(), most_uploads));
   for (ShadedProbePtr& probe : due) {
     const auto known = slot_of_.find(probe->probe->key);
@@ -44,6 +48,7 @@ ProbeSlots::Frame ProbeSlots::Advance(const ProbeSetPtr& set, size_t most_upload
     slot_of_[probe->probe->key] = slot;
     slots_[slot].probe = probe;
     slots_[slot].is_held = true;
+    slots_[slot].upload_number = ++uploads_;
     frame.uploads.push_back({slot, std::move(probe)});
   }
 

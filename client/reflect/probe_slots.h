@@ -23,7 +23,8 @@ class ProbeSlots {
     std::vector<Upload> uploads;
     std::vector<uint32_t> index;  // Empty if it is as it was.
   };
-  // Takes one frame's step towards `set`, which may be null.
+  // Takes one frame's step towards `set`, which may be null. New probes are uploaded first, and
+  // then those that have gone longest without, so that one that keeps changing holds up no other.
   Frame Advance(const ProbeSetPtr& set, size_t most_uploads);
 
   [[nodiscard]] size_t size() const { return slots_.size(); }
@@ -36,6 +37,7 @@ class ProbeSlots {
     ShadedProbePtr probe;
     int weight = 0;
     bool is_held = false;
+    uint64_t upload_number = 0;  // Of its last upload, counted from 1.
   };
 
   // An empty one, or else the one that has faded most.
@@ -44,6 +46,7 @@ class ProbeSlots {
   std::vector<Slot> slots_;
   absl::flat_hash_map<Key, uint32_t> slot_of_;
   ProbeSetPtr set_;
+  uint64_t uploads_ = 0;
   bool up_to_date_ = false;
 };
 

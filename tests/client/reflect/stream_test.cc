@@ -189,5 +189,17 @@ TEST(ProbeSlots, ProbesFadeInAndOut) {
   }
 }
 
+TEST(ProbeSlots, ProbesThatKeepChangingTakeTurns) {
+  ProbeSlots slots(kMinProbes);
+  std::vector<Key> uploaded;
+  for (int frame = 0; frame < 6; ++frame) {
+    std::vector<ShadedProbePtr> probes;
+    for (const int x : {0, 1, 2}) probes.push_back(std::make_shared<ShadedProbe>(EvenProbe(x, 10)));
+    const auto step = slots.Advance(std::make_shared<ProbeSet>(Lattice(), probes), 1);
+    uploaded.push_back(step.uploads.at(0).probe->probe->key);
+  }
+  for (int frame = 0; frame < 6; ++frame) EXPECT_EQ(uploaded[frame], KeyAlongX(frame % 3));
+}
+
 }  // namespace
 }  // namespace remora::test
