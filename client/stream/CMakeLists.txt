@@ -9,7 +9,7 @@ remora_library(remora_session_machine
 remora_library(remora_carrier_base
   SOURCES carrier.cc proxy.cc
   PUBLIC absl::statusor
-  PRIVATE absl::strings)
+  PRIVATE absl::strings $<$<PLATFORM_ID:Windows>:ws2_32>)
 
 remora_library(remora_client_stream
   SOURCES call_runner.cc connection.cc miss_rays.cc session.cc
@@ -22,8 +22,11 @@ else()
   set(usual_carrier remora_grpc_carrier)
   add_subdirectory(grpc)
 endif()
+if(REMORA_SMALL OR (REMORA_TESTS AND REMORA_SERVER))
+  add_subdirectory(websocket)
+endif()
 
-# A program or shared library gets the carrier that its property REMORA_CARRIER names, if it has one.
+# A program or shared library may name another carrier in its property REMORA_CARRIER.
 set(carrier $<TARGET_PROPERTY:REMORA_CARRIER>)
 target_link_libraries(remora_client_stream
   INTERFACE $<IF:$<BOOL:${carrier}>,${carrier},${usual_carrier}>)

@@ -10,15 +10,10 @@
 namespace remora {
 
 // Each carrier defines it. The options have been checked.
-std::shared_ptr<Connection> MakeConnection(const ConnectionOptions& options);
+absl::StatusOr<std::shared_ptr<Connection>> MakeConnection(const ConnectionOptions& options);
 
 // The largest message is the first state of a very large scene.
 inline constexpr int kMaxReceivedBytes = 64 << 20;
-
-// A settled stream is silent, so pings find a dead link. The server allows one every 5 s. Longer
-// times find it later; a shorter time-out takes a congested link for a dead one.
-inline constexpr int kPingIntervalMs = 10000;
-inline constexpr int kPingTimeoutMs = 10000;
 
 // For `remora-client`: 128 bits from the system, so that no other client can guess them.
 std::string MakeClientId();

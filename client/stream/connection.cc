@@ -48,6 +48,9 @@ absl::StatusOr<std::shared_ptr<Connection>> Connection::Create(const ConnectionO
   if (!IsVisibleAscii(options.world)) {
     return absl::InvalidArgumentError("a world's name has only a-z, 0-9, \"-\" and \"_\"");
   }
+  if (!IsVisibleAscii(options.server_name)) {
+    return absl::InvalidArgumentError("server_name has a space or a character that is not ASCII");
+  }
   if (absl::Status status = CheckToken(options.token); !status.ok()) return status;
   return MakeConnection(options);
 }

@@ -1,6 +1,10 @@
 #include "client/stream/proxy.h"
 
+#ifdef _WIN32
+#include <ws2tcpip.h>
+#else
 #include <arpa/inet.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -8,6 +12,7 @@
 #include <cstdlib>
 #include <initializer_list>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -21,14 +26,30 @@ namespace {
 // IPv6. An IPv4 address is ::ffff:a.b.c.d.
 using IpAddress = std::array<uint8_t, 16>;
 
+// Unlike inet_pton, this takes all the forms that a resolver does, such as 127.1 and 0x7f.0.0.1.
+std::optional<uint32_t> ParseIpv4(const std::string& host) {
+  const std::vector<std::string> parts = absl::StrSplit(host, '.');
+  if (parts.size() > 4) return std::nullopt;
+  uint64_t ip = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const size_t bits = i + 1 < parts.size() ? 8 : 32 - 8 * i;  // The last fills the rest.
+    char* end = nullptr;
+    const uint64_t number = std::strtoull(parts[i].c_str(), &end, 0);
+    if (!absl::ascii_isdigit(parts[i][0]) || *end != '\0' || number >> bits != 0)
+      return std::nullopt;
+    ip = ip << bits | number;
+  }
+  return static_cast<uint32_t>(ip);
+}
+
 std::optional<IpAddress> ParseIp(const std::string& host) {
   IpAddress ip{};
   if (inet_pton(AF_INET6, host.substr(0, host.find('%')).c_str(), ip.data()) == 1) return ip;
-  // Unlike inet_pton, this takes all the forms that a resolver does, such as 127.1.
-  in_addr four{};
-  if (inet_aton(host.c_str(), &four) == 0) return std::nullopt;
+  const std::optional<uint32_t> four = ParseIpv4(host);
+  if (!four) return std::nullopt;
+  ip = {};
   ip[10] = ip[11] = 0xff;
-  std::copy_n(reinterpret_cast<const uint8_t*>(&four), 4, &ip[12]);
+  for (int i = 0; i < 4; ++i) ip[12 + i] = static_cast<uint8_t>(*four >> (24 - 8 * i));
   return ip;
 }
 
@@ -72,23 +93,53 @@ bool IsExempt(const std::string& host) {
   return false;
 }
 
+std::string DecodeUrlEscapes(const std::string& text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
+                         absl::ascii_isxdigit(text[i + 1]) && absl::ascii_isxdigit(text[i + 2]);
+    plain += escaped ? static_cast<char>(std::stoi(text.substr(i + 1, 2), nullptr, 16)) : text[i];
+    if (escaped) i += 2;
+  }
+  return plain;
+}
+
 }  // namespace
 
-std::optional<std::string> ProxyFor(const std::string& address) {
-  std::string host = absl::AsciiStrToLower(address.substr(0, address.rfind(':')));
+HostAndPort SplitAddress(const std::string& address) {
+  const size_t colon = address.ends_with(']') ? std::string::npos : address.rfind(':');
+  std::string host = address.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  uint32_t port = 80;
+  const bool valid = colon == std::string::npos ||
+                     (absl::SimpleAtoi(address.substr(colon + 1), &port) && port < 65536);
+  return {host, static_cast<uint16_t>(valid ? port : 0)};
+}
+
+std::optional<HttpProxy> FindProxy(const std::string& address) {
+  const std::string host = absl::AsciiStrToLower(SplitAddress(address).host);
   const char* variable = FirstVariable({"grpc_proxy", "https_proxy", "http_proxy"});
   if (variable == nullptr || IsThisMachine(host) || IsExempt(host)) return std::nullopt;
 
   constexpr std::string_view kScheme = "http://";
   std::string proxy = std::getenv(variable);
   if (!proxy.starts_with(kScheme)) return std::nullopt;
+  proxy.erase(0, kScheme.size());
   // A password may have any character, so all up to the last '@' goes first.
-  const size_t at = proxy.rfind('@');
-  proxy.erase(0, at == std::string::npos ? kScheme.size() : at + 1);
+  std::string credentials;
+  if (const size_t at = proxy.rfind('@'); at != std::string::npos) {
+    credentials = DecodeUrlEscapes(proxy.substr(0, at));
+    proxy.erase(0, at + 1);
+  }
   proxy.resize(std::min(proxy.size(), proxy.find_first_of("/?#")));
   if (proxy.empty()) return std::nullopt;
-  return absl::StrCat("the proxy ", proxy, " (from ", variable, ")");
+  return HttpProxy{proxy, credentials, variable};
+}
+
+std::optional<std::string> ProxyFor(const std::string& address) {
+  const std::optional<HttpProxy> proxy = FindProxy(address);
+  if (!proxy) return std::nullopt;
+  return absl::StrCat("the proxy ", proxy->address, " (from ", proxy->variable, ")");
 }
 
 std::string DescribeRoute(const std::string& address) {

@@ -12,6 +12,11 @@
 namespace remora {
 namespace {
 
+// A settled stream is silent, so pings find a dead link. The server allows one every 5 s. Longer
+// times find it later; a shorter time-out takes a congested link for a dead one.
+constexpr int kPingIntervalMs = 10000;
+constexpr int kPingTimeoutMs = 10000;
+
 // Between gRPC's attempts at a socket. They match the session's back-off: by default the wait grows
 // to two minutes, through which the session's attempts would all fail.
 constexpr int kShortestRedialMs = 100;

@@ -115,7 +115,7 @@ class GrpcConnection final : public Connection {
 
 }  // namespace
 
-std::shared_ptr<Connection> MakeConnection(const ConnectionOptions& options) {
+absl::StatusOr<std::shared_ptr<Connection>> MakeConnection(const ConnectionOptions& options) {
   return std::make_shared<GrpcConnection>(options);
 }
 
