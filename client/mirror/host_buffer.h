@@ -25,16 +25,18 @@ class HostBuffer {
   void Set(size_t at, std::span<const uint32_t> words);
 
   // Of the rows that changed since the last HandOver.
-  [[nodiscard]] size_t changed_bytes() const { return changed_rows_.size() * kRowBytes; }
+  [[nodiscard]] size_t changed_bytes() const { return changed_rows_ * kRowBytes; }
 
   // Lists those rows as ranges, which last until the next call. It joins ranges that lie close, and
   // pays for the bytes between them out of `spare_bytes`.
   RemoraHostBuffer HandOver(size_t& spare_bytes);
 
  private:
+  void AddToRanges(size_t row, size_t& spare_bytes);
+
   std::vector<uint32_t> words_;
-  std::vector<bool> is_changed_;  // By row.
-  std::vector<uint32_t> changed_rows_;
+  std::vector<uint64_t> marks_;  // A bit for each row that changed.
+  size_t changed_rows_ = 0;
   std::vector<RemoraByteRange> ranges_;
 };
 

@@ -42,9 +42,10 @@ typedef struct RemoraHostUpdate {
   RemoraHostBuffer table REMORA_ZERO;
   // Tiny, and without probes, unless the client was opened with `reflections`.
   RemoraHostBuffer probes REMORA_ZERO;
-  uint64_t cells REMORA_ZERO;       // Live cells in the table now.
-  uint64_t evictions REMORA_ZERO;   // Cells that lost or were refused a slot, in all.
-  uint32_t up_to_date REMORA_ZERO;  // No change is left waiting.
+  uint64_t cells REMORA_ZERO;      // Live cells in the table now.
+  uint64_t evictions REMORA_ZERO;  // Cells that lost or were refused a slot, in all.
+  // No change is left waiting, no evicted cell is due another try, and no probe is fading.
+  uint32_t up_to_date REMORA_ZERO;
   uint32_t reserved[15] REMORA_ZERO;
 } RemoraHostUpdate;
 
