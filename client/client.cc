@@ -12,6 +12,7 @@
 #include "client/client_impl.h"
 #include "client/reflect/probe_set.h"
 #include "client/stream/proxy.h"
+#include "proto/files/system_files.h"
 #include "proto/wording/wrong_kind.h"
 
 namespace remora {
@@ -42,7 +43,7 @@ absl::StatusOr<ConnectionOptions> ServerOptions(const RemoraClientOptions& optio
   server.tls = options.tls != 0 || !ca_file.empty() || !server.server_name.empty();
   if (ca_file.empty()) return server;
 
-  const std::ifstream file(ca_file);
+  const std::ifstream file(PathFromUtf8(ca_file));
   if (!file) return absl::ErrnoToStatus(errno, "cannot read " + ca_file);
   std::ostringstream certificates;
   certificates << file.rdbuf();
@@ -127,7 +128,7 @@ absl::Status Client::Impl::WaitUntil(const std::function<bool(const SessionState
 
 Result<Client> Client::Open(const RemoraClientOptions& options) {
   SessionOptions session;
-  session.file = TextOrEmpty(options.baked_file);
+  session.file = PathFromUtf8(TextOrEmpty(options.baked_file));
   session.follow_scene = options.skip_scene == 0;
   if (options.bytes_per_s != 0) session.bytes_per_second = options.bytes_per_s;
   if (options.reflections != 0) {

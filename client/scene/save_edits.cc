@@ -8,6 +8,7 @@
 #include "client/scene/chunks.h"
 #include "client/scene/owned_scene.h"
 #include "proto/files/edits_file.h"
+#include "proto/files/system_files.h"
 
 namespace remora {
 namespace {
@@ -116,7 +117,7 @@ Status SaveEdits(const RemoraScene& scene, const char* path) {
   if (!google::protobuf::util::MessageToJsonString(file, &json, options).ok()) {
     return {kRemoraInternal, "the edits can't be written as JSON"};
   }
-  return ToPublic(WriteFileAtomically(path, json));
+  return ToPublic(WriteFileAtomically(PathFromUtf8(path), json));
 }
 
 }  // namespace remora

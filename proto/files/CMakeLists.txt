@@ -1,9 +1,14 @@
+if(WIN32)
+  set(system windows)
+else()
+  set(system posix)
+endif()
 remora_library(remora_cache_file
-  SOURCES cache_file.cc probe_pages.cc
+  SOURCES cache_file.cc probe_pages.cc system_files_${system}.cc
   PUBLIC remora_codec remora_probe_codec
-  PRIVATE absl::cleanup absl::random_random absl::strings PkgConfig::xxhash remora_wording)
+  PRIVATE absl::random_random absl::strings xxHash::xxhash remora_wording)
 
-if(REMORA_SERVER OR REMORA_TOOLS)
+if(REMORA_SERVER OR REMORA_TOOLS OR REMORA_SMALL_PROGRAMS)
   find_package(nlohmann_json CONFIG REQUIRED)
   remora_library(remora_edits_file
     SOURCES edits_file.cc

@@ -1,8 +1,5 @@
 #include "proto/files/cache_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -11,13 +8,14 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "proto/codec/brick_codec.h"
 #include "proto/codec/compression.h"
 #include "proto/codec/wire.h"
+#include "proto/files/system_files.h"
 #include "proto/wording/wrong_kind.h"
 #include "remora/v1/cache.pb.h"
 
@@ -54,7 +52,7 @@ bool IsMangledMagic(const std::array<char, 12>& magic) {
 absl::Status NotACacheFile(const std::string& name, int descriptor) {
   absl::Status unknown = absl::InvalidArgumentError(name + " is not a Remora cache file");
   std::string head(kFileKindBytes, 0);
-  const ssize_t count = pread(descriptor, head.data(), head.size(), 0);
+  const int64_t count = ReadAt(descriptor, 0, head.data(), head.size());
   if (count < 0) return unknown;
   head.resize(count);
   return NameWrongKind(name, head, FileKind::kCache, std::move(unknown));
@@ -95,23 +93,22 @@ absl::Status AddTints(std::string_view batch, std::vector<Brick>& bricks) {
 CacheReader::CacheReader(std::string name, int descriptor)
     : name_(std::move(name)), descriptor_(descriptor) {}
 
-CacheReader::~CacheReader() { close(descriptor_); }
+CacheReader::~CacheReader() { CloseFile(descriptor_); }
 
 absl::StatusOr<std::unique_ptr<CacheReader>> CacheReader::Open(const std::filesystem::path& path) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) return absl::ErrnoToStatus(errno, absl::StrCat("can't open ", path.string()));
-  std::unique_ptr<CacheReader> reader(new CacheReader(path.string(), descriptor));
+  const std::string name = PathToUtf8(path);
+  const int descriptor = OpenToRead(path);
+  if (descriptor < 0) return absl::ErrnoToStatus(errno, absl::StrCat("can't open ", name));
+  std::unique_ptr<CacheReader> reader(new CacheReader(name, descriptor));
   if (absl::Status status = reader->ReadIndex(); !status.ok()) return status;
   return reader;
 }
 
 absl::Status CacheReader::ReadIndex() {
-  struct stat facts {};
   CacheHeader header;
-  const bool regular = fstat(descriptor_, &facts) == 0 && S_ISREG(facts.st_mode);
+  const std::optional<uint64_t> size = RegularFileBytes(descriptor_);
   // A short file leaves the rest of the header as it should be, and is found to be cut below.
-  const ssize_t count = regular ? pread(descriptor_, &header, sizeof header, 0) : -1;
+  const int64_t count = size ? ReadAt(descriptor_, 0, &header, sizeof header) : -1;
   if (count < 0) return absl::InvalidArgumentError(name_ + " is not a Remora cache file");
   if (count >= std::ssize(kCacheMagic) && IsMangledMagic(header.magic)) {
     return Damaged("its first bytes have changed, as they do if it is copied as text");
@@ -122,7 +119,7 @@ absl::Status CacheReader::ReadIndex() {
         name_, " has format version ", header.version,
         ", from a newer release or from damage; this release reads up to ", kCacheVersion));
   }
-  const auto file_bytes = static_cast<uint64_t>(facts.st_size);
+  const uint64_t file_bytes = size.value_or(0);
   uint64_t offset = 0;
   bool cut = false;
   const auto take = [&](uint64_t bytes, uint64_t checksum) {
@@ -175,8 +172,8 @@ absl::Status CacheReader::Damaged(std::string_view how) const {
 absl::StatusOr<std::string> CacheReader::ReadChecked(const Extent& extent) const {
   std::string bytes(extent.bytes, 0);
   for (size_t done = 0; done < bytes.size();) {
-    const ssize_t count = pread(descriptor_, &bytes[done], bytes.size() - done,
-                                static_cast<off_t>(extent.offset + done));
+    const int64_t count =
+        ReadAt(descriptor_, extent.offset + done, &bytes[done], bytes.size() - done);
     if (count < 0) return absl::ErrnoToStatus(errno, absl::StrCat("can't read ", name_));
     if (count == 0) return Damaged("it is cut short");
     done += count;
@@ -370,40 +367,18 @@ absl::Status CacheWriter::Commit(const std::filesystem::path& path) const {
 }
 
 absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view bytes) {
-  const auto failure = [&] {
-    return absl::ErrnoToStatus(errno, absl::StrCat("can't write ", path.string()));
-  };
+  const std::string failure = "can't write " + PathToUtf8(path);
   // Through a link, it is the link's target that is replaced.
   std::error_code error;
   const std::filesystem::path target =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-  struct stat old {};
-  const bool replaces = stat(path.c_str(), &old) == 0;
-  if (error || (replaces && !S_ISREG(old.st_mode))) {
-    return absl::InvalidArgumentError(absl::StrCat("can't write ", path.string(), ": ",
-                                                   error ? error.message() : "not a regular file"));
+  if (error) return absl::InvalidArgumentError(absl::StrCat(failure, ": ", error.message()));
+  if (const auto old = std::filesystem::status(path, error); exists(old) && !is_regular_file(old)) {
+    return absl::InvalidArgumentError(failure + ": not a regular file");
   }
-  const std::string draft = absl::StrCat(
-      target.string(), ".", absl::Hex(absl::Uniform<uint32_t>(absl::BitGen())), ".tmp");
-  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file < 0) return failure();
-  const absl::Cleanup close_file = [&] { close(file); };
-  absl::Cleanup remove_draft = [&] { unlink(draft.c_str()); };
-
-  if (replaces) fchmod(file, old.st_mode & 0777);
-  while (!bytes.empty()) {
-    const ssize_t count = write(file, bytes.data(), bytes.size());
-    if (count < 0) return failure();
-    bytes.remove_prefix(count);
-  }
-  if (fsync(file) != 0 || rename(draft.c_str(), target.c_str()) != 0) return failure();
-  std::move(remove_draft).Cancel();
-
-  // The new name outlives a power cut only once its folder is on the disk too.
-  if (const int folder = open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
-    fsync(folder);
-    close(folder);
-  }
+  std::filesystem::path draft = target;
+  draft += absl::StrCat(".", absl::Hex(absl::Uniform<uint32_t>(absl::BitGen())), ".tmp");
+  if (!ReplaceFileByDraft(target, draft, bytes)) return absl::ErrnoToStatus(errno, failure);
   return absl::OkStatus();
 }
 
