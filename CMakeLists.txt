@@ -1,9 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
 project(remora VERSION 0.1.0 LANGUAGES C CXX)
 
-option(REMORA_SERVER "Build the server and the baker" ${PROJECT_IS_TOP_LEVEL})
-option(REMORA_TOOLS "Build the remora command and its preview" ${PROJECT_IS_TOP_LEVEL})
 include(CMakeDependentOption)
+option(REMORA_SMALL "Build only the small client library, with a WebSocket in place of gRPC" OFF)
+cmake_dependent_option(REMORA_SMALL_PROGRAMS "Build the small remora command and the C example"
+  ${PROJECT_IS_TOP_LEVEL} REMORA_SMALL OFF)
+cmake_dependent_option(REMORA_SERVER "Build the server and the baker"
+  ${PROJECT_IS_TOP_LEVEL} "NOT REMORA_SMALL" OFF)
+cmake_dependent_option(REMORA_TOOLS "Build the remora command and its preview"
+  ${PROJECT_IS_TOP_LEVEL} "NOT REMORA_SMALL" OFF)
 cmake_dependent_option(REMORA_WEB "Build the page and the web library; needs npm"
   ${PROJECT_IS_TOP_LEVEL} REMORA_SERVER OFF)
 option(REMORA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -13,6 +18,7 @@ option(REMORA_WERROR "Treat warnings as errors, as CI does" OFF)
 set(REMORA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address or thread")
 
 include(cmake/toolchain.cmake)
+include(cmake/libraries.cmake)
 include(cmake/grpc.cmake)
 include(cmake/targets.cmake)
 if(REMORA_SERVER AND REMORA_CUDA)

@@ -1,4 +1,10 @@
-find_package(Vulkan REQUIRED)
+# The library takes Vulkan's functions from its user, so only the tools need the loader.
+if(NOT REMORA_TOOLS AND NOT TARGET Vulkan::Headers)
+  find_package(VulkanHeaders CONFIG QUIET)
+endif()
+if(REMORA_TOOLS OR NOT TARGET Vulkan::Headers)
+  find_package(Vulkan REQUIRED)
+endif()
 
 set(REMORA_SHADER_DIR ${PROJECT_SOURCE_DIR}/shaders CACHE INTERNAL "The folder of remora.glsl")
 include(${PROJECT_SOURCE_DIR}/cmake/shaders.cmake)
@@ -7,8 +13,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/shaders.cmake)
 add_library(remora_client_headers INTERFACE)
 target_include_directories(remora_client_headers INTERFACE include)
 target_link_libraries(remora_client_headers INTERFACE Vulkan::Headers)
-target_compile_options(remora_client_headers
-  INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-Wno-missing-field-initializers>)
+remora_gcc_options(remora_client_headers INTERFACE -Wno-missing-field-initializers)
 
 # The C++ and C APIs.
 remora_library(remora_client
@@ -34,15 +39,14 @@ target_include_directories(remora_shared INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(remora_shared INTERFACE cxx_std_20)
 target_link_libraries(remora_shared PRIVATE remora_client)
-target_link_options(remora_shared
-  PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(remora_shared PROPERTIES
-  EXPORT_NAME client
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  LINKER_LANGUAGE CXX
-  OUTPUT_NAME remora
-  SOVERSION ${PROJECT_VERSION_MAJOR}
-  VERSION ${PROJECT_VERSION})
+set_target_properties(remora_shared PROPERTIES EXPORT_NAME client LINKER_LANGUAGE CXX)
+if(REMORA_SMALL)
+  set_target_properties(remora_shared PROPERTIES OUTPUT_NAME remora-small)
+else()
+  set_target_properties(remora_shared PROPERTIES
+    OUTPUT_NAME remora SOVERSION ${PROJECT_VERSION_MAJOR} VERSION ${PROJECT_VERSION})
+endif()
+include(exports.cmake)
 
 add_subdirectory(reflect)
 add_subdirectory(stream)
@@ -55,6 +59,10 @@ if(REMORA_TOOLS)
   add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(blender)
+endif()
+if(REMORA_SMALL_PROGRAMS)
+  add_subdirectory(cli)
+  add_subdirectory(examples/host)
 endif()
 if(REMORA_WEB)
   add_subdirectory(web)

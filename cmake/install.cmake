@@ -10,6 +10,7 @@ set(shader_dir ${CMAKE_INSTALL_DATADIR}/remora/shaders)
 function(remora_install_library target component pc_name)
   install(TARGETS ${target} EXPORT remora-targets
     LIBRARY COMPONENT ${component} NAMELINK_COMPONENT development)
+  get_target_property(pc_library ${target} OUTPUT_NAME)
   cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX
     BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig OUTPUT_VARIABLE to_prefix)
   foreach(kind LIBDIR INCLUDEDIR DATADIR)
@@ -31,8 +32,13 @@ endfunction()
 
 remora_install_library(remora_shared client_library remora)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/remora COMPONENT development)
-if(REMORA_TOOLS)
+if(REMORA_TOOLS OR REMORA_SMALL_PROGRAMS)
   install(TARGETS remora_cli COMPONENT tools)
+endif()
+if(REMORA_SMALL_PROGRAMS)
+  set_target_properties(remora-host-example PROPERTIES
+    INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS remora-host-example COMPONENT tools)
 endif()
 if(REMORA_SERVER)
   install(TARGETS remora-server COMPONENT server)

@@ -7,6 +7,24 @@ function(remora_library name)
   target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# remora_gcc_options(TARGET PRIVATE|INTERFACE OPTION...)
+# Options of GCC and Clang, which MSVC would refuse.
+function(remora_gcc_options target scope)
+  if(NOT MSVC)
+    target_compile_options(${target} ${scope} "$<$<COMPILE_LANGUAGE:C,CXX>:${ARGN}>")
+  endif()
+endfunction()
+
+# remora_use_utf8(PROGRAM)
+# On Windows too, its arguments, its environment and the paths that it opens are UTF-8.
+function(remora_use_utf8 program)
+  if(MSVC)
+    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/windows/utf8.manifest)
+  elseif(WIN32)
+    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/windows/utf8.rc)
+  endif()
+endfunction()
+
 # remora_test(NAME SOURCES ... LIBRARIES ...)
 # A GoogleTest program in bin/, which CTest runs whole.
 function(remora_test name)

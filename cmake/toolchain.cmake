@@ -1,4 +1,4 @@
-# Compilers, their flags, and the libraries that every part uses.
+# Compilers and their flags.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -8,7 +8,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
@@ -17,13 +16,35 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${REMORA_CCACHE})
     set(CMAKE_CUDA_COMPILER_LAUNCHER ${REMORA_CCACHE})
   endif()
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND NOT MSVC)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
   find_program(REMORA_MOLD mold)
-  if(REMORA_MOLD)
+  if(REMORA_MOLD AND NOT REMORA_SMALL AND NOT WIN32)
     add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=mold> LINKER:--as-needed)
   endif()
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
   if(REMORA_WERROR)
     add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
+  endif()
+endif()
+
+if(WIN32)
+  add_compile_definitions(NOGDI NOMINMAX WIN32_LEAN_AND_MEAN _WIN32_WINNT=0x0A00)
+endif()
+if(MSVC)
+  add_compile_options(/bigobj /utf-8 /Zc:__cplusplus /Zc:preprocessor)
+  add_compile_definitions(_CRT_SECURE_NO_WARNINGS)
+elseif(REMORA_SMALL)
+  # GCC's extensions are errors here, since MSVC would refuse them.
+  add_compile_options(-pedantic-errors -ffunction-sections -fdata-sections)
+  add_link_options(LINKER:--gc-sections)
+  if(WIN32)
+    add_compile_options(-Wa,-mbig-obj)
+    add_link_options(-static)
+  else()
+    add_link_options(-static-libgcc -static-libstdc++)
   endif()
 endif()
 
@@ -39,22 +60,4 @@ endif()
 if(REMORA_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${REMORA_SANITIZE};-O1;-g1>")
   add_link_options(-fsanitize=${REMORA_SANITIZE})
-endif()
-
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(absl CONFIG REQUIRED)
-find_package(glm CONFIG REQUIRED)
-
-# A recent Abseil that was built with NDEBUG lacks a function that its headers call without it, so
-# a game's debug build would not link. Remora has no asserts to lose, and the game's flags stay.
-include(CheckCXXSourceCompiles)
-block()
-  set(CMAKE_REQUIRED_LIBRARIES absl::synchronization)
-  check_cxx_source_compiles("#undef NDEBUG
-    #include <absl/synchronization/mutex.h>
-    int main() { absl::Mutex mutex; }" REMORA_ABSEIL_LINKS_WITH_ASSERTS)
-endblock()
-if(NOT REMORA_ABSEIL_LINKS_WITH_ASSERTS)
-  add_compile_definitions(NDEBUG)
 endif()

@@ -47,9 +47,9 @@ std::set<std::string> ReferredFiles(const nlohmann::json& document) {
       if (absl::StartsWithIgnoreCase(uri, "data:")) continue;
       std::string path = WithoutUriEscapes(uri);
       std::replace(path.begin(), path.end(), '\\', '/');
-      paths.insert(std::filesystem::path(path).lexically_normal());
+      paths.insert(std::filesystem::path(path).lexically_normal().generic_string());
       // Some exporters don't escape, so "a%20b.bin" may be the file's very name.
-      paths.insert(std::filesystem::path(uri).lexically_normal());
+      paths.insert(std::filesystem::path(uri).lexically_normal().generic_string());
     }
   }
   return paths;
@@ -88,7 +88,7 @@ absl::StatusOr<std::vector<GltfFile>> ReadGltfFiles(
   }
   const std::set<std::string> paths = ReferredFiles(document);
   std::vector<GltfFile> files;
-  files.push_back({root.filename(), *std::move(content)});
+  files.push_back({root.filename().string(), *std::move(content)});
   const std::filesystem::path folder = std::filesystem::absolute(root).parent_path();
   for (const std::string& path : paths) {
     if (!IsInside(folder, folder / path)) {

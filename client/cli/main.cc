@@ -1,5 +1,11 @@
 // The `remora` program: parses the command line and runs one command.
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
+
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <type_traits>
@@ -25,21 +31,22 @@ struct CommandEntry {
 std::vector<CommandEntry> AllCommands() {
   std::vector<CommandEntry> all;
   all.push_back({"probe", "Measure the light at points", MakeProbeCommand()});
+  all.push_back({"edit", "Change a world, add a model to it, or reset it", MakeEditCommand()});
+  all.push_back({"stats", "Print a world's counters", MakeStatsCommand()});
+  all.push_back({"worlds", "List, create or remove a server's worlds", MakeWorldsCommand()});
 
+#ifndef REMORA_SMALL
   all.push_back({"render", "Draw one picture, with no display", MakeRenderCommand()});
   all.push_back({"view", "Open the preview window", MakeViewCommand()});
   all.push_back({"export", "Write the lights, as edited, to a glTF file", MakeExportCommand()});
 
-  all.push_back({"edit", "Change a world, add a model to it, or reset it", MakeEditCommand()});
   all.push_back({"push", "Upload a scene in place of a world's", MakePushCommand()});
   all.push_back({"pull", "Have a server bake its world, and download the file", MakePullCommand()});
-  all.push_back({"stats", "Print a world's counters", MakeStatsCommand()});
-  all.push_back({"worlds", "List, create or remove a server's worlds", MakeWorldsCommand()});
   all.push_back({"share", "Print a link that opens a world in a browser", MakeShareCommand()});
   all.push_back({"token", "Sign a short-lived token for a player", MakeTokenCommand()});
 
   all.push_back({"swarm", "Simulate players over real connections", MakeSwarmCommand()});
-
+#endif
   return all;
 }
 
@@ -150,8 +157,13 @@ absl::Status RunCommandLine(int argc, char** argv) {
 }  // namespace remora::cli
 
 int main(int argc, char** argv) {
+#ifdef _WIN32
+  // The same bytes go in and out on every system.
+  for (std::FILE* stream : {stdin, stdout}) _setmode(_fileno(stream), _O_BINARY);
+#else
   // An error is one line of ours, which gRPC's log would repeat. A user may still ask for that.
   setenv("GRPC_VERBOSITY", "NONE", 0);
+#endif
   absl::Status status;
   try {
     status = remora::cli::RunCommandLine(argc, argv);

@@ -1,18 +1,18 @@
-// remora probe: a light meter that reads the client's Vulkan table through remora.glsl.
+// remora probe: a light meter for lists of points.
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <charconv>
 #include <chrono>
 #include <cstdio>
-#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
-#include "client/cli/points_csv.h"
+#include "client/cli/output.h"
+#include "client/cli/probe_reader.h"
 #include "client/cli/source.h"
-#include "client/conversions.h"
-#include "client/mirror/light_meter.h"
+#include "client/client_impl.h"
+#include "client/vulkan/device.h"
 #include "proto/codec/probe.h"
 #include "proto/transport/edit_limits.h"
 
@@ -29,21 +29,14 @@ constexpr size_t kProbeMaxSlots = 1 << 21;
 constexpr size_t kReflectionBatchPoints = 512;
 constexpr size_t kProbesPerPoint = 11;
 constexpr size_t kMostReflectionProbes = 3968;
-// No frame rate is at stake, so light comes faster than in a game. Smaller values make a long list
-// slow, and larger ones only take more of the link and of upload memory.
+// No frame rate is at stake, so light comes faster than in a game. Less makes a long list slow, and
+// more only takes more of the link.
 constexpr uint32_t kProbeBytesPerSecond = 50'000'000;
-constexpr uint32_t kProbeCellsPerUpdate = 1 << 16;
 // The part of the timeout that is kept for reading the table and printing. More takes time from the
 // light, and less makes the command overrun its timeout.
 constexpr double kWindUpShare = 0.1;
 constexpr double kMinWindUpS = 0.35;
 constexpr double kMaxWindUpS = 1;
-// A shader takes positions as floats, relative to an origin. So points are read in cubes of this
-// side, each from its own centre. Larger cubes round positions by more than these 15 micrometres;
-// smaller ones take more submissions.
-constexpr double kCubeSideM = 512;
-// Points beyond this distance from the lattice's origin, where it has no cells, share cubes.
-constexpr double kFarthestCubeM = 1e8;
 
 // Direct light has no best value so far, so it gets this long even past the timeout. Less fails on
 // a busy server; more overruns the timeout further on a silent one.
@@ -61,7 +54,7 @@ std::vector<RemoraSpot> SpotsAt(std::span<const ProbePoint> points) {
 template <typename Number>
 void AppendCsvNumber(Number number, std::string& row) {
   std::array<char, 32> text{};
-  row.append(text.data(), std::to_chars(text.begin(), text.end(), number).ptr) += ',';
+  row.append(text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr) += ',';
 }
 
 template <typename Vector>
@@ -70,13 +63,14 @@ void AppendCsvNumbers(const Vector& numbers, std::string& row) {
 }
 
 // What a light meter there would show: the luminance of both kinds of light.
-void AppendTotalLux(const MeterAnswer& cached, vec3 direct_lux, std::string& row) {
+void AppendTotalLux(const ProbeReading& cached, vec3 direct_lux, std::string& row) {
   constexpr vec3 kRec709Luminance(0.2126f, 0.7152f, 0.0722f);
-  if (cached.found == 0) return row.push_back(',');
-  AppendCsvNumber(dot(cached.irradiance_lux + direct_lux, kRec709Luminance), row);
+  if (!cached.found) return row.push_back(',');
+  AppendCsvNumber(dot(cached.light + direct_lux, kRec709Luminance), row);
 }
 
-absl::Status PrintReadings(std::span<const ProbePoint> points, std::span<const MeterAnswer> answers,
+absl::Status PrintReadings(std::span<const ProbePoint> points,
+                           std::span<const ProbeReading> answers,
                            const std::optional<std::vector<RemoraFloat3>>& direct_lux,
                            bool reflections) {
   std::fputs(reflections ? "x,y,z,nx,ny,nz,dx,dy,dz,roughness,r,g,b" : "x,y,z,nx,ny,nz,r,g,b",
@@ -90,8 +84,8 @@ absl::Status PrintReadings(std::span<const ProbePoint> points, std::span<const M
       AppendCsvNumbers(points[i].direction, row);
       AppendCsvNumber(points[i].roughness, row);
     }
-    if (answers[i].found != 0) {
-      AppendCsvNumbers(answers[i].irradiance_lux, row);
+    if (answers[i].found) {
+      AppendCsvNumbers(answers[i].light, row);
     } else {
       row += ",,,";
     }
@@ -105,7 +99,7 @@ absl::Status PrintReadings(std::span<const ProbePoint> points, std::span<const M
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     return absl::ErrnoToStatus(errno, "cannot write the readings");
   }
-  const auto misses = std::ranges::count(answers, 0u, &MeterAnswer::found);
+  const auto misses = std::ranges::count(answers, false, &ProbeReading::found);
   if (misses == 0) return absl::OkStatus();
   return absl::NotFoundError(absl::StrCat("no data at ", misses, " of ", points.size(), " points"));
 }
@@ -143,8 +137,12 @@ class ProbeCommand : public Command {
     if (!client.ok()) return client.status();
     std::optional<std::vector<RemoraFloat3>> direct_lux;
     if (direct_) REMORA_GET(direct_lux, MeasureDirect(*client, points));
-    std::vector<MeterAnswer> answers;
+    std::vector<ProbeReading> answers;
     REMORA_GET(answers, Measure(*client, points));
+    // The client fetches such bricks again, so the readings are right. But something is faulty.
+    if (const uint64_t bricks = client->impl()->session().state().mismatches; bricks > 0) {
+      PrintWarning(absl::StrCat(bricks, " bricks differed from the server's"));
+    }
     return PrintReadings(points, answers, direct_lux, reflections_);
   }
 
@@ -189,75 +187,30 @@ class ProbeCommand : public Command {
     return ToAbsl(client.SetSpots(SpotsAt(points)));
   }
 
-  [[nodiscard]] MeterQuery QueryFor(const ProbePoint& point, dvec3 origin_m) const {
-    const vec3 normal = Direction(point.normal);
-    return {vec3(clamp(point.position_m - origin_m, -1e15, 1e15)),
-            eye_m_ ? MeterQuery::kViewFootprint : 0, normal,
-            reflections_ ? Direction(point.direction) : normal,
-            static_cast<float>(point.roughness)};
-  }
-
-  absl::StatusOr<std::vector<MeterAnswer>> Read(std::span<const ProbePoint> points,
-                                                dvec3 lattice_origin_m, const gpu::Gpu& gpu,
-                                                Mirror& mirror, const LightMeter& meter) const {
-    std::map<std::array<double, 3>, std::vector<size_t>> cubes;
-    for (size_t i = 0; i < points.size(); ++i) {
-      const dvec3 offset_m =
-          clamp(points[i].position_m - lattice_origin_m, -kFarthestCubeM, kFarthestCubeM);
-      const dvec3 centre_m = lattice_origin_m + kCubeSideM * round(offset_m / kCubeSideM);
-      cubes[{centre_m.x, centre_m.y, centre_m.z}].push_back(i);
-    }
-    std::vector<MeterAnswer> answers(points.size());
-    for (const auto& [centre_m, members] : cubes) {
-      const dvec3 origin_m(centre_m[0], centre_m[1], centre_m[2]);
-      std::vector<MeterQuery> queries;
-      for (const size_t i : members) queries.push_back(QueryFor(points[i], origin_m));
-      if (absl::Status status = CatchUp(gpu, mirror, origin_m); !status.ok()) return status;
-      std::vector<MeterAnswer> read;
-      REMORA_GET(read, meter.Read(queries));
-      for (size_t k = 0; k < members.size(); ++k) answers[members[k]] = read[k];
-    }
-    return answers;
-  }
-
-  absl::StatusOr<std::vector<MeterAnswer>> Measure(Client& client,
-                                                   std::span<const ProbePoint> points) const {
+  absl::StatusOr<std::vector<ProbeReading>> Measure(Client& client,
+                                                    std::span<const ProbePoint> points) const {
     const auto next_batch = [&] {
       const size_t most = reflections_ && !eye_m_ ? kReflectionBatchPoints : kProbeBatchPoints;
       return points.first(std::min(points.size(), most));
     };
-    // The server works on the first points while Vulkan starts.
+    // The server works on the first points while the reader starts.
     if (absl::Status status = Ask(client, next_batch()); !status.ok()) return status;
-    std::unique_ptr<gpu::Gpu> gpu;
-    REMORA_GET(gpu, gpu::Gpu::Create());
-    RemoraMirrorOptions options = gpu->mirror_options();
-    options.frames_in_flight = 1;
-    options.cells_per_update = kProbeCellsPerUpdate;
-    Result<Mirror> mirror = Mirror::Create(client, options);
-    if (!mirror.ok()) return ToAbsl(mirror.status());
-    LightMeter meter;
-    REMORA_GET(meter, reflections_ ? LightMeter::ForReflections(*gpu, *mirror)
-                                   : LightMeter::Create(*gpu, mirror->descriptor()));
-
-    const auto read = [&](std::span<const ProbePoint> batch) {
-      return Read(batch, ToGlm(client.state().lattice_origin_m), *gpu, *mirror, meter);
-    };
-    // Drivers compile shaders at first use, which must not fall after the wait.
-    const ProbePoint anywhere{.normal = {0, 1, 0}};
-    if (auto warm = read({&anywhere, 1}); !warm.ok()) return warm.status();
+    std::unique_ptr<ProbeReader> reader;
+    REMORA_GET(reader, ProbeReader::Create(client, {reflections_, eye_m_.has_value()}));
     if (absl::Status status = source_.AwaitAnswer(client, SecondsLeft()); !status.ok()) {
       return status;
     }
 
-    std::vector<MeterAnswer> answers;
+    std::vector<ProbeReading> answers;
     while (!points.empty()) {
       const std::span<const ProbePoint> batch = next_batch();
       const Status waited = client.Wait(SecondsLeft() * static_cast<double>(batch.size()) /
                                         static_cast<double>(points.size()));
-      std::vector<MeterAnswer> more;
-      REMORA_GET(more, read(batch));
+      std::vector<ProbeReading> more;
+      REMORA_GET(more, reader->Read(batch));
       // Being late is no error, and nor is a server lost after it has delivered.
-      const bool delivered = std::ranges::count(more, 0u, &MeterAnswer::found) < std::ssize(more);
+      const bool delivered =
+          std::ranges::count(more, false, &ProbeReading::found) < std::ssize(more);
       const bool harmless =
           waited.ok() || waited.code() == kRemoraDeadlineExceeded ||
           (waited.code() == kRemoraUnavailable && (delivered || !answers.empty()));

@@ -40,7 +40,8 @@ bool SourceFlags::is_address() const {
   std::error_code error;
   if (std::filesystem::exists(source_, error)) return false;
   return source_.find("://") != std::string::npos ||
-         (source_.find(':') != std::string::npos && source_.find('/') == std::string::npos);
+         (source_.find(':') != std::string::npos &&
+          source_.find_first_of("/\\") == std::string::npos);
 }
 
 absl::StatusOr<Client> SourceFlags::Open(RemoraClientOptions options) {

@@ -1,3 +1,3 @@
 remora_library(remora_sky SOURCES air.cc daylight.cc PUBLIC remora_maths)
 # No errno, so sqrt is inlined.
-target_compile_options(remora_sky PRIVATE -fno-math-errno)
+remora_gcc_options(remora_sky PRIVATE -fno-math-errno)

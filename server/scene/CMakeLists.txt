@@ -24,7 +24,7 @@ remora_library(remora_scene_edit
     replay.cc rights.cc saved_cameras.cc saved_edits.cc values.cc
     assets/asset.cc assets/geometry_asset.cc assets/model.cc
   PUBLIC absl::flat_hash_set remora_messages remora_scene
-  PRIVATE absl::strings PkgConfig::xxhash remora_cache_file remora_codec remora_digest
+  PRIVATE absl::strings xxHash::xxhash remora_cache_file remora_codec remora_digest
     remora_edits_file remora_sky)
 
 remora_library(remora_scene_flags SOURCES flags.cc PUBLIC remora_scene PRIVATE CLI11::CLI11)

@@ -1,6 +1,6 @@
 remora_test(proto_test
   SOURCES brick_test.cc cache_file_test.cc demand_test.cc probe_test.cc ../fuzz/codec_fuzz.cc
-  LIBRARIES remora_test_cells absl::strings PkgConfig::xxhash)
+  LIBRARIES remora_test_cells absl::strings xxHash::xxhash)
 
 remora_test(daylight_test
   SOURCES daylight_test.cc
@@ -9,5 +9,5 @@ remora_test(daylight_test
 foreach(name brick_decoder_fuzzer cache_file_fuzzer)
   remora_fuzzer(${name}
     SOURCES ../fuzz/${name}.cc ../fuzz/codec_fuzz.cc
-    LIBRARIES remora_test_cells PkgConfig::xxhash)
+    LIBRARIES remora_test_cells xxHash::xxhash)
 endforeach()
