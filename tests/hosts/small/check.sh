@@ -1,0 +1,152 @@
+#!/usr/bin/env bash
+# `check.sh TARGET`: checks what `./run small TARGET` gave, against servers of the default build.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+root=$(realpath "$here/../../..")
+target=$1
+kit=$root/build-small/$target/remora-small
+bin=$(realpath "${REMORA_BIN:-${BUILD_DIR:-build}/bin}")
+box=$root/tests/deploy/box.gltf # Closed, of albedo 0.5, and glowing with 10 cd/m².
+export LC_ALL=C.UTF-8
+unset REMORA_TOKEN
+
+started=()
+scratch=$(mktemp -d)
+finish() {
+  if ((${#started[@]})); then kill "${started[@]}" && wait "${started[@]}"; fi 2>/dev/null || true
+  [[ $target != windows ]] || wineserver -k || true
+  rm -r "$scratch"
+}
+trap finish EXIT
+cd "$scratch"
+
+tools='' exe='' emulator=() library=$kit/lib/libremora-small.so
+system_libraries='lib(c|m|dl|pthread)\.so\.[0-9]+|ld-linux.*'
+case $target in
+  aarch64) tools=aarch64-linux-gnu- emulator=(qemu-aarch64 -L /usr/aarch64-linux-gnu) ;;
+  windows)
+    tools=x86_64-w64-mingw32- exe=.exe emulator=(wine) library=$kit/bin/remora-small.dll
+    system_libraries='(advapi32|bcrypt|crypt32|dbghelp|kernel32|msvcrt|mswsock|user32|ws2_32)\.dll'
+    export WINEPREFIX=${XDG_CACHE_HOME:-$HOME/.cache}/remora/small/wine WINEPATH=$kit/bin
+    export WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
+    # Wine's services would otherwise start anew for each program, and hold its output open.
+    mkdir -p "$WINEPREFIX" && wineserver -p && wineboot >/dev/null 2>&1
+    ;;
+esac
+
+fail() { echo "FAILED: $*" >&2 && exit 1; }
+step() { echo "== $target: $*"; }
+run() { timeout 200 "${emulator[@]}" "$1$exe" "${@:2}"; }
+remora() { run "$kit/bin/remora" "$@"; }
+
+# Starts a program that names its address at the end of its line number $1, and sets `address`.
+start() {
+  local line output i
+  exec {output}< <(exec "${@:2}")
+  started+=($!)
+  for ((i = 0; i < $1; ++i)); do read -r line <&"$output"; done
+  address=${line##*//} address=${address%/}
+}
+
+serve() {
+  start 2 "$bin/remora-server" "$box" --listen 127.0.0.1:0 --web 127.0.0.1:0 --backend cpu \
+    --cell-size 0.25 --cells 16384 --log-level error "$@"
+}
+
+# Each of the $1 numbers on stdin must be within 2% of the light in a box that glows with $2 cd/m².
+expect_light() {
+  awk -v count="$1" -v nits="$2" 'BEGIN { lux = 3.14159265 * nits / (1 - 0.5) }
+    { for (i = 1; i <= NF; ++i) { ++read; error = $i / lux - 1; if (error ^ 2 > worst ^ 2) worst = error } }
+    END { printf "%d numbers, at worst %+.2f%% from %.2f lux\n", read, 100 * worst, lux
+          exit read != count || worst ^ 2 > 0.02 ^ 2 }' || fail "that is not the closed-form answer"
+}
+
+probe() { remora probe --points - --timeout 150 "$@" <walls.csv >readings.csv 2>complaints; }
+
+# `expect_walls NITS ARGUMENT...` probes the six walls. A mismatch would be among the complaints.
+expect_walls() {
+  if ! probe "${@:2}" || [[ -s complaints ]]; then fail "$(<complaints)"; fi
+  ! grep -q $'\r' readings.csv || fail "the readings have other line ends than on Linux"
+  tail -n +2 readings.csv | cut -d, -f7- | tr , ' ' | expect_light 18 "$1"
+}
+
+exports() {
+  if [[ $target == windows ]]; then
+    "${tools}objdump" -p "$library" | sed -n '/Ordinal\/Name Pointer/,/^$/s/.*\] \(.*\)$/\1/p' |
+      grep -vx Table
+  else
+    "${tools}nm" -DC --defined-only "$library" | sed -n 's/^[^ ]* [^A] \([^@]*\).*/\1/p'
+  fi
+}
+
+bytes=$(stat -c %s "$library")
+step "the library has $bytes bytes"
+((bytes <= 8000000)) || fail "that is more than 8 MB"
+
+for file in "$library" "$kit/bin/remora$exe"; do
+  needed=$("${tools}objdump" -p "$file" | sed -nE 's/^\s*(NEEDED|DLL Name:)\s+//p')
+  step "${file##*/} needs ${needed//$'\n'/ }"
+  ! grep -ivxE "$system_libraries" <<<"$needed" || fail "those are not the system's own"
+done
+
+step "it exports all of the C API, and nothing but Remora's"
+diff <(grep -ohE '\bremora_[a-z0-9_]+\(' "$root"/client/include/remora/*.h |
+  grep -v ^remora_server_ | tr -d '(' | sort -u) <(exports | grep -vE '^remora::[A-Z]' | sort) ||
+  fail "the exports differ"
+
+printf '%s\n' x,y,z,nx,ny,nz -0.5,0,0,1,0,0 0.5,0,0,-1,0,0 0,-0.5,0,0,1,0 0,0.5,0,0,-1,0 \
+  0,0,-0.5,0,0,1 0,0,0.5,0,0,-1 >walls.csv
+
+step "the example joins, edits and reads"
+serve
+run "$kit/bin/remora-host-example" "$address" 30 0 -0.5 0 >example.txt
+grep ^before: example.txt | cut -d' ' -f2-4 | expect_light 3 10
+grep ^after: example.txt | cut -d' ' -f2-4 | expect_light 3 30
+
+step "remora edits and probes, with no mismatch"
+remora edit "$address" --material Glow --emission 20,20,20
+expect_walls 20 "$address"
+expect_walls 20 "$address" --eye 0,0,0
+remora stats "$address" | grep -E '^revision +2$'
+remora worlds "$address" | grep default
+
+step "a wrong checksum is reported"
+start 1 /usr/bin/python3 -B "$here/spoil_checksum.py" "$address"
+probe "$address" || true # It is only a warning if the client has repaired it by the end.
+grep -E "differ(s|ed) from the server's" complaints || fail "the mismatch went unnoticed"
+
+step "the same over TLS, which refuses a stranger's certificate"
+mkdir 'свет 光'
+for name in 'свет 光/tls' stranger; do
+  openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=remora -addext subjectAltName=IP:127.0.0.1 \
+    -keyout "$name.key" -out "$name.crt" 2>/dev/null
+done
+serve --tls-cert 'свет 光/tls.crt' --tls-key 'свет 光/tls.key'
+remora edit "$address" --tls-ca 'свет 光/tls.crt' --material Glow --emission 5,5,5
+expect_walls 5 "$address" --tls-ca 'свет 光/tls.crt'
+! remora stats "$address" --tls-ca stranger.crt 2>refusal || fail "it trusted a stranger"
+grep -i certificate refusal
+
+step "remora probes a baked file, at a path that is not ASCII"
+"$bin/remora-bake" "$box" --out 'свет 光/box.remora' --backend cpu --cell-size 0.25 --cells 16384 \
+  --no-reflections >/dev/null 2>&1
+expect_walls 10 'свет 光/box.remora'
+
+step "a program of our own builds against the files, and uses them"
+compiler=${tools}gcc${exe:+-posix}
+"$compiler" -std=c11 -Wall -Werror -pthread "$here/visitor.c" -o "visitor$exe" -I "$kit/include" \
+  -L "$kit/lib" -lremora-small -Wl,-rpath,"$kit/lib" ${exe:+-Wl,-Bstatic -lpthread}
+echo old >'свет 光/edits.json'
+run ./visitor "$address" >visit.txt
+grep ^baked: visit.txt | cut -d' ' -f2-4 | expect_light 3 10
+grep ^served: visit.txt | cut -d' ' -f2-4 | expect_light 3 40
+grep -q setMaterial 'свет 光/edits.json' || fail "the edits did not replace the old file"
+[[ -z $(find . -name '*.tmp') ]] || fail "a draft was left behind"
+
+if [[ $target == windows ]]; then
+  step "thread_local objects outlive their destructors"
+  "${tools}g++-posix" -static -Wl,--wrap=free -o thread_exit.exe \
+    "$root/tests/hosts/windows/thread_exit_test.cc" "$root/proto/mingw/thread_exit.cc"
+  run ./thread_exit || fail "they don't"
+fi
+step passed
