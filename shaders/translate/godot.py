@@ -3,8 +3,7 @@ import struct
 from dataclasses import replace
 
 from .rules import BITWISE, SHIFTS, convert, widen
-from .syntax import (Binary, Call, Expression, Index, Literal, Loop, Name, Statement, Struct,
-                     Variable, shape_of)
+from .syntax import Binary, Call, Expression, Index, Literal, Name, Struct, Variable, shape_of
 from .writer import Writer
 
 # Godot hands a float on with 14 decimals, so a smaller one loses its digits or becomes zero.
@@ -31,11 +30,6 @@ class Godot(Writer):
         lines = super().struct(struct)
         self.in_struct = False
         return lines
-
-    def statement(self, statement: Statement) -> list[str]:
-        if isinstance(statement, Loop) and not statement.condition:
-            statement = replace(statement, condition=Literal("bool", "true"))
-        return super().statement(statement)
 
     def expression(self, expression: Expression) -> str:
         match expression:

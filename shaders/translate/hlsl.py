@@ -5,9 +5,15 @@ has a side effect.
 """
 from dataclasses import replace
 
-from .syntax import (SHAPES, VECTORS, Constant, Construct, Function, Jump, Literal, Loop, Statement,
-                     Unsupported)
+from .syntax import (SHAPES, VECTORS, Binary, Constant, Construct, Expression, Jump, Literal,
+                     Loop, Statement, Unsupported)
 from .writer import Writer
+
+
+def _is_short(condition: Expression) -> bool:
+    """Whether a loop counts up to a plain number, as over a cube's corners."""
+    return (isinstance(condition, Binary) and condition.operator == "<"
+            and isinstance(condition.right, Literal))
 
 
 class Hlsl(Writer):
@@ -29,17 +35,13 @@ class Hlsl(Writer):
     def constant(self, constant: Constant) -> str:
         return "static " + super().constant(constant)  # Or it would be a uniform.
 
-    def function(self, function: Function) -> list[str]:
-        # FXC wants a return even after a loop that only a return leaves.
-        if isinstance(function.body[-1], Loop):
-            zero = Literal(function.type, f"({self.type(function.type)})0")
-            function = replace(function, body=[*function.body, Jump("return", zero)])
-        return super().function(function)
-
     def statement(self, statement: Statement) -> list[str]:
         match statement:
             case Jump("return", Construct(type, fields)) if type not in SHAPES:
                 return [f"{type} made = {{{self.listed(fields)}}};", "return made;"]
+            case Loop(_, condition) if not _is_short(condition):
+                head, *rest = super().statement(statement)
+                return ["[loop] " + head, *rest]  # Or a compiler for Shader Model 5 may unroll it.
         return super().statement(statement)
 
     def construct(self, construct: Construct) -> str:

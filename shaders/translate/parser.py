@@ -111,6 +111,9 @@ class Parser:
         self.variables = self.variables.new_child({each.name: each for each in parameters})
         body = self.block(self.statement)
         self.variables = self.variables.parents
+        if body and isinstance(body[-1], Loop):  # Some compilers don't see that it never ends.
+            zero = rules.construct(head.type, [rules.literal("0")])
+            body += [Jump("return", zero), Comment("// Not reached.", trailing=True)]
         return Function(name=head.name, type=head.type, parameters=parameters, body=body)
 
     def field(self) -> list[Statement]:
@@ -164,7 +167,7 @@ class Parser:
         self.expect("(")
         self.variables = self.variables.new_child()
         start = self.clause(";")
-        condition = None if self.peek() == ";" else self.expression()
+        condition = rules.literal("true") if self.peek() == ";" else self.expression()
         self.expect(";")
         loop = Loop(start, condition, self.clause(")"), self.body())
         self.variables = self.variables.parents

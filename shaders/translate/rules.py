@@ -16,6 +16,8 @@ COMPONENTWISE = {"abs", "ceil", "clamp", "exp2", "floor", "fract", "log", "log2"
 MEASURES = {"distance", "dot", "length"}
 SIGNATURES = {"findLSB": ("uint", "int"), "packHalf2x16": ("vec2", "uint"),
               "unpackHalf2x16": ("uint", "vec2")}
+# Only functions that no look-up calls may use these, so no language has a name for them.
+UNTRANSLATED = {"packHalf2x16"}
 
 
 def require(type: str, *expressions: Expression) -> None:

@@ -152,7 +152,7 @@ class If(Statement):
 @dataclass
 class Loop(Statement):
     start: Statement | None
-    condition: Expression | None
+    condition: Expression
     step: Statement | None
     body: list[Statement]
 

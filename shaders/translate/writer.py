@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from .layout import indent, wrap
 from .library import Library
-from .rules import BITWISE, SHIFTS
+from .rules import BITWISE, SHIFTS, UNTRANSLATED
 from .syntax import (SHAPES, Assign, Binary, BuiltIn, Call, Choice, Comment, Constant, Construct,
                      Declare, Definition, Expression, Function, Group, If, Increment, Index, Jump,
                      Literal, Loop, Member, Name, Statement, Struct, Unary, Unsupported, Variable)
@@ -107,12 +107,12 @@ class Writer:
             case If(condition, body, otherwise):
                 rest = ["} else {", *self.block(otherwise)] if otherwise else []
                 return [f"if ({self.whole(condition)}) {{", *self.block(body), *rest, "}"]
-            case Loop(None, Expression() as condition, None, body):
+            case Loop(None, condition, None, body):
                 return [f"while ({self.whole(condition)}) {{", *self.block(body), "}"]
-            case Loop(start, test, step, body):
-                head = [self.simple(start) if start else "", f" {self.whole(test)}" if test else "",
-                        f" {self.simple(step)}" if step else ""]
-                return [f"for ({';'.join(head)}) {{", *self.block(body), "}"]
+            case Loop(start, condition, step, body):
+                head = [self.simple(start) if start else "", self.whole(condition),
+                        self.simple(step) if step else ""]
+                return [f"for ({'; '.join(head).rstrip()}) {{", *self.block(body), "}"]
         return [self.simple(statement) + ";"]
 
     def simple(self, statement: Statement) -> str:
@@ -192,6 +192,8 @@ class Writer:
         return f"{self.type(construct.type)}({self.listed(construct.arguments)})"
 
     def built_in(self, call: BuiltIn) -> str:
+        if call.name in UNTRANSLATED:
+            raise Unsupported(f"the function {call.name}")
         pattern = self.BUILT_INS.get(call.name, call.name + "({arguments})")
         return pattern.format(arguments=self.listed(call.arguments), type=self.type(call.type))
 
