@@ -5,7 +5,8 @@ if(NOT REMORA_NPM)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS page/* src/* tools/*
-  ../preview/shaders/* ${PROJECT_SOURCE_DIR}/proto/remora/* ${REMORA_SHADER_DIR}/*.glsl)
+  ../preview/shaders/* ${PROJECT_SOURCE_DIR}/proto/remora/* ${REMORA_SHADER_DIR}/*.glsl
+  ${REMORA_SHADER_DIR}/translate/*.py ${REMORA_SHADER_DIR}/translate/*.in)
 list(FILTER sources EXCLUDE REGEX /src/generated/)
 
 set(page ${PROJECT_BINARY_DIR}/share/remora/web)

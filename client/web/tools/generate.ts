@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { zstdModule } from './embed_zstd.js';
 import { toGlslEs } from './shaders/glsl_es.js';
 import { preprocessed } from './shaders/source.js';
-import { toWgsl } from './shaders/wgsl.js';
+import { wgsl } from './shaders/wgsl.js';
 
 const protos = '../../proto';
 const out = 'src/generated';
@@ -24,10 +24,9 @@ execFileSync(
 writeFileSync(`${out}/zstd.ts`, zstdModule());
 
 // A module for each language, so that a page loads only the one that it uses.
-const source = preprocessed();
 for (const [language, text] of [
-  ['glsl', toGlslEs(source)],
-  ['wgsl', await toWgsl(source)],
+  ['glsl', toGlslEs(preprocessed())],
+  ['wgsl', wgsl()],
 ]) {
   const code = `export const LOOKUPS: string = ${JSON.stringify(text)};\n`;
   writeFileSync(`${out}/${language}.ts`, code);

@@ -2,6 +2,10 @@
 import { Client, type ClientOptions, type Spot, type View } from '../../src/index.js';
 import { WebGL2Mirror, type MeterSpot, type Reading } from '../../src/mirror/webgl2.js';
 import { WebGPUMirror } from '../../src/mirror/webgpu.js';
+import { measureThrough } from './installed_wgsl.js';
+
+// Off the lattice, so that the header's origin is put to use.
+const ORIGIN = { x: 1.37, y: 2.11, z: -0.53 };
 
 async function newDevice(): Promise<GPUDevice> {
   const adapter = await navigator.gpu.requestAdapter();
@@ -20,8 +24,7 @@ export function open(options: ClientOptions, spots: Spot[], views: View[] = []):
   clients = [new Client(options), new Client(options)];
   mirrors = [new WebGL2Mirror(clients[0], gl), new WebGPUMirror(clients[1], device)];
   for (const mirror of mirrors) {
-    // Off the lattice, so that the header's origin is put to use.
-    const update = () => mirror.update({ x: 1.37, y: 2.11, z: -0.53 });
+    const update = () => mirror.update(ORIGIN);
     mirror.addEventListener('change', () => requestAnimationFrame(update));
     update();
   }
@@ -43,6 +46,13 @@ export async function settle(): Promise<void> {
 /** On WebGL 2, and on WebGPU. */
 export function measure(spots: MeterSpot[]): Promise<Reading[][]> {
   return Promise.all(mirrors.map((mirror) => mirror.measure(spots)));
+}
+
+/** On WebGPU, with this text in place of the library's look-ups. */
+export function measureWith(wgsl: string, tableSlots: number, spots: MeterSpot[]) {
+  const texture = mirrors[1]?.texture;
+  if (!texture) throw new Error('no mirror is open');
+  return measureThrough(wgsl, { device, texture, tableSlots, origin: ORIGIN }, spots);
 }
 
 /** Returns why each mirror could not measure meanwhile. */

@@ -1,6 +1,6 @@
 // Look-ups on WebGL 2 and on WebGPU, against the native Vulkan mirror as `remora probe` reads it.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test, type TestContext } from 'node:test';
 import type { JSHandle } from 'playwright-core';
@@ -14,6 +14,7 @@ import {
   openPage,
   run,
   Server,
+  SHADER_FOLDER,
   Site,
   TcpProxy,
   temporaryFolder,
@@ -76,12 +77,12 @@ async function probe(source: string, points: Point[], ...flags: string[]): Promi
     });
 }
 
-function compare(t: TestContext, what: string, readings: Reading[][], native: Rgb[]): void {
+function compare(t: TestContext, what: string, readings: Reading[][], native: Rgb[], apis = APIS) {
   assert.ok(new Set(native.map(({ g }) => g)).size > native.length / 2, 'the light hardly varies');
   readings.forEach((read, api) => {
     assert.equal(read.filter(({ found }) => found).length, native.length);
     const errors = read.flatMap((r, i) => relativeErrors(r.reflection ?? r.irradiance, native[i]));
-    assertWithin(t, `${what}, ${read.length} points on ${APIS[api]}`, errors, BOUND);
+    assertWithin(t, `${what}, ${read.length} points on ${apis[api]}`, errors, BOUND);
   });
 }
 
@@ -129,6 +130,18 @@ test('air reads as it does natively', async (t) => {
     points.map(({ position }) => ({ position })),
   );
   compare(t, 'air', await measure(entry, spots), await probe(baked, points));
+});
+
+test('the installed remora.wgsl reads as remora.glsl does', async (t) => {
+  const wgsl = readFileSync(join(SHADER_FOLDER, 'remora.wgsl'), 'utf8');
+  const entry = await load(t);
+  await open(entry, FILE, SPOTS);
+  await entry.evaluate((x) => x.settle());
+  const given = [wgsl, FILE.tableSlots, meterSpots(POINTS, 0, true)] as const;
+  const read = await entry.evaluate((x, given) => x.measureWith(...given), given);
+  const lux = read.map((reading) => ({ ...reading, reflection: undefined }));
+  compare(t, 'RemoraSample', [lux], await probe(baked, POINTS), ['WebGPU']);
+  compare(t, 'RemoraReflect', [read], await probe(baked, POINTS, '--reflections'), ['WebGPU']);
 });
 
 test('a table that is too small keeps light near the view, alike on both APIs', async (t) => {

@@ -9,6 +9,8 @@ export const REPOSITORY = fileURLToPath(new URL('../../../../', import.meta.url)
 const BIN = resolve(REPOSITORY, process.env.REMORA_BIN ?? 'build/bin');
 /** Where the build puts the page, and the server finds it. */
 export const PAGE_FOLDER = join(BIN, '../share/remora/web');
+/** Where it puts the files that it installs beside remora.glsl. */
+export const SHADER_FOLDER = join(BIN, '../share/remora/shaders');
 const SCENES = resolve(REPOSITORY, process.env.REMORA_SCENES ?? '../shared/scenes');
 
 export type Program = 'remora' | 'remora-server' | 'remora-bake';
