@@ -18,9 +18,24 @@ add_dependencies(host_mirror_test remora-host-example remora-server)
 
 remora_test(reflection_test
   SOURCES reflect/light_test.cc reflect/served_test.cc reflect/stream_test.cc
+          shaders/languages_test.cc
   LIBRARIES remora_client_harness remora_publisher remora_scene_edit remora_test_glb
             remora_test_world absl::strings)
-add_dependencies(reflection_test remora_cli remora-bake remora-server)
+add_dependencies(reflection_test remora_cli remora-bake remora-server remora_translations)
+remora_shaders(reflection_test shaders/calls.comp)
+target_include_directories(reflection_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+function(embed_hlsl name stage)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${name})
+  add_custom_command(
+    OUTPUT ${name}.inc
+    COMMAND ${REMORA_GLSLC} -fshader-stage=${stage} --target-env=vulkan1.1 -O -Werror -mfmt=num
+            -I ${REMORA_TRANSLATED_DIR} ${source} -o ${name}.inc
+    DEPENDS ${source} ${REMORA_TRANSLATED_DIR}/remora.hlsl
+    VERBATIM)
+  target_sources(reflection_test PRIVATE ${name}.inc)
+endfunction()
+embed_hlsl(calls.hlsl compute)
+embed_hlsl(pixel.hlsl fragment)
 
 remora_test(outdoor_test
   SOURCES moving_spot_test.cc sky_test.cc

@@ -40,6 +40,7 @@ install_package() {
     fail "The library links what it must not"
   fi
   check_exports "$prefix"
+  ls "$prefix"/share/remora/shaders/remora.{glsl,hlsl,metal,wgsl}
   echo '{"asset": {"version": "2.0"}}' >"$work/nothing.gltf"
   "$prefix/bin/remora" render "$work/nothing.gltf" --server-flag=--cells=65536 --size 16x9 \
     --timeout 0 --out "$work/nothing.png"
