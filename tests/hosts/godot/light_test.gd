@@ -6,10 +6,7 @@ const Agreement := preload("light/agreement.gd")
 const Rooms := preload("light/rooms.gd")
 
 const SIZE := Vector2i(96, 64)
-const STRIDE := 4
-const IN_BRIGHT := Vector3(-3.3, 1.4, 0.9)
-const IN_DARK := Vector3(3.1, 1.6, -0.7)
-const AT_PARTITION := Vector3(0, 1.2, 0)
+const BRIGHT_LUX := Rooms.BRIGHT_LUX
 
 var _viewport: SubViewport
 var _rooms: Rooms
@@ -21,25 +18,25 @@ func test_sent_rooms_agree_and_follow_a_wall() -> void:
 		return
 	var server := await serve(["--empty"] + Rooms.CELL_FLAGS)
 	_rooms.gi.address = server.address
-	var bright := await _compare("bright room", IN_BRIGHT, server.address)
-	check_near(bright, Rooms.BRIGHT_LUX, 0.02 * Rooms.BRIGHT_LUX, "The bright room's light")
-	var dark := await _compare("dark room", IN_DARK, server.address)
-	check_near(dark, 0.0, 0.001 * Rooms.BRIGHT_LUX, "The dark room's light")
-
+	var agreement := Agreement.new(self, _rooms, _rooms.camera, server.address)
+	_look_from(Rooms.IN_BRIGHT)
+	await agreement.expect("bright room", 0.98 * BRIGHT_LUX, 1.02 * BRIGHT_LUX)
+	_look_from(Rooms.IN_DARK)
+	await agreement.expect("dark room", 0.0, 0.001 * BRIGHT_LUX)
 	_rooms.partition.position.z = 2.0
-	var opened := await _compare("opened room", IN_DARK, server.address)
-	check(opened > 0.05 * Rooms.BRIGHT_LUX, "Light comes past the wall that was moved")
+	await agreement.expect("opened room", 0.05 * BRIGHT_LUX, BRIGHT_LUX)
 	check_equal(_problems, [], "The list of problems")
 
 
 func test_baked_file_agrees() -> void:
 	if not await _add_baked_rooms():
 		return
-	var bright := await _compare("baked bright room", IN_BRIGHT, _rooms.gi.baked_file)
-	check_near(bright, Rooms.BRIGHT_LUX, 0.05 * Rooms.BRIGHT_LUX, "The bright room's light")
-	await _compare("baked dark room", IN_DARK, _rooms.gi.baked_file)
+	var agreement := Agreement.new(self, _rooms, _rooms.camera, _rooms.gi.baked_file)
+	_look_from(Rooms.IN_DARK)
+	await agreement.expect("baked dark room", 0.0, 0.001 * BRIGHT_LUX)
+	_look_from(Rooms.IN_BRIGHT)
+	await agreement.expect("baked bright room", 0.9 * BRIGHT_LUX, 1.1 * BRIGHT_LUX)
 
-	_look_from(IN_BRIGHT)
 	await _rooms.settle(self)
 	var plain := await _middle_pixel()
 	_rooms.camera.attributes = CameraAttributesPractical.new()
@@ -50,8 +47,7 @@ func test_baked_file_agrees() -> void:
 func test_godot_has_its_own_light_back() -> void:
 	if not await _add_baked_rooms():
 		return
-	_rooms.environment.ambient_light_color = Color.WHITE
-	_look_from(IN_DARK)
+	_look_from(Rooms.IN_DARK)
 	await _check_dark_room(true, "with a RemoraGI")
 	_rooms.gi.enabled = false
 	await _check_dark_room(false, "with it disabled")
@@ -103,10 +99,10 @@ func test_says_what_is_wrong() -> void:
 	gi.world = ""
 	await until(func() -> bool: return gi.error == "", "the error is gone")
 
-	gi.token = "a secret"
+	gi.token = "a-secret"
 	var scene := PackedScene.new()
 	scene.pack(gi)
-	check("a secret" not in var_to_str(scene.get(&"_bundled")), "The token is not saved")
+	check("a-secret" not in var_to_str(scene.get(&"_bundled")), "The token is not saved")
 
 
 func _add_rooms() -> bool:
@@ -126,16 +122,7 @@ func _add_baked_rooms() -> bool:
 
 
 func _look_from(eye: Vector3) -> void:
-	_rooms.camera.look_at_from_position(eye, AT_PARTITION)
-
-
-func _compare(title: String, eye: Vector3, source: String) -> float:
-	_look_from(eye)
-	await _rooms.settle(self)
-	var image := await draw(_viewport)
-	save_picture(image, title.to_snake_case(), 0.2)
-	var reading := _rooms.read(image, _rooms.camera, STRIDE)
-	return await Agreement.check(self, title, reading, source, eye)
+	_rooms.camera.look_at_from_position(eye, Rooms.AT_PARTITION)
 
 
 func _middle_pixel() -> float:

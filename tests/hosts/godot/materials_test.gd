@@ -96,6 +96,34 @@ func test_what_moves_reads_air_cells() -> void:
 	check(_difference(await _draw_with(node, material), on_surface) < 0.001, "The other way round")
 
 
+func test_a_mirror_shows_the_probes() -> void:
+	if not await _add_rooms(IN_BRIGHT):
+		return
+	var mirror := StandardMaterial3D.new()
+	mirror.metallic = 1.0
+	mirror.roughness = 0.0
+	var node := Samples.quad(null, 4.0)
+	_place(node, Vector3(0, 0, -1.995))
+	check_near((await _draw_with(node, mirror)).get_pixel(0, 0).g, 0.0, 0.001, "Godot's black sky")
+	_rooms.gi.reflections = true
+	var image := await _draw_with(node, mirror)
+	var pixels: Array[Vector2] = []
+	var file := FileAccess.create_temp(FileAccess.WRITE, "mirror", "csv")
+	file.store_line("x,y,z,nx,ny,nz,dx,dy,dz,roughness")
+	for i in 25:
+		pixels.append(Vector2(i % 5, floori(i / 5.0)) * 10 + Vector2(12.5, 12.5))
+		var p := _rooms.camera.project_position(pixels[-1], 1.995)
+		var d := _rooms.camera.project_ray_normal(pixels[-1]).bounce(Vector3.BACK)
+		file.store_line("%f,%f,%f,0,0,1,%f,%f,%f,0" % [p.x, p.y, p.z, d.x, d.y, d.z])
+	file.flush()
+	var flags := ["--reflections", "--points", file.get_path(), "--eye", "-2,1.5,0"]
+	var table := (await execute("remora", ["probe", _rooms.gi.baked_file] + flags)).split("\n")
+	for i in pixels.size():
+		var nits := table[i + 1].split_floats(",")[table[0].split(",").find("g")]
+		var drawn := image.get_pixelv(pixels[i]).g * Rooms.NITS_PER_UNIT
+		check_near(drawn, nits, 0.02 * nits, "The reflection at %s" % pixels[i])
+
+
 func test_a_foreign_shader_stays_with_one_warning() -> void:
 	if not await _add_rooms(IN_BRIGHT):
 		return
@@ -118,6 +146,7 @@ func _add_rooms(eye: Vector3) -> bool:
 	_viewport = add_viewport(SIZE)
 	_rooms = Rooms.new(gltf)
 	_rooms.camera.position = eye
+	_rooms.environment.ambient_light_color = Color.BLACK
 	_rooms.gi.problem.connect(_problems.append)
 	_viewport.add_child(_rooms)
 	_rooms.gi.baked_file = await Rooms.baked_file(self, gltf)

@@ -18,6 +18,7 @@ const Session := preload("light/session.gd")
 const Views := preload("light/views.gd")
 
 const _GROUP := &"_remora_gi"
+const _PHYSICAL_UNITS := "rendering/lights_and_shadows/use_physical_light_units"
 ## The editor waits this long after a change before it connects. Smaller connects to addresses that
 ## are half typed.
 const _TYPING_S := 1.0
@@ -41,7 +42,8 @@ const _TYPING_S := 1.0
 	set(value):
 		send_scene = _restarting(send_scene, value)
 ## The cd/m² that one unit of Godot's light stands for. A directional light of energy 1 gives π
-## times as many lux. It matters where the server or the file has lights of its own.
+## times as many lux. It matters where the server or the file has lights of its own. In a project
+## with physical light units it is always 1.
 @export_range(0.001, 100000.0, 0.001, "or_greater", "exp", "suffix:cd/m²")
 var nits_per_unit := 1000.0:
 	set(value):
@@ -126,6 +128,9 @@ func _get_configuration_warnings() -> PackedStringArray:
 		warnings.append("Set a server's Address or a Baked File.")
 	if enabled and not _drawing_obstacle().is_empty():
 		warnings.append(_drawing_obstacle())
+	var environment := get_world_3d().environment if is_inside_tree() else null
+	if enabled and environment and environment.sdfgi_enabled:
+		warnings.append("The environment has SDFGI on, which draws over Remora's light.")
 	if not error.is_empty():
 		warnings.append(error)
 	return warnings
@@ -196,15 +201,16 @@ func _client_options() -> Dictionary:
 
 func _start_session() -> void:
 	var root: Node = get_tree().edited_scene_root if Engine.is_editor_hint() else get_viewport()
+	var nits := 1.0 if ProjectSettings.get_setting(_PHYSICAL_UNITS) else nits_per_unit
 	_session = Session.new(client)
 	_session.problem.connect(_report, CONNECT_DEFERRED)
 	_session.stepping.connect(_on_stepping)
 	_session.stepped.connect(_on_stepped)
 	get_tree().root.add_child(_session, false, INTERNAL_MODE_BACK)
 	if send_scene and not address.is_empty():
-		_session.start_sending(root, nits_per_unit)
+		_session.start_sending(root, nits)
 	if _drawing_obstacle().is_empty():
-		_session.start_drawing(root, get_world_3d(), nits_per_unit, reflections)
+		_session.start_drawing(root, get_world_3d(), nits, reflections)
 	elif _has_screen():
 		_report(_drawing_obstacle())
 

@@ -11,8 +11,12 @@ const NITS_PER_UNIT := 50.0
 const ALBEDO := 0.5
 ## In the bright room, while it is closed.
 const BRIGHT_LUX := 200 * PI
+const IN_BRIGHT := Vector3(-3.3, 1.4, 0.9)
+const IN_DARK := Vector3(3.1, 1.6, -0.7)
+const AT_PARTITION := Vector3(0, 1.2, 0)
 ## Coarse cells, which a CPU lights within seconds.
 const CELL_FLAGS: Array[String] = ["--cell-size", "0.5", "--cells", "32768", "--sky", "0,0,0"]
+const _STRIDE_PIXELS := 4
 ## Pixels that are this near to an edge are left out, as rounding decides which side they show.
 const _MARGIN_PIXELS := 0.25
 
@@ -32,11 +36,21 @@ class Triangle:
 	var emission: float
 
 
-## Points of the walls, and the irradiance that was drawn there.
-class Reading:
+## Pixels, and the points of the walls that they show.
+class Survey:
+	var pixels: Array[Vector2i] = []
 	var points := PackedVector3Array()
 	var normals := PackedVector3Array()
-	var lux := PackedVector3Array()
+	var emission := PackedFloat32Array()
+
+	## In lux, from a linear picture.
+	func irradiance_in(image: Image) -> PackedVector3Array:
+		var lux := PackedVector3Array()
+		for i in pixels.size():
+			var color := image.get_pixelv(pixels[i])
+			var reflected := Vector3(color.r, color.g, color.b) - Vector3.ONE * emission[i]
+			lux.append(reflected * NITS_PER_UNIT * PI / ALBEDO)
+		return lux
 
 
 func _init(gltf: String) -> void:
@@ -49,6 +63,7 @@ func _init(gltf: String) -> void:
 		partition = node
 	environment.background_mode = Environment.BG_COLOR
 	environment.ambient_light_source = Environment.AMBIENT_SOURCE_COLOR
+	environment.ambient_light_color = Color.WHITE  # So that a miss shows in the dark room.
 	var world_environment := WorldEnvironment.new()
 	world_environment.environment = environment
 	gi.nits_per_unit = NITS_PER_UNIT
@@ -61,7 +76,7 @@ func _init(gltf: String) -> void:
 static func baked_file(test: Test, gltf: String) -> String:
 	if not _baked:
 		_baked = FileAccess.create_temp(FileAccess.WRITE, "rooms")
-		var flags := ["--backend", "cpu", "--settled-error", "0.2", "--no-reflections"] + CELL_FLAGS
+		var flags := ["--backend", "cpu", "--settled-error", "0.2"] + CELL_FLAGS
 		await test.execute("remora-bake", [gltf, "--out", _baked.get_path() + ".remora"] + flags)
 	return _baked.get_path() + ".remora"
 
@@ -73,24 +88,23 @@ func settle(test: Test) -> bool:
 	return await test.until(func() -> bool: return gi.settled, "the light has settled")
 
 
-## What every [param stride]th pixel of a linear picture from [param eye] shows.
-func read(image: Image, eye: Camera3D, stride: int) -> Reading:
-	var reading := Reading.new()
-	for y in range(0, image.get_height(), stride):
-		for x in range(0, image.get_width(), stride):
+## What a grid of [param eye]'s pixels shows.
+func survey(eye: Camera3D) -> Survey:
+	var size := (eye.get_viewport() as SubViewport).size
+	var found := Survey.new()
+	for y in range(0, size.y, _STRIDE_PIXELS):
+		for x in range(0, size.x, _STRIDE_PIXELS):
 			var middle := Vector2(x + 0.5, y + 0.5)
 			var triangle := _triangle_at(eye, middle)
 			var corners := [Vector2(1, 1), Vector2(1, -1), Vector2(-1, 1), Vector2(-1, -1)]
 			var is_inside := func(corner: Vector2) -> bool:
 				return _triangle_at(eye, middle + _MARGIN_PIXELS * corner) == triangle
 			if triangle and corners.all(is_inside):
-				var color := image.get_pixel(x, y)
-				var shown := Vector3(color.r, color.g, color.b)
-				var reflected := shown - Vector3.ONE * triangle.emission
-				reading.points.append(_hit(triangle, eye, middle))
-				reading.normals.append(_plane(triangle).normal)
-				reading.lux.append(reflected * NITS_PER_UNIT * PI / ALBEDO)
-	return reading
+				found.pixels.append(Vector2i(x, y))
+				found.points.append(_hit(triangle, eye, middle))
+				found.normals.append(_plane(triangle).normal)
+				found.emission.append(triangle.emission)
+	return found
 
 
 # With the normals that the file lacks, and with no specular light.

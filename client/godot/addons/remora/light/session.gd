@@ -44,10 +44,13 @@ func _process(delta: float) -> void:
 		_sender.step()
 	if _table:
 		_follow_cameras(delta)
+	# Read before the table's update, which then has all the light that this speaks of.
+	var settled: bool = _client.state()["settled"] and (not _sender or _sender.is_in_step())
+	if _table:
 		_table.update(_last_views[0]["position"] if _last_views else Vector3.ZERO)
 		_nodes.step()
 		_materials.step()
-	stepped.emit(_is_settled())
+	stepped.emit(settled and (not _table or _table.up_to_date))
 
 
 func _notification(what: int) -> void:
@@ -78,12 +81,6 @@ func finish() -> void:
 	if _nodes:
 		_nodes.release()
 	_restore_materials.call_deferred()
-
-
-func _is_settled() -> bool:
-	if (_sender and not _sender.is_in_step()) or (_table and not _table.up_to_date):
-		return false
-	return _client.state()["settled"]
 
 
 func _follow_cameras(delta_s: float) -> void:

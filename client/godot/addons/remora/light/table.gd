@@ -32,6 +32,7 @@ func uniforms(reflections: bool) -> Dictionary[StringName, RID]:
 func update(origin: Vector3) -> void:
 	# While a window is minimised, copies would pile up.
 	if _awaits_drawing:
+		up_to_date = false
 		return
 	var changes := _client.update(origin)
 	up_to_date = changes["up_to_date"]
