@@ -104,7 +104,8 @@ func test_a_mirror_shows_the_probes() -> void:
 	mirror.roughness = 0.0
 	var node := Samples.quad(null, 4.0)
 	_place(node, Vector3(0, 0, -1.995))
-	check_near((await _draw_with(node, mirror)).get_pixel(0, 0).g, 0.0, 0.001, "Godot's black sky")
+	await _draw_with(node, mirror)
+	check_near(await _middle_pixel(), 0.0, 0.001, "The reflection of Godot's black sky")
 	_rooms.gi.reflections = true
 	var image := await _draw_with(node, mirror)
 	var pixels: Array[Vector2] = []
