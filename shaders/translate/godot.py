@@ -1,6 +1,6 @@
 """Godot's shading language, for the plug-in in client/godot."""
-import struct
 from dataclasses import replace
+from struct import pack
 
 from .rules import BITWISE, SHIFTS, convert, widen
 from .syntax import Binary, Call, Expression, Index, Literal, Name, Struct, Variable, shape_of
@@ -38,7 +38,7 @@ class Godot(Writer):
             case Index(_, Call("uvec4") as base, index):
                 return f"RemoraWordOf({self.whole(base)}, uint({self.whole(index)}))"
             case Literal("float", text) if 0 < float(text[:-1]) < LEAST_LITERAL:
-                bits = int.from_bytes(struct.pack("<f", float(text[:-1])), "little")
+                bits = int.from_bytes(pack("<f", float(text[:-1])), "little")
                 return f"uintBitsToFloat({bits}u /* {text} */)"
         return super().expression(expression)
 
