@@ -286,7 +286,10 @@ class WebConnection final : public std::enable_shared_from_this<WebConnection> {
     if (now >= stop_at_) return Close();
     if (now >= deadline_) {
       if (phase_ != Phase::kSocket) return Close();
-      if (!busy_) return SayLastWords(websocket::close_code::normal, "the socket had no call");
+      if (!busy_) {
+        SayLastWords(websocket::close_code::normal, "the socket had no call");
+        return Sleep();
+      }
       // No answer can be heard while nothing is read, or while the ping waits behind a long frame.
       // The call's own deadlines hold then, and the system's for data that goes unconfirmed.
       if (pinged_ && reading_ && !frame_) return Close();
