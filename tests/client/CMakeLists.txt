@@ -9,6 +9,7 @@ remora_test(client_test
   LIBRARIES remora_client_harness remora_edits_file remora_scene_edit remora_test_glb absl::strings)
 remora_shaders(client_test mirror/keys.comp)
 add_dependencies(client_test remora_cli remora-example remora-server)
+remora_websocket_test(client_websocket_test client_test api_test c_caller scene_test)
 
 remora_test(host_mirror_test
   SOURCES mirror/engine_copy.cc mirror/host_mirror_test.cc mirror/host_table_test.cc

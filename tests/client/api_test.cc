@@ -4,6 +4,7 @@
 
 #include "remora/remora.h"
 #include "tests/client/glowing_box.h"
+#include "tests/support/over_websocket.h"
 #include "tests/support/server_process.h"
 
 extern "C" RemoraCode RelightFromC(const char* address, float nits, double timeout_s,
@@ -146,6 +147,7 @@ TEST(ClientApiTest, SubmitsBatchesAndRefusesBadViews) {
 }
 
 TEST(ClientApiTest, TheExampleDrawsStreamedLight) {
+  if (over_websocket) GTEST_SKIP() << "the example links the library with gRPC";
   const auto server = ServeScene(GlowingBox(10));
   const TemporaryFolder folder;
   constexpr size_t kRow = size_t{256} * 3;

@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "absl/strings/str_split.h"
+#include "tests/support/over_websocket.h"
 #include "tests/support/paths.h"
 
 namespace remora::test {
@@ -86,6 +87,7 @@ std::string TemporaryFolder::Write(std::string_view name, std::string_view conte
 }
 
 Process::Process(Arguments command, Arguments environment) {
+  if (over_websocket && command[0] == "remora") command[0] = "remora-websocket";
   if (command[0].find('/') == std::string::npos) command[0] = ProgramPath(command[0]);
   InheritEnvironment(environment);
   const std::vector<char*> argv = CStrings(command);
@@ -149,6 +151,7 @@ absl::StatusOr<std::unique_ptr<ServerProcess>> ServerProcess::Start(Arguments ar
     if (std::find(arguments.begin(), arguments.end(), flag) != arguments.end()) continue;
     arguments.insert(arguments.end(), {flag, value});
   }
+  if (over_websocket) arguments.insert(arguments.end(), {"--web", "127.0.0.1:0"});
   arguments.insert(arguments.begin(), "remora-server");
   auto server = std::make_unique<ServerProcess>(std::move(arguments));
   constexpr std::string_view kReady = "listening on ";
@@ -158,6 +161,10 @@ absl::StatusOr<std::unique_ptr<ServerProcess>> ServerProcess::Start(Arguments ar
     return absl::UnavailableError("remora-server did not start: " + server->err());
   }
   server->address_ = out.substr(kReady.size(), out.find('\n') - kReady.size());
+  if (over_websocket) {
+    const size_t start = out.find("://") + 3;  // Of the next line: page on http://HOST:PORT/
+    server->address_ = out.substr(start, out.find('/', start) - start);
+  }
   return server;
 }
 

@@ -81,7 +81,7 @@ class FrameStream {
     const StreamTime next = link().Advance(now);
     const StreamTime limit = SecondsAfter(heard_at_, route_.times.open_s);
     if (!link().failure().ok()) FailToOpen(link().failure());
-    if (now >= limit) Fail("it did not answer in time");
+    if (now >= limit) FailToOpen(absl::UnavailableError("it did not answer in time"));
     return std::min(next, limit);
   }
 

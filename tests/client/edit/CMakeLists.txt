@@ -7,6 +7,7 @@ remora_test(live_edits_test
           reference_test.cc
   LIBRARIES remora_client_harness remora_test_glb remora_test_stream remora_token absl::strings)
 add_dependencies(live_edits_test remora_cli remora-server)
+remora_websocket_test(live_edits_websocket_test live_edits_test)
 
 remora_test(game_test SOURCES game_test.cc LIBRARIES absl::strings)
 add_dependencies(game_test remora-game)

@@ -3,6 +3,7 @@ remora_test(server_test
           roster_test.cc soak_test.cc
   LIBRARIES remora_client_stream remora_rpc)
 add_dependencies(server_test remora-server remora_cli)
+remora_websocket_test(server_websocket_test server_test access_test commands_test fixture)
 
 if(REMORA_SANITIZE STREQUAL thread)
   # Protobuf's headers would give a map another layout than its library has.
