@@ -87,12 +87,16 @@ bool HasEveryKindOfCell(const RemoraHostBuffer& table) {
          has([](uvec2 key, RemoraCell) { return RemoraKeyFacing(key) == kRemoraTint; });
 }
 
-bool HasMissesButMostlyProbes(std::span<const CallAnswer> answers) {
+bool HasEveryKindOfAnswer(std::span<const CallAnswer> answers) {
   // Without a probe, a reflection is the irradiance over pi.
   const size_t from_probes = std::ranges::count_if(answers, [](const CallAnswer& rows) {
     return rows[1].x == 1 && ErrorOf(vec3(rows[6]) * kPi, vec3(rows[0])) > 0.01f;
   });
-  return from_probes > answers.size() * 4 / 5 &&
+  const size_t from_finer_cells = std::ranges::count_if(answers, [](const CallAnswer& rows) {
+    const float own_level = floor(RemoraLod(rows[1].w, Lattice().cells_per_m()));
+    return rows[1].x == 1 && rows[1].y < own_level - 0.1f;
+  });
+  return from_probes > answers.size() * 4 / 5 && from_finer_cells > answers.size() / 100 &&
          std::ranges::any_of(answers, [](const CallAnswer& rows) { return rows[1].x == 0; });
 }
 
@@ -193,7 +197,7 @@ Calls TraceCalls(const gpu::Gpu& gpu) {
     calls.table = CopyOf(update.table.bytes, update.table.size);
     calls.probes = CopyOf(update.probes.bytes, update.probes.size);
     calls.in_glsl = glsl.Run(calls);
-    return HasMissesButMostlyProbes(calls.in_glsl);
+    return HasEveryKindOfAnswer(calls.in_glsl);
   });
   if (!has_all) throw std::runtime_error("some kind of cell, or the probes, never arrived");
   return calls;
