@@ -96,6 +96,25 @@ func test_what_moves_reads_air_cells() -> void:
 	check(_difference(await _draw_with(node, material), on_surface) < 0.001, "The other way round")
 
 
+func test_a_normal_map_turns_the_light() -> void:
+	if not await _add_rooms(IN_BRIGHT):
+		return
+	var node := Samples.quad(null, 3.0)
+	_place(node, Vector3(0, 0, -1.995))
+	var own := Samples.own_material(false)
+	var level := await _draw_with(node, own)
+	own.set_shader_parameter(&"tilt", 0.6 / 0.8)
+	var tilted := await _draw_with(node, own)
+	check(_difference(tilted, level) > 0.01, "The cells' light depends on the normal")
+
+	var map := Image.create_empty(1, 1, false, Image.FORMAT_RGBAF)
+	map.fill(Color(0.5 + 0.5 * 0.6, 0.5, 0.5 + 0.5 * 0.8))
+	var mapped := Samples.matte()
+	mapped.normal_enabled = true
+	mapped.normal_texture = ImageTexture.create_from_image(map)
+	check(_difference(await _draw_with(node, mapped), tilted) < 0.001, "The map tilts it as much")
+
+
 func test_a_mirror_shows_the_probes() -> void:
 	if not await _add_rooms(IN_BRIGHT):
 		return

@@ -20,7 +20,9 @@ static func own_material(air: bool) -> ShaderMaterial:
 		shader_type spatial;
 		#include "res://addons/remora/remora.gdshaderinc"
 		uniform bool air;
+		uniform float tilt = 0.0;
 		void fragment() {
+			NORMAL = normalize(NORMAL + tilt * TANGENT);
 			ALBEDO = vec3(0.5);
 			SPECULAR = 0.0;
 			REMORA_LIGHT(NORMAL, air);

@@ -8,7 +8,7 @@ const Materials := preload("materials.gd")
 
 ## The nodes and materials that are looked at again in a frame. Larger takes time, and smaller
 ## leaves a material that was never used before to Godot's ambient light for more frames.
-const _CHECKS_PER_FRAME := 128
+const _CHECKS_PER_FRAME := 32
 
 
 class Look:

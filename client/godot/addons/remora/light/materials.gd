@@ -13,7 +13,7 @@ const ShaderFinder := preload("shader_finder.gd")
 
 ## The standard materials whose shader is checked in a frame. Larger takes time, and smaller leaves
 ## a changed material to Godot's ambient light for more frames.
-const _CHECKS_PER_FRAME := 64
+const _CHECKS_PER_FRAME := 32
 ## The most nodes that may choose for themselves between surface cells and air cells, because they
 ## share a material with nodes of the other kind. Godot has room for 4,096 nodes with instance
 ## uniforms by default. Larger leaves less of it to the game.
