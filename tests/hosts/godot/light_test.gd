@@ -23,21 +23,20 @@ func test_sent_rooms_agree_and_follow_a_wall() -> void:
 	await agreement.expect("bright room", 0.98 * BRIGHT_LUX, 1.02 * BRIGHT_LUX)
 	_look_from(Rooms.IN_DARK)
 	await agreement.expect("dark room", 0.0, 0.001 * BRIGHT_LUX)
-	_rooms.partition.position.z = 2.0
+	_rooms.partition.position = Rooms.OPENED
 	await agreement.expect("opened room", 0.05 * BRIGHT_LUX, BRIGHT_LUX)
 	check_equal(_problems, [], "The list of problems")
 
 
 func test_baked_file_agrees() -> void:
-	if not await _add_baked_rooms():
+	if not _add_rooms():
 		return
-	var agreement := Agreement.new(self, _rooms, _rooms.camera, _rooms.gi.baked_file)
+	_rooms.partition.position = Rooms.OPENED
 	_look_from(Rooms.IN_DARK)
-	await agreement.expect("baked dark room", 0.0, 0.001 * BRIGHT_LUX)
-	_look_from(Rooms.IN_BRIGHT)
-	await agreement.expect("baked bright room", 0.9 * BRIGHT_LUX, 1.1 * BRIGHT_LUX)
+	await _rooms.use_bake(self)
+	var agreement := Agreement.new(self, _rooms, _rooms.camera, _rooms.gi.baked_file)
+	await agreement.expect("baked room", 0.05 * BRIGHT_LUX, BRIGHT_LUX)
 
-	await _rooms.settle(self)
 	var plain := await _middle_pixel()
 	_rooms.camera.attributes = CameraAttributesPractical.new()
 	_rooms.camera.attributes.exposure_multiplier = 0.25
@@ -45,9 +44,10 @@ func test_baked_file_agrees() -> void:
 
 
 func test_godot_has_its_own_light_back() -> void:
-	if not await _add_baked_rooms():
+	if not _add_rooms():
 		return
 	_look_from(Rooms.IN_DARK)
+	await _rooms.use_bake(self)
 	await _check_dark_room(true, "with a RemoraGI")
 	_rooms.gi.enabled = false
 	await _check_dark_room(false, "with it disabled")
@@ -113,12 +113,6 @@ func _add_rooms() -> bool:
 		_rooms.gi.problem.connect(_problems.append)
 		_viewport.add_child(_rooms)
 	return gltf != ""
-
-
-func _add_baked_rooms() -> bool:
-	if _add_rooms():
-		_rooms.gi.baked_file = await Rooms.baked_file(self, known_scene("two_rooms"))
-	return _rooms != null
 
 
 func _look_from(eye: Vector3) -> void:

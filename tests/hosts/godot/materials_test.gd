@@ -75,13 +75,13 @@ func test_changes_are_followed() -> void:
 
 
 func test_what_moves_reads_air_cells() -> void:
-	if not await _add_rooms(IN_BRIGHT):
+	if not await _add_rooms(IN_DARK, Rooms.OPENED):
 		return
 	var node := Samples.quad(null, 3.0)
 	_place(node, Vector3(0, 0, -1.995))
 	var on_surface := await _draw_with(node, Samples.own_material(false))
 	var in_air := await _draw_with(node, Samples.own_material(true))
-	check(_difference(in_air, on_surface) > 0.01, "The two kinds of cell differ, by their noise")
+	check(_difference(in_air, on_surface) > 0.01, "The two kinds of cell differ")
 
 	var material := Samples.matte()
 	check(_difference(await _draw_with(node, material), on_surface) < 0.001, "A static node")
@@ -97,7 +97,7 @@ func test_what_moves_reads_air_cells() -> void:
 
 
 func test_a_normal_map_turns_the_light() -> void:
-	if not await _add_rooms(IN_BRIGHT):
+	if not await _add_rooms(IN_DARK, Rooms.OPENED):
 		return
 	var node := Samples.quad(null, 3.0)
 	_place(node, Vector3(0, 0, -1.995))
@@ -116,7 +116,7 @@ func test_a_normal_map_turns_the_light() -> void:
 
 
 func test_a_mirror_shows_the_probes() -> void:
-	if not await _add_rooms(IN_BRIGHT):
+	if not await _add_rooms(IN_DARK, Rooms.OPENED):
 		return
 	var mirror := StandardMaterial3D.new()
 	mirror.metallic = 1.0
@@ -136,7 +136,7 @@ func test_a_mirror_shows_the_probes() -> void:
 		var d := _rooms.camera.project_ray_normal(pixels[-1]).bounce(Vector3.BACK)
 		file.store_line("%f,%f,%f,0,0,1,%f,%f,%f,0" % [p.x, p.y, p.z, d.x, d.y, d.z])
 	file.flush()
-	var flags := ["--reflections", "--points", file.get_path(), "--eye", "-2,1.5,0"]
+	var flags := ["--reflections", "--points", file.get_path(), "--eye", "3,1.5,0"]
 	var table := (await execute("remora", ["probe", _rooms.gi.baked_file] + flags)).split("\n")
 	for i in pixels.size():
 		var nits := table[i + 1].split_floats(",")[table[0].split(",").find("g")]
@@ -159,7 +159,7 @@ func test_a_foreign_shader_stays_with_one_warning() -> void:
 	check(_problems.size() == 1 and "Foreign" in _problems[0], "One warning: %s" % [_problems])
 
 
-func _add_rooms(eye: Vector3) -> bool:
+func _add_rooms(eye: Vector3, partition := Vector3.ZERO) -> bool:
 	var gltf := known_scene("two_rooms")
 	if gltf == "":
 		return false
@@ -169,8 +169,8 @@ func _add_rooms(eye: Vector3) -> bool:
 	_rooms.environment.ambient_light_color = Color.BLACK
 	_rooms.gi.problem.connect(_problems.append)
 	_viewport.add_child(_rooms)
-	_rooms.gi.baked_file = await Rooms.baked_file(self, gltf)
-	return await _rooms.settle(self)
+	_rooms.partition.position = partition
+	return await _rooms.use_bake(self)
 
 
 func _place(node: Node3D, from_camera: Vector3) -> void:

@@ -14,19 +14,23 @@ const BRIGHT_LUX := 200 * PI
 const IN_BRIGHT := Vector3(-3.3, 1.4, 0.9)
 const IN_DARK := Vector3(3.1, 1.6, -0.7)
 const AT_PARTITION := Vector3(0, 1.2, 0)
+## Where the partition leaves half of the opening free, so that the dark room's light varies.
+const OPENED := Vector3(0, 0, 2)
 ## Coarse cells, which a CPU lights within seconds.
 const CELL_FLAGS: Array[String] = ["--cell-size", "0.5", "--cells", "32768", "--sky", "0,0,0"]
 const _STRIDE_PIXELS := 4
 ## Pixels that are this near to an edge are left out, as rounding decides which side they show.
 const _MARGIN_PIXELS := 0.25
 
-static var _baked: FileAccess
+## By the partition's place. The bake lies beside its edits.
+static var _edits_files: Dictionary[Vector3, FileAccess] = {}
 
 var camera := Camera3D.new()
 var environment := Environment.new()
 var gi := RemoraGI.new()
 var partition: Node3D
 
+var _gltf: String
 var _triangles: Array[Triangle] = []
 
 
@@ -54,6 +58,7 @@ class Survey:
 
 
 func _init(gltf: String) -> void:
+	_gltf = gltf
 	var document := GLTFDocument.new()
 	var state := GLTFState.new()
 	document.append_from_file(gltf, state)
@@ -72,13 +77,21 @@ func _init(gltf: String) -> void:
 		add_child(child, true)
 
 
-## A rough bake of two_rooms, made once for all tests.
-static func baked_file(test: Test, gltf: String) -> String:
-	if not _baked:
-		_baked = FileAccess.create_temp(FileAccess.WRITE, "rooms")
+## Lights the rooms from a rough bake, with the partition where it is. Tests share their bakes.
+func use_bake(test: Test) -> bool:
+	var place := partition.position
+	if place not in _edits_files:
+		var values := {"translationM": {"x": place.x, "y": place.y, "z": place.z}}
+		var edit := {"setNode": {"node": {"name": "Partition"}, "values": values}}
+		var file := FileAccess.create_temp(FileAccess.WRITE, "rooms", "json")
+		file.store_string(JSON.stringify({"version": 1, "edits": [edit]}))
+		file.flush()
+		_edits_files[place] = file
+		var paths := [_gltf, "--edits", file.get_path(), "--out", file.get_path() + ".remora"]
 		var flags := ["--backend", "cpu", "--settled-error", "0.2"] + CELL_FLAGS
-		await test.execute("remora-bake", [gltf, "--out", _baked.get_path() + ".remora"] + flags)
-	return _baked.get_path() + ".remora"
+		await test.execute("remora-bake", paths + flags)
+	gi.baked_file = _edits_files[place].get_path() + ".remora"
+	return await settle(test)
 
 
 ## Waits until a change just made has had its effect.
