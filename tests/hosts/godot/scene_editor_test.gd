@@ -8,6 +8,7 @@ const PATH := "res://edited.tscn"
 func test_the_edited_scene_is_sent_and_saves_clean() -> void:
 	server = await serve(["--empty"])
 	var original := Node3D.new()
+	original.name = "Level"
 	put_sun(original).owner = original
 	put_mesh(BoxMesh.new(), Vector3(0, 3, 0), original).owner = original
 	var packed := PackedScene.new()

@@ -163,7 +163,10 @@ func test_the_sky_lights_as_godot_draws_it() -> void:
 	environment.background_energy_multiplier = 2
 	environment.ambient_light_color = Color.RED
 	environment.ambient_light_sky_contribution = 0.75
-	await _expect_godots_ambient(card, "a mix of sky and colour")
+	card.hide()
+	var mix := 0.75 * await _drawn_lux() + 0.25 * PI * NITS * Vector3(1, 0, 0)
+	stage.render_target_update_mode = SubViewport.UPDATE_ALWAYS
+	await expect_light(spot_at(card.position, Vector3.ZERO), mix, 0.02, "it is mixed with a colour")
 
 
 # A white, matte card at the origin that faces up, and a camera that looks at it.
