@@ -53,7 +53,7 @@ std::vector<Method> ClientMethods() {
       Bind("scene_revision", kInt, &ScriptClient::SceneRevision),
       Bind("find", {{"kind", kString}, {"prefix", kString}}, kDictionary,
            [](ScriptClient& client, Arguments in) { return client.Find(in[0], in[1].ToString()); }),
-      Bind("find_mesh_outside", {"roots", kArray}, kDictionary, &ScriptClient::FindMeshOutside),
+      Bind("first_mesh_node", kDictionary, &ScriptClient::FirstMeshNode),
       // It does not touch the client, so any thread may call it.
       Bind("triangles_of", {{"positions", kVector3s}, {"indices", kInts}, {"is_strip", kBool}},
            kInts, [](ScriptClient&, Arguments in) {

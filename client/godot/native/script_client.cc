@@ -1,7 +1,6 @@
 #include "client/godot/native/script_client.h"
 
 #include <deque>
-#include <unordered_set>
 
 #include "client/godot/native/edit.h"
 #include "client/godot/native/files.h"
@@ -281,16 +280,12 @@ Variant ScriptClient::Find(const Variant& kind, const std::string& prefix) const
   return names;
 }
 
-Variant ScriptClient::FindMeshOutside(const Variant& roots) const {
-  std::unordered_set<uint32_t> inside;
-  for (const Variant& root : roots.Items()) inside.insert(root.ToUnsigned());
+Variant ScriptClient::FirstMeshNode() const {
   Variant names = Variant::Empty(kDictionary);
   const Scene scene = AcquireScene();
   if (scene == nullptr) return names;
   for (const RemoraSceneNode& node : std::span(scene->nodes, scene->node_count)) {
-    if (inside.contains(node.parent)) {
-      inside.insert(node.id);
-    } else if (node.mesh != REMORA_NO_INDEX && node.visible != 0 && *node.owner == '\0') {
+    if (node.mesh != REMORA_NO_INDEX && node.visible != 0 && *node.owner == '\0') {
       names.Set(node.id, node.name);
       break;
     }

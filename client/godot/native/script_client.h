@@ -41,9 +41,8 @@ class ScriptClient {
   [[nodiscard]] int64_t SceneRevision() const;
   // The names by id of the scene's things of one kind, if they begin with `prefix`.
   [[nodiscard]] Variant Find(const Variant& kind, const std::string& prefix) const;
-  // The same for the first node that shows a mesh, that no player owns and that lies below none of
-  // the `roots`.
-  [[nodiscard]] Variant FindMeshOutside(const Variant& roots) const;
+  // The same for the first node that shows a mesh and that no player owns, if any.
+  [[nodiscard]] Variant FirstMeshNode() const;
 
  private:
   template <auto Release>

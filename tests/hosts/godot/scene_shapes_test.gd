@@ -160,8 +160,13 @@ func test_cut_outs_follow_their_texture() -> void:
 	await expect_shadow(right, left, "the texture has shifted")
 	material.uv1_scale.x = 2
 	await expect_shadow([left[1], right[1]], [left[0], right[0]], "it repeats")
-	texture.set_image(texture_of([Color.WHITE]).get_image())
-	await expect_shadow(left + right, [], "it has another image")
+	# As an imported one is: large, compressed and with mipmaps.
+	var image := Image.create_empty(1024, 1024, false, Image.FORMAT_RGBA8)
+	image.fill_rect(Rect2i(512, 0, 512, 1024), Color.WHITE)
+	image.generate_mipmaps()
+	image.compress(Image.COMPRESS_S3TC)
+	texture.set_image(image)
+	await expect_shadow([left[0], right[0]], [left[1], right[1]], "it has another image")
 	await expect_counts({"texture": 1}, "the old image is gone")
 
 

@@ -116,6 +116,17 @@ func test_a_world_with_another_scene_is_left_alone() -> void:
 	check_equal(client.find("node", "Godot"), {}, "The sender's nodes")
 
 
+func test_a_viewer_sends_nothing_and_is_told_why() -> void:
+	const SECRET := "a-secret-of-this-test"
+	var tokens := FileAccess.create_temp(FileAccess.WRITE, "tokens", "toml")
+	tokens.store_string('[[token]]\nsecret = "%s"\nrole = "viewer"\nworlds = ["*"]\n' % SECRET)
+	tokens.flush()
+	server = await serve(["--empty", "--tokens", tokens.get_path_absolute()])
+	player = join(server.address, add_viewport(Vector2i(8, 8)), SECRET)
+	await until(player.sender.is_in_step, "it has given up", 30.0)
+	check("The server refuses the scene" in "".join(player.problems), str(player.problems))
+
+
 func test_the_scene_comes_back_after_a_removal() -> void:
 	await begin()
 	await _put_wall()

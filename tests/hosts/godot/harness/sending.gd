@@ -15,8 +15,8 @@ class Player:
 	var sender: Sender
 	var problems: Array[String] = []
 
-	func _init(address: String, root: Node) -> void:
-		client.open({"address": address})
+	func _init(address: String, root: Node, token := "") -> void:
+		client.open({"address": address, "token": token})
 		sender = Sender.new(client, root, NITS)
 		sender.problem.connect(problems.append)
 
@@ -46,8 +46,8 @@ func begin(flags: PackedStringArray = []) -> void:
 	player = join(server.address, stage)
 
 
-func join(address: String, root: Node) -> Player:
-	var joined := Player.new(address, root)
+func join(address: String, root: Node, token := "") -> Player:
+	var joined := Player.new(address, root, token)
 	add_child(joined)
 	return joined
 

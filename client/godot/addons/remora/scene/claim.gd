@@ -108,7 +108,7 @@ func _look() -> void:
 		if _id not in claims or root_id not in _roots():
 			give_up()
 		return
-	is_denied = not (_outranks(claims.values()) and _is_free_of_strangers())
+	is_denied = not (_outranks(claims.values()) and _is_ours_or_empty())
 	if not is_denied:
 		var claim := {"kind": "add_node", "new_name": _name, "transient": true}
 		var root := {"kind": "add_node", "new_name": _root_name, "node": {"hidden": true}}
@@ -129,8 +129,11 @@ func _outranks(names: Array) -> bool:
 	return true
 
 
-func _is_free_of_strangers() -> bool:
-	var strangers := _client.find_mesh_outside(_roots())
+# What others add to a world that has this project's scene stays beside it.
+func _is_ours_or_empty() -> bool:
+	if _roots():
+		return true
+	var strangers := _client.first_mesh_node()
 	for stranger: String in strangers.values():
 		problem.emit(
 			'The scene is not sent, because the world holds another, with the node "%s".' % stranger
@@ -144,7 +147,7 @@ func _take_answer() -> void:
 	if outcome.is_empty():
 		return
 	_ticket = 0
-	if outcome.code != Context.OK:
+	if outcome.code != Context.APPLIED:
 		give_up()
 		if outcome.code not in Context.OVERTAKEN:
 			_phase = Phase.REFUSED

@@ -5,9 +5,12 @@ extends RefCounted
 ## Texts of one topic are reported once.
 signal problem(text: String, topic: String)
 
-## An outcome's codes. The second are those of an edit whose target is gone, or that a restart of
-## the server has cut off.
-const OK := 0
+const Units := preload("../units.gd")
+
+## An outcome's codes. The last are those of an edit whose target is gone, or that a restart of the
+## server has cut off.
+const APPLIED := 0
+const INVALID := 3
 const OVERTAKEN: Array[int] = [5, 10]
 ## Marks the meshes, materials and textures of all copies.
 const CONTENT_PREFIX := "Godot: "
@@ -17,9 +20,7 @@ const MAX_NAME := 100
 var client: RemoraClient
 var root_id: int
 var nits_per_unit: float
-var has_physical_units: bool = ProjectSettings.get_setting(
-	"rendering/lights_and_shadows/use_physical_light_units"
-)
+var has_physical_units := Units.are_physical()
 ## Counts the changes of directional lights, which a sky may show.
 var sun_changes := 0
 

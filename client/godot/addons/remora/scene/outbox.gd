@@ -73,9 +73,8 @@ func _take_answers() -> bool:
 		_tickets.erase(ticket)
 		if outcome.code in Context.OVERTAKEN:
 			return false
-		if outcome.code != Context.OK:
-			var label := thing.label if thing else "a move or a pose"
-			_context.problem.emit('The server refuses "%s": %s' % [label, outcome.error], label)
+		if outcome.code != Context.APPLIED:
+			_report(thing.label if thing else "a move or a pose", outcome)
 		elif thing:
 			var was_missing := thing.is_tried and thing.id == 0
 			thing.accept(outcome.ids.slice(1))
@@ -85,6 +84,12 @@ func _take_answers() -> bool:
 		if thing:
 			_conclude(thing)
 	return true
+
+
+# A cause such as a full memory is not the thing's own, and may hit thousands.
+func _report(label: String, outcome: Dictionary) -> void:
+	var topic := label if outcome.code == Context.INVALID else "code %d" % outcome.code
+	_context.problem.emit('The server refuses "%s": %s' % [label, outcome.error], topic)
 
 
 func _finish_jobs() -> void:

@@ -24,6 +24,7 @@ var _claim: Claim
 var _follower: Follower
 var _outbox: Outbox
 var _reported: Dictionary[String, bool] = {}
+var _untold: Array[String] = []
 
 
 ## The client must be open, and without [code]skip_scene[/code]. One unit of Godot's radiance is
@@ -47,18 +48,12 @@ func _notification(what: int) -> void:
 ## Call it once a frame, after the scene's own scripts.
 func step() -> void:
 	var state := _client.state()
-	if not _claim or not state.connected:
-		return
-	if not is_instance_valid(_root) or not _root.is_inside_tree():
-		return
-	_claim.step(state.epoch)
-	if not _outbox:
-		return
-	_follower.step(Time.get_ticks_usec() + _SLICE_US)
-	if not _outbox.step(Time.get_ticks_usec() + _SLICE_US):
-		_claim.give_up()
-	elif not _claim.is_copy_shown and _follower.has_sent_first_nodes():
-		_claim.show_copy()
+	if _claim and state.connected and is_instance_valid(_root) and _root.is_inside_tree():
+		_claim.step(state.epoch)
+		if _outbox:
+			_step_copy()
+	while _untold:  # Only now, as a listener may change the scene or stop the sender.
+		problem.emit(_untold.pop_front())
 
 
 ## Whether nothing is left to send: the server has every change that was noticed, or the world is
@@ -91,6 +86,14 @@ func _begin_copy() -> void:
 	_claim.outlived.connect(context.remove)
 
 
+func _step_copy() -> void:
+	_follower.step(Time.get_ticks_usec() + _SLICE_US)
+	if not _outbox.step(Time.get_ticks_usec() + _SLICE_US):
+		_claim.give_up()
+	elif not _claim.is_copy_shown and _follower.has_sent_first_nodes():
+		_claim.show_copy()
+
+
 func _end_copy() -> void:
 	_follower.release()
 	_outbox.release()
@@ -101,4 +104,4 @@ func _end_copy() -> void:
 func _report(text: String, topic := text) -> void:
 	if topic not in _reported:
 		_reported[topic] = true
-		problem.emit(text)
+		_untold.append(text)

@@ -2,6 +2,8 @@
 extends "../thing.gd"
 ## The light that Godot's environment gives as ambient light: a colour, the sky, or a mix of both.
 
+const Units := preload("../../units.gd")
+
 ## The panorama's texels. Larger takes longer to read and to send, and smaller blurs the sky.
 const _SIZE := Vector2i(128, 64)
 ## Reading the sky waits for the GPU, so a sky that keeps changing is read only this often.
@@ -89,9 +91,8 @@ func _read_ambient() -> Array:
 	var env := camera.environment if camera and camera.environment else world.environment
 	if not env:
 		env = world.fallback_environment
-	var attributes := camera.attributes if camera and camera.attributes else world.camera_attributes
-	# Godot's lights and emission are dimmed by the exposure before they are drawn. This is already.
-	var nits := context.nits_per_unit / _exposure_of(attributes)
+	# The colours and the sky are as Godot draws them, after the exposure.
+	var nits := context.nits_per_unit / Units.exposure_in(_viewport)
 	var color := RenderingServer.get_default_clear_color().srgb_to_linear()
 	if not env:
 		return [color * nits, null, 0.0, Basis.IDENTITY]
@@ -122,19 +123,6 @@ func _read_ambient() -> Array:
 	]
 
 
-func _exposure_of(attributes: CameraAttributes) -> float:
-	if not attributes:
-		return 1.0
-	var exposure := attributes.exposure_multiplier
-	var physical := attributes as CameraAttributesPhysical
-	if context.has_physical_units and physical:
-		var light_needed := physical.exposure_aperture ** 2 * physical.exposure_shutter_speed
-		exposure *= physical.exposure_sensitivity / (120.0 * light_needed)
-	elif context.has_physical_units:
-		exposure *= attributes.exposure_sensitivity / 3072007.0  # As at f/16 and 1/100 s.
-	return exposure if exposure > 0.0 else 1.0
-
-
 func _properties_of(material: Material) -> Array:
 	if material != _material:
 		_material = material
@@ -155,9 +143,12 @@ func _resample(source: Image) -> Image:
 			var azimuth := TAU * ((x + 0.5) / _SIZE.x - 0.5)
 			var d := Vector3(sin(azimuth) * sin(polar), cos(polar), -cos(azimuth) * sin(polar))
 			d = to_sky * d
-			var uv := Vector2(fposmod(atan2(-d.x, -d.z) / TAU, 1.0), acos(d.y) / PI)
-			var texel := source.get_pixelv(Vector2i(uv * Vector2(_SIZE)).min(_SIZE - Vector2i.ONE))
-			image.set_pixel(x, y, _color + texel * _sky_share)
+			# Godot's texels are taken at their upper left corners.
+			var column := posmod(roundi(_SIZE.x * atan2(-d.x, -d.z) / TAU), _SIZE.x)
+			var row := _SIZE.y * acos(d.y) / PI
+			var above := source.get_pixel(column, mini(floori(row), _SIZE.y - 1))
+			var below := source.get_pixel(column, mini(ceili(row), _SIZE.y - 1))
+			image.set_pixel(x, y, _color + above.lerp(below, fmod(row, 1.0)) * _sky_share)
 	return image
 
 
