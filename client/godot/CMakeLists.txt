@@ -34,7 +34,6 @@ add_dependencies(remora_godot remora_godot_extension)
 
 # As remora.gdextension names it.
 string(TOLOWER addons/remora/bin/${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR} binaries)
-string(REPLACE amd64 x86_64 binaries ${binaries})
 set(part COMPONENT godot EXCLUDE_FROM_ALL)
 install(DIRECTORY addons DESTINATION . ${part})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/remora.gdshaderinc ${PROJECT_SOURCE_DIR}/LICENSE
