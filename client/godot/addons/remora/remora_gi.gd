@@ -15,10 +15,10 @@ signal problem(text: String)
 signal settled_changed(is_settled: bool)
 
 const Session := preload("light/session.gd")
+const Units := preload("units.gd")
 const Views := preload("light/views.gd")
 
 const _GROUP := &"_remora_gi"
-const _PHYSICAL_UNITS := "rendering/lights_and_shadows/use_physical_light_units"
 ## The editor waits this long after a change before it connects. Smaller connects to addresses that
 ## are half typed.
 const _TYPING_S := 1.0
@@ -136,6 +136,13 @@ func _get_configuration_warnings() -> PackedStringArray:
 	return warnings
 
 
+## Sends a node's new mesh, material or other setting at once. In a large scene it otherwise takes
+## some seconds to be noticed. Moves and changes of visibility need no call.
+func notice(node: Node) -> void:
+	if _session:
+		_session.notice(node)
+
+
 func _restarting(old: Variant, value: Variant) -> Variant:
 	if old != value and is_inside_tree():
 		_set_settled(false)
@@ -201,7 +208,7 @@ func _client_options() -> Dictionary:
 
 func _start_session() -> void:
 	var root: Node = get_tree().edited_scene_root if Engine.is_editor_hint() else get_viewport()
-	var nits := 1.0 if ProjectSettings.get_setting(_PHYSICAL_UNITS) else nits_per_unit
+	var nits := 1.0 if Units.are_physical() else nits_per_unit
 	_session = Session.new(client)
 	_session.problem.connect(_report, CONNECT_DEFERRED)
 	_session.stepping.connect(_on_stepping)

@@ -72,6 +72,11 @@ func start_drawing(root: Node, world: World3D, nits_per_unit: float, reflections
 	_nodes = DrawnNodes.new(root, world, _materials)
 
 
+func notice(node: Node) -> void:
+	if _sender:
+		_sender.notice(node)
+
+
 ## Closes the client.
 func finish() -> void:
 	set_process(false)

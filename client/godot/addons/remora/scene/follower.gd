@@ -12,6 +12,9 @@ const Single := preload("things/single.gd")
 const SkyLight := preload("things/sky_light.gd")
 const Thing := preload("thing.gd")
 
+## The selected nodes that the editor looks at in every frame. Larger slows it down.
+const _MAX_SELECTED := 16
+
 var _context: Context
 var _root: Node
 var _sky: SkyLight
@@ -49,6 +52,8 @@ func step(deadline_us: int) -> void:
 		_patrol.add(thing)
 	_context.recruits.clear()
 	_patrol.step()
+	if Engine.is_editor_hint():
+		_notice_selection()
 
 
 func notice(node: Node) -> void:
@@ -71,6 +76,13 @@ func has_sent_first_nodes() -> bool:
 func release() -> void:
 	for thing: Thing in _things.values():
 		thing.drop()
+
+
+# The inspector changes these. An exported game can't parse the singleton's name.
+func _notice_selection() -> void:
+	var selection: Object = Engine.get_singleton(&"EditorInterface").get_selection()
+	for node: Node in selection.get_selected_nodes().slice(0, _MAX_SELECTED):
+		notice(node)
 
 
 func _on_node_added(node: Node) -> void:

@@ -6,7 +6,7 @@ const Thing := preload("thing.gd")
 
 ## The mean time that each round takes in a frame. Larger costs a still scene more, and smaller
 ## leaves a change unnoticed for longer.
-const _BUDGET_US := 60
+const _BUDGET_US := 100
 ## A look that took longer is made up for by a pause, of this time at most.
 const _MAX_PAUSE_US := 1_000_000
 
