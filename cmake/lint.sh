@@ -21,7 +21,8 @@ fi
 
 # The extension's header comes from Godot, which only Debian can fetch.
 godot=
-if [[ -n $(matching '^client/godot/.*\.cc$') ]] && ! godot=${GODOT:-$(tests/hosts/godot/install.sh)}; then
+if [[ -n $(matching '^client/godot/.*\.cc$') ]] &&
+  ! godot=${GODOT:-$(tests/hosts/godot/install.sh)}; then
   echo "Without Godot, clang-tidy leaves out client/godot." >&2
   mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -v '^client/godot/')
   [[ -n $(matching '\.(c|cc)$') ]] || exit "$status"
@@ -32,7 +33,8 @@ fi
 cmake -S "$root" -B "$lint_dir" -G Ninja --log-level=ERROR -DREMORA_CUDA=OFF -DREMORA_WERROR=ON \
   -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DREMORA_GODOT="$godot" >/dev/null
 # Only the generated headers are built.
-ninja -C "$lint_dir" -t targets all | sed -nE 's/^([^/].*(\.inc|\.pb\.h|gdextension_interface\.h)): .*/\1/p' |
+ninja -C "$lint_dir" -t targets all |
+  sed -nE 's/^([^/].*(\.inc|\.pb\.h|gdextension_interface\.h)): .*/\1/p' |
   xargs -d '\n' ninja -C "$lint_dir" -j "$JOBS" --quiet
 
 # Prints the translation units that hold the sources, those with the most sources first. A source

@@ -27,7 +27,7 @@ func test_bad_options_name_their_cause() -> void:
 func test_bad_edits_are_errors() -> void:
 	var client := RemoraClient.new()
 	var server := await serve(["--empty"])
-	check_equal(client.open({"address": server.address}), "", "The error of opening")
+	check_equal(client.open({"address": server.web_address}), "", "The error of opening")
 	var pixels := {"width": 2, "height": 2, "data": PackedByteArray([0, 0, 0, 0])}
 	var geometry := {
 		"positions": PackedVector3Array([Vector3.ZERO, Vector3.UP, Vector3.LEFT]),

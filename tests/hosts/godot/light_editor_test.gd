@@ -24,7 +24,7 @@ func test_the_editor_sends_and_draws_a_scene_that_stays_clean() -> void:
 	var gi: RemoraGI = EditorInterface.get_edited_scene_root().get_node(rooms.get_path_to(rooms.gi))
 	var unlit := _edited_scene_as_text()
 
-	gi.address = server.address
+	gi.address = server.web_address
 	camera.look_at_from_position(Rooms.IN_BRIGHT, Rooms.AT_PARTITION)
 	var agreement := Agreement.new(self, rooms, camera, server.address)
 	await agreement.expect("editor", 0.98 * Rooms.BRIGHT_LUX, 1.02 * Rooms.BRIGHT_LUX)

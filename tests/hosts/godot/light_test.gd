@@ -17,7 +17,7 @@ func test_sent_rooms_agree_and_follow_a_wall() -> void:
 	if not _add_rooms():
 		return
 	var server := await serve(["--empty"] + Rooms.CELL_FLAGS)
-	_rooms.gi.address = server.address
+	_rooms.gi.address = server.web_address
 	var agreement := Agreement.new(self, _rooms, _rooms.camera, server.address)
 	_look_from(Rooms.IN_BRIGHT)
 	await agreement.expect("bright room", 0.98 * BRIGHT_LUX, 1.02 * BRIGHT_LUX)
@@ -93,7 +93,7 @@ func test_says_what_is_wrong() -> void:
 	gi.baked_file = ""
 	gi.token_file = ""
 	gi.send_scene = false
-	gi.address = server.address
+	gi.address = server.web_address
 	gi.world = "elsewhere"
 	await _expect_error(gi, "elsewhere")
 	gi.world = ""

@@ -2,7 +2,7 @@
 # Sourced in the repository's root. Makes a scratch project, with the plug-in in addons/remora and
 # this folder in tests/, and defines how Godot is started in it.
 #
-#   REMORA_ADDON   the plug-in's folder, with its binaries
+#   REMORA_ADDON   the plug-in's folder; by default the one that `./run godot` has built
 #   REMORA_BIN     the folder of remora, remora-server and remora-bake
 #   REMORA_SCENES  the scenes with known answers; tests that need them are skipped without
 #   GODOT          a Godot of your own
@@ -19,8 +19,7 @@ export REMORA_BIN REMORA_SCENES REMORA_OUT
 mkdir -p "$project/addons" "$REMORA_OUT"
 cp -r tests/hosts/godot "$project/tests"
 mv "$project/tests/harness/project.godot" "$project"
-addon=${REMORA_ADDON:-client/godot/addons/remora}
-[[ ! -d $addon ]] || cp -rL "$addon" "$project/addons/remora"
+cp -rL "${REMORA_ADDON:-build-small/linux/remora-godot/addons/remora}" "$project/addons/remora"
 
 # Runs Godot for at most `limit_s` seconds, on a screen of its own and with a fresh profile. Only its
 # compiled shaders are kept. It fails if Godot reports an error outside a test, since the harness

@@ -17,7 +17,7 @@ func test_the_edited_scene_is_sent_and_saves_clean() -> void:
 	ResourceSaver.save(packed, PATH)
 	EditorInterface.open_scene_from_path(PATH)
 	var root := EditorInterface.get_edited_scene_root()
-	player = join(server.address, root)
+	player = join(server.web_address, root)
 	var here: Array[Vector3] = [Vector3.ZERO]
 	var there: Array[Vector3] = [Vector3(5, 0, 0)]
 	await expect_shadow(here, there, "the scene is sent")
@@ -29,7 +29,7 @@ func test_the_edited_scene_is_sent_and_saves_clean() -> void:
 	# A game of this project, which started before the editor's sender.
 	var claim: String = client.find("node", "Godot sender").values()[0]
 	var game := RemoraClient.new()
-	game.open({"address": server.address})
+	game.open({"address": server.web_address})
 	var game_claim := claim.get_slice(" editor ", 0) + " game 0"
 	game.queue([
 		{"kind": "remove_node", "id": client.find("node", claim).keys()[0]},

@@ -7,6 +7,14 @@ const ABOVE := Vector3(0, 3, 0)
 const OWN_NODES := 2
 
 
+## Overrides the second bone's pose, as inverse kinematics would.
+class Straightener:
+	extends SkeletonModifier3D
+
+	func _process_modification_with_delta(_delta: float) -> void:
+		get_skeleton().reset_bone_pose(1)
+
+
 func test_every_kind_of_mesh_casts_its_shadow() -> void:
 	await begin()
 	put_sun()
@@ -196,6 +204,10 @@ func test_skeletons_and_blend_shapes_pose_their_mesh() -> void:
 	await expect_shadow([places[1]], [places[0], places[2]], "it is bent")
 	arm.set_blend_shape_value(0, 0.5)
 	await expect_shadow([places[2]], places.slice(0, 2), "it has half its blend shape")
+	put(Straightener.new(), Vector3.ZERO, skeleton)
+	await expect_shadow([Vector3(4, 0, 4)], places, "a modifier has straightened it")
+	skeleton.transform.basis.z.x = 1
+	await expect_shadow([Vector3(8, 0, 4)], [Vector3(4, 0, 4)], "it is sheared too")
 	check_equal(player.problems, [], "The warnings")
 
 

@@ -43,7 +43,7 @@ func begin(flags: PackedStringArray = []) -> void:
 	stage = add_viewport(Vector2i(8, 8))
 	environment.ambient_light_source = Environment.AMBIENT_SOURCE_DISABLED
 	stage.find_world_3d().environment = environment
-	player = join(server.address, stage)
+	player = join(server.web_address, stage)
 
 
 func join(address: String, root: Node, token := "") -> Player:
