@@ -99,14 +99,15 @@ func test_a_mesh_is_sent_once_and_a_still_scene_not_again() -> void:
 	await expect_counts(counts, "one has another material")
 	var mesh_ids := client.find("mesh", "")
 	boxes[1].position.y = 1
-	material.albedo_color = Color.GRAY
 	await catch_up()
+	material.albedo_color = Color.GRAY
+	await until(func() -> bool: return not player.sender.is_in_step(), "the colour is noticed")
+	await catch_up()
+	var busy_frames := 0
 	for frame in 100:
 		await get_tree().process_frame
-	var revision: int = client.state().latest_revision
-	for frame in 100:
-		await get_tree().process_frame
-	check_equal(client.state().latest_revision, revision, "The revision")
+		busy_frames += int(not player.sender.is_in_step())
+	check_equal(busy_frames, 0, "The count of frames that sent something")
 	check_equal(client.find("mesh", ""), mesh_ids, "The meshes")
 	var copy: Node = boxes[0].duplicate()
 	check_equal(copy.get_child_count(true), 0, "A duplicate's children")
