@@ -35,7 +35,7 @@ case $target in
 esac
 
 fail() { echo "FAILED: $*" >&2 && exit 1; }
-step() { echo "== $target: $*"; }
+step() { echo "== $target, at $SECONDS s: $*"; }
 run() { timeout 200 "${emulator[@]}" "$1$exe" "${@:2}"; }
 remora() { run "$kit/bin/remora" "$@"; }
 
@@ -125,7 +125,7 @@ serve --tls-cert 'свет 光/tls.crt' --tls-key 'свет 光/tls.key'
 remora edit "$address" --tls-ca 'свет 光/tls.crt' --material Glow --emission 5,5,5
 expect_walls 5 "$address" --tls-ca 'свет 光/tls.crt'
 ! remora stats "$address" --tls-ca stranger.crt 2>refusal || fail "it trusted a stranger"
-grep -i certificate refusal
+grep "not trusted" refusal || fail "$(<refusal)"
 
 step "remora probes a baked file, at a path that is not ASCII"
 "$bin/remora-bake" "$box" --out 'свет 光/box.remora' --backend cpu --cell-size 0.25 --cells 16384 \
