@@ -1,10 +1,5 @@
-if(WIN32)
-  set(system windows)
-else()
-  set(system posix)
-endif()
 remora_library(remora_cache_file
-  SOURCES cache_file.cc probe_pages.cc system_files_${system}.cc
+  SOURCES cache_file.cc probe_pages.cc system_files_posix.cc system_files_windows.cc
   PUBLIC remora_codec remora_probe_codec
   PRIVATE absl::random_random absl::strings xxHash::xxhash remora_wording)
 

@@ -1,3 +1,5 @@
+#ifndef _WIN32
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -63,3 +65,5 @@ bool ReplaceFileByDraft(const std::filesystem::path& target, const std::filesyst
 }
 
 }  // namespace remora
+
+#endif

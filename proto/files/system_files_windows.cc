@@ -1,3 +1,5 @@
+#ifdef _WIN32
+
 #include <fcntl.h>
 #include <io.h>
 #include <windows.h>
@@ -107,3 +109,5 @@ bool ReplaceFileByDraft(const std::filesystem::path& target, const std::filesyst
 }
 
 }  // namespace remora
+
+#endif

@@ -106,7 +106,6 @@ grep ^after: example.txt | cut -d' ' -f2-4 | expect_light 3 30
 step "remora edits and probes, with no mismatch"
 remora edit "$address" --material Glow --emission 20,20,20
 expect_walls 20 "$address"
-expect_walls 20 "$address" --eye 0,0,0
 remora stats "$address" | grep -E '^revision +2$'
 remora worlds "$address" | grep default
 
@@ -128,9 +127,13 @@ expect_walls 5 "$address" --tls-ca 'свет 光/tls.crt'
 grep "not trusted" refusal || fail "$(<refusal)"
 
 step "remora probes a baked file, at a path that is not ASCII"
-"$bin/remora-bake" "$box" --out 'свет 光/box.remora' --backend cpu --cell-size 0.25 --cells 16384 \
-  --no-reflections >/dev/null 2>&1
+"$bin/remora-bake" "$box" --out 'свет 光/box.remora' --backend cpu --cell-size 0.5 --cells 16384 \
+  --settled-error 0.005 >bake.log 2>&1 || fail "$(<bake.log)"
 expect_walls 10 'свет 光/box.remora'
+expect_walls 10 'свет 光/box.remora' --eye 0,0,0
+printf '%s\n' x,y,z,nx,ny,nz,dx,dy,dz,roughness 0,-0.5,0,0,1,0,1,2,0,0.3 >mirror.csv
+remora probe 'свет 光/box.remora' --reflections --points mirror.csv |
+  awk -F, 'NR > 1 { for (i = 11; i <= 13; ++i) print 3.14159265 * $i }' | expect_light 3 10
 
 step "a program of our own builds against the files, and uses them"
 compiler=${tools}gcc${exe:+-posix}
