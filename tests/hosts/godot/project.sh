@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Sourced in the repository's root. Makes a scratch project, with the plug-in in addons/remora and
-# this folder in tests/, and defines how Godot is started in it.
+# Sourced in the repository's root. Makes a scratch project, with the plug-in in addons/remora,
+# this folder in tests/ and the demo in demo/, and defines how Godot is started in it.
 #
 #   REMORA_ADDON   the plug-in's folder; by default the one that `./run godot` has built
 #   REMORA_BIN     the folder of remora, remora-server and remora-bake
@@ -20,6 +20,8 @@ mkdir -p "$project/addons" "$REMORA_OUT"
 cp -r tests/hosts/godot "$project/tests"
 mv "$project/tests/harness/project.godot" "$project"
 cp -rL "${REMORA_ADDON:-build-small/linux/remora-godot/addons/remora}" "$project/addons/remora"
+mkdir "$project/demo"
+cp client/godot/demo/*.{gd,tscn} "$project/demo"
 
 # Runs Godot for at most `limit_s` seconds, on a screen of its own and with a fresh profile. Only its
 # compiled shaders are kept. It fails if Godot reports an error outside a test, since the harness

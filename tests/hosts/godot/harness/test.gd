@@ -14,6 +14,8 @@ const SERVER_FLAGS: Dictionary[String, String] = {
 	"--cell-size": "0.25",
 	"--cells": "131072",
 }
+## Between frames while a test waits. Larger slows what takes many frames, and smaller the server.
+const REST_MS := 15
 
 var timeout_s := 240.0
 ## Texts that errors must hold during this test. Those errors then don't fail it.
@@ -48,7 +50,7 @@ func until(condition: Callable, what: String, limit_s := 120.0) -> bool:
 	while not await condition.call():
 		if Time.get_ticks_msec() > deadline_ms:
 			return check(false, "Waited %d s in vain until %s" % [limit_s, what])
-		await get_tree().process_frame
+		await _rest()
 	return check(true, what)
 
 
@@ -70,7 +72,7 @@ func serve(arguments: PackedStringArray) -> Process:
 			all.append_array([flag, SERVER_FLAGS[flag]])
 	var server := _start("remora-server", all)
 	while server.poll() and server.address == "":
-		await get_tree().process_frame
+		await _rest()
 	if server.address == "":
 		check(false, "The server did not start: " + FileAccess.get_file_as_string(server.log_path))
 	return server
@@ -80,7 +82,7 @@ func serve(arguments: PackedStringArray) -> Process:
 func execute(program: String, arguments: PackedStringArray) -> String:
 	var process := _start(program, arguments)
 	while process.poll():
-		await get_tree().process_frame
+		await _rest()
 	if process.exit_code() != 0:
 		check(false, "%s failed: %s" % [program, FileAccess.get_file_as_string(process.log_path)])
 	return process.output
@@ -155,6 +157,12 @@ func conclude() -> PackedStringArray:
 	elif _checks == 0 and skipped == "":
 		_faults.append("It checked nothing")
 	return _faults
+
+
+## Waits for the next frame, and leaves the CPU to the server meanwhile.
+func _rest() -> void:
+	OS.delay_msec(REST_MS)
+	await get_tree().process_frame
 
 
 func _start(program: String, arguments: PackedStringArray) -> Process:
