@@ -5,6 +5,7 @@ has a side effect.
 """
 from dataclasses import replace
 
+from .rules import SHIFTS
 from .syntax import (SHAPES, VECTORS, Binary, Constant, Construct, Expression, Jump, Literal,
                      Loop, Statement, Unsupported)
 from .writer import Writer
@@ -43,6 +44,13 @@ class Hlsl(Writer):
                 head, *rest = super().statement(statement)
                 return ["[loop] " + head, *rest]  # Or a compiler for Shader Model 5 may unroll it.
         return super().statement(statement)
+
+    def binary(self, binary: Binary) -> str:
+        match binary:
+            # DXC warns that the type of `1 << n` is ambiguous, and many engines allow no warning.
+            case Binary(_, operator, Literal("int") as left) if operator in SHIFTS:
+                binary = replace(binary, left=Construct("int", [left]))
+        return super().binary(binary)
 
     def construct(self, construct: Construct) -> str:
         if construct.type not in SHAPES:

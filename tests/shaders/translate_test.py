@@ -71,6 +71,12 @@ class Translation(unittest.TestCase):
             for line in lines:
                 self.assertIn(line, text)
 
+    def test_hlsl_shifts_no_number_of_open_type(self) -> None:
+        """DXC warns of `1 << n`."""
+        text = translate("hlsl", function("return (1 << i) + int(1u << i);")).stdout
+        self.assertIn("return (int(1) << i) + int(1u << i);", text)
+        self.assertNotRegex(translate("hlsl").stdout, r"\b\d+ (<<|>>)")
+
     def test_an_endless_loop_is_followed_by_a_return(self) -> None:
         """wgpu refuses a function without it, and Chromium warns unless the loop has a test."""
         text = translate("wgsl", function("for (;; ++i) if (i > 3) return i;")).stdout

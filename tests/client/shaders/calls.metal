@@ -37,7 +37,8 @@ struct Buffer {
 
   template <typename T>
   const device T* as() const { return (const device T*)bytes; }
-  metal::texture2d<uint> texture() const { return {as<uint4>(), 1000}; }
+  template <metal::access Access>
+  metal::texture2d<uint, Access> texture() const { return {as<uint4>(), 1000}; }
 
   void* bytes;
   size_t size;
@@ -49,7 +50,8 @@ int main(int, char** arguments) {
   for (size_t row = 0; row < queries.size / sizeof(float4); row += 3) {
     float4 answers[7];
     if (strcmp(arguments[1], "textures") == 0) {
-      Call(table.texture(), probes.texture(), queries.as<float4>() + row, answers);
+      Call(table.texture<metal::access::sample>(), probes.texture<metal::access::read>(),
+           queries.as<float4>() + row, answers);
     } else {
       Call(table.as<uint4>(), probes.as<uint>(), queries.as<float4>() + row, answers);
     }
