@@ -40,7 +40,6 @@ install_package() {
     fail "The library links what it must not"
   fi
   check_exports "$prefix"
-  ls "$prefix"/share/remora/shaders/remora.{glsl,hlsl,metal,wgsl}
   echo '{"asset": {"version": "2.0"}}' >"$work/nothing.gltf"
   "$prefix/bin/remora" render "$work/nothing.gltf" --server-flag=--cells=65536 --size 16x9 \
     --timeout 0 --out "$work/nothing.png"
@@ -65,12 +64,17 @@ case $1 in
   *) fail "$usage" ;;
 esac
 cp -r "$root/client/examples" "$work/source"
+cat >>"$work/source/CMakeLists.txt" <<'END'
+file(WRITE ${CMAKE_BINARY_DIR}/shader_folders "${REMORA_SHADER_DIR}\n${REMORA_TRANSLATED_DIR}\n")
+END
 cmake -S "$work/source" -B "$work/build" -G Ninja "${options[@]}"
 if grep -iE '^[^/#=]*(embree|cuda|draco|gltf|meshopt|glfw|imgui)' "$work/build/CMakeCache.txt" |
   grep -v ^REMORA_CUDA:; then
   fail "The client looked for a package that it does not need"
 fi
 cmake --build "$work/build" -j "${JOBS:-$(nproc)}" --target remora-example remora-host-example
+mapfile -t folders <"$work/build/shader_folders"
+ls "${folders[0]}"/remora.glsl "${folders[1]}"/remora.{hlsl,metal,wgsl}
 
 exec {ready}< <(exec "$build/bin/remora-server" --listen 127.0.0.1:0 --cells 262144)
 server=$!
