@@ -1,5 +1,6 @@
 // Reads light through remora.wgsl as its header says: from two storage buffers. It runs in the page.
-import { Layout, ROW_WORDS, WIDTH } from '../../src/mirror/layout.js';
+import { AIR, PRESENT } from '../../src/codec/maths.js';
+import { Layout, PROBE_INDEX_WORDS, ROW_WORDS, WIDTH } from '../../src/mirror/layout.js';
 import {
   ANSWER_FLOATS,
   packQueries,
@@ -60,14 +61,39 @@ async function dispatch(
   device.queue.submit([commands.finish()]);
 }
 
+async function readBack(device: GPUDevice, buffer: GPUBuffer): Promise<ArrayBuffer> {
+  const { COPY_DST, MAP_READ } = GPUBufferUsage;
+  const copy = device.createBuffer({ size: buffer.size, usage: MAP_READ | COPY_DST });
+  const commands = device.createCommandEncoder();
+  commands.copyBufferToBuffer(buffer, 0, copy, 0, copy.size);
+  device.queue.submit([commands.finish()]);
+  await copy.mapAsync(GPUMapMode.READ);
+  return copy.getMappedRange();
+}
+
+/** How much there is of each thing that takes a look-up down a path of its own. */
+function countContents(words: Uint32Array, { cellsAt, hopsAt, probesAt }: Layout) {
+  const counts = { walledCells: 0, airCells: 0, probes: 0 };
+  for (let at = cellsAt; at < hopsAt; at += 2 * ROW_WORDS) {
+    const [, highKey, , , , firstWall, , lastWall] = words.subarray(at);
+    if ((((lastWall >>> 30) << 4) & PRESENT) === 0) continue;
+    if (firstWall << 2 !== 0) counts.walledCells++;
+    if (((highKey >>> 26) & 7) === AIR) counts.airCells++;
+  }
+  // A word for each probe lies before the index's cubes. Its top byte is the probe's weight.
+  const probeWords = words.subarray(probesAt + PROBE_INDEX_WORDS, probesAt + words[probesAt + 2]);
+  counts.probes = probeWords.filter((word) => word >>> 24 !== 0).length;
+  return counts;
+}
+
 export async function measureThrough(
   wgsl: string,
   { device, texture, tableSlots, origin }: Source,
   spots: MeterSpot[],
-): Promise<Reading[]> {
-  const { STORAGE, COPY_DST, COPY_SRC, MAP_READ } = GPUBufferUsage;
-  const create = (words: number, usage = STORAGE | COPY_DST | COPY_SRC) =>
-    device.createBuffer({ size: 4 * words, usage });
+): Promise<{ readings: Reading[]; contents: Record<string, number> }> {
+  const { STORAGE, COPY_DST, COPY_SRC } = GPUBufferUsage;
+  const create = (words: number) =>
+    device.createBuffer({ size: 4 * words, usage: STORAGE | COPY_DST | COPY_SRC });
 
   const rows = create(WIDTH * texture.height * ROW_WORDS);
   const size = [WIDTH / 64, texture.height];
@@ -77,7 +103,8 @@ export async function measureThrough(
   const queries = create(packed.length);
   const answers = create(spots.length * ANSWER_FLOATS);
   device.queue.writeBuffer(queries, 0, packed);
-  const probesAt = 4 * new Layout(tableSlots, 0).probesAt;
+  const layout = new Layout(tableSlots, 0);
+  const probesAt = 4 * layout.probesAt;
   const resources = [
     { buffer: rows, size: probesAt },
     { buffer: rows, offset: probesAt },
@@ -86,10 +113,8 @@ export async function measureThrough(
   ];
   await dispatch(device, wgsl + MEASURE, resources, [spots.length, 1]);
 
-  const read = create(spots.length * ANSWER_FLOATS, MAP_READ | COPY_DST);
-  const commands = device.createCommandEncoder();
-  commands.copyBufferToBuffer(answers, 0, read, 0, read.size);
-  device.queue.submit([commands.finish()]);
-  await read.mapAsync(GPUMapMode.READ);
-  return unpackAnswers(spots, new Float32Array(read.getMappedRange()));
+  return {
+    readings: unpackAnswers(spots, new Float32Array(await readBack(device, answers))),
+    contents: countContents(new Uint32Array(await readBack(device, rows)), layout),
+  };
 }

@@ -138,10 +138,12 @@ test('the installed remora.wgsl reads as remora.glsl does', async (t) => {
   await open(entry, FILE, SPOTS);
   await entry.evaluate((x) => x.settle());
   const given = [wgsl, FILE.tableSlots, meterSpots(POINTS, 0, true)] as const;
-  const read = await entry.evaluate((x, given) => x.measureWith(...given), given);
-  const lux = read.map((reading) => ({ ...reading, reflection: undefined }));
+  const { readings, contents } = await entry.evaluate((x, given) => x.measureWith(...given), given);
+  t.diagnostic(`the buffers hold ${JSON.stringify(contents)}`);
+  for (const [kind, count] of Object.entries(contents)) assert.ok(count > 0, `no ${kind}`);
+  const lux = readings.map((reading) => ({ ...reading, reflection: undefined }));
   compare(t, 'RemoraSample', [lux], await probe(baked, POINTS), ['WebGPU']);
-  compare(t, 'RemoraReflect', [read], await probe(baked, POINTS, '--reflections'), ['WebGPU']);
+  compare(t, 'RemoraReflect', [readings], await probe(baked, POINTS, '--reflections'), ['WebGPU']);
 });
 
 test('a table that is too small keeps light near the view, alike on both APIs', async (t) => {
