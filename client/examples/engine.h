@@ -89,6 +89,9 @@ class Engine {
   static void Check(VkResult result) {
     if (result >= VK_SUCCESS) return;
     std::fprintf(stderr, "Vulkan failed with VkResult %d\n", result);
+    if (result == VK_ERROR_INCOMPATIBLE_DRIVER) {
+      std::fputs("There is no Vulkan driver. mesa-vulkan-drivers has one for the CPU.\n", stderr);
+    }
     std::exit(1);
   }
 

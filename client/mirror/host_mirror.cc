@@ -94,7 +94,7 @@ class HostMirror::Impl {
   const size_t budget_bytes_;
   HostTable table_;
   HostProbes probes_;
-  std::span<const KeyedCell> held_back_;  // Of the feed's batch. Only a wipe makes them wait.
+  std::span<const KeyedCell> held_back_;  // Of the feed's last batch, and not yet applied.
   bool cells_are_owed_ = false;           // Probes took more than their share, so they miss a turn.
   RemoraHostUpdate latest_;
 };

@@ -37,6 +37,9 @@ function(embed_hlsl name stage)
 endfunction()
 embed_hlsl(calls.hlsl compute)
 embed_hlsl(pixel.hlsl fragment)
+add_test(NAME opengl_shader_test
+  COMMAND ${REMORA_GLSLC} --target-env=opengl -Werror -I ${REMORA_SHADER_DIR}
+          ${CMAKE_CURRENT_SOURCE_DIR}/shaders/opengl.frag -o opengl.frag.spv)
 
 remora_test(outdoor_test
   SOURCES moving_spot_test.cc sky_test.cc

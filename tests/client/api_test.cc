@@ -166,6 +166,11 @@ TEST(ClientApiTest, TheExampleDrawsStreamedLight) {
   }
   EXPECT_TRUE(floor_is_lit());
   EXPECT_EQ(pixels[1], 0) << "the dark outside";
+
+  const Outcome without_driver =
+      RunProgram({"remora-example", server->address(), folder / "floor.ppm"},
+                 {"VK_DRIVER_FILES=" + folder / "absent.json"});
+  EXPECT_THAT(without_driver.err, HasSubstr("no Vulkan driver"));
 }
 
 }  // namespace
