@@ -29,7 +29,7 @@ exec {lock}>&-
 
 read -ra options <<<"${CMAKE_ARGS:-}"
 if [[ ! -f $build/build.ninja ]] || ((${#options[@]})); then
-  # A unity build takes a third of the time.
+  # Most of the time goes into reading headers, which a unity build does once for each target.
   cmake -S . -B "$build" -G Ninja --toolchain "$PWD/cmake/small/$target.cmake" -DREMORA_SMALL=ON \
     -DCMAKE_FIND_ROOT_PATH="$dependencies/root" -DCMAKE_PREFIX_PATH=/ -DCMAKE_INSTALL_LIBDIR=lib \
     -DOPENSSL_USE_STATIC_LIBS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
