@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Unpacks the Godot of Debian testing, with its libraries and Mesa's Vulkan drivers, into
-# ~/.cache/remora/godot, and prints the path of its launcher. The system's packages stay as they are.
+# ~/.cache/remora/godot, and prints the path of its launcher. No system package changes.
 # It needs the packages that cmake/packages.txt lists for `godot`.
 set -euo pipefail
 
@@ -17,7 +17,7 @@ find_mirror() {
       '$2 == release && $3 == "main" && !found++ { print $1 }'
 }
 
-# An apt of its own, which believes that nothing is installed. It shares the system's proxy settings.
+# An apt of its own, which believes that nothing is installed. It keeps the system's proxies.
 download() {
   local mirror state=$prefix/apt keyring=/usr/share/keyrings/debian-archive-keyring.gpg
   mirror=$(find_mirror)

@@ -23,9 +23,9 @@ cp -rL "${REMORA_ADDON:-build-small/linux/remora-godot/addons/remora}" "$project
 mkdir "$project/demo"
 cp client/godot/demo/*.{gd,tscn} "$project/demo"
 
-# Runs Godot for at most `limit_s` seconds, on a screen of its own and with a fresh profile. Only its
-# compiled shaders are kept. It fails if Godot reports an error outside a test, since the harness
-# judges only those inside one.
+# Runs Godot for at most `limit_s` seconds, on a screen of its own and with a fresh profile.
+# Only its compiled shaders are kept. It fails if Godot reports an error outside a test, since the
+# harness judges only those inside one.
 in_godot() {
   local log=$scratch/godot.log status=0
   env -u WAYLAND_DISPLAY TMPDIR="$scratch" XDG_CONFIG_HOME="$scratch/config" \
