@@ -4,7 +4,7 @@ remora_test(edit_machine_test
 
 remora_test(live_edits_test
   SOURCES c_game.c command_test.cc content_test.cc limits_test.cc players_test.cc queue_test.cc
-          reference_test.cc
+          reference_test.cc ticket_test.cc
   LIBRARIES remora_client_harness remora_test_glb remora_test_stream remora_token absl::strings)
 add_dependencies(live_edits_test remora_cli remora-server)
 remora_websocket_test(live_edits_websocket_test live_edits_test)

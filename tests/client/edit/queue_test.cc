@@ -147,15 +147,6 @@ TEST(QueueTest, ASilentServerFillsTheQueueButNeverBlocksACallOrTheClose) {
   for (const Ticket& ticket : tickets) EXPECT_EQ(ticket.status().code(), kRemoraCancelled);
 }
 
-TEST(QueueTest, TicketsAreBounded) {
-  const TicketBook book;
-  std::vector<std::shared_ptr<Ticket::Impl>> held(TicketBook::kMaxTickets);
-  for (auto& ticket : held) ticket = Must(book.Issue());
-  EXPECT_TRUE(absl::IsResourceExhausted(book.Issue().status()));
-  held.pop_back();
-  EXPECT_TRUE(book.Issue().ok());
-}
-
 TEST(QueueTest, MotionGoesOnDuringALongUpload) {
   const auto server = ServeScene(LampOverFloor());
   const LoopbackProxy proxy(server->address(), {.bits_per_second = 8e6});
