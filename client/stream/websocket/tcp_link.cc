@@ -1,5 +1,9 @@
 #include "client/stream/websocket/tcp_link.h"
 
+#ifndef _WIN32
+#include <fcntl.h>
+#endif
+
 #include <algorithm>
 #include <deque>
 #include <list>
@@ -22,9 +26,21 @@ using boost::system::error_code;
 // first address leads nowhere; shorter opens connections for nothing.
 constexpr std::chrono::milliseconds kHeadStart{250};
 
+// Lower refuses a proxy that sends many headers; higher lets a broken one take memory.
 constexpr size_t kMaxProxyAnswerBytes = 16 << 10;
+
 constexpr size_t kGreetingBytes = 8;
 constexpr size_t kTlsRecordBytes = 17 << 10;
+
+// A program that the host starts, such as an editor's game, would hold the connection open.
+void HideFromChildren(tcp::socket& socket) {
+#ifdef _WIN32
+  const SOCKET handle = socket.native_handle();
+  SetHandleInformation(reinterpret_cast<HANDLE>(handle), HANDLE_FLAG_INHERIT, 0);
+#else
+  fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
+#endif
+}
 
 absl::Status StatusOfSocket(const error_code& error) {
   const bool hung_up = error == asio::error::eof || error == asio::error::connection_reset ||
@@ -91,6 +107,7 @@ class TcpLink::Dialer {
       Stop();
       link_.route_.proxy ? link_.AskProxy() : link_.StartTls();
     });
+    HideFromChildren(socket);
     untried_.pop_front();
   }
 

@@ -145,6 +145,18 @@ TEST_F(SocketCallTest, ACancelEndsAWriteThatTheServerDoesNotRead) {
   EXPECT_TRUE(absl::IsCancelled(outcome.get()));
 }
 
+TEST_F(SocketCallTest, AProgramThatTheHostStartsDoesNotHoldASocketOpen) {
+  const std::unique_ptr<Call> call = ConnectTo(To(mock_.address()))->Start("GetStats");
+  auto outcome = std::async(std::launch::async, [&] { return Drain(*call); });
+  const Socket client = AcceptWebSocket();
+  EXPECT_EQ(SkipFrame(client), 0x81);
+  Serve({"--empty"});
+  call->Cancel();
+  EXPECT_TRUE(absl::IsCancelled(outcome.get()));
+  char more = 0;
+  EXPECT_EQ(recv(client.descriptor(), &more, 1, 0), 0);
+}
+
 TEST_F(SocketCallTest, ACallThatIsCancelledOrLateBeforeItStartsSendsNothing) {
   const auto connection = ConnectTo(To(mock_.address()));
   const std::unique_ptr<Call> call = connection->Start("Edit");
