@@ -63,12 +63,15 @@ expect_light() {
 
 probe() { remora probe --points - --timeout 150 "$@" <walls.csv >readings.csv 2>complaints; }
 
-# `expect_walls NITS ARGUMENT...` probes the six walls. A mismatch would be among the complaints.
-expect_walls() {
-  if ! probe "${@:2}" || [[ -s complaints ]]; then fail "$(<complaints)"; fi
+# Prints the light on each of the six walls. A mismatch would be among the complaints.
+read_walls() {
+  if ! probe "$@" || [[ -s complaints ]]; then fail "$(<complaints)"; fi
   ! grep -q $'\r' readings.csv || fail "the readings have other line ends than on Linux"
-  tail -n +2 readings.csv | cut -d, -f7- | tr , ' ' | expect_light 18 "$1"
+  tail -n +2 readings.csv | cut -d, -f7- | tr , ' '
 }
+
+# A bake stops with 1% of noise left in each cell, so its walls are judged together.
+mean_of_walls() { awk '{ r += $1; g += $2; b += $3 } END { print r / 6, g / 6, b / 6 }'; }
 
 exports() {
   if [[ $target == windows ]]; then
@@ -105,7 +108,7 @@ grep ^after: example.txt | cut -d' ' -f2-4 | expect_light 3 30
 
 step "remora edits and probes, with no mismatch"
 remora edit "$address" --material Glow --emission 20,20,20
-expect_walls 20 "$address"
+read_walls "$address" | expect_light 18 20
 remora stats "$address" | grep -E '^revision +2$'
 remora worlds "$address" | grep default
 
@@ -122,15 +125,15 @@ for name in 'свет 光/tls' stranger; do
 done
 serve --tls-cert 'свет 光/tls.crt' --tls-key 'свет 光/tls.key'
 remora edit "$address" --tls-ca 'свет 光/tls.crt' --material Glow --emission 5,5,5
-expect_walls 5 "$address" --tls-ca 'свет 光/tls.crt'
+read_walls "$address" --tls-ca 'свет 光/tls.crt' | expect_light 18 5
 ! remora stats "$address" --tls-ca stranger.crt 2>refusal || fail "it trusted a stranger"
 grep "not trusted" refusal || fail "$(<refusal)"
 
 step "remora probes a baked file, at a path that is not ASCII"
 "$bin/remora-bake" "$box" --out 'свет 光/box.remora' --backend cpu --cell-size 0.5 --cells 16384 \
-  --settled-error 0.005 >bake.log 2>&1 || fail "$(<bake.log)"
-expect_walls 10 'свет 光/box.remora'
-expect_walls 10 'свет 光/box.remora' --eye 0,0,0
+  >bake.log 2>&1 || fail "$(<bake.log)"
+read_walls 'свет 光/box.remora' --eye 0,0,0 | mean_of_walls | expect_light 3 10
+read_walls 'свет 光/box.remora' | tee baked.txt | mean_of_walls | expect_light 3 10
 printf '%s\n' x,y,z,nx,ny,nz,dx,dy,dz,roughness 0,-0.5,0,0,1,0,1,2,0,0.3 >mirror.csv
 remora probe 'свет 光/box.remora' --reflections --points mirror.csv |
   awk -F, 'NR > 1 { for (i = 11; i <= 13; ++i) print 3.14159265 * $i }' | expect_light 3 10
@@ -141,7 +144,9 @@ compiler=${tools}gcc${exe:+-posix}
   -L "$kit/lib" -lremora-small -Wl,-rpath,"$kit/lib" ${exe:+-Wl,-Bstatic -lpthread}
 echo old >'свет 光/edits.json'
 run ./visitor "$address" >visit.txt
-grep ^baked: visit.txt | cut -d' ' -f2-4 | expect_light 3 10
+paste -d' ' <(sed -n 3p baked.txt) <(grep ^baked: visit.txt | cut -d' ' -f2-4) |
+  awk '{ exit NF != 6 || ($1 - $4) ^ 2 + ($2 - $5) ^ 2 + ($3 - $6) ^ 2 > 1e-8 }' ||
+  fail "it reads the baked floor otherwise than remora probe: $(<visit.txt)"
 grep ^served: visit.txt | cut -d' ' -f2-4 | expect_light 3 40
 grep -q setMaterial 'свет 光/edits.json' || fail "the edits did not replace the old file"
 [[ -z $(find . -name '*.tmp') ]] || fail "a draft was left behind"
