@@ -73,6 +73,14 @@ func test_changes_are_followed() -> void:
 	node.material_override = Samples.matte()
 	await _expect_middle(grey, "a new material is lit")
 
+	for i in 1000:
+		_rooms.add_child(MeshInstance3D.new())
+	await _rooms.settle(self)
+	node.material_override = Samples.matte()
+	_rooms.gi.notice(node)
+	await get_tree().process_frame
+	check_near(await _middle_pixel(), grey, 0.005 * LIT, "A noticed node among many")
+
 
 func test_what_moves_reads_air_cells() -> void:
 	if not await _add_rooms(IN_DARK, Rooms.OPENED):

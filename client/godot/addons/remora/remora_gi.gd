@@ -136,8 +136,8 @@ func _get_configuration_warnings() -> PackedStringArray:
 	return warnings
 
 
-## Sends a node's new mesh, material or other setting at once. In a large scene it otherwise takes
-## some seconds to be noticed. Moves and changes of visibility need no call.
+## Sends and lights a node's new mesh, material or other setting at once. In a large scene it
+## otherwise takes some seconds to be noticed. Moves and changes of visibility need no call.
 func notice(node: Node) -> void:
 	if _session:
 		_session.notice(node)

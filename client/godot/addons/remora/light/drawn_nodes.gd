@@ -32,7 +32,7 @@ func _init(root: Node, world: World3D, materials: Materials) -> void:
 	_root = root
 	_world = world
 	_materials = materials
-	root.get_tree().node_added.connect(_on_node_added)
+	root.get_tree().node_added.connect(notice)
 	root.get_tree().node_removed.connect(_on_node_removed)
 	_add_branch(root)
 
@@ -52,6 +52,14 @@ func step() -> void:
 			checks += 1 + _looks[node].materials.size()
 
 
+## Looks at a node in the next step.
+func notice(node: Node) -> void:
+	if not (node is GeometryInstance3D or node is GridMap) or not is_instance_valid(_root):
+		return
+	if (node == _root or _root.is_ancestor_of(node)) and (node as Node3D).get_world_3d() == _world:
+		_new[node as Node3D] = true
+
+
 ## Lets go of all nodes. Don't step after this.
 func release() -> void:
 	for node: Node3D in _looks.keys():
@@ -59,16 +67,9 @@ func release() -> void:
 
 
 func _add_branch(node: Node) -> void:
-	_on_node_added(node)
+	notice(node)
 	for child in node.get_children():
 		_add_branch(child)
-
-
-func _on_node_added(node: Node) -> void:
-	if not (node is GeometryInstance3D or node is GridMap) or not is_instance_valid(_root):
-		return
-	if (node == _root or _root.is_ancestor_of(node)) and (node as Node3D).get_world_3d() == _world:
-		_new[node as Node3D] = true
 
 
 func _on_node_removed(node: Node) -> void:

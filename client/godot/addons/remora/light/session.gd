@@ -75,6 +75,8 @@ func start_drawing(root: Node, world: World3D, nits_per_unit: float, reflections
 func notice(node: Node) -> void:
 	if _sender:
 		_sender.notice(node)
+	if _nodes:
+		_nodes.notice(node)
 
 
 ## Closes the client.
