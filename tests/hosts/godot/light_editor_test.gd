@@ -29,7 +29,7 @@ func test_the_editor_sends_and_draws_a_scene_that_stays_clean() -> void:
 	var agreement := Agreement.new(self, rooms, camera, server.address)
 	await agreement.expect("editor", 0.98 * Rooms.BRIGHT_LUX, 1.02 * Rooms.BRIGHT_LUX)
 	check_equal(gi._get_configuration_warnings(), PackedStringArray(), "The node's warnings")
-	var lit := _edited_scene_as_text().replace('address = "%s"\n' % server.web_address, "")
+	var lit := _edited_scene_as_text().replace('address = "%s"\n' % gi.address, "")
 	check(lit == unlit, "Only the address has changed in the scene")
 	check(get_tree().root.get_last_exclusive_window() == get_tree().root, "No window has opened")
 
