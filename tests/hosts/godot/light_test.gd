@@ -43,6 +43,25 @@ func test_baked_file_agrees() -> void:
 	check_near(await _middle_pixel(), 0.25 * plain, 0.002 * plain, "A pixel at less exposure")
 
 
+func test_physical_units_and_exposure_cancel() -> void:
+	tree_exiting.connect(ProjectSettings.set_setting.bind(PHYSICAL_UNITS, false))
+	ProjectSettings.set_setting(PHYSICAL_UNITS, true)
+	if not _add_rooms():
+		return
+	_rooms.gi.enabled = false
+	_rooms.environment.ambient_light_color = Color.BLACK
+	_rooms.camera.attributes = CameraAttributesPractical.new()
+	_rooms.camera.attributes.exposure_sensitivity = 400.0
+	_look_from(Rooms.IN_BRIGHT)
+	var emitted := await _middle_pixel()
+	check(emitted > 0.01, "The walls glow")
+	_rooms.gi.address = (await serve(["--empty"] + Rooms.CELL_FLAGS)).web_address
+	_rooms.gi.enabled = true
+	# Walls that reflect half of their light look twice as bright in the end.
+	var is_doubled := func() -> bool: return absf(await _middle_pixel() / emitted - 2.0) < 0.02
+	await until(is_doubled, "the bounces are as bright as the emission")
+
+
 func test_godot_has_its_own_light_back() -> void:
 	if not _add_rooms():
 		return

@@ -82,6 +82,35 @@ func test_changes_are_followed() -> void:
 	check_near(await _middle_pixel(), grey, 0.005 * LIT, "A noticed node among many")
 
 
+func test_a_noticed_material_is_lit_again() -> void:
+	if not await _add_rooms(IN_BRIGHT):
+		return
+	var material := Samples.matte()
+	var node := Samples.quad(material)
+	_place(node, Vector3(0, 0, -1))
+	_place(Samples.quad(Samples.matte()), Vector3(0, 0, 1))  # Keeps Godot's shader for both.
+	await _rooms.settle(self)
+	var grey := await _middle_pixel()
+	# As if it were undone before the material's turn.
+	for mode: BaseMaterial3D.CullMode in [BaseMaterial3D.CULL_DISABLED, BaseMaterial3D.CULL_BACK]:
+		material.cull_mode = mode
+		material.inspect_native_shader_code()  # Godot puts its own shader back now.
+	_rooms.gi.notice(node)
+	await _rooms.settle(self)
+	check_near(await _middle_pixel(), grey, 0.005 * LIT, "The material")
+
+
+func test_an_internal_child_is_lit_from_the_start() -> void:
+	if not await _add_rooms(IN_BRIGHT):
+		return
+	var node := Samples.quad(Samples.matte())
+	node.position.z = -1
+	_rooms.camera.add_child(node, false, INTERNAL_MODE_BACK)
+	_rooms.gi.table_slots *= 2  # Starts anew.
+	await _rooms.settle(self)
+	check_near(await _middle_pixel(), LIT, 0.3 * LIT, "The child")
+
+
 func test_what_moves_reads_air_cells() -> void:
 	if not await _add_rooms(IN_DARK, Rooms.OPENED):
 		return

@@ -3,6 +3,7 @@ extends "harness/sending.gd"
 ## Sending the scene that is open in the editor.
 
 const PATH := "res://edited.tscn"
+const PLAYED_PATH := "res://played.tscn"
 
 
 func test_the_edited_scene_is_sent_and_saves_clean() -> void:
@@ -10,7 +11,7 @@ func test_the_edited_scene_is_sent_and_saves_clean() -> void:
 	var original := Node3D.new()
 	original.name = "Level"
 	put_sun(original).owner = original
-	put_mesh(BoxMesh.new(), Vector3(0, 3, 0), original).owner = original
+	put_mesh(BoxMesh.new(), ABOVE, original).owner = original
 	var packed := PackedScene.new()
 	packed.pack(original)
 	original.free()
@@ -18,11 +19,9 @@ func test_the_edited_scene_is_sent_and_saves_clean() -> void:
 	EditorInterface.open_scene_from_path(PATH)
 	var root := EditorInterface.get_edited_scene_root()
 	player = join(server.web_address, root)
-	var here: Array[Vector3] = [Vector3.ZERO]
-	var there: Array[Vector3] = [Vector3(5, 0, 0)]
-	await expect_shadow(here, there, "the scene is sent")
+	await expect_shadow(HERE, THERE, "the scene is sent")
 	root.get_child(1).position.x = 5
-	await expect_shadow(there, here, "the wall has moved")
+	await expect_shadow(THERE, HERE, "the wall has moved")
 	packed.pack(root)
 	check_equal(packed.get_state().get_node_count(), 3, "The saved nodes")
 
@@ -42,6 +41,27 @@ func test_the_edited_scene_is_sent_and_saves_clean() -> void:
 	await catch_up()
 	check(is_game_alone.call(), "The editor leaves the world to the game")
 	game.queue([{"kind": "remove_node", "id": client.find("node", game_claim).keys()[0]}])
-	await expect_shadow([Vector3(10, 0, 0)], here + there, "the editor has it back")
+	await expect_shadow([Vector3(10, 0, 0)], HERE + THERE, "the editor has it back")
 	check_equal(player.problems, [], "The warnings")
+	EditorInterface.close_scene()
+
+
+func test_a_running_game_takes_over_and_hands_back() -> void:
+	server = await serve(["--empty", "--leave-after", "0.5"])
+	player = watch()
+	var level := make_level(HERE[0])
+	var packed := PackedScene.new()
+	packed.pack(level)
+	level.free()
+	ResourceSaver.save(packed, PLAYED_PATH)
+	EditorInterface.open_scene_from_path(PLAYED_PATH)
+	EditorInterface.set_main_screen_editor("Script")  # A CPU would have to draw the viewport.
+	await expect_shadow(HERE, THERE, "the editor has sent the scene")
+	EditorInterface.get_edited_scene_root().get_node(^"Wall").position.x = THERE[0].x
+	await expect_shadow(THERE, HERE, "the editor has a change that is not saved")
+	var game := play(PLAYED_PATH)
+	await expect_shadow(HERE, THERE, "the game has sent the saved scene")
+	game.stop()
+	await expect_shadow(THERE, HERE, "the editor has the world back")
+	await expect_counts(ONE_COPY, "there is one copy")
 	EditorInterface.close_scene()

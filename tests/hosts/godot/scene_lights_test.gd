@@ -2,8 +2,6 @@
 extends "harness/sending.gd"
 ## The light that the server measures for what was sent, against closed forms and Godot's pixels.
 
-const PHYSICAL_UNITS := "rendering/lights_and_shadows/use_physical_light_units"
-
 
 func test_lamps_shine_as_godot_draws_them() -> void:
 	await begin()

@@ -2,7 +2,6 @@
 extends "harness/sending.gd"
 ## Where the server has the scene's geometry, as the shadows of a sun straight above show it.
 
-const ABOVE := Vector3(0, 3, 0)
 ## The claim and the copy's root.
 const OWN_NODES := 2
 

@@ -2,11 +2,6 @@
 extends "harness/sending.gd"
 ## A world that outlives its senders, is shared by them, or loses what they sent.
 
-const ABOVE := Vector3(0, 3, 0)
-const HERE: Array[Vector3] = [Vector3.ZERO]
-const THERE: Array[Vector3] = [Vector3(5, 0, 0)]
-## The claim, the copy's root and the wall.
-const ONE_COPY: Dictionary[String, int] = {"node": 3, "light": 1, "mesh": 1, "material": 1}
 const LEAVE_SOON: PackedStringArray = ["--leave-after", "0.5"]
 
 

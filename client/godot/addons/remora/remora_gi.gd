@@ -5,9 +5,9 @@ extends Node3D
 ## Lights a scene with global illumination from a Remora server or a baked file.
 ##
 ## Standard materials get Remora's irradiance in place of Godot's ambient light, and keep Godot's
-## where Remora has none. In a game that holds for the node's whole [World3D], and in the editor for
-## the edited scene. No node or resource is changed. The node's own transform has no effect, and
-## only one RemoraGI works at a time.
+## where Remora has none. In a game that holds for what lies under the node's viewport and in its
+## [World3D], and in the editor for the edited scene. No node or resource is changed. The node's own
+## transform has no effect, and only one RemoraGI works at a time.
 
 ## Something went wrong, or can't be shown. The text is also printed as a warning.
 signal problem(text: String)

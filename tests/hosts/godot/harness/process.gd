@@ -1,6 +1,7 @@
 @tool
 extends RefCounted
-## One of Remora's programs, running. It ends with Godot, also if that crashes.
+## One of Remora's programs, or one with an absolute path, running.
+## It ends with Godot, also if that crashes.
 
 ## What it has printed so far, as of the last [method poll].
 var output := ""
@@ -17,7 +18,8 @@ var _stdout: FileAccess
 func _init(program: String, arguments: PackedStringArray, log_file: String) -> void:
 	log_path = log_file
 	var command := PackedStringArray(["-c", 'exec setpriv --pdeathsig KILL "$@" 2>>"$0"', log_path])
-	command.append(OS.get_environment("REMORA_BIN").path_join(program))
+	var folder := OS.get_environment("REMORA_BIN")
+	command.append(program if program.is_absolute_path() else folder.path_join(program))
 	var pipes := OS.execute_with_pipe("sh", command + arguments, false)
 	_pid = pipes.pid
 	_stdout = pipes.stdio
@@ -28,7 +30,7 @@ func poll() -> bool:
 	var running := _pid != 0 and OS.is_process_running(_pid)
 	while _stdout.get_length() > 0:
 		output += _stdout.get_buffer(_stdout.get_length()).get_string_from_utf8()
-	var ports := RegEx.create_from_string("listening on (\\S+)\\npage on http://(\\S+)/\\n")
+	var ports := RegEx.create_from_string("listening on (\\S+)\\npage on https?://(\\S+)/\\n")
 	var found := ports.search(output)
 	if found != null:
 		address = found.get_string(1)

@@ -5,6 +5,11 @@ extends "test.gd"
 const Sender := preload("res://addons/remora/scene/sender.gd")
 
 const NITS := 100.0
+const ABOVE := Vector3(0, 3, 0)
+const HERE: Array[Vector3] = [Vector3.ZERO]
+const THERE: Array[Vector3] = [Vector3(5, 0, 0)]
+## The claim, the copy's root and the wall.
+const ONE_COPY: Dictionary[String, int] = {"node": 3, "light": 1, "mesh": 1, "material": 1}
 
 
 ## One client that sends the nodes under a root.
@@ -50,6 +55,29 @@ func join(address: String, root: Node, token := "") -> Player:
 	var joined := Player.new(address, root, token)
 	add_child(joined)
 	return joined
+
+
+## A player that sends nothing, for tests in which a [RemoraGI] does.
+func watch() -> Player:
+	var watcher := join(server.web_address, self)
+	watcher.sender.stop()
+	return watcher
+
+
+## A scene with a sun, a "Wall" that shades a point of the ground, and a [RemoraGI] called "Light".
+func make_level(shaded: Vector3) -> Node3D:
+	var level := Node3D.new()
+	level.name = "Level"
+	put_sun(level)
+	put_mesh(BoxMesh.new(), shaded + ABOVE, level).name = "Wall"
+	var gi := RemoraGI.new()
+	gi.address = server.web_address
+	gi.nits_per_unit = NITS
+	gi.table_slots = 4096
+	put(gi, Vector3.ZERO, level).name = "Light"
+	for child in level.get_children():
+		child.owner = level
+	return level
 
 
 func put(node: Node3D, position := Vector3.ZERO, parent: Node = stage) -> Node3D:

@@ -16,6 +16,7 @@ const SERVER_FLAGS: Dictionary[String, String] = {
 }
 ## Between frames while a test waits. Larger slows what takes many frames, and smaller the server.
 const REST_MS := 15
+const PHYSICAL_UNITS := "rendering/lights_and_shadows/use_physical_light_units"
 
 var timeout_s := 240.0
 ## Texts that errors must hold during this test. Those errors then don't fail it.
@@ -86,6 +87,13 @@ func execute(program: String, arguments: PackedStringArray) -> String:
 	if process.exit_code() != 0:
 		check(false, "%s failed: %s" % [program, FileAccess.get_file_as_string(process.log_path)])
 	return process.output
+
+
+## Plays a scene of this project in another Godot, which has no screen.
+func play(scene_path: String) -> Process:
+	var project := ProjectSettings.globalize_path("res://")
+	var arguments := ["--headless", "--max-fps", "30", "--path", project, scene_path]
+	return _start(OS.get_executable_path(), arguments)
 
 
 ## The irradiance in lux that `remora probe` reads, from a gRPC address or a baked file.
@@ -166,7 +174,7 @@ func _rest() -> void:
 
 
 func _start(program: String, arguments: PackedStringArray) -> Process:
-	var log_path := out_path("%s.%s.log" % [name, program])
+	var log_path := out_path("%s.%s.log" % [name, program.get_file()])
 	FileAccess.open(log_path, FileAccess.WRITE)
 	_processes.append(Process.new(program, arguments, log_path))
 	return _processes.back()

@@ -52,12 +52,15 @@ func step() -> void:
 			checks += 1 + _looks[node].materials.size()
 
 
-## Looks at a node in the next step.
+## Looks at a node and its materials in the next step.
 func notice(node: Node) -> void:
 	if not (node is GeometryInstance3D or node is GridMap) or not is_instance_valid(_root):
 		return
 	if (node == _root or _root.is_ancestor_of(node)) and (node as Node3D).get_world_3d() == _world:
 		_new[node as Node3D] = true
+	if node in _looks:
+		for material in _looks[node as Node3D].materials:
+			_materials.recheck(material.get_instance_id())
 
 
 ## Lets go of all nodes. Don't step after this.
@@ -68,7 +71,7 @@ func release() -> void:
 
 func _add_branch(node: Node) -> void:
 	notice(node)
-	for child in node.get_children():
+	for child in node.get_children(true):
 		_add_branch(child)
 
 

@@ -55,6 +55,14 @@ func count(material: Material, air: bool, change: int) -> void:
 	_touched[material] = true
 
 
+## Gives a counted material its lit shader anew. A feature that is turned on and off again between
+## two checks would go unnoticed without this.
+func recheck(material_id: int) -> void:
+	var material: Material = instance_from_id(material_id)
+	_uses[material].original = RID()
+	_touched[material] = true
+
+
 ## Materials have their shaders once this frame's deferred calls have run.
 func step() -> void:
 	var asked: Array[BaseMaterial3D] = []
@@ -80,7 +88,7 @@ func _adopt(material: Material) -> void:
 	for uniform: StringName in _uniforms:
 		RenderingServer.material_set_param(material.get_rid(), uniform, _uniforms[uniform])
 	if material is BaseMaterial3D:
-		material.property_list_changed.connect(_recheck.bind(material.get_instance_id()))
+		material.property_list_changed.connect(recheck.bind(material.get_instance_id()))
 	elif material is ShaderMaterial:
 		var shader := (material as ShaderMaterial).shader
 		if shader and LitShaders.takes_light(shader.code) and not LitShaders.reads_remora(shader):
@@ -93,7 +101,7 @@ func _drop(material: Material) -> void:
 	for uniform: StringName in _uniforms:
 		RenderingServer.material_set_param(material.get_rid(), uniform, null)
 	if material is BaseMaterial3D:
-		material.property_list_changed.disconnect(_recheck)
+		material.property_list_changed.disconnect(recheck)
 
 
 func _choose_cells(material: Material, use: Use) -> void:
@@ -108,13 +116,6 @@ func _choose_cells(material: Material, use: Use) -> void:
 	_choosing_nodes += use.choosing_nodes
 	var is_all_air := use.air_nodes == use.nodes
 	RenderingServer.material_set_param(material.get_rid(), &"remora_air", is_all_air)
-
-
-# A feature that is turned on and off again between two checks would go unnoticed without this.
-func _recheck(material_id: int) -> void:
-	var material: Material = instance_from_id(material_id)
-	_uses[material].original = RID()
-	_touched[material] = true
 
 
 func _on_shader_found(material: BaseMaterial3D, original: RID) -> void:
