@@ -12,11 +12,7 @@ remora_library(remora_websocket_carrier
 if(WIN32)
   target_link_libraries(remora_websocket_carrier PRIVATE crypt32 mswsock ws2_32)
   target_compile_definitions(remora_websocket_carrier
-    PRIVATE _WIN32_WINNT=0x0A00 BOOST_ALL_NO_LIB NOMINMAX WIN32_LEAN_AND_MEAN)
+    PRIVATE BOOST_ALL_NO_LIB BOOST_SYSTEM_USE_UTF8)
 endif()
-if(MSVC)
-  target_compile_options(remora_websocket_carrier PRIVATE /bigobj)
-else()
-  # Its time goes to system calls, and its templates would take more room and longer to compile.
-  target_compile_options(remora_websocket_carrier PRIVATE -Os)
-endif()
+# Its time goes to system calls, and its templates would take more room and longer to compile.
+remora_gcc_options(remora_websocket_carrier PRIVATE -Os)

@@ -56,22 +56,32 @@ serve() {
 # Each of the $1 numbers on stdin must be within 2% of the light in a box that glows with $2 cd/m².
 expect_light() {
   awk -v count="$1" -v nits="$2" 'BEGIN { lux = 3.14159265 * nits / (1 - 0.5) }
-    { for (i = 1; i <= NF; ++i) { ++read; error = $i / lux - 1; if (error ^ 2 > worst ^ 2) worst = error } }
+    { for (i = 1; i <= NF; ++i) { ++read; error = $i ~ /^[0-9]/ ? $i / lux - 1 : 1
+                                  if (error ^ 2 > worst ^ 2) worst = error } }
     END { printf "%d numbers, at worst %+.2f%% from %.2f lux\n", read, 100 * worst, lux
           exit read != count || worst ^ 2 > 0.02 ^ 2 }' || fail "that is not the closed-form answer"
 }
 
 probe() { remora probe --points - --timeout 150 "$@" <walls.csv >readings.csv 2>complaints; }
+light_columns() { tail -n +2 | cut -d, -f7- | tr , ' '; }
 
 # Prints the light on each of the six walls. A mismatch would be among the complaints.
 read_walls() {
   if ! probe "$@" || [[ -s complaints ]]; then fail "$(<complaints)"; fi
   ! grep -q $'\r' readings.csv || fail "the readings have other line ends than on Linux"
-  tail -n +2 readings.csv | cut -d, -f7- | tr , ' '
+  light_columns <readings.csv
 }
 
-# A bake stops with 1% of noise left in each cell, so its walls are judged together.
-mean_of_walls() { awk '{ r += $1; g += $2; b += $3 } END { print r / 6, g / 6, b / 6 }'; }
+# A file has each wall with 1% of noise, and in steps of 1%. So their mean must be the closed form,
+# and each must be what the full remora reads there with Vulkan, to a step of a cell's 16-bit floats.
+expect_baked_walls() {
+  read_walls "$@" >baked.txt
+  awk '{ r += $1; g += $2; b += $3 } END { print r / 6, g / 6, b / 6 }' baked.txt | expect_light 3 10
+  "$bin/remora" probe --points walls.csv --timeout 150 "$@" | light_columns >full.txt
+  paste -d' ' baked.txt full.txt |
+    awk '{ for (i = 1; i <= 3; ++i) alike += ($i / $(i + 3) - 1) ^ 2 < 0.001 ^ 2 }
+      END { exit alike != 18 }' || fail "the full remora differs: $(paste baked.txt full.txt)"
+}
 
 exports() {
   if [[ $target == windows ]]; then
@@ -132,8 +142,8 @@ grep "not trusted" refusal || fail "$(<refusal)"
 step "remora probes a baked file, at a path that is not ASCII"
 "$bin/remora-bake" "$box" --out 'свет 光/box.remora' --backend cpu --cell-size 0.5 --cells 16384 \
   >bake.log 2>&1 || fail "$(<bake.log)"
-read_walls 'свет 光/box.remora' --eye 0,0,0 | mean_of_walls | expect_light 3 10
-read_walls 'свет 光/box.remora' | tee baked.txt | mean_of_walls | expect_light 3 10
+expect_baked_walls 'свет 光/box.remora' --eye 0,0,0
+expect_baked_walls 'свет 光/box.remora'
 printf '%s\n' x,y,z,nx,ny,nz,dx,dy,dz,roughness 0,-0.5,0,0,1,0,1,2,0,0.3 >mirror.csv
 remora probe 'свет 光/box.remora' --reflections --points mirror.csv |
   awk -F, 'NR > 1 { for (i = 11; i <= 13; ++i) print 3.14159265 * $i }' | expect_light 3 10
@@ -152,6 +162,14 @@ grep -q setMaterial 'свет 光/edits.json' || fail "the edits did not replace
 [[ -z $(find . -name '*.tmp') ]] || fail "a draft was left behind"
 
 if [[ $target == windows ]]; then
+  step "the system's own words come as UTF-8"
+  kill "${started[-1]}"
+  while kill -0 "${started[-1]}" 2>/dev/null; do sleep 0.1; done
+  unset 'started[-1]'
+  timeout 200 env LC_ALL=ru_RU.UTF-8 wine visitor.exe --stopped "$address" >words.txt
+  cat words.txt
+  iconv -f UTF-8 -t UTF-8 words.txt | grep -qP '\p{Cyrillic}' || fail "that is not Russian in UTF-8"
+
   step "thread_local objects outlive their destructors"
   "${tools}g++-posix" -static -Wl,--wrap=free -o thread_exit.exe \
     "$root/tests/hosts/windows/thread_exit_test.cc" "$root/proto/mingw/thread_exit.cc"

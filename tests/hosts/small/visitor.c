@@ -74,7 +74,20 @@ static void VisitServer(const char* address) {
   remora_client_close(client);
 }
 
+static void PrintWhyUnreachable(const char* address) {
+  const RemoraClientOptions options = {.address = address};
+  RemoraClient* client = NULL;
+  CHECK(remora_client_open(&options, &client) == kRemoraOk);
+  while (remora_client_status(client) == kRemoraOk) remora_client_wait(client, 0.1);
+  puts(remora_last_error());
+  remora_client_close(client);
+}
+
 int main(int argc, char** argv) {
+  if (argc == 3 && strcmp(argv[1], "--stopped") == 0) {
+    PrintWhyUnreachable(argv[2]);
+    return 0;
+  }
   CHECK(argc == 2);
   RemoraReading baked;
   for (int i = 0; i < kThreads; ++i) {
