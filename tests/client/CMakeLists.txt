@@ -54,3 +54,7 @@ foreach(way installed fetched)
   add_test(NAME example_${way}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_example.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
+
+# The small library's hosts build and run it. Here the compiler and the linter check it.
+add_library(small_library_visitor OBJECT ../hosts/small/visitor.c)
+target_link_libraries(small_library_visitor PRIVATE remora::client)

@@ -61,7 +61,7 @@ class HostTableTest : public GpuFixture {
     return std::ranges::count(answers, 1u, &MeterAnswer::found);
   }
 
-  const Lattice lattice_;
+  const Lattice lattice_{};
   std::mt19937 random_{11};
   HostTable table_{kHostSlots};
   EngineCopy copy_;
