@@ -51,7 +51,7 @@ func test_voxel_gi() -> void:
 		await _measure(stage, view, "voxel_gi")
 
 
-## The light comes from a server on the CPU, unless REMORA_LIGHT_<SCENE> names a baked file or the
+## The light comes from a server of its own, unless REMORA_LIGHT_<SCENE> names a baked file or the
 ## web port of another server. That must have the same scene and sky.
 func test_remora() -> void:
 	var source := OS.get_environment("REMORA_LIGHT_" + scene_name.to_upper())

@@ -10,7 +10,6 @@ const Process := preload("process.gd")
 const SERVER_FLAGS: Dictionary[String, String] = {
 	"--listen": "127.0.0.1:0",
 	"--web": "127.0.0.1:0",
-	"--backend": "cpu",
 	"--cell-size": "0.25",
 	"--cells": "131072",
 }
@@ -71,6 +70,8 @@ func serve(arguments: PackedStringArray) -> Process:
 	for flag in SERVER_FLAGS:
 		if flag not in arguments:
 			all.append_array([flag, SERVER_FLAGS[flag]])
+	if OS.has_environment("REMORA_BACKEND"):
+		all.append_array(["--backend", OS.get_environment("REMORA_BACKEND")])
 	var server := _start("remora-server", all)
 	while server.poll() and server.address == "":
 		await _rest()
