@@ -118,7 +118,8 @@ TEST_F(BakerTest, AirKeepsTheDirectionOfItsColourAlsoWhenResumed) {
   options_.world.cells = 2048;
   for (int run = 0; run < 2; ++run) {
     const BakedLight light = Bake(scene);
-    const Spot mid_air{{0, 0.4, 0}, vec3(0)};
+    // Higher cells see the sky past the edge of the floor, which makes the light from below blue.
+    const Spot mid_air{{0, 0.25, 0}, vec3(0)};
     const vec3 up = light.Read(mid_air, {0, 1, 0}).irradiance;
     const vec3 down = light.Read(mid_air, {0, -1, 0}).irradiance;
     EXPECT_LT(up.r, 0.2f * up.b);
