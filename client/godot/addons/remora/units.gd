@@ -2,6 +2,8 @@
 extends RefCounted
 ## How the values that Godot draws with relate to those of its lights and materials.
 
+## Linear. That of Godot's default material.
+const DEFAULT_ALBEDO := Color(0.6, 0.6, 0.6)
 const _PHYSICAL_UNITS := "rendering/lights_and_shadows/use_physical_light_units"
 
 

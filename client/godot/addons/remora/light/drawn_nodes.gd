@@ -5,6 +5,7 @@ extends RefCounted
 ## No signal tells that a node was given another material, so the nodes are looked at in turn.
 
 const Materials := preload("materials.gd")
+const Units := preload("../units.gd")
 
 ## The nodes and materials that are looked at again in a frame. Larger takes time, and smaller
 ## leaves a material that was never used before to Godot's ambient light for more frames.
@@ -144,7 +145,7 @@ func _clothe(mesh: Mesh, material: RID) -> void:
 
 static func _make_default_material() -> StandardMaterial3D:
 	var material := StandardMaterial3D.new()
-	material.albedo_color = Color(0.6, 0.6, 0.6).linear_to_srgb()
+	material.albedo_color = Units.DEFAULT_ALBEDO.linear_to_srgb()
 	material.roughness = 0.8
 	material.metallic = 0.2
 	material.diffuse_mode = BaseMaterial3D.DIFFUSE_LAMBERT

@@ -5,9 +5,8 @@ extends "../thing.gd"
 enum VertexColors { UNUSED, LINEAR, SRGB }
 
 const Picture := preload("picture.gd")
+const Units := preload("../../units.gd")
 
-## Linear. That of Godot's default material, which also stands in for a shader's.
-const _PLAIN_ALBEDO := Color(0.6, 0.6, 0.6)
 const _ALPHA_MODES: Dictionary[int, String] = {
 	BaseMaterial3D.TRANSPARENCY_DISABLED: "opaque",
 	BaseMaterial3D.TRANSPARENCY_ALPHA_SCISSOR: "mask",
@@ -58,7 +57,7 @@ func look() -> Array:
 
 
 func plan() -> void:
-	_values = {"base_color": _PLAIN_ALBEDO}
+	_values = {"base_color": Units.DEFAULT_ALBEDO}  # It also stands in for a shader's.
 	_albedo = null
 	_emission = null
 	if _material:
