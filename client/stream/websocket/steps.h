@@ -1,4 +1,4 @@
-// The text frames of web.proto. Protocol Buffers' own JSON would make the library much larger.
+// The text frames of web.proto.
 #pragma once
 
 #include <optional>
