@@ -8,23 +8,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "proto/wording/uri_escapes.h"
 #include "proto/wording/wrong_kind.h"
 
 namespace remora::cli {
 namespace {
-
-std::string WithoutUriEscapes(std::string_view uri) {
-  std::string path;
-  for (size_t i = 0; i < uri.size(); ++i) {
-    const bool escape = uri[i] == '%' && i + 2 < uri.size() && absl::ascii_isxdigit(uri[i + 1]) &&
-                        absl::ascii_isxdigit(uri[i + 2]);
-    path += escape ? static_cast<char>(std::stoi(std::string(uri, i + 1, 2), nullptr, 16)) : uri[i];
-    if (escape) i += 2;
-  }
-  return path;
-}
 
 // The JSON of a .gltf or .glb, or a value with no keys.
 nlohmann::json DocumentOf(std::string_view json) {
@@ -45,7 +34,7 @@ std::set<std::string> ReferredFiles(const nlohmann::json& document) {
       if (!item.contains("uri") || !item["uri"].is_string()) continue;
       const auto& uri = item["uri"].get_ref<const std::string&>();
       if (absl::StartsWithIgnoreCase(uri, "data:")) continue;
-      std::string path = WithoutUriEscapes(uri);
+      std::string path = UnescapeUri(uri);
       std::replace(path.begin(), path.end(), '\\', '/');
       paths.insert(std::filesystem::path(path).lexically_normal().generic_string());
       // Some exporters don't escape, so "a%20b.bin" may be the file's very name.

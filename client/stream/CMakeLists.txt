@@ -9,7 +9,7 @@ remora_library(remora_session_machine
 remora_library(remora_carrier_base
   SOURCES carrier.cc proxy.cc
   PUBLIC absl::statusor
-  PRIVATE absl::strings $<$<PLATFORM_ID:Windows>:ws2_32>)
+  PRIVATE remora_wording absl::strings $<$<PLATFORM_ID:Windows>:ws2_32>)
 
 remora_library(remora_client_stream
   SOURCES call_runner.cc connection.cc miss_rays.cc session.cc

@@ -19,6 +19,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "proto/wording/uri_escapes.h"
 
 namespace remora {
 namespace {
@@ -93,17 +94,6 @@ bool IsExempt(const std::string& host) {
   return false;
 }
 
-std::string DecodeUrlEscapes(const std::string& text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
-                         absl::ascii_isxdigit(text[i + 1]) && absl::ascii_isxdigit(text[i + 2]);
-    plain += escaped ? static_cast<char>(std::stoi(text.substr(i + 1, 2), nullptr, 16)) : text[i];
-    if (escaped) i += 2;
-  }
-  return plain;
-}
-
 }  // namespace
 
 HostAndPort SplitAddress(const std::string& address) {
@@ -128,7 +118,7 @@ std::optional<HttpProxy> FindProxy(const std::string& address) {
   // A password may have any character, so all up to the last '@' goes first.
   std::string credentials;
   if (const size_t at = proxy.rfind('@'); at != std::string::npos) {
-    credentials = DecodeUrlEscapes(proxy.substr(0, at));
+    credentials = UnescapeUri(proxy.substr(0, at));
     proxy.erase(0, at + 1);
   }
   proxy.resize(std::min(proxy.size(), proxy.find_first_of("/?#")));

@@ -7,8 +7,8 @@ remora_library(remora_web_port
   SOURCES byte_stream.cc call_socket.cc connection.cc guard.cc json.cc page.cc site.cc
           web_server.cc
   PUBLIC absl::statusor
-  PRIVATE remora_digest remora_host remora_memory remora_messages absl::strings Boost::headers
-          OpenSSL::SSL ZLIB::ZLIB)
+  PRIVATE remora_digest remora_host remora_memory remora_messages remora_wording absl::strings
+          Boost::headers OpenSSL::SSL ZLIB::ZLIB)
 # Asio and Beast take longer to compile at higher levels, and their time goes to system calls.
 set_source_files_properties(byte_stream.cc connection.cc web_server.cc
   PROPERTIES COMPILE_OPTIONS -O1)

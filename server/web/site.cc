@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "proto/wording/uri_escapes.h"
 
 namespace remora {
 namespace {
@@ -48,17 +49,6 @@ bool AcceptsGzip(const HttpRequest& request) {
     return parts.first == "gzip" &&
            (parts.second.empty() || (absl::SimpleAtod(parts.second, &weight) && weight > 0));
   });
-}
-
-std::string DecodePercents(const std::string& path) {
-  std::string plain;
-  for (size_t i = 0; i < path.size(); ++i) {
-    const bool escaped = path[i] == '%' && i + 2 < path.size() &&
-                         absl::ascii_isxdigit(path[i + 1]) && absl::ascii_isxdigit(path[i + 2]);
-    plain += escaped ? static_cast<char>(std::stoi(path.substr(i + 1, 2), nullptr, 16)) : path[i];
-    if (escaped) i += 2;
-  }
-  return plain;
 }
 
 HttpResponse OfferSocket(const HttpRequest& request) {
@@ -113,8 +103,7 @@ HttpResponse Site::Answer(const HttpRequest& request) const {
 
   // A proxy may take off the prefix of the public address, or leave it on.
   const std::string& prefix = guard_.prefix();
-  const std::string name =
-      DecodePercents(path.substr(path.starts_with(prefix) ? prefix.size() : 1));
+  const std::string name = UnescapeUri(path.substr(path.starts_with(prefix) ? prefix.size() : 1));
   if (name == "ws") return OfferSocket(request);
   if (const auto file = page_.find(name.empty() ? kPageIndex : name); file != page_.end()) {
     return SendFile(request, file->second);

@@ -1,12 +1,11 @@
 #include "server/scene/gltf/document.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "proto/wording/uri_escapes.h"
 #include "proto/wording/wrong_kind.h"
 #include "server/scene/gltf/meshopt.h"
 #include "server/scene/text.h"
@@ -86,23 +85,6 @@ Chunks SplitGlb(std::string_view file) {
     if (type.starts_with("BIN")) chunks.binary = content;
   }
   return chunks;
-}
-
-// A '%' that starts no escape stands for itself.
-std::string UnescapeUri(std::string_view uri) {
-  std::string text;
-  for (size_t i = 0; i < uri.size(); ++i) {
-    if (uri[i] == '%' && i + 2 < uri.size() && absl::ascii_isxdigit(uri[i + 1]) &&
-        absl::ascii_isxdigit(uri[i + 2])) {
-      uint8_t byte = 0;
-      std::from_chars(&uri[i + 1], &uri[i + 1] + 2, byte, 16);
-      text += static_cast<char>(byte);
-      i += 2;
-    } else {
-      text += uri[i];
-    }
-  }
-  return text;
 }
 
 absl::StatusOr<FileContent> DecodeDataUri(std::string_view uri) {
